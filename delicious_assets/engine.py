@@ -1,0 +1,167 @@
+"""SQL over frames and Parquet files, within one memory budget.
+
+Analyses are written as `sql(text, name=rows, ...)`. Given a Polars frame they run on it; given a stored
+table they stream from disk. Nothing runs until a result is asked for.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, TypeAlias
+from uuid import uuid4
+
+import duckdb
+import polars as pl
+import psutil
+
+Rows: TypeAlias = "pl.DataFrame | pl.LazyFrame | Query"
+
+# The rest of the budget is for arrays, frames and the interpreter.
+_DUCKDB_SHARE = 0.5
+
+
+@dataclass(frozen=True)
+class _Session:
+    connection: duckdb.DuckDBPyConnection
+    scratch: Path
+    memory: int
+
+
+_session: ContextVar[_Session | None] = ContextVar("session", default=None)
+
+
+@dataclass(frozen=True, eq=False)
+class Query:
+    """A SELECT that has not run yet, and the rows that its table names stand for."""
+
+    text: str
+    tables: Mapping[str, Rows] = field(default_factory=dict)
+
+    def pl(self) -> pl.DataFrame:
+        """Run the query into a Polars frame."""
+        with self._bound() as (connection, text):
+            return connection.sql(text).pl()
+
+    def value(self) -> Any:
+        """The first column of the first row."""
+        return self.pl().row(0)[0]
+
+    def types(self) -> dict[str, str]:
+        """Each column's DuckDB type, without running the query."""
+        with self._bound() as (connection, text):
+            relation = connection.sql(text)
+            return dict(zip(relation.columns, map(str, relation.types), strict=True))
+
+    def write(self, path: Path, options: str = "FORMAT parquet") -> None:
+        """Stream the rows to a file; `options` are those of DuckDB's COPY."""
+        with self._bound() as (connection, text):
+            connection.execute(f"COPY ({text}) TO {literal(path)} ({options})")
+
+    def batches(self, rows: int = 1_000_000) -> "Iterator[pl.DataFrame]":
+        """The rows as frames of bounded size."""
+        with self._bound() as (connection, text):
+            for batch in connection.sql(text).to_arrow_reader(rows):
+                yield pl.DataFrame(batch)
+
+    @contextmanager
+    def _bound(self) -> Iterator[tuple[duckdb.DuckDBPyConnection, str]]:
+        active = _session.get()
+        if active is None:
+            with TemporaryDirectory() as scratch, duckdb.connect() as connection:
+                _configure(connection, Path(scratch), default_memory())
+                yield connection, self._render(connection)
+        else:
+            # A cursor of its own drops the registered frames when it closes.
+            with active.connection.cursor() as cursor:
+                yield cursor, self._render(cursor)
+
+    def _render(self, connection: duckdb.DuckDBPyConnection) -> str:
+        named = []
+        for name, rows in self.tables.items():
+            if isinstance(rows, Query):
+                body = rows._render(connection)
+            else:
+                view = f"frame_{uuid4().hex}"
+                connection.register(view, rows.lazy().collect().to_arrow())
+                body = f"FROM {view}"
+            named.append((name, f"rows_{uuid4().hex}", body))
+        if not named:
+            return self.text
+        # Bodies are bound before any name is, so one argument never captures a name inside another.
+        parts = [f"{alias} AS NOT MATERIALIZED ({body}\n)" for _, alias, body in named]
+        parts += [f'"{name}" AS NOT MATERIALIZED (FROM {alias})' for name, alias, _ in named]
+        return f"WITH {', '.join(parts)} FROM ({self.text}\n)"
+
+
+def sql(text: str, /, **tables: Rows) -> Query:
+    """A query in which each keyword is a table. Users' text goes in a frame or through `literal`."""
+    return Query(text, tables)
+
+
+def frame(rows: Rows) -> pl.DataFrame:
+    """The rows in memory."""
+    return rows.pl() if isinstance(rows, Query) else rows.lazy().collect()
+
+
+def literal(value: object) -> str:
+    """A value as an SQL string that stays text whatever it holds."""
+    return "'" + str(value).replace("'", "''") + "'"
+
+
+def file_literal(path: Path) -> str:
+    """A path for DuckDB's readers, which would take `[`, `*` and `?` in a name for a pattern."""
+    return literal("".join(f"[{c}]" if c in "[*?" else c for c in str(path)))
+
+
+def parquet(paths: Iterable[Path]) -> Query:
+    """The rows of one or more Parquet files."""
+    return Query(f"FROM read_parquet([{', '.join(map(file_literal, paths))}], hive_partitioning = false)")
+
+
+def spill(rows: Rows) -> Query:
+    """Compute rows once, for several later queries: on disk within a session, else in memory."""
+    active = _session.get()
+    if active is None:
+        return sql("FROM kept", kept=frame(rows))
+    path = active.scratch / f"{uuid4().hex}.parquet"
+    sql("FROM kept", kept=rows).write(path)
+    return parquet([path])
+
+
+def default_memory() -> int:
+    """A third of the machine's memory, in bytes."""
+    return int(psutil.virtual_memory().total) // 3
+
+
+def block_bytes() -> int:
+    """How large one working array may be. It may change speed, never a result."""
+    active = _session.get()
+    return (active.memory if active else default_memory()) // 16
+
+
+@contextmanager
+def session(
+    connection: duckdb.DuckDBPyConnection, *, folder: Path | None = None, memory: int | None = None
+) -> Iterator[None]:
+    """Run the block's queries on one connection, within `memory` bytes, spilling under `folder`."""
+    memory = memory or default_memory()
+    with TemporaryDirectory(dir=folder) as scratch:
+        _configure(connection, Path(scratch), memory)
+        token = _session.set(_Session(connection, Path(scratch), memory))
+        try:
+            yield
+        finally:
+            _session.reset(token)
+
+
+def _configure(connection: duckdb.DuckDBPyConnection, scratch: Path, memory: int) -> None:
+    connection.execute(f"""
+        SET GLOBAL autoinstall_known_extensions = false;
+        SET GLOBAL TimeZone = 'UTC';
+        SET GLOBAL memory_limit = '{int(memory * _DUCKDB_SHARE)}B';
+        SET GLOBAL temp_directory = {literal(scratch / "duckdb")};
+        SET GLOBAL enable_external_file_cache = false;
+    """)

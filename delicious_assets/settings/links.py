@@ -1,0 +1,7 @@
+"""Settings."""
+
+from delicious_assets.settings.section import Section
+
+
+class LinkSettings(Section):
+    pass

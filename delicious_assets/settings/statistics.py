@@ -1,0 +1,11 @@
+"""Settings."""
+
+from delicious_assets.settings.section import Section
+
+
+class FitSettings(Section):
+    pass
+
+
+class CollusionSettings(Section):
+    pass
