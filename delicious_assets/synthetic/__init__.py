@@ -1,0 +1,5 @@
+"""Synthetic communities, made from a seed: the demo with its planted truth, and a crawl of any size."""
+
+from delicious_assets.synthetic.demo import Community, community
+
+__all__ = ["Community", "community"]
