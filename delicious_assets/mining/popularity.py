@@ -1,0 +1,126 @@
+"""Popularity of users, bookmarks and tags: Chen et al. 2008, sections 2 and 3.1, Tables 1 to 3."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from delicious_assets.engine import Query, Rows, spill, sql
+from delicious_assets.mining import counts
+
+_NO_TITLES = pl.DataFrame(schema={"bookmark": pl.String, "title": pl.String})
+
+
+def tag_use(posts: Rows, by: str) -> Query:
+    """Posts for each tag and each value of the column `by`."""
+    return sql(
+        f"SELECT {by}, tag, count(*) AS posts FROM (SELECT {by}, unnest(tags) AS tag FROM posts) GROUP BY ALL",
+        posts=posts,
+    )
+
+
+def top_tags(use: Rows, by: str, top: int) -> Query:
+    """The most used tags for each value of `by`; equally used ones in alphabetical order."""
+    return sql(f"SELECT {by}, min_by(tag, (-posts, tag), {top:d}) AS top_tags FROM used GROUP BY ALL", used=use)
+
+
+def bookmark_popularity(monthly_bookmarks: Rows, bookmark_tags: Rows, titles: Rows, *, top: int = 5) -> Query:
+    """Savers and top tags of each bookmark."""
+    return sql(
+        """SELECT bookmark, title, users, coalesce(top_tags, []) AS top_tags
+           FROM (SELECT bookmark, sum(users)::BIGINT AS users FROM monthly GROUP BY ALL)
+           LEFT JOIN tops USING (bookmark) LEFT JOIN titles USING (bookmark)""",
+        monthly=monthly_bookmarks,
+        tops=spill(top_tags(bookmark_tags, "bookmark", top)),
+        titles=titles,
+    )
+
+
+def tag_popularity(monthly_tags: Rows, bookmark_tags: Rows, user_tags: Rows) -> Query:
+    """Posts, bookmarks and users of each tag."""
+    return sql(
+        """FROM (SELECT tag, sum(posts)::BIGINT AS posts FROM monthly GROUP BY ALL)
+           JOIN (SELECT tag, count(*) AS bookmarks FROM bookmark_tags GROUP BY ALL) USING (tag)
+           JOIN (SELECT tag, count(*) AS users FROM user_tags GROUP BY ALL) USING (tag)""",
+        monthly=monthly_tags,
+        bookmark_tags=bookmark_tags,
+        user_tags=user_tags,
+    )
+
+
+def early_finds(posts: Rows, bookmarks: Rows, *, first: int = 10) -> Query:
+    """The early saves of bookmarks that went on to have more than `first` savers.
+
+    Section 3.3. Saves at the same instant share a place, so row order cannot change the result.
+    """
+    return sql(
+        f"""WITH saves AS NOT MATERIALIZED (
+                SELECT user_id, bookmark, users, posted_at
+                FROM posts JOIN bookmarks USING (bookmark) WHERE users > {first:d}
+            ), last_early AS (
+                SELECT bookmark, min(posted_at, {first:d})[{first:d}] AS deadline FROM saves GROUP BY ALL
+            )
+            SELECT user_id, bookmark, rank() OVER (PARTITION BY bookmark ORDER BY posted_at) AS place,
+                   users, posted_at
+            FROM saves JOIN last_early USING (bookmark) WHERE posted_at <= deadline""",
+        posts=posts,
+        bookmarks=bookmarks,
+    )
+
+
+def early_adoptions(posts: Rows, bookmarks: Rows, finds: Rows, *, first: int = 10) -> Query:
+    """Per user, the bookmarks they were among the first to save: their finds, and all the rarely saved."""
+    return sql(
+        f"""SELECT user_id, count(*) AS early_adoptions, count(*) FILTER (is_find) AS early_finds FROM (
+                SELECT user_id, false AS is_find
+                FROM posts ANTI JOIN (FROM bookmarks WHERE users > {first:d}) USING (bookmark)
+                UNION ALL SELECT user_id, true FROM finds
+            ) GROUP BY ALL""",
+        posts=posts,
+        bookmarks=bookmarks,
+        finds=finds,
+    )
+
+
+def user_popularity(
+    monthly_activity: Rows, follows: Rows, adoptions: Rows, user_tags: Rows, *, top: int = 3
+) -> Query:
+    """Fans and rank of everyone who posts, follows or is followed. Equal fans share the best rank."""
+    return sql(
+        """SELECT user_id, fans, posts, coalesce(early_adoptions, 0) AS early_adoptions,
+                  coalesce(early_finds, 0) AS early_finds, rank() OVER (ORDER BY fans DESC) AS rank,
+                  coalesce(top_tags, []) AS top_tags
+           FROM (
+               SELECT user_id, sum(fans)::BIGINT AS fans, sum(posts)::BIGINT AS posts FROM (
+                   SELECT user_id, 0 AS fans, posts FROM activity
+                   UNION ALL SELECT user_id, 1, 0 FROM follows
+                   UNION ALL SELECT fan_id, 0, 0 FROM follows
+               ) GROUP BY ALL
+           ) LEFT JOIN adoptions USING (user_id) LEFT JOIN tops USING (user_id)""",
+        activity=monthly_activity,
+        follows=follows,
+        adoptions=adoptions,
+        tops=top_tags(user_tags, "user_id", top),
+    )
+
+
+@dataclass(frozen=True)
+class Rankings:
+    """The paper's Tables 1 to 3 in full, each with the most popular first."""
+
+    users: pl.DataFrame
+    bookmarks: pl.DataFrame
+    tags: pl.DataFrame
+
+
+def rankings(posts: Rows, follows: Rows, *, first: int = 10) -> Rankings:
+    """All three rankings at once, for data that fit in memory."""
+    user_tags, bookmark_tags = tag_use(posts, "user_id"), tag_use(posts, "bookmark")
+    bookmarks = bookmark_popularity(counts.monthly_bookmarks(posts), bookmark_tags, _NO_TITLES).pl()
+    adoptions = early_adoptions(posts, bookmarks, early_finds(posts, bookmarks, first=first), first=first)
+    users = user_popularity(counts.monthly_activity(posts), follows, adoptions, user_tags).pl()
+    tags = tag_popularity(counts.monthly_tags(posts), bookmark_tags, user_tags).pl()
+    return Rankings(
+        users.sort("rank", "user_id"),
+        bookmarks.sort("users", "bookmark", descending=[True, False]),
+        tags.sort("posts", "tag", descending=[True, False]),
+    )
