@@ -1,0 +1,1 @@
+"""Fits of heavy-tailed counts."""

@@ -1,0 +1,60 @@
+"""The straight line through frequency against rank on log axes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from delicious_assets.errors import TooLittleData
+from delicious_assets.mining.fits.histogram import Floats, Histogram, histogram
+
+# Fixed, not taken from the memory setting, because it decides the order of a floating-point sum.
+_RANKS_AT_ONCE = 1 << 20
+
+
+@dataclass(frozen=True)
+class RankFit:
+    """frequency = scale * rank ** -exponent. `rmse` is in decades."""
+
+    exponent: float
+    scale: float
+    rmse: float
+    r_squared: float
+    observations: int
+    zeros: int
+
+    def predict(self, rank: ArrayLike) -> Floats:
+        return self.scale * np.asarray(rank, dtype=np.float64) ** -self.exponent
+
+
+def rank_fit(data: Histogram | ArrayLike) -> RankFit:
+    """Least squares of log frequency on log rank, over the positive counts.
+
+    Chen et al. 2008, section 3.1. Equal counts take consecutive ranks, from 1 for the largest.
+    """
+    from scipy.special import gammaln
+
+    counts = histogram(data)
+    if len(counts.values) < 3:
+        raise TooLittleData(f"A line needs 3 distinct positive values; there are {len(counts.values)}.")
+    n = counts.size
+    y = np.log(counts.values)
+    mean_x, mean_y = gammaln(n + 1) / n, (counts.counts * y).sum() / n
+    # A value holds a run of ranks, whose logarithms add up to a difference of log factorials.
+    sum_x = gammaln(counts.at_least + 1) - gammaln(counts.at_least - counts.counts + 1)
+    xy = ((sum_x - counts.counts * mean_x) * (y - mean_y)).sum()
+    yy = (counts.counts * (y - mean_y) ** 2).sum()
+    xx = sum(
+        ((np.log(np.arange(start, min(start + _RANKS_AT_ONCE, n + 1))) - mean_x) ** 2).sum()
+        for start in range(1, n + 1, _RANKS_AT_ONCE)
+    )
+    slope = xy / xx
+    residual = max(yy - slope * xy, 0.0)
+    return RankFit(
+        exponent=float(-slope),
+        scale=float(np.exp(mean_y - slope * mean_x)),
+        rmse=float(np.sqrt(residual / n) / np.log(10)),
+        r_squared=float(1 - residual / yy),
+        observations=n,
+        zeros=counts.zeros,
+    )
