@@ -1,0 +1,105 @@
+"""The public data sets that may be downloaded from their publisher, though not redistributed."""
+
+import os
+import zipfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import httpx
+import tenacity
+
+from delicious_assets.errors import InputError
+from delicious_assets.sources.web import USER_AGENT, chunks
+
+PUBLISHER = "https://files.grouplens.org/datasets/hetrec2011"
+
+# Both sets are under 20 MB packed and 100 MB unpacked.
+_PACKED_BYTES = 512 * 2**20
+_UNPACKED_BYTES = 4 * 2**30
+
+
+class DownloadError(Exception):
+    """The server did not give the whole file."""
+
+
+@dataclass(frozen=True)
+class DataSet:
+    file: str
+    site: str
+    website: str
+
+    @property
+    def terms(self) -> str:
+        return (
+            f"{self.file} is made available for non-commercial use. For any other, ask {self.site}.\n"
+            f"When you publish, refer to {self.site} ({self.website}). The authors' paper to cite is Cantador,\n"
+            "Brusilovsky and Kuflik, 2nd Workshop on Information Heterogeneity and Fusion in Recommender\n"
+            "Systems (HetRec 2011), RecSys 2011. The full terms are in the zip's readme.txt."
+        )
+
+
+DATA_SETS = {
+    "hetrec-delicious": DataSet("hetrec2011-delicious-2k.zip", "Delicious", "http://www.delicious.com"),
+    "hetrec-lastfm": DataSet("hetrec2011-lastfm-2k.zip", "Last.fm", "http://www.lastfm.com"),
+}
+
+
+def download(data_set: DataSet, folder: Path, *, address: str = PUBLISHER) -> Path:
+    """Put the set's zip in `folder`, whole or not at all. One that is already there is kept."""
+    path = folder / data_set.file
+    if _is_whole_zip(path):
+        return path
+    url = f"{address.rstrip('/')}/{data_set.file}"
+    folder.mkdir(parents=True, exist_ok=True)
+    # Hidden, so that a study's inbox does not take it for a source while it grows.
+    with TemporaryDirectory(prefix=".download-", dir=folder) as scratch:
+        draft = Path(scratch) / ".draft"
+        try:
+            _save(url, draft)
+        except (httpx.InvalidURL, httpx.UnsupportedProtocol) as error:
+            raise InputError(f"{address}: not a web address ({error})") from None
+        except httpx.HTTPStatusError as error:
+            raise DownloadError(
+                f"{url}: {error.response.status_code} {error.response.reason_phrase}"
+            ) from None
+        except httpx.RequestError as error:
+            raise DownloadError(f"{url}: no whole answer ({type(error).__name__}: {error})") from None
+        if not _is_whole_zip(draft):
+            raise DownloadError(f"{url}: what arrived is not a whole zip file")
+        draft.replace(path)
+    return path
+
+
+def _is_passing(error: BaseException) -> bool:
+    if isinstance(error, httpx.HTTPStatusError):
+        return error.response.is_server_error
+    return isinstance(error, httpx.NetworkError | httpx.TimeoutException | httpx.RemoteProtocolError)
+
+
+@tenacity.retry(
+    retry=tenacity.retry_if_exception(_is_passing),
+    stop=tenacity.stop_after_attempt(3),
+    wait=tenacity.wait_exponential(),
+    reraise=True,
+)
+def _save(url: str, path: Path) -> None:
+    with (
+        httpx.stream(
+            "GET", url, headers={"User-Agent": USER_AGENT}, follow_redirects=True, timeout=60
+        ) as response,
+        path.open("wb") as file,
+    ):
+        file.writelines(chunks(response.raise_for_status(), limit=_PACKED_BYTES))
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _is_whole_zip(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+            return 0 < size <= _UNPACKED_BYTES and archive.testzip() is None
+    except (OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error):
+        return False

@@ -1,0 +1,173 @@
+"""A polite HTTP client: the request budget, a site's rate, retries, and where its token may go."""
+
+import json
+import logging
+import os
+import re
+from base64 import b64encode
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, Literal
+from urllib.parse import quote, quote_plus
+
+import httpx
+import tenacity
+
+from delicious_assets.settings.crawls import Crawl, CrawlSettings
+from delicious_assets.sources.sites.failures import CutShort, Failure, PassingFault, Refusal
+from delicious_assets.sources.sites.pace import Pace, Rate
+from delicious_assets.sources.web import USER_AGENT, chunks
+
+Login = Literal["bearer", "basic", "query"]
+
+_REDIRECTS = 5
+# An account of half a million bookmarks comes in one reply of about 200 MB.
+_REPLY_BYTES = 512 * 2**20
+_LOOPBACK = re.compile(r"localhost|::1|127(\.\d+){3}")
+
+
+@dataclass(frozen=True)
+class Reply:
+    url: httpx.URL = field(repr=False)
+    status: int
+    headers: httpx.Headers = field(repr=False)
+    links: Mapping[Any, Mapping[str, str]] = field(repr=False)
+    body: bytes = field(repr=False)
+
+    def json(self) -> Any:
+        try:
+            return json.loads(self.body)
+        except ValueError:
+            raise Failure(f"{place(self.url)} did not answer with JSON") from None
+
+
+def place(url: httpx.URL) -> str:
+    """An address for messages: without its query, which may hold a secret."""
+    return f"{url.netloc.decode()}{url.path}"
+
+
+def is_same_server(a: httpx.URL, b: httpx.URL) -> bool:
+    return (a.scheme, a.netloc) == (b.scheme, b.netloc)
+
+
+def token_of(crawl: Crawl) -> str:
+    """The crawl's token; empty if it has none."""
+    return os.environ.get(crawl.token_variable, "").strip()
+
+
+def without_token(text: str, crawl: Crawl) -> str:
+    """The text with the token blanked out, in each form that was sent: a site's error may repeat it."""
+    if token := token_of(crawl):
+        key = token.rpartition(":")[2] or token
+        for form in (b64encode(os.fsencode(token)).decode(), key, quote(key, safe=""), quote_plus(key)):
+            text = text.replace(form, "***")
+    return text
+
+
+class Client:
+    def __init__(self, http: httpx.Client, crawl: Crawl, settings: CrawlSettings, pace: Pace) -> None:
+        self._http = http
+        self._crawl = crawl
+        self._settings = settings
+        self._pace = pace
+        self.requests = 0
+
+    def get(
+        self,
+        url: str,
+        params: Mapping[str, Any] | None = None,
+        *,
+        rates: tuple[Rate, ...],
+        login: Login | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> Reply:
+        """Ask until the site answers or the retries are spent. `login` is how it takes its token."""
+        faults: list[Any] = []
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(PassingFault),
+            stop=tenacity.stop_after_attempt(self._settings.retries + 1),
+            # Twice the site's usual gap between requests, and double that each time.
+            wait=tenacity.wait_exponential(multiplier=2 * rates[0].seconds / rates[0].calls),
+            before_sleep=lambda attempt: faults.append(attempt.outcome and attempt.outcome.exception()),
+            sleep=self._pace.hold,
+            reraise=True,
+        )
+        request = self._http.build_request("GET", url, params=params, headers=headers)
+        is_signed = login is not None and self._sign(request, login)
+        try:
+            return retrying(self._follow, request, rates, is_signed)
+        except CutShort:
+            # A site that is down must not pass for a crawl that merely ran out of requests.
+            if faults and faults[-1].status != 429:
+                raise faults[-1] from None
+            raise
+
+    def _sign(self, request: httpx.Request, login: Login) -> bool:
+        token, variable = token_of(self._crawl), self._crawl.token_variable
+        if not token:
+            return False
+        if not re.fullmatch(r"[!-~]+", token):
+            raise Failure(f"{variable} holds a space or another character that no token has")
+        if request.url.scheme != "https" and not _LOOPBACK.fullmatch(request.url.host):
+            raise Failure(f"{variable} is not sent unencrypted; give an https:// address")
+        if login == "query":
+            request.url = request.url.copy_add_param("auth_token", token)
+        elif login == "basic":
+            request.headers["Authorization"] = f"Basic {b64encode(token.encode()).decode()}"
+        else:
+            request.headers["Authorization"] = f"Bearer {token}"
+        return True
+
+    def _follow(self, request: httpx.Request, rates: tuple[Rate, ...], is_signed: bool) -> Reply:
+        for _ in range(_REDIRECTS + 1):
+            response, body = self._send(request, rates)
+            if response.next_request is None:
+                return self._checked(response, body)
+            if is_signed and not is_same_server(request.url, response.next_request.url):
+                # Not even without its header: the new address may carry the token in its query.
+                elsewhere = place(response.next_request.url)
+                raise Failure(f"{place(request.url)} redirects to {elsewhere}, where its token may not go")
+            request = response.next_request
+        raise Failure(f"{place(request.url)} redirects more than {_REDIRECTS} times")
+
+    def _send(self, request: httpx.Request, rates: tuple[Rate, ...]) -> tuple[httpx.Response, bytes]:
+        if self.requests >= self._settings.requests:
+            raise CutShort(f"the budget of {self.requests} requests (crawl.requests) is spent")
+        with self._pace.turn(rates):
+            self.requests += 1
+            try:
+                response = self._http.send(request, stream=True)
+                body = b"".join(chunks(response, limit=_REPLY_BYTES))
+            except httpx.RequestError as error:
+                raise PassingFault(
+                    f"no answer from {place(request.url)} ({type(error).__name__}: {error})"
+                ) from None
+        self._pace.heed(response)
+        return response, body
+
+    def _checked(self, response: httpx.Response, body: bytes) -> Reply:
+        status = response.status_code
+        if response.is_success or status == 304:
+            return Reply(response.url, status, response.headers, response.links, body)
+        message = f"{place(response.url)} answered {status} {httpx.codes.get_reason_phrase(status)}".strip()
+        if status in (408, 429) or response.is_server_error:
+            raise PassingFault(message, status)
+        if status in (401, 422) and self._crawl.site != "feed":
+            message += f": it needs a valid token in {self._crawl.token_variable}"
+        raise Refusal(message, status)
+
+
+@contextmanager
+def open_client(crawl: Crawl, settings: CrawlSettings, pace: Pace) -> Iterator[Client]:
+    # These two log whole addresses and headers, and Pinboard takes its token in the address.
+    loggers = [logging.getLogger(name) for name in ("httpx", "httpcore.http11")]
+    silence = logging.Filter("nothing")
+    for logger in loggers:
+        logger.addFilter(silence)
+    try:
+        with httpx.Client(headers={"User-Agent": USER_AGENT}, timeout=settings.timeout_seconds) as http:
+            yield Client(http, crawl, settings, pace)
+    finally:
+        for logger in loggers:
+            logger.removeFilter(silence)

@@ -1,0 +1,155 @@
+"""A crawl's durable state, and the batches published from it.
+
+A page's rows and the cursor that follows it are saved in one SQLite transaction, so a killed crawl has
+both or neither. The database is hidden; only whole Parquet batches appear as sources.
+"""
+
+import json
+import os
+import sqlite3
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, ClassVar
+
+import polars as pl
+
+_BATCH_ROWS = 200_000
+_TEXTS = pl.List(pl.String)
+_SCHEMAS: dict[str, dict[str, Any]] = {
+    "posts": {
+        "user": pl.String,
+        "bookmark": pl.String,
+        "title": pl.String,
+        "tags": _TEXTS,
+        "time": pl.String,
+        "private": pl.Boolean,
+        "private_tags": _TEXTS,
+    },
+    "follows": {"fan": pl.String, "followed": pl.String},
+}
+
+
+@dataclass(frozen=True)
+class Post:
+    kind: ClassVar[str] = "posts"
+    user: str | None
+    bookmark: str | None
+    title: str | None
+    tags: list[str]
+    time: str | None
+    private: bool = False
+    private_tags: tuple[str, ...] = ()
+
+    @property
+    def identity(self) -> object:
+        # Not the title: a page that was renamed has not been saved again.
+        tags = sorted(self.tags), sorted(self.private_tags)
+        return self.user, self.bookmark, self.time, self.private, tags
+
+
+@dataclass(frozen=True)
+class Follow:
+    kind: ClassVar[str] = "follows"
+    fan: str
+    followed: str
+
+    @property
+    def identity(self) -> object:
+        return self.fan, self.followed
+
+
+def utc(time: object) -> str | None:
+    """An ISO time in UTC, of one width so that text order is time order; None if it is unreadable."""
+    try:
+        parsed = datetime.fromisoformat(str(time))
+        return parsed.replace(tzinfo=parsed.tzinfo or UTC).astimezone(UTC).isoformat(timespec="microseconds")
+    except (ValueError, OverflowError):
+        return None
+
+
+class Journal:
+    def __init__(self, database: sqlite3.Connection, folder: Path) -> None:
+        self._database = database
+        self._folder = folder
+        self.added: Counter[str] = Counter()
+        database.executescript("""
+            CREATE TABLE IF NOT EXISTS cursors (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+            CREATE TABLE IF NOT EXISTS seen (digest BLOB PRIMARY KEY) WITHOUT ROWID;
+            CREATE TABLE IF NOT EXISTS unpublished (id INTEGER PRIMARY KEY, kind TEXT, row BLOB);
+        """)
+
+    def cursor(self, key: str, default: Any = None) -> Any:
+        found = self._database.execute("SELECT value FROM cursors WHERE key = ?", [key]).fetchone()
+        return json.loads(found[0]) if found else default
+
+    def cursors(self, prefix: str) -> dict[str, Any]:
+        """Every cursor whose key starts with `prefix`, in the order they were first saved."""
+        query = "SELECT key, value FROM cursors WHERE instr(key, ?) = 1 ORDER BY rowid"
+        return {key: json.loads(value) for key, value in self._database.execute(query, [prefix])}
+
+    def has(self, row: Post | Follow) -> bool:
+        return bool(self._database.execute("SELECT 1 FROM seen WHERE digest = ?", [_digest(row)]).fetchone())
+
+    def save(self, rows: Iterable[Post | Follow], cursors: Mapping[str, Any]) -> None:
+        """Keep the rows not seen before, and then the cursors: all of it or, if killed, none."""
+        added: Counter[str] = Counter()
+        with self._database as database:
+            for row in rows:
+                if database.execute("INSERT OR IGNORE INTO seen VALUES (?)", [_digest(row)]).rowcount:
+                    # JSON can carry half a character, which UTF-8 cannot.
+                    line = json.dumps(asdict(row), ensure_ascii=False).encode(errors="replace")
+                    database.execute("INSERT INTO unpublished (kind, row) VALUES (?, ?)", [row.kind, line])
+                    added[row.kind] += 1
+            database.executemany(
+                "INSERT INTO cursors VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value",
+                [(key, json.dumps(value)) for key, value in cursors.items()],
+            )
+        self.added += added
+
+    def publish(self) -> None:
+        """Turn the saved rows into source files.
+
+        A file is named by its content, so one published just before a kill is recognised, not doubled,
+        as long as this is called before any more rows are saved.
+        """
+        query = "SELECT id, row FROM unpublished WHERE kind = ? ORDER BY id LIMIT ?"
+        for kind, schema in _SCHEMAS.items():
+            while batch := self._database.execute(query, [kind, _BATCH_ROWS]).fetchall():
+                lines = b"\n".join(row for _, row in batch)
+                path = self._folder / f"{kind}-{sha256(lines).hexdigest()[:16]}.parquet"
+                if not path.exists():
+                    _write(pl.read_ndjson(lines, schema=schema), path)
+                with self._database as database:
+                    database.execute(
+                        "DELETE FROM unpublished WHERE kind = ? AND id <= ?", [kind, batch[-1][0]]
+                    )
+
+
+@contextmanager
+def open_journal(folder: Path) -> Iterator[Journal]:
+    """The journal of the crawl in `folder`. What it holds is published on the way in and on the way out."""
+    with closing(sqlite3.connect(folder / ".journal.sqlite")) as database:
+        journal = Journal(database, folder)
+        journal.publish()
+        try:
+            yield journal
+        finally:
+            journal.publish()
+
+
+def _digest(row: Post | Follow) -> bytes:
+    return sha256(json.dumps(row.identity).encode()).digest()[:16]
+
+
+def _write(rows: pl.DataFrame, path: Path) -> None:
+    draft = path.with_name(".draft")
+    with draft.open("wb") as file:
+        rows.write_parquet(file)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)

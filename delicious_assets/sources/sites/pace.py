@@ -1,0 +1,96 @@
+"""When the next request may be made. It is kept in the journal, so a rate also holds from run to run."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+
+import httpx
+
+from delicious_assets.sources.sites.clock import Clock
+from delicious_assets.sources.sites.failures import CutShort
+from delicious_assets.sources.sites.journal import Journal
+
+_log = logging.getLogger(__name__)
+_DAY = 86_400
+
+
+@dataclass(frozen=True)
+class Rate:
+    """At most `calls` in any stretch of `seconds`."""
+
+    calls: int
+    seconds: float
+
+    @property
+    def key(self) -> str:
+        return f"rate:{self.calls}/{self.seconds}"
+
+
+class Pace:
+    def __init__(self, journal: Journal, clock: Clock, *, longest_wait: float) -> None:
+        self._journal = journal
+        self._clock = clock
+        self._longest_wait = longest_wait
+
+    @contextmanager
+    def turn(self, rates: tuple[Rate, ...]) -> Iterator[None]:
+        """Wait until the rates allow a request, and count the one made in the block."""
+        earlier = {rate: self._journal.cursor(rate.key, []) for rate in rates}
+        now = self._clock.now()
+        waits = [self._journal.cursor("not_before", 0) - now]
+        for rate, calls in earlier.items():
+            if len(calls) >= rate.calls:
+                waits.append(rate.seconds - max(now - calls[0], 0))
+        self._wait(max(waits))
+
+        def count() -> None:
+            now = self._clock.now()
+            self._journal.save(
+                [], {rate.key: [*calls, now][-rate.calls :] for rate, calls in earlier.items()}
+            )
+
+        # First in case of a kill, and again because the site's clock starts when the request arrives.
+        count()
+        try:
+            yield
+        finally:
+            count()
+
+    def hold(self, seconds: float) -> None:
+        """Make no request for this long, or a day at most: a garbled header must not stop a crawl for good."""
+        until = max(self._clock.now() + min(seconds, _DAY), self._journal.cursor("not_before", 0))
+        self._journal.save([], {"not_before": until})
+
+    def heed(self, response: httpx.Response) -> None:
+        """Hold for as long as the response's headers ask."""
+        headers = response.headers
+        # The site's own time, since its clock and ours may differ.
+        now = _instant(headers.get("Date", "")) or self._clock.now()
+        asked = [headers.get("Retry-After", "")]
+        if response.status_code == 429 or headers.get("X-RateLimit-Remaining") == "0":
+            asked.append(headers.get("X-RateLimit-Reset", ""))
+        for text in asked:
+            if instant := _instant(text):
+                self.hold(instant - now)
+            elif text.isdecimal():
+                # Seconds to wait or, from some servers, seconds since 1970.
+                self.hold(float(text) - now if float(text) > 1e9 else float(text))
+
+    def _wait(self, seconds: float) -> None:
+        if seconds > self._longest_wait:
+            raise CutShort(f"the site takes no request for {seconds:.0f} s, over crawl.longest_wait_seconds")
+        if seconds > 5:
+            _log.warning("Waiting %.0f s before asking the site again.", seconds)
+        if seconds > 0:
+            self._clock.sleep(seconds)
+
+
+def _instant(text: str) -> float | None:
+    try:
+        parsed = datetime.fromisoformat(text) if text[4:5] == "-" else parsedate_to_datetime(text)
+    except (ValueError, OverflowError):
+        return None
+    return parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()

@@ -1,0 +1,76 @@
+"""Pinboard: its public feeds, which have no paging and are polled, and one's own account."""
+
+from datetime import datetime, timedelta
+from typing import Any
+from urllib.parse import quote
+
+from delicious_assets.sources.sites.client import token_of
+from delicious_assets.sources.sites.failures import Refusal
+from delicious_assets.sources.sites.journal import Post, utc
+from delicious_assets.sources.sites.pace import Rate
+from delicious_assets.sources.sites.visit import Reading, Visit
+
+_FEEDS = "https://feeds.pinboard.in"
+_API = "https://api.pinboard.in"
+_RATE = Rate(1, 3)
+_ALL_POSTS_RATE = Rate(1, 300)
+_FEED_POSTS = 400
+
+
+def readings(visit: Visit) -> list[Reading]:
+    return [_account(visit) if target == "own" else _feed(target, visit) for target in visit.crawl.targets]
+
+
+def _feed(target: str, visit: Visit) -> Reading:
+    url = f"{visit.address(_FEEDS)}/json/{quote(target, safe=':')}/"
+    items = visit.client.get(url, {"count": _FEED_POSTS}, rates=(_RATE,)).json()
+    posts = [
+        _post(item.get("a"), item.get("u"), item.get("d"), item.get("t"), item.get("dt")) for item in items
+    ]
+    if len(posts) >= _FEED_POSTS and not visit.journal.has(posts[-1]):
+        visit.notes.append(f"{target} shows only its latest {_FEED_POSTS} posts, so earlier ones are missing")
+    visit.save(posts, {})
+    yield
+
+
+def _account(visit: Visit) -> Reading:
+    user, colon, _ = token_of(visit.crawl).partition(":")
+    if not colon:
+        raise Refusal(f"set {visit.crawl.token_variable} to your Pinboard API token, USER:TOKEN")
+    api, key = f"{visit.address(_API)}/v1/posts", f"account:{user}"
+    cursor = visit.journal.cursor(key, {})
+    params = {"format": "json"}
+    updated = visit.client.get(f"{api}/update", params, rates=(_RATE,), login="query").json()["update_time"]
+    if updated == cursor.get("updated"):
+        return
+    if newest := cursor.get("newest", ""):
+        # A second early, for posts made in the same second.
+        since = datetime.fromisoformat(newest) - timedelta(seconds=1)
+        params["fromdt"] = f"{since:%Y-%m-%dT%H:%M:%SZ}"
+    items = visit.client.get(f"{api}/all", params, rates=(_RATE, _ALL_POSTS_RATE), login="query").json()
+    posts = [_own_post(user, item) for item in items]
+    visit.save(posts, {key: {"updated": updated, "newest": visit.newest(posts, newest)}})
+    yield
+
+
+def _own_post(user: str, item: dict[str, Any]) -> Post:
+    tags = str(item.get("tags") or "").split()
+    is_private = item.get("shared") == "no"
+    return _post(
+        user, item.get("href"), item.get("description"), tags, item.get("time"), is_private=is_private
+    )
+
+
+def _post(
+    user: Any, url: Any, title: Any, tags: list[str] | None, time: Any, *, is_private: bool = False
+) -> Post:
+    tags = [tag for tag in tags or [] if tag]  # An untagged post has the one tag "".
+    return Post(
+        user=user,
+        bookmark=url,
+        title=title or None,  # A missing one is `false`.
+        tags=[tag for tag in tags if not tag.startswith(".")],
+        time=utc(time),
+        private=is_private,
+        private_tags=tuple(tag for tag in tags if tag.startswith(".")),
+    )
