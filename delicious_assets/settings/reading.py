@@ -1,6 +1,14 @@
 """How sources are read."""
 
+import codecs
+from datetime import datetime
+from zoneinfo import available_timezones
+
+from pydantic import Field, field_validator
+
 from delicious_assets.settings.section import Section
+
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
 
 
 class PostSettings(Section):
@@ -13,18 +21,82 @@ class PostSettings(Section):
     pseudonymize: bool = False
     """Replace user names by a keyed hash in every table and report."""
 
+    @field_validator("time_zone")
+    @classmethod
+    def _is_a_zone(cls, zone: str | None) -> str | None:
+        if zone is not None and zone not in available_timezones() - {"localtime", "Factory"}:
+            raise ValueError(f"{zone!r} is not a time zone; write one such as UTC or Europe/Madrid")
+        return zone
+
 
 class TagSettings(Section):
     """Changes to the vocabulary, applied as posts are read."""
 
-    aliases: dict[str, str] = {}
-    """Tags to rename, as `{ js = "javascript" }`."""
+    aliases: dict[str, str] = Field(default={})
+    """Tags to rename, as `{ js = "javascript" }`. Each tag is renamed once: aliases do not chain."""
     stop: tuple[str, ...] = ()
-    """Tags to drop."""
+    """Tags to drop, by their name before or after renaming. Their posts stay."""
 
 
 class ColumnSettings(Section):
-    """How a table is laid out, where its content cannot settle that."""
+    """How a table is laid out, where its content cannot settle that.
 
+    A column is given by its name, or in a table with no header by its number from 1. A file that lacks
+    the column is read as if the setting were unset.
+    """
+
+    user: str | None = None
+    """The column that holds the user."""
+    bookmark: str | None = None
+    """The column that holds the bookmark: a URL or any other id."""
+    tags: str | None = None
+    """The column that holds several tags a row."""
+    tag: str | None = None
+    """The column that holds one tag a row, spaces and commas included."""
     time: str | None = None
     """The column that holds the time."""
+    title: str | None = None
+    """The column that holds the bookmark's title."""
+    private: str | None = None
+    """The column that marks a post as private."""
+    fan: str | None = None
+    """In a table of follows, the column of the user who follows."""
+    followed: str | None = None
+    """In a table of follows, the column of the user who is followed."""
+    user_name: str | None = Field(default=None, min_length=1)
+    """The user of a file that names none. Unset: the file's name."""
+    delimiter: str | None = Field(default=None, pattern=r"^[\t -!#-~]$")
+    """The character between cells, or `tab` or `space`. It is tried before comma, semicolon, tab and pipe."""
+    literal_quotes: bool = False
+    """Take quotation marks as ordinary characters in a table whose quoting is not valid."""
+    tag_separator: str | None = Field(default=None, min_length=1)
+    """What stands between tags in a generic table: any text, or `space`, `comma`, `semicolon` or `pipe`."""
+    date_format: str | None = None
+    """How times are written, in strptime's codes, as `%d/%m/%Y`. Other spellings are still recognised."""
+    encoding: str | None = None
+    """The encoding of text that is neither UTF-8 nor UTF-16, as `cp1251`. Unset: detected."""
+
+    @field_validator("delimiter", "tag_separator", mode="before")
+    @classmethod
+    def _spell_out(cls, value: object) -> object:
+        return _SEPARATOR_NAMES.get(value, value) if isinstance(value, str) else value
+
+    @field_validator("date_format")
+    @classmethod
+    def _is_a_format(cls, codes: str | None) -> str | None:
+        if codes is not None and ("%" not in codes or _written_and_read(codes).year != 2008):
+            raise ValueError("write it in strptime's codes, with a year, as %d/%m/%Y")
+        return codes
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_an_encoding(cls, name: str | None) -> str | None:
+        try:
+            "".encode(name or "utf-8")
+        except LookupError:
+            raise ValueError(f"{name!r} is not an encoding; write one such as cp1252") from None
+        return name and codecs.lookup(name).name
+
+
+def _written_and_read(codes: str) -> datetime:
+    return datetime.strptime(datetime.fromisoformat("2008-03-04T12:00Z").strftime(codes), codes)

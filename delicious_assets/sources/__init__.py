@@ -1,0 +1,19 @@
+"""Files and sites, read into posts and follows."""
+
+from delicious_assets.sources.discovery import discover
+from delicious_assets.sources.loading import Community, load
+from delicious_assets.sources.parsing import parse
+from delicious_assets.sources.pseudonyms import pseudonym
+from delicious_assets.sources.records import NotData, Parsed, ReadOptions, Source
+
+__all__ = [
+    "Community",
+    "NotData",
+    "Parsed",
+    "ReadOptions",
+    "Source",
+    "discover",
+    "load",
+    "parse",
+    "pseudonym",
+]

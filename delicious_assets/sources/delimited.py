@@ -1,0 +1,167 @@
+"""Delimited text, streamed through DuckDB.
+
+DuckDB reads in parallel only UTF-8 with one row a line, and it drops empty lines without counting them.
+One quick scan counts the rows and sees whether the file is like that. If not, a copy that is takes its place.
+"""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+from typing import TextIO
+
+import polars as pl
+
+from delicious_assets.engine import Query, file_literal, literal, sql
+from delicious_assets.errors import InputError
+from delicious_assets.sources import limits, text
+from delicious_assets.sources.file import File
+
+csv.field_size_limit(max(csv.field_size_limit(), limits.LINE))
+
+
+@dataclass(frozen=True)
+class Dialect:
+    delimiter: str
+    is_quoted: bool = True
+    encoding: str | None = None
+    """Set by formats that fix it. Their rare stray bytes then become U+FFFD."""
+    repair: Callable[[str, TextIO], str] | None = None
+    """Turns a block of lines into one row a line, reading on from the stream if the last row continues."""
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Rows that are not empty, as `row` (from 1), `c0`, `c1`... and `fault`."""
+
+    rows: Query
+    count: int
+    cut_row: int | None = None
+
+
+class _BadQuotes(InputError):
+    pass
+
+
+@dataclass
+class _Scan:
+    lines: int = 0
+    empty: int = 0
+    is_tidy: bool = True
+    open_line: str = ""
+
+
+def read(file: File, dialect: Dialect, width: int, *, skip: int = 0) -> Cells:
+    """The first `width` cells of each row after the first `skip`."""
+    try:
+        return _read(file, dialect, width, skip)
+    except _BadQuotes:
+        # Tab-separated files are as often written with no quoting at all.
+        if dialect.delimiter == "\t" or file.options.columns.literal_quotes:
+            return _read(file, replace(dialect, is_quoted=False), width, skip)
+        raise
+
+
+def first_rows(file: File, dialect: Dialect, count: int) -> list[list[str]]:
+    """The first rows, read leniently, to tell a format by."""
+    quoting = csv.QUOTE_MINIMAL if dialect.is_quoted else csv.QUOTE_NONE
+    lines = io.StringIO(file.start, newline=None)
+    rows = csv.reader(lines, delimiter=dialect.delimiter, quoting=quoting, skipinitialspace=True)
+    return [row for _, row in zip(range(count), rows, strict=False)]
+
+
+def _read(file: File, dialect: Dialect, width: int, skip: int) -> Cells:
+    path, scan = file.path, _Scan()
+    if not all(scan.is_tidy for _ in _tidy_blocks(file, dialect, skip, scan)) or not scan.is_tidy:
+        path, scan = file.temporary(), _Scan()
+        with path.open("w", encoding="utf-8", newline="") as copy:
+            copy.writelines(_tidy_blocks(file, dialect, skip, scan))
+    is_cut = scan.open_line and scan.open_line.count(dialect.delimiter) < width - 1
+    rows = _query(path, dialect, width, skip, skip if path == file.path else 0)
+    return Cells(rows, scan.lines - scan.empty, skip + scan.lines if is_cut else None)
+
+
+def _tidy_blocks(file: File, dialect: Dialect, skip: int, scan: _Scan) -> Iterator[str]:
+    """The rows after `skip`, one a line. An empty one is written as a lone delimiter."""
+    encoding = dialect.encoding or file.encoding
+    empty = re.compile(rf'\n(?:[ \t{re.escape(dialect.delimiter)}]|"")*(?=\n)')
+    scan.is_tidy = encoding in ("utf_8", "ascii")
+    with file.path.open(encoding=encoding, errors="surrogateescape" if dialect.encoding else None) as stream:
+        if stream.read(1) != "\ufeff":
+            stream.seek(0)
+        for _ in range(skip):
+            title = text.line(stream)
+            if dialect.is_quoted and not _has_plain_quotes(title, dialect.delimiter):
+                _requote(title, stream, dialect.delimiter, 0, is_strict=False)
+                scan.is_tidy = False
+        for original in text.blocks(stream):
+            block = original if original.endswith("\n") else original + "\n"
+            if dialect.encoding and not block.isascii():
+                block = block.encode(errors="surrogateescape").decode(errors="replace")
+            if "\0" in block:
+                raise InputError("holds NUL bytes among its text, so is damaged. Download or save it again")
+            if dialect.repair:
+                block = dialect.repair(block, stream)
+            if dialect.is_quoted and not _has_plain_quotes(block, dialect.delimiter):
+                block = _requote(block, stream, dialect.delimiter, skip + scan.lines)
+            if _matches(f"\n{block}", empty.pattern.replace("(?=\\n)", "\\n")):
+                block, found = empty.subn(f"\n{dialect.delimiter}".replace("\\", "\\\\"), f"\n{block}")
+                block = block[1:]
+                scan.empty += found
+            scan.lines += block.count("\n")
+            scan.open_line = original[original.rfind("\n") + 1 :]
+            scan.is_tidy &= block in (original, original + "\n") and stream.newlines in (None, "\n", "\r\n")
+            yield block
+
+
+def _matches(block: str, pattern: str) -> bool:
+    """Polars' regular expressions scan a block many times faster than Python's."""
+    return bool(pl.Series([block]).str.contains(pattern).item())
+
+
+def _has_plain_quotes(block: str, delimiter: str) -> bool:
+    """Whether every quoted cell closes on its line, and no other cell holds a quote."""
+    end = rf"\x{ord(delimiter):02x}\n"
+    return '"' not in block or _matches(block, rf'\A(?:(?:"(?:[^"\n]|"")*"|[^"{end}]*)[{end}])*\z')
+
+
+def _requote(block: str, stream: TextIO, delimiter: str, before: int, *, is_strict: bool = True) -> str:
+    """Write a block's rows again, each on one line."""
+    lines = io.StringIO(block).readlines()
+    more = iter(lambda: text.line(stream), "")
+    rows = csv.reader(chain(lines, more), delimiter=delimiter, strict=is_strict, skipinitialspace=True)
+    out = io.StringIO()
+    writer = csv.writer(out, delimiter=delimiter, lineterminator="\n")
+    try:
+        while rows.line_num < len(lines):
+            row = next(rows)
+            if delimiter == "\t" and any("\t" in cell and "\n" in cell for cell in row):
+                raise csv.Error("it runs over other rows")
+            writer.writerow([cell.replace("\n", " ") for cell in row])
+            before += 1
+    except csv.Error as error:
+        raise _BadQuotes(
+            f"row {before + 1}: a quoted cell is not closed properly ({error}), so the file may be truncated. "
+            "If its quotation marks are ordinary characters, use --set columns.literal_quotes=true"
+        ) from None
+    return out.getvalue()
+
+
+def _query(path: Path, dialect: Dialect, width: int, rows_before: int, skip: int) -> Query:
+    names = [f"c{i}" for i in range(width + 1)]
+    quote = literal('"' if dialect.is_quoted else "")
+    return sql(f"""
+        FROM (
+            SELECT row_number() OVER () + {rows_before} AS row, *,
+                CASE WHEN trim(c{width}) <> '' THEN 'more cells than columns' END AS fault
+            FROM read_csv(
+                {file_literal(path)}, columns = {{{", ".join(f"{name}: 'VARCHAR'" for name in names)}}},
+                delim = {literal(dialect.delimiter)}, quote = {quote}, escape = {quote}, skip = {skip},
+                header = false, auto_detect = false, null_padding = true, strict_mode = false,
+                compression = 'none', hive_partitioning = false, max_line_size = {limits.LINE * 4}
+            )
+        ) WHERE CASE WHEN c0 IS NOT NULL THEN true ELSE coalesce({", ".join(names)}) IS NOT NULL END
+    """)

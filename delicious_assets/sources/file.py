@@ -1,0 +1,90 @@
+"""One plain file, as the formats see it."""
+
+import codecs
+import unicodedata
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePath
+from uuid import uuid4
+
+import duckdb
+
+from delicious_assets.errors import InputError
+from delicious_assets.sources import limits
+from delicious_assets.sources.records import ReadOptions
+from delicious_assets.sources.text import encoding_of
+
+_HEAD_BYTES = 256 * 1024
+
+
+@dataclass(frozen=True)
+class File:
+    """A file to read. `name` is the one that its owner gave it; `path` may be an unpacked copy."""
+
+    path: Path
+    name: str
+    member: str | None
+    """Where it lies in a set or an archive."""
+    options: ReadOptions
+    scratch: Path
+
+    @cached_property
+    def head(self) -> bytes:
+        with self.path.open("rb") as stream:
+            return stream.read(_HEAD_BYTES)
+
+    @cached_property
+    def encoding(self) -> str:
+        return encoding_of(self.path, self.options.columns.encoding)
+
+    @cached_property
+    def start(self) -> str:
+        """The head as text, enough to tell the format by. Empty for a binary file."""
+        is_wide = self.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in self.head[:2]
+        if b"\0" in self.head[:512] and not is_wide:
+            return ""
+        return self.head.decode(self.encoding, errors="replace").lstrip("\ufeff")
+
+    @property
+    def suffix(self) -> str:
+        return PurePath(self.name).suffix.lower()
+
+    @property
+    def owner(self) -> str:
+        """The user of a file that names none."""
+        stem = PurePath(self.name).stem.encode(errors="replace").decode()
+        return self.options.columns.user_name or unicodedata.normalize("NFC", stem)
+
+    def document(self) -> bytes:
+        """The whole file, for formats that are parsed in memory."""
+        limits.check_document(self.path.stat().st_size)
+        return self.path.read_bytes()
+
+    def temporary(self) -> Path:
+        """A new path, removed when the source has been read."""
+        return self.scratch / uuid4().hex
+
+    def blamed(self) -> AbstractContextManager[None]:
+        return blamed(self.member)
+
+
+@contextmanager
+def blamed(name: str | None) -> Iterator[None]:
+    """Start the message of any input error in the block with a file's name."""
+    prefix = f"{name}: " if name else ""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{prefix}{error}") from None
+    except UnicodeError:
+        raise InputError(
+            f"{prefix}the text is cut short or not in one encoding. "
+            "Save it as UTF-8, or name its encoding with --set columns.encoding=cp1252"
+        ) from None
+    except OSError as error:
+        raise InputError(f"{prefix}cannot be read: {error.strerror or error}") from None
+    except (duckdb.InvalidInputException, duckdb.IOException, duckdb.ConversionException) as error:
+        # Later lines quote the row, which may be private.
+        raise InputError(f"{prefix}cannot be read: {str(error).splitlines()[0]}") from None

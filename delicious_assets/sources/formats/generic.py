@@ -1,0 +1,96 @@
+"""The generic table: `user, bookmark, tags, time` for posts, `fan, followed[, time]` for follows."""
+
+from delicious_assets.engine import literal
+from delicious_assets.errors import InputError
+from delicious_assets.sources import tags
+from delicious_assets.sources.records import Part
+from delicious_assets.sources.roles import kind_of, plain
+from delicious_assets.sources.table import Table
+
+_NO = "('', '0', '0.0', 'false', 'f', 'no', 'n', 'public', 'none', 'null', 'na', 'falsch', 'faux')"
+_YES = "('', '1', '1.0', 'true', 't', 'yes', 'y', 'public', 'wahr', 'vrai')"
+# Columns of personal exports. Any other column of a table without a user may be its user.
+_NOT_A_USER = {"", "id", "description", "note", "notes", "extended", "comment", "comments", "excerpt"}
+_NOT_A_USER |= {
+    "folder",
+    "status",
+    "toread",
+    "unread",
+    "favorite",
+    "archived",
+    "updated",
+    "updatedat",
+    "hash",
+}
+
+
+def read(table: Table) -> Part | None:
+    kind = kind_of(table.roles)
+    if kind is None:
+        return None
+    _refuse_twins(table)
+    return _posts(table) if kind == "posts" else _follows(table)
+
+
+def _posts(table: Table) -> Part:
+    roles, settings = table.roles, table.file.options.columns
+    _require(table, "bookmark", "time")
+    others = {plain(name) for at, name in enumerate(table.names) if at not in roles.values()}
+    if not settings.user_name and others - _NOT_A_USER:
+        _require(table, "user", hint=", or give all rows one user with columns.user_name=NAME")
+    columns = {role: f"c{roles[role]}::VARCHAR" for role in ("user", "bookmark", "title") if role in roles}
+    columns["time"] = _time(table)
+    types = table.cells.rows.types()
+    for role in ("tag", "tags", "private_tags"):
+        if role in roles:
+            column = f"c{roles[role]}"
+            if types[column].endswith("]"):
+                columns["tags" if role == "tag" else role] = f"{column}::VARCHAR[]"
+            elif role == "tag":
+                columns[role] = f"{column}::VARCHAR"
+            else:
+                text = f"{column}::VARCHAR"
+                columns[role] = tags.split_as_written(table.cells.rows, text, settings.tag_separator)
+    # A mark that is not understood counts as private: leaving a post out does less harm than showing it.
+    public = {"private": _NO, "shared": _YES, "visibility": _YES}
+    if marks := [f"lower(trim(c{roles[r]}::VARCHAR)) NOT IN {public[r]}" for r in public if r in roles]:
+        columns["is_private"] = " OR ".join(marks)
+    return table.part(f"Table ({table.saved_as})", "posts", **columns)
+
+
+def _follows(table: Table) -> Part:
+    fan, followed = (table.roles.get(role, table.roles.get("user", 0)) for role in ("fan", "followed"))
+    columns = {"user": f"c{fan}::VARCHAR", "followed": f"c{followed}::VARCHAR"}
+    # Files joined end to end repeat their header. Among posts, its time gives it away.
+    is_header = " AND ".join(f"c{at}::VARCHAR = {literal(table.names[at])}" for at in (fan, followed))
+    if not table.names[fan].isdigit():
+        columns["fault"] = f"if({is_header}, 'repeats the header', fault)"
+    if "time" in table.roles:
+        columns["time"] = _time(table)
+    return table.part(f"Table ({table.saved_as})", "follows", **columns)
+
+
+def _time(table: Table) -> str:
+    time = f"c{table.roles['time']}"
+    if table.has("date", "time") and time == table["time"]:
+        is_clock = f"coalesce(regexp_matches({time}::VARCHAR, '^\\s*(\\d\\d?:|$)'), true)"
+        return f"if({is_clock}, concat_ws(' ', {table['date']}, {time}), {time}::VARCHAR)"
+    return time
+
+
+def _require(table: Table, *roles: str, hint: str = "") -> None:
+    for role in roles:
+        if role not in table.roles:
+            unused = [name for at, name in enumerate(table.names) if name and at not in table.roles.values()]
+            raise InputError(
+                f"no {role} column among {', '.join(name[:40] for name in table.names[:20])}. "
+                f"Name it with --set columns.{role}={unused[0][:40] if len(unused) == 1 else 'NAME'}{hint}"
+            )
+
+
+def _refuse_twins(table: Table) -> None:
+    names = [name.strip().casefold() for name in table.names]
+    for role, at in table.roles.items():
+        is_named = table.names.count(getattr(table.file.options.columns, role, None)) == 1
+        if names.count(names[at]) > 1 and not is_named:
+            raise InputError(f"has two columns called {table.names[at]}. Rename or remove one")

@@ -1,0 +1,77 @@
+"""The HetRec 2011 sets: Delicious, Last.fm and MovieLens."""
+
+from dataclasses import replace
+
+from delicious_assets.engine import Query, sql
+from delicious_assets.errors import InputError
+from delicious_assets.sources import delimited
+from delicious_assets.sources.delimited import Dialect
+from delicious_assets.sources.file import File
+from delicious_assets.sources.records import Part
+from delicious_assets.sources.table import Table
+
+_FORMAT = "HetRec 2011"
+# The sets' day-month-year files agree with their timestamps in this zone.
+_ZONE = "Europe/Madrid"
+
+
+def read(files: dict[str, File]) -> list[Part]:
+    items = next(name for name in ("artists", "bookmarks", "movies") if _find(files, f"user_tagged{name}"))
+    if "tags.dat" not in files:
+        raise InputError("a HetRec set needs tags.dat for the names of its tags. Put it beside the others")
+    names = sql("SELECT c0 AS id, min(c1) AS tag FROM t GROUP BY c0", t=_table(files["tags.dat"]).cells.rows)
+    parts = [_posts(file, names) for file in _find(files, f"user_tagged{items}")]
+    parts += map(_follows, _find(files, "user_contacts") + _find(files, "user_friends"))
+    return [*parts, *map(_titles, _find(files, items))]
+
+
+def _find(files: dict[str, File], stem: str) -> list[File]:
+    """The file with timestamps, or else its twin with dates."""
+    return [files[name] for name in (f"{stem}-timestamps.dat", f"{stem}.dat") if name in files][:1]
+
+
+def _table(file: File, width: int = 2) -> Table:
+    dialect = Dialect("\t", is_quoted=False)
+    with file.blamed():
+        names = next(iter(delimited.first_rows(file, dialect, 1)), [])
+        if len(names) < width or not names[0].lower().endswith("id"):
+            raise InputError("is empty or lacks HetRec's header. Download the set again")
+        cells = delimited.read(file, dialect, len(names), skip=1)
+    return Table(file, "TSV", names, lambda: cells)
+
+
+def _time(table: Table) -> str:
+    prefix = "date_" if table.has("date_year") else ""
+    if not table.has(f"{prefix}year"):
+        return table["timestamp"]
+    date = " || '-' || ".join(table[prefix + unit] for unit in ("year", "month", "day"))
+    clock = [f"lpad(coalesce({table[prefix + unit]}, ''), 2, '0')" for unit in ("hour", "minute", "second")]
+    return f"{date} || ' ' || concat_ws(':', {', '.join(clock)})"
+
+
+def _posts(file: File, names: Query) -> Part:
+    table = _table(file, 4)
+    rows = sql(
+        f"""
+        SELECT row, c0 AS "user", c1 AS bookmark, tag, {_time(table)} AS time,
+            coalesce(fault, if(id IS NULL, 'tag not in tags.dat', NULL)) AS fault
+        FROM cells LEFT JOIN names ON c2 = id
+        """,
+        cells=table.cells.rows,
+        names=names,
+    )
+    return Part(_FORMAT, "posts", rows, table.cells.count, file.member, _ZONE, cut_row=table.cells.cut_row)
+
+
+def _follows(file: File) -> Part:
+    table = _table(file)
+    return replace(
+        table.part(_FORMAT, "follows", user="c0", followed="c1", time=_time(table)), time_zone=_ZONE
+    )
+
+
+def _titles(file: File) -> Part:
+    table = _table(file)
+    title = table["title" if table.has("title") else "name"]
+    rows = sql(f"SELECT c0 AS bookmark, {title} AS title, {table['url']} AS url FROM t", t=table.cells.rows)
+    return Part(_FORMAT, "titles", rows)

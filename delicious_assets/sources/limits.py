@@ -1,0 +1,28 @@
+"""The bounds on input, set well above real files."""
+
+from delicious_assets.errors import InputError
+
+MB = 1 << 20
+
+LINE = 4 * MB
+"""Characters in one line or one quoted cell of a table."""
+COLUMNS = 2_000
+DOCUMENT = 256 * MB
+"""Bytes of HTML, XML, a JSON array or an unpacked workbook: these are parsed in memory."""
+NESTING = 200
+"""Levels of JSON or XML."""
+ARCHIVE_DEPTH = 3
+MEMBERS = 100_000
+UNPACKED = 64 * 1024 * MB
+UNPACKED_RATIO = 200
+"""Unpacked size as a multiple of the source's. Real dumps reach about 20."""
+UNPACKED_ALWAYS = 256 * MB
+"""The unpacked size that is allowed whatever the ratio."""
+
+
+def check_document(size: int) -> None:
+    if size > DOCUMENT:
+        raise InputError(
+            f"larger than the limit of {DOCUMENT // MB} MB for a document or a workbook. "
+            "Split it, or save it as CSV, JSON Lines or Parquet"
+        )

@@ -1,0 +1,80 @@
+"""One source, from its files to its tables."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+
+from delicious_assets.errors import InputError
+from delicious_assets.sources import outputs
+from delicious_assets.sources.discovery import find_set
+from delicious_assets.sources.file import File, blamed
+from delicious_assets.sources.records import NotData, Parsed, Part, ReadOptions, Source
+from delicious_assets.sources.rules import PRIVATE, USED, Judged, judge
+from delicious_assets.sources.unpacking import Unpacker
+
+
+def parse(source: Source, options: ReadOptions, folder: Path) -> Parsed:
+    """Read a source into `posts`, `follows`, `titles` and `rejected`, as Parquet files in `folder`."""
+    if options.posts.pseudonymize and not options.pseudonym_key:
+        raise InputError("posts.pseudonymize needs a secret: give ReadOptions a pseudonym_key")
+    now = datetime.now(UTC)
+    with TemporaryDirectory(dir=folder) as scratch, blamed(source.name):
+        parts, skipped = _read(list(_files(source, options, Path(scratch))))
+        judged = []
+        for part in parts:
+            if part.kind != "titles":
+                with blamed(part.member):
+                    judged.append(judge(part, options, now))
+        outputs.write(judged, [part for part in parts if part.kind == "titles"], options, folder)
+    return _account(judged, skipped)
+
+
+def _files(source: Source, options: ReadOptions, scratch: Path) -> Iterator[File]:
+    unpacker = Unpacker(sum(path.stat().st_size for path in source.files))
+    for path in source.files:
+        member = None if path == source.path else path.name
+        yield from unpacker.files(File(path, path.name, member, options, scratch))
+
+
+def _read(files: list[File]) -> tuple[list[Part], list[str]]:
+    """The parts of all files, and the members that hold no data."""
+    from delicious_assets.sources import formats
+
+    folders: dict[PurePosixPath, list[File]] = {}
+    for file in files:
+        folders.setdefault(PurePosixPath(file.member or "").parent, []).append(file)
+    parts, skipped = [], []
+    for folder in folders.values():
+        kind, names = find_set(file.name for file in folder if file.member) or ("", [])
+        if names:
+            parts += formats.SETS[kind]({file.name.lower(): file for file in folder if file.name in names})
+        for file in (file for file in folder if file.name not in names):
+            try:
+                with file.blamed():
+                    parts += [replace(part, member=part.member or file.member) for part in formats.read(file)]
+            except NotData:
+                if file.member is None:
+                    raise
+                skipped.append(file.member)
+    if not parts:
+        raise NotData("none of the files in it holds posts or follows in a known format")
+    return parts, skipped + [note for part in parts for note in part.skipped]
+
+
+def _account(judged: list[Judged], skipped: list[str]) -> Parsed:
+    parts = [j.part for j in judged]
+    future = min((j.next_future for j in judged if j.next_future), default=None)
+    return Parsed(
+        format=", ".join(sorted({part.format for part in parts})),
+        rows_read=sum(part.count for part in parts),
+        rows_used=sum(j.verdicts.get(USED, 0) for j in judged),
+        rows_rejected=sum(sum(j.reasons.values()) for j in judged),
+        rows_private=sum(j.verdicts.get(PRIVATE, 0) for j in judged),
+        private_tags=sum(j.private_tags for j in judged),
+        time_zone=min((part.time_zone for part in parts if part.time_zone), default=None),
+        is_named_after_file=any(part.is_named_after_file for part in parts),
+        next_future_at=datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=future) if future else None,
+        skipped=tuple(skipped),
+    )

@@ -1,0 +1,82 @@
+"""What goes into a reader and what comes out."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from delicious_assets.engine import Query
+from delicious_assets.errors import InputError
+from delicious_assets.settings.reading import ColumnSettings, PostSettings, TagSettings
+
+
+class NotData(InputError):
+    """A file that is no kind of posts or follows. A broken one is a plain InputError, and never skipped."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """One file, or the files of a folder that only make sense together."""
+
+    path: Path
+    files: tuple[Path, ...]
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+
+class ReadOptions(BaseModel):
+    """Everything but a source's content and name that decides what is read from it."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    columns: ColumnSettings = ColumnSettings()
+    posts: PostSettings = PostSettings()
+    tags: TagSettings = TagSettings()
+    pseudonym_key: str | None = Field(default=None, repr=False)
+
+
+class Parsed(BaseModel):
+    """The account of one source. Rows read are counted apart from the rules that sort them."""
+
+    format: str
+    rows_read: int
+    rows_used: int
+    rows_rejected: int
+    rows_private: int
+    private_tags: int
+    time_zone: str | None
+    """The format's own calendar."""
+    is_named_after_file: bool
+    """The user came from the source's name."""
+    next_future_at: datetime | None
+    """The earliest time rejected as in the future. Once it has passed, the source must be read again."""
+    skipped: tuple[str, ...]
+    """What was passed over inside an archive or a set."""
+
+
+@dataclass(frozen=True)
+class Part:
+    """Rows as a format found them, before any rule is applied.
+
+    posts:    row, user, bookmark, time; optionally tag or tags (a list), private_tags, is_private, title
+    follows:  row, user (the fan), followed; optionally time
+    titles:   bookmark, title, url
+
+    A `fault` column gives a reason to reject a row that only the format can know.
+    """
+
+    format: str
+    kind: Literal["posts", "follows", "titles"]
+    rows: Query
+    count: int = 0
+    """How many rows the file holds, counted without `rows`."""
+    member: str | None = None
+    time_zone: str | None = None
+    is_named_after_file: bool = False
+    cut_row: int | None = None
+    """The last row, if the file ends in the middle of it."""
+    skipped: tuple[str, ...] = ()

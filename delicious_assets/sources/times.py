@@ -1,0 +1,128 @@
+"""Times in any usual spelling, as SQL that gives microseconds since 1970, or null.
+
+The branches of a CASE run only on the rows that reach them, so the common spellings stay cheap.
+"""
+
+from dataclasses import dataclass
+
+from delicious_assets.engine import literal
+
+_ZONE_MINUTES = {
+    **dict.fromkeys(["z", "ut", "utc", "gmt", "wet"], 0),
+    **{
+        "est": -300,
+        "edt": -240,
+        "cst": -360,
+        "cdt": -300,
+        "mst": -420,
+        "mdt": -360,
+        "pst": -480,
+        "pdt": -420,
+    },
+    **{"bst": 60, "west": 60, "cet": 60, "cest": 120, "eet": 120, "eest": 180, "jst": 540},
+}
+_SPELT = (
+    r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]*\s*)?(.*?)"
+    r"(?:(?:[\s,t_]+|,? at )(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*(?:([ap])\.?m\.?)?"
+    r"\s*([a-z]*)\s*(?:([+-])(\d\d?):?(\d\d)?)?(?:\s*[(\[].*[)\]])?( \d{4})?)?$"
+)
+_SPELT_PARTS = ["date", "hour", "minute", "second", "half", "zone", "sign", "hours", "minutes", "year"]
+_NUMERIC_DATE = r"^(?:[A-Za-z]+,? )?(\d\d?)([-/. ]) ?(\d\d?)[-/. ] ?(?:\d{4}|\d\d)(?:\D|$)"
+_SPREADSHEET_1970 = 25_569
+
+
+@dataclass(frozen=True)
+class Clock:
+    """How one file's times are read."""
+
+    zone: str
+    date_format: str | None = None
+    is_day_first: bool = True
+
+    def micros(self, column: str, sql_type: str) -> str:
+        if sql_type == "TIMESTAMP WITH TIME ZONE":
+            return f"try(epoch_us({column}))"
+        if sql_type.startswith(("TIMESTAMP", "DATE")):
+            return self._local(f"try_cast({column} AS TIMESTAMP)")
+        text = f"CAST({column} AS VARCHAR)"
+        usual = f"""CASE
+            WHEN {text} LIKE '____-__-_____:__:__' THEN {self._local(f"try_cast({text} AS TIMESTAMP)")}
+            WHEN strlen({text}) = 10 AND try_cast({text} AS UINTEGER) > 999999999
+                THEN try_cast({text} AS UINTEGER)::BIGINT * 1000000
+            WHEN {text} LIKE '____-__-_____:__:__Z' THEN epoch_us(try_cast({text} AS TIMESTAMP))
+            WHEN regexp_full_match({text}, '\\s*-?\\d{{1,19}}([.,]\\d+)?\\s*')
+                THEN {self._number(f"replace(trim({text}), ',', '.')")}
+            ELSE {self._spelt(text)} END"""
+        if self.date_format is None:
+            return usual
+        parsed = f"try_strptime(trim({text}), {literal(self.date_format)})"
+        has_zone = "%z" in self.date_format.lower()
+        return (
+            f"coalesce({f'epoch_us({parsed})' if has_zone else self._local(f'{parsed}::TIMESTAMP')}, {usual})"
+        )
+
+    def _local(self, timestamp: str) -> str:
+        if self.zone == "UTC":
+            return f"epoch_us({timestamp})"
+        return f"epoch_us(timezone({literal(self.zone)}, {timestamp}))"
+
+    def _number(self, text: str) -> str:
+        """The ranges that the units give for the years since 1995 do not overlap."""
+        day = f"make_timestamp(round((n - {_SPREADSHEET_1970}) * 86400)::BIGINT * 1000000)"
+        digits = "try_strptime(n::BIGINT::VARCHAR, ['%Y%m%d', '%Y%m%d%H%M%S'])"
+        return _let(
+            "n",
+            f"try_cast({text} AS DECIMAL(38, 10))",
+            f"""CASE
+                WHEN n < 0 THEN 0
+                WHEN n < 1e5 THEN {self._local(day)}
+                WHEN n BETWEEN 19e6 AND 21e6 OR n BETWEEN 19e12 AND 21e12 THEN {self._local(digits)}
+                WHEN n < 1e11 THEN (n * 1000000)::BIGINT
+                WHEN n < 1e14 THEN (n * 1000)::BIGINT
+                WHEN n < 1e17 THEN n::BIGINT
+                ELSE (n::HUGEINT // 1000)::BIGINT END""",
+        )
+
+    def _spelt(self, text: str) -> str:
+        numeric = "%d %m" if self.is_day_first else "%m %d"
+        days = [f"{day} {year}" for year in ("%y", "%Y") for day in (numeric, "%d %b", "%b %d")]
+        words = (
+            "trim(regexp_replace(p.date || p.year, '(\\d)(?:st|nd|rd|th)\\b| of |[-/.,\\s]', '\\1 ', 'g'))"
+        )
+        short = "regexp_replace(" + words + ", '(jan|feb|mar|apr|jun|jul|aug|sep|oct|nov|dec)[a-z]*', '\\1')"
+        date = f"try_strptime({short}, {[*days, '%Y %m %d', '%Y %b %d']})"
+        hour, minute, second, hours, minutes = (
+            f"coalesce(try_cast(replace(p.{part}, ',', '.') AS DECIMAL(18, 6)), 0)"
+            for part in ("hour", "minute", "second", "hours", "minutes")
+        )
+        on_24 = f"CASE p.half WHEN 'a' THEN {hour} % 12 WHEN 'p' THEN {hour} % 12 + 12 ELSE {hour} END"
+        seconds = f"(({on_24}) * 60 + {minute}) * 60 + {second}"
+        wall = f"({date} + to_microseconds((({seconds})::DOUBLE * 1e6)::BIGINT))"
+        named = " ".join(f"WHEN '{name}' THEN {offset}" for name, offset in _ZONE_MINUTES.items())
+        offset = f"""CASE p.sign WHEN '' THEN CASE p.zone {named} END
+            ELSE if(p.sign = '-', -1, 1) * ({hours} * 60 + {minutes}) END"""
+        return _let(
+            "p",
+            f"regexp_extract(lower(trim(regexp_replace({text}, '[\\s\\pZ]+', ' ', 'g'))), "
+            f"{literal(_SPELT)}, {_SPELT_PARTS})",
+            f"""CASE WHEN {hour} > 23 OR {minute} > 59 OR {second} >= 61 OR {hours} > 14 THEN NULL
+                WHEN p.zone = '' AND p.sign = '' THEN {self._local(wall)}
+                ELSE epoch_us({wall}) - ({offset})::BIGINT * 60000000 END""",
+        )
+
+
+def day_order(column: str) -> str:
+    """SQL for what a date such as 03/04/2008 shows: 'day' or 'month' first, 'dotted', 'either' or null."""
+    first, second = "try_cast(d.a AS INTEGER)", "try_cast(d.b AS INTEGER)"
+    shown = f"""CASE
+        WHEN least({first}, {second}) NOT BETWEEN 1 AND 12 OR greatest({first}, {second}) > 31 THEN NULL
+        WHEN {first} > 12 THEN 'day' WHEN {second} > 12 THEN 'month'
+        WHEN {first} <> {second} THEN if(d.mark = '.', 'dotted', 'either') END"""
+    parts = f"regexp_extract(trim({column}), {literal(_NUMERIC_DATE)}, ['a', 'mark', 'b'])"
+    return f"""CASE WHEN {column} LIKE '____-%-%' OR try_cast({column} AS BIGINT) IS NOT NULL THEN NULL
+        ELSE {_let("d", parts, shown)} END"""
+
+
+def _let(name: str, value: str, body: str) -> str:
+    """`body`, with `value` computed once."""
+    return f"list_transform([{value}], lambda {name}: {body})[1]"
