@@ -1,0 +1,80 @@
+"""The curves of the paper's figures, raw and in logarithmic bins."""
+
+import numpy as np
+import polars as pl
+
+from delicious_assets.semantics.posts import Array
+
+SCHEMA = pl.Schema(
+    {
+        "measure": pl.String,
+        "is_binned": pl.Boolean,
+        "point": pl.Int64,
+        "x": pl.Float64,
+        "y": pl.Float64,
+        "count": pl.Int64,
+    }
+)
+
+# Five bins a decade, on whole numbers. They are the same for every network, so that runs can be compared.
+_EDGES = np.unique(np.ceil(10 ** (np.arange(91) / 5) - 1e-9)).astype(np.int64)
+
+
+def log_steps(last: int, *, per_decade: int = 40) -> Array:
+    """Whole numbers from 1 to `last`, evenly spaced on a log axis. They include the powers of ten."""
+    steps = np.round(10 ** (np.arange(per_decade * np.log10(max(last, 1))) / per_decade))
+    return np.unique(np.append(steps, last).astype(np.int64))
+
+
+def distribution(measure: str, values: Array) -> pl.DataFrame:
+    """The share of each positive value, and in bins the share per whole number that the bin covers."""
+    x, count = np.unique(values[values > 0], return_counts=True)
+    bins, in_bin, mean_x = _in_bins(x, count, x * count)
+    total, width = max(len(values), 1), np.diff(_EDGES)[bins]
+    binned = curve(measure, bins, mean_x, in_bin / width / total, in_bin, is_binned=True)
+    return pl.concat([curve(measure, x, x, count / total, count), binned])
+
+
+def spectrum(measure: str, keys: Array, values: Array) -> pl.DataFrame:
+    """The mean value at each positive key, and in each bin of keys."""
+    x, group, count = np.unique(keys[keys > 0], return_inverse=True, return_counts=True)
+    sums = np.bincount(group, values[keys > 0])
+    bins, in_bin, mean_x = _in_bins(x, count, x * count.astype(float))
+    binned = curve(measure, bins, mean_x, _in_bins(x, count, sums)[2], in_bin, is_binned=True)
+    return pl.concat([curve(measure, x, x, sums / count, count), binned])
+
+
+def curve(
+    measure: str, point: Array, x: Array, y: Array, count: Array, *, is_binned: bool = False
+) -> pl.DataFrame:
+    """Points as rows."""
+    points = pl.DataFrame({"point": point, "x": x, "y": y, "count": count})
+    return points.select(
+        pl.lit(measure).alias("measure"), pl.lit(is_binned).alias("is_binned"), pl.all()
+    ).cast(SCHEMA)
+
+
+def thinned(curves: pl.DataFrame, *, points: int) -> pl.DataFrame:
+    """At most `points` of each raw curve: its first half that many, and the rest evenly spread."""
+    head = points // 2
+    place, size = (value.over("measure", "is_binned") for value in (pl.int_range(pl.len()), pl.len()))
+    size = size.cast(pl.Int64)
+    stride = ((size - head - 1) // (points - head) + 1).clip(1)
+    return curves.filter(pl.col("is_binned") | (place < head) | ((size - 1 - place) % stride == 0))
+
+
+def slope(x: Array, y: Array) -> float | None:
+    """Least squares of log y on log x over the positive points. None with fewer than three values of x."""
+    is_used = (x > 0) & (y > 0)
+    log_x, log_y = np.log(x[is_used]), np.log(y[is_used])
+    if len(np.unique(log_x)) < 3:
+        return None
+    log_x -= log_x.mean()
+    return float(np.sum(log_x * (log_y - log_y[0])) / np.sum(log_x * log_x))
+
+
+def _in_bins(x: Array, count: Array, sums: Array) -> tuple[Array, Array, Array]:
+    """The bins that hold any x, their counts, and their sums over their counts."""
+    bins, group = np.unique(np.searchsorted(_EDGES, x, side="right") - 1, return_inverse=True)
+    in_bin = np.bincount(group, count)
+    return bins, in_bin, np.bincount(group, sums) / in_bin

@@ -1,0 +1,158 @@
+"""Do random walks explain a real tag better than independent draws do?"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from delicious_assets.errors import TooLittleData
+from delicious_assets.semantics.candidates import AXES, Candidate, Candidates, Point
+from delicious_assets.semantics.distance import distance, gaps, signature
+from delicious_assets.semantics.forecast import forecast_vocabulary
+from delicious_assets.semantics.measures import Measured, measure
+from delicious_assets.semantics.nulls import shuffled
+from delicious_assets.semantics.posts import TagPosts
+from delicious_assets.semantics.search import search_grid
+from delicious_assets.semantics.simulation import bands, binned_curves
+
+MIN_VOCABULARY = 20
+_MIN_TRIALS = 12
+# Runs take turns among the best few candidates, so that their spread includes the luck of the search.
+_FINALISTS = 3
+_VERDICTS = {
+    "walk": "Random walks explain this tag better than independent draws from Zipf's law",
+    "zipf": "Independent draws from Zipf's law explain this tag better than random walks",
+    "undecided": "Neither random walks nor independent draws from Zipf's law explain this tag clearly better",
+}
+
+
+@dataclass(frozen=True)
+class TagFit:
+    verdict: pl.DataFrame
+    """One row: the winner, and the walks' advantage with its interval."""
+    models: pl.DataFrame
+    """For walk, zipf and shuffle: what was chosen, and its distance from the whole history."""
+    gaps: pl.DataFrame
+    """That distance by measure."""
+    curves: pl.DataFrame
+    """The binned curves of each model and of the real posts."""
+    forecast: pl.DataFrame
+
+
+def fit_tag(
+    posts: TagPosts,
+    *,
+    trials: int = 60,
+    budget: int = 5_000_000,
+    runs: int = 9,
+    min_posts: int = 100,
+    max_posts: int = 20_000,
+    horizon: float = 2.0,
+    include_focus: bool = True,
+    seed: int = 0,
+    candidates: Candidates | None = None,
+) -> TagFit:
+    """Fit walks and the Zipf null model on the earlier half of a tag's posts, and judge both on the whole.
+
+    Both get the same search, the same number of trials and the earlier half's post lengths. The shuffle is
+    made from the whole, so it is no forecast: it shows how much the frequencies and lengths alone explain.
+    Pass one `Candidates(seed)` to several calls to build each substrate once.
+    """
+    used = posts.take(np.linspace(0, len(posts) - 1, min(len(posts), max_posts)).round().astype(np.int64))
+    if len(posts) < min_posts:
+        raise TooLittleData(f"{len(posts):,} posts are too few to fit; tag_fit.min_posts is {min_posts}.")
+    early = used.take(np.arange(len(used) // 2))
+    if len(early.labels) < MIN_VOCABULARY:
+        raise TooLittleData(f"The earlier half of its posts holds under {MIN_VOCABULARY} other tags.")
+
+    def measured(some: TagPosts) -> Measured:
+        return measure(some, include_focus=include_focus, exact_nodes=1_000, sampled_pairs=10_000, seed=seed)
+
+    lengths, rng = early.lengths, np.random.default_rng(seed)
+    affordable = budget // int((lengths * (lengths + 1) // 2).sum())
+    trials = min(trials, max(affordable, _MIN_TRIALS))
+    source = candidates or Candidates(seed)
+    finalists = {model: _search(source, model, early, measured, trials, rng) for model in AXES}
+
+    real = measured(used)
+    target, scores, curves = (
+        signature(real),
+        [],
+        [bands([binned_curves(real)]).with_columns(model=pl.lit("real"))],
+    )
+    for model in (*AXES, "shuffle"):
+        run_curves = []
+        for run in range(runs):
+            if model == "shuffle":
+                made = measured(shuffled(used, seed=int(rng.integers(2**63))))
+            else:
+                made = measured(finalists[model][run % len(finalists[model])].posts(len(used), lengths, rng))
+            scores.append({"model": model, **gaps(target, signature(made))})
+            run_curves.append(binned_curves(made))
+        curves.append(bands(run_curves).with_columns(model=pl.lit(model)))
+
+    by_run = pl.DataFrame(scores)
+    totals = by_run.select("model", distance=by_run.drop("model").to_numpy().mean(axis=1))
+    descriptions = {model: best[0].describe() for model, best in finalists.items()}
+    descriptions["shuffle"] = "The whole history's tags, dealt at random to posts of the same lengths"
+    return TagFit(
+        verdict=_verdict(totals).with_columns(posts=len(posts), posts_used=len(used), trials=trials),
+        models=_spread(totals, "model").with_columns(
+            description=pl.col("model").replace_strict(descriptions)
+        ),
+        gaps=_spread(
+            by_run.unpivot(index="model", variable_name="measure", value_name="distance"), "model", "measure"
+        ),
+        curves=pl.concat(curves),
+        forecast=forecast_vocabulary(
+            posts, finalists, lengths, horizon=horizon, runs=runs, budget=budget, rng=rng
+        ),
+    )
+
+
+def _search(
+    source: Candidates,
+    model: str,
+    early: TagPosts,
+    measured: Callable[[TagPosts], Measured],
+    trials: int,
+    rng: np.random.Generator,
+) -> list[Candidate]:
+    target = signature(measured(early))
+
+    def loss(point: Point) -> float:
+        return distance(
+            target, signature(measured(source.at(model, point).posts(len(early), early.lengths, rng)))
+        )
+
+    ranked = search_grid([len(axis) for axis in AXES[model].values()], loss, trials=trials, rng=rng)
+    return [source.at(model, point) for point in ranked[:_FINALISTS]]
+
+
+def _spread(scores: pl.DataFrame, *keys: str) -> pl.DataFrame:
+    quantiles = {"distance": 0.5, "low": 0.05, "high": 0.95}
+    return scores.group_by(keys, maintain_order=True).agg(
+        pl.col("distance").quantile(share, "linear").alias(name) for name, share in quantiles.items()
+    )
+
+
+def _verdict(totals: pl.DataFrame) -> pl.DataFrame:
+    """Compare every run of one model with every run of the other."""
+    walk, zipf = (totals.filter(model=model)["distance"].to_numpy() for model in ("walk", "zipf"))
+    differences = np.subtract.outer(zipf, walk)
+    low, advantage, high = np.quantile(differences, [0.05, 0.5, 0.95])
+    winner = "walk" if low > 0 else "zipf" if high < 0 else "undecided"
+    sentence = (
+        f"{_VERDICTS[winner]} (distance {np.median(walk):.2f} for walks, {np.median(zipf):.2f} for Zipf)."
+    )
+    return pl.DataFrame(
+        {
+            "winner": winner,
+            "advantage": advantage,
+            "advantage_low": low,
+            "advantage_high": high,
+            "walk_wins": (differences > 0).mean(),
+            "verdict": sentence,
+        }
+    )

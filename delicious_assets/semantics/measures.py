@@ -1,0 +1,157 @@
+"""Everything that the paper measures on the posts around a tag, real or simulated."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from delicious_assets.semantics.curves import curve, distribution, log_steps, slope, spectrum, thinned
+from delicious_assets.semantics.network import NodeMeasures, cooccurrence, node_measures
+from delicious_assets.semantics.posts import Array, NamedPosts, TagPosts
+from delicious_assets.semantics.similarity import Similarities, similarities
+
+# Heaps' law is fitted from here on: the first few posts say more about their authors than about the tag.
+_FIRST_FITTED_POST = 10
+# "High degree" is the top tenth of the nodes by degree.
+_HIGH_DEGREE_QUANTILE = 0.9
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A network with its measures."""
+
+    posts: TagPosts
+    weights: sparse.csr_array
+    nodes: NodeMeasures
+    similarity: Similarities
+
+    def growth(self) -> pl.DataFrame:
+        """The vocabulary after 1, 2, ... posts, at forty points a decade and at the last post."""
+        steps = log_steps(len(self.posts))
+        return pl.DataFrame({"posts": steps, "vocabulary": self.posts.vocabulary(steps)})
+
+    def curves(self) -> pl.DataFrame:
+        """Every distribution and spectrum, raw and binned."""
+        nodes, edges = self.nodes, sparse.triu(self.weights)
+        ranks, frequencies = self._ranked()
+        histogram = self.similarity
+        bins = np.arange(len(histogram.counts))
+        cosines = curve(
+            "similarity", bins, histogram.centres, histogram.shares, histogram.counts, is_binned=True
+        )
+        return pl.concat(
+            [
+                spectrum("frequency_by_rank", ranks, frequencies),
+                distribution("post_length", self.posts.lengths + 1),
+                distribution("degree", nodes.degree),
+                distribution("strength", nodes.strength),
+                distribution("weight", edges.data),
+                spectrum("strength_by_degree", nodes.degree, nodes.strength),
+                spectrum("clustering", nodes.degree, nodes.clustering),
+                spectrum("weighted_clustering", nodes.degree, nodes.weighted_clustering),
+                spectrum("knn", nodes.degree, nodes.knn),
+                spectrum("weighted_knn", nodes.degree, nodes.weighted_knn),
+                spectrum("weight_by_degrees", nodes.degree[edges.row] * nodes.degree[edges.col], edges.data),
+                cosines if histogram.counts.any() else cosines.clear(),
+            ]
+        )
+
+    def summary(self) -> pl.DataFrame:
+        """One row of sizes, exponents and means. A figure that the network cannot support is null."""
+        nodes = self.nodes
+        heaps, rank_slope = heaps_exponent(self.posts), slope(*self._ranked())
+        zipf = None if rank_slope is None else abs(rank_slope)
+        is_high = (
+            nodes.degree >= max(np.quantile(nodes.degree, _HIGH_DEGREE_QUANTILE), 2)
+            if len(nodes.degree)
+            else []
+        )
+        sizes = {
+            "posts": len(self.posts),
+            "vocabulary": len(self.posts.labels),
+            "nodes": len(nodes.degree),
+            "edges": self.weights.nnz // 2,
+            "total_weight": int(nodes.strength.sum()) // 2,
+            "similarity_pairs": int(self.similarity.counts.sum()),
+        }
+        figures = {
+            "heaps_exponent": heaps,
+            "zipf_exponent": zipf,
+            "heaps_from_zipf": min(1 / zipf, 1.0) if zipf else None,
+            "mean_clustering": _ratio(nodes.clustering, np.ones(len(nodes.degree))),
+            "mean_weighted_clustering": _ratio(nodes.weighted_clustering, np.ones(len(nodes.degree))),
+            "strength_exponent": slope(nodes.degree[is_high], nodes.strength[is_high]),
+            "knn_exponent": slope(nodes.degree, nodes.knn),
+            "clustering_ratio": _ratio(nodes.weighted_clustering[is_high], nodes.clustering[is_high]),
+            "knn_ratio": _ratio(nodes.weighted_knn[is_high], nodes.knn[is_high]),
+            **_shape(self.similarity),
+            "similarity_error": self.similarity.error,
+        }
+        schema = dict.fromkeys(sizes, pl.Int64) | dict.fromkeys(figures, pl.Float64)
+        return pl.DataFrame([sizes | figures], schema=schema)
+
+    def _ranked(self) -> tuple[Array, Array]:
+        frequencies = np.sort(self.posts.frequencies)[::-1]
+        return np.arange(1, len(frequencies) + 1), frequencies
+
+
+def measure(
+    posts: TagPosts,
+    *,
+    include_focus: bool = True,
+    exact_nodes: int = 10_000,
+    sampled_pairs: int = 200_000,
+    seed: int = 0,
+) -> Measured:
+    """Build the posts' network and measure it."""
+    weights = cooccurrence(posts, include_focus=include_focus)
+    similarity = similarities(weights, exact_nodes=exact_nodes, sampled_pairs=sampled_pairs, seed=seed)
+    return Measured(posts, weights, node_measures(weights), similarity)
+
+
+def network_tables(
+    named: NamedPosts, measured: Measured, *, raw_points: int = 2_000
+) -> dict[str, pl.DataFrame]:
+    """A measured network as frames: edges, nodes, growth, curves and summary."""
+    nodes = len(measured.nodes.degree)
+    names = pl.concat([named.names, pl.Series([named.focus])]).head(nodes)
+    order = names.arg_sort().to_numpy()
+    edges = sparse.triu(measured.weights[order][:, order])
+    tag_a, tag_b = names.gather(order[edges.row]), names.gather(order[edges.col])
+    return {
+        "edges": pl.DataFrame({"tag_a": tag_a, "tag_b": tag_b, "weight": edges.data.astype(np.int64)}),
+        "nodes": pl.DataFrame({"node": names, **vars(measured.nodes)}).with_columns(
+            pl.when(pl.col("degree") > 0).then(pl.col("knn", "weighted_knn")),
+            posts=np.append(named.posts.frequencies, len(named.posts))[:nodes],
+            is_focus=pl.col("node") == named.focus,
+        ),
+        "growth": measured.growth(),
+        "curves": thinned(measured.curves(), points=raw_points),
+        "summary": measured.summary(),
+    }
+
+
+def heaps_exponent(posts: TagPosts) -> float | None:
+    """The slope of log vocabulary on log posts, from the tenth post. None below thirty posts."""
+    if len(posts) < 3 * _FIRST_FITTED_POST:
+        return None
+    steps = log_steps(len(posts))
+    steps = steps[steps >= _FIRST_FITTED_POST]
+    return slope(steps, posts.vocabulary(steps))
+
+
+def _ratio(above: Array, below: Array) -> float | None:
+    return float(above.sum() / below.sum()) if below.any() else None
+
+
+def _shape(histogram: Similarities) -> dict[str, float | None]:
+    """The mean, peak and skewness of the similarities, from their histogram."""
+    x, share = histogram.centres, histogram.shares
+    mean, filled = float(np.sum(x * share)), np.count_nonzero(share)
+    variance, third = (np.sum((x - mean) ** power * share) for power in (2, 3))
+    return {
+        "similarity_mean": mean if filled else None,
+        "similarity_peak": float(x[share.argmax()]) if filled else None,
+        "similarity_skewness": float(third / variance**1.5) if filled > 1 else None,
+    }

@@ -1,0 +1,121 @@
+"""The posts around one tag, as integers: the form in which real and simulated posts are measured."""
+
+from dataclasses import dataclass
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from delicious_assets.engine import Rows, spill, sql
+from delicious_assets.kernels import kernel
+
+Array: TypeAlias = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class TagPosts:
+    """Posts in order. Each holds the focus tag, which is not stored, and `codes[offsets[i]:offsets[i + 1]]`.
+
+    Tags are numbered from 0 as they first appear. Tag `c` was `labels[c]` in the draws it was made from.
+    """
+
+    offsets: Array
+    codes: Array
+    labels: Array
+
+    @classmethod
+    def from_draws(cls, offsets: Array, draws: Array, *, skip: int = -1) -> Self:
+        """Posts from labelled draws. A label counts once a post; negative ones and `skip` do not count."""
+        size = int(draws.max(initial=0)) + 1
+        return cls(*_renumber(offsets, draws.astype(np.int32, copy=False), skip, size))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def lengths(self) -> Array:
+        """Each post's number of tags beside the focus."""
+        return np.diff(self.offsets)
+
+    @property
+    def frequencies(self) -> Array:
+        """Each tag's number of posts."""
+        return np.bincount(self.codes)
+
+    def vocabulary(self, posts: Array) -> Array:
+        """The number of distinct tags beside the focus after each given number of posts."""
+        seen = np.concatenate([[0], np.maximum.accumulate(self.codes) + 1])
+        return np.asarray(seen[self.offsets[posts]], dtype=np.int64)
+
+    def take(self, rows: Array) -> "TagPosts":
+        """The posts at the given places."""
+        lengths = self.lengths[rows]
+        offsets = offsets_of(lengths)
+        places = np.repeat(self.offsets[rows] - offsets[:-1], lengths) + np.arange(offsets[-1])
+        return TagPosts.from_draws(offsets, self.labels[self.codes[places]])
+
+
+@dataclass(frozen=True)
+class NamedPosts:
+    """Posts with the name of their focus and of each tag, by code."""
+
+    posts: TagPosts
+    focus: str
+    names: pl.Series
+
+    @classmethod
+    def read(cls, rows: Rows) -> Self:
+        """From one network's rows of position, focus and tags (without the focus). There must be a row."""
+        kept = spill(sql("SELECT position, focus, tags FROM rows", rows=rows))
+        names = sql("SELECT DISTINCT unnest(tags) AS tag FROM kept ORDER BY tag", kept=kept).pl()
+        coded = sql(
+            """
+            SELECT label
+            FROM (SELECT position, unnest(tags) AS tag, generate_subscripts(tags, 1) AS place FROM kept)
+            JOIN names USING (tag) ORDER BY position, place
+            """,
+            kept=kept,
+            names=names.with_row_index("label"),
+        ).pl()
+        lengths = sql("SELECT len(tags) AS tags FROM kept ORDER BY position", kept=kept).pl()
+        posts = TagPosts.from_draws(offsets_of(lengths["tags"].to_numpy()), coded["label"].to_numpy())
+        focus = sql("SELECT focus FROM kept LIMIT 1", kept=kept).value()
+        return cls(posts, focus, names["tag"].gather(posts.labels))
+
+    def rows(self) -> pl.DataFrame:
+        """The rows that `read` takes."""
+        tags = pa.LargeListArray.from_arrays(
+            self.posts.offsets, self.names.gather(self.posts.codes).to_arrow()
+        )
+        position = np.arange(1, len(self.posts) + 1)
+        return pl.DataFrame({"position": position, "focus": self.focus, "tags": pl.Series(tags)})
+
+
+def offsets_of(lengths: Array) -> Array:
+    """Where each of some consecutive runs starts, and where the last ends."""
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+
+
+@kernel()
+def _renumber(offsets: Array, draws: Array, skip: int, size: int) -> tuple[Array, Array, Array]:
+    code_of = np.zeros(size, np.int32)
+    last_post = np.zeros(size, np.int32)
+    labels = np.empty(size, np.int32)
+    codes = np.empty(len(draws), np.int32)
+    ends = np.zeros(len(offsets), np.int64)
+    tags = kept = 0
+    for post in range(1, len(offsets)):
+        for place in range(offsets[post - 1], offsets[post]):
+            label = draws[place]
+            if label < 0 or label == skip or last_post[label] == post:
+                continue
+            if last_post[label] == 0:
+                code_of[label], labels[tags] = tags, label
+                tags += 1
+            last_post[label] = post
+            codes[kept] = code_of[label]
+            kept += 1
+        ends[post] = kept
+    return ends, codes[:kept], labels[:tags]

@@ -1,0 +1,25 @@
+"""A small search over a grid, for costly and noisy losses."""
+
+from collections.abc import Callable, Sequence
+from math import prod
+
+import numpy as np
+
+
+def search_grid(
+    sizes: Sequence[int], loss: Callable[[tuple[int, ...]], float], *, trials: int, rng: np.random.Generator
+) -> list[tuple[int, ...]]:
+    """The points tried, best first. A third are spread over every axis; the rest are near the best so far."""
+    # Drawing near the best would take very long to reach the last corners of a grid.
+    trials, limits = min(trials, max(prod(sizes) // 4, 1)), np.array(sizes)
+    spread = max(trials // 3, 1)
+    starts = np.array([(rng.permutation(spread) + rng.random(spread)) / spread * size for size in sizes])
+    losses = {point: loss(point) for point in dict.fromkeys(map(tuple, starts.T.astype(int).tolist()))}
+    while len(losses) < trials:
+        ranked = sorted(losses, key=losses.__getitem__)
+        near = ranked[min(rng.geometric(0.5), len(ranked)) - 1]
+        moves = rng.geometric(0.6, len(sizes)) * rng.choice([-1, 0, 0, 1], len(sizes))
+        point = tuple(np.clip(near + moves, 0, limits - 1).tolist())
+        if point not in losses:
+            losses[point] = loss(point)
+    return sorted(losses, key=losses.__getitem__)

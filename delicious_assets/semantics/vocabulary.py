@@ -1,0 +1,96 @@
+"""The co-occurrence of all tags: counted by month, then merged into one matrix."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from delicious_assets.engine import Query, Rows, spill, sql
+from delicious_assets.errors import TooLittleData
+from delicious_assets.semantics.network import csr_arrays
+from delicious_assets.semantics.posts import offsets_of
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """Tags from most to least used, and for each a row of the posts that it shares with others.
+
+    When exact, the rows are whole. Otherwise each holds only its heaviest entries among the core.
+    """
+
+    tags: pl.DataFrame
+    profiles: sparse.csr_array
+    core: int
+    is_exact: bool
+
+
+def tag_pairs(posts: Rows, *, max_tags: int = 100) -> Query:
+    """Per month, the posts that hold each pair of tags. Posts with over `max_tags` tags are left out."""
+    return sql(
+        f"""
+        SELECT month, tag_a, tag_b, count(*) AS posts
+        FROM (
+            SELECT month, tag_a, unnest(tags[place + 1:]) AS tag_b
+            FROM (
+                SELECT month, tags, unnest(tags) AS tag_a, generate_subscripts(tags, 1) AS place
+                FROM (SELECT month, list_sort(tags) AS tags FROM posts WHERE len(tags) BETWEEN 2 AND {max_tags:d})
+            )
+        )
+        GROUP BY ALL
+        """,
+        posts=posts,
+    )
+
+
+def merge_pairs(
+    pairs: Rows,
+    tag_popularity: Rows,
+    *,
+    core_tags: int = 20_000,
+    exact_pairs: int = 1_000_000,
+    profile_tags: int = 50,
+) -> Vocabulary:
+    """Sum the rows of `tag_pairs` into profiles, which are cut down if there are over `exact_pairs` pairs."""
+    tags = sql("SELECT tag, posts FROM popularity ORDER BY posts DESC, tag", popularity=tag_popularity).pl()
+    merged = spill(
+        sql(
+            """
+            SELECT least(a.code, b.code) AS major, greatest(a.code, b.code) AS minor, sum(posts)::INTEGER AS weight
+            FROM pairs JOIN codes a ON a.tag = tag_a JOIN codes b ON b.tag = tag_b GROUP BY ALL
+            """,
+            pairs=pairs,
+            codes=tags.select("tag", code=pl.int_range(pl.len(), dtype=pl.Int32)),
+        )
+    )
+    count, core = sql("SELECT count(*) FROM merged", merged=merged).value(), min(core_tags, len(tags))
+    if count == 0:
+        raise TooLittleData("No post has two or more tags (and at most networks.max_tags).")
+    is_exact = count <= exact_pairs
+    columns = len(tags) if is_exact else core
+    weight, row, column = (
+        sql(
+            f"""
+            SELECT weight, minor AS row, major AS col FROM merged WHERE major < {columns}
+            UNION ALL SELECT weight, major, minor FROM merged WHERE minor < {columns}
+            """,
+            merged=merged,
+        )
+        .pl()
+        .get_columns()
+    )
+    profiles = sparse.csr_array(
+        (weight.to_numpy(), (row.to_numpy(), column.to_numpy())), (len(tags), len(tags))
+    )
+    return Vocabulary(tags, profiles if is_exact else _heaviest(profiles, profile_tags), core, is_exact)
+
+
+def _heaviest(matrix: sparse.csr_array, size: int) -> sparse.csr_array:
+    """Each sorted row's largest entries; of equal ones, the first."""
+    offsets, columns, values = csr_arrays(matrix)
+    is_kept = np.ones(len(values), np.bool_)
+    for row in np.flatnonzero(np.diff(offsets) > size):
+        start, end = offsets[row : row + 2]
+        is_kept[start + np.argsort(-values[start:end], kind="stable")[size:]] = False
+    kept_offsets = offsets_of(np.minimum(np.diff(offsets), size))
+    return sparse.csr_array((values[is_kept], columns[is_kept], kept_offsets), matrix.shape)
