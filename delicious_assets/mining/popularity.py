@@ -20,7 +20,9 @@ def tag_use(posts: Rows, by: str) -> Query:
 
 def top_tags(use: Rows, by: str, top: int) -> Query:
     """The most used tags for each value of `by`; equally used ones in alphabetical order."""
-    return sql(f"SELECT {by}, min_by(tag, (-posts, tag), {top:d}) AS top_tags FROM used GROUP BY ALL", used=use)
+    return sql(
+        f"SELECT {by}, min_by(tag, (-posts, tag), {top:d}) AS top_tags FROM used GROUP BY ALL", used=use
+    )
 
 
 def bookmark_popularity(monthly_bookmarks: Rows, bookmark_tags: Rows, titles: Rows, *, top: int = 5) -> Query:

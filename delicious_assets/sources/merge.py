@@ -53,5 +53,7 @@ def overlap(largest: Rows, others: Rows) -> Query:
 def with_overlap(posts: Rows, merged: Rows) -> Query:
     """All sources' posts, with the copies of each post in `merged` replaced by it."""
     return sql(
-        "FROM posts ANTI JOIN merged USING (user_id, bookmark) UNION ALL FROM merged", posts=posts, merged=merged
+        "FROM posts ANTI JOIN merged USING (user_id, bookmark) UNION ALL FROM merged",
+        posts=posts,
+        merged=merged,
     )

@@ -1,0 +1,10 @@
+# Lets a bare `dagster dev` in this folder share its run history with the study that workspace.yaml loads.
+telemetry:
+  enabled: false
+storage:
+  custom:
+    module: delicious_assets.assets.orchestration.instance
+    class: StudyStorage
+    config: {}
+code_servers:
+  local_startup_timeout: 3600

@@ -1,0 +1,1 @@
+"""Turns the declared steps into Dagster definitions, and starts their runs."""

@@ -1,0 +1,127 @@
+"""A step as a Dagster multi-asset."""
+
+import inspect
+import logging
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import dagster as dg
+from dagster_duckdb import DuckDBResource
+
+from delicious_assets.assets.building import SCHEMA_CHECK, Outcome, build
+from delicious_assets.assets.freshness import step_version
+from delicious_assets.assets.orchestration import calendar, display
+from delicious_assets.assets.orchestration.resources import StudyResource
+from delicious_assets.assets.tables import Step
+from delicious_assets.store.catalogue import CATALOGUE
+from delicious_assets.store.manifest import Part, Verdict
+from delicious_assets.study import Study
+
+log = logging.getLogger(__name__)
+
+Event = dg.MaterializeResult[Any] | dg.AssetCheckResult
+
+
+def multi_asset(step: Step, months: dg.PartitionsDefinition, *, is_synthetic: bool) -> dg.AssetsDefinition:
+    specs = [
+        dg.AssetSpec(
+            name,
+            deps=step.parents,
+            description=CATALOGUE[name].description + (" Synthetic data." if is_synthetic else ""),
+            group_name=step.group,
+            code_version=step_version(step),
+            partitions_def=months if step.is_monthly else None,
+            metadata={"dagster/column_schema": display.column_schema(CATALOGUE[name])},
+            kinds={"duckdb", "polars"},
+            skippable=True,
+        ).with_io_manager_key("delicious_tables")
+        for name in step.tables
+    ]
+
+    @dg.multi_asset(
+        name=step.name,
+        specs=specs,
+        check_specs=_check_specs(step),
+        can_subset=True,
+        backfill_policy=dg.BackfillPolicy.single_run(),
+    )
+    def assets(
+        context: dg.AssetExecutionContext, delicious_study: StudyResource, delicious_duckdb: DuckDBResource
+    ) -> Iterator[Event]:
+        study, started = Study(delicious_study.folder), time.monotonic()
+        log.info("Building %s", step.name, extra={"step": step})
+        with delicious_duckdb.get_connection() as connection, study.session(connection):
+            outcome = build(step, study)
+            if not outcome.is_blocked:
+                yield from _materializations(context, study, step, outcome)
+        for verdict in outcome.verdicts:
+            if (
+                dg.AssetCheckKey(dg.AssetKey(verdict.table), verdict.check)
+                in context.selected_asset_check_keys
+            ):
+                yield _check_result(verdict)
+        study.store.hashes.save()
+        log.info("Built %s", step.name, extra={"step": step, "outcome": outcome, "started": started})
+        if outcome.is_blocked:
+            failed = ", ".join(str(v) for v in outcome.verdicts if v.is_blocking and v.offenders)
+            raise dg.Failure(f"{failed} failed, so the new rows were not stored.", allow_retries=False)
+
+    return assets
+
+
+def _check_specs(step: Step) -> list[dg.AssetCheckSpec]:
+    def about(name: str) -> str:
+        key = ", ".join(CATALOGUE[name].key)
+        return "Columns, types and nulls are as in the catalogue" + (f"; ({key}) is unique." if key else ".")
+
+    schemas = [
+        dg.AssetCheckSpec(SCHEMA_CHECK, asset=n, description=about(n), blocking=True) for n in step.tables
+    ]
+    return schemas + [
+        dg.AssetCheckSpec(
+            c.name, asset=c.table, description=inspect.getdoc(c.offenders), blocking=c.is_blocking
+        )
+        for c in step.checks
+    ]
+
+
+def _check_result(verdict: Verdict) -> dg.AssetCheckResult:
+    return dg.AssetCheckResult(
+        asset_key=verdict.table,
+        check_name=verdict.check,
+        passed=not verdict.offenders,
+        severity=dg.AssetCheckSeverity.ERROR if verdict.is_blocking else dg.AssetCheckSeverity.WARN,
+        metadata={"offenders": display.as_table(verdict.offenders)} if verdict.offenders else {},
+    )
+
+
+def _materializations(
+    context: dg.AssetExecutionContext, study: Study, step: Step, outcome: Outcome
+) -> Iterator[Event]:
+    def status(is_computed: bool) -> dict[str, Any]:
+        because = dg.MetadataValue.text("; ".join(outcome.reasons[:5]))
+        return {"status": "computed", "because": because} if is_computed else {"status": "reused"}
+
+    for name, manifest in outcome.manifests.items():
+        if dg.AssetKey(name) not in context.selected_asset_keys:
+            continue
+        shown = display.summary(study, name, manifest)
+        if step.is_monthly:
+            calendar.widen(study, manifest.parts)
+            asked = set(context.partition_keys)
+            for month in sorted(asked | set(outcome.computed)):
+                rows = {"dagster/partition_row_count": manifest.parts.get(month, Part()).rows}
+                metadata = status(month in outcome.computed) | rows
+                if month in asked:
+                    # The latest event is the one that the asset's page shows.
+                    context.add_asset_metadata(metadata | (shown if month == max(asked) else {}), name, month)
+                else:
+                    context.log_event(dg.AssetMaterialization(name, partition=month, metadata=metadata))
+        yield dg.MaterializeResult(
+            asset_key=name,
+            metadata={"dagster/row_count": manifest.rows}
+            if step.is_monthly
+            else status(bool(outcome.computed)) | shown,
+            data_version=dg.DataVersion(manifest.digest),
+        )

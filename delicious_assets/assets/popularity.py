@@ -1,0 +1,90 @@
+"""What is popular: monthly counts, and the rankings merged from them."""
+
+from delicious_assets.assets.tables import Tables, table_asset
+from delicious_assets.engine import Query, Rows, spill, sql
+from delicious_assets.mining import counts, popularity
+from delicious_assets.settings import Settings
+
+
+@table_asset(group="counts", tables=["monthly_activity", "monthly_tags", "monthly_bookmarks"])
+def monthly_counts(posts: Query) -> Tables:
+    return {
+        "monthly_activity": counts.monthly_activity(posts),
+        "monthly_tags": counts.monthly_tags(posts),
+        "monthly_bookmarks": counts.monthly_bookmarks(posts),
+    }
+
+
+@table_asset(group="counts")
+def user_tags(posts: Query) -> Rows:
+    return popularity.tag_use(posts, "user_id")
+
+
+def savers_sum_to_posts(bookmark_popularity: Query, posts: Query) -> Rows:
+    """Every post is one saver of one bookmark."""
+    return sql(
+        """FROM (SELECT coalesce(sum(users), 0) AS savers FROM bookmarks), (SELECT count(*) AS total FROM posts)
+           WHERE savers <> total""",
+        bookmarks=bookmark_popularity,
+        posts=posts,
+    )
+
+
+def no_tag_has_more_posts_than_exist(tag_popularity: Query, posts: Query) -> Rows:
+    """A tag has no more posts than the study, and no more bookmarks or users than posts."""
+    return sql(
+        "FROM tags t WHERE t.posts > (SELECT count(*) FROM posts) OR greatest(bookmarks, users) > t.posts",
+        tags=tag_popularity,
+        posts=posts,
+    )
+
+
+@table_asset(
+    group="distributions",
+    tables=["bookmark_popularity", "tag_popularity"],
+    checks=[savers_sum_to_posts, no_tag_has_more_posts_than_exist],
+)
+def bookmarks_and_tags(
+    posts: Query,
+    monthly_bookmarks: Query,
+    monthly_tags: Query,
+    user_tags: Query,
+    titles: Query,
+    settings: Settings,
+) -> Tables:
+    bookmark_tags = spill(popularity.tag_use(posts, "bookmark"))
+    top = settings.popularity.bookmark_tags
+    return {
+        "bookmark_popularity": popularity.bookmark_popularity(
+            monthly_bookmarks, bookmark_tags, titles, top=top
+        ),
+        "tag_popularity": popularity.tag_popularity(monthly_tags, bookmark_tags, user_tags),
+    }
+
+
+@table_asset(group="distributions", tables=["early_finds", "early_adoptions"])
+def early_saves(posts: Query, bookmark_popularity: Query, settings: Settings) -> Tables:
+    first = settings.popularity.early
+    finds = spill(popularity.early_finds(posts, bookmark_popularity, first=first))
+    return {
+        "early_finds": finds,
+        "early_adoptions": popularity.early_adoptions(posts, bookmark_popularity, finds, first=first),
+    }
+
+
+def fans_sum_to_follows(user_popularity: Query, follows: Query) -> Rows:
+    """Every follow is one fan of one user."""
+    return sql(
+        """FROM (SELECT coalesce(sum(fans), 0) AS fans FROM users), (SELECT count(*) AS total FROM follows)
+           WHERE fans <> total""",
+        users=user_popularity,
+        follows=follows,
+    )
+
+
+@table_asset(group="distributions", checks=[fans_sum_to_follows])
+def user_popularity(
+    monthly_activity: Query, follows: Query, early_adoptions: Query, user_tags: Query, settings: Settings
+) -> Rows:
+    top = settings.popularity.user_tags
+    return popularity.user_popularity(monthly_activity, follows, early_adoptions, user_tags, top=top)

@@ -1,0 +1,116 @@
+"""Which study a command means, and the changes that its arguments make to `study.toml`."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from delicious_assets.errors import InputError
+from delicious_assets.settings import validate
+from delicious_assets.study import DEMO, Study
+
+_ENDINGS = re.compile(r"(\.(zip|gz|bz2|csv|tsv|txt|dat|parquet|jsonl?|xlsx|html?|xml|rss))+$", re.IGNORECASE)
+
+
+def choose_study(folder: Path | None, paths: Sequence[Path], *, with_demo: bool = True) -> Study:
+    """The study that is named; else the one named after the first path; else the demo.
+
+    A study with nothing to read becomes the demo, unless `with_demo` is off.
+    """
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"{path}: no such file or folder.")
+    named = folder or os.environ.get("DELICIOUS_STUDY")
+    if paths and not named:
+        first = paths[0].resolve()
+        if (first / "study.toml").exists():
+            raise InputError(f"{paths[0]}: this is a study. Run it with --study {paths[0]}.")
+        study = Study(DEMO.parent / (_ENDINGS.sub("", first.name) or "study"))
+        _refuse_other_sources(study, paths)
+    else:
+        study = Study(named or DEMO)
+    if paths and study.settings.study.is_synthetic:
+        raise InputError(
+            f"{study.folder}: this study is synthetic. Choose another for real data with --study."
+        )
+    is_blank = not study.settings_file.exists() and not any(study.inbox.glob("*"))
+    if with_demo and is_blank and not paths:
+        _write_demo(study)
+    return study
+
+
+def add_sources(study: Study, paths: Iterable[Path]) -> None:
+    for path in (path.resolve() for path in paths):
+        if path not in listed(study) and not path.is_relative_to(study.inbox):
+            # Paths within the study are relative, so that it can be moved.
+            shown = path.relative_to(study.folder) if path.is_relative_to(study.folder) else path
+            study.document.setdefault("sources", tomlkit.aot()).append({"path": str(shown)})
+
+
+def forget_sources(study: Study, paths: Iterable[Path]) -> None:
+    for path in (path.resolve() for path in paths):
+        if path not in listed(study):
+            raise InputError(f"{path}: not among the sources in {study.settings_file}.")
+        del study.document.get("sources")[listed(study).index(path)]
+
+
+def listed(study: Study) -> list[Path]:
+    return [study.resolve(entry.path).resolve() for entry in study.settings.sources]
+
+
+def apply_settings(study: Study, assignments: Iterable[str]) -> None:
+    """Apply each `section.key=value`. A value is TOML where the setting takes that, and otherwise text."""
+    for assignment in assignments:
+        name, is_assigned, text = assignment.partition("=")
+        if not is_assigned:
+            raise InputError(f"--set {assignment}: write it as section.key=value.")
+        *sections, key = name.strip().split(".")
+        table: Any = study.document
+        for section in sections:
+            table = table.setdefault(section, tomlkit.table())
+            if not isinstance(table, dict):
+                raise InputError(
+                    f"--set {assignment}: {section} is not a section. Edit {study.settings_file}."
+                )
+        errors = []
+        for value in _meanings(text):
+            table[key] = value
+            try:
+                validate(study.document.unwrap(), f"--set {assignment}")
+                break
+            except InputError as error:
+                errors.append(error)
+        else:
+            raise errors[0]
+
+
+def _meanings(text: str) -> list[object]:
+    meanings: list[object] = [text, [item.strip() for item in text.split(",")]]
+    with suppress(tomllib.TOMLDecodeError):
+        meanings.insert(0, tomllib.loads(f"value = {text}")["value"])
+    return meanings
+
+
+def _refuse_other_sources(study: Study, paths: Sequence[Path]) -> None:
+    """A listed source that is missing may have moved to one of `paths`; its content decides that later."""
+    given, there = {path.resolve() for path in paths}, set(listed(study))
+    if study.settings_file.exists() and given != there and all(path.exists() for path in there - given):
+        raise InputError(
+            f"{study.folder}: this study already has other sources. To add these to it, "
+            f"pass --study {study.folder}; for a new study, pass another folder."
+        )
+
+
+def _write_demo(study: Study) -> None:
+    from delicious_assets.synthetic import community
+
+    with study.locked():
+        community().write(study.folder / "synthetic")
+        study.document["study"] = {"is_synthetic": True}
+        add_sources(study, [study.folder / "synthetic"])
+        study.save()

@@ -1,0 +1,34 @@
+"""The `delicious` command."""
+
+import errno
+from typing import Any
+
+import click
+
+from delicious_assets.commands.query import query
+from delicious_assets.commands.run import run
+from delicious_assets.commands.status import status
+from delicious_assets.commands.ui import ui
+from delicious_assets.errors import InputError
+
+
+class _PlainErrors(click.Group):
+    """Bad input exits with 2, and a full or forbidden disk with 1, each with one message."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            failure = click.ClickException(str(error))
+            failure.exit_code = 2
+            raise failure from None
+        except OSError as error:
+            if error.errno == errno.EPIPE:
+                raise
+            raise click.ClickException(str(error)) from None
+
+
+@click.group(cls=_PlainErrors, commands=[run, status, query, ui])
+@click.version_option(package_name="delicious-assets")
+def main() -> None:
+    """Study a tagging community: who saves what, with which tags, and who follows whom."""

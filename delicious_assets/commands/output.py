@@ -1,0 +1,44 @@
+"""Rows on a terminal and in files, with users' text kept as text."""
+
+import json
+import re
+
+import click
+import polars as pl
+import polars.selectors as cs
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_TABLE_ROWS = 200
+
+
+def plain(text: str) -> str:
+    """Without the control characters by which a tag could drive the terminal."""
+    return _CONTROLS.sub("\N{REPLACEMENT CHARACTER}", text)
+
+
+def for_spreadsheet(rows: pl.DataFrame) -> pl.DataFrame:
+    """Lists as JSON, and an apostrophe before text that a spreadsheet would run as a formula."""
+    nested = [name for name, kind in rows.schema.items() if kind.is_nested()]
+    as_json = (pl.struct(v=name).struct.json_encode().str.slice(len('{"v":')).str.head(-1) for name in nested)
+    flat = rows.with_columns(column.alias(name) for name, column in zip(nested, as_json, strict=True))
+    return flat.with_columns(cs.string().str.replace(r"^([=+\-@\t\r])", "'${1}"))
+
+
+def show(rows: pl.DataFrame, form: str = "table") -> None:
+    if form == "json":
+        finite = rows.with_columns(cs.decimal().cast(pl.Float64)).with_columns(
+            pl.when(cs.float().is_finite()).then(cs.float())
+        )
+        click.echo(json.dumps(finite.to_dicts(), default=str, ensure_ascii=False))
+    elif form == "csv":
+        click.echo(for_spreadsheet(rows).write_csv(), nl=False)
+    else:
+        with pl.Config(
+            tbl_rows=_TABLE_ROWS,
+            tbl_cols=-1,
+            fmt_str_lengths=200,
+            fmt_table_cell_list_len=10,
+            tbl_hide_column_data_types=True,
+            tbl_hide_dataframe_shape=len(rows) <= _TABLE_ROWS,
+        ):
+            click.echo(plain(str(rows)))

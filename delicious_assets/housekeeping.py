@@ -1,0 +1,23 @@
+"""What is done when a run ends, however it ends."""
+
+import shutil
+
+from delicious_assets.intake.reading import last_readings
+from delicious_assets.store import views
+from delicious_assets.store.kept import keep_only
+from delicious_assets.study import Study
+
+
+def tidy(study: Study) -> None:
+    """Refresh the views, and delete what nothing refers to any more. Needs the study's lock."""
+    store = study.store
+    views.refresh(store, study.database)
+    sources = store.manifest("sources")
+    if sources and not store.damaged("sources", sources):
+        in_use = store.scan("sources", sources.parts).pl()["reading"]
+        keep_only(study.cache / "readings", {*in_use, *last_readings(study).values()})
+    # The newest two: the stored posts' own, and that of files which were read but not yet built.
+    merges = sorted((study.cache / "merged").glob("*"), key=lambda folder: folder.stat().st_mtime_ns)
+    for folder in (*merges[:-2], *study.cache.glob("tmp*")):
+        shutil.rmtree(folder, ignore_errors=True)
+    store.hashes.save()

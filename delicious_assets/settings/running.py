@@ -1,0 +1,49 @@
+"""Settings of the study as a whole: its sources, its rankings, and how and when it runs."""
+
+from pydantic import ByteSize, Field
+
+from delicious_assets.settings.reading import ColumnSettings
+from delicious_assets.settings.section import Section
+
+
+class SourceSettings(ColumnSettings):
+    """One `[[sources]]` entry. It takes any key of `columns`, for this source alone."""
+
+    path: str
+    """A file or folder. A relative path starts at the study's folder."""
+
+
+class StudySettings(Section):
+    """What the study is."""
+
+    is_synthetic: bool = False
+    """Label the study as generated data wherever it is shown."""
+
+
+class PopularitySettings(Section):
+    """Rankings of users, bookmarks and tags."""
+
+    early: int = Field(10, ge=1)
+    """A save is early if fewer than this many users saved the bookmark strictly before it."""
+    user_tags: int = Field(3, ge=1, le=100)
+    """Top tags listed for each user."""
+    bookmark_tags: int = Field(5, ge=1, le=100)
+    """Top tags listed for each bookmark."""
+
+
+class ResourceSettings(Section):
+    """What a run may take from the machine."""
+
+    memory: ByteSize | None = Field(None, ge=500_000_000)
+    """Memory for DuckDB and our own arrays together, as `"8GB"`. Unset: a third of the machine's."""
+
+
+class ScheduleSettings(Section):
+    """Runs started by the Dagster daemon."""
+
+    cron: str = "0 3 * * *"
+    """When to crawl and bring the study up to date, in `posts.time_zone` or else UTC."""
+    watch: bool = True
+    """Whether the sensor on the sources starts switched on."""
+    quiet_seconds: float = Field(10, ge=0)
+    """How long a file in the inbox must have been left alone before the sensor takes it."""

@@ -1,0 +1,86 @@
+"""Files that appear whole or not at all, and hashes that are not taken twice."""
+
+import hashlib
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from uuid import uuid4
+
+# A file may change again within one tick of its clock, so a hash this fresh is not remembered.
+_CLOCK_TICK_NS = 50_000_000
+
+
+def fingerprint(*values: object) -> str:
+    """A short hash of JSON data."""
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def flush(path: Path) -> None:
+    """Make a file's content, or a folder's names, survive a power cut."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A path to write to, which takes the place of `path` if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid4().hex}.draft")
+    try:
+        yield draft
+        flush(draft)
+        draft.replace(path)
+        flush(path.parent)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    """Replace a text file, unless it already says this."""
+    if not path.exists() or path.read_bytes() != text.encode():
+        with replacing(path) as draft:
+            draft.write_bytes(text.encode())
+
+
+def read_json(path: Path) -> dict[str, str]:
+    """A map that we wrote and can do without."""
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (FileNotFoundError, ValueError):
+        return {}
+
+
+class Hashes:
+    """SHA-256 of files, remembered for as long as the file system says that they are untouched."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._known = read_json(path)
+        self._used: dict[str, str] = {}
+
+    def of(self, path: Path) -> str:
+        stat = path.stat()
+        # Unlike the modification time, the change time cannot be set back.
+        identity = f"{stat.st_ino}:{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}"
+        is_settled = time.time_ns() - stat.st_ctime_ns > _CLOCK_TICK_NS
+        digest = self._known.get(identity)
+        if digest is None:
+            with path.open("rb") as file:
+                digest = hashlib.file_digest(file, "sha256").hexdigest()
+        if is_settled:
+            self._known[identity] = self._used[identity] = digest
+        return digest
+
+    def matches(self, path: Path, digest: str) -> bool:
+        return path.is_file() and self.of(path) == digest
+
+    def save(self) -> None:
+        # Entries of deleted files pile up, so start afresh once they are most of the list.
+        kept = self._known if len(self._known) < 10 * len(self._used) + 10_000 else self._used
+        write_text(self._path, json.dumps(kept, sort_keys=True))

@@ -1,0 +1,51 @@
+"""Holds rows to their catalogue entry."""
+
+from delicious_assets.engine import Query, Rows, sql
+from delicious_assets.store.catalogue.schema import Table
+
+_WHOLE_NUMBERS = {
+    f"{sign}{name}" for sign in ("", "U") for name in ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "HUGEINT")
+}
+_SAFE_CASTS = {
+    "BIGINT": _WHOLE_NUMBERS,
+    "DOUBLE": _WHOLE_NUMBERS | {"FLOAT", "DECIMAL"},
+    "VARCHAR": {"ENUM"},
+    "VARCHAR[]": {'"NULL"[]'},
+}
+
+
+def column_faults(table: Table, rows: Rows) -> list[str]:
+    """Columns that are missing, or that storing would change."""
+    given = sql("FROM given", given=rows).types()
+    faults = []
+    for column in table.columns:
+        found = given.get(column.name, "nothing").split("(")[0]
+        if found not in {column.type, '"NULL"', *_SAFE_CASTS.get(column.type, ())}:
+            faults.append(f"{column.name} should be {column.type}, and is {found}")
+    return faults
+
+
+def value_faults(table: Table, rows: Query) -> list[str]:
+    """Nulls where there may be none, and numbers that are not finite."""
+    tests = {f"{c.name} is null": f'"{c.name}" IS NULL' for c in table.columns if not c.is_nullable}
+    tests |= {
+        f"{c.name} is not finite": f'NOT isfinite("{c.name}")' for c in table.columns if c.type == "DOUBLE"
+    }
+    counts = ", ".join(f'count(*) FILTER ({test}) AS "{fault}"' for fault, test in tests.items())
+    found = sql(f"SELECT {counts} FROM t", t=rows).pl().row(0, named=True)
+    return [f"{fault} in {count:,} rows" for fault, count in found.items() if count]
+
+
+def key_faults(table: Table, rows: Query) -> list[str]:
+    """Keys that stand more than once."""
+    key = ", ".join(f'"{name}"' for name in table.key)
+    # Hashes take far less memory than keys; the few that repeat are then compared in full.
+    if not key or sql(f"SELECT count(*) = count(DISTINCT hash({key})) FROM t", t=rows).value():
+        return []
+    repeated = sql(
+        f"""SELECT {key} FROM t
+            WHERE hash({key}) IN (SELECT hash({key}) FROM t GROUP BY ALL HAVING count(*) > 1)
+            GROUP BY ALL HAVING count(*) > 1 LIMIT 5""",
+        t=rows,
+    )
+    return [f"{row} stands more than once" for row in repeated.pl().to_dicts()]

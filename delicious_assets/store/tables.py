@@ -1,0 +1,139 @@
+"""A study's tables: Parquet files that never change, and for each table a manifest that names them.
+
+New files are written beside the old. Replacing the manifest is the one step that changes a table, so a
+crash or a full disk leaves it wholly old or wholly new.
+"""
+
+import json
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from uuid import uuid4
+
+from pydantic import ValidationError
+
+from delicious_assets.engine import Query, Rows, literal, parquet, sql
+from delicious_assets.errors import InputError
+from delicious_assets.store.catalogue import CATALOGUE
+from delicious_assets.store.catalogue.schema import Table
+from delicious_assets.store.files import Hashes, fingerprint, flush, read_json, write_text
+from delicious_assets.store.manifest import WHOLE, Manifest, Part
+
+FORMAT = 1
+
+
+class Store:
+    def __init__(self, folder: Path, hashes: Hashes) -> None:
+        self.folder = folder
+        self.hashes = hashes
+        self.staging = folder / ".staging"
+        self._format = folder / "FORMAT"
+        self._source_names = folder / "source_names.json"
+
+    def refuse_newer_format(self) -> None:
+        written = self._format.read_text().strip() if self._format.exists() else str(FORMAT)
+        if written != str(FORMAT):
+            raise InputError(
+                f"{self._format}: the study has format {written}, and this version reads format {FORMAT}. "
+                "Upgrade delicious-assets to open a newer study."
+            )
+
+    def create(self) -> None:
+        write_text(self._format, f"{FORMAT}\n")
+
+    def manifest(self, name: str) -> Manifest | None:
+        """None for a table that was never built, or whose record is damaged."""
+        try:
+            return Manifest.model_validate_json((self.folder / name / "manifest.json").read_bytes())
+        except (FileNotFoundError, ValidationError):
+            return None
+
+    def manifests(self) -> dict[str, Manifest]:
+        return {name: manifest for name in CATALOGUE if (manifest := self.manifest(name))}
+
+    def damaged(self, name: str, manifest: Manifest) -> list[str]:
+        """The parts whose file is gone or altered."""
+        return [
+            key
+            for key, part in manifest.parts.items()
+            if part.file and not self.hashes.matches(self.folder / name / part.file, part.file_hash)
+        ]
+
+    def files(self, name: str, parts: Mapping[str, Part]) -> list[Path]:
+        return [self.folder / name / part.file for _, part in sorted(parts.items()) if part.file]
+
+    def scan(self, name: str, parts: Mapping[str, Part]) -> Query:
+        """The rows of some parts, as they are stored."""
+        files = self.files(name, parts)
+        return parquet(files) if files else empty(CATALOGUE[name])
+
+    def view(self, name: str, manifest: Manifest) -> Query:
+        """A table as people see it.
+
+        Sources are stored by their content's id and named only here, so renaming a file recomputes nothing.
+        """
+        rows, table = self.scan(name, manifest.parts), CATALOGUE[name]
+        names = read_json(self._source_names) if table.columns[0].name == "source" else {}
+        if not names:
+            return rows
+        pairs = ", ".join(f"({literal(key)}, {literal(label)})" for key, label in names.items())
+        return Query(f"""
+            SELECT stored.* REPLACE (coalesce(label, source) AS source)
+            FROM ({rows.text}) stored LEFT JOIN (VALUES {pairs}) names(id, label) ON id = source
+            ORDER BY ALL""")
+
+    def name_sources(self, names: Mapping[str, str]) -> None:
+        write_text(self._source_names, json.dumps(names, sort_keys=True))
+
+    def stage(self, table: Table, rows: Rows, keys: Collection[str]) -> dict[str, Part]:
+        """Write the parts `keys` of a table. They count for nothing until a published manifest names them."""
+        draft = self.staging / uuid4().hex
+        draft.mkdir(parents=True)
+        columns = ", ".join(f'CAST("{c.name}" AS {c.type}) AS "{c.name}"' for c in table.columns)
+        order = f"ORDER BY {table.order}" if table.order and not table.is_monthly else ""
+        typed = sql(f"FROM (SELECT {columns} FROM given) {order}", given=rows)
+        if table.is_monthly:
+            typed.write(draft, "FORMAT parquet, PARTITION_BY (month), WRITE_PARTITION_COLUMNS")
+            drafts = {folder.name.removeprefix("month="): _one_file(folder) for folder in draft.iterdir()}
+        else:
+            drafts = {WHOLE: draft / "rows.parquet"}
+            typed.write(drafts[WHOLE])
+        if strays := drafts.keys() - set(keys):
+            raise ValueError(f"{table.name}: rows for months that were not asked for: {sorted(strays)}")
+        sums = _digests(table, parquet(drafts.values())) if drafts else {}
+        parts = {key: self._keep(table, key, file, *sums.get(key, (0, ""))) for key, file in drafts.items()}
+        return {key: parts.get(key, Part()) for key in keys}
+
+    def publish(self, name: str, manifest: Manifest) -> None:
+        write_text(self.folder / name / "manifest.json", manifest.model_dump_json(indent=1))
+
+    def _keep(self, table: Table, key: str, draft: Path, rows: int, digest: str) -> Part:
+        flush(draft)
+        file_hash = self.hashes.of(draft)
+        file = self.folder / table.name / f"{key}.{file_hash[:12]}.parquet"
+        file.parent.mkdir(exist_ok=True)
+        draft.replace(file)
+        return Part(rows=rows, digest=digest, file=file.name, file_hash=file_hash)
+
+
+def empty(table: Table) -> Query:
+    columns = ", ".join(f'NULL::{column.type} AS "{column.name}"' for column in table.columns)
+    return Query(f"SELECT {columns} WHERE false")
+
+
+def _one_file(folder: Path) -> Path:
+    """DuckDB starts another file for a month whenever it has too many open."""
+    pieces = sorted(folder.iterdir())
+    if len(pieces) == 1:
+        return pieces[0]
+    parquet(pieces).write(folder / "joined.parquet")
+    return folder / "joined.parquet"
+
+
+def _digests(table: Table, rows: Query) -> dict[str, tuple[int, str]]:
+    part = "month" if table.is_monthly else literal(WHOLE)
+    columns = ", ".join(f'"{column.name}"' for column in table.columns)
+    # Hashed twice, since DuckDB only XORs columns together, which a sum could cancel.
+    sums = sql(f"SELECT {part}, count(*), sum(hash(hash({columns})))::VARCHAR FROM t GROUP BY ALL", t=rows)
+    return {
+        key: (count, fingerprint(columns, count, total)) for key, count, total in sums.pl().rows() if count
+    }

@@ -1,0 +1,148 @@
+"""A study: one community's folder."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+import duckdb
+import polars as pl
+import tomlkit
+from filelock import FileLock, Timeout
+from tomlkit.exceptions import TOMLKitError
+
+from delicious_assets import engine
+from delicious_assets.errors import InputError
+from delicious_assets.settings import Settings, validate
+from delicious_assets.store import views
+from delicious_assets.store.catalogue import CATALOGUE
+from delicious_assets.store.files import Hashes, write_text
+from delicious_assets.store.tables import Store
+
+DEMO = Path("data/demo")
+
+log = logging.getLogger(__name__)
+
+
+def default_folder() -> Path:
+    return Path(os.environ.get("DELICIOUS_STUDY") or DEMO)
+
+
+class Study:
+    """The settings and tables in a folder. Changes to `document` reach the disk with `save`."""
+
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder).expanduser().resolve()
+        self.settings_file = self.folder / "study.toml"
+        self.inbox = self.folder / "inbox"
+        self.crawls = self.folder / "crawls"
+        self.cache = self.folder / ".cache"
+        self.dagster_home = self.folder / ".dagster"
+        self.database = self.folder / "delicious.duckdb"
+        self.report = self.folder / "report.html"
+        if self.folder.is_file():
+            raise InputError(f"{self.folder}: a study is a folder, and this is a file.")
+        self.store = Store(self.folder / "tables", Hashes(self.cache / "hashes.json"))
+        self.store.refuse_newer_format()
+
+    @cached_property
+    def document(self) -> tomlkit.TOMLDocument:
+        """`study.toml`, with its comments."""
+        if not self.settings_file.exists():
+            return tomlkit.document()
+        try:
+            return tomlkit.parse(self.settings_file.read_text(encoding="utf-8-sig"))
+        except (TOMLKitError, UnicodeDecodeError) as error:
+            raise InputError(f"{self.settings_file}: not valid TOML: {error}") from None
+
+    @property
+    def settings(self) -> Settings:
+        return validate(self.document.unwrap(), str(self.settings_file))
+
+    @property
+    def title(self) -> str:
+        return self.folder.name + (" (synthetic data)" if self.settings.study.is_synthetic else "")
+
+    def save(self) -> None:
+        self.inbox.mkdir(parents=True, exist_ok=True)
+        self.store.create()
+        write_text(self.settings_file, tomlkit.dumps(self.document))
+
+    def resolve(self, path: str | Path) -> Path:
+        """A path from the settings."""
+        return self.folder / Path(path).expanduser()
+
+    def digest(self, path: Path) -> str:
+        """The SHA-256 of a file."""
+        try:
+            return self.store.hashes.of(path)
+        except OSError as error:
+            raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
+
+    def table(self, name: str) -> pl.DataFrame:
+        """One table, in memory."""
+        return self.rows(name).pl()
+
+    def rows(self, name: str) -> engine.Query:
+        """One table, not yet read. Every analysis takes it in place of a frame."""
+        if name not in CATALOGUE:
+            raise InputError(f"There is no table {name}. The tables are {', '.join(sorted(CATALOGUE))}.")
+        manifest = self.store.manifest(name)
+        if manifest is None or self.store.damaged(name, manifest):
+            state = "is damaged" if manifest else "has not been built"
+            raise InputError(f"{name} {state}. Build it with `delicious run --study {self.folder}`.")
+        return self.store.view(name, manifest)
+
+    def notes(self) -> dict[str, str]:
+        """By table: why it is empty, or how it was sampled."""
+        return {name: manifest.note for name, manifest in self.store.manifests().items() if manifest.note}
+
+    def sql(self, text: str, *parameters: object) -> pl.DataFrame:
+        """Run SQL over the tables, with `?` for each parameter."""
+        with (
+            duckdb.connect() as connection,
+            engine.session(connection, memory=self.settings.resources.memory),
+        ):
+            while True:
+                statements = views.view_statements(self.store)
+                try:
+                    connection.execute(statements.replace("CREATE VIEW", "CREATE OR REPLACE VIEW"))
+                    relation = connection.sql(text, params=parameters or None)
+                    return pl.DataFrame() if relation is None else relation.pl()
+                except duckdb.IOException:
+                    # A run that ended meanwhile has removed the files; otherwise the fault is the query's.
+                    if statements == views.view_statements(self.store):
+                        raise
+
+    @contextmanager
+    def locked(self, *, wait: bool = True) -> Iterator[None]:
+        """Be the study's only writer. Without `wait`, raise `filelock.Timeout` rather than queue."""
+        lock = FileLock(self.folder / ".lock", is_singleton=True, thread_local=False)
+        try:
+            lock.acquire(timeout=0)
+        except Timeout:
+            if not wait:
+                raise
+            log.info("Another run is writing to %s. Waiting for it to end.", self.folder)
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
+
+    @contextmanager
+    def session(self, connection: duckdb.DuckDBPyConnection) -> Iterator[None]:
+        """Run queries within the study's memory, spilling to its disk."""
+        self.cache.mkdir(parents=True, exist_ok=True)
+        with engine.session(connection, folder=self.cache, memory=self.settings.resources.memory):
+            yield
+
+
+def open_study(path: str | Path | None = None) -> Study:
+    """An existing study: by default the one named by `DELICIOUS_STUDY`, or else the demo."""
+    study = Study(path or default_folder())
+    if not study.settings_file.exists():
+        raise InputError(f"{study.folder}: no study here. Start one with `delicious run PATH --study DIR`.")
+    return study
