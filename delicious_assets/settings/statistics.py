@@ -1,11 +1,36 @@
-"""Settings."""
+"""Settings of the distribution fits and of the search for collusion."""
+
+from pydantic import Field
 
 from delicious_assets.settings.section import Section
 
 
 class FitSettings(Section):
-    pass
+    """Power-law fits."""
+
+    replicates: int = Field(1000, ge=20, le=100_000)
+    """Bootstrap replicates behind each confidence interval and each goodness-of-fit p-value."""
+    min_tail: int = Field(10, ge=3, le=10**9)
+    """The fewest observations that may lie at or above x-min."""
 
 
 class CollusionSettings(Section):
-    pass
+    """Users who keep saving the same bookmarks in the same months."""
+
+    false_discovery_rate: float = Field(0.01, gt=0, le=0.5)
+    """The share of flagged pairs that may be due to chance, on average."""
+    min_months: int = Field(3, ge=1, le=24)
+    """The fewest months of overlap that can flag a pair. All but one of that many, the strongest, are left
+    out of its evidence. At 1, one sitting spent on the same favourites is enough."""
+    min_history: int | None = Field(None, ge=1)
+    """Months from first to last post that make a history long, for the paper's summary figures. By default
+    25, or half the study's months if that is less. Flags do not depend on it."""
+    crowd: int = Field(300, ge=2, le=100_000)
+    """A bookmark with more savers than this in a month is news, not evidence: it counts in Jaccard
+    similarities but neither lists nor flags a pair. It is also the largest ring that can be found."""
+    min_shared: int = Field(1, ge=1, le=10**6)
+    """Uncrowded bookmarks that two users must have in common for a month to list them."""
+    pairs_per_month: int = Field(50_000, ge=1, le=5_000_000)
+    """The most pairs that one month lists. It keeps the most surprising."""
+    max_pairs: int = Field(200_000, ge=1, le=5_000_000)
+    """The most pairs that are scored over the whole history. It keeps the most surprising."""

@@ -1,0 +1,6 @@
+"""Users who keep saving the same bookmarks in the same months."""
+
+from delicious_assets.mining.collusion.monthly import monthly_jaccard
+from delicious_assets.mining.collusion.search import Collusion, find_collusion
+
+__all__ = ["Collusion", "find_collusion", "monthly_jaccard"]

@@ -1,0 +1,126 @@
+"""The whole search for collusion, from posts to rings."""
+
+import math
+from dataclasses import dataclass
+
+import polars as pl
+
+from delicious_assets.engine import Query, Rows, spill, sql
+from delicious_assets.mining.collusion.monthly import monthly_jaccard
+from delicious_assets.mining.collusion.pairs import Pairs, score_pairs
+from delicious_assets.mining.collusion.rings import describe_rings, ring_evidence, ring_members
+
+
+@dataclass(frozen=True)
+class Collusion:
+    """The collusion_* tables. A flag is evidence to review, not guilt."""
+
+    pairs: pl.DataFrame
+    rings: pl.DataFrame
+    evidence: Query
+    summary: pl.DataFrame
+    limits: str | None
+    """What the search left out, if anything."""
+
+
+def find_collusion(
+    posts: Rows,
+    monthly: "Rows | None" = None,
+    *,
+    crowd: int = 300,
+    min_shared: int = 1,
+    pairs_per_month: int = 50_000,
+    max_pairs: int = 200_000,
+    min_history: int | None = None,
+    min_months: int = 3,
+    false_discovery_rate: float = 0.01,
+) -> Collusion:
+    """Find the users who keep saving the same bookmarks in the same months.
+
+    `posts` has user_id, bookmark, posted_at and month. `monthly` is their `monthly_jaccard` under the same
+    options, if it is at hand. The options are those of the `collusion` settings.
+    """
+    if monthly is None:
+        monthly = monthly_jaccard(posts, crowd=crowd, min_shared=min_shared, pairs_per_month=pairs_per_month)
+    scored = score_pairs(
+        posts,
+        monthly,
+        crowd=crowd,
+        max_pairs=max_pairs,
+        min_history=min_history,
+        min_months=min_months,
+        false_discovery_rate=false_discovery_rate,
+    )
+    members = ring_members(scored.rows)
+    pairs = scored.rows.join(members, left_on="user_a", right_on="user_id", how="left", maintain_order="left")
+    pairs = pairs.with_columns(ring=pl.when("is_flagged").then("ring"))
+    evidence = spill(ring_evidence(posts, members))
+    rings = describe_rings(pairs, members, evidence)
+    limits = _limits(scored, monthly, crowd, min_shared, pairs_per_month)
+    return Collusion(pairs, rings, evidence, _summary(scored, rings, min_months, limits), limits)
+
+
+def _limits(scored: Pairs, monthly: Rows, crowd: int, min_shared: int, pairs_per_month: int) -> str | None:
+    full_months = sql(
+        f"SELECT count(*) FROM (SELECT month FROM monthly GROUP BY month HAVING count(*) >= {pairs_per_month:d})",
+        monthly=monthly,
+    ).value()
+    limits = []
+    if scored.crowded_bookmarks:
+        limits.append(
+            f"Bookmarks with over {crowd:,} savers in a month ({scored.crowded_bookmarks:,} here) count "
+            "in Jaccard similarities, but neither list nor flag a pair (collusion.crowd)."
+        )
+    if min_shared > 1:
+        limits.append(f"A pair needs {min_shared} common bookmarks in one month (collusion.min_shared).")
+    if full_months:
+        limits.append(
+            f"A month lists its {pairs_per_month:,} most surprising pairs; {full_months:,} reached that "
+            "(collusion.pairs_per_month)."
+        )
+    if scored.candidates > len(scored.rows):
+        limits.append(
+            f"The strongest {len(scored.rows):,} of {scored.candidates:,} pairs were scored (collusion.max_pairs)."
+        )
+    return " ".join(limits) or None
+
+
+def _summary(scored: Pairs, rings: pl.DataFrame, min_months: int, limits: str | None) -> pl.DataFrame:
+    pairs = scored.rows
+    long = pairs.filter("has_long_histories")["mean_jaccard"]
+    long_pairs = math.comb(scored.long_histories, 2)
+    row = {
+        "users": scored.users,
+        "listed_pairs": len(pairs),
+        "flagged_pairs": pairs["is_flagged"].sum(),
+        "burst_pairs": pairs["is_burst"].sum(),
+        "rings": len(rings),
+        "min_history": scored.min_history,
+        "long_histories": scored.long_histories,
+        "mean_jaccard": math.fsum(long) / long_pairs if long_pairs else None,
+        "max_jaccard": max(long, default=0.0) if long_pairs else None,
+        "is_complete": limits is None,
+        "verdict": _verdict(pairs, rings, min_months),
+    }
+    return pl.DataFrame([row], schema_overrides={"mean_jaccard": pl.Float64, "max_jaccard": pl.Float64})
+
+
+def _verdict(pairs: pl.DataFrame, rings: pl.DataFrame, min_months: int) -> str:
+    if len(rings):
+        groups = "One group" if len(rings) == 1 else f"{len(rings):,} groups"
+        verdict = (
+            f"{groups} of accounts ({rings['size'].sum():,} in all) kept saving the same bookmarks in the "
+            "same months, beyond what chance explains. That is evidence to review, not proof of collusion."
+        )
+    elif (pairs["shared_months"] < min_months).all():
+        verdict = f"No pair is flagged: none shares bookmarks in {min_months} months (collusion.min_months)."
+    else:
+        verdict = (
+            "No pair is flagged: none kept saving the same bookmarks for months beyond what chance explains."
+        )
+    if bursts := pairs["is_burst"].sum():
+        others = "One pair overlaps" if bursts == 1 else f"{bursts:,} pairs overlap"
+        verdict += (
+            f" {others} beyond chance too briefly or too thinly to flag, as people who share a taste do."
+        )
+    return verdict

@@ -1,0 +1,72 @@
+"""Everything that is asked of one distribution, and the answer in plain words."""
+
+from dataclasses import dataclass
+
+from numpy.typing import ArrayLike
+
+from delicious_assets.mining.fits.bootstrap import exponent_interval, goodness_of_fit
+from delicious_assets.mining.fits.histogram import Histogram, histogram
+from delicious_assets.mining.fits.power_law import PowerLaw, power_law_fit
+from delicious_assets.mining.fits.rivals import Comparison, compare_rivals
+
+# Clauset et al. 2009 rule a power law out at p <= 0.1, and trust no fit to fewer than 50 values.
+_RULED_OUT = 0.1
+_TRUSTED_TAIL = 50
+_SIGNIFICANT = 0.05
+
+_RIVAL_NAMES = {
+    "lognormal": "a lognormal",
+    "exponential": "an exponential",
+    "truncated_power_law": "a power law with a cut-off",
+}
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """`is_power_law` means that the law fits, beats the exponential and loses to no rival."""
+
+    law: PowerLaw
+    interval: tuple[float, float] | None
+    p_value: float | None
+    rivals: tuple[Comparison, ...]
+    is_power_law: bool
+    verdict: str
+
+
+def assess_power_law(
+    data: Histogram | ArrayLike, *, min_tail: int = 10, replicates: int = 1000, seed: int = 0
+) -> Assessment:
+    """Fit a discrete power law to counts, test it, and set it against its rivals."""
+    counts = histogram(data)
+    law = power_law_fit(counts, min_tail=min_tail)
+    interval = exponent_interval(counts, law, replicates=replicates, seed=seed)
+    p_value = goodness_of_fit(counts, law, replicates=replicates, seed=seed)
+    rivals = compare_rivals(counts, law)
+    return Assessment(law, interval, p_value, rivals, *_verdict(counts, law, p_value, rivals))
+
+
+def _verdict(
+    counts: Histogram, law: PowerLaw, p_value: float | None, rivals: tuple[Comparison, ...]
+) -> tuple[bool, str]:
+    tail = f"the {law.tail_size:,} values from {law.x_min:,} to {counts.values[-1]:,.0f} (of {counts.size:,})"
+    if p_value is None or counts.size < _TRUSTED_TAIL:
+        return False, f"Too little to tell: {tail} are too few or too alike to test a power law."
+    if law.tail_size < _TRUSTED_TAIL:
+        return False, f"No evidence of a power law: the closest fit covers only {tail}, too few to test."
+
+    decided = [rival for rival in rivals if rival.p_value < _SIGNIFICANT]
+    winner = min((rival for rival in decided if rival.log_ratio < 0), key=lambda r: r.log_ratio, default=None)
+    better = f"{_RIVAL_NAMES[winner.rival]} fits them better" if winner else None
+    if p_value <= _RULED_OUT:
+        misfit = f"Not a power law: {tail} stray too far from one (p = {p_value:.2g})"
+        return False, f"{misfit}, and {better}." if better else f"{misfit}."
+
+    fit = f"{tail} fit an exponent of {law.exponent:.2f} (p = {p_value:.2g})"
+    if better:
+        return False, f"Not a pure power law: {fit}, but {better}."
+    if not any(rival.rival == "exponential" for rival in decided):
+        return False, f"No evidence of a power law: {fit}, but an exponential fits them about as well."
+    return (
+        True,
+        f"A power law is plausible: {fit}, and better than an exponential. A lognormal is not ruled out.",
+    )

@@ -1,0 +1,98 @@
+"""Likelihood ratios of a power law against other laws fitted to the same tail."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from delicious_assets.mining.fits.histogram import Floats, Histogram, histogram
+from delicious_assets.mining.fits.power_law import PowerLaw
+
+_EXACT_TERMS = 1000
+# Log-likelihoods closer than this differ by the error of the optimiser alone.
+_NO_DIFFERENCE = 1e-3
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A positive `log_ratio` favours the power law; a small `p_value` says that the sign is no accident."""
+
+    rival: str
+    log_ratio: float
+    p_value: float
+
+
+def compare_rivals(data: Histogram | ArrayLike, law: PowerLaw) -> tuple[Comparison, ...]:
+    """Against the lognormal, the exponential and the truncated power law, each on whole numbers.
+
+    Clauset et al. 2009, section 5 and appendix C: Vuong's test, but chi-squared for the truncated power
+    law, which contains the plain one.
+    """
+    tail = histogram(data).tail(law.x_min)
+    rivals = {
+        "lognormal": _bent_power_law(tail, law, lambda x: np.log(x / law.x_min) ** 2),
+        "exponential": _exponential(tail),
+        "truncated_power_law": _bent_power_law(tail, law, lambda x: x - law.x_min),
+    }
+    comparisons = []
+    for rival, log_probability in rivals.items():
+        gains = law.log_probability(tail.values) - log_probability
+        ratio = float((tail.counts * gains).sum())
+        if abs(ratio) < _NO_DIFFERENCE:
+            ratio, z = 0.0, 0.0
+        elif rival == "truncated_power_law":
+            z = math.sqrt(2 * abs(ratio))
+        else:
+            z = abs(ratio) / math.sqrt((tail.counts * (gains - ratio / tail.size) ** 2).sum())
+        comparisons.append(Comparison(rival, ratio, math.erfc(z / math.sqrt(2))))
+    return tuple(comparisons)
+
+
+def _exponential(tail: Histogram) -> Floats:
+    excess = tail.values - tail.values[0]
+    mean = float((tail.counts * excess).sum()) / tail.size
+    return -excess * math.log1p(1 / mean) - math.log1p(mean)
+
+
+def _bent_power_law(tail: Histogram, law: PowerLaw, bend: Callable[[Floats], Floats]) -> Floats:
+    """Log probabilities of the tail's values under the likeliest x ** -a * exp(-b * bend(x)), b > 0."""
+    from scipy.optimize import minimize
+
+    def features(x: Floats) -> Floats:
+        return np.stack([np.log(x / law.x_min), bend(x)])
+
+    points, log_widths = _summation_grid(law.x_min)
+    observed = features(tail.values)
+    # In units of the data's means, both parameters are of order 1 whatever the scale of the counts.
+    means = (observed * tail.counts).sum(axis=1, keepdims=True) / tail.size
+    observed, grid = observed / means, features(points) / means
+
+    def log_normaliser(a: float, b: float) -> float:
+        logs = log_widths - a * grid[0] - b * grid[1]
+        return float(logs.max() + np.log(np.exp(logs - logs.max()).sum()))
+
+    def loss(parameters: Floats) -> float:
+        a, b = parameters[0], parameters[1] ** 2
+        return float(a + b + log_normaliser(a, b))
+
+    start = [law.exponent * means[0, 0], 0.3]
+    best = minimize(
+        loss, start, method="Nelder-Mead", options={"xatol": 1e-7, "fatol": 1e-13, "maxiter": 2000}
+    )
+    a, b = best.x[0], best.x[1] ** 2
+    bent: Floats = -a * observed[0] - b * observed[1] - log_normaliser(a, b)
+    plain = law.log_probability(tail.values)
+    # The plain law is the limit b = 0, which the optimiser can only approach.
+    return bent if (tail.counts * (bent - plain)).sum() > 0 else plain
+
+
+def _summation_grid(x_min: int) -> tuple[Floats, Floats]:
+    """Points and log weights for a sum over x >= x_min: term by term at first, then as an integral."""
+    nodes, weights = np.polynomial.legendre.leggauss(8)
+    edges = np.concatenate([[0], np.geomspace(1e-3, 300, 100)])
+    halves = np.diff(edges)[:, None] / 2
+    far = (x_min + _EXACT_TERMS - 0.5) * np.exp(edges[:-1, None] + halves * (nodes + 1))
+    points = np.concatenate([x_min + np.arange(_EXACT_TERMS), far.ravel()])
+    return points, np.concatenate([np.zeros(_EXACT_TERMS), np.log(far * halves * weights).ravel()])
