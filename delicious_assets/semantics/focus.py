@@ -37,6 +37,7 @@ def posts_around(posts: Rows, tags: Sequence[str], *, max_tags: int = 100) -> Qu
     Posts at one instant are ordered by user and bookmark. One with over `max_tags` tags is marked as
     oversized and takes the position of the post before it.
     """
+    wanted = ", ".join(map(literal, tags)) or "NULL"
     return sql(
         f"""
         SELECT 'tag:' || focus AS network, focus, user_id, bookmark, posted_at,
@@ -46,7 +47,7 @@ def posts_around(posts: Rows, tags: Sequence[str], *, max_tags: int = 100) -> Qu
                ) AS position,
                list_sort(list_filter(tags, lambda tag: tag <> focus)) AS tags
         FROM (
-            SELECT *, unnest(list_filter(tags, lambda tag: tag IN ({", ".join(map(literal, tags)) or "NULL"}))) AS focus
+            SELECT *, unnest(list_filter(tags, lambda tag: tag IN ({wanted}))) AS focus
             FROM (SELECT user_id, bookmark, posted_at, tags FROM posts)
         )
         """,
@@ -68,7 +69,8 @@ def post_lengths(posts: Rows, tags: Sequence[str], *, max_tags: int = 100) -> Qu
     """For each tag, how many of its posts have each number of other tags."""
     return sql(
         """
-        SELECT focus AS tag, len(tags) AS length, count(*) AS posts FROM around WHERE NOT is_oversized GROUP BY ALL
+        SELECT focus AS tag, len(tags) AS length, count(*) AS posts
+        FROM around WHERE NOT is_oversized GROUP BY ALL
         """,
         around=posts_around(posts, tags, max_tags=max_tags),
     )

@@ -34,7 +34,7 @@ class Measured:
     def curves(self) -> pl.DataFrame:
         """Every distribution and spectrum, raw and binned."""
         nodes, edges = self.nodes, sparse.triu(self.weights)
-        ranks, frequencies = self._ranked()
+        frequencies = np.sort(self.posts.frequencies)[::-1]
         histogram = self.similarity
         bins = np.arange(len(histogram.counts))
         cosines = curve(
@@ -42,7 +42,7 @@ class Measured:
         )
         return pl.concat(
             [
-                spectrum("frequency_by_rank", ranks, frequencies),
+                spectrum("frequency_by_rank", np.arange(1, len(frequencies) + 1), frequencies),
                 distribution("post_length", self.posts.lengths + 1),
                 distribution("degree", nodes.degree),
                 distribution("strength", nodes.strength),
@@ -60,8 +60,7 @@ class Measured:
     def summary(self) -> pl.DataFrame:
         """One row of sizes, exponents and means. A figure that the network cannot support is null."""
         nodes = self.nodes
-        heaps, rank_slope = heaps_exponent(self.posts), slope(*self._ranked())
-        zipf = None if rank_slope is None else abs(rank_slope)
+        heaps, zipf = heaps_exponent(self.posts), zipf_exponent(self.posts)
         is_high = (
             nodes.degree >= max(np.quantile(nodes.degree, _HIGH_DEGREE_QUANTILE), 2)
             if len(nodes.degree)
@@ -90,10 +89,6 @@ class Measured:
         }
         schema = dict.fromkeys(sizes, pl.Int64) | dict.fromkeys(figures, pl.Float64)
         return pl.DataFrame([sizes | figures], schema=schema)
-
-    def _ranked(self) -> tuple[Array, Array]:
-        frequencies = np.sort(self.posts.frequencies)[::-1]
-        return np.arange(1, len(frequencies) + 1), frequencies
 
 
 def measure(
@@ -139,6 +134,16 @@ def heaps_exponent(posts: TagPosts) -> float | None:
     steps = log_steps(len(posts))
     steps = steps[steps >= _FIRST_FITTED_POST]
     return slope(steps, posts.vocabulary(steps))
+
+
+def zipf_exponent(posts: TagPosts) -> float | None:
+    """Minus the slope of log frequency on log rank. Log-spaced ranks keep tags used once from ruling."""
+    frequencies = np.sort(posts.frequencies)[::-1]
+    if not len(frequencies):
+        return None
+    ranks = log_steps(len(frequencies))
+    falling = slope(ranks, frequencies[ranks - 1])
+    return None if falling is None else abs(falling)
 
 
 def _ratio(above: Array, below: Array) -> float | None:

@@ -6,6 +6,9 @@ exponents in S8, the shortest walk) the value here is ours.
 
 from typing import Any
 
+import polars as pl
+
+from delicious_assets.semantics.scenarios import describe_lengths, describe_source, network_name
 from delicious_assets.settings.semantics import Scenario, SimulationSettings
 
 STANDARD = {"main": Scenario(), "zipf": Scenario(model="zipf", posts=10_000, runs=5)}
@@ -54,3 +57,23 @@ def chosen_scenarios(settings: SimulationSettings) -> dict[str, Scenario]:
 def figure_of(name: str, scenario: Scenario) -> str | None:
     """The paper's figure that a scenario rebuilds. One that a user has redefined rebuilds none."""
     return next((figure for figure, members in FIGURES.items() if members.get(name) == scenario), None)
+
+
+def scenario_table(scenarios: dict[str, Scenario]) -> pl.DataFrame:
+    """One row describing each scenario."""
+    rows = [
+        {
+            "network": network_name(name, scenario),
+            "scenario": name,
+            "figure": figure_of(name, scenario),
+            "model": scenario.model,
+            "substrate": scenario.substrate if scenario.model == "walk" else None,
+            "source": describe_source(scenario),
+            "lengths": describe_lengths(scenario),
+            "posts": scenario.posts,
+            "runs": scenario.runs,
+            "settings": scenario.model_dump_json(exclude={"edge_list"}),
+        }
+        for name, scenario in scenarios.items()
+    ]
+    return pl.DataFrame(rows, schema_overrides={"figure": pl.String, "substrate": pl.String})

@@ -32,6 +32,11 @@ class Simulation:
     rings: pl.DataFrame
     """The ring sizes round the example's origin."""
 
+    def tables(self) -> dict[str, pl.DataFrame]:
+        """Everything as frames, the example as `posts`."""
+        frames = {"runs": self.runs, "bands": self.bands, "theory": self.theory, "rings": self.rings}
+        return {"posts": self.example.rows(), **frames}
+
 
 def simulate(
     scenario: Scenario,

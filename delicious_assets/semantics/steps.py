@@ -14,7 +14,8 @@ def growth_steps(around: Rows, *, min_tags: int = 30, min_posts: int = 50, min_s
         sql(
             """
             SELECT network, tag, min(position) AS position
-            FROM (SELECT network, position, unnest(tags) AS tag FROM around WHERE NOT is_oversized) GROUP BY ALL
+            FROM (SELECT network, position, unnest(tags) AS tag FROM around WHERE NOT is_oversized)
+            GROUP BY ALL
             """,
             around=around,
         )
@@ -27,7 +28,8 @@ def growth_steps(around: Rows, *, min_tags: int = 30, min_posts: int = 50, min_s
             FROM first_uses GROUP BY network, position
         ),
         kept AS NOT MATERIALIZED (
-            SELECT network, position, user_id, bookmark, posted_at, coalesce(new_tags, 0) AS new_tags, vocabulary
+            SELECT network, position, user_id, bookmark, posted_at, vocabulary,
+                   coalesce(new_tags, 0) AS new_tags
             FROM around LEFT JOIN news USING (network, position) WHERE NOT is_oversized
         ),
         steps AS (

@@ -9,12 +9,10 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from delicious_assets.engine import Rows, sql
 from delicious_assets.errors import TooLittleData
 from delicious_assets.semantics.vocabulary import Vocabulary
 
 _LEIDEN_PASSES = 3
-_MAP_EDGES_PER_TAG = 3
 
 
 @dataclass(frozen=True)
@@ -39,7 +37,7 @@ def find_topics(vocabulary: Vocabulary, *, resolution: float = 1.0, seed: int = 
         raise TooLittleData("No two core tags share a post. Raise topics.core_tags.")
     graph = igraph.Graph(n=core, edges=np.column_stack([edges.row, edges.col]))
     weights = edges.data.tolist()
-    with _seeded_igraph(seed):
+    with seeded_igraph(seed):
         found = graph.community_leiden(
             "modularity", weights, resolution=resolution, n_iterations=_LEIDEN_PASSES
         )
@@ -77,59 +75,9 @@ def find_topics(vocabulary: Vocabulary, *, resolution: float = 1.0, seed: int = 
     return Topics(members.select("tag", "topic", "is_core"), topics.drop("community"))
 
 
-def neighbourhood_map(
-    nodes: Rows, edges: Rows, members: Rows, *, tags: int = 60, seed: int = 0
-) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Places for the tags most used with one focus tag, with their topics, and the edges to draw.
-
-    `nodes` and `edges` are one network's. The focus is left off: it is tied to everything. Each tag keeps its
-    three closest ties, by shared posts over the geometric mean of the two tags' posts.
-    """
-    import igraph
-
-    places = sql(
-        f"""
-        SELECT node AS tag, posts, topic
-        FROM (FROM nodes WHERE NOT is_focus ORDER BY posts DESC, node LIMIT {tags:d})
-        LEFT JOIN members ON members.tag = node ORDER BY posts DESC, node
-        """,
-        nodes=nodes,
-        members=members,
-    ).pl()
-    ties = sql(
-        f"""
-        WITH ties AS (
-            SELECT tag_a, tag_b, weight, a.code AS a, b.code AS b, weight / sqrt(a.posts * b.posts) AS closeness
-            FROM edges JOIN places a ON a.tag = tag_a JOIN places b ON b.tag = tag_b
-        )
-        SELECT DISTINCT * EXCLUDE (seen_from)
-        FROM (
-            FROM (SELECT *, unnest([a, b]) AS seen_from FROM ties)
-            QUALIFY row_number() OVER (PARTITION BY seen_from ORDER BY closeness DESC, a, b) <= {_MAP_EDGES_PER_TAG}
-        )
-        ORDER BY a, b
-        """,
-        edges=edges,
-        places=places.with_row_index("code"),
-    ).pl()
-    graph = igraph.Graph(n=len(places), edges=ties.select("a", "b").rows())
-    with _seeded_igraph(seed):
-        layout = np.array(graph.layout_fruchterman_reingold().coords).reshape(-1, 2)
-    if len(places):
-        layout = (layout - layout.min(axis=0)) / np.maximum(np.ptp(layout, axis=0), 1e-9)
-    x, y = layout.T
-    drawn = ties.select("tag_a", "tag_b", "weight").with_columns(
-        **{
-            f"{axis}_{end}": values[ties[end].to_numpy()]
-            for end in "ab"
-            for axis, values in (("x", x), ("y", y))
-        }
-    )
-    return places.with_columns(x=x, y=y), drawn
-
-
 @contextmanager
-def _seeded_igraph(seed: int) -> Iterator[None]:
+def seeded_igraph(seed: int) -> Iterator[None]:
+    """Seed igraph for one block. It has one generator for the whole process."""
     import igraph
 
     igraph.set_random_number_generator(random.Random(seed))

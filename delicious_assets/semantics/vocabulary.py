@@ -34,7 +34,8 @@ def tag_pairs(posts: Rows, *, max_tags: int = 100) -> Query:
             SELECT month, tag_a, unnest(tags[place + 1:]) AS tag_b
             FROM (
                 SELECT month, tags, unnest(tags) AS tag_a, generate_subscripts(tags, 1) AS place
-                FROM (SELECT month, list_sort(tags) AS tags FROM posts WHERE len(tags) BETWEEN 2 AND {max_tags:d})
+                FROM (SELECT month, list_sort(tags) AS tags FROM posts)
+                WHERE len(tags) BETWEEN 2 AND {max_tags:d}
             )
         )
         GROUP BY ALL
@@ -56,7 +57,8 @@ def merge_pairs(
     merged = spill(
         sql(
             """
-            SELECT least(a.code, b.code) AS major, greatest(a.code, b.code) AS minor, sum(posts)::INTEGER AS weight
+            SELECT least(a.code, b.code) AS major, greatest(a.code, b.code) AS minor,
+                   sum(posts)::INTEGER AS weight
             FROM pairs JOIN codes a ON a.tag = tag_a JOIN codes b ON b.tag = tag_b GROUP BY ALL
             """,
             pairs=pairs,

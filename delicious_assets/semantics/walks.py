@@ -84,7 +84,7 @@ def _is_visited(node: int, origin: int, steps: Array, first: int, step: int) -> 
 def _is_stuck(
     neighbours: Array, start: int, degree: int, origin: int, steps: Array, first: int, step: int
 ) -> bool:
-    for place in range(start, start + degree):  # noqa: SIM110 (Numba compiles no generator)
+    for place in range(start, start + degree):
         if not _is_visited(neighbours[place], origin, steps, first, step):
             return False
     return True

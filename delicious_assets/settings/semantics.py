@@ -28,7 +28,7 @@ class NetworkSettings(Section):
     raw_points: int = Field(1_000, ge=10)
     """The most points kept of each raw curve. Binned curves and exponents use them all."""
     step_tags: int = Field(30, ge=1)
-    """A post is a step in the growth curve if it adds this many new tags, and `step_share` of those so far."""
+    """A post is a step in the growth curve if it adds this many tags, and `step_share` of those so far."""
     step_posts: int = Field(50, ge=2)
     """One user's day is a bulk import if it adds this many posts, and `step_share` of those so far."""
     step_share: float = Field(0.05, ge=0, le=1)

@@ -1,0 +1,119 @@
+"""The networks of the focus tags and of the scenarios, measured by the same code."""
+
+from functools import partial
+
+import polars as pl
+
+from delicious_assets.assets.by_network import digests, kept_posts, of_network, stacked
+from delicious_assets.assets.tables import Cache, Noted, Tables, table_asset
+from delicious_assets.engine import Query, Rows, sql
+from delicious_assets.errors import TooLittleData
+from delicious_assets.semantics import focus, steps
+from delicious_assets.semantics.claims import judge_claims
+from delicious_assets.semantics.measures import measure, network_tables
+from delicious_assets.semantics.posts import NamedPosts
+from delicious_assets.settings import Settings
+
+_NO_FOCUS = (
+    "There is no focus tag: the posts have no tags, or none that networks.tags or networks.ranks names."
+)
+
+
+@table_asset(group="networks", tables=["focus_tags", "focus_posts", "oversized_posts"])
+def focus_on_tags(posts: Query, tag_popularity: Query, settings: Settings) -> Tables:
+    wanted, max_tags = settings.networks.tags, settings.networks.max_tags
+    chosen = focus.choose_tags(tag_popularity, tags=wanted, ranks=settings.networks.ranks)
+    tags = chosen["tag"].to_list()
+    missing = ", ".join(tag for tag in wanted if focus.as_stored(tag) not in tags)
+    note = f"No post has these of networks.tags: {missing}." if missing else None if tags else _NO_FOCUS
+    return {
+        "focus_tags": Noted(chosen, note),
+        "focus_posts": Noted(focus.posts_around(posts, tags, max_tags=max_tags), note),
+        "oversized_posts": focus.oversized_posts(posts, max_tags=max_tags),
+    }
+
+
+@table_asset(group="networks")
+def growth_steps(focus_posts: Query, settings: Settings) -> Rows:
+    chosen = settings.networks
+    return steps.growth_steps(
+        focus_posts, min_tags=chosen.step_tags, min_posts=chosen.step_posts, min_share=chosen.step_share
+    )
+
+
+def strengths_sum_to_twice_the_weights(network_nodes: Query, cooccurrence_edges: Query) -> Rows:
+    """Every edge adds its weight to the strength, and one to the degree, of each of its ends."""
+    return sql(
+        """FROM (SELECT network, sum(strength) AS strengths, sum(degree) AS degrees FROM nodes GROUP BY ALL)
+           FULL JOIN (SELECT network, sum(weight) AS weights, count(*) AS links FROM edges GROUP BY ALL)
+           USING (network)
+           WHERE (strengths, degrees) IS DISTINCT FROM (2 * coalesce(weights, 0), 2 * coalesce(links, 0))""",
+        nodes=network_nodes,
+        edges=cooccurrence_edges,
+    )
+
+
+def clustering_is_within_0_and_1(network_nodes: Query) -> Rows:
+    """Clustering, weighted or not, is a share."""
+    return sql(
+        "FROM nodes WHERE clustering NOT BETWEEN 0 AND 1 OR weighted_clustering NOT BETWEEN 0 AND 1",
+        nodes=network_nodes,
+    )
+
+
+def vocabulary_grows_to_the_nodes(vocabulary_growth: Query, network_nodes: Query) -> Rows:
+    """A vocabulary never shrinks, and ends as the network's nodes other than the focus."""
+    return sql(
+        """FROM growth
+           LEFT JOIN (SELECT network, count(*) AS tags FROM nodes WHERE NOT is_focus GROUP BY ALL)
+           USING (network)
+           QUALIFY vocabulary > lead(vocabulary) OVER (PARTITION BY network ORDER BY posts)
+               OR max(vocabulary) OVER (PARTITION BY network) <> coalesce(tags, 0)""",
+        growth=vocabulary_growth,
+        nodes=network_nodes,
+    )
+
+
+@table_asset(
+    group="networks",
+    tables=["cooccurrence_edges", "network_nodes", "vocabulary_growth", "network_curves", "network_summary"],
+    checks=[strengths_sum_to_twice_the_weights, clustering_is_within_0_and_1, vocabulary_grows_to_the_nodes],
+)
+def networks(focus_posts: Query, simulated_posts: Query, settings: Settings, cache: Cache) -> Tables:
+    chosen, points = settings.networks, settings.networks.raw_points
+    measuring = partial(
+        measure,
+        include_focus=chosen.include_focus,
+        exact_nodes=chosen.exact_nodes,
+        sampled_pairs=chosen.sampled_pairs,
+        seed=settings.seed,
+    )
+    posts = sql("FROM kept UNION ALL BY NAME FROM made", kept=kept_posts(focus_posts), made=simulated_posts)
+
+    def measure_one(network: str) -> dict[str, pl.DataFrame]:
+        named = NamedPosts.read(of_network(posts, network))
+        return network_tables(named, measuring(named.posts), raw_points=points)
+
+    found = {
+        network: cache([digest, measuring.keywords, points], partial(measure_one, network))
+        for network, digest in digests(posts).items()
+    }
+    if not found:
+        raise TooLittleData(f"{_NO_FOCUS} No scenario was run either.")
+    sampled = ", ".join(
+        network for network, parts in found.items() if parts["summary"]["similarity_error"][0]
+    )
+    note = f"Similarities come from {chosen.sampled_pairs:,} random pairs in {sampled}." if sampled else None
+    thinning = f"Raw curves keep at most {points:,} points."
+    return {
+        "cooccurrence_edges": Noted(stacked(found, "edges"), None),
+        "network_nodes": Noted(stacked(found, "nodes"), None),
+        "vocabulary_growth": Noted(stacked(found, "growth"), None),
+        "network_curves": Noted(stacked(found, "curves"), f"{thinning} {note or ''}".strip()),
+        "network_summary": Noted(stacked(found, "summary"), note),
+    }
+
+
+@table_asset(group="networks")
+def network_claims(network_summary: Query) -> Rows:
+    return judge_claims(network_summary.pl()).filter(~pl.col("network").str.starts_with("null:"))

@@ -1,0 +1,61 @@
+"""The walk model and the null model, fitted to each focus tag."""
+
+from functools import partial
+
+import polars as pl
+
+from delicious_assets.assets.by_network import digests, kept_posts, of_network, stacked
+from delicious_assets.assets.tables import Cache, Noted, Tables, table_asset
+from delicious_assets.engine import Query, Rows, sql
+from delicious_assets.errors import TooLittleData
+from delicious_assets.semantics.candidates import Candidates
+from delicious_assets.semantics.fit import fit_tag
+from delicious_assets.semantics.posts import NamedPosts
+from delicious_assets.settings import Settings
+
+_PARTS = {
+    "tag_fits": "verdict",
+    "tag_fit_models": "models",
+    "tag_fit_gaps": "gaps",
+    "tag_fit_curves": "curves",
+    "vocabulary_forecast": "forecast",
+}
+
+
+def winners_are_closer(tag_fits: Query, tag_fit_models: Query) -> Rows:
+    """A model that is called the winner has the smaller distance of the two."""
+    return sql(
+        """FROM fits JOIN (
+               SELECT network, arg_min(model, distance) AS closer
+               FROM models WHERE model <> 'shuffle' GROUP BY ALL
+           ) USING (network) WHERE winner NOT IN (closer, 'undecided')""",
+        fits=tag_fits,
+        models=tag_fit_models,
+    )
+
+
+@table_asset(group="tag_fit", tables=list(_PARTS), checks=[winners_are_closer])
+def fits_to_tags(focus_posts: Query, settings: Settings, cache: Cache) -> Tables:
+    fitting = partial(
+        fit_tag,
+        **settings.tag_fit.model_dump(),
+        include_focus=settings.networks.include_focus,
+        seed=settings.seed,
+    )
+    posts, candidates = kept_posts(focus_posts), Candidates(settings.seed)
+
+    def fit_one(network: str) -> dict[str, pl.DataFrame]:
+        return vars(fitting(NamedPosts.read(of_network(posts, network)).posts, candidates=candidates))
+
+    found, notes = {}, []
+    for network, digest in digests(posts).items():
+        try:
+            found[network] = cache([digest, fitting.keywords], partial(fit_one, network))
+        except TooLittleData as why:
+            notes.append(f"{network}: {why}")
+            continue
+        count, used = found[network]["verdict"].select("posts", "posts_used").row(0)
+        if used < count:
+            notes.append(f"{network}: Fitted and judged on {used:,} of its {count:,} posts, evenly spread.")
+    note = " ".join(notes) or (None if found else "There is no focus tag to fit. See networks.tags.")
+    return {table: Noted(stacked(found, part), note) for table, part in _PARTS.items()}
