@@ -11,11 +11,11 @@ import httpx
 import tenacity
 
 from delicious_assets.errors import InputError
-from delicious_assets.sources.web import USER_AGENT, chunks
+from delicious_assets.sources.web import chunks, web_client
 
 PUBLISHER = "https://files.grouplens.org/datasets/hetrec2011"
 
-# Both sets are under 20 MB packed and 100 MB unpacked.
+# Far above either set.
 _PACKED_BYTES = 512 * 2**20
 _UNPACKED_BYTES = 4 * 2**30
 
@@ -34,7 +34,7 @@ class DataSet:
     def terms(self) -> str:
         return (
             f"{self.file} is made available for non-commercial use. For any other, ask {self.site}.\n"
-            f"When you publish, refer to {self.site} ({self.website}). The authors' paper to cite is Cantador,\n"
+            f"When you use it, cite {self.site} ({self.website}). You may also cite Cantador,\n"
             "Brusilovsky and Kuflik, 2nd Workshop on Information Heterogeneity and Fusion in Recommender\n"
             "Systems (HetRec 2011), RecSys 2011. The full terms are in the zip's readme.txt."
         )
@@ -86,9 +86,8 @@ def _is_passing(error: BaseException) -> bool:
 )
 def _save(url: str, path: Path) -> None:
     with (
-        httpx.stream(
-            "GET", url, headers={"User-Agent": USER_AGENT}, follow_redirects=True, timeout=60
-        ) as response,
+        web_client(timeout=60) as http,
+        http.stream("GET", url, follow_redirects=True) as response,
         path.open("wb") as file,
     ):
         file.writelines(chunks(response.raise_for_status(), limit=_PACKED_BYTES))

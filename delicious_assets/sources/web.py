@@ -2,13 +2,22 @@
 
 from collections.abc import Iterator
 from contextlib import closing
+from functools import cache
 from importlib.metadata import version
 
 import httpx
 
 from delicious_assets.errors import InputError
 
-USER_AGENT = f"delicious-assets/{version('delicious-assets')} (research on social tagging)"
+_USER_AGENT = f"delicious-assets/{version('delicious-assets')} (research on social tagging)"
+
+# Reading the certificates takes longer than polling a feed.
+_certificates = cache(httpx.create_ssl_context)
+
+
+def web_client(*, timeout: float) -> httpx.Client:
+    """A client that names the project."""
+    return httpx.Client(headers={"User-Agent": _USER_AGENT}, timeout=timeout, verify=_certificates())
 
 
 def chunks(response: httpx.Response, *, limit: int) -> Iterator[bytes]:

@@ -1,11 +1,14 @@
 """Crawlers. Each turns a site's pages into files of posts and follows, which are then ordinary sources."""
 
+import logging
 from pathlib import Path
 
 import polars as pl
 
 from delicious_assets.settings.crawls import CrawlSettings
 from delicious_assets.sources.sites.clock import Clock
+
+_log = logging.getLogger(__name__)
 
 _OUTCOMES = pl.Schema(
     {
@@ -22,12 +25,27 @@ _OUTCOMES = pl.Schema(
 )
 
 
-def crawl_all(settings: CrawlSettings, folder: Path, *, clock: Clock | None = None) -> pl.DataFrame:
+def crawl_all(
+    settings: CrawlSettings, folder: Path, *, hide_users: bool = False, clock: Clock | None = None
+) -> pl.DataFrame:
     """Bring each site's crawl, in its own folder under `folder`, up to date. Returns one row a site.
 
     A site's failure is never raised: it is that row's `problem`, and what came before it is kept.
+    Problems and notes may name the accounts crawled, so with `hide_users` their words are only logged.
     """
     from delicious_assets.sources.sites.runner import run_crawl
 
-    outcomes = [run_crawl(crawl, settings, folder / crawl.name, clock or Clock()) for crawl in settings.sites]
+    outcomes = []
+    for crawl in settings.sites:
+        _log.info("Crawling %s.", crawl.name)
+        outcome = run_crawl(crawl, settings, folder / crawl.name, clock or Clock())
+        _log.info(
+            "%(crawl)s: %(posts)d new posts and %(follows)d new follows in %(requests)d requests.", outcome
+        )
+        if outcome["note"]:
+            _log.warning("%(crawl)s is not complete: %(note)s.", outcome)
+        if hide_users and outcome["problem"]:
+            _log.warning("%(crawl)s failed: %(problem)s.", outcome)
+        hidden = [name for name in ("problem", "note") if hide_users and outcome[name]]
+        outcomes.append(outcome | dict.fromkeys(hidden, f"{crawl.name}: see the run's output"))
     return pl.DataFrame(outcomes, schema=_OUTCOMES)

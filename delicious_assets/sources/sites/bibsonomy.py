@@ -82,7 +82,7 @@ def _page(target: str, start: int, end: int, visit: Visit) -> list[Post]:
         f"{visit.address(_SITE)}/api/posts", params, rates=(_RATE,), login="basic"
     ).json()
     if reply["stat"] != "ok":
-        raise Refusal(f"BibSonomy refused {target}: {reply.get('error')}")
+        raise Refusal(f"BibSonomy refused: {reply.get('error')}")
     return [_post(item) for item in reply.get("posts", {}).get("post", [])]
 
 

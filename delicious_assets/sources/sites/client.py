@@ -17,7 +17,7 @@ import tenacity
 from delicious_assets.settings.crawls import Crawl, CrawlSettings
 from delicious_assets.sources.sites.failures import CutShort, Failure, PassingFault, Refusal
 from delicious_assets.sources.sites.pace import Pace, Rate
-from delicious_assets.sources.web import USER_AGENT, chunks
+from delicious_assets.sources.web import chunks, web_client
 
 Login = Literal["bearer", "basic", "query"]
 
@@ -166,7 +166,7 @@ def open_client(crawl: Crawl, settings: CrawlSettings, pace: Pace) -> Iterator[C
     for logger in loggers:
         logger.addFilter(silence)
     try:
-        with httpx.Client(headers={"User-Agent": USER_AGENT}, timeout=settings.timeout_seconds) as http:
+        with web_client(timeout=settings.timeout_seconds) as http:
             yield Client(http, crawl, settings, pace)
     finally:
         for logger in loggers:

@@ -6,8 +6,11 @@ The cursor lists the earlier pages still to be read, each with the time `until` 
 from typing import Any
 
 import httpx
+from lxml import etree
 
+from delicious_assets.errors import InputError
 from delicious_assets.sources.sites.client import Reply, is_same_server, place
+from delicious_assets.sources.sites.failures import Failure, Refusal
 from delicious_assets.sources.sites.journal import Post, utc
 from delicious_assets.sources.sites.pace import Rate
 from delicious_assets.sources.sites.visit import Reading, Visit
@@ -17,4 +20,90 @@ _CONDITIONS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
 
 
 def readings(visit: Visit) -> list[Reading]:
-    return []
+    return [_read(str(visit.crawl.address), visit)]
+
+
+def _read(url: str, visit: Visit) -> Reading:
+    cursor = visit.journal.cursor("feed", {"conditions": {}, "newest": "", "pages": []})
+    pages = cursor["pages"]
+    reply = visit.client.get(url, rates=(_RATE,), headers=cursor["conditions"])
+    if reply.status != 304:
+        posts = _posts(reply, url)
+        if _reaches_no_known_post(posts, cursor["newest"], visit):
+            if earlier := _earlier_page(reply):
+                pages.insert(0, {"url": earlier, "until": cursor["newest"]})
+            elif cursor["newest"]:
+                visit.notes.append("every entry was new, so some may have come and gone: crawl more often")
+        # A validator that is not ASCII could not be sent back.
+        given = {
+            name: value for name in _CONDITIONS if (value := reply.headers.get(name)) and value.isascii()
+        }
+        cursor["conditions"] = {_CONDITIONS[name]: value for name, value in given.items()}
+        cursor["newest"] = visit.newest(posts, cursor["newest"])
+        visit.save(posts, {"feed": cursor})
+        yield
+
+    asked = {url}
+    while pages:
+        page = pages.pop(0)
+        asked.add(page["url"])
+        try:
+            reply = visit.client.get(page["url"], rates=(_RATE,))
+        except Refusal as refusal:
+            if refusal.status not in (404, 410):
+                raise
+            # Many feeds link to a next page from their last one.
+            visit.save([], {"feed": cursor})
+            continue
+        posts, earlier = _posts(reply, url), _earlier_page(reply)
+        if earlier and earlier not in asked and any((post.time or "") >= page["until"] for post in posts):
+            pages.insert(0, page | {"url": earlier})
+        visit.save(posts, {"feed": cursor})
+        yield
+
+
+def _reaches_no_known_post(posts: list[Post], newest: str, visit: Visit) -> bool:
+    """Whether there may be a gap below the page. Its first entry is no guide: that one may be pinned."""
+    dated = [post for post in posts if post.time]
+    if not dated or not newest:
+        return bool(dated)
+    return not any(visit.journal.has(post) for post in dated[1:] or dated)
+
+
+def _posts(reply: Reply, url: str) -> list[Post]:
+    from delicious_assets.sources.feed import entries
+
+    owner = place(httpx.URL(url)).rstrip("/")
+    try:
+        return [_post(entry) for entry in entries(reply.body, owner)]
+    except InputError as error:
+        raise Failure(f"{place(reply.url)}: {error}") from None
+
+
+def _post(entry: dict[str, Any]) -> Post:
+    return Post(
+        user=entry["user"],
+        bookmark=entry["bookmark"],
+        title=entry["title"],
+        tags=entry["tags"],
+        time=utc(entry["time"]),
+        private=bool(entry["private"]),
+        private_tags=tuple(entry["private_tags"] or ()),
+    )
+
+
+def _earlier_page(reply: Reply) -> str | None:
+    parser = etree.XMLParser(resolve_entities=False, no_network=True, recover=True)
+    root = etree.fromstring(reply.body.lstrip(), parser)
+    if root is None:
+        return None
+    head = next(root.iterchildren("{*}channel"), root)
+    for link in head.iterchildren("{http://www.w3.org/2005/Atom}link"):
+        if link.get("rel") in ("next", "prev-archive"):
+            earlier = reply.url.join(link.get("href", ""))
+            # A feed does not get to send the crawler to other servers.
+            if is_same_server(earlier, reply.url):
+                return str(earlier)
+    if head.findtext("{*}generator") == "Shaarli" and reply.url.params.get("nb") != "all":
+        return str(reply.url.copy_set_param("nb", "all"))
+    return None

@@ -77,7 +77,12 @@ class Journal:
         self._database = database
         self._folder = folder
         self.added: Counter[str] = Counter()
+        # A commit outlives a kill without waiting for the disk. A power cut may undo the last few, but
+        # whole, so their pages are read again. Exclusive, so that the log needs no shared memory.
         database.executescript("""
+            PRAGMA locking_mode = EXCLUSIVE;
+            PRAGMA journal_mode = WAL;
+            PRAGMA synchronous = NORMAL;
             CREATE TABLE IF NOT EXISTS cursors (key TEXT PRIMARY KEY, value TEXT NOT NULL);
             CREATE TABLE IF NOT EXISTS seen (digest BLOB PRIMARY KEY) WITHOUT ROWID;
             CREATE TABLE IF NOT EXISTS unpublished (id INTEGER PRIMARY KEY, kind TEXT, row BLOB);
@@ -123,6 +128,7 @@ class Journal:
                 lines = b"\n".join(row for _, row in batch)
                 path = self._folder / f"{kind}-{sha256(lines).hexdigest()[:16]}.parquet"
                 if not path.exists():
+                    self._database.execute("PRAGMA wal_checkpoint")  # What is published may not be undone.
                     _write(pl.read_ndjson(lines, schema=schema), path)
                 with self._database as database:
                     database.execute(

@@ -48,8 +48,10 @@ class _Server:
         # A server at social.example.org may name its users @example.org.
         try:
             domain = self.get("v2/instance").json().get("domain")
-        except Refusal:
-            domain = None
+        except Refusal as refusal:
+            if refusal.status in (401, 403):
+                raise
+            domain = None  # Before Mastodon 4.
         domain = str(domain or httpx.URL(self._visit.address()).host).lower()
         self._visit.journal.save([], {"domain": domain})
         return domain

@@ -60,7 +60,7 @@ class Pace:
             count()
 
     def hold(self, seconds: float) -> None:
-        """Make no request for this long, or a day at most: a garbled header must not stop a crawl for good."""
+        """Make no request for this long. A day at most, or a garbled header could stop a crawl for good."""
         until = max(self._clock.now() + min(seconds, _DAY), self._journal.cursor("not_before", 0))
         self._journal.save([], {"not_before": until})
 

@@ -49,7 +49,7 @@ def run_crawl(crawl: Crawl, settings: CrawlSettings, folder: Path, clock: Clock)
 
     notes = visit.notes if visit else []
     if visit and visit.unusable:
-        notes.append(f"{visit.unusable} posts with no user, address or plausible time were left out")
+        notes.append(f"posts left out for want of a user, an address or a plausible time: {visit.unusable:,}")
     return {
         "crawl": crawl.name,
         "site": crawl.site,
@@ -76,7 +76,8 @@ def _take_turns(visit: Visit, problems: list[str]) -> None:
             except StopIteration:
                 pass
             except Refusal as refusal:
-                problems.append(str(refusal))
+                targets = visit.crawl.targets
+                problems.append(f"{targets[turn]}: {refusal}" if targets else str(refusal))
             except CutShort:
                 visit.journal.save([], {"turn": turn})
                 raise

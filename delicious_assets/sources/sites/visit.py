@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from delicious_assets.settings.crawls import Crawl, CrawlSettings
 from delicious_assets.sources.sites.client import Client
 from delicious_assets.sources.sites.clock import Clock
-from delicious_assets.sources.sites.journal import Journal, Post
+from delicious_assets.sources.sites.journal import Journal, Post, utc
 
 # Reads one target, and yields after each page so that the targets can take turns with the budget.
 Reading: TypeAlias = Iterator[None]
@@ -28,24 +28,25 @@ class Visit:
     def address(self, default: str = "") -> str:
         return (self.crawl.address or default).rstrip("/")
 
-    def save(self, posts: Iterable[Post], cursors: Mapping[str, Any]) -> None:
+    def save(self, posts: list[Post], cursors: Mapping[str, Any]) -> None:
         """Save a page and its cursors.
 
-        Posts that every run would reject are only counted: a batch is never rewritten, so one made of
-        them would be an unreadable source for good.
+        Posts that a run would reject are only counted: a batch is never rewritten, so one made mostly of
+        them would stay an unreadable source.
         """
-        tomorrow = self._time_in(86_400)  # Our clock may be behind the site's.
-        posts = list(posts)
-        usable = [
-            post for post in posts if post.user and post.bookmark and "1995" < (post.time or "") < tomorrow
-        ]
+        usable = self._usable(posts)
         self.unusable += len(posts) - len(usable)
+        # Where our clock is behind the site's, wait until its newest post no longer lies in the future.
+        newest = datetime.fromisoformat(self.newest(usable, "1995-01-01T00:00Z"))
+        self.clock.sleep(max(newest.timestamp() - self.clock.now(), 0))
         self.journal.save(usable, cursors)
 
     def newest(self, posts: Iterable[Post], so_far: str) -> str:
-        """The latest time seen. A post dated ahead does not count: it would hide those still to come."""
-        now = self._time_in(0)
-        return max([so_far, *(post.time for post in posts if post.time and post.time <= now)])
+        """The latest time seen. A post dated far ahead does not count: it would hide those still to come."""
+        return max([so_far, *(str(post.time) for post in self._usable(posts))])
 
-    def _time_in(self, seconds: float) -> str:
-        return datetime.fromtimestamp(self.clock.now() + seconds, UTC).isoformat(timespec="microseconds")
+    def _usable(self, posts: Iterable[Post]) -> list[Post]:
+        latest = str(utc(datetime.fromtimestamp(self.clock.now() + self.settings.longest_wait_seconds, UTC)))
+        return [
+            post for post in posts if post.user and post.bookmark and "1995" < (post.time or "") <= latest
+        ]

@@ -1,0 +1,66 @@
+"""From the words of a command to `[[crawl.sites]]` entries."""
+
+import re
+from collections.abc import Iterable, Sequence
+from urllib.parse import unquote
+
+from pydantic import ValidationError
+
+from delicious_assets.errors import InputError
+from delicious_assets.settings.crawls import Crawl
+
+_MASTODON_PAGE = re.compile(r"(?P<server>https?://[^/]+)/(tags/(?P<tag>[^/?#]+)|(?P<account>@[^/?#]+))/?")
+_MASTODON_HANDLE = re.compile(r"(?P<target>[#@][^@/]+)@(?P<host>[^@/]+)")
+
+
+def crawls_named(site: str, words: Sequence[str], address: str | None = None) -> list[Crawl]:
+    """The crawls of some targets, one for each server."""
+    if not words:
+        return [_crawl(site, address, ())]
+    if site == "feed":
+        return merged(_crawl(site, url, ()) for url in words)
+    address = address and address.rstrip("/")
+    found = [_mastodon_target(word, address) if site == "mastodon" else (address, word) for word in words]
+    return merged(_crawl(site, server, (target,)) for server, target in found)
+
+
+def merged(crawls: Iterable[Crawl]) -> list[Crawl]:
+    """One entry for each server, with the targets of all of its entries and the address of the last."""
+    by_name: dict[str, Crawl] = {}
+    for crawl in crawls:
+        targets = by_name.get(crawl.name, crawl).targets + crawl.targets
+        by_name[crawl.name] = crawl.model_copy(update={"targets": tuple(dict.fromkeys(targets))})
+    return list(by_name.values())
+
+
+def without(crawls: Iterable[Crawl], unwanted: Iterable[Crawl]) -> list[Crawl]:
+    """The crawls less some targets. A server left with none is dropped."""
+    by_name = {crawl.name: crawl for crawl in crawls}
+    for crawl in unwanted:
+        known = by_name.pop(crawl.name, None)
+        if known is None or not set(crawl.targets) <= set(known.targets):
+            raise InputError(f"{' '.join([crawl.name, *crawl.targets])}: not among the study's crawls.")
+        if targets := tuple(target for target in known.targets if target not in crawl.targets):
+            by_name[crawl.name] = known.model_copy(update={"targets": targets})
+    return list(by_name.values())
+
+
+def _mastodon_target(word: str, address: str | None) -> tuple[str, str]:
+    if page := _MASTODON_PAGE.fullmatch(word):
+        address, word = page["server"], unquote(page["account"] or page["tag"])
+    elif (handle := _MASTODON_HANDLE.fullmatch(word)) and not address:
+        address, word = f"https://{handle['host']}", handle["target"]
+    if not address:
+        raise InputError(
+            "Name the Mastodon server: give https://SERVER/tags/TAG, @USER@SERVER or --address https://SERVER."
+        )
+    return address, (word if word.startswith(("#", "@")) else f"#{word}").lower()
+
+
+def _crawl(site: str, address: str | None, targets: tuple[str, ...]) -> Crawl:
+    try:
+        return Crawl.model_validate({"site": site, "address": address, "targets": targets})
+    except ValidationError as invalid:
+        raise InputError(
+            f"crawl {site}: {invalid.errors()[0]['msg'].removeprefix('Value error, ')}."
+        ) from None

@@ -1,0 +1,72 @@
+import pytest
+
+from delicious_assets_tests.loopback import SECRET, Feed, Server, bookmarks, saved, urls
+
+
+@pytest.fixture
+def server():
+    with Feed() as server:
+        yield server
+
+
+def test_earlier_pages_are_read_once_and_an_unchanged_feed_is_not_sent_again(server, tmp_path):
+    server.count = 55
+    assert server.crawl(tmp_path)["requests"] == 6
+    assert server.crawl(tmp_path)["is_complete"]
+    assert server.statuses()[6:] == [304]
+    server.count += 3
+    assert server.crawl(tmp_path)["requests"] == 1
+    server.count += 25
+    assert server.crawl(tmp_path)["requests"] == 4
+    assert bookmarks(tmp_path) == urls(range(83))
+    assert {(row["user"], *row["tags"]) for row in saved(tmp_path)} == {("ann", "python")}
+
+
+def test_short_crawls_of_a_growing_feed_leave_no_gap(server, tmp_path):
+    for growth in (120, 65, 12, 0, 3):
+        server.count += growth
+        assert not server.crawl(tmp_path, requests=5)["is_complete"]
+    assert server.crawl(tmp_path)["is_complete"]
+    assert bookmarks(tmp_path) == urls(range(200))
+
+
+def test_a_feed_without_pages_says_when_it_has_moved_on_too_far(server, tmp_path):
+    server.count, server.is_paged = 10, False
+    assert server.crawl(tmp_path)["is_complete"]
+    server.count += 15
+    assert "crawl more often" in server.crawl(tmp_path)["note"]
+
+
+def test_a_next_page_on_another_server_or_past_the_end_ends_the_history(server, tmp_path):
+    server.count = 30
+    with Server() as other:
+        server.link_address = other.address
+        assert server.crawl(tmp_path / "a")["posts"] == 10
+    assert other.log == []
+    server.link_address = ""
+    server.intercept = lambda request: request.query.get("page") == "2" and (404, b"")
+    outcome = server.crawl(tmp_path / "b")
+    assert (outcome["posts"], outcome["is_complete"]) == (20, True)
+
+
+def test_an_entry_with_no_author_is_the_feeds_and_one_with_no_date_is_counted(server, tmp_path):
+    dated = (
+        "<item><link>https://example.org/0</link><pubDate>Tue, 01 Jan 2008 00:30:00 +0100</pubDate></item>"
+    )
+    body = (
+        f'<rss version="2.0"><channel>{dated}<item><link>https://example.org/1</link></item></channel></rss>'
+    )
+    server.intercept = lambda request: (200, body.encode())
+    assert "plausible time: 1" in server.crawl(tmp_path)["note"]
+    rows = [(row["user"], row["time"][:16]) for row in saved(tmp_path)]
+    assert rows == [(server.address.removeprefix("http://"), "2007-12-31T23:30")]
+
+
+@pytest.mark.parametrize("answer", [(200, b"<html><body>Moved</body></html>"), (200, b""), (403, b"")])
+def test_what_is_not_a_feed_fails_without_showing_the_addresss_query(server, tmp_path, answer):
+    server.intercept = lambda request: answer
+    server.address += f"/?key={SECRET}"
+    outcome = server.crawl(tmp_path)
+    assert outcome["problem"].startswith("127.0.0.1")
+    assert server.log[0].query == {"key": SECRET}
+    assert SECRET not in repr(outcome)

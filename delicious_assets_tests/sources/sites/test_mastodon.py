@@ -1,0 +1,190 @@
+import pytest
+
+from delicious_assets_tests.loopback import SECRET, Mastodon, Server, bookmarks, saved, urls
+
+
+@pytest.fixture
+def server():
+    with Mastodon() as server:
+        yield server
+
+
+def follows(folder):
+    pairs = [(row["fan"], row["followed"]) for row in saved(folder, "follows")]
+    return sorted(tuple(name.removesuffix("@social.example") for name in pair) for pair in pairs)
+
+
+def test_a_status_becomes_a_post_of_its_link_or_else_of_itself(server, tmp_path):
+    server.post(by="Ann", created_at="2020-01-01T01:30:00.000+02:00")
+    server.post(by="bob@far.example", card=None)
+    assert server.crawl(tmp_path, "#python")["is_complete"]
+    assert sorted(tuple(row.values())[:5] for row in saved(tmp_path)) == [
+        (
+            "ann@social.example",
+            "https://example.org/0",
+            "Page 0",
+            ["python"],
+            "2019-12-31T23:30:00.000000+00:00",
+        ),
+        (
+            "bob@far.example",
+            "https://social.example/statuses/1",
+            None,
+            ["python"],
+            "2020-09-13T12:26:41.000000+00:00",
+        ),
+    ]
+
+
+def test_boosts_unlisted_statuses_and_noindex_accounts_are_left_out(server, tmp_path):
+    server.post()
+    server.post(45, reblog={"id": "x0"})
+    for visibility in ("unlisted", "private", "direct"):
+        server.post(visibility=visibility)
+    server.accounts["shy"] = server.account("shy", noindex=True)
+    server.post(by="shy")
+    outcome = server.crawl(tmp_path, "#python", "@shy")
+    assert bookmarks(tmp_path) == urls([0])
+    assert "@shy asks not to be indexed" in outcome["note"]
+    assert not [request for request in server.log if server.accounts["shy"]["id"] in request.path]
+
+
+def test_a_status_found_by_its_tag_and_by_its_author_is_saved_once(server, tmp_path):
+    server.post(50)
+    server.post(50, tag="rust")
+    assert server.crawl(tmp_path, "#python", "@ann")["posts"] == 100
+    assert bookmarks(tmp_path) == urls(range(100))
+
+
+def test_a_later_crawl_asks_only_for_what_is_new_and_rewrites_no_file(server, tmp_path):
+    server.post(200)
+    server.crawl(tmp_path, "#python")
+    files = {path: path.stat().st_mtime_ns for path in tmp_path.glob("*/[!.]*")}
+    assert server.crawl(tmp_path, "#python")["requests"] == 1
+    assert set(tmp_path.glob("*/[!.]*")) == set(files)
+    server.post(90)
+    outcome = server.crawl(tmp_path, "#python")
+    assert (outcome["requests"], outcome["posts"]) == (4, 90)
+    assert bookmarks(tmp_path) == urls(range(290))
+    assert len(list(tmp_path.glob("*/[!.]*"))) == 2
+    assert files == {path: path.stat().st_mtime_ns for path in files}
+
+
+def test_small_budgets_add_up_to_the_whole_history_while_it_grows(server, tmp_path):
+    server.post(400)
+    server.follows = [(f"fan{n}", "ann") for n in range(250)]
+    first = server.crawl(tmp_path, "#python", requests=5)
+    assert (first["requests"], len(server.log), first["is_complete"], first["problem"]) == (5, 5, False, None)
+    assert "crawl.requests" in first["note"]
+    assert first["follows"] == 80
+    for _ in range(10):
+        server.post(7)
+        server.follows.append((f"fan{len(server.follows)}", "ann"))
+        last = server.crawl(tmp_path, "#python", requests=5)
+    assert last["is_complete"]
+    server.crawl(tmp_path, "#python", follows_every_days=0)
+    assert bookmarks(tmp_path) == urls(range(470))
+    assert follows(tmp_path) == sorted(server.follows)
+
+
+def test_follows_are_directed_paged_and_later_asked_only_from_the_last_one_seen(server, tmp_path):
+    server.post(by="ann")
+    server.post(by="bob")
+    server.follows = [("ann", "bob"), *((f"fan{n}", "ann") for n in range(500)), ("bob", "cy")]
+    server.crawl(tmp_path, "#python")
+    assert follows(tmp_path) == sorted(server.follows)
+    server.follows += [(f"late{n}", "ann") for n in range(100)]
+    assert server.crawl(tmp_path, "#python")["follows"] == 0
+    server.clock.sleep(7 * 86_400)
+    assert server.crawl(tmp_path, "#python")["requests"] == 1 + 4 + 1
+    assert follows(tmp_path) == sorted(server.follows)
+
+
+def test_hidden_follows_are_neither_asked_for_nor_rebuilt_from_the_other_side(server, tmp_path):
+    server.accounts["shy"] = server.account("shy", hide_collections=True)
+    server.post(by="shy")
+    server.post(by="ann")
+    server.follows = [("shy", "ann"), ("ann", "shy"), ("ann", "bob")]
+    assert server.crawl(tmp_path, "#python")["posts"] == 2
+    assert follows(tmp_path) == [("ann", "bob")]
+    assert not [request for request in server.log if server.accounts["shy"]["id"] in request.path]
+
+
+def test_follows_can_be_left_out_and_a_deleted_author_is_no_failure(server, tmp_path):
+    server.post()
+    server.crawl(tmp_path, "#python", follows=False)
+    assert not [request for request in server.log if "follow" in request.path]
+    server.accounts.clear()
+    assert server.crawl(tmp_path, "#python")["is_complete"]
+    assert server.statuses()[-2:] == [404, 404]
+
+
+def test_a_long_crawl_never_passes_300_calls_in_five_minutes(server, tmp_path):
+    for n in range(150):
+        server.post(by=f"user{n}")
+    assert server.crawl(tmp_path, "#python", requests=1000)["is_complete"]
+    assert set(server.statuses()) == {200}
+    assert all(
+        later.time - first.time >= 300 for first, later in zip(server.log, server.log[300:], strict=False)
+    )
+    assert len(server.log) > 300
+
+
+@pytest.mark.parametrize(("used", "refused"), [(298, 0), (300, 1)])
+def test_calls_used_by_another_program_are_waited_out(server, tmp_path, used, refused):
+    server.post(100)
+    server.calls_used = used
+    assert server.crawl(tmp_path, "#python")["is_complete"]
+    assert server.statuses().count(429) == refused
+
+
+def test_an_unknown_tag_fails_the_crawl_but_not_the_other_targets(server, tmp_path):
+    server.post(3)
+    outcome = server.crawl(tmp_path, "#nosuch", "#python")
+    assert "tag/nosuch answered 404" in outcome["problem"]
+    assert bookmarks(tmp_path) == urls(range(3))
+
+
+def test_a_disabled_feed_is_not_taken_for_an_empty_history(server, tmp_path):
+    server.post(50)
+    server.is_feed_disabled = True
+    outcome = server.crawl(tmp_path, "#python")
+    assert not outcome["is_complete"] and "disabled" in outcome["note"]
+    assert not list(tmp_path.glob("*/[!.]*"))
+    server.is_feed_disabled = False
+    assert server.crawl(tmp_path, "#python")["posts"] == 50
+
+
+def test_a_closed_server_names_the_variable_and_then_takes_its_token(server, tmp_path, monkeypatch):
+    server.post()
+    server.token = SECRET
+    assert server.token_variable in server.crawl(tmp_path, "#python")["problem"]
+    monkeypatch.setenv(server.token_variable, SECRET)
+    assert server.crawl(tmp_path, "#python")["is_complete"]
+    assert saved(tmp_path)[0]["user"] == "ann@social.example"
+
+
+def test_a_server_that_does_not_tell_its_domain_is_named_by_its_address(server, tmp_path):
+    server.post()
+    server.intercept = lambda request: request.path.endswith("instance") and (404, {})
+    server.crawl(tmp_path, "#python")
+    assert saved(tmp_path)[0]["user"] == "ann@127.0.0.1"
+
+
+def test_a_paging_link_to_another_server_is_not_followed_there(server, tmp_path, monkeypatch):
+    monkeypatch.setenv(server.token_variable, SECRET)
+    server.post()
+    server.follows = [(f"fan{n}", "ann") for n in range(100)]
+    with Server() as other:
+        server.link_address = other.address
+        assert server.crawl(tmp_path, "#python")["follows"] == 100
+    assert other.log == []
+
+
+def test_more_targets_than_requests_are_all_reached_in_time(server, tmp_path):
+    tags = [f"tag{n}" for n in range(12)]
+    for tag in tags:
+        server.post(tag=tag)
+    for _ in range(3):
+        server.crawl(tmp_path, *(f"#{tag}" for tag in tags), requests=5, follows=False)
+    assert bookmarks(tmp_path) == urls(range(12))

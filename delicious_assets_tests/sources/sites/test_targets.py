@@ -1,0 +1,47 @@
+import pytest
+
+from delicious_assets.errors import InputError
+from delicious_assets.sources.sites.targets import crawls_named, without
+
+SERVER = "https://social.example"
+
+
+@pytest.mark.parametrize(
+    ("words", "address", "targets"),
+    [
+        ([f"{SERVER}/tags/Caf%C3%A9", f"{SERVER}/@Ann/"], None, ("#café", "@ann")),
+        (["#python@social.example", "@ann@social.example"], None, ("#python", "@ann")),
+        (["python", "#Python", "@bob@far.example"], f"{SERVER}/", ("#python", "@bob@far.example")),
+    ],
+)
+def test_mastodon_targets_are_read_as_people_write_them(words, address, targets):
+    assert [(c.address, c.targets) for c in crawls_named("mastodon", words, address)] == [(SERVER, targets)]
+
+
+def test_each_server_and_each_feed_is_a_crawl_with_a_safe_name():
+    servers = crawls_named("mastodon", ["@ann@a.example", "@bob@b.example:8443"])
+    assert [crawl.name for crawl in servers] == ["mastodon-a.example", "mastodon-b.example_8443"]
+    feeds = crawls_named("feed", [f"{SERVER}/../a", f"{SERVER}/b", f"{SERVER}/b"])
+    assert len(feeds) == 2
+    assert not any("/" in crawl.name for crawl in feeds)
+
+
+@pytest.mark.parametrize(
+    ("site", "words", "message"),
+    [
+        ("mastodon", ["python"], "--address"),
+        ("bibsonomy", ["own"], "u:USER"),
+        ("feed", [], "needs an address"),
+    ],
+)
+def test_a_wrong_target_is_refused_with_the_right_form(site, words, message):
+    with pytest.raises(InputError, match=message):
+        crawls_named(site, words)
+
+
+def test_forgetting_the_last_target_drops_the_site():
+    crawls, recent = crawls_named("pinboard", ["recent", "own"]), crawls_named("pinboard", ["recent"])
+    assert without(crawls, crawls_named("pinboard", ["own"])) == recent
+    assert without(recent, recent) == []
+    with pytest.raises(InputError, match="not among"):
+        without(recent, crawls)
