@@ -1,6 +1,85 @@
+import os
+
+import pytest
+from filelock import FileLock
 from hypothesis import HealthCheck, settings
+
+from delicious_assets.study import Study
+from delicious_assets.synthetic import community
+from delicious_assets_tests.studies import QUICK, copy_study, follows_csv, new_study, posts_csv, run
 
 settings.register_profile(
     "quick", max_examples=25, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
+
+HOSTILE = ["<script>alert(1)</script>", "</script>", "$x$", "a|b", "=1+1", "it's", '"q"', "שלום", "日本語", "a.b[0]"]
+
+
+@pytest.fixture(autouse=True)
+def _no_default_study(monkeypatch):
+    monkeypatch.delenv("DELICIOUS_STUDY", raising=False)
+
+
+@pytest.fixture(scope="session")
+def build_once(tmp_path_factory):
+    """Builds a named study once for all the processes of a test run."""
+    root = tmp_path_factory.getbasetemp()
+    root = root.parent if "PYTEST_XDIST_WORKER" in os.environ else root
+
+    def build(name, create):
+        with FileLock(root / f"{name}.lock"):
+            if not (root / name).exists():
+                create(root / name)
+                run(root / name)
+        return Study(root / name)
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def built(build_once):
+    """A small synthetic study with every table. Not to be changed."""
+
+    def create(folder):
+        study = new_study(folder, settings=QUICK + "[study]\nis_synthetic = true\n")
+        community(users=150, months=36).write(study.inbox)
+
+    return build_once("built", create)
+
+
+@pytest.fixture
+def copy_of_built(built, tmp_path):
+    return copy_study(built, tmp_path / "copy")
+
+
+def _posts(users=12, months=3, tags=("a", "b", "c", "d")):
+    return [
+        (f"u{u}", f"b{(u + b) % 15}", list(tags[b % 3 : b % 3 + 2 + u % 2]), f"2008-{b % months + 1:02}-1{b}")
+        for u in range(users)
+        for b in range(2 + u % 7)
+    ]
+
+
+_RING = [(f"u{u}", f"u{(u + step) % 12}") for u in range(12) for step in (1, 2, 10, 11)]
+
+
+@pytest.fixture(scope="session")
+def degenerate_studies(build_once):
+    files = {
+        "one_user_no_follows": {"posts.csv": posts_csv(_posts(users=1))},
+        "one_month_no_tags": {"posts.csv": posts_csv(_posts(months=1, tags=())), "f.csv": follows_csv(_RING)},
+    }
+    return {name: build_once(name, lambda f, name=name: new_study(f, files[name])) for name in files}
+
+
+@pytest.fixture(scope="session")
+def hostile_study(build_once):
+    """Users, bookmarks and tags that would run as code if they were not kept as text."""
+    users = {f"u{n}": f"{text}{n}" for n, text in enumerate([*HOSTILE, "-2", "@x"])}
+    posts = [
+        (users[user], f"javascript:alert('{mark}')", HOSTILE[n % 7 : n % 7 + 4], time)
+        for n, (user, mark, _, time) in enumerate(_posts())
+    ]
+    files = {"posts.csv": posts_csv(posts), "it's [1].csv": follows_csv([(users[a], users[b]) for a, b in _RING])}
+    return build_once("host'ile [x]", lambda folder: new_study(folder, files))

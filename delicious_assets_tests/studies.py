@@ -1,0 +1,69 @@
+"""Small synthetic studies, and the command line run within the test's own process."""
+
+import json
+import shutil
+from pathlib import Path
+
+import polars as pl
+from click.testing import CliRunner
+
+from delicious_assets.cli import main
+from delicious_assets.study import Study
+
+# Enough of everything for each analysis to run, and no more.
+QUICK = """
+[schedule]
+quiet_seconds = 0
+
+[simulation]
+standard = false
+scenarios.small = { posts = 300, runs = 3, nodes = 500, max_length = 20 }
+
+[networks]
+ranks = [1, 5]
+
+[tag_fit]
+trials = 6
+runs = 3
+"""
+
+
+def delicious(*arguments):
+    return CliRunner().invoke(main, [str(argument) for argument in arguments], catch_exceptions=False)
+
+
+def run(folder, *arguments, exit_code=0):
+    result = delicious("run", "--study", folder, "--json", *arguments)
+    assert result.exit_code == exit_code, result.stderr
+    return json.loads(result.stdout)
+
+
+def new_study(folder, files=None, settings=QUICK):
+    """A study that has not run, with `files` (name to text) in its inbox."""
+    (folder / "inbox").mkdir(parents=True)
+    (folder / "study.toml").write_text(settings)
+    for name, text in (files or {}).items():
+        (folder / "inbox" / name).write_text(text)
+    return Study(folder)
+
+
+def posts_csv(rows):
+    """Rows of (user, bookmark, tags, time) as a generic table, one tag a row."""
+    flat = [(user, bookmark, tag, time) for user, bookmark, tags, time in rows for tag in tags or [None]]
+    schema = dict.fromkeys(["user", "bookmark", "tag", "time"], pl.String)
+    return pl.DataFrame(flat, schema=schema, orient="row").write_csv()
+
+
+def follows_csv(pairs):
+    return pl.DataFrame(pairs, schema=["fan", "followed"], orient="row").write_csv()
+
+
+def copy_study(study, folder):
+    shutil.copytree(study.folder, folder, ignore=shutil.ignore_patterns("history", "storage", "schedules"))
+    return Study(folder)
+
+
+def contents(folder: Path):
+    """Every built table's rows, in a fixed order."""
+    study = Study(folder)
+    return {name: sorted(map(repr, study.table(name).rows())) for name in study.store.manifests()}
