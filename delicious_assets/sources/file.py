@@ -12,11 +12,16 @@ from uuid import uuid4
 import duckdb
 
 from delicious_assets.errors import InputError
-from delicious_assets.sources import limits
+from delicious_assets.sources import limits, text
 from delicious_assets.sources.records import ReadOptions
-from delicious_assets.sources.text import encoding_of
 
 _HEAD_BYTES = 256 * 1024
+_NOT_THE_FILE = (
+    duckdb.OutOfMemoryException,
+    duckdb.InterruptException,
+    duckdb.BinderException,
+    duckdb.ParserException,
+)
 
 
 @dataclass(frozen=True)
@@ -37,7 +42,8 @@ class File:
 
     @cached_property
     def encoding(self) -> str:
-        return encoding_of(self.path, self.options.columns.encoding)
+        with self.path.open("rb") as stream:
+            return text.encoding_of(stream, self.options.columns.encoding)
 
     @cached_property
     def start(self) -> str:
@@ -57,10 +63,10 @@ class File:
         stem = PurePath(self.name).stem.encode(errors="replace").decode()
         return self.options.columns.user_name or unicodedata.normalize("NFC", stem)
 
-    def document(self) -> bytes:
-        """The whole file, for formats that are parsed in memory."""
+    def document(self) -> str:
+        """The whole text, for formats that are parsed in memory."""
         limits.check_document(self.path.stat().st_size)
-        return self.path.read_bytes()
+        return text.document(self.path.read_bytes(), self.options.columns.encoding)
 
     def temporary(self) -> Path:
         """A new path, removed when the source has been read."""
@@ -85,6 +91,9 @@ def blamed(name: str | None) -> Iterator[None]:
         ) from None
     except OSError as error:
         raise InputError(f"{prefix}cannot be read: {error.strerror or error}") from None
-    except (duckdb.InvalidInputException, duckdb.IOException, duckdb.ConversionException) as error:
+    except _NOT_THE_FILE:
+        raise
+    except duckdb.Error as error:
         # Later lines quote the row, which may be private.
-        raise InputError(f"{prefix}cannot be read: {str(error).splitlines()[0]}") from None
+        cause = str(error).splitlines()[0][:200]
+        raise InputError(f"{prefix}cannot be read, so is probably truncated or damaged ({cause})") from None

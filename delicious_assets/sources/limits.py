@@ -7,6 +7,8 @@ MB = 1 << 20
 LINE = 4 * MB
 """Characters in one line or one quoted cell of a table."""
 COLUMNS = 2_000
+HEADER_ROWS = 50
+"""How far down a header may stand."""
 DOCUMENT = 256 * MB
 """Bytes of HTML, XML, a JSON array or an unpacked workbook: these are parsed in memory."""
 NESTING = 200

@@ -48,9 +48,9 @@ def _read(files: list[File]) -> tuple[list[Part], list[str]]:
     parts, skipped = [], []
     for folder in folders.values():
         kind, names = find_set(file.name for file in folder if file.member) or ("", [])
-        if names:
-            parts += formats.SETS[kind]({file.name.lower(): file for file in folder if file.name in names})
-        for file in (file for file in folder if file.name not in names):
+        together = formats.SETS[kind]({f.name.lower(): f for f in folder if f.name in names}) if names else []
+        parts += together
+        for file in (file for file in folder if not (together and file.name in names)):
             try:
                 with file.blamed():
                     parts += [replace(part, member=part.member or file.member) for part in formats.read(file)]

@@ -116,8 +116,8 @@ def _is_day_first(counts: pl.DataFrame, date_format: str | None) -> bool:
         return "day" in orders
     if date_format and "%d" in date_format and "%m" in date_format:
         return (
-            "month" not in shown
-            and "either" not in shown
+            ("month" not in shown
+            and "either" not in shown)
             or date_format.index("%d") < date_format.index("%m")
         )
     if orders:

@@ -7,8 +7,10 @@ from delicious_assets.errors import InputError
 from delicious_assets.settings.reading import TagSettings
 
 _SPACE = r"[\s\pZ\x0b\x{85}]"
+_MARKS = {"|": "pipe", ";": "semicolon", ",": "comma"}
 # A JSON array, a Python list or a PostgreSQL array.
-_LIST = r"""^\s*(?:\[\s*(?:["'{\d].*)?\]|\{.*\})\s*$"""
+_BRACKETED = r"\s*(\[.*\]|\{.*\})\s*"
+_QUOTED_LIST = r"""\s*\[\s*(["'{].*)?\]\s*"""
 _QUOTED = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 
 
@@ -49,39 +51,56 @@ def from_list(text: str) -> str:
 
 def split_as_written(rows: Query, column: str, separator: str | None) -> str:
     """The tags in a column, as a list. The whole column decides between lists and each separator."""
-    is_list = (
-        f"(({column} LIKE '%]%' OR {column} LIKE '%}}%') AND regexp_matches({column}, {literal(_LIST)}))"
+    survey = sql(
+        f"""
+        SELECT CASE WHEN {_looks_like(column, _BRACKETED)} THEN NULL ELSE concat(
+                {", ".join(f"if(contains({column}, '{mark}'), '{mark}', '')" for mark in _MARKS)},
+                if(contains(trim({column}), ' '), ' ', '')
+            ) END AS marks, count(*) AS rows
+        FROM rows WHERE {column} <> '' GROUP BY ALL
+        """,
+        rows=rows,
     )
-    marks = {mark: f"contains(trim({column}), '{mark}')" for mark in ",|; "}
-    # Spaces that stand alone, not beside another separator.
-    marks[" "] = f"contains({column}, ' ') AND regexp_matches({column}, '[^,|;\\s] +[^,|;\\s]')"
-    counts = ", ".join(f"count_if({test} AND NOT {is_list})" for test in marks.values())
-    query = f"SELECT count_if({is_list}), count({column}), {counts} FROM rows"
-    lists, filled, *found = (count or 0 for count in sql(query, rows=rows).pl().row(0))
-    plain = split(column, separator or _separator(dict(zip(marks, found, strict=True))))
-    if lists * 2 > filled:
-        return f"CASE WHEN {is_list} THEN coalesce({from_list(column)}, {plain}) ELSE {plain} END"
-    return plain
+    counts = dict(survey.pl().iter_rows())
+    lists = counts.pop(None, 0)
+    plain = split(column, separator or _separator(counts))
+    if not lists:
+        return plain
+    # Among plain cells, `[draft]` is a tag.
+    is_list = _looks_like(column, _BRACKETED if lists > sum(counts.values()) else _QUOTED_LIST)
+    return f"CASE WHEN {is_list} THEN coalesce({from_list(column)}, {plain}) ELSE {plain} END"
 
 
-def _separator(rows_with: dict[str, int]) -> str:
-    """Tags hold spaces more often than commas, and commas more often than pipes.
+def _looks_like(column: str, pattern: str) -> str:
+    has_bracket = f"contains({column}, '[') OR contains({column}, '{{')"
+    return f"CASE WHEN {has_bracket} THEN regexp_full_match({column}, {literal(pattern)}) END"
 
-    So the rarer character wins, unless it is so rare in this file as to be part of a few tags.
+
+def _separator(counts: dict[str, int]) -> str:
+    """The commonest mark, unless spaces without it are so common that it must be part of a few tags.
+
+    `counts` has the number of cells that hold each combination of marks and spaces.
     """
-    most = max(rows_with.values())
-    for mark in "|;,":
-        if rows_with[mark] and rows_with[mark] * 4 >= most:
-            return mark
-    for mark in "|;,":
-        if rows_with[mark] * 20 > most:
-            commonest = max(rows_with, key=rows_with.__getitem__)
-            raise InputError(
-                f"the tags of {most:,} rows hold {commonest!r} and those of {rows_with[mark]:,} hold {mark!r}, "
-                "so either may separate them. Say which with --set columns.tag_separator=space, comma, "
-                "semicolon or pipe"
-            )
-    return max(" |;,", key=rows_with.__getitem__)
+    with_mark = {mark: sum(rows for marks, rows in counts.items() if mark in marks) for mark in _MARKS}
+    mark = max(_MARKS, key=with_mark.__getitem__)
+    marked = with_mark[mark]
+    spaced = sum(rows for marks, rows in counts.items() if " " in marks and mark not in marks)
+    if marked * 4 >= spaced:
+        return mark
+    if marked * 20 <= spaced:
+        return " "
+    raise InputError(
+        f"the tags of {spaced:,} rows hold spaces and those of {marked:,} hold {mark!r}, so either may "
+        f"separate them. Say which with --set columns.tag_separator=space or {_MARKS[mark]}"
+    )
+
+
+def without_dotted(tags: str) -> dict[str, str]:
+    """Pinboard's rule, as the columns `tags` and `private_tags`: a tag that starts with a dot is private."""
+    return {
+        "tags": f"list_filter({tags}, lambda t: ltrim(t) NOT LIKE '.%')",
+        "private_tags": f"list_filter({tags}, lambda t: ltrim(t) LIKE '.%')",
+    }
 
 
 def changes(settings: TagSettings) -> Query:

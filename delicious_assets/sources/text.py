@@ -1,26 +1,45 @@
 """Bytes as text."""
 
+import io
+import re
 from collections.abc import Iterator
-from itertools import islice
-from pathlib import Path
-from typing import TextIO
+from encodings import search_function
+from typing import BinaryIO, TextIO
+
+import polars as pl
 
 from delicious_assets.errors import InputError
 from delicious_assets.sources import limits
 
 _BLOCK = limits.MB
-_USUAL = ["utf_8", "utf_16", "utf_16_le", "utf_16_be"]
+_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
+# Not cp1250: a few Western words are too often mistaken for it.
+_WINDOWS = ["cp1252", "cp1251", "cp1253", "cp932"]
+_LEGACY = re.compile(r"(iso-8859|windows-|cp|koi8|euc|gb|big5|shift)[\w-]*")
+_DECLARED = re.compile(rb"""<(?:\?xml|meta)[^>]*(?:encoding|charset)\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
 
 
-def encoding_of(path: Path, named: str | None) -> str:
-    """The file's encoding, judged where it first departs from ASCII."""
-    from charset_normalizer import from_bytes
+def encoding_of(stream: BinaryIO, named: str | None) -> str:
+    """The encoding of a text, judged where it first departs from ASCII. Unicode goes before `named`."""
+    import chardet
 
-    with path.open("rb") as stream:
-        chunks = iter(lambda: stream.read(_BLOCK) + stream.readline(_BLOCK), b"")
-        sample = b"".join(islice((c for c in chunks if not c.isascii() or b"\0" in c), 1))
-    best = from_bytes(sample, cp_isolation=[*_USUAL, named or "cp1252"], threshold=1e9).best()
-    return best.encoding if best else "utf_8"
+    chunks = iter(lambda: stream.read(_BLOCK) + stream.readline(_BLOCK), b"")
+    sample = next((chunk for chunk in chunks if not chunk.isascii() or b"\0" in chunk), b"")
+    as_utf8 = sample.decode(errors="replace")
+    if len(sample) - len(as_utf8) > 4 * as_utf8.count("\ufffd"):
+        return "utf-8"  # A stray byte must not garble the rest of a file.
+    found = chardet.detect(sample, include_encodings=_UNICODE + _WINDOWS, max_bytes=len(sample) + 1)
+    encoding = (found["encoding"] or "utf-8").lower()
+    return encoding.removesuffix("-sig") if encoding.startswith("utf") else named or encoding
+
+
+def document(data: bytes, named: str | None = None) -> str:
+    """An HTML, XML or JSON document as text."""
+    limits.check_document(len(data))
+    declared = _DECLARED.search(data[:1024])
+    if declared and _LEGACY.fullmatch(name := declared[1].decode().lower()) and search_function(name):
+        named = name
+    return data.decode(encoding_of(io.BytesIO(data), named), errors="replace").lstrip("\ufeff \t\r\n")
 
 
 def blocks(stream: TextIO) -> Iterator[str]:
@@ -37,3 +56,8 @@ def line(stream: TextIO, begun: int = 0) -> str:
             f"a line is longer than the limit of {limits.LINE:,} characters. Write one row a line"
         )
     return rest
+
+
+def matches(block: str, pattern: str) -> bool:
+    """Whether a pattern occurs. Polars scans a block many times faster than `re` does."""
+    return bool(pl.Series([block]).str.contains(pattern).item())

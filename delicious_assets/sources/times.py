@@ -21,6 +21,8 @@ _ZONE_MINUTES = {
     },
     **{"bst": 60, "west": 60, "cet": 60, "cest": 120, "eet": 120, "eest": 180, "jst": 540},
 }
+_ISO = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?"
+_ISO_WITH_ZONE = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d(:?\d\d)?)"
 _SPELT = (
     r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]*\s*)?(.*?)"
     r"(?:(?:[\s,t_]+|,? at )(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*(?:([ap])\.?m\.?)?"
@@ -45,11 +47,16 @@ class Clock:
         if sql_type.startswith(("TIMESTAMP", "DATE")):
             return self._local(f"try_cast({column} AS TIMESTAMP)")
         text = f"CAST({column} AS VARCHAR)"
+        local, whole = self._local(f"try_cast({text} AS TIMESTAMP)"), f"try_cast({text} AS BIGINT)"
         usual = f"""CASE
-            WHEN {text} LIKE '____-__-_____:__:__' THEN {self._local(f"try_cast({text} AS TIMESTAMP)")}
-            WHEN strlen({text}) = 10 AND try_cast({text} AS UINTEGER) > 999999999
-                THEN try_cast({text} AS UINTEGER)::BIGINT * 1000000
+            WHEN {text} LIKE '____-__-_____:__:__' THEN {local}
+            WHEN strlen({text}) IN (9, 10, 12, 13) AND {whole}::VARCHAR = {text}
+                THEN {whole} * if(strlen({text}) < 12, 1000000, 1000)
             WHEN {text} LIKE '____-__-_____:__:__Z' THEN epoch_us(try_cast({text} AS TIMESTAMP))
+            WHEN regexp_full_match({text}, {literal(_ISO_WITH_ZONE)})
+                THEN epoch_us(try_cast({text} AS TIMESTAMPTZ))
+            WHEN regexp_full_match({text}, {literal(_ISO)}) THEN {local}
+            WHEN {text} IS NULL THEN NULL
             WHEN regexp_full_match({text}, '\\s*-?\\d{{1,19}}([.,]\\d+)?\\s*')
                 THEN {self._number(f"replace(trim({text}), ',', '.')")}
             ELSE {self._spelt(text)} END"""
@@ -72,7 +79,7 @@ class Clock:
         digits = "try_strptime(n::BIGINT::VARCHAR, ['%Y%m%d', '%Y%m%d%H%M%S'])"
         return _let(
             "n",
-            f"try_cast({text} AS DECIMAL(38, 10))",
+            f"try_cast({text} AS DOUBLE)",
             f"""CASE
                 WHEN n < 0 THEN 0
                 WHEN n < 1e5 THEN {self._local(day)}
@@ -80,7 +87,7 @@ class Clock:
                 WHEN n < 1e11 THEN (n * 1000000)::BIGINT
                 WHEN n < 1e14 THEN (n * 1000)::BIGINT
                 WHEN n < 1e17 THEN n::BIGINT
-                ELSE (n::HUGEINT // 1000)::BIGINT END""",
+                ELSE (try_cast({text} AS HUGEINT) // 1000)::BIGINT END""",
         )
 
     def _spelt(self, text: str) -> str:

@@ -4,11 +4,10 @@ from delicious_assets.engine import literal
 from delicious_assets.errors import InputError
 from delicious_assets.sources import tags
 from delicious_assets.sources.records import Part
-from delicious_assets.sources.roles import kind_of, plain
-from delicious_assets.sources.table import Table
+from delicious_assets.sources.tables.roles import kind_of, plain
+from delicious_assets.sources.tables.table import Table
 
-_NO = "('', '0', '0.0', 'false', 'f', 'no', 'n', 'public', 'none', 'null', 'na', 'falsch', 'faux')"
-_YES = "('', '1', '1.0', 'true', 't', 'yes', 'y', 'public', 'wahr', 'vrai')"
+_ADDRESSES = {"url", "href", "link", "uri", "bookmark"}
 # Columns of personal exports. Any other column of a table without a user may be its user.
 _NOT_A_USER = {"", "id", "description", "note", "notes", "extended", "comment", "comments", "excerpt"}
 _NOT_A_USER |= {
@@ -36,9 +35,10 @@ def _posts(table: Table) -> Part:
     roles, settings = table.roles, table.file.options.columns
     _require(table, "bookmark", "time")
     others = {plain(name) for at, name in enumerate(table.names) if at not in roles.values()}
-    if not settings.user_name and others - _NOT_A_USER:
+    is_export = plain(table.names[roles["bookmark"]]) in _ADDRESSES or roles.keys() & {"tag", "tags"}
+    if not settings.user_name and (others - _NOT_A_USER or not is_export):
         _require(table, "user", hint=", or give all rows one user with columns.user_name=NAME")
-    columns = {role: f"c{roles[role]}::VARCHAR" for role in ("user", "bookmark", "title") if role in roles}
+    columns = {role: f"c{roles[role]}::VARCHAR" for role in ("bookmark", "title") if role in roles}
     columns["time"] = _time(table)
     types = table.cells.rows.types()
     for role in ("tag", "tags", "private_tags"):
@@ -51,10 +51,6 @@ def _posts(table: Table) -> Part:
             else:
                 text = f"{column}::VARCHAR"
                 columns[role] = tags.split_as_written(table.cells.rows, text, settings.tag_separator)
-    # A mark that is not understood counts as private: leaving a post out does less harm than showing it.
-    public = {"private": _NO, "shared": _YES, "visibility": _YES}
-    if marks := [f"lower(trim(c{roles[r]}::VARCHAR)) NOT IN {public[r]}" for r in public if r in roles]:
-        columns["is_private"] = " OR ".join(marks)
     return table.part(f"Table ({table.saved_as})", "posts", **columns)
 
 

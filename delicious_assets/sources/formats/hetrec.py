@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from delicious_assets.engine import Query, sql
 from delicious_assets.errors import InputError
-from delicious_assets.sources import delimited
-from delicious_assets.sources.delimited import Dialect
 from delicious_assets.sources.file import File
 from delicious_assets.sources.records import Part
-from delicious_assets.sources.table import Table
+from delicious_assets.sources.tables import delimited
+from delicious_assets.sources.tables.delimited import Dialect
+from delicious_assets.sources.tables.table import Table
 
 _FORMAT = "HetRec 2011"
 # The sets' day-month-year files agree with their timestamps in this zone.
@@ -31,7 +31,7 @@ def _find(files: dict[str, File], stem: str) -> list[File]:
 
 
 def _table(file: File, width: int = 2) -> Table:
-    dialect = Dialect("\t", is_quoted=False)
+    dialect = Dialect("\t", is_quoted=False, is_lenient=True)
     with file.blamed():
         names = next(iter(delimited.first_rows(file, dialect, 1)), [])
         if len(names) < width or not names[0].lower().endswith("id"):

@@ -13,8 +13,6 @@ from itertools import chain
 from pathlib import Path
 from typing import TextIO
 
-import polars as pl
-
 from delicious_assets.engine import Query, file_literal, literal, sql
 from delicious_assets.errors import InputError
 from delicious_assets.sources import limits, text
@@ -27,8 +25,10 @@ csv.field_size_limit(max(csv.field_size_limit(), limits.LINE))
 class Dialect:
     delimiter: str
     is_quoted: bool = True
-    encoding: str | None = None
-    """Set by formats that fix it. Their rare stray bytes then become U+FFFD."""
+    is_lenient: bool = False
+    """Published dumps hold a few stray bytes, which their users cannot mend. They become U+FFFD."""
+    ends_with: str = ""
+    """What every whole row ends with."""
     repair: Callable[[str, TextIO], str] | None = None
     """Turns a block of lines into one row a line, reading on from the stream if the last row continues."""
 
@@ -79,17 +79,17 @@ def _read(file: File, dialect: Dialect, width: int, skip: int) -> Cells:
         path, scan = file.temporary(), _Scan()
         with path.open("w", encoding="utf-8", newline="") as copy:
             copy.writelines(_tidy_blocks(file, dialect, skip, scan))
-    is_cut = scan.open_line and scan.open_line.count(dialect.delimiter) < width - 1
+    last = scan.open_line.rstrip(" ")
+    is_cut = last and (last.count(dialect.delimiter) < width - 1 or not last.endswith(dialect.ends_with))
     rows = _query(path, dialect, width, skip, skip if path == file.path else 0)
     return Cells(rows, scan.lines - scan.empty, skip + scan.lines if is_cut else None)
 
 
 def _tidy_blocks(file: File, dialect: Dialect, skip: int, scan: _Scan) -> Iterator[str]:
     """The rows after `skip`, one a line. An empty one is written as a lone delimiter."""
-    encoding = dialect.encoding or file.encoding
-    empty = re.compile(rf'\n(?:[ \t{re.escape(dialect.delimiter)}]|"")*(?=\n)')
-    scan.is_tidy = encoding in ("utf_8", "ascii")
-    with file.path.open(encoding=encoding, errors="surrogateescape" if dialect.encoding else None) as stream:
+    empty = rf'\n(?:[ \t\x{ord(dialect.delimiter[0]):02x}]|"")*'
+    scan.is_tidy = file.encoding == "utf-8"
+    with file.path.open(encoding=file.encoding, errors="replace" if dialect.is_lenient else None) as stream:
         if stream.read(1) != "\ufeff":
             stream.seek(0)
         for _ in range(skip):
@@ -99,16 +99,16 @@ def _tidy_blocks(file: File, dialect: Dialect, skip: int, scan: _Scan) -> Iterat
                 scan.is_tidy = False
         for original in text.blocks(stream):
             block = original if original.endswith("\n") else original + "\n"
-            if dialect.encoding and not block.isascii():
-                block = block.encode(errors="surrogateescape").decode(errors="replace")
+            if dialect.is_lenient and ("\ufffd" in block or "\0" in block):
+                block, scan.is_tidy = block.replace("\0", "\ufffd"), False
             if "\0" in block:
                 raise InputError("holds NUL bytes among its text, so is damaged. Download or save it again")
             if dialect.repair:
                 block = dialect.repair(block, stream)
             if dialect.is_quoted and not _has_plain_quotes(block, dialect.delimiter):
                 block = _requote(block, stream, dialect.delimiter, skip + scan.lines)
-            if _matches(f"\n{block}", empty.pattern.replace("(?=\\n)", "\\n")):
-                block, found = empty.subn(f"\n{dialect.delimiter}".replace("\\", "\\\\"), f"\n{block}")
+            if text.matches(f"\n{block}", empty + r"\n"):
+                block, found = re.subn(empty + r"(?=\n)", lambda _: f"\n{dialect.delimiter}", f"\n{block}")
                 block = block[1:]
                 scan.empty += found
             scan.lines += block.count("\n")
@@ -117,15 +117,10 @@ def _tidy_blocks(file: File, dialect: Dialect, skip: int, scan: _Scan) -> Iterat
             yield block
 
 
-def _matches(block: str, pattern: str) -> bool:
-    """Polars' regular expressions scan a block many times faster than Python's."""
-    return bool(pl.Series([block]).str.contains(pattern).item())
-
-
 def _has_plain_quotes(block: str, delimiter: str) -> bool:
     """Whether every quoted cell closes on its line, and no other cell holds a quote."""
     end = rf"\x{ord(delimiter):02x}\n"
-    return '"' not in block or _matches(block, rf'\A(?:(?:"(?:[^"\n]|"")*"|[^"{end}]*)[{end}])*\z')
+    return '"' not in block or text.matches(block, rf'\A(?:(?:"(?:[^"\n]|"")*"|[^"{end}]*)[{end}])*\z')
 
 
 def _requote(block: str, stream: TextIO, delimiter: str, before: int, *, is_strict: bool = True) -> str:

@@ -23,11 +23,19 @@ _SYNONYMS = {
     "shared": "shared public ispublic isshared",
     "visibility": "visibility privacy",
     "private_tags": "privatetags",
-    "fan": "fan fanid follower followerid truster trustor source sourceid src from fromuser",
+    "fan": "fan fanid follower followerid truster trustor",
     "followed": "followed followedid followee followeeid following followingid follows friend friendid "
-    "contact contactid trustee target targetid dst to touser",
+    "contact contactid trustee",
 }
 SYNONYMS = {role: names.split() for role, names in _SYNONYMS.items()}
+# Too common to mean anything alone.
+_EDGES = [
+    ("source", "target"),
+    ("sourceid", "targetid"),
+    ("src", "dst"),
+    ("from", "to"),
+    ("fromuser", "touser"),
+]
 
 
 def plain(name: str) -> str:
@@ -50,6 +58,11 @@ def find_roles(names: Sequence[str], settings: ColumnSettings) -> dict[str, int]
         is_settled = role in roles or (role in ("tag", "tags") and roles.keys() & {"tag", "tags"})
         if not is_settled and (found := [free[key] for key in synonyms if key in free]):
             roles[role] = found[0]
+    for fan, followed in _EDGES:
+        if fan in free and followed in free and not roles.keys() & {"fan", "followed"}:
+            roles |= {"fan": free[fan], "followed": free[followed]}
+    if "followers" in free or "followerscount" in free:  # Profiles, where `following` is a count.
+        roles.pop("followed", None)
     return roles
 
 
@@ -61,4 +74,12 @@ def kind_of(roles: dict[str, int]) -> str | None:
     if "user" in found and found & {"fan", "followed"} and not found & {"bookmark", "tags"}:
         return "follows"
     main = found & {"user", "bookmark", "tags", "time"}
-    return "posts" if len(main) >= 2 and main != {"user", "time"} else None
+    # Lists of users or of bookmarks have a time or a category too.
+    is_posts = len(main) >= 3 or main in ({"user", "bookmark"}, {"bookmark", "time"}, {"user", "tags"})
+    return "posts" if is_posts else None
+
+
+def header_score(names: Sequence[str], settings: ColumnSettings) -> int:
+    """How much some names look like a header of posts or follows; 0 if they do not."""
+    roles = find_roles(names, settings)
+    return len(roles) if kind_of(roles) else 0

@@ -1,0 +1,15 @@
+"""Delicious's and Pinboard's JSON feeds: `u` the URL, `d` the title, `dt` the time, `a` the user, `t` the tags."""
+
+from delicious_assets.sources import tags
+from delicious_assets.sources.records import Part
+from delicious_assets.sources.tables.table import Table
+
+
+def read(table: Table) -> Part | None:
+    if not table.has("u", "dt"):
+        return None
+    user = {"user": table["a"]} if table.has("a") else {}
+    found = tags.split_as_written(table.cells.rows, table["t"], " ")
+    return table.part(
+        "JSON feed", bookmark=table["u"], title=table["d"], time=table["dt"], tags=found, **user
+    )
