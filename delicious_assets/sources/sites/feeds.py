@@ -4,14 +4,17 @@ The cursor lists the earlier pages still to be read, each with the time `until` 
 """
 
 from typing import Any
+from urllib.parse import urljoin
 
 import httpx
-from lxml import etree
 
 from delicious_assets.errors import InputError
+from delicious_assets.sources import markup, text
+from delicious_assets.sources.feed import entries
 from delicious_assets.sources.sites.client import Reply, is_same_server, place
+from delicious_assets.sources.sites.clock import utc
 from delicious_assets.sources.sites.failures import Failure, Refusal
-from delicious_assets.sources.sites.journal import Post, utc
+from delicious_assets.sources.sites.journal import Post
 from delicious_assets.sources.sites.pace import Rate
 from delicious_assets.sources.sites.visit import Reading, Visit
 
@@ -43,21 +46,26 @@ def _read(url: str, visit: Visit) -> Reading:
         visit.save(posts, {"feed": cursor})
         yield
 
-    asked = {url}
     while pages:
-        page = pages.pop(0)
+        yield from _read_back(url, cursor, visit)
+
+
+def _read_back(url: str, cursor: dict[str, Any], visit: Visit) -> Reading:
+    """Follow the links from the first of the cursor's pages, until they end, loop or reach its time."""
+    page, asked = cursor["pages"][0], {url}
+    while page["url"]:
         asked.add(page["url"])
         try:
             reply = visit.client.get(page["url"], rates=(_RATE,))
+            posts, earlier = _posts(reply, url), _earlier_page(reply)
         except Refusal as refusal:
             if refusal.status not in (404, 410):
                 raise
-            # Many feeds link to a next page from their last one.
-            visit.save([], {"feed": cursor})
-            continue
-        posts, earlier = _posts(reply, url), _earlier_page(reply)
-        if earlier and earlier not in asked and any((post.time or "") >= page["until"] for post in posts):
-            pages.insert(0, page | {"url": earlier})
+            posts, earlier = [], None  # Many feeds link to a next page from their last one.
+        goes_on = earlier not in asked and any((post.time or "") >= page["until"] for post in posts)
+        page["url"] = earlier if goes_on else None
+        if not page["url"]:
+            del cursor["pages"][0]
         visit.save(posts, {"feed": cursor})
         yield
 
@@ -71,19 +79,18 @@ def _reaches_no_known_post(posts: list[Post], newest: str, visit: Visit) -> bool
 
 
 def _posts(reply: Reply, url: str) -> list[Post]:
-    from delicious_assets.sources.feed import entries
-
     owner = place(httpx.URL(url)).rstrip("/")
     try:
-        return [_post(entry) for entry in entries(reply.body, owner)]
+        return [_post(entry, reply.url) for entry in entries(reply.body, owner)]
     except InputError as error:
         raise Failure(f"{place(reply.url)}: {error}") from None
 
 
-def _post(entry: dict[str, Any]) -> Post:
+def _post(entry: dict[str, Any], base: httpx.URL) -> Post:
+    link = entry["bookmark"]
     return Post(
         user=entry["user"],
-        bookmark=entry["bookmark"],
+        bookmark=urljoin(str(base), link) if link and link.startswith("/") else link,
         title=entry["title"],
         tags=entry["tags"],
         time=utc(entry["time"]),
@@ -93,10 +100,7 @@ def _post(entry: dict[str, Any]) -> Post:
 
 
 def _earlier_page(reply: Reply) -> str | None:
-    parser = etree.XMLParser(resolve_entities=False, no_network=True, recover=True)
-    root = etree.fromstring(reply.body.lstrip(), parser)
-    if root is None:
-        return None
+    root = markup.parse_xml(text.document(reply.body))
     head = next(root.iterchildren("{*}channel"), root)
     for link in head.iterchildren("{http://www.w3.org/2005/Atom}link"):
         if link.get("rel") in ("next", "prev-archive"):

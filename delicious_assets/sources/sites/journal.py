@@ -11,7 +11,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass
-from datetime import UTC, datetime
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, ClassVar
@@ -61,15 +60,6 @@ class Follow:
     @property
     def identity(self) -> object:
         return self.fan, self.followed
-
-
-def utc(time: object) -> str | None:
-    """An ISO time in UTC, of one width so that text order is time order; None if it is unreadable."""
-    try:
-        parsed = datetime.fromisoformat(str(time))
-        return parsed.replace(tzinfo=parsed.tzinfo or UTC).astimezone(UTC).isoformat(timespec="microseconds")
-    except (ValueError, OverflowError):
-        return None
 
 
 class Journal:

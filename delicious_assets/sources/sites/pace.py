@@ -4,12 +4,10 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 
 import httpx
 
-from delicious_assets.sources.sites.clock import Clock
+from delicious_assets.sources.sites.clock import Clock, instant
 from delicious_assets.sources.sites.failures import CutShort
 from delicious_assets.sources.sites.journal import Journal
 
@@ -68,13 +66,14 @@ class Pace:
         """Hold for as long as the response's headers ask."""
         headers = response.headers
         # The site's own time, since its clock and ours may differ.
-        now = _instant(headers.get("Date", "")) or self._clock.now()
+        date = instant(headers.get("Date", ""))
+        now = date.timestamp() if date else self._clock.now()
         asked = [headers.get("Retry-After", "")]
         if response.status_code == 429 or headers.get("X-RateLimit-Remaining") == "0":
             asked.append(headers.get("X-RateLimit-Reset", ""))
         for text in asked:
-            if instant := _instant(text):
-                self.hold(instant - now)
+            if until := instant(text):
+                self.hold(until.timestamp() - now)
             elif text.isdecimal():
                 # Seconds to wait or, from some servers, seconds since 1970.
                 self.hold(float(text) - now if float(text) > 1e9 else float(text))
@@ -86,11 +85,3 @@ class Pace:
             _log.warning("Waiting %.0f s before asking the site again.", seconds)
         if seconds > 0:
             self._clock.sleep(seconds)
-
-
-def _instant(text: str) -> float | None:
-    try:
-        parsed = datetime.fromisoformat(text) if text[4:5] == "-" else parsedate_to_datetime(text)
-    except (ValueError, OverflowError):
-        return None
-    return parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()

@@ -5,8 +5,9 @@ from typing import Any
 from urllib.parse import quote
 
 from delicious_assets.sources.sites.client import token_of
+from delicious_assets.sources.sites.clock import utc
 from delicious_assets.sources.sites.failures import Refusal
-from delicious_assets.sources.sites.journal import Post, utc
+from delicious_assets.sources.sites.journal import Post
 from delicious_assets.sources.sites.pace import Rate
 from delicious_assets.sources.sites.visit import Reading, Visit
 

@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 
 from delicious_assets.settings.crawls import Crawl, CrawlSettings
 from delicious_assets.sources.sites.client import Client
-from delicious_assets.sources.sites.clock import Clock
-from delicious_assets.sources.sites.journal import Journal, Post, utc
+from delicious_assets.sources.sites.clock import Clock, utc
+from delicious_assets.sources.sites.journal import Journal, Post
 
 # Reads one target, and yields after each page so that the targets can take turns with the budget.
 Reading: TypeAlias = Iterator[None]

@@ -36,7 +36,6 @@ def address(tmp_path):
         "credentials": {"login": "ann", "hash": "unused", "salt": "unused"},
         "general": {"title": "ann", "timezone": "Europe/Paris", "enabled_plugins": []},
         "api": {"enabled": True, "secret": SECRET},
-        "feed": {"rss_permalinks": False},
         "updates": {"check_updates": False},
         "thumbnails": {"mode": "none"},
     }
@@ -64,15 +63,19 @@ def address(tmp_path):
             php.kill()
 
 
-def share(address, numbers, **fields):
+def api(address):
     parts = [{"typ": "JWT", "alg": "HS512"}, {"iat": int(time.time())}]
     signed = b".".join(urlsafe_b64encode(json.dumps(part).encode()).rstrip(b"=") for part in parts)
     token = signed + b"." + urlsafe_b64encode(hmac.digest(SECRET.encode(), signed, "sha512")).rstrip(b"=")
-    with httpx.Client(headers={"Authorization": b"Bearer " + token}) as api:
+    return httpx.Client(base_url=f"{address}/api/v1", headers={"Authorization": b"Bearer " + token})
+
+
+def share(address, numbers, **fields):
+    with api(address) as owner:
         for n in numbers:
             link = {"url": f"https://example.org/{n}?a=1&b=2", "title": f"Café {n}", "tags": ["c++", f"t{n}"]}
             link |= {"created": iso(START + n), "private": False} | fields
-            api.post(f"{address}/api/v1/links", json=link).raise_for_status()
+            owner.post("links", json=link).raise_for_status()
 
 
 @pytest.mark.parametrize("kind", ["atom", "rss"])
@@ -83,6 +86,9 @@ def test_a_whole_shaarli_is_read_though_its_feed_shows_fifty_and_later_only_that
         outcome = crawl_all(settings, tmp_path / "crawls", clock=FakeClock())
         return outcome.select("requests", "posts", "problem", "note").row(0)
 
+    with api(address) as owner:
+        for welcome in owner.get("links").json():
+            owner.delete(f"links/{welcome['id']}").raise_for_status()
     share(address, range(55))
     share(address, [99], private=True)
     assert crawl() == (2, 55, None, None)
