@@ -1,0 +1,79 @@
+"""The accuracy figures of docs/behaviour.md: `python -m benchmarks.behaviour DATA_FOLDER`."""
+
+from pathlib import Path
+
+import click
+import polars as pl
+from sklearn.metrics import adjusted_rand_score
+
+from delicious_assets.errors import TooLittleData
+from delicious_assets.mining.activity.clusters import cluster_activity
+from delicious_assets.mining.counts import monthly_activity
+from delicious_assets.mining.popularity import rankings, tag_use
+from delicious_assets.mining.surprise.scores import surprising_users
+from delicious_assets.mining.tree.features import popularity_features
+from delicious_assets.mining.tree.model import popularity_tree
+from delicious_assets.sources import load
+from delicious_assets.synthetic import community
+
+SETS = {"Ciao": "ciao", "Last.fm": "hetrec2011-lastfm-2k.zip", "Delicious subset": "delicious-subset"}
+SEEDS = range(5)
+
+
+def planted_truth(seed: int) -> dict[str, float]:
+    demo = community(seed=seed)
+    activity = monthly_activity(demo.posts).pl()
+    found = {
+        "counts": cluster_activity(activity, max_k=2).members,
+        "shape": cluster_activity(activity, max_k=2, by="shape").members,
+        "counts, sample of 100": cluster_activity(activity, max_k=2, sample=100).members,
+    }
+    volume = found["counts"].with_columns(cluster=(pl.col("posts").rank("ordinal") - 1) * 6 // pl.len())
+    figures = {}
+    for name, members in {**found, "sixths by posts": volume}.items():
+        both = demo.shapes.join(members, on="user_id")
+        figures[f"ARI, {name}"] = adjusted_rand_score(both["shape"], both["cluster"])
+    users = rankings(demo.posts, demo.follows).users
+    for score, table in {"surprise": surprising_users(users).users, "posts": users}.items():
+        top = table.sort(score, "user_id", descending=True).head(len(demo.early_adopters))
+        figures[f"early adopters on top, by {score}"] = len(set(top["user_id"]) & set(demo.early_adopters))
+    return figures
+
+
+def real_set(path: Path) -> None:
+    data = load(path)
+    ranked = rankings(data.posts, data.follows)
+    print(surprising_users(ranked.users).fits)
+
+    user_tags = tag_use(data.posts, "user_id").pl()
+    trees = [
+        popularity_tree(popularity_features(ranked.users, user_tags, ranked.tags, seed=seed), seed=seed)
+        for seed in SEEDS
+    ]
+    print(trees[0].scores.drop("verdict"))
+    print(trees[0].nodes.filter("is_leaf").select("rule", "users", "popular", "is_popular"))
+    print("Tree F1 by seed:", *(f"{tree.scores.filter(model='tree')['f1'].item():.3f}" for tree in trees))
+
+    for by in ("counts", "shape"):
+        try:
+            found = cluster_activity(monthly_activity(data.posts), by=by, max_k=2)
+        except TooLittleData as why:
+            print(f"Clusters by {by}: {why}")
+        else:
+            print(f"Clusters by {by}, {len(found.members):,} users:\n{found.quality.filter('is_chosen')}")
+
+
+@click.command(help=__doc__)
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+def main(folder: Path) -> None:
+    pl.Config(tbl_cols=-1, tbl_rows=-1, tbl_width_chars=160, fmt_str_lengths=120, float_precision=3)
+    pl.Config(tbl_formatting="MARKDOWN", tbl_hide_dataframe_shape=True, tbl_hide_column_data_types=True)
+    print(f"# Synthetic communities, seeds 0 to {SEEDS[-1]}")
+    print(pl.DataFrame([planted_truth(seed) for seed in SEEDS]))
+    for name, path in SETS.items():
+        print(f"\n# {name}")
+        real_set(folder / path)
+
+
+if __name__ == "__main__":
+    main()

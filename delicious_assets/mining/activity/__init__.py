@@ -1,0 +1,1 @@
+"""Clusters of monthly posting histories: Chen et al. 2008, section 3.2."""

@@ -1,0 +1,125 @@
+"""Group users by how their posting rises and falls."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from delicious_assets.engine import Rows, block_bytes
+from delicious_assets.errors import TooLittleData
+from delicious_assets.mining.activity.centroids import barycentre, name_of, stretched_mean
+from delicious_assets.mining.activity.dtw import Floats, Ints, dtw_matrix
+from delicious_assets.mining.activity.kmeans import partition
+from delicious_assets.mining.activity.series import histories, shape_of
+
+
+@dataclass(frozen=True)
+class Clusters:
+    """Clusters are numbered from 1, the most active first."""
+
+    members: pl.DataFrame
+    """user_id, cluster, months, posts, is_fitted."""
+    centroids: pl.DataFrame
+    """cluster, month_index, posts, mean_posts."""
+    summary: pl.DataFrame
+    """cluster, name, label, users, share, posts_a_month."""
+    quality: pl.DataFrame
+    """k, silhouette, stability, is_chosen."""
+    sampling: str | None
+    """Says so if the fit used a sample."""
+
+
+def cluster_activity(
+    monthly_activity: Rows,
+    *,
+    k: int = 6,
+    by: Literal["counts", "shape"] = "counts",
+    min_months: int = 30,
+    max_k: int = 10,
+    repeats: int = 4,
+    sample: int = 5000,
+    landmarks: int = 400,
+    centroid_sample: int = 100,
+    seed: int = 0,
+) -> Clusters:
+    """k-means on the matrix of DTW distances between histories, from rows of month, user_id and posts.
+
+    Time and memory are quadratic up to `sample` users. Each further user is warped against `landmarks`
+    users of the sample and joins the nearest centre.
+    """
+    users, counts = histories(monthly_activity, min_months=min_months)
+    if len(users) < 2 * k:
+        raise TooLittleData(
+            f"{k} clusters need {2 * k} users with a history of {min_months} months or more, and there are "
+            f"{len(users)}; lower clusters.min_months or clusters.k."
+        )
+    series = [shape_of(one) for one in counts] if by == "shape" else counts
+    order = np.random.default_rng(seed).permutation(len(users))
+    fitted, rest = order[:sample], order[sample:]
+    labels = np.empty(len(users), np.int64)
+    sampling = None
+
+    distances = dtw_matrix([series[user] for user in fitted])
+    found = partition(distances, k=k, max_k=max_k, repeats=repeats, seed=seed)
+    labels[fitted] = found.labels
+    if len(rest):
+        centres, marks = found.centres[:, :landmarks], [series[user] for user in fitted[:landmarks]]
+        labels[rest] = _assign([series[user] for user in rest], marks, centres)
+        agreement = np.mean(_nearest(distances[:, :landmarks], centres) == found.labels)
+        sampling = (
+            f"Fitted on {sample:,} of {len(users):,} users (clusters.sample). The rest were assigned by "
+            f"distance to {len(marks):,} of those (clusters.landmarks), a rule that gives {agreement:.1%} "
+            "of the sample their own cluster."
+        )
+
+    rates = np.array([one.mean() for one in counts])
+    busiest_first = np.argsort(-np.bincount(labels, rates) / np.bincount(labels), kind="stable")
+    cluster = np.argsort(busiest_first)[labels] + 1
+    members = pl.DataFrame(
+        {
+            "user_id": users,
+            "cluster": cluster,
+            "months": [len(one) for one in counts],
+            "posts": [int(one.sum()) for one in counts],
+            "is_fitted": np.argsort(order) < sample,
+        }
+    )
+
+    centroids, summary = [], []
+    for number in range(1, k + 1):
+        group = order[cluster[order] == number]
+        rate = rates[group].mean()
+        # By shape, every member weighs the same: each is scaled to the cluster's mean rate.
+        drawn = [
+            counts[user] * (rate / rates[user] if by == "shape" else 1) for user in group[:centroid_sample]
+        ]
+        centroid = barycentre(drawn)
+        centroids += zip(
+            [number] * len(centroid), range(len(centroid)), centroid, stretched_mean(drawn), strict=True
+        )
+        name = name_of(centroid)
+        label = f"{number}: {name}, {rate:,.1f} a month"
+        summary.append((number, name, label, len(group), len(group) / len(users), rate))
+    return Clusters(
+        members,
+        pl.DataFrame(centroids, schema=["cluster", "month_index", "posts", "mean_posts"], orient="row"),
+        pl.DataFrame(
+            summary, schema=["cluster", "name", "label", "users", "share", "posts_a_month"], orient="row"
+        ),
+        found.quality,
+        sampling,
+    )
+
+
+def _assign(series: Sequence[Floats], landmarks: Sequence[Floats], centres: Floats) -> Ints:
+    step = max(1, block_bytes() // (8 * len(landmarks)))
+    blocks = (series[start : start + step] for start in range(0, len(series), step))
+    return np.concatenate([_nearest(dtw_matrix(block, landmarks), centres) for block in blocks])
+
+
+def _nearest(rows: Floats, centres: Floats) -> Ints:
+    from scipy.spatial.distance import cdist
+
+    return np.asarray(cdist(rows, centres).argmin(axis=1))

@@ -1,0 +1,100 @@
+"""Dynamic time warping between series of unequal length, with no window.
+
+A cell of the warping table waits for its neighbours, so one pair cannot use vector instructions. Instead one
+series is warped against `LANES` others at once, which are packed side by side in order of length.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from delicious_assets.kernels import kernel
+from delicious_assets.mining.threads import thread_map
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+
+LANES = 32
+# Rows of the warping table that are filled in one sweep, which keeps most cells in registers.
+_BAND = 4
+
+
+def dtw_matrix(series: Sequence[Floats], others: Sequence[Floats] | None = None) -> Floats:
+    """Distances from each series to each of `others`, or between all pairs of `series`.
+
+    A distance is the root of the least sum of squared differences, as in tslearn. Time grows with the
+    number of pairs times the product of their lengths.
+    """
+    rows = _pack(series)
+    columns = rows if others is None else _pack(others)
+    distances = np.empty((len(rows[1]), len(columns[1])))
+    longest_first = reversed(range(len(rows[0])))
+    thread_map(lambda block: _fill(block, *rows, *columns, others is None, distances), longest_first)
+    # Columns were written in order of length: scattering them one by one would miss the cache every time.
+    positions = np.argsort(columns[2])
+    for row in distances:
+        row[:] = row.take(positions)
+    return distances
+
+
+def _pack(series: Sequence[Floats]) -> tuple[Floats, Ints, Ints]:
+    """Values by block, step and lane; then each position's length and its place in the caller's list."""
+    lengths = np.array([len(one) for one in series], np.int64)
+    origins = np.argsort(lengths, kind="stable")
+    values = np.zeros((-(-len(series) // LANES), lengths.max(initial=0), LANES))
+    for position, origin in enumerate(origins):
+        values[position // LANES, : lengths[origin], position % LANES] = series[origin]
+    if not lengths.all() or not np.isfinite(values).all():
+        raise ValueError("Every series needs at least one value, and only finite ones.")
+    return values, lengths[origins], origins
+
+
+@kernel()
+def _fill(
+    own: int,
+    rows: Floats,
+    row_lengths: Ints,
+    row_origins: Ints,
+    columns: Floats,
+    lengths: Ints,
+    origins: Ints,
+    is_square: bool,
+    out: Floats,
+) -> None:
+    """The distances of the series in block `own`; in a square matrix, to earlier blocks and mirrored."""
+    for block in range(own + 1 if is_square else len(columns)):
+        first, end = block * LANES, min((block + 1) * LANES, len(lengths))
+        for row in range(own * LANES, min((own + 1) * LANES, len(row_lengths))):
+            costs = _warp(rows[own, : row_lengths[row], row % LANES], columns[block, : lengths[end - 1]])
+            for column in range(first, end):
+                distance = np.sqrt(costs[lengths[column] - 1, column - first])
+                out[row_origins[row], column] = distance
+                if is_square:
+                    out[origins[column], row] = distance
+
+
+@kernel(fastmath={"nnan", "nsz", "contract"})
+def _warp(x: Floats, y: Floats) -> Floats:
+    """The last row of the table of cumulative costs between `x` and each lane of `y`."""
+    costs = np.full(y.shape, np.inf)
+    edge = np.empty((_BAND + 1) * LANES)  # The previous column, in the band and in the row above it.
+    band = np.empty(_BAND)
+    # Infinitely costly rows before the first one make the length a multiple of the band.
+    for top in range(-(-len(x) % _BAND), len(x), _BAND):
+        for row in range(_BAND):
+            band[row] = x[top + row] if top + row >= 0 else np.inf
+        for cell in range(len(edge)):
+            edge[cell] = 0.0 if cell // LANES == -top else np.inf
+        for step in range(len(y)):
+            for lane in range(LANES):
+                value, cost, diagonal = y[step, lane], costs[step, lane], edge[lane]
+                edge[lane] = cost
+                for row in range(_BAND):
+                    left = edge[(row + 1) * LANES + lane]
+                    gap = band[row] - value
+                    cost = gap * gap + min(min(diagonal, left), cost)
+                    edge[(row + 1) * LANES + lane] = cost
+                    diagonal = left
+                costs[step, lane] = cost
+    return costs

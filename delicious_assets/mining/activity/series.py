@@ -1,0 +1,42 @@
+"""Each user's posts by month, from their first post to their last."""
+
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from delicious_assets.engine import Rows, sql
+from delicious_assets.mining.activity.dtw import Floats
+
+
+def histories(monthly_activity: Rows, *, min_months: int) -> tuple[pl.Series, list[Floats]]:
+    """The users whose history spans `min_months`, by id, and their series. Quiet months count as zero."""
+    activity = sql(
+        "SELECT user_id, month[:4]::INT * 12 + month[6:]::INT AS serial, posts FROM activity",
+        activity=monthly_activity,
+    )
+    spans = sql(
+        f"""SELECT user_id, min(serial) AS joined, max(serial) - min(serial) + 1 AS months
+            FROM activity GROUP BY ALL HAVING months >= {min_months:d} ORDER BY user_id""",
+        activity=activity,
+    ).pl()
+    bounds = np.append(0, spans["months"].to_numpy().cumsum())
+    cells = sql(
+        "SELECT start + serial - joined AS cell, posts FROM activity JOIN spans USING (user_id)",
+        activity=activity,
+        spans=spans.with_columns(start=bounds[:-1]),
+    ).pl()
+    posts = np.zeros(bounds[-1])
+    posts[cells["cell"].to_numpy()] = cells["posts"].to_numpy()
+    return spans["user_id"], [posts[start:end] for start, end in pairwise(bounds)]
+
+
+def shape_of(series: Floats) -> Floats:
+    """A series without its volume: smoothed over about three months, over its mean, square-rooted.
+
+    The root evens out the noise of counts. Z-scores would instead blow a steady user's noise up into a shape.
+    """
+    from scipy.ndimage import gaussian_filter1d
+
+    # Rounding makes proportional series equal, and not merely close.
+    return np.asarray(np.sqrt(gaussian_filter1d(series / series.mean(), sigma=1)).round(9))

@@ -1,0 +1,109 @@
+"""Users whose early adoptions are far from what their popularity predicts, and what they found."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from delicious_assets.engine import Rows, sql
+from delicious_assets.errors import TooLittleData
+
+# Two ranks would fit any line exactly.
+_FEWEST_RANKS = 3
+
+
+@dataclass(frozen=True)
+class Surprise:
+    users: pl.DataFrame
+    """user_id, fans, rank, observed, expected, surprise, and the last three again for finds."""
+    fits: pl.DataFrame
+    """quantity, coefficient, exponent, r_squared, users, zeros."""
+
+
+def surprising_users(user_popularity: Rows) -> Surprise:
+    """Fit f(r) = c r^-a to early adoptions against popularity rank, and score |observed - f(r)| / f(r).
+
+    Where most bookmarks have few savers nearly every post is early, so early finds are scored as well.
+    Users known only from follows keep their place in the ranking, but get no score.
+    """
+    users = sql(
+        """SELECT user_id, fans, rank, early_adoptions AS observed, early_finds AS observed_finds
+           FROM users WHERE posts > 0 ORDER BY user_id""",
+        users=user_popularity,
+    ).pl()
+    fits = []
+    for quantity, suffix in [("early_adoptions", ""), ("early_finds", "_finds")]:
+        observed = pl.col(f"observed{suffix}")
+        points = users.filter(observed > 0).select("rank", observed)
+        expected = pl.lit(None, pl.Float64)
+        if points["rank"].n_unique() >= _FEWEST_RANKS:
+            coefficient, exponent, r_squared = _power_law(*points)
+            fits.append((quantity, coefficient, exponent, r_squared, len(points), len(users) - len(points)))
+            expected = pl.lit(pl.Series(coefficient * users["rank"].to_numpy().astype(float) ** -exponent))
+        users = users.with_columns(
+            expected.alias(f"expected{suffix}"),
+            ((observed - expected).abs() / expected).alias(f"surprise{suffix}"),
+        )
+    if not fits:
+        raise TooLittleData(
+            f"Surprise needs early adopters with at least {_FEWEST_RANKS} different "
+            "numbers of fans; add a source of follows."
+        )
+    names = ["quantity", "coefficient", "exponent", "r_squared", "users", "zeros"]
+    return Surprise(
+        users.sort("surprise", "user_id", descending=[True, False]),
+        pl.DataFrame(fits, schema=names, orient="row", schema_overrides={"r_squared": pl.Float64}),
+    )
+
+
+def _power_law(ranks: pl.Series, counts: pl.Series) -> tuple[float, float, float | None]:
+    """Least squares on logarithms: c, a, and the share of variance explained, if there is any to explain."""
+    x, y = np.log(ranks.to_numpy()), np.log(counts.to_numpy())
+    dx, dy = x - x.mean(), y - y.mean()
+    slope = (dx * dy).sum() / (dx * dx).sum()
+    r_squared = float(slope * (dx * dy).sum() / (dy * dy).sum()) if counts.n_unique() > 1 else None
+    return float(np.exp(y.mean() - slope * x.mean())), float(-slope), r_squared
+
+
+def evidence(
+    surprising: Rows,
+    posts: Rows,
+    bookmarks: Rows,
+    finds: Rows,
+    *,
+    users: int = 100,
+    each: int = 10,
+    first: int = 10,
+) -> pl.DataFrame:
+    """The `each` most saved early bookmarks of the `users` furthest above expectation by either score.
+
+    `bookmarks` is the bookmark ranking and `finds` the early finds, both made with the same `first`.
+    """
+    chosen = sql(
+        f"""(SELECT user_id FROM scores WHERE observed > expected
+             ORDER BY surprise DESC, user_id LIMIT {users:d})
+            UNION (SELECT user_id FROM scores WHERE observed_finds > expected_finds
+                   ORDER BY surprise_finds DESC, user_id LIMIT {users:d})""",
+        scores=surprising,
+    ).pl()
+    shown = sql(
+        f"""SELECT user_id, bookmark, title, users, posted_at
+            FROM (SELECT user_id, bookmark, posted_at FROM posts SEMI JOIN chosen USING (user_id))
+            JOIN bookmarks USING (bookmark)
+            LEFT JOIN (SELECT user_id, bookmark, place FROM finds SEMI JOIN chosen USING (user_id))
+                USING (user_id, bookmark)
+            WHERE place IS NOT NULL OR users <= {first:d}
+            QUALIFY {each:d} >=
+                row_number() OVER (PARTITION BY user_id ORDER BY users DESC, posted_at, bookmark)""",
+        posts=posts,
+        chosen=chosen,
+        bookmarks=bookmarks,
+        finds=finds,
+    ).pl()
+    return sql(
+        """SELECT shown.*, 1 + count(*) FILTER (other.posted_at < shown.posted_at) AS place
+           FROM shown JOIN posts other USING (bookmark)
+           GROUP BY ALL ORDER BY shown.user_id, shown.users DESC, shown.posted_at, shown.bookmark""",
+        shown=shown,
+        posts=posts,
+    ).pl()

@@ -1,0 +1,144 @@
+"""The popularity tree, cross-validated beside trivial answers and a boosted ceiling."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from delicious_assets.engine import Rows, frame
+from delicious_assets.errors import TooLittleData
+from delicious_assets.mining.tree.features import FEATURES
+from delicious_assets.mining.tree.rules import describe
+
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+
+_SHUFFLES = 10
+_LEVEL = 0.05
+
+
+@dataclass(frozen=True)
+class PopularityTree:
+    nodes: pl.DataFrame
+    """The tree fitted on all labelled users, one row a node."""
+    scores: pl.DataFrame
+    """model, f1, f1_std, precision, recall, p_value, is_better, verdict."""
+    importance: pl.DataFrame
+    """model, feature, importance, importance_std."""
+
+
+@dataclass(frozen=True)
+class _Classifier:
+    """A fitted model, and the probability from which it answers 'popular'."""
+
+    model: Any
+    cutoff: float
+
+    def predict(self, x: Floats) -> Flags:
+        return np.asarray(self.model.predict_proba(x)[:, 1] >= self.cutoff)
+
+
+def popularity_tree(features: Rows, *, leaves: int = 8, folds: int = 10, seed: int = 0) -> PopularityTree:
+    """Predict `is_popular` from the paper's three features, over stratified folds."""
+    from sklearn.ensemble import HistGradientBoostingClassifier
+    from sklearn.model_selection import StratifiedKFold
+    from sklearn.tree import DecisionTreeClassifier
+
+    users = frame(features).sort("user_id")
+    x, y = users.select(*FEATURES).to_numpy().astype(float), users["is_popular"].to_numpy()
+    if min(y.sum(), (~y).sum()) < folds:
+        raise TooLittleData(
+            f"{folds} folds need {folds} users of each class, and there are {y.sum()} popular and "
+            f"{(~y).sum()} unpopular ones; raise tree.popular_share or lower tree.folds."
+        )
+    models = {
+        "tree": DecisionTreeClassifier(max_leaf_nodes=leaves, min_samples_leaf=0.01, random_state=seed),
+        "boosted": HistGradientBoostingClassifier(
+            max_iter=40,
+            max_depth=3,
+            min_samples_leaf=min(20, y.sum() // 4 + 1),
+            early_stopping=False,
+            random_state=seed,
+        ),
+    }
+    rng = np.random.default_rng(seed)
+    scores: dict[str, list[Floats]] = {name: [] for name in [*models, "always_popular", "random"]}
+    drops: dict[str, list[Floats]] = {name: [] for name in models}
+    with threadpool_limits(1):
+        for train, test in StratifiedKFold(folds, shuffle=True, random_state=seed).split(x, y):
+            for name, model in models.items():
+                fitted = _fit(model, x[train], y[train])
+                scores[name].append(_score(y[test], fitted.predict(x[test])))
+                drops[name].append(_importance(fitted, x[test], y[test], rng))
+            scores["always_popular"].append(_score(y[test], np.ones(len(test))))
+            scores["random"].append(_score(y[test], np.full(len(test), y[train].mean())))
+        tree = _fit(models["tree"], x, y)
+
+    importance = [
+        (name, feature, drop.mean(), drop.std(ddof=1))
+        for name in models
+        for feature, drop in zip(FEATURES, np.transpose(drops[name]), strict=True)
+    ]
+    return PopularityTree(
+        describe(tree.model.tree_, tree.cutoff),
+        _summarise({name: np.array(by_fold) for name, by_fold in scores.items()}),
+        pl.DataFrame(importance, schema=["model", "feature", "importance", "importance_std"], orient="row"),
+    )
+
+
+def _fit(model: Any, x: Floats, y: Flags) -> _Classifier:
+    """Fit, and take the cutoff with the best F1 on these same users: for a rare class it is under a half."""
+    from sklearn.metrics import precision_recall_curve
+
+    precision, recall, cutoffs = precision_recall_curve(y, model.fit(x, y).predict_proba(x)[:, 1])
+    f1 = 2 * precision * recall / np.maximum(precision + recall, 1e-12)
+    return _Classifier(model, cutoffs[f1[:-1].argmax()])
+
+
+def _score(truth: Flags, answers: Flags | Floats) -> Floats:
+    """F1, precision and recall. Answers between 0 and 1 are chances, scored by their expected counts."""
+    hits = answers[truth].sum()
+    return np.array(
+        [2 * hits / (answers.sum() + truth.sum()), hits / (answers.sum() or 1), hits / truth.sum()]
+    )
+
+
+def _importance(fitted: _Classifier, x: Floats, y: Flags, rng: np.random.Generator) -> Floats:
+    """For each feature, the mean fall in F1 when it alone is shuffled."""
+    copies = np.tile(x, (len(FEATURES), _SHUFFLES, 1, 1))
+    for feature, repeats in enumerate(copies):
+        repeats[:, :, feature] = rng.permuted(repeats[:, :, feature], axis=1)
+    answers = fitted.predict(copies.reshape(-1, len(FEATURES))).reshape(copies.shape[:-1])
+    intact = _score(y, fitted.predict(x))[0]
+    return np.array([np.mean([intact - _score(y, answer)[0] for answer in repeats]) for repeats in answers])
+
+
+def _summarise(scores: dict[str, Floats]) -> pl.DataFrame:
+    constant = scores["always_popular"][:, 0]
+    rows = []
+    for name, by_fold in scores.items():
+        f1, precision, recall = by_fold.mean(axis=0)
+        subject = {"tree": "The tree", "boosted": "The boosted model"}.get(name)
+        p_value = is_better = verdict = None
+        if subject:
+            p_value = _p_value(by_fold[:, 0] - constant)
+            is_better = p_value < _LEVEL
+            finding = "does better than" if is_better else "does no better, beyond chance, than"
+            verdict = (
+                f"{subject} {finding} calling every user popular: F1 {f1:.3f} against {constant.mean():.3f}."
+            )
+        rows.append((name, f1, by_fold[:, 0].std(ddof=1), precision, recall, p_value, is_better, verdict))
+    names = ["model", "f1", "f1_std", "precision", "recall", "p_value", "is_better", "verdict"]
+    return pl.DataFrame(rows, schema=names, orient="row")
+
+
+def _p_value(gains: Floats) -> float:
+    """One-sided t-test of the folds' gains, allowing for their shared training data (Nadeau and Bengio)."""
+    from scipy.special import stdtr
+
+    folds = len(gains)
+    error = np.sqrt(gains.var(ddof=1) * (1 / folds + 1 / (folds - 1)))
+    return float(stdtr(folds - 1, -gains.mean() / error) if error else gains.mean() <= 0)

@@ -1,0 +1,55 @@
+from datetime import UTC, datetime
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from delicious_assets.errors import TooLittleData
+from delicious_assets.mining.surprise.spear import spear
+
+
+def posts_of(saves):
+    rows = [(str(user), str(bookmark), datetime(2008, 1, day, tzinfo=UTC)) for user, bookmark, day in saves]
+    schema = {"user_id": pl.String, "bookmark": pl.String, "posted_at": pl.Datetime("us", "UTC")}
+    return pl.DataFrame(rows, schema=schema, orient="row")
+
+
+@pytest.fixture(scope="module")
+def days():
+    """The day on which each of 9 users saved each of 40 bookmarks, or 0; with ties and lone savers."""
+    rng = np.random.default_rng(0)
+    return rng.integers(1, 4, (9, 40)) * (rng.random((9, 40)) < 0.25)
+
+
+def saves_of(days):
+    return posts_of((user, bookmark, day) for (user, bookmark), day in np.ndenumerate(days) if day)
+
+
+def test_the_worked_example_of_noll_et_al():
+    saves = [("A", 1, 1), ("B", 1, 2), ("A", 2, 1), ("B", 2, 2), ("C", 2, 3), ("C", 3, 1), ("D", 3, 2)]
+    users = spear(posts_of(saves)).users
+    assert users.select("user_id", "rank").rows() == [("A", 1), ("B", 2), ("C", 3), ("D", 4)]
+    assert users["expertise"].to_list() == pytest.approx([0.42154381, 0.32808641, 0.21227046, 0.03809933])
+
+
+def test_expertise_is_the_leading_singular_vector_of_the_credits(days):
+    credits = np.sqrt((days[None] >= days[:, None]).sum(axis=1)) * (days > 0)
+    leading = np.linalg.svd(credits)[0][:, 0]
+    found = spear(saves_of(days))
+    assert found.is_converged
+    np.testing.assert_allclose(found.users.sort("user_id")["expertise"], leading / leading.sum(), atol=1e-8)
+
+
+def test_row_order_changes_no_bit(days):
+    assert_frame_equal(spear(saves_of(days).reverse()).users, spear(saves_of(days)).users, check_exact=True)
+
+
+def test_stopping_early_is_reported(days):
+    assert not spear(saves_of(days), iterations=2).is_converged
+
+
+@pytest.mark.parametrize("saves", [[], [("A", 1, 1)], [("A", 1, 1), ("B", 2, 1)]])
+def test_with_nothing_shared_nobody_is_an_expert(saves):
+    with pytest.raises(TooLittleData, match="two savers"):
+        spear(posts_of(saves))
