@@ -18,7 +18,7 @@ KEY = ["month", "user_a", "user_b"]
 
 
 def make(users: int, months: int, small: bool) -> pl.DataFrame:
-    """Synthetic posts: five a month for the average user, of bookmarks whose popularity follows Zipf's law."""
+    """Synthetic posts: five a month for the average user, with Zipf's law over the bookmarks."""
     users = 200 if small else users
     random = np.random.default_rng(0)
     size = 5 * users * months
@@ -38,7 +38,7 @@ def make(users: int, months: int, small: bool) -> pl.DataFrame:
 
 def ours(posts: pl.DataFrame) -> pl.DataFrame:
     pairs = monthly_jaccard(posts, crowd=len(posts), min_shared=MIN_SHARED, pairs_per_month=5_000_000)
-    return pairs.pl().select(*KEY, "jaccard")
+    return pairs.select(*KEY, "jaccard")
 
 
 def self_join(posts: pl.DataFrame) -> pl.DataFrame:

@@ -18,7 +18,8 @@ def pairs_are_in_range(collusion_pairs: Query) -> Rows:
     """Pairs are ordered, adjusting never lowers a p-value, and months apart count as no similarity."""
     return sql(
         """FROM pairs WHERE user_a >= user_b OR p_value NOT BETWEEN 0 AND q_value OR q_value > 1
-           OR mean_jaccard <= 0 OR mean_jaccard > shared_months / common_months OR shared_months > common_months""",
+           OR mean_jaccard <= 0 OR mean_jaccard > shared_months / common_months
+           OR shared_months > common_months""",
         pairs=collusion_pairs,
     )
 

@@ -34,7 +34,8 @@ def strongest_pairs(
             kept = np.append(above, tied[np.argsort(a[tied] * users + b[tied])][: limit - len(above)])
             size = limit
             a[:size], b[:size], surprise[:size] = a[kept], b[kept], surprise[kept]
-    return a[:size], b[:size], surprise[:size]
+    order = np.argsort(a[:size] * users + b[:size])
+    return a[order], b[order], surprise[order]
 
 
 def count_shared(month: Month, a: Integers, b: Integers, *, crowd: int) -> tuple[Integers, Integers]:

@@ -2,25 +2,22 @@
 
 import polars as pl
 
-from delicious_assets.engine import Query, Rows, sql
+from delicious_assets.engine import Rows
 from delicious_assets.mining.collusion.chance import fit_chance
 from delicious_assets.mining.collusion.counting import count_shared, strongest_pairs
-from delicious_assets.mining.collusion.months import Month, map_months, user_histories
+from delicious_assets.mining.collusion.months import Month, map_months
 
-_CODED = {
-    "month": pl.String,
-    "a": pl.Int32,
-    "b": pl.Int32,
-    "shared": pl.Int64,
-    "either": pl.Int64,
-    "surprise": pl.Float64,
+_SCHEMA = {
+    **dict.fromkeys(["month", "user_a", "user_b"], pl.String),
+    **dict.fromkeys(["shared", "either"], pl.Int64),
+    **dict.fromkeys(["jaccard", "surprise"], pl.Float64),
 }
 
 
 def monthly_jaccard(
     posts: Rows, *, crowd: int = 300, min_shared: int = 1, pairs_per_month: int = 50_000
-) -> Query:
-    """month, user_a, user_b, shared, either, jaccard and surprise, from user_id, bookmark and month.
+) -> pl.DataFrame:
+    """The rows of the monthly_jaccard table, from posts with user_id, bookmark and month.
 
     Pairs are found through an index of (month, bookmark), never by trying all of them. A pair needs
     `min_shared` bookmarks in common that at most `crowd` users saved that month, so a viral link costs
@@ -35,16 +32,15 @@ def monthly_jaccard(
         )
         shared, _ = count_shared(month, a, b, crowd=crowd)
         either = month.posts[a] + month.posts[b] - shared
-        columns = [[month.name] * len(a), month.users[a], month.users[b], shared, either, surprise]
-        return pl.DataFrame(dict(zip(_CODED, columns, strict=True)), _CODED)
+        columns = {
+            "month": pl.repeat(month.name, len(a), eager=True),
+            "user_a": month.users.gather(a),
+            "user_b": month.users.gather(b),
+            "shared": shared,
+            "either": either,
+            "jaccard": shared / either,
+            "surprise": surprise,
+        }
+        return pl.DataFrame(columns)
 
-    users = user_histories(posts)
-    return sql(
-        """
-        SELECT month, x.user_id AS user_a, y.user_id AS user_b, shared, either,
-            shared / either AS jaccard, surprise
-        FROM pairs JOIN users x ON x.code = a JOIN users y ON y.code = b
-        """,
-        pairs=pl.concat([pl.DataFrame(schema=_CODED), *map_months(overlaps, posts, users)]),
-        users=users,
-    )
+    return pl.concat([pl.DataFrame(schema=_SCHEMA), *map_months(overlaps, posts)])

@@ -19,7 +19,7 @@ Lists: TypeAlias = tuple[Integers, Codes]
 """List i is `items[starts[i] : starts[i + 1]]`, in rising order."""
 Result = TypeVar("Result")
 
-_BYTES_PER_POST = 64
+_BYTES_PER_POST = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +27,8 @@ class Month:
     """Users are numbered from 0 in the order of their ids; bookmarks from the least saved to the most."""
 
     name: str
-    users: Codes
-    """The code that each of the month's users has in the whole study."""
+    users: pl.Series
+    """Each user's id."""
     posts: Integers
     """Each user's number of posts, unshared bookmarks included."""
     savers: Lists
@@ -45,40 +45,17 @@ class Month:
         return int(np.searchsorted(self.popularity, crowd, side="right"))
 
 
-def user_histories(posts: Rows) -> pl.DataFrame:
-    """user_id, code (the row number), and the first and last month with a post, counted from year 0."""
-    return sql(
-        """
-        SELECT user_id, (row_number() OVER (ORDER BY user_id) - 1)::INTEGER AS code,
-            12 * first[:4]::INTEGER + first[6:]::INTEGER AS first,
-            12 * last[:4]::INTEGER + last[6:]::INTEGER AS last
-        FROM (SELECT user_id, min(month) AS first, max(month) AS last FROM posts GROUP BY user_id)
-        ORDER BY code
-        """,
-        posts=posts,
-    ).pl()
-
-
-def map_months(task: Callable[[Month], Result], posts: Rows, users: pl.DataFrame) -> Iterator[Result]:
-    """Run a task on each month with a shared bookmark, in order, holding a few months at a time."""
+def map_months(task: Callable[[Month], Result], posts: Rows) -> Iterator[Result]:
+    """Run a task on each month, in order, holding only as many months as fit a block (at least one)."""
     for first, last in _batches(posts):
-        coded = sql(
-            f"""
-            SELECT month, bookmark, code FROM posts JOIN users USING (user_id)
-            WHERE month BETWEEN {literal(first)} AND {literal(last)}
-            """,
+        batch = sql(
+            f"""SELECT month, user_id::VARCHAR AS user_id, bookmark::VARCHAR AS bookmark
+                FROM posts WHERE month BETWEEN {literal(first)} AND {literal(last)}""",
             posts=posts,
-            users=users.select("user_id", "code"),
         )
-        activity = sql("SELECT month, code, count(*) AS posts FROM coded GROUP BY ALL", coded=coded)
-        shared = sql(
-            "SELECT month, list(code) AS codes FROM coded GROUP BY month, bookmark HAVING count(*) > 1",
-            coded=coded,
-        )
-        active = activity.pl().partition_by("month", as_dict=True)
-        parts = sorted(shared.pl().partition_by("month", as_dict=True).items())
-        months = [(key[0], active[key], rows["codes"]) for key, rows in parts]
-        yield from thread_map(lambda month: task(_index(*month)), months)
+        months = sorted(batch.pl().partition_by("month"), key=lambda rows: rows["month"][0])
+        yield from thread_map(lambda rows: task(_index(rows)), months)
+        del months
 
 
 def _batches(posts: Rows) -> Iterator[tuple[str, str]]:
@@ -88,26 +65,29 @@ def _batches(posts: Rows) -> Iterator[tuple[str, str]]:
     return ends.select("first", "last").iter_rows()
 
 
-def _index(name: str, activity: pl.DataFrame, codes: pl.Series) -> Month:
-    from scipy.sparse import csr_array
+def _index(posts: pl.DataFrame) -> Month:
+    from scipy.sparse import coo_array
 
-    order = np.argsort(activity["code"].to_numpy())
-    users = activity["code"].to_numpy()[order]
-    place = np.empty(users[-1] + 1, np.int32)
-    place[users] = np.arange(len(users))
-    popularity = codes.list.len().to_numpy()
-    savers = place[codes.explode().to_numpy()]
-    starts = np.concatenate([[0], np.cumsum(popularity, dtype=np.int64)])
-    matrix = csr_array((np.ones(len(savers), np.bool_), savers, starts), shape=(len(codes), len(users)))
-    # Each transposition leaves the lists sorted.
-    by_user = matrix[np.argsort(popularity)].tocsc()
-    if not by_user.has_canonical_format:
+    name = posts["month"][0]
+    users, bookmarks = (posts[column].to_arrow().dictionary_encode() for column in ("user_id", "bookmark"))
+    ids = pl.Series("user_id", users.dictionary)
+    user = (ids.rank("ordinal").to_numpy() - 1)[users.indices.to_numpy()]
+    bookmark = bookmarks.indices.to_numpy()
+
+    savers = np.bincount(bookmark)
+    shared = np.flatnonzero(savers > 1)
+    place = np.zeros(len(savers), np.int32)
+    place[shared[np.argsort(savers[shared])]] = np.arange(len(shared))
+    is_shared = savers[bookmark] > 1
+    cells = (user[is_shared], place[bookmark[is_shared]])
+    by_user = coo_array((np.ones(len(cells[0]), np.bool_), cells), shape=(len(ids), len(shared))).tocsr()
+    if by_user.nnz < len(cells[0]):
         raise InputError(f"A user has two posts of one bookmark in {name}. Keep one row for each.")
-    by_bookmark = by_user.tocsr()
+    by_bookmark = by_user.tocsc()
     return Month(
         name,
-        users,
-        activity["posts"].to_numpy()[order],
+        ids.sort(),
+        np.bincount(user),
         savers=(by_bookmark.indptr.astype(np.int64), by_bookmark.indices.astype(np.int32)),
         saved=(by_user.indptr.astype(np.int64), by_user.indices.astype(np.int32)),
     )

@@ -10,7 +10,7 @@ from delicious_assets.engine import Rows, sql
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.collusion.chance import fit_chance
 from delicious_assets.mining.collusion.counting import count_shared
-from delicious_assets.mining.collusion.months import Floats, Integers, Month, map_months, user_histories
+from delicious_assets.mining.collusion.months import Floats, Integers, Month, map_months
 from delicious_assets.mining.collusion.significance import Streaks, q_values, total_p_values
 
 _PAPER_HISTORY = 25
@@ -56,7 +56,7 @@ def score_pairs(
     Chen et al. 2008, section 3.3. A month may leave a pair out of its list, so the chosen pairs are
     counted again in every month: each figure is exact whatever the limits on the lists.
     """
-    users = user_histories(posts)
+    users = _histories(posts)
     a, b, candidates = _strongest(monthly, users, max_pairs, min_months)
     first, last = users["first"].to_numpy(), users["last"].to_numpy()
     if min_history is None:
@@ -68,7 +68,7 @@ def score_pairs(
     jaccard, expected = np.zeros((2, len(a)))
     streaks = Streaks(len(a), min_months=min_months)
     crowded_bookmarks = 0
-    for month in map_months(lambda month: _overlaps(month, a, b, len(users), crowd), posts, users):
+    for month in map_months(lambda month: _overlaps(month, a, b, users["user_id"], crowd), posts):
         shared[month.pairs] += month.shared
         shared_months[month.pairs] += month.shared > 0
         jaccard[month.pairs] += month.shared / month.either
@@ -102,13 +102,33 @@ def score_pairs(
     return Pairs(rows, len(users), candidates, crowded_bookmarks, min_history, int(is_long.sum()))
 
 
+def _histories(posts: Rows) -> pl.DataFrame:
+    """user_id, code (the row number), and the first and last month with a post, counted from year 0."""
+    return (
+        sql(
+            """
+        SELECT user_id::VARCHAR AS user_id, min(number) AS first, max(number) AS last
+        FROM (
+            SELECT user_id, 12 * month[:4]::BIGINT + month[6:]::BIGINT AS number
+            FROM (SELECT DISTINCT user_id, month FROM posts)
+        )
+        GROUP BY 1
+        """,
+            posts=posts,
+        )
+        .pl()
+        .sort("user_id")
+        .with_row_index("code")
+    )
+
+
 def _strongest(
     monthly: Rows, users: pl.DataFrame, limit: int, min_months: int
 ) -> tuple[Integers, Integers, int]:
     """The codes of the pairs to score, those listed often enough to be flagged first, and how many exist."""
     chosen = sql(
         f"""
-        SELECT x.code AS a, y.code AS b, count(*) OVER () AS candidates
+        SELECT x.code::BIGINT AS a, y.code::BIGINT AS b, count(*) OVER () AS candidates
         FROM monthly JOIN users x ON x.user_id = user_a JOIN users y ON y.user_id = user_b
         GROUP BY a, b
         -- Whole numbers add up to the same in any order.
@@ -127,9 +147,9 @@ def _strongest(
     return chosen["a"].to_numpy(), chosen["b"].to_numpy(), chosen["candidates"][0]
 
 
-def _overlaps(month: Month, a: Integers, b: Integers, users: int, crowd: int) -> _Overlaps:
-    place = np.full(users, -1)
-    place[month.users] = np.arange(len(month.users))
+def _overlaps(month: Month, a: Integers, b: Integers, users: pl.Series, crowd: int) -> _Overlaps:
+    place = np.full(len(users), -1)
+    place[users.search_sorted(month.users).to_numpy()] = np.arange(len(month.users))
     a, b = place[a], place[b]
     pairs = np.flatnonzero((a >= 0) & (b >= 0))
     a, b = a[pairs], b[pairs]

@@ -61,10 +61,8 @@ def find_collusion(
 
 
 def _limits(scored: Pairs, monthly: Rows, crowd: int, min_shared: int, pairs_per_month: int) -> str | None:
-    full_months = sql(
-        f"SELECT count(*) FROM (SELECT month FROM monthly GROUP BY month HAVING count(*) >= {pairs_per_month:d})",
-        monthly=monthly,
-    ).value()
+    listed = sql("SELECT count(*) AS pairs FROM monthly GROUP BY month", monthly=monthly).pl()
+    full_months = (listed["pairs"] >= pairs_per_month).sum()
     limits = []
     if scored.crowded_bookmarks:
         limits.append(
@@ -80,7 +78,8 @@ def _limits(scored: Pairs, monthly: Rows, crowd: int, min_shared: int, pairs_per
         )
     if scored.candidates > len(scored.rows):
         limits.append(
-            f"The strongest {len(scored.rows):,} of {scored.candidates:,} pairs were scored (collusion.max_pairs)."
+            f"The strongest {len(scored.rows):,} of {scored.candidates:,} pairs were scored "
+            "(collusion.max_pairs)."
         )
     return " ".join(limits) or None
 

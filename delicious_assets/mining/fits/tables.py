@@ -87,8 +87,8 @@ def fit_distributions(
 
 def _rank_row(line: RankFit) -> dict[str, Any]:
     verdict = (
-        f"On log axes the counts fall with rank at a slope of {line.exponent:.2f} (R² = {line.r_squared:.2f}). "
-        "A straight-looking line is no test of a power law."
+        f"On log axes the counts fall with rank at a slope of {line.exponent:.2f} "
+        f"(R² = {line.r_squared:.2f}). A straight-looking line is no test of a power law."
     )
     return {"method": "rank_least_squares", "verdict": verdict, **asdict(line)}
 

@@ -60,7 +60,7 @@ TABLES = (
     ),
     Table(
         "distribution_curves",
-        "Each count's rank curve and survival curve with the fitted lines, at about 200 points on a log axis.",
+        "Each count's rank curve and survival curve with the fitted lines, at up to about 200 points.",
         (
             _QUANTITY,
             text("curve", "'rank' or 'ccdf'."),

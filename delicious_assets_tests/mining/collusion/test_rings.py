@@ -1,0 +1,106 @@
+from itertools import combinations
+
+import duckdb
+import polars as pl
+import pytest
+
+from delicious_assets.engine import session
+from delicious_assets.mining.collusion import find_collusion
+from delicious_assets.mining.collusion.trials import (
+    add_prolific_account,
+    add_viral_link,
+    plant_ring,
+    shuffle_posts,
+)
+from delicious_assets.sources import load
+from delicious_assets.synthetic import community
+from delicious_assets_tests.real import real
+
+YEAR = [f"2006-{month:02d}" for month in range(1, 13)]
+NEW = [f"new-{i}" for i in range(5)]
+
+
+def flagged(found):
+    return sorted(found.pairs.filter("is_flagged").select("user_a", "user_b").rows())
+
+
+@pytest.fixture(scope="module")
+def demo():
+    return community()
+
+
+@pytest.fixture(scope="module")
+def honest(demo):
+    """One year of the demo without its ring."""
+    return demo.posts.filter(~pl.col("user_id").is_in(demo.ring), pl.col("month").is_in(YEAR))
+
+
+def test_the_demos_ring_is_recovered_with_no_other_flag(demo):
+    found = find_collusion(demo.posts)
+    assert flagged(found) == list(combinations(sorted(demo.ring), 2))
+    assert found.rings["users"].to_list() == [sorted(demo.ring)]
+
+
+def test_two_rings_are_numbered_by_size_and_shown_with_their_posts(honest):
+    couple = plant_ring(honest, ["a", "b"], YEAR[:6], name="other")
+    found = find_collusion(plant_ring(couple, NEW, YEAR))
+    assert found.rings.select("ring", "users", "flagged_pairs", "bookmarks", "last_month").rows() == [
+        (1, NEW, 10, 36, "2006-12"),
+        (2, ["a", "b"], 1, 18, "2006-06"),
+    ]
+    evidence = found.evidence.pl().group_by("ring", "members", "savers").len().sort("ring")
+    assert evidence.rows() == [(1, 5, 5, 180), (2, 2, 2, 36)]
+
+
+def test_a_ring_is_found_although_each_month_lists_few_pairs(honest):
+    found = find_collusion(plant_ring(honest, NEW, YEAR), pairs_per_month=30, max_pairs=20)
+    assert flagged(found) == list(combinations(NEW, 2))
+    assert "collusion.pairs_per_month" in found.limits
+    assert "collusion.max_pairs" in found.limits
+
+
+def test_a_ring_is_found_where_nobody_else_shares_anything():
+    rows = [
+        (f"u{user}", f"{user}/{month}/{i}", month) for user in range(40) for month in YEAR for i in range(4)
+    ]
+    posts = pl.DataFrame(rows, ["user_id", "bookmark", "month"], orient="row").with_columns(posted_at=None)
+    assert find_collusion(plant_ring(posts, NEW, YEAR)).rings["users"].to_list() == [NEW]
+
+
+def test_one_shared_sitting_is_a_burst_and_not_a_ring(honest):
+    pairs = find_collusion(plant_ring(honest, ["a", "b"], YEAR[:1], bookmarks=40)).pairs
+    assert not pairs["is_flagged"].any()
+    assert pairs.filter(user_a="a")["is_burst"].item()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        shuffle_posts,
+        lambda posts: add_prolific_account(posts, copied=1),
+        lambda posts: add_prolific_account(posts, own=5000),
+        lambda posts: add_viral_link(posts, YEAR, savers=250),
+    ],
+    ids=["shuffled", "copying account", "importing account", "viral links"],
+)
+def test_innocent_changes_flag_nobody(honest, change):
+    assert flagged(find_collusion(change(honest))) == []
+
+
+def test_row_order_threads_and_memory_change_nothing(honest, monkeypatch):
+    posts = plant_ring(honest, NEW, YEAR)
+    found = find_collusion(posts, pairs_per_month=500)
+    monkeypatch.setattr("delicious_assets.mining.collusion.months.block_bytes", lambda: 1_000_000)
+    monkeypatch.setattr("numba.get_num_threads", lambda: 1)
+    with duckdb.connect(config={"threads": 1}) as connection, session(connection):
+        again = find_collusion(posts.sample(fraction=1, shuffle=True, seed=0), pairs_per_month=500)
+    assert again.pairs.equals(found.pairs)
+    assert again.rings.equals(found.rings)
+
+
+def test_on_ciao_old_and_new_accounts_come_out_as_two_rings_and_nobody_else():
+    posts = load(real("data/ciao")).posts
+    busiest = sorted(posts["user_id"].value_counts().top_k(5, by="count")["user_id"])
+    found = find_collusion(plant_ring(plant_ring(posts, busiest, YEAR, name="old"), NEW, YEAR))
+    assert flagged(found) == [*combinations(busiest, 2), *combinations(NEW, 2)]
+    assert found.rings["users"].to_list() == [busiest, NEW]

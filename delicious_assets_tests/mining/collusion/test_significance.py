@@ -1,0 +1,79 @@
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from delicious_assets.mining.collusion.chance import fit_chance, saving_chances
+from delicious_assets.mining.collusion.counting import count_shared
+from delicious_assets.mining.collusion.months import map_months
+from delicious_assets.mining.collusion.significance import Streaks, q_values, total_p_values
+from delicious_assets.mining.collusion.trials import shuffle_posts
+
+
+def streak(shared, expected=0.1, min_months=3):
+    streaks = Streaks(1, min_months=min_months)
+    for count in shared:
+        streaks.add(np.array([0]), np.array([count]), np.array([expected]))
+    return streaks.p_values().item()
+
+
+def test_a_streak_worked_out_on_paper():
+    # Three shared bookmarks are 21 ** 3 / e ** 2 times as likely at a rate of 2.1 as at 0.1.
+    assert streak([0, 0, 3, 9, 3, 5, 0]) == pytest.approx(7 / (21**3 / np.e**2) ** 2)
+
+
+def test_no_burst_shorter_than_min_months_counts():
+    assert streak([500, 500]) == 1
+    assert streak([50], min_months=1) < 1e-50
+
+
+def test_streak_p_values_are_valid_under_the_null():
+    random = np.random.default_rng(0)
+    pairs, streaks = np.arange(50_000), Streaks(50_000, min_months=1)
+    for _ in range(12):
+        expected = random.uniform(0.01, 2, len(pairs))
+        streaks.add(pairs, random.poisson(expected), expected)
+    for level in (0.1, 0.01, 0.001):
+        assert 0 < np.mean(streaks.p_values() <= level) <= level
+
+
+def test_total_p_values_are_poisson_tails():
+    shared, expected = np.array([0, 1, 5]), np.array([0, 0.3, 2])
+    assert total_p_values(shared, expected) == pytest.approx(stats.poisson.sf(shared - 1, expected))
+
+
+@given(st.lists(st.floats(0, 0.01) | st.floats(0, 1), min_size=1), st.integers(0, 50))
+def test_q_values_agree_with_scipy_given_the_unlisted_pairs(p_values, unlisted):
+    reference = stats.false_discovery_control(p_values + [1] * unlisted, method="by")
+    found = q_values(np.array(p_values), tests=len(p_values) + unlisted)
+    assert found == pytest.approx(np.atleast_1d(reference)[: len(p_values)])
+
+
+def test_the_model_keeps_both_margins_beside_a_prolific_account_and_a_viral_link():
+    posts, users = np.array([2, 5, 4000]), np.array([500, 100, 1])
+    savers, bookmarks = np.array([1, 3, 500]), np.array([4400, 200, 1])
+    chances = saving_chances(posts, users, savers, bookmarks)
+    assert chances @ bookmarks == pytest.approx(posts, rel=0.01)
+    assert users @ chances == pytest.approx(savers, rel=0.01)
+
+
+def test_expected_overlaps_lie_a_little_above_those_of_shuffles():
+    random = np.random.default_rng(0)
+    cells = {"user_id": random.geometric(0.05, 1500), "bookmark": random.geometric(0.01, 1500)}
+    month = pl.DataFrame(cells).unique().cast(pl.String)
+    posts = month.join(pl.DataFrame({"month": [f"{year}-01" for year in range(1980, 2020)]}), how="cross")
+    shuffled = shuffle_posts(posts)
+    for margin in ("user_id", "bookmark"):
+        assert shuffled.select("month", margin).sort("*").equals(posts.select("month", margin).sort("*"))
+    assert not shuffled.is_duplicated().any()
+    assert len(shuffled.join(posts, on=posts.columns)) < len(posts) / 2
+
+    def overlaps(month):
+        a, b = np.triu_indices(len(month.users), 1)
+        return count_shared(month, a, b, crowd=300)[1], fit_chance(month, crowd=300).expected(a, b)
+
+    observed, expected = np.mean(list(map_months(overlaps, shuffled)), axis=0)
+    for fifth in np.array_split(np.argsort(expected), 5):
+        assert 0.75 < observed[fifth].sum() / expected[fifth].sum() < 1.02

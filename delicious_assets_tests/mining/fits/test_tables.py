@@ -1,0 +1,55 @@
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from delicious_assets.mining.fits import fit_distributions, study_histograms
+from delicious_assets.mining.fits.histogram import Histogram, histogram
+
+
+def test_each_quantity_comes_from_its_own_column():
+    found = study_histograms(
+        users=pl.DataFrame({"fans": [0, 7], "posts": [3, 3]}),
+        bookmarks=pl.DataFrame({"users": [4]}),
+        tags=pl.DataFrame({"posts": [5], "users": [1]}),
+        posts=pl.DataFrame({"tags": [[], ["a", "b"]]}),
+    )
+    assert {name: (list(h.values), h.size, h.zeros) for name, h in found.items()} == {
+        "fans": ([7], 1, 1),
+        "savers": ([4], 1, 0),
+        "tags": ([5], 1, 0),
+        "posts_per_user": ([3], 2, 0),
+        "tags_per_post": ([2], 1, 1),
+    }
+
+
+def test_curves_show_the_data_and_the_fit_follows_them():
+    values = np.random.default_rng(0).zipf(2, 20_000)
+    curves = fit_distributions({"fans": histogram(values)}, replicates=20).curves
+    rank, ccdf = curves.filter(curve="rank"), curves.filter(curve="ccdf")
+    assert list(rank["observed"]) == list(np.sort(values)[::-1][rank["x"] - 1])
+    assert list(ccdf["observed"]) == [np.mean(values >= x) for x in ccdf["x"]]
+    body = ccdf.drop_nulls().filter(pl.col("x") < 30)
+    assert len(body) > 10
+    assert list(body["fitted"]) == pytest.approx(list(body["observed"]), rel=0.1)
+
+
+def test_a_quantity_without_data_is_named_and_the_others_are_fitted():
+    found = fit_distributions({"fans": histogram([0, 0]), "tags": histogram([1, 2, 3])})
+    assert found.fits.select("quantity", "method").rows() == [("tags", "rank_least_squares")]
+    assert "fans: " in found.left_out
+    assert "fits.min_tail" in found.left_out
+
+
+@given(
+    st.dictionaries(
+        st.integers(1, 9) | st.integers(1, 10**7), st.integers(1, 9) | st.integers(1, 10**4), min_size=3
+    )
+)
+def test_any_histogram_gives_finite_figures(counts):
+    values, times = np.array(sorted(counts.items())).T.copy()
+    found = fit_distributions({"x": Histogram(values.astype(float), times)}, replicates=20)
+    for table in (found.fits, found.rivals, found.curves):
+        assert all(table.select(pl.selectors.float().is_finite().all()).row(0))
+    assert (found.fits["exponent"] > 0).all()
