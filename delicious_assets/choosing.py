@@ -1,17 +1,14 @@
-"""Which study a command means, and the changes that its arguments make to `study.toml`."""
+"""Which study a command means, and which sources it lists."""
 
 import os
 import re
-import tomllib
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import tomlkit
 
 from delicious_assets.errors import InputError
-from delicious_assets.settings import validate
+from delicious_assets.settings.assigning import assign
 from delicious_assets.study import DEMO, Study
 
 _ENDINGS = re.compile(r"(\.(zip|gz|bz2|csv|tsv|txt|dat|parquet|jsonl?|xlsx|html?|xml|rss))+$", re.IGNORECASE)
@@ -56,44 +53,11 @@ def forget_sources(study: Study, paths: Iterable[Path]) -> None:
     for path in (path.resolve() for path in paths):
         if path not in listed(study):
             raise InputError(f"{path}: not among the sources in {study.settings_file}.")
-        del study.document.get("sources")[listed(study).index(path)]
+        study.document.setdefault("sources", []).pop(listed(study).index(path))
 
 
 def listed(study: Study) -> list[Path]:
     return [study.resolve(entry.path).resolve() for entry in study.settings.sources]
-
-
-def apply_settings(study: Study, assignments: Iterable[str]) -> None:
-    """Apply each `section.key=value`. A value is TOML where the setting takes that, and otherwise text."""
-    for assignment in assignments:
-        name, is_assigned, text = assignment.partition("=")
-        if not is_assigned:
-            raise InputError(f"--set {assignment}: write it as section.key=value.")
-        *sections, key = name.strip().split(".")
-        table: Any = study.document
-        for section in sections:
-            table = table.setdefault(section, tomlkit.table())
-            if not isinstance(table, dict):
-                raise InputError(
-                    f"--set {assignment}: {section} is not a section. Edit {study.settings_file}."
-                )
-        errors = []
-        for value in _meanings(text):
-            table[key] = value
-            try:
-                validate(study.document.unwrap(), f"--set {assignment}")
-                break
-            except InputError as error:
-                errors.append(error)
-        else:
-            raise errors[0]
-
-
-def _meanings(text: str) -> list[object]:
-    meanings: list[object] = [text, [item.strip() for item in text.split(",")]]
-    with suppress(tomllib.TOMLDecodeError):
-        meanings.insert(0, tomllib.loads(f"value = {text}")["value"])
-    return meanings
 
 
 def _refuse_other_sources(study: Study, paths: Sequence[Path]) -> None:
@@ -114,3 +78,7 @@ def _write_demo(study: Study) -> None:
         study.document["study"] = {"is_synthetic": True}
         add_sources(study, [study.folder / "synthetic"])
         study.save()
+
+
+def apply_settings(study: Study, assignments: Sequence[str]) -> None:
+    assign(study.document, assignments)

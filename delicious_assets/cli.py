@@ -5,11 +5,20 @@ from typing import Any
 
 import click
 
+from delicious_assets.commands.crawl import crawl
+from delicious_assets.commands.fetch import fetch
+from delicious_assets.commands.lookup import tag, user
 from delicious_assets.commands.query import query
+from delicious_assets.commands.reference import settings, tables
 from delicious_assets.commands.run import run
+from delicious_assets.commands.simulate import simulate
 from delicious_assets.commands.status import status
 from delicious_assets.commands.ui import ui
 from delicious_assets.errors import InputError
+
+
+class _BadInput(click.ClickException):
+    exit_code = 2
 
 
 class _PlainErrors(click.Group):
@@ -19,16 +28,16 @@ class _PlainErrors(click.Group):
         try:
             return super().invoke(ctx)
         except InputError as error:
-            failure = click.ClickException(str(error))
-            failure.exit_code = 2
-            raise failure from None
+            raise _BadInput(str(error)) from None
         except OSError as error:
             if error.errno == errno.EPIPE:
                 raise
             raise click.ClickException(str(error)) from None
 
 
-@click.group(cls=_PlainErrors, commands=[run, status, query, ui])
+@click.group(
+    cls=_PlainErrors, commands=[run, status, query, ui, user, tag, simulate, crawl, fetch, tables, settings]
+)
 @click.version_option(package_name="delicious-assets")
 def main() -> None:
     """Study a tagging community: who saves what, with which tags, and who follows whom."""

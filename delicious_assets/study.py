@@ -110,7 +110,7 @@ class Study:
                 try:
                     connection.execute(statements.replace("CREATE VIEW", "CREATE OR REPLACE VIEW"))
                     relation = connection.sql(text, params=parameters or None)
-                    return pl.DataFrame() if relation is None else relation.pl()
+                    return pl.DataFrame(None if relation is None else relation.pl())
                 except duckdb.IOException:
                     # A run that ended meanwhile has removed the files; otherwise the fault is the query's.
                     if statements == views.view_statements(self.store):

@@ -9,7 +9,7 @@ from pkgutil import iter_modules
 
 from delicious_assets import assets
 from delicious_assets.assets.freshness import staleness
-from delicious_assets.assets.tables import Step
+from delicious_assets.assets.tables import GROUPS, Step
 from delicious_assets.errors import InputError
 from delicious_assets.study import Study
 
@@ -18,7 +18,8 @@ def _declared() -> list[Step]:
     modules = [
         import_module(f"{assets.__name__}.{m.name}") for m in iter_modules(assets.__path__) if not m.ispkg
     ]
-    steps = {step: None for module in modules for step in vars(module).values() if isinstance(step, Step)}
+    found = [step for module in modules for step in vars(module).values() if isinstance(step, Step)]
+    steps = sorted(found, key=lambda step: GROUPS.index(step.group))
     maker = {table: step for step in steps for table in step.tables}
     return list(TopologicalSorter({step: [maker[t] for t in step.parents] for step in steps}).static_order())
 
@@ -27,15 +28,19 @@ STEPS = _declared()
 MAKER = {table: step for step in STEPS for table in step.tables}
 
 
+def by_group() -> dict[str, list[Step]]:
+    """The steps of each group, in the order of the papers."""
+    return {group: [step for step in STEPS if step.group == group] for group in GROUPS}
+
+
 def with_upstream(names: Iterable[str]) -> list[Step]:
     """The steps of some assets or groups, and all that they are made from. With no names, every step."""
     chosen: set[Step] = set()
     for name in names:
         named = {step for step in STEPS if name in (step.group, *step.tables)}
         if not named:
-            groups = list(dict.fromkeys(step.group for step in STEPS))
-            close = get_close_matches(name, [*groups, *MAKER], n=1)
-            hint = f"Did you mean {close[0]}?" if close else f"The groups are {', '.join(groups)}."
+            close = get_close_matches(name, [*GROUPS, *MAKER], n=1)
+            hint = f"Did you mean {close[0]}?" if close else f"The groups are {', '.join(GROUPS)}."
             raise InputError(f"There is no asset or group {name}. {hint}")
         chosen |= named
     for step in reversed(STEPS):

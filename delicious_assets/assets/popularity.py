@@ -23,7 +23,8 @@ def user_tags(posts: Query) -> Rows:
 def savers_sum_to_posts(bookmark_popularity: Query, posts: Query) -> Rows:
     """Every post is one saver of one bookmark."""
     return sql(
-        """FROM (SELECT coalesce(sum(users), 0) AS savers FROM bookmarks), (SELECT count(*) AS total FROM posts)
+        """FROM (SELECT coalesce(sum(users), 0) AS savers FROM bookmarks),
+                (SELECT count(*) AS total FROM posts)
            WHERE savers <> total""",
         bookmarks=bookmark_popularity,
         posts=posts,

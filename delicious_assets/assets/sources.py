@@ -37,8 +37,10 @@ def _readings(study: Study) -> dict[str, str]:
 def rows_add_up(sources: Query, rejected_rows: Query) -> Rows:
     """Rows read = rows used + rejected + private, and every rejected row is listed."""
     return sql(
-        """FROM sources LEFT JOIN (SELECT source, count(*) AS listed FROM rejected GROUP BY ALL) USING (source)
-           WHERE rows_read <> rows_used + rows_rejected + rows_private OR rows_rejected <> coalesce(listed, 0)""",
+        """FROM sources
+           LEFT JOIN (SELECT source, count(*) AS listed FROM rejected GROUP BY ALL) USING (source)
+           WHERE rows_read <> rows_used + rows_rejected + rows_private
+              OR rows_rejected <> coalesce(listed, 0)""",
         sources=sources,
         rejected=rejected_rows,
     )

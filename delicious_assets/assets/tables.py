@@ -11,6 +11,13 @@ from delicious_assets.engine import Rows
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.study import Study
 
+GROUPS = (
+    *("sources", "posts", "counts"),
+    *("distributions", "clusters", "surprise", "collusion", "tree", "links"),
+    *("networks", "topics", "simulation", "tag_fit"),
+    "report",
+)
+
 
 @dataclass(frozen=True)
 class Noted:

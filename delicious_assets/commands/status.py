@@ -15,7 +15,7 @@ _REASONS_SHOWN = 3
 @json_option
 def status(folder: Path | None, as_json: bool) -> None:
     """Say which tables are out of date and why. Nothing is computed."""
-    from delicious_assets.assets.graph import STEPS, plan
+    from delicious_assets.assets.graph import by_group, plan
     from delicious_assets.commands.output import plain
     from delicious_assets.study import open_study
 
@@ -26,14 +26,15 @@ def status(folder: Path | None, as_json: bool) -> None:
         rows = {name: manifest.rows for name, manifest in manifests.items()}
         click.echo(json.dumps({"out_of_date": stale, "rows": rows, "notes": study.notes()}))
         return
-    for group in dict.fromkeys(step.group for step in STEPS):
+    for group, steps in by_group().items():
         click.secho(group, bold=True)
-        for step, table in ((step, table) for step in STEPS if step.group == group for table in step.tables):
-            stored = manifests.get(table)
-            state = "up to date" + (f". {stored.note}" if stored and stored.note else "")
-            if why := due.get(step):
-                state = ("out of date: " if why.is_certain else "") + "; ".join(why.reasons[:_REASONS_SHOWN])
-            click.echo(plain(f"  {table:<26}{f'{stored.rows:,}' if stored else '':>12}  {state}"))
+        for step in steps:
+            for table in step.tables:
+                stored = manifests.get(table)
+                state = "up to date" + (f". {stored.note}" if stored and stored.note else "")
+                if why := due.get(step):
+                    state = "out of date: " * why.is_certain + "; ".join(why.reasons[:_REASONS_SHOWN])
+                click.echo(plain(f"  {table:<26}{f'{stored.rows:,}' if stored else '':>12}  {state}"))
     stale_tables = sum(len(step.tables) for step in due)
     outcome = f"{stale_tables} tables are or may be out of date" if due else "everything is up to date"
     click.echo(f"\n{study.title}: {outcome}.")

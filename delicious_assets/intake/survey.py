@@ -101,7 +101,7 @@ def _sources(study: Study) -> Iterator[tuple[Source, Origin, ColumnSettings]]:
         path = study.resolve(entry.path)
         if not path.exists():
             raise InputError(
-                f"{path}: this source of the study is missing. Put it back, give `delicious run` its new path, "
+                f"{path}: this source is missing. Put it back, give `delicious run` its new path, "
                 f"or drop its posts with `delicious run --study {study.folder} --forget {path}`."
             )
         columns = settings.columns.model_copy(update=entry.model_dump(exclude={"path"}, exclude_unset=True))

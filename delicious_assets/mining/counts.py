@@ -11,7 +11,8 @@ def monthly_activity(posts: Rows) -> Query:
 def monthly_tags(posts: Rows) -> Query:
     """Each tag's posts in each month."""
     return sql(
-        "SELECT month, tag, count(*) AS posts FROM (SELECT month, unnest(tags) AS tag FROM posts) GROUP BY ALL",
+        """SELECT month, tag, count(*) AS posts
+           FROM (SELECT month, unnest(tags) AS tag FROM posts) GROUP BY ALL""",
         posts=posts,
     )
 

@@ -13,7 +13,8 @@ _NO_TITLES = pl.DataFrame(schema={"bookmark": pl.String, "title": pl.String})
 def tag_use(posts: Rows, by: str) -> Query:
     """Posts for each tag and each value of the column `by`."""
     return sql(
-        f"SELECT {by}, tag, count(*) AS posts FROM (SELECT {by}, unnest(tags) AS tag FROM posts) GROUP BY ALL",
+        f"""SELECT {by}, tag, count(*) AS posts
+            FROM (SELECT {by}, unnest(tags) AS tag FROM posts) GROUP BY ALL""",
         posts=posts,
     )
 

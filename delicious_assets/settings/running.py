@@ -1,6 +1,8 @@
 """Settings of the study as a whole: its sources, its rankings, and how and when it runs."""
 
-from pydantic import ByteSize, Field
+import re
+
+from pydantic import ByteSize, Field, field_validator
 
 from delicious_assets.settings.reading import ColumnSettings
 from delicious_assets.settings.section import Section
@@ -46,4 +48,11 @@ class ScheduleSettings(Section):
     watch: bool = True
     """Whether the sensor on the sources starts switched on."""
     quiet_seconds: float = Field(10, ge=0)
-    """How long a file in the inbox must have been left alone before the sensor takes it."""
+    """How long a file in the inbox must be left alone before it is read. `delicious run` waits at most 1."""
+
+    @field_validator("cron")
+    @classmethod
+    def _is_a_schedule(cls, cron: str) -> str:
+        if not re.fullmatch(r"@(hourly|daily|weekly|monthly|yearly)|[-*/,\d]+( [-*/,\w#]+){4}", cron):
+            raise ValueError(f"{cron!r} is not a cron schedule; '0 3 * * *' is every day at three")
+        return cron

@@ -14,7 +14,7 @@ def tracked(settings: Settings, read: set[str]) -> Settings:
 
 def flat_values(settings: Settings) -> dict[str, Any]:
     """Every setting as JSON data, by its dotted name."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in settings.model_dump(mode="json").items():
         flat |= {f"{name}.{key}": v for key, v in value.items()} if isinstance(value, dict) else {name: value}
     return flat

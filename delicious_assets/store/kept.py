@@ -1,4 +1,4 @@
-"""Folders of intermediate results. One counts only while its files match the hashes that it was sealed with."""
+"""Folders of intermediate results. One counts only while its files match the hashes in its seal."""
 
 import json
 import shutil

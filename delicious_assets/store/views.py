@@ -29,7 +29,7 @@ def view_statements(store: Store) -> str:
 
 
 def refresh(store: Store, database: Path) -> None:
-    """Point the views at today's tables, and delete what no view or manifest names. Needs the study's lock."""
+    """Point the views at today's tables, and delete the files that nothing names. Needs the study's lock."""
     statements = view_statements(store)
     live = {
         file for name, manifest in store.manifests().items() for file in store.files(name, manifest.parts)
@@ -60,7 +60,7 @@ def _write(statements: str, current: Path, database: Path) -> None:
 
 
 def _is_open(database: Path) -> bool:
-    # Asked from another process: a process never conflicts with its own locks, and would drop them by looking.
+    # Asked from another process: ours would not see its own locks, and would drop them by looking.
     probe = "import fcntl, sys; fcntl.lockf(open(sys.argv[1], 'r+b'), fcntl.LOCK_EX | fcntl.LOCK_NB)"
     asked = subprocess.run([sys.executable, "-IS", "-c", probe, database], capture_output=True, check=False)
     return asked.returncode != 0

@@ -23,7 +23,6 @@ def definitions(study: Study, months: dg.PartitionsDefinition) -> dg.Definitions
         JOB,
         selection=list(MAKER),
         description="Bring the study up to date, computing only what changed.",
-        executor_def=dg.in_process_executor,
     )
 
     @dg.schedule(

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import dagster as dg
@@ -55,7 +55,11 @@ class _PooledEventLog(SqliteEventLogStorage):
 
     def __init__(self, base_dir: str) -> None:
         self._engine = lru_cache(maxsize=4)(self._new_engine)
+        self._has_table = cache(super().has_table)
         super().__init__(base_dir)
+
+    def has_table(self, table_name: str) -> bool:
+        return self._has_table(table_name)
 
     def _new_engine(self, shard: str) -> sqlalchemy.Engine:
         engine = sqlalchemy.create_engine(self.conn_string_for_shard(shard), connect_args={"timeout": 60})

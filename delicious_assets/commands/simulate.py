@@ -1,0 +1,69 @@
+"""`delicious simulate`."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from delicious_assets.commands.options import json_option
+from delicious_assets.errors import InputError
+
+
+@click.command()
+@click.argument("name", metavar="[SCENARIO]", default="main")
+@click.option("--set", "changes", multiple=True, metavar="KEY=VALUE", help="Change a key of the scenario.")
+@click.option("--seed", type=click.IntRange(min=0), help="Default: the study's, or 0.")
+@click.option(
+    "--study", "folder", type=click.Path(path_type=Path), help="A study that declares the scenario."
+)
+@click.option("--out", type=click.Path(path_type=Path, file_okay=False), help="A folder for Parquet files.")
+@json_option
+def simulate(
+    name: str, changes: Sequence[str], seed: int | None, folder: Path | None, out: Path | None, as_json: bool
+) -> None:
+    """Run one scenario of random walks, with no data, and summarize its networks over the runs.
+
+    \b
+    delicious simulate main --set substrate=erdos_renyi --set posts=10000
+    """
+    import polars as pl
+    import polars.selectors as cs
+    import tomlkit
+
+    from delicious_assets.commands.output import show
+    from delicious_assets.semantics import simulation
+    from delicious_assets.semantics.presets import PRESETS
+    from delicious_assets.settings import Settings, validate
+    from delicious_assets.settings.assigning import assign
+    from delicious_assets.study import open_study
+
+    settings = open_study(folder).settings if folder else Settings()
+    known = PRESETS | settings.simulation.scenarios
+    if name not in known:
+        raise InputError(f"There is no scenario {name}. There are {', '.join(known)}.")
+    document = tomlkit.document()
+    document["simulation"] = {"scenarios": {name: known[name].model_dump(exclude_defaults=True)}}
+    assign(document, [f"simulation.scenarios.{name}.{change}" for change in changes])
+    scenario = validate(document.unwrap(), "--set").simulation.scenarios[name]
+
+    found = simulation.simulate(
+        scenario,
+        seed=settings.seed if seed is None else seed,
+        folder=folder or Path(),
+        **settings.networks.model_dump(include={"include_focus", "exact_nodes", "sampled_pairs"}),
+    )
+    if out:
+        out.mkdir(parents=True, exist_ok=True)
+        for part, rows in found.tables().items():
+            rows.write_parquet(out / f"{name}-{part}.parquet")
+    if as_json:
+        click.echo(json.dumps({"scenario": scenario.model_dump(), "runs": found.runs.to_dicts()}))
+        return
+    click.echo(f"{name}: {scenario.runs} runs of {scenario.posts:,} synthetic posts")
+    value = pl.col("value")
+    measures = found.runs.select(cs.numeric() - cs.by_name("run", "posts")).unpivot(variable_name="measure")
+    spread = measures.group_by("measure", maintain_order=True).agg(
+        least=value.min(), median=value.median(), most=value.max()
+    )
+    show(spread.with_columns(cs.float().round(3)))
