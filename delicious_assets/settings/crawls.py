@@ -86,7 +86,7 @@ class CrawlSettings(Section):
     retries: int = Field(default=3, ge=0, le=10)
     """How often a request is repeated after a 429, a server error or a broken connection."""
     timeout_seconds: float = Field(default=60, gt=0, le=3600)
-    """How long a site may stay silent before the request counts as failed."""
+    """How long a site may stay silent before the request fails. A whole reply may take ten times that."""
     longest_wait_seconds: float = Field(default=600, ge=3, le=86_400)
     """The longest wait for a site's rate limit. A longer one ends the crawl until a later run."""
     follows: bool = True

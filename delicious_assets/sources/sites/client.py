@@ -138,13 +138,21 @@ class Client:
             self.requests += 1
             try:
                 response = self._http.send(request, stream=True)
-                body = b"".join(chunks(response, limit=_REPLY_BYTES))
+                body = b"".join(self._in_time(chunks(response, limit=_REPLY_BYTES)))
             except httpx.RequestError as error:
                 raise PassingFault(
                     f"no answer from {place(request.url)} ({type(error).__name__}: {error})"
                 ) from None
         self._pace.heed(response)
         return response, body
+
+    def _in_time(self, parts: Iterator[bytes]) -> Iterator[bytes]:
+        # A reply that trickles is never silent for long enough to time out.
+        deadline = self._pace.clock.now() + 10 * self._settings.timeout_seconds
+        for part in parts:
+            if self._pace.clock.now() > deadline:
+                raise httpx.ReadTimeout("the reply is too slow")
+            yield part
 
     def _checked(self, response: httpx.Response, body: bytes) -> Reply:
         status = response.status_code

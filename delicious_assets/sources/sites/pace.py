@@ -30,14 +30,14 @@ class Rate:
 class Pace:
     def __init__(self, journal: Journal, clock: Clock, *, longest_wait: float) -> None:
         self._journal = journal
-        self._clock = clock
+        self.clock = clock
         self._longest_wait = longest_wait
 
     @contextmanager
     def turn(self, rates: tuple[Rate, ...]) -> Iterator[None]:
         """Wait until the rates allow a request, and count the one made in the block."""
         earlier = {rate: self._journal.cursor(rate.key, []) for rate in rates}
-        now = self._clock.now()
+        now = self.clock.now()
         waits = [self._journal.cursor("not_before", 0) - now]
         for rate, calls in earlier.items():
             if len(calls) >= rate.calls:
@@ -45,7 +45,7 @@ class Pace:
         self._wait(max(waits))
 
         def count() -> None:
-            now = self._clock.now()
+            now = self.clock.now()
             self._journal.save(
                 [], {rate.key: [*calls, now][-rate.calls :] for rate, calls in earlier.items()}
             )
@@ -59,7 +59,7 @@ class Pace:
 
     def hold(self, seconds: float) -> None:
         """Make no request for this long. A day at most, or a garbled header could stop a crawl for good."""
-        until = max(self._clock.now() + min(seconds, _DAY), self._journal.cursor("not_before", 0))
+        until = max(self.clock.now() + min(seconds, _DAY), self._journal.cursor("not_before", 0))
         self._journal.save([], {"not_before": until})
 
     def heed(self, response: httpx.Response) -> None:
@@ -67,7 +67,7 @@ class Pace:
         headers = response.headers
         # The site's own time, since its clock and ours may differ.
         date = instant(headers.get("Date", ""))
-        now = date.timestamp() if date else self._clock.now()
+        now = date.timestamp() if date else self.clock.now()
         asked = [headers.get("Retry-After", "")]
         if response.status_code == 429 or headers.get("X-RateLimit-Remaining") == "0":
             asked.append(headers.get("X-RateLimit-Reset", ""))
@@ -84,4 +84,4 @@ class Pace:
         if seconds > 5:
             _log.warning("Waiting %.0f s before asking the site again.", seconds)
         if seconds > 0:
-            self._clock.sleep(seconds)
+            self.clock.sleep(seconds)

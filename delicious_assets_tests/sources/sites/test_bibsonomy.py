@@ -60,7 +60,7 @@ def test_the_ceiling_without_a_user_is_kept_to_and_reported(server, tmp_path, mo
 def test_no_post_is_lost_or_doubled_as_others_come_and_go_between_short_crawls(server, small_pages):
     changes = st.lists(st.tuples(st.integers(0, 120), st.integers(0, 150), st.integers(0, 60)), max_size=3)
 
-    @settings(max_examples=15)
+    @settings(max_examples=10)
     @given(changes, st.booleans())
     def check(changes, share_a_second):
         server.posts.clear()

@@ -79,6 +79,16 @@ def test_an_oversized_reply_is_refused(server, tmp_path, monkeypatch):
     assert "larger than" in server.crawl(tmp_path, "#python")["problem"]
 
 
+def test_a_reply_that_trickles_times_out(server, tmp_path, monkeypatch):
+    def trickle(response, limit):
+        while True:
+            server.clock.sleep(50)
+            yield b" "
+
+    monkeypatch.setattr(client, "chunks", trickle)
+    assert "too slow" in server.crawl(tmp_path, "#python")["problem"]
+
+
 def test_half_a_character_in_a_title_does_not_stop_the_crawl(server, tmp_path):
     server.post(tag="odd", card={"url": "https://example.org/é", "title": "cut \ud83d"})
     server.crawl(tmp_path, "#odd")
