@@ -1,0 +1,38 @@
+"""How well scores tell ties from non-ties."""
+
+import numpy as np
+
+from delicious_assets.mining.links.community import Array
+
+Metrics = dict[str, float]
+
+
+def best_threshold(is_tie: Array, scores: Array) -> float:
+    """The score from which to answer "tie" for the highest F1 on these pairs."""
+    thresholds, places = np.unique(-scores, return_inverse=True)
+    found, offered = np.cumsum(np.bincount(places, is_tie)), np.cumsum(np.bincount(places))
+    return float(-thresholds[np.argmax(found / (offered + found[-1]))])
+
+
+def of_answers(is_tie: Array, is_offered: Array) -> Metrics:
+    """F1, precision and recall. Offering nothing has precision zero."""
+    found, ties, offered = np.sum(is_tie & is_offered), np.sum(is_tie), np.sum(is_offered)
+    return {"f1": 2 * found / (ties + offered), "precision": found / max(offered, 1), "recall": found / ties}
+
+
+def of_order(is_tie: Array, scores: Array) -> Metrics:
+    """ROC-AUC and average precision, which need no threshold."""
+    from sklearn.metrics import average_precision_score, roc_auc_score
+
+    return {
+        "roc_auc": roc_auc_score(is_tie, scores),
+        "average_precision": average_precision_score(is_tie, scores),
+    }
+
+
+def recall_at(top: int, is_tie: Array, scores: Array) -> float:
+    """The share of one user's ties among their `top` candidates. Equal scores share the places left."""
+    top = min(top, len(scores))
+    last = np.partition(scores, -top)[-top]
+    above, level = scores > last, scores == last
+    return float((is_tie[above].sum() + is_tie[level].mean() * (top - above.sum())) / is_tie.sum())

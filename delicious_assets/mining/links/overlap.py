@@ -1,0 +1,139 @@
+"""What two users have in common, for many pairs at once.
+
+The longer row of each pair is spread out once and the shorter is walked, so a user with half a million
+posts costs their partners' lengths and no more.
+"""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from delicious_assets.kernels import kernel
+from delicious_assets.mining.links.community import Array, Profile
+
+_OVERLAPS = ("shared", "dot", "weighted_dot", "allocation", "rarest", "least_gap", "same_day", "same_month")
+_PATHS = ("shared_friends", "adamic_adar", "friend_allocation", "three_steps")
+_NEVER = 1e5
+# A path through a user with more ties than this says next to nothing, and following them all is slow.
+_HUB = 500
+
+
+def overlaps(profile: Profile, weights: Array, a: Array, b: Array) -> dict[str, Array]:
+    """Sums over the items that each pair shares. `weights` has one value for each entry of the counts.
+
+    `allocation` counts an item as one over its users and `rarest` is the largest such term, which orders
+    pairs as the maximum information path does. The last three measure the days between the two saves.
+    """
+    counts = profile.counts
+    found = np.zeros((len(a), len(_OVERLAPS)))
+    rarity = 1 / profile.users
+    pairs = _longer_first(counts, a, b)
+    _overlaps(counts.indptr, counts.indices, counts.data, weights, profile.times, rarity, *pairs, found)
+    return dict(zip(_OVERLAPS, found.T, strict=True))
+
+
+def paths(ties: csr_array, a: Array, b: Array) -> dict[str, Array]:
+    """Paths of two and three ties between each pair. None runs over the pair's own tie, if they have one."""
+    found = np.zeros((len(a), len(_PATHS)))
+    _paths(ties.indptr, ties.indices, *_longer_first(ties, a, b), found)
+    return dict(zip(_PATHS, found.T, strict=True))
+
+
+def rarest_shared(profile: Profile, a: Array, b: Array, *, most: int) -> Array:
+    """Pairs by `most`: the columns of the rarest items that each pair shares, padded with -1."""
+    counts = profile.counts
+    found = np.full((len(a), most), -1, np.int32)
+    _first_shared(counts.indptr, counts.indices, counts.shape[1], *_longer_first(counts, a, b), found)
+    return found
+
+
+def _longer_first(matrix: csr_array, a: Array, b: Array) -> tuple[Array, Array, Array]:
+    """Each pair's longer row, its shorter row, and an order of pairs that keeps a longer row's together."""
+    lengths = np.diff(matrix.indptr)
+    is_longer = lengths[a] >= lengths[b]
+    longer, shorter = np.where(is_longer, a, b).astype(np.int32), np.where(is_longer, b, a).astype(np.int32)
+    return longer, shorter, np.argsort(longer)
+
+
+@kernel()
+def _spread(starts: Array, items: Array, user: int, entries: Array) -> None:
+    """Note where each item is in the user's row. What other rows left behind lies outside that row."""
+    for entry in range(starts[user], starts[user + 1]):
+        entries[items[entry]] = entry + 1
+
+
+@kernel()
+def _overlaps(
+    starts: Array,
+    items: Array,
+    counts: Array,
+    weights: Array,
+    times: Array,
+    rarity: Array,
+    longer: Array,
+    shorter: Array,
+    order: Array,
+    found: Array,
+) -> None:
+    entries, u = np.zeros(len(rarity), np.int32), -1
+    for pair in order:
+        if longer[pair] != u:
+            u = longer[pair]
+            _spread(starts, items, u, entries)
+        row = found[pair]
+        row[5] = _NEVER
+        for theirs in range(starts[shorter[pair]], starts[shorter[pair] + 1]):
+            item = items[theirs]
+            ours = entries[item] - 1
+            if starts[u] <= ours < starts[u + 1]:
+                row[0] += 1
+                row[1] += counts[ours] * counts[theirs]
+                row[2] += weights[ours] * weights[theirs]
+                row[3] += rarity[item]
+                row[4] = max(row[4], rarity[item])
+                gap = abs(times[ours] - times[theirs]) if len(times) else _NEVER
+                if gap < _NEVER:
+                    row[5] = min(row[5], gap)
+                    row[6] += 1 / (1 + gap)
+                    row[7] += np.sqrt(rarity[item]) / (1 + gap / 30)
+
+
+@kernel()
+def _first_shared(
+    starts: Array, items: Array, columns: int, longer: Array, shorter: Array, order: Array, found: Array
+) -> None:
+    entries, u = np.zeros(columns, np.int32), -1
+    for pair in order:
+        if longer[pair] != u:
+            u = longer[pair]
+            _spread(starts, items, u, entries)
+        filled = 0
+        for theirs in range(starts[shorter[pair]], starts[shorter[pair] + 1]):
+            if starts[u] < entries[items[theirs]] <= starts[u + 1]:
+                found[pair, filled] = items[theirs]
+                filled += 1
+                if filled == found.shape[1]:
+                    break
+
+
+@kernel()
+def _paths(starts: Array, friends: Array, longer: Array, shorter: Array, order: Array, found: Array) -> None:
+    entries, u = np.zeros(len(starts), np.int32), -1
+    for pair in order:
+        if longer[pair] != u:
+            u = longer[pair]
+            _spread(starts, friends, u, entries)
+        v, row = shorter[pair], found[pair]
+        for w in friends[starts[v] : starts[v + 1]]:
+            degree = starts[w + 1] - starts[w]
+            if starts[u] < entries[w] <= starts[u + 1]:
+                row[0] += 1
+                row[1] += 1 / np.log(degree)
+                row[2] += 1 / degree
+            if w != u and degree <= _HUB:
+                for x in friends[starts[w] : starts[w + 1]]:
+                    if (
+                        x != v
+                        and starts[u] < entries[x] <= starts[u + 1]
+                        and starts[x + 1] - starts[x] <= _HUB
+                    ):
+                        row[3] += 1 / np.sqrt(degree * (starts[x + 1] - starts[x]))

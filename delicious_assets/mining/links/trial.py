@@ -1,0 +1,80 @@
+"""One trial: train every model on some pairs, then judge it on others and on whole rankings."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from delicious_assets.mining.links.community import Array
+from delicious_assets.mining.links.metrics import best_threshold, of_answers, of_order, recall_at
+from delicious_assets.mining.links.models import MODELS, Batch, Evidence, Fit, Model
+
+Result = dict[str, str | float]
+
+_RANKED_AT_ONCE = 20
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Models see the `known` ties and the training pairs' labels. The `hidden` ties are there to be found."""
+
+    evidence: Evidence
+    sample: Batch
+    is_tie: Array
+    is_training: Array
+    known: csr_array
+    hidden: csr_array
+
+    def run(self, protocols: tuple[str, str], *, ranked_users: int, rng: np.random.Generator) -> list[Result]:
+        """A row for each model under two protocols: on the sample's other pairs, and ranking all candidates."""
+        fit = Fit(self.evidence, self.sample, self.is_tie, self.is_training, self.known)
+        judged = self._on_pairs(fit), self._on_rankings(fit, ranked_users, rng)
+        return [
+            {"protocol": protocol, "evidence": model.evidence, "model": model.name} | metrics
+            for protocol, results in zip(protocols, judged, strict=True)
+            for model, metrics in results.items()
+        ]
+
+    def _on_pairs(self, fit: Fit) -> dict[Model, Result]:
+        truth = self.is_tie[~self.is_training]
+        results = {}
+        for model, scores in fit.sample_scores.items():
+            threshold = best_threshold(self.is_tie[self.is_training], scores[self.is_training])
+            tested = scores[~self.is_training]
+            results[model] = _counts(truth) | of_answers(truth, tested >= threshold) | of_order(truth, tested)
+        return results
+
+    def _on_rankings(self, fit: Fit, ranked_users: int, rng: np.random.Generator) -> dict[Model, Result]:
+        members = self.evidence.members
+        seekers = members[np.diff(self.hidden.indptr)[members] > 0]
+        users = rng.permutation(seekers)[:ranked_users]
+        pool = rng.permutation(members)[: self.evidence.settings.max_ranked_candidates]
+        candidates = [
+            np.setdiff1d(np.union1d(pool, _row(self.hidden, user)), np.append(_row(self.known, user), user))
+            for user in users
+        ]
+        lengths = [len(row) for row in candidates]
+        a, b = np.repeat(users, lengths), np.concatenate(candidates)
+        truth, ends = self.hidden[a, b] > 0, np.cumsum(lengths)[:-1]
+        if truth.all():
+            return {}
+        cuts = ends[_RANKED_AT_ONCE - 1 :: _RANKED_AT_ONCE]
+        blocks = [
+            fit.scores(self.evidence.batch(*block))
+            for block in zip(np.split(a, cuts), np.split(b, cuts), strict=True)
+        ]
+        results = {}
+        for model in MODELS:
+            scores = np.concatenate([block[model] for block in blocks])
+            rankings = zip(np.split(truth, ends), np.split(scores, ends), strict=True)
+            recall = float(np.mean([recall_at(10, *ranking) for ranking in rankings]))
+            results[model] = _counts(truth) | of_order(truth, scores) | {"recall_at_10": recall}
+        return results
+
+
+def _counts(is_tie: Array) -> Result:
+    return {"pairs": len(is_tie), "ties": int(is_tie.sum())}
+
+
+def _row(matrix: csr_array, user: int) -> Array:
+    return np.asarray(matrix.indices[matrix.indptr[user] : matrix.indptr[user + 1]])
