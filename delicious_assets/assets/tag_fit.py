@@ -45,7 +45,7 @@ def fits_to_tags(focus_posts: Query, settings: Settings, cache: Cache) -> Tables
     posts, candidates = kept_posts(focus_posts), Candidates(settings.seed)
 
     def fit_one(network: str) -> dict[str, pl.DataFrame]:
-        return vars(fitting(NamedPosts.read(of_network(posts, network)).posts, candidates=candidates))
+        return vars(fitting(posts=NamedPosts.read(of_network(posts, network)).posts, candidates=candidates))
 
     found, notes = {}, []
     for network, digest in digests(posts).items():

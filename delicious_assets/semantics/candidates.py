@@ -76,7 +76,7 @@ class Candidates:
     def at(self, model: str, point: Point) -> Candidate:
         values = {name: axis[index] for (name, axis), index in zip(AXES[model].items(), point, strict=True)}
         stretch, quantile = values.pop("stretch"), values.pop("origin_quantile", None)
-        scenario = Scenario(**values.pop("graph", {"model": "zipf"}), **values)
+        scenario = Scenario.model_construct(**values.pop("graph", {"model": "zipf"}), **values)
         if model == "zipf":
             return Candidate(scenario, None, -1, stretch)
         if point[:2] not in self._substrates:

@@ -1,23 +1,24 @@
 """The curves of the paper's figures, raw and in logarithmic bins."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import polars as pl
 
 from delicious_assets.semantics.posts import Array
 
-SCHEMA = pl.Schema(
-    {
-        "measure": pl.String,
-        "is_binned": pl.Boolean,
-        "point": pl.Int64,
-        "x": pl.Float64,
-        "y": pl.Float64,
-        "count": pl.Int64,
-    }
-)
-
 # Five bins a decade, on whole numbers. They are the same for every network, so that runs can be compared.
 _EDGES = np.unique(np.ceil(10 ** (np.arange(91) / 5) - 1e-9)).astype(np.int64)
+
+
+@dataclass(frozen=True)
+class Curve:
+    measure: str
+    point: Array
+    x: Array
+    y: Array
+    count: Array
+    is_binned: bool = False
 
 
 def log_steps(last: int, *, per_decade: int = 40) -> Array:
@@ -26,32 +27,39 @@ def log_steps(last: int, *, per_decade: int = 40) -> Array:
     return np.unique(np.append(steps, last).astype(np.int64))
 
 
-def distribution(measure: str, values: Array) -> pl.DataFrame:
+def distribution(measure: str, values: Array) -> list[Curve]:
     """The share of each positive value, and in bins the share per whole number that the bin covers."""
     x, count = np.unique(values[values > 0], return_counts=True)
     bins, in_bin, mean_x = _in_bins(x, count, x * count)
     total, width = max(len(values), 1), np.diff(_EDGES)[bins]
-    binned = curve(measure, bins, mean_x, in_bin / width / total, in_bin, is_binned=True)
-    return pl.concat([curve(measure, x, x, count / total, count), binned])
+    binned = Curve(measure, bins, mean_x, in_bin / width / total, in_bin, is_binned=True)
+    return [Curve(measure, x, x, count / total, count), binned]
 
 
-def spectrum(measure: str, keys: Array, values: Array) -> pl.DataFrame:
+def spectrum(measure: str, keys: Array, values: Array) -> list[Curve]:
     """The mean value at each positive key, and in each bin of keys."""
     x, group, count = np.unique(keys[keys > 0], return_inverse=True, return_counts=True)
     sums = np.bincount(group, values[keys > 0])
     bins, in_bin, mean_x = _in_bins(x, count, x * count.astype(float))
-    binned = curve(measure, bins, mean_x, _in_bins(x, count, sums)[2], in_bin, is_binned=True)
-    return pl.concat([curve(measure, x, x, sums / count, count), binned])
+    binned = Curve(measure, bins, mean_x, _in_bins(x, count, sums)[2], in_bin, is_binned=True)
+    return [Curve(measure, x, x, sums / count, count), binned]
 
 
-def curve(
-    measure: str, point: Array, x: Array, y: Array, count: Array, *, is_binned: bool = False
-) -> pl.DataFrame:
-    """Points as rows."""
-    points = pl.DataFrame({"point": point, "x": x, "y": y, "count": count})
-    return points.select(
-        pl.lit(measure).alias("measure"), pl.lit(is_binned).alias("is_binned"), pl.all()
-    ).cast(SCHEMA)
+def as_rows(curves: list[Curve]) -> pl.DataFrame:
+    """One row for each point of each curve."""
+    sizes = [len(curve.x) for curve in curves]
+    return pl.DataFrame(
+        {
+            "measure": pl.Series([curve.measure for curve in curves]).gather(
+                np.repeat(range(len(sizes)), sizes)
+            ),
+            "is_binned": np.repeat([curve.is_binned for curve in curves], sizes),
+            "point": np.concatenate([curve.point for curve in curves]).astype(np.int64),
+            "x": np.concatenate([curve.x for curve in curves]).astype(float),
+            "y": np.concatenate([curve.y for curve in curves]).astype(float),
+            "count": np.concatenate([curve.count for curve in curves]).astype(np.int64),
+        }
+    )
 
 
 def thinned(curves: pl.DataFrame, *, points: int) -> pl.DataFrame:

@@ -6,7 +6,15 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from delicious_assets.semantics.curves import curve, distribution, log_steps, slope, spectrum, thinned
+from delicious_assets.semantics.curves import (
+    Curve,
+    as_rows,
+    distribution,
+    log_steps,
+    slope,
+    spectrum,
+    thinned,
+)
 from delicious_assets.semantics.network import NodeMeasures, cooccurrence, node_measures
 from delicious_assets.semantics.posts import Array, NamedPosts, TagPosts
 from delicious_assets.semantics.similarity import Similarities, similarities
@@ -37,23 +45,23 @@ class Measured:
         frequencies = np.sort(self.posts.frequencies)[::-1]
         histogram = self.similarity
         bins = np.arange(len(histogram.counts))
-        cosines = curve(
+        cosines = Curve(
             "similarity", bins, histogram.centres, histogram.shares, histogram.counts, is_binned=True
         )
-        return pl.concat(
+        return as_rows(
             [
-                spectrum("frequency_by_rank", np.arange(1, len(frequencies) + 1), frequencies),
-                distribution("post_length", self.posts.lengths + 1),
-                distribution("degree", nodes.degree),
-                distribution("strength", nodes.strength),
-                distribution("weight", edges.data),
-                spectrum("strength_by_degree", nodes.degree, nodes.strength),
-                spectrum("clustering", nodes.degree, nodes.clustering),
-                spectrum("weighted_clustering", nodes.degree, nodes.weighted_clustering),
-                spectrum("knn", nodes.degree, nodes.knn),
-                spectrum("weighted_knn", nodes.degree, nodes.weighted_knn),
-                spectrum("weight_by_degrees", nodes.degree[edges.row] * nodes.degree[edges.col], edges.data),
-                cosines if histogram.counts.any() else cosines.clear(),
+                *spectrum("frequency_by_rank", np.arange(1, len(frequencies) + 1), frequencies),
+                *distribution("post_length", self.posts.lengths + 1),
+                *distribution("degree", nodes.degree),
+                *distribution("strength", nodes.strength),
+                *distribution("weight", edges.data),
+                *spectrum("strength_by_degree", nodes.degree, nodes.strength),
+                *spectrum("clustering", nodes.degree, nodes.clustering),
+                *spectrum("weighted_clustering", nodes.degree, nodes.weighted_clustering),
+                *spectrum("knn", nodes.degree, nodes.knn),
+                *spectrum("weighted_knn", nodes.degree, nodes.weighted_knn),
+                *spectrum("weight_by_degrees", nodes.degree[edges.row] * nodes.degree[edges.col], edges.data),
+                *([cosines] if histogram.counts.any() else []),
             ]
         )
 
@@ -61,11 +69,9 @@ class Measured:
         """One row of sizes, exponents and means. A figure that the network cannot support is null."""
         nodes = self.nodes
         heaps, zipf = heaps_exponent(self.posts), zipf_exponent(self.posts)
-        is_high = (
-            nodes.degree >= max(np.quantile(nodes.degree, _HIGH_DEGREE_QUANTILE), 2)
-            if len(nodes.degree)
-            else []
-        )
+        is_high = nodes.degree >= 2
+        if is_high.any():
+            is_high &= nodes.degree >= np.quantile(nodes.degree, _HIGH_DEGREE_QUANTILE)
         sizes = {
             "posts": len(self.posts),
             "vocabulary": len(self.posts.labels),

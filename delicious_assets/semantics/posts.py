@@ -95,7 +95,9 @@ class NamedPosts:
 
 def offsets_of(lengths: Array) -> Array:
     """Where each of some consecutive runs starts, and where the last ends."""
-    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
 
 
 @kernel()

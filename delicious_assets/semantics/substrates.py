@@ -27,7 +27,9 @@ class Substrate:
         a, b = a[a != b].astype(np.int64), b[a != b].astype(np.int64)
         keys = np.sort(np.concatenate([a << 32 | b, b << 32 | a]))
         keys = keys[np.diff(keys, prepend=-1) != 0]
-        return cls(offsets_of(np.bincount(keys >> 32, minlength=nodes)), keys.astype(np.int32), names)
+        # Walks wait for memory more than for anything else, so the arrays are kept narrow.
+        offsets = offsets_of(np.bincount(keys >> 32, minlength=nodes)).astype(np.int32)
+        return cls(offsets, keys.astype(np.int32), names)
 
     @property
     def degrees(self) -> Array:

@@ -6,7 +6,8 @@ from delicious_assets.kernels import kernel, prange
 from delicious_assets.semantics.posts import Array, TagPosts, offsets_of
 from delicious_assets.semantics.substrates import Substrate
 
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_BLOCK = 1024
+_GOLDEN, _HALF, _ONE = np.uint64(0x9E3779B97F4A7C15), np.uint64(32), np.uint64(1)
 
 
 def walk_posts(
@@ -26,14 +27,16 @@ def walk(
 ) -> tuple[Array, Array]:
     """Where each walk starts among the steps, and the node after each step (-1 once a walk has ended).
 
-    Each walk has a random stream of its own, so threads cannot change the result.
+    A step's random number depends on the seed and its place alone, so threads cannot change the result.
     """
     if not 0 <= origin < len(substrate.offsets) - 1 or lengths.min(initial=0) < 0:
         raise ValueError("The origin must be a node of the substrate, and no length may be negative.")
     offsets = offsets_of(lengths)
     steps = np.full(offsets[-1], -1, np.int32)
     key = np.random.SeedSequence(seed).generate_state(1, np.uint64)[0]
-    _walk(substrate.offsets, substrate.neighbours, origin, self_avoiding, key, offsets, steps)
+    # Only the origin can lack a neighbour: every other node was reached by an edge.
+    if substrate.offsets[origin] < substrate.offsets[origin + 1]:
+        _walk(substrate.offsets, substrate.neighbours, origin, self_avoiding, key, offsets, steps)
     return offsets, steps
 
 
@@ -47,21 +50,79 @@ def _walk(
     offsets: Array,
     steps: Array,
 ) -> None:
-    for index in prange(len(offsets) - 1):
-        state, node, first = _mix(key + np.uint64(index) * _GOLDEN), origin, offsets[index]
-        for step in range(first, offsets[index + 1]):
-            start, degree = starts[node], starts[node + 1] - starts[node]
-            if degree == 0 or (
-                self_avoiding and _is_stuck(neighbours, start, degree, origin, steps, first, step)
-            ):
-                break
-            while True:
-                state += _GOLDEN
-                choice = (_mix(state) >> np.uint64(32)) * np.uint64(degree) >> np.uint64(32)
-                node = neighbours[np.uint64(start) + choice]
-                if not (self_avoiding and _is_visited(node, origin, steps, first, step)):
-                    break
-            steps[step] = node
+    for block in prange((len(offsets) - 2) // _BLOCK + 1):
+        bounds = offsets[block * _BLOCK : (block + 1) * _BLOCK + 1]
+        _walk_together(starts, neighbours, origin, self_avoiding, key, bounds, steps)
+
+
+@kernel()
+def _walk_together(
+    starts: Array,
+    neighbours: Array,
+    origin: int,
+    self_avoiding: bool,
+    key: np.uint64,
+    offsets: Array,
+    steps: Array,
+) -> None:
+    """Move a block of walks one step at a time, so that their waits for memory overlap."""
+    places, ends = np.empty(_BLOCK, np.uint64), np.empty(_BLOCK, np.uint64)
+    firsts, lasts = np.empty(_BLOCK, np.uint64), np.empty(_BLOCK, np.uint64)
+    nodes = np.empty(_BLOCK, np.int32)
+    going = taken = 0
+    for index in range(len(offsets) - 1):
+        places[going], ends[going], nodes[going] = offsets[index], offsets[index + 1], origin
+        going += offsets[index] < offsets[index + 1]
+    while going:
+        slots = np.uint64(going)
+        if self_avoiding:
+            for slot in range(slots):
+                place, draw = np.int64(places[slot]), _mix(key + places[slot] * _GOLDEN)
+                path = steps[place - taken : place]
+                nodes[slot] = _new_neighbour(starts, neighbours, nodes[slot], origin, path, draw)
+        else:
+            for slot in range(slots):
+                node = np.uint64(nodes[slot])
+                firsts[slot], lasts[slot] = starts[node], starts[node + _ONE]
+            for slot in range(slots):
+                firsts[slot] = _between(firsts[slot], lasts[slot], _mix(key + places[slot] * _GOLDEN))
+            for slot in range(slots):
+                nodes[slot] = neighbours[firsts[slot]]
+        kept = np.uint64(0)
+        for slot in range(slots):
+            place, end, node = places[slot], ends[slot], nodes[slot]
+            steps[place] = node
+            places[kept], ends[kept], nodes[kept] = place + _ONE, end, node
+            kept += np.uint64((place + _ONE < end) & (node >= 0))
+        going, taken = np.int64(kept), taken + 1
+
+
+@kernel()
+def _new_neighbour(
+    starts: Array, neighbours: Array, node: int, origin: int, path: Array, draw: np.uint64
+) -> int:
+    """A uniform choice among the neighbours not yet visited; -1 if there is none."""
+    first, last = np.uint64(starts[node]), np.uint64(starts[node + 1])
+    for edge in range(first, last):
+        if not _is_visited(neighbours[edge], origin, path):
+            while _is_visited(neighbours[_between(first, last, draw)], origin, path):
+                draw = _mix(draw + _GOLDEN)
+            return int(neighbours[_between(first, last, draw)])
+    return -1
+
+
+@kernel()
+def _is_visited(node: int, origin: int, path: Array) -> bool:
+    is_found = node == origin
+    for earlier in path:
+        is_found |= earlier == node
+    return is_found
+
+
+@kernel()
+def _between(first: np.uint64, last: np.uint64, draw: np.uint64) -> np.uint64:
+    """A uniform number from `first` up to, and without, `last`."""
+    return first + ((draw >> _HALF) * (last - first) >> _HALF)
 
 
 @kernel()
@@ -70,21 +131,3 @@ def _mix(state: np.uint64) -> np.uint64:
     state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return state ^ (state >> np.uint64(31))
-
-
-@kernel()
-def _is_visited(node: int, origin: int, steps: Array, first: int, step: int) -> bool:
-    is_found = node == origin
-    for earlier in range(first, step):
-        is_found |= steps[earlier] == node
-    return is_found
-
-
-@kernel()
-def _is_stuck(
-    neighbours: Array, start: int, degree: int, origin: int, steps: Array, first: int, step: int
-) -> bool:
-    for place in range(start, start + degree):
-        if not _is_visited(neighbours[place], origin, steps, first, step):
-            return False
-    return True

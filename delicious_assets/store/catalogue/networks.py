@@ -87,7 +87,7 @@ TABLES = (
     ),
     Table(
         "growth_steps",
-        "Steps in a tag's growth curve that come from one post or one user: the second paper's Fig. S1.",
+        "Steps in a tag's growth curve that come from one post or user: the second paper's Fig. S1.",
         (
             NETWORK,
             text(

@@ -20,7 +20,7 @@ _DISTANCE = (
 TABLES = (
     Table(
         "tag_fits",
-        "Whether walks, fitted on the earlier half of a tag's posts, predict the whole better than Zipf's law.",
+        "Whether walks, fitted on a tag's earlier half, predict the whole better than Zipf's law.",
         (
             NETWORK,
             text("winner", "`walk`, `zipf`, or `undecided` if the interval of the advantage holds zero."),

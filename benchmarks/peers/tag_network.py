@@ -1,0 +1,17 @@
+"""A synthetic network like a popular tag's: heavy-tailed, made of cliques, with one hub joined to all."""
+
+import numpy as np
+from scipy import sparse
+
+from delicious_assets.semantics.network import cooccurrence
+from delicious_assets.semantics.scenarios import Generator, build_substrate
+from delicious_assets.settings.semantics import Scenario
+
+
+def walk_network(posts: int, *, seed: int) -> sparse.csr_array:
+    """The network of so many walks, like those of the second paper's Fig. S5."""
+    nodes = 500_000 if posts > 1_000 else 5_000
+    scenario = Scenario(substrate="configuration", nodes=nodes, min_length=4, max_length=150)
+    generator = Generator(scenario, np.array(scenario.length_chances()), build_substrate(scenario))
+    rng = np.random.default_rng(seed)
+    return cooccurrence(generator.posts(posts, generator.origin(rng), rng))

@@ -1,0 +1,45 @@
+"""Small inputs, written out or drawn."""
+
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import polars as pl
+from hypothesis import strategies as st
+
+from delicious_assets.semantics.posts import TagPosts, offsets_of
+from delicious_assets.semantics.substrates import Substrate
+
+draws = st.lists(st.lists(st.integers(0, 14), max_size=7), min_size=1, max_size=40)
+
+
+def coded(lists):
+    flat = np.array([label for labels in lists for label in labels], np.int32)
+    return TagPosts.from_draws(offsets_of(np.array([len(labels) for labels in lists])), flat)
+
+
+def as_sets(posts):
+    return [set(part) for part in np.split(posts.labels[posts.codes], posts.offsets[1:-1])]
+
+
+def posts_frame(tag_lists, *, users=None, hours=24):
+    """Post i is by user u<i>, of bookmark b<i>, and `hours` after the one before."""
+    start = datetime(2008, 1, 1, tzinfo=UTC)
+    return pl.DataFrame(
+        {
+            "user_id": users or [f"u{i}" for i in range(len(tag_lists))],
+            "bookmark": [f"b{i}" for i in range(len(tag_lists))],
+            "tags": pl.Series([sorted(set(tags)) for tags in tag_lists], dtype=pl.List(pl.String)),
+            "posted_at": [start + timedelta(hours=hours * i) for i in range(len(tag_lists))],
+        }
+    ).with_columns(month=pl.col("posted_at").dt.strftime("%Y-%m"))
+
+
+def popularity(posts):
+    tags = pl.Series("tag", [tag for tags in posts["tags"] for tag in tags], pl.String)
+    return tags.value_counts(name="posts")
+
+
+def tree(branches, depth):
+    nodes = (branches ** (depth + 1) - 1) // (branches - 1)
+    children = np.arange(1, nodes)
+    return Substrate.from_edges(nodes, (children - 1) // branches, children)

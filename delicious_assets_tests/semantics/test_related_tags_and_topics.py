@@ -1,0 +1,92 @@
+from collections import Counter
+from itertools import combinations
+
+import numpy as np
+import pytest
+from hypothesis import given
+from sklearn.metrics import adjusted_rand_score
+from sklearn.metrics.pairwise import cosine_similarity
+
+from delicious_assets.errors import TooLittleData
+from delicious_assets.semantics.focus import tag_posts
+from delicious_assets.semantics.measures import measure, network_tables
+from delicious_assets.semantics.related import related_tags
+from delicious_assets.semantics.tag_map import neighbourhood_map
+from delicious_assets.semantics.topics import find_topics
+from delicious_assets.semantics.vocabulary import merge_pairs, tag_pairs
+from delicious_assets_tests.semantics.made import draws, popularity, posts_frame
+
+CUT_DOWN = {"core_tags": 40, "exact_pairs": 10, "profile_tags": 6}
+
+
+@pytest.fixture(scope="module")
+def planted():
+    """Four topics a to d of 30 tags each. One post in ten strays into another."""
+    rng, chances = np.random.default_rng(0), 1 / np.arange(1, 31)
+    lists = [
+        [f"{'abcd'[i % 4]}{n}" for n in rng.choice(30, 3, p=chances / chances.sum())]
+        + [f"{rng.choice(list('abcd'))}0"] * (i % 10 == 0)
+        for i in range(2_000)
+    ]
+    return posts_frame(lists)
+
+
+def merged(posts, **options):
+    return merge_pairs(tag_pairs(posts), popularity(posts), **options)
+
+
+@given(draws)
+def test_monthly_pairs_are_those_counted_one_post_at_a_time(lists):
+    posts = posts_frame([map(str, labels) for labels in lists], hours=100)
+    small = [(month, tags) for month, tags in posts.select("month", "tags").rows() if len(tags) <= 5]
+    expected = Counter((month, *pair) for month, tags in small for pair in combinations(tags, 2))
+    assert {row[:3]: row[3] for row in tag_pairs(posts, max_tags=5).pl().rows()} == expected
+
+
+@pytest.mark.parametrize("options", [{}, CUT_DOWN])
+def test_related_tags_agree_with_scikit_learn(planted, options):
+    vocabulary = merged(planted, **options)
+    place = {tag: code for code, tag in enumerate(vocabulary.tags["tag"])}
+    weights = np.zeros((len(place), len(place)))
+    for tags in planted["tags"].to_list():
+        weights[np.ix_(*[[place[tag] for tag in tags]] * 2)] += 1
+    np.fill_diagonal(weights, 0)
+    if options:
+        weights[:, 40:] = 0
+        np.put_along_axis(weights, np.argsort(-weights, kind="stable")[:, 6:], 0, axis=1)
+    cosines = cosine_similarity(weights)
+    np.fill_diagonal(cosines, 0)
+    cosines[:, vocabulary.tags["posts"].to_numpy() < 20] = 0
+    if options:
+        cosines[:, 40:] = cosines[40:, 25:] = 0
+
+    found = related_tags(vocabulary, top=3, min_posts=20, anchor_tags=25).pl()
+    assert len(found) == 3 * len(place)
+    for tag, other, rank, cosine in found.rows():
+        assert cosine == pytest.approx(cosines[place[tag], place[other]])
+        assert cosine == pytest.approx(np.sort(cosines[place[tag]])[-rank])
+
+
+@pytest.mark.parametrize("options", [{}, CUT_DOWN])
+def test_planted_topics_are_recovered_whatever_the_row_order(planted, options):
+    found = find_topics(merged(planted, **options))
+    assert len(found.members) == 120
+    assert adjusted_rand_score(found.members["tag"].str.head(1), found.members["topic"]) == 1
+    assert found.topics["assignments"].is_sorted(descending=True)
+    assert find_topics(merged(planted.reverse(), **options)).members.equals(found.members)
+
+
+def test_tags_that_never_meet_have_no_topic():
+    assert set(find_topics(merged(posts_frame([["a", "b"], ["c"]]))).members["tag"]) == {"a", "b"}
+    with pytest.raises(TooLittleData, match="two or more tags"):
+        merged(posts_frame([["a"], []]))
+
+
+def test_the_map_puts_a_topics_tags_together(planted):
+    named = tag_posts(posts_frame([["all", *tags] for tags in planted["tags"].to_list()]), "all")
+    tables, members = network_tables(named, measure(named.posts)), find_topics(merged(planted)).members
+    places = neighbourhood_map(tables["nodes"], tables["edges"], members, tags=40).places
+    xy, topic = places.select("x", "y").to_numpy(), places["topic"].to_numpy()
+    apart, is_same = np.linalg.norm(xy[:, None] - xy, axis=2), topic[:, None] == topic
+    assert len(places) == 40 and "all" not in places["tag"]
+    assert apart[is_same].mean() < apart[~is_same].mean() / 2
