@@ -1,6 +1,7 @@
 """RSS, RDF and Atom feeds. The author is the user; tags are categories or a space-separated dc:subject."""
 
 import html
+import re
 from contextlib import suppress
 from datetime import UTC
 from email.utils import parsedate_to_datetime
@@ -14,6 +15,7 @@ from delicious_assets.sources.markup import Element
 ROOTS = {"rss": "RSS", "RDF": "RDF", "feed": "Atom"}
 
 _DC = "{http://purl.org/dc/elements/1.1/}"
+_SAVER = re.compile(r"^\[from [^\]]+\] ")  # Delicious puts this before a title.
 _ABOUT = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}about"
 
 
@@ -34,7 +36,7 @@ def entries_of(document: str, default_user: str) -> list[dict[str, Any]]:
         markup.entry(
             _author(item) or user,
             _link(item),
-            _text(item, "title"),
+            _SAVER.sub("", _text(item, "title") or "") or None,
             _time(item),
             _tags(item),
             is_pinboard=is_pinboard,

@@ -4,7 +4,7 @@ from delicious_assets.errors import InputError
 
 MB = 1 << 20
 
-LINE = 4 * MB
+LINE = 2_000_000
 """Characters in one line or one quoted cell of a table."""
 COLUMNS = 2_000
 HEADER_ROWS = 50

@@ -62,7 +62,7 @@ def entry(
 
 def part_of(file: File, format: str, entries: list[dict[str, Any]]) -> Part:
     """Entries with no user are those of the file's owner."""
-    frame = pl.DataFrame(entries, schema=_ENTRY).with_row_index("row", 1).rename({"private": "is_private"})
+    frame = pl.DataFrame(entries, schema=_ENTRY).rename({"private": "is_private"})
     user = pl.col("user").replace("", None)
     is_owned = frame.select(user.is_null().any()).item() and not file.options.columns.user_name
     rows = sql("FROM entries", entries=frame.with_columns(user.fill_null(pl.lit(file.owner))))

@@ -11,7 +11,7 @@ from delicious_assets.sources import outputs
 from delicious_assets.sources.discovery import find_set
 from delicious_assets.sources.file import File, blamed
 from delicious_assets.sources.records import NotData, Parsed, Part, ReadOptions, Source
-from delicious_assets.sources.rules import PRIVATE, USED, Judged, judge
+from delicious_assets.sources.rules import Judged, judge
 from delicious_assets.sources.unpacking import Unpacker
 
 
@@ -23,10 +23,10 @@ def parse(source: Source, options: ReadOptions, folder: Path) -> Parsed:
     with TemporaryDirectory(dir=folder) as scratch, blamed(source.name):
         parts, skipped = _read(list(_files(source, options, Path(scratch))))
         judged = []
-        for part in parts:
+        for number, part in enumerate(parts):
             if part.kind != "titles":
                 with blamed(part.member):
-                    judged.append(judge(part, options, now))
+                    judged.append(judge(part, options, now, Path(scratch, f"{number}.parquet")))
         outputs.write(judged, [part for part in parts if part.kind == "titles"], options, folder)
     return _account(judged, skipped)
 
@@ -69,9 +69,9 @@ def _account(judged: list[Judged], skipped: list[str]) -> Parsed:
     return Parsed(
         format=", ".join(sorted({part.format for part in parts})),
         rows_read=sum(part.count for part in parts),
-        rows_used=sum(j.verdicts.get(USED, 0) for j in judged),
+        rows_used=sum(j.used for j in judged),
         rows_rejected=sum(sum(j.reasons.values()) for j in judged),
-        rows_private=sum(j.verdicts.get(PRIVATE, 0) for j in judged),
+        rows_private=sum(j.private for j in judged),
         private_tags=sum(j.private_tags for j in judged),
         time_zone=min((part.time_zone for part in parts if part.time_zone), default=None),
         is_named_after_file=any(part.is_named_after_file for part in parts),

@@ -6,7 +6,7 @@ from delicious_assets.engine import Query, sql
 
 # 64 bits: a million users collide with a chance of 3 in 100 million.
 _DIGITS = 16
-_STATUS = r"^https?://[^/]+/(?:(?:ap/)?users/[^/]+/statuses|@[^/]+)/\w+/?$"
+_STATUS = r"^https?://[^/]+/(?:(?:ap/)?users/[^/]+/statuses|@[^/]+)/\w+(?:[/?#].*)?$"
 
 
 def pseudonym(name: str, key: str) -> str:

@@ -11,6 +11,10 @@ from delicious_assets.engine import Query
 from delicious_assets.errors import InputError
 from delicious_assets.settings.reading import ColumnSettings, PostSettings, TagSettings
 
+Kind = Literal["posts", "follows", "titles"]
+EMPTY = "empty"
+"""The fault of a row that is not counted at all."""
+
 
 class NotData(InputError):
     """A file that is no kind of posts or follows. A broken one is a plain InputError, and never skipped."""
@@ -62,21 +66,23 @@ class Parsed(BaseModel):
 class Part:
     """Rows as a format found them, before any rule is applied.
 
-    posts:    row, user, bookmark, time; optionally tag or tags (a list), private_tags, is_private, title
-    follows:  row, user (the fan), followed; optionally time
+    posts:    user, bookmark, time; optionally tag or tags (a list), private_tags, is_private, title
+    follows:  user (the fan), followed; optionally time
     titles:   bookmark, title, url
 
-    A `fault` column gives a reason to reject a row that only the format can know.
+    A `fault` column gives a reason to reject a row that only the format can know, or EMPTY. Rows keep the
+    file's order, which numbers them. A format that joins or filters them gives each its `row` instead.
     """
 
     format: str
-    kind: Literal["posts", "follows", "titles"]
+    kind: Kind
     rows: Query
     count: int = 0
     """How many rows the file holds, counted without `rows`."""
     member: str | None = None
     time_zone: str | None = None
     is_named_after_file: bool = False
+    first_row: int = 1
     cut_row: int | None = None
     """The last row, if the file ends in the middle of it."""
     skipped: tuple[str, ...] = ()

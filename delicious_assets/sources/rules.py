@@ -1,23 +1,34 @@
-"""The rules that sort a part's rows into used, rejected and private."""
+"""The rules that sort a part's rows into used, rejected and private.
 
-from dataclasses import dataclass, replace
+The source is parsed once, into a file of judged rows. Counts and tables are cheap queries on that file.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 
 import polars as pl
 
-from delicious_assets.engine import Query, sql
+from delicious_assets.engine import Query, file_literal, parquet, sql
 from delicious_assets.errors import InputError
-from delicious_assets.sources.records import Part, ReadOptions
+from delicious_assets.sources.records import EMPTY, Part, ReadOptions
 from delicious_assets.sources.tags import trimmed
-from delicious_assets.sources.times import Clock, day_order
+from delicious_assets.sources.times import Clock
 
-USED, PRIVATE, FUTURE = "used", "private", "time in the future"
+PRIVATE, FUTURE = "private", "time in the future"
 
 _EARLIEST = int(datetime(1995, 1, 1, tzinfo=UTC).timestamp()) * 1_000_000
 _LATEST = int(datetime(9999, 1, 1, tzinfo=UTC).timestamp()) * 1_000_000
-_OPTIONAL = {"time": "VARCHAR", "fault": "VARCHAR", "is_private": "BOOLEAN", "private_tags": "VARCHAR[]"}
+_OPTIONAL = {
+    **dict.fromkeys(["time", "fault", "tag", "title"], "VARCHAR"),
+    **dict.fromkeys(["tags", "private_tags"], "VARCHAR[]"),
+    **{"row": "BIGINT", "is_private": "BOOLEAN"},
+}
+_QUICKLY = "FORMAT parquet, COMPRESSION lz4_raw, DICTIONARY_SIZE_LIMIT 0"
 _WAY_OUT = {
-    "unreadable time": "Give its spelling with --set columns.date_format=%d/%m/%Y, or its column with columns.time",
+    "unreadable time": "Give its spelling with --set columns.date_format, or its column with columns.time",
+    "time before 1995": "If the times are in another column, name it with --set columns.time=NAME",
     "no user": "Name the column with --set columns.user=NAME",
     "no bookmark": "Name the column with --set columns.bookmark=NAME",
     "more cells than columns": "Put quotation marks round cells that hold the delimiter",
@@ -27,68 +38,89 @@ _WAY_OUT = {
 
 @dataclass(frozen=True)
 class Judged:
-    """A part's rows with `micros` and a `verdict`: USED, PRIVATE or the reason for rejecting the row."""
+    """A part's rows in a file, in their order.
+
+    Its columns: `user`, `other` (the bookmark or the followed user), `micros`, `title`, either `tag` or
+    `tags`, and `verdict`, which is null for a row that is used.
+    """
 
     part: Part
-    rows: Query
-    verdicts: dict[str, int]
+    path: Path
+    used: int
+    private: int
+    reasons: dict[str, int]
     private_tags: int
     next_future: int | None
 
-    @property
-    def reasons(self) -> dict[str, int]:
-        return {verdict: rows for verdict, rows in self.verdicts.items() if verdict not in (USED, PRIVATE)}
 
-    def rejected(self) -> Query:
-        text = f"SELECT row, verdict AS reason FROM rows WHERE verdict NOT IN ('{USED}', '{PRIVATE}')"
-        return sql(text, rows=self.rows)
-
-
-def judge(part: Part, options: ReadOptions, now: datetime) -> Judged:
-    """Apply the rules, in one pass that only counts. Refuses a part that is mostly rejected."""
-    clock = Clock(options.posts.time_zone or part.time_zone or "UTC", options.columns.date_format)
-    rows = _with_verdicts(part, clock, options, now)
-    counts = _count(rows)
-    if not _is_day_first(counts, clock.date_format):
-        rows = _with_verdicts(part, replace(clock, is_day_first=False), options, now)
-        counts = _count(rows)
+def judge(part: Part, options: ReadOptions, now: datetime, path: Path) -> Judged:
+    """Apply the rules. A part that is empty, truncated or mostly rejected is an error."""
+    clock = Clock.of(options.posts.time_zone or part.time_zone or "UTC", options.columns.date_format)
+    counts = _write(_with_verdicts(part, clock, options, now), path)
+    shown = dict(counts.drop_nulls("day_order").sort("example").select("day_order", "example").iter_rows())
+    if (settled := clock.settled_by(shown)) != clock:
+        counts = _write(_with_verdicts(part, settled, options, now), path)
+    verdicts = dict(counts.group_by("verdict").agg(pl.sum("rows")).sort("verdict").iter_rows())
     judged = Judged(
         part,
-        rows,
-        verdicts=dict(counts.group_by("verdict").agg(pl.sum("rows")).sort("verdict").iter_rows()),
-        private_tags=0 if options.posts.include_private else int(counts["private_tags"].sum()),
+        path,
+        used=verdicts.pop(None, 0),
+        private=verdicts.pop(PRIVATE, 0),
+        reasons=verdicts,
+        private_tags=int(counts.filter(pl.col("verdict").is_null())["private_tags"].sum()),
         next_future=counts.filter(verdict=FUTURE).select(pl.min("earliest")).item(),
     )
     _refuse_if_broken(judged)
     return judged
 
 
+def rejected(judged: Sequence[Judged]) -> Query:
+    """The `row` and `reason` of each rejected row, and as `part` the position of its part."""
+    return sql(
+        f"""
+        SELECT part, coalesce(row, first_row + file_row_number) AS row, verdict AS reason
+        FROM read_parquet([{", ".join(file_literal(j.path) for j in judged)}], hive_partitioning = false)
+        JOIN parts ON part = file_index
+        WHERE verdict NOT IN ('{PRIVATE}', '{EMPTY}')
+        """,
+        parts=pl.DataFrame({"first_row": [j.part.first_row for j in judged]}).with_row_index("part"),
+    )
+
+
 def _with_verdicts(part: Part, clock: Clock, options: ReadOptions, now: datetime) -> Query:
     types = part.rows.types()
     absent = "".join(f", NULL::{kind} AS {name}" for name, kind in _OPTIONAL.items() if name not in types)
-    other = "bookmark" if part.kind == "posts" else "followed"
     time_type = types.get("time", "VARCHAR")
     has_no_time = f"micros IS NULL AND ({trimmed('time::VARCHAR')}) IS NULL"
-    own_rules = {
-        "posts": f"WHEN bookmark IS NULL THEN 'no bookmark' WHEN {has_no_time} THEN 'no time'",
-        "follows": f"""WHEN followed IS NULL THEN 'no followed user' WHEN followed = "user" THEN 'follows self'
-            WHEN {has_no_time} THEN '{USED}'""",
-    }
+    if part.kind == "posts":
+        other, own_rules = (
+            "bookmark",
+            f"WHEN other IS NULL THEN 'no bookmark' WHEN {has_no_time} THEN 'no time'",
+        )
+    else:
+        other = "followed"
+        own_rules = f"""WHEN other IS NULL THEN 'no followed user' WHEN other = "user" THEN 'follows self'
+            WHEN {has_no_time} THEN NULL"""
+    shows_private = options.posts.include_private
+    tags = "list_concat(tags, private_tags)" if shows_private else "tags"
     return sql(
         f"""
-        SELECT *, CASE
-            WHEN is_private AND {not options.posts.include_private} THEN '{PRIVATE}'
-            WHEN fault IS NOT NULL THEN fault
-            WHEN "user" IS NULL THEN 'no user'
-            {own_rules[part.kind]}
-            WHEN micros IS NULL OR micros > {_LATEST} THEN 'unreadable time'
-            WHEN micros < {_EARLIEST} THEN 'time before 1995'
-            WHEN micros > {int(now.timestamp() * 1e6)} THEN '{FUTURE}'
-            ELSE '{USED}' END AS verdict
+        SELECT row::BIGINT AS row, "user", other, micros, title, tag, if(len({tags}) > 0, {tags}, NULL) AS tags,
+            if({shows_private}, NULL, len(private_tags)) AS private_tags,
+            day_order, if(day_order IS NULL, NULL, time::VARCHAR) AS example,
+            CASE
+                WHEN is_private AND NOT {shows_private} THEN '{PRIVATE}'
+                WHEN fault IS NOT NULL THEN fault
+                WHEN "user" IS NULL THEN 'no user'
+                {own_rules}
+                WHEN micros IS NULL OR micros > {_LATEST} THEN 'unreadable time'
+                WHEN micros < {_EARLIEST} THEN 'time before 1995'
+                WHEN micros > {int(now.timestamp() * 1e6)} THEN '{FUTURE}'
+            END AS verdict
         FROM (
-            SELECT * REPLACE ({trimmed('"user"')} AS "user", {trimmed(other)} AS {other}),
+            SELECT * REPLACE ({trimmed('"user"')} AS "user"), {trimmed(other)} AS other,
                 {clock.micros("time", time_type)} AS micros,
-                {day_order("time") if time_type == "VARCHAR" else "NULL::VARCHAR"} AS day_order
+                {clock.day_order("time") if time_type == "VARCHAR" else "NULL::VARCHAR"} AS day_order
             FROM (SELECT *{absent} FROM found)
         )
         """,
@@ -96,60 +128,37 @@ def _with_verdicts(part: Part, clock: Clock, options: ReadOptions, now: datetime
     )
 
 
-def _count(rows: Query) -> pl.DataFrame:
+def _write(rows: Query, path: Path) -> pl.DataFrame:
+    """Write the judged rows, and count them."""
+    rows.write(path, _QUICKLY)
     return sql(
         f"""
-        SELECT verdict, day_order, count(*) AS rows, min(micros) AS earliest,
-            min(time::VARCHAR) FILTER (day_order IS NOT NULL) AS example,
-            coalesce(sum(len(private_tags)) FILTER (verdict = '{USED}'), 0)::BIGINT AS private_tags
-        FROM rows GROUP BY ALL
+        SELECT verdict, day_order, count(*) AS rows, min(micros) AS earliest, min(example) AS example,
+            coalesce(sum(private_tags), 0)::BIGINT AS private_tags
+        FROM rows WHERE verdict IS DISTINCT FROM '{EMPTY}' GROUP BY ALL
         """,
-        rows=rows,
+        rows=parquet([path]),
     ).pl()
-
-
-def _is_day_first(counts: pl.DataFrame, date_format: str | None) -> bool:
-    """Settle dates such as 03/04/2008 by the file's other dates, else by the setting."""
-    shown = dict(counts.drop_nulls("day_order").sort("example").select("day_order", "example").iter_rows())
-    orders = shown.keys() & {"day", "month"}
-    if len(orders) == 1:
-        return "day" in orders
-    if date_format and "%d" in date_format and "%m" in date_format:
-        return (
-            ("month" not in shown
-            and "either" not in shown)
-            or date_format.index("%d") < date_format.index("%m")
-        )
-    if orders:
-        cause = f"{shown['day']} has the day first and {shown['month']} the month"
-    elif "either" in shown:
-        cause = f"no date shows whether {shown['either']} has the day or the month first"
-    else:
-        return True
-    raise InputError(f"{cause}. Say which with --set columns.date_format=%d/%m/%Y or %m/%d/%Y")
 
 
 def _refuse_if_broken(judged: Judged) -> None:
     part, reasons = judged.part, judged.reasons
-    total, rejected = sum(judged.verdicts.values()), sum(reasons.values())
+    count = sum(reasons.values())
+    total = count + judged.used + judged.private
     if part.kind == "posts" and not total:
         raise InputError(f"read as {part.format}, but holds no posts")
-    if (
-        part.cut_row
-        and rejected
-        and part.cut_row == sql("SELECT max(row) FROM r", r=judged.rejected()).value()
-    ):
+    if not count or not (part.cut_row or count * 2 > total):
+        return
+    spans = "SELECT reason, min(row) AS first, max(row) AS last FROM rows GROUP BY reason"
+    places = sql(spans, rows=rejected([judged])).pl()
+    if part.cut_row == places["last"].max():
         raise InputError(
-            f"ends in the middle of row {part.cut_row}, so is truncated. Download it again, or remove that row"
+            f"ends in the middle of row {part.cut_row}, so is truncated. Get it again, or remove that row"
         )
-    if rejected * 2 > total:
+    if count * 2 > total:
         reason = max(reasons, key=reasons.__getitem__)
-        first = sql(
-            "SELECT min(row) FROM r SEMI JOIN w USING (reason)",
-            r=judged.rejected(),
-            w=pl.DataFrame({"reason": [reason]}),
-        ).value()
         raise InputError(
-            f"read as {part.format}, but {rejected:,} of its {total:,} rows are rejected, most often for "
-            f"'{reason}' (first at row {first}). {_WAY_OUT.get(reason, 'Correct or remove those rows')}"
+            f"read as {part.format}, but {count:,} of its {total:,} rows are rejected, most often for "
+            f"'{reason}' (first at row {places.filter(reason=reason)['first'].item()}). "
+            + _WAY_OUT.get(reason, "Correct or remove those rows")
         )

@@ -6,7 +6,7 @@ from delicious_assets.engine import Query, literal, sql
 from delicious_assets.errors import InputError
 from delicious_assets.settings.reading import TagSettings
 
-_SPACE = r"[\s\pZ\x0b\x{85}]"
+_SPACE = r"[\s\pZ\x00\x0b\x{85}]"
 _MARKS = {"|": "pipe", ";": "semicolon", ",": "comma"}
 # A JSON array, a Python list or a PostgreSQL array.
 _BRACKETED = r"\s*(\[.*\]|\{.*\})\s*"
@@ -16,7 +16,8 @@ _QUOTED = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 
 def trimmed(text: str) -> str:
     """Text without white space at its ends, or null if nothing is left."""
-    return f"""CASE WHEN ascii({text}) BETWEEN 33 AND 126 AND ascii(right({text}, 1)) BETWEEN 33 AND 126 THEN {text}
+    is_bare = f"ascii({text}) BETWEEN 33 AND 126 AND ascii(right({text}, 1)) BETWEEN 33 AND 126"
+    return f"""CASE WHEN {is_bare} THEN {text}
         ELSE nullif(regexp_replace({text}, '^{_SPACE}+|{_SPACE}+$', '', 'g'), '') END"""
 
 
@@ -112,7 +113,8 @@ def changes(settings: TagSettings) -> Query:
         WITH bare AS (SELECT {trimmed("tag")} AS tag, {trimmed("becomes")} AS becomes FROM written),
         clean AS (SELECT {cleaned("tag")} AS tag, {cleaned("becomes")} AS becomes FROM bare),
         dropped AS (SELECT tag FROM clean WHERE becomes IS NULL AND tag IS NOT NULL)
-        SELECT tag, min(becomes) FILTER (tag NOT IN (FROM dropped) AND becomes NOT IN (FROM dropped)) AS becomes
+        SELECT tag,
+            min(becomes) FILTER (tag NOT IN (FROM dropped) AND becomes NOT IN (FROM dropped)) AS becomes
         FROM clean GROUP BY tag
         """,
         written=written,

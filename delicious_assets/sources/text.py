@@ -53,9 +53,18 @@ def line(stream: TextIO, begun: int = 0) -> str:
     rest = stream.readline(limits.LINE - begun + 1)
     if begun + len(rest.removesuffix("\n")) > limits.LINE:
         raise InputError(
-            f"a line is longer than the limit of {limits.LINE:,} characters. Write one row a line"
+            f"a line or a row is longer than the limit of {limits.LINE:,} characters. "
+            "Write one row a line, and look for a quotation mark that is not closed"
         )
     return rest
+
+
+def continuation(stream: TextIO) -> Iterator[str]:
+    """Further lines of a row that has begun, up to the limit of one line."""
+    size = 0
+    while more := line(stream, size):
+        yield more
+        size = min(size + len(more), limits.LINE)
 
 
 def matches(block: str, pattern: str) -> bool:

@@ -3,9 +3,11 @@
 The branches of a CASE run only on the rows that reach them, so the common spellings stay cheap.
 """
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 
 from delicious_assets.engine import literal
+from delicious_assets.errors import InputError
 
 _ZONE_MINUTES = {
     **dict.fromkeys(["z", "ut", "utc", "gmt", "wet"], 0),
@@ -41,7 +43,45 @@ class Clock:
     date_format: str | None = None
     is_day_first: bool = True
 
+    @classmethod
+    def of(cls, zone: str, date_format: str | None) -> "Clock":
+        return cls(zone, date_format, is_day_first=_order_in(date_format) != "month")
+
+    def settled_by(self, shown: dict[str, str]) -> "Clock":
+        """The clock for a file, given an example of each `day_order` in it.
+
+        What the file proves goes before the setting, which may have been meant for another file.
+        """
+        proved, stated = shown.keys() & {"day", "month"}, _order_in(self.date_format)
+        if len(proved) == 1 and stated not in proved:
+            return replace(
+                self, date_format=None if stated else self.date_format, is_day_first="day" in proved
+            )
+        if stated or not (proved or "either" in shown):
+            return self
+        cause = f"no date shows whether {shown.get('either')} has the day or the month first"
+        if proved:
+            cause = f"{shown['day']} has the day first and {shown['month']} the month"
+        raise InputError(f"{cause}. Say which with --set columns.date_format=%d/%m/%Y or %m/%d/%Y")
+
+    def day_order(self, text: str) -> str:
+        """What a date such as 03/04/2008 shows: 'day' or 'month' first, 'either', or null.
+
+        Dates with dots have the day first wherever they are in use, so they raise no doubt.
+        """
+        first, second = "try_cast(d.a AS INTEGER)", "try_cast(d.b AS INTEGER)"
+        shown = f"""CASE
+            WHEN least({first}, {second}) NOT BETWEEN 1 AND 12 OR greatest({first}, {second}) > 31 THEN NULL
+            WHEN {first} > 12 THEN 'day' WHEN {second} > 12 THEN 'month'
+            WHEN {first} <> {second} AND d.mark <> '.' THEN 'either' END"""
+        parts = f"regexp_extract(trim({text}), {literal(_NUMERIC_DATE)}, ['a', 'mark', 'b'])"
+        is_known = f"{text} LIKE '____-%-%' OR try_cast({text} AS BIGINT) IS NOT NULL"
+        if self.date_format and not _order_in(self.date_format):
+            is_known += f" OR {self._as_stated(text)} IS NOT NULL"
+        return f"CASE WHEN {is_known} THEN NULL ELSE {_let('d', parts, shown)} END"
+
     def micros(self, column: str, sql_type: str) -> str:
+        """The time in a column of any type."""
         if sql_type == "TIMESTAMP WITH TIME ZONE":
             return f"try(epoch_us({column}))"
         if sql_type.startswith(("TIMESTAMP", "DATE")):
@@ -60,18 +100,17 @@ class Clock:
             WHEN regexp_full_match({text}, '\\s*-?\\d{{1,19}}([.,]\\d+)?\\s*')
                 THEN {self._number(f"replace(trim({text}), ',', '.')")}
             ELSE {self._spelt(text)} END"""
-        if self.date_format is None:
-            return usual
-        parsed = f"try_strptime(trim({text}), {literal(self.date_format)})"
-        has_zone = "%z" in self.date_format.lower()
-        return (
-            f"coalesce({f'epoch_us({parsed})' if has_zone else self._local(f'{parsed}::TIMESTAMP')}, {usual})"
-        )
+        return f"coalesce({self._as_stated(text)}, {usual})" if self.date_format else usual
+
+    def _as_stated(self, text: str) -> str:
+        parsed = f"try(try_strptime(trim({text}), {literal(self.date_format)}))"
+        has_zone = "%z" in str(self.date_format).lower()
+        return f"epoch_us({parsed})" if has_zone else self._local(f"{parsed}::TIMESTAMP")
 
     def _local(self, timestamp: str) -> str:
         if self.zone == "UTC":
             return f"epoch_us({timestamp})"
-        return f"epoch_us(timezone({literal(self.zone)}, {timestamp}))"
+        return f"try(epoch_us(timezone({literal(self.zone)}, {timestamp})))"
 
     def _number(self, text: str) -> str:
         """The ranges that the units give for the years since 1995 do not overlap."""
@@ -118,16 +157,10 @@ class Clock:
         )
 
 
-def day_order(column: str) -> str:
-    """SQL for what a date such as 03/04/2008 shows: 'day' or 'month' first, 'dotted', 'either' or null."""
-    first, second = "try_cast(d.a AS INTEGER)", "try_cast(d.b AS INTEGER)"
-    shown = f"""CASE
-        WHEN least({first}, {second}) NOT BETWEEN 1 AND 12 OR greatest({first}, {second}) > 31 THEN NULL
-        WHEN {first} > 12 THEN 'day' WHEN {second} > 12 THEN 'month'
-        WHEN {first} <> {second} THEN if(d.mark = '.', 'dotted', 'either') END"""
-    parts = f"regexp_extract(trim({column}), {literal(_NUMERIC_DATE)}, ['a', 'mark', 'b'])"
-    return f"""CASE WHEN {column} LIKE '____-%-%' OR try_cast({column} AS BIGINT) IS NOT NULL THEN NULL
-        ELSE {_let("d", parts, shown)} END"""
+def _order_in(date_format: str | None) -> str | None:
+    """Whether a format starts with the 'day' and then the month, or with the 'month' and then the day."""
+    codes = "".join(re.findall("%([dmyY])", date_format or ""))
+    return {"dm": "day", "md": "month"}.get(codes[:2])
 
 
 def _let(name: str, value: str, body: str) -> str:

@@ -1,4 +1,4 @@
-"""The formats. Each is a function that gives a part, or None if the file is not its own, and is listed here."""
+"""The formats. Each is a function, listed here, that gives a part or None for a file of another format."""
 
 import re
 from collections.abc import Callable, Iterable

@@ -5,7 +5,7 @@ from typing import TextIO
 
 from delicious_assets.engine import sql
 from delicious_assets.errors import InputError
-from delicious_assets.sources import limits, text
+from delicious_assets.sources import text
 from delicious_assets.sources.file import File
 from delicious_assets.sources.records import Part
 from delicious_assets.sources.tables import delimited
@@ -33,7 +33,7 @@ def read(files: dict[str, File]) -> list[Part]:
         FROM tas LEFT JOIN (SELECT c0 AS post, min(c1) AS bookmark FROM bookmarks GROUP BY c0) ON c2 = post
         WHERE c3 IS DISTINCT FROM '2'
         """,
-        tas=tas.rows,
+        tas=tas.numbered(),
         bookmarks=bookmarks.rows,
     )
     titles = sql("SELECT c1 AS bookmark, c3 AS title, c2 AS url FROM bookmarks", bookmarks=bookmarks.rows)
@@ -57,10 +57,14 @@ def _cells(file: File, width: int) -> Cells:
 
 def _unescape(block: str, stream: TextIO) -> str:
     """Undo mysqldump's escapes. Tabs and line ends inside a cell become spaces."""
-    lines, size = [block], 0
-    while (len(lines[-1]) - 1 - len(lines[-1][:-1].rstrip("\\"))) % 2 and (more := text.line(stream, size)):
-        lines.append(more)
-        size = min(size + len(more), limits.LINE)
+    lines, more = [block], text.continuation(stream)
+    while _ends_escaped(lines[-1]) and (line := next(more, "")):
+        lines.append(line)
     special = {"N": "", "\n": " ", "\t": " ", "0": " "}
     plain = re.sub(r"\\(.)", lambda found: special.get(found[1], found[1]), "".join(lines), flags=re.DOTALL)
     return plain if plain.endswith("\n") else plain + "\n"
+
+
+def _ends_escaped(lines: str) -> bool:
+    body = lines.removesuffix("\n")
+    return (len(body) - len(body.rstrip("\\"))) % 2 == 1

@@ -3,7 +3,6 @@
 import re
 from typing import NamedTuple
 
-from delicious_assets.engine import sql
 from delicious_assets.sources import limits
 from delicious_assets.sources.file import File
 from delicious_assets.sources.records import Part
@@ -24,13 +23,13 @@ _DUMPS = (
     _Dump(
         "PINTS",
         # A log has the same shape.
-        rf"{_TIME}\t(?!(?:DEBUG|INFO|WARN|WARNING|ERROR)\t)[^\t]+\t[^\t]+\t[^\t]*",
+        rf"{_TIME}\t(?!(?:DEBUG|INFO|WARN|WARNING|ERROR)\t)[^\t]+\t[^\t]+\t[^\t]*\t*",
         "\t",
         'c0 AS time, c1 AS "user", c2 AS bookmark, c3 AS tag, fault',
     ),
     _Dump(
         "CiteULike",
-        rf"\d+\|[^|]+\|{_TIME}[^|]*\|[^|]*",
+        rf"\d+\|[^|]+\|{_TIME}[^|]*\|[^|]*\|*",
         "|",
         "c0 AS bookmark, c1 AS \"user\", c2 AS time, nullif(c3, 'no-tag') AS tag, fault",
     ),
@@ -39,7 +38,7 @@ _DUMPS = (
         r'"[^"]+";"[^"]+";"\d{9,13}";".*',
         # TagRec does not escape quotes. Any number of fields may follow the tags.
         '";"',
-        """c0[2:] AS "user", c1 AS bookmark, c2 AS time,
+        """c0[2:] AS "user", c1 AS bookmark, c2 AS time, nullif(fault, 'more cells than columns') AS fault,
         string_split(if(c4 IS NULL, regexp_replace(c3, '";?\\s*$', ''), c3), ',') AS tags""",
     ),
 )
@@ -50,6 +49,5 @@ def read(file: File) -> Part | None:
     for dump in _DUMPS:
         if sum(bool(re.fullmatch(dump.line, line)) for line in lines) * 5 >= max(len(lines), 1):
             cells = delimited.read(file, Dialect(dump.delimiter, is_quoted=False, is_lenient=True), 4)
-            rows = sql(f"SELECT row, {dump.columns} FROM cells", cells=cells.rows)
-            return Part(dump.format, "posts", rows, cells.count, cut_row=cells.cut_row)
+            return cells.part(dump.format, "posts", dump.columns)
     return None

@@ -1,4 +1,4 @@
-"""Delicious's and Pinboard's JSON feeds: `u` the URL, `d` the title, `dt` the time, `a` the user, `t` the tags."""
+"""Delicious's and Pinboard's JSON feeds: `u` (URL), `d` (title), `dt` (time), `a` (user) and `t` (tags)."""
 
 from delicious_assets.sources import tags
 from delicious_assets.sources.records import Part

@@ -20,9 +20,16 @@ def read(files: dict[str, File]) -> list[Part]:
     if "tags.dat" not in files:
         raise InputError("a HetRec set needs tags.dat for the names of its tags. Put it beside the others")
     names = sql("SELECT c0 AS id, min(c1) AS tag FROM t GROUP BY c0", t=_table(files["tags.dat"]).cells.rows)
-    parts = [_posts(file, names) for file in _find(files, f"user_tagged{items}")]
-    parts += map(_follows, _find(files, "user_contacts") + _find(files, "user_friends"))
-    return [*parts, *map(_titles, _find(files, items))]
+    assignments = _find(files, f"user_tagged{items}")
+    ties = _find(files, "user_contacts") + _find(files, "user_friends")
+    titles = _find(files, items)
+    read = [files["tags.dat"], *assignments, *ties, *titles]
+    others = tuple(str(file.member) for file in files.values() if file not in read)
+    return [
+        replace(_posts(assignments[0], names), skipped=others),
+        *map(_follows, ties),
+        *map(_titles, titles),
+    ]
 
 
 def _find(files: dict[str, File], stem: str) -> list[File]:
@@ -57,7 +64,7 @@ def _posts(file: File, names: Query) -> Part:
             coalesce(fault, if(id IS NULL, 'tag not in tags.dat', NULL)) AS fault
         FROM cells LEFT JOIN names ON c2 = id
         """,
-        cells=table.cells.rows,
+        cells=table.cells.numbered(),
         names=names,
     )
     return Part(_FORMAT, "posts", rows, table.cells.count, file.member, _ZONE, cut_row=table.cells.cut_row)

@@ -17,27 +17,24 @@ def error_for(file: File) -> InputError:
     if not file.head.strip(b"\xef\xbb\xbf \t\r\n\0"):
         return (InputError if file.suffix in _DATA | _PACKED else NotData)("is empty")
     if file.suffix in _PACKED and not file.head.startswith((b"PK\3\4", b"PAR1")):
-        return InputError(
-            f"is not a {file.suffix} file, or is damaged or encrypted. Download or save it again"
-        )
+        return InputError(f"is not a {file.suffix} file, or is damaged or encrypted. Get it again")
     if file.suffix in (".xls", ".ods", ".numbers"):
         return NotData("is a kind of workbook that is not read. Save it as xlsx or CSV")
-    if any(_look_like_posts(rows) for rows in headers.candidates(file).values()):
+    if any(_look_like_posts(rows, file.suffix) for rows in headers.candidates(file).values()):
         return InputError(
-            "has rows like posts but no header that names their columns. Add the line user,bookmark,tags,time, "
-            "or give each column's name or number with --set columns.user=1, columns.bookmark, columns.tags "
-            "and columns.time"
+            "has rows like posts but no header that names their columns. Add a line such as "
+            "user,bookmark,tags,time, or give each column's name or number with --set columns.user=1, "
+            "columns.bookmark, columns.tags and columns.time"
         )
     return NotData(
-        "holds no posts or follows in a known format. A table needs the columns user, bookmark, tags and time, "
-        "or fan and followed; name others with --set columns.user=NAME and so on"
+        "holds no posts or follows in a known format. A table needs the columns user, bookmark, tags and "
+        "time, or fan and followed; name others with --set columns.user=NAME and so on"
     )
 
 
-def _look_like_posts(rows: list[list[str]]) -> bool:
-    """Whether most rows have a time and an address."""
-    alike = sum(
-        len(row) >= 3 and any(map(_TIME.match, row)) and any(cell.startswith("http") for cell in row)
-        for row in rows
-    )
-    return alike * 2 >= max(len(rows), 1)
+def _look_like_posts(rows: list[list[str]], suffix: str) -> bool:
+    """Whether most rows have a time, and either an address too or no header above them."""
+    timed = [row for row in rows if len(row) >= 3 and any(map(_TIME.match, row))]
+    if not (suffix in (".csv", ".tsv") and timed[:1] == rows[:1]):
+        timed = [row for row in timed if any(cell.startswith("http") for cell in row)]
+    return len(timed) * 2 >= max(len(rows), 1)

@@ -17,6 +17,7 @@ from delicious_assets.engine import Query, file_literal, literal, sql
 from delicious_assets.errors import InputError
 from delicious_assets.sources import limits, text
 from delicious_assets.sources.file import File
+from delicious_assets.sources.records import EMPTY, Kind, Part
 
 csv.field_size_limit(max(csv.field_size_limit(), limits.LINE))
 
@@ -35,11 +36,21 @@ class Dialect:
 
 @dataclass(frozen=True)
 class Cells:
-    """Rows that are not empty, as `row` (from 1), `c0`, `c1`... and `fault`."""
+    """A file's rows in their order, as `c0`, `c1`... and `fault`. `count` leaves out the EMPTY ones."""
 
     rows: Query
     count: int
+    first_row: int = 1
     cut_row: int | None = None
+
+    def numbered(self) -> Query:
+        """The rows with their `row`, which takes DuckDB down to one thread."""
+        return sql(f"SELECT row_number() OVER () + {self.first_row - 1} AS row, * FROM rows", rows=self.rows)
+
+    def part(self, format: str, kind: Kind, columns: str) -> Part:
+        """A part whose columns are SQL over these."""
+        rows = sql(f"SELECT {columns} FROM cells", cells=self.rows)
+        return Part(format, kind, rows, self.count, first_row=self.first_row, cut_row=self.cut_row)
 
 
 class _BadQuotes(InputError):
@@ -81,8 +92,8 @@ def _read(file: File, dialect: Dialect, width: int, skip: int) -> Cells:
             copy.writelines(_tidy_blocks(file, dialect, skip, scan))
     last = scan.open_line.rstrip(" ")
     is_cut = last and (last.count(dialect.delimiter) < width - 1 or not last.endswith(dialect.ends_with))
-    rows = _query(path, dialect, width, skip, skip if path == file.path else 0)
-    return Cells(rows, scan.lines - scan.empty, skip + scan.lines if is_cut else None)
+    rows = _query(path, dialect, width, skip if path == file.path else 0)
+    return Cells(rows, scan.lines - scan.empty, skip + 1, skip + scan.lines if is_cut else None)
 
 
 def _tidy_blocks(file: File, dialect: Dialect, skip: int, scan: _Scan) -> Iterator[str]:
@@ -126,8 +137,9 @@ def _has_plain_quotes(block: str, delimiter: str) -> bool:
 def _requote(block: str, stream: TextIO, delimiter: str, before: int, *, is_strict: bool = True) -> str:
     """Write a block's rows again, each on one line."""
     lines = io.StringIO(block).readlines()
-    more = iter(lambda: text.line(stream), "")
-    rows = csv.reader(chain(lines, more), delimiter=delimiter, strict=is_strict, skipinitialspace=True)
+    rows = csv.reader(
+        chain(lines, text.continuation(stream)), delimiter=delimiter, strict=is_strict, skipinitialspace=True
+    )
     out = io.StringIO()
     writer = csv.writer(out, delimiter=delimiter, lineterminator="\n")
     try:
@@ -139,24 +151,24 @@ def _requote(block: str, stream: TextIO, delimiter: str, before: int, *, is_stri
             before += 1
     except csv.Error as error:
         raise _BadQuotes(
-            f"row {before + 1}: a quoted cell is not closed properly ({error}), so the file may be truncated. "
+            f"row {before + 1}: a quoted cell is not closed ({error}), so the file may be truncated. "
             "If its quotation marks are ordinary characters, use --set columns.literal_quotes=true"
         ) from None
     return out.getvalue()
 
 
-def _query(path: Path, dialect: Dialect, width: int, rows_before: int, skip: int) -> Query:
+def _query(path: Path, dialect: Dialect, width: int, skip: int) -> Query:
     names = [f"c{i}" for i in range(width + 1)]
     quote = literal('"' if dialect.is_quoted else "")
     return sql(f"""
-        FROM (
-            SELECT row_number() OVER () + {rows_before} AS row, *,
-                CASE WHEN trim(c{width}) <> '' THEN 'more cells than columns' END AS fault
-            FROM read_csv(
-                {file_literal(path)}, columns = {{{", ".join(f"{name}: 'VARCHAR'" for name in names)}}},
-                delim = {literal(dialect.delimiter)}, quote = {quote}, escape = {quote}, skip = {skip},
-                header = false, auto_detect = false, null_padding = true, strict_mode = false,
-                compression = 'none', hive_partitioning = false, max_line_size = {limits.LINE * 4}
-            )
-        ) WHERE CASE WHEN c0 IS NOT NULL THEN true ELSE coalesce({", ".join(names)}) IS NOT NULL END
+        SELECT *, CASE
+            WHEN c0 IS NULL AND coalesce({", ".join(names)}) IS NULL THEN '{EMPTY}'
+            WHEN trim(c{width}) <> '' THEN 'more cells than columns' END AS fault
+        FROM read_csv(
+            {file_literal(path)}, columns = {{{", ".join(f"{name}: 'VARCHAR'" for name in names)}}},
+            delim = {literal(dialect.delimiter)}, quote = {quote}, escape = {quote}, skip = {skip},
+            header = false, auto_detect = false, null_padding = true, strict_mode = false,
+            compression = 'none', hive_partitioning = false,
+            max_line_size = {limits.LINE * 4}, buffer_size = {limits.LINE * 5}
+        )
     """)

@@ -16,9 +16,10 @@ from delicious_assets.sources.tables.delimited import Cells, Dialect
 from delicious_assets.sources.tables.roles import header_score
 from delicious_assets.sources.tables.table import Table
 
-_START = re.compile(r'\s*(\[\s*[{\]]|\{\s*")')
+_NOTES = r"(?:\s*+(?:#|//|```)[^\r\n]*+)*+\s*+"
+_START = re.compile(_NOTES + r'(\[\s*[{\]]|\{\s*")')
 _KEY = re.compile(r'"([^"\\]{1,60})"\s*:')
-_TWO_LINES = re.compile(r"\s*\{[^\r\n]*\}[ \t]*[\r\n]\s*\{")
+_TWO_LINES = re.compile(_NOTES + r"\{[^\r\n]*\}[ \t]*[\r\n]\s*\{")
 _FEED_KEYS = {"u", "dt"}
 _TOO_DEEP = f"nested more than the limit of {limits.NESTING} levels deep. Save the posts as flat objects"
 
@@ -32,9 +33,8 @@ def read(file: File) -> list[Table]:
     keys = list(dict.fromkeys(_KEY.findall(file.start)))
     if not (header_score(keys, file.options.columns) or set(keys) >= _FEED_KEYS):
         return []
-    if _TWO_LINES.match(file.start) or (
-        file.suffix in (".jsonl", ".ndjson") and file.start.lstrip()[0] == "{"
-    ):
+    is_array = file.start.lstrip().startswith("[")
+    if _TWO_LINES.match(file.start) or (file.suffix in (".jsonl", ".ndjson") and not is_array):
         return [_from_lines(file, "JSON Lines")]
     return [from_objects(file, objects, "JSON") for objects in _arrays(file)]
 
@@ -75,10 +75,8 @@ def _wrapped(wrapper: dict[str, Any], file: File, depth: int = 3) -> list[list[A
 def _from_lines(file: File, saved_as: str) -> Table:
     lines = delimited.read(file, _LINES, 1)
     # Keys come from every line: a late `private` must not be missed.
-    objects = sql(
-        "SELECT row, if(json_valid(c0) AND ltrim(c0) LIKE '{%', c0, NULL) AS object FROM lines",
-        lines=lines.rows,
-    )
+    is_object = "json_valid(c0) AND regexp_matches(c0, '^\\s*\\{')"
+    objects = sql(f"SELECT fault, if({is_object}, c0, NULL) AS object FROM lines", lines=lines.rows)
     every_key = f"SELECT DISTINCT unnest(json_keys(object)) AS key FROM objects LIMIT {limits.COLUMNS + 1}"
     keys = sorted(key for key in sql(every_key, objects=objects).pl()["key"] if key and key.isprintable())
     return Table(file, saved_as, keys, lambda: _cells(file, objects, keys, lines))
@@ -90,7 +88,7 @@ def _cells(file: File, objects: Query, keys: list[str], lines: Cells) -> Cells:
     path = file.temporary()
     sql(
         f"""
-        SELECT row, if(object IS NULL, 'not a JSON object', NULL) AS fault{cells}
+        SELECT coalesce(fault, if(object IS NULL, 'not a JSON object', NULL)) AS fault{cells}
         FROM (SELECT *, json_extract(object, [{pointers}]) AS found FROM objects)
         """,
         objects=objects,

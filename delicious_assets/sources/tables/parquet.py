@@ -14,10 +14,7 @@ def read(file: File) -> list[Table]:
     cells = ", ".join(
         f"{_cell(name, kind)} AS {name}" for name, kind in zip(names, types.values(), strict=True)
     )
-    rows = sql(f"""
-        SELECT row_number() OVER () AS row, NULL::VARCHAR AS fault, {cells}
-        FROM {found} AS found({", ".join(names)})
-    """)
+    rows = sql(f"SELECT NULL::VARCHAR AS fault, {cells} FROM {found} AS found({', '.join(names)})")
     count = sql(f"SELECT num_rows FROM parquet_file_metadata({path})").value()
     return [Table(file, "Parquet", list(types), lambda: Cells(rows, count))]
 

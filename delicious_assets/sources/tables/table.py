@@ -1,15 +1,14 @@
 """A table with named columns, whichever way it was saved."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
 
-from delicious_assets.engine import literal, sql
+from delicious_assets.engine import literal
 from delicious_assets.errors import InputError
 from delicious_assets.sources import limits
 from delicious_assets.sources.file import File
-from delicious_assets.sources.records import Part
+from delicious_assets.sources.records import Kind, Part
 from delicious_assets.sources.tables.delimited import Cells
 from delicious_assets.sources.tables.roles import find_roles, plain
 
@@ -49,7 +48,7 @@ class Table:
         keys = list(map(plain, self.names))
         return f"c{keys.index(plain(name))}::VARCHAR" if plain(name) in keys else "NULL::VARCHAR"
 
-    def part(self, format: str, kind: Literal["posts", "follows"] = "posts", **columns: str) -> Part:
+    def part(self, format: str, kind: Kind = "posts", **columns: str) -> Part:
         """A part whose columns are SQL over this table's.
 
         In any format, a column of users or of privacy is honoured. With no user, it is the file's owner.
@@ -60,12 +59,8 @@ class Table:
         columns = {"user": found.get("user", owner), "fault": "fault", **columns}
         columns["is_private"] = " OR ".join(marks) or "false"
         select = ", ".join(f'{value} AS "{name}"' for name, value in columns.items())
-        return Part(
-            format,
-            kind,
-            sql(f"SELECT row, {select} FROM cells", cells=self.cells.rows),
-            self.cells.count,
+        return replace(
+            self.cells.part(format, kind, select),
             member=" / ".join(filter(None, [self.file.member, self.sheet])) or None,
             is_named_after_file=columns["user"] == owner and not self.file.options.columns.user_name,
-            cut_row=self.cells.cut_row,
         )
