@@ -6,10 +6,12 @@ from typing import Any
 import click
 
 from delicious_assets.commands.crawl import crawl
+from delicious_assets.commands.export import export
 from delicious_assets.commands.fetch import fetch
 from delicious_assets.commands.lookup import tag, user
 from delicious_assets.commands.query import query
 from delicious_assets.commands.reference import settings, tables
+from delicious_assets.commands.report import report
 from delicious_assets.commands.run import run
 from delicious_assets.commands.simulate import simulate
 from delicious_assets.commands.status import status
@@ -36,7 +38,7 @@ class _PlainErrors(click.Group):
 
 
 @click.group(
-    cls=_PlainErrors, commands=[run, status, query, ui, user, tag, simulate, crawl, fetch, tables, settings]
+    cls=_PlainErrors, commands=[run, status, query, report, export, ui, user, tag, simulate, crawl, fetch, tables, settings]
 )
 @click.version_option(package_name="delicious-assets")
 def main() -> None:

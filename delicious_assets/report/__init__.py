@@ -1,1 +1,1 @@
-"""Figures and the HTML report."""
+"""The findings, figures and tables of a study, and the page that shows them."""

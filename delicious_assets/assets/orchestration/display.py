@@ -1,14 +1,37 @@
 """What the Dagster UI shows of a table."""
 
+from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import dagster as dg
 
+from delicious_assets.assets.graph import MAKER, with_upstream
 from delicious_assets.engine import sql
+from delicious_assets.report import rendering
+from delicious_assets.report.sections import FIGURES
+from delicious_assets.report.sections.tree import rules
+from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.catalogue.schema import Table
 from delicious_assets.store.manifest import Manifest
+from delicious_assets.store.tables import empty
 from delicious_assets.study import Study
+
+# The tables of which a figure says more than a preview. Each costs a run about a fifth of a second.
+PLOTS = {
+    "tag_popularity": "tag_cloud",
+    "distribution_curves": "popularity_by_rank",
+    "activity_centroids": "cluster_centroids",
+    "surprising_users": "early_adoptions_by_rank",
+    "collusion_rings": "ring_activity",
+    "popularity_tree": "decision_tree",
+    "link_scores": "link_prediction",
+    "vocabulary_growth": "s1_vocabulary_growth",
+    "network_curves": "s2_leading_network",
+    "tag_map": "neighbourhood_map",
+    "simulation_theory": "theory",
+    "tag_fit_models": "model_distances",
+}
 
 _PREVIEW_ROWS = 10
 _CELL_LENGTH = 200
@@ -30,14 +53,32 @@ def as_table(rows: Sequence[Mapping[str, Any]]) -> dg.TableMetadataValue:
 
 
 def summary(study: Study, name: str, manifest: Manifest) -> dict[str, Any]:
-    """The row count, the note and a preview."""
+    """The row count, the note, a preview and, where one says more, a plot."""
     shown: dict[str, Any] = {"dagster/row_count": manifest.rows}
     if manifest.note:
         shown["note"] = dg.MetadataValue.text(manifest.note)
     if manifest.rows:
         first = sql(f"FROM t LIMIT {_PREVIEW_ROWS}", t=study.store.view(name, manifest))
         shown["preview"] = as_table(first.pl().to_dicts())
+        shown |= _plot(study, name) if name in PLOTS else {}
+        if name in rules.tables:
+            shown["rules"] = as_table(rules.make(study.rows(name)).to_dicts())
+    for file in MAKER[name].side_files:
+        shown[file] = dg.MetadataValue.path(study.folder / file)
     return shown
+
+
+def _plot(study: Study, name: str) -> dict[str, Any]:
+    """An image, so that no text of users' is read as Markdown."""
+    figure = FIGURES[PLOTS[name]]
+    # Only what is upstream is sure to be current at this point of a run.
+    current = {table for step in with_upstream([name]) for table in step.tables}
+    panels = figure.of({t: study.rows(t) if t in current else empty(CATALOGUE[t]) for t in figure.tables})
+    if not panels:
+        return {}
+    svg = rendering.image(figure, panels, "svg", is_synthetic=study.settings.study.is_synthetic)
+    picture = f"![{figure.title}](data:image/svg+xml;base64,{b64encode(svg).decode()})"
+    return {"plot": dg.MetadataValue.md(f"**{figure.title}**\n\n{picture}\n\n{figure.caption}")}
 
 
 def _cell(value: object) -> str:

@@ -1,0 +1,107 @@
+"""What a report is made of: functions whose parameters name the tables that they read."""
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, TypeAlias, TypeVar
+
+import polars as pl
+
+from delicious_assets.engine import Query, sql
+
+Chart: TypeAlias = dict[str, Any]
+Tables: TypeAlias = Mapping[str, Query]
+Result = TypeVar("Result")
+
+# A page holds no more than this of any table, so that it can be mailed whatever the study's size.
+MAX_ROWS = 100
+CHEN, CATTUTO = "Chen et al.", "Cattuto et al."
+
+
+@dataclass(frozen=True, eq=False)
+class Exhibit(Generic[Result]):
+    make: Callable[..., Result]
+    title: str
+
+    @property
+    def name(self) -> str:
+        return self.make.__name__
+
+    @property
+    def tables(self) -> list[str]:
+        """The tables that it reads. The first is its subject."""
+        return list(inspect.signature(self.make).parameters)
+
+    def of(self, tables: Tables) -> Result | None:
+        """None if its subject has no rows."""
+        if sql("SELECT 1 FROM subject LIMIT 1", subject=tables[self.tables[0]]).pl().is_empty():
+            return None
+        return self.make(*(tables[name] for name in self.tables))
+
+
+class Finding(Exhibit[Iterable[str]]):
+    """Plain sentences. If its subject is empty, the title, if it has one, begins those that say why."""
+
+
+@dataclass(frozen=True, eq=False)
+class Listing(Exhibit[pl.DataFrame]):
+    """A table to read, whose column names are its headings."""
+
+    caption: str
+    paper: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Figure(Exhibit[list[Chart]]):
+    """Panels in a grid of `columns`, with a caption that says how to read them and what the paper found."""
+
+    caption: str
+    paper: str = ""
+    columns: int = 2
+
+
+@dataclass(frozen=True)
+class Section:
+    """One of the reader's questions. `details` are folded away under their headings."""
+
+    name: str
+    question: str
+    method: str
+    findings: tuple[Finding, ...]
+    exhibits: tuple[Figure | Listing, ...]
+    details: Mapping[str, tuple[Figure | Listing, ...]]
+    authors: str = CHEN
+    """Of the paper that it follows."""
+
+
+def finding(title: str) -> Callable[[Callable[..., Iterable[str]]], Finding]:
+    return lambda make: Finding(make, title)
+
+
+def listing(title: str, caption: str, *, paper: str = "") -> Callable[[Callable[..., pl.DataFrame]], Listing]:
+    return lambda make: Listing(make, title, caption, paper)
+
+
+def figure(
+    title: str, caption: str, *, paper: str = "", columns: int = 2
+) -> Callable[[Callable[..., list[Chart]]], Figure]:
+    return lambda make: Figure(make, title, caption, paper, columns)
+
+
+def top(text: str, /, **tables: Query) -> pl.DataFrame:
+    """The first rows of an ordered query."""
+    return sql(f"{text} LIMIT {MAX_ROWS}", **tables).pl()
+
+
+def with_links(rows: pl.DataFrame, titles: Query) -> pl.DataFrame:
+    """The rows, with each id in their column `Bookmark` as its title and its address."""
+    known = sql(
+        "FROM titles SEMI JOIN wanted USING (bookmark)", titles=titles, wanted=rows.select("Bookmark")
+    )
+    return (
+        rows.join(known.pl(), left_on="Bookmark", right_on="bookmark", how="left", maintain_order="left")
+        .with_columns(
+            Bookmark=pl.struct(text=pl.coalesce("title", "Bookmark"), url=pl.coalesce("url", "Bookmark"))
+        )
+        .select(rows.columns)
+    )

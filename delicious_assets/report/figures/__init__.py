@@ -1,0 +1,1 @@
+"""Every figure, defined once for the report, the Dagster UI and export."""

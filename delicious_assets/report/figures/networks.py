@@ -1,0 +1,186 @@
+"""Figures of real tags' vocabularies and co-occurrence networks: the second paper's S1 to S3."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from delicious_assets.engine import Query, literal, sql
+from delicious_assets.report import pictures
+from delicious_assets.report.charts import GREY, INK, PALETTE, Axis, log, named, plot, thinned
+from delicious_assets.report.exhibits import Chart, figure
+from delicious_assets.report.words import isolated, network_label, quoted
+
+# As many as can be told apart by colour.
+TAGS_SHOWN = 6
+
+POSTS, VOCABULARY = log("Posts"), log("Distinct other tags")
+AXES = {
+    "vocabulary": (POSTS, VOCABULARY),
+    "degree": (log("Degree k"), log("Share of nodes, P(k)")),
+    "weight": (log("Weight w"), log("Share of edges, P(w)")),
+    "strength_by_degree": (log("Degree k"), log("Mean strength s(k)")),
+    "clustering": (log("Degree k"), log("Clustering C(k)")),
+    "knn": (log("Degree k"), log("Neighbours' mean degree")),
+    "similarity": (Axis("Cosine similarity", domain=(0, 1)), Axis("Share of pairs")),
+    "post_length": (log("Tags in a post, l"), log("Share of posts, P(l)")),
+    "frequency_by_rank": (log("Tag's rank"), log("Frequency")),
+    "weight_by_degrees": (log("Product of an edge's end degrees"), log("Mean weight")),
+}
+PORTRAIT = (
+    "Pale dots are raw values and lines are logarithmic bins. Wide, slowly falling distributions mean that "
+    "a few tags and pairs dominate. A falling neighbours' degree means that hubs are tied to rare tags. "
+    "Where a weighted curve lies above the plain one, the heavy ties are those among hubs."
+)
+
+_STEPS = {"large_post": "One large post", "bulk_import": "A bulk import"}
+
+
+def real_networks(focus_tags: Query) -> list[str]:
+    return focus_tags.pl().sort("rank")["network"].head(TAGS_SHOWN).to_list()
+
+
+def series_of(rows: Query, labels: Mapping[str, str], where: str = "true") -> pl.DataFrame:
+    """The rows of some networks, in their order, with each network's label as its series."""
+    order = pl.DataFrame(
+        {"network": list(labels), "series": list(labels.values())}, schema_overrides={"network": pl.String}
+    )
+    return sql(
+        f"SELECT t.*, series FROM t JOIN labels USING (network) WHERE {where} ORDER BY place, t.x",
+        t=rows,
+        labels=order.with_row_index("place"),
+    ).pl()
+
+
+def growth(vocabulary_growth: Query, labels: Mapping[str, str]) -> pl.DataFrame:
+    return series_of(sql("SELECT network, posts AS x, vocabulary AS y FROM t", t=vocabulary_growth), labels)
+
+
+def binned(network_curves: Query, labels: Mapping[str, str], measure: str) -> pl.DataFrame:
+    return series_of(network_curves, labels, f"is_binned AND measure = {literal(measure)}")
+
+
+def labelled(networks: list[str]) -> dict[str, str]:
+    """Labels that stay distinct when long tags are cut short."""
+    labels = [network_label(network) for network in networks]
+    return {
+        network: label if labels.count(label) == 1 else f"{label} {place}"
+        for place, (network, label) in enumerate(zip(networks, labels, strict=True), 1)
+    }
+
+
+def guide(curves: pl.DataFrame, exponent: float, series: str) -> pl.DataFrame:
+    """A power law across the curves' range, from (1, 1)."""
+    ends = [1.0, float(max([1, *curves["x"]]))]
+    return named(pl.DataFrame({"x": ends, "y": [x**exponent for x in ends]}), series)
+
+
+def portrait(network_curves: Query, network: str, name: str) -> list[Chart]:
+    """The four panels by which the paper describes any network."""
+    curves = sql(f"FROM t WHERE network = {literal(network)} ORDER BY ALL", t=network_curves).pl()
+
+    def panel(title: str, axes: tuple[Axis, Axis], **measures: str) -> list[Chart]:
+        raw, bins = [], []
+        for measure, series in measures.items():
+            points = curves.filter(measure=measure)
+            raw.append(named(thinned(sql("FROM t WHERE NOT is_binned", t=points), cells=12), series))
+            bins.append(named(points.filter("is_binned"), series))
+        return plot(*axes, title=f"{name}: {title}", faint=pl.concat(raw), line=pl.concat(bins))
+
+    shares = (log("k, s or w"), log("Share of nodes or edges"))
+    return [
+        *panel("distributions", shares, degree="Degree k", strength="Strength s", weight="Weight w"),
+        *panel("strength", AXES["strength_by_degree"], strength_by_degree="Strength s"),
+        *panel("neighbours", AXES["knn"], knn="Unweighted", weighted_knn="Weighted"),
+        *panel("clustering", AXES["clustering"], clustering="Unweighted", weighted_clustering="Weighted"),
+    ]
+
+
+@figure(
+    "How each tag's vocabulary grows",
+    "The distinct tags used beside a tag, as its posts accumulate. A curve flatter than the linear guide "
+    "means that new tags come ever more rarely. A ring marks a step made by one post or one user. At most "
+    "six tags are drawn.",
+    paper="Figure S1: sublinear for every tag, with an exponent near 0.8, and steps from spam posts.",
+    columns=1,
+)
+def s1_vocabulary_growth(focus_tags: Query, vocabulary_growth: Query, growth_steps: Query) -> list[Chart]:
+    labels = labelled(real_networks(focus_tags))
+    curves = growth(vocabulary_growth, labels)
+    largest = sql(
+        """SELECT network, last_post AS x, vocabulary AS y, kind, user_id FROM steps
+        WHERE kind != 'oversized_post' ORDER BY new_tags DESC, network, first_post, kind, user_id LIMIT 50""",
+        steps=growth_steps,
+    )
+    steps = series_of(largest, labels)
+    names = [f"{_STEPS[kind]} by {quoted(user)}" for kind, user in steps.select("kind", "user_id").rows()]
+    if curves.filter(pl.col("y") > 0).is_empty():
+        return []
+    return plot(
+        POSTS,
+        VOCABULARY,
+        line=curves,
+        dashed=pl.concat([guide(curves, 1, "Linear"), guide(curves, 0.8, "Exponent 0.8")]),
+        rings=steps.with_columns(name=pl.Series(names, dtype=pl.String)),
+        colours={"Linear": GREY, "Exponent 0.8": INK},
+    )
+
+
+@figure(
+    "The network around the leading tag",
+    PORTRAIT,
+    paper="Figure S2: broad distributions, strength superlinear at high degree, a falling neighbours' "
+    "degree, and weighted curves above the unweighted.",
+)
+def s2_leading_network(focus_tags: Query, network_curves: Query) -> list[Chart]:
+    network = real_networks(focus_tags)[0]
+    return portrait(network_curves, network, network_label(network))
+
+
+@figure(
+    "The networks around the other tags",
+    f"{PORTRAIT} At most five tags are drawn.",
+    paper="Figures S2 and S3: every tag, on both sites, shows the same shapes.",
+)
+def s3_other_networks(focus_tags: Query, network_curves: Query) -> list[Chart]:
+    others = list(labelled(real_networks(focus_tags)).items())[1:]
+    return [panel for network, label in others for panel in portrait(network_curves, network, label)]
+
+
+@figure(
+    "Post lengths, tag frequencies and weights",
+    "In logarithmic bins. If frequency falls as rank^−β with β above 1, the vocabulary should grow with "
+    "exponent 1/β. Weights that stay at 1 and then climb belong to ties among hubs.",
+)
+def posts_and_weights(focus_tags: Query, network_curves: Query) -> list[Chart]:
+    labels = labelled(real_networks(focus_tags))
+    return [
+        panel
+        for measure in ("post_length", "frequency_by_rank", "weight_by_degrees")
+        for panel in plot(*AXES[measure], line=binned(network_curves, labels, measure))
+    ]
+
+
+@figure(
+    "A map of the leading tag's neighbourhood",
+    "The tags most used with it. Tags used together lie close, lines join each to its closest few, and a "
+    "larger dot shares more posts with the leading tag. Colours are topics, found over the whole vocabulary.",
+    columns=1,
+)
+def neighbourhood_map(tag_map: Query, tag_map_edges: Query, topics: Query, focus_tags: Query) -> list[Chart]:
+    network = sql(
+        "SELECT network FROM focus SEMI JOIN map USING (network) ORDER BY rank", focus=focus_tags, map=tag_map
+    ).value()
+    own = f"WHERE network = {literal(network)}"
+    tags = sql(
+        f"SELECT tag, posts, x, y, name FROM map LEFT JOIN topics USING (topic) {own} ORDER BY posts DESC, "
+        "tag",
+        map=tag_map,
+        topics=topics,
+    ).pl()
+    coloured = tags["name"].drop_nulls().unique(maintain_order=True).head(len(PALETTE) - 1).to_list()
+    series = [
+        f"{isolated(name, 42)}, …" if name in coloured else pictures.OTHER_TOPICS for name in tags["name"]
+    ]
+    ties = sql(f"FROM ties {own} ORDER BY ALL", ties=tag_map_edges).pl()
+    title = f"Around {network_label(network)}"
+    return [pictures.neighbourhood(tags.with_columns(series=pl.Series(series)), ties, title=title)]

@@ -1,0 +1,107 @@
+"""Figures of what is in the data and what is popular."""
+
+import polars as pl
+
+from delicious_assets.engine import Query, sql
+from delicious_assets.report import pictures
+from delicious_assets.report.charts import INK, Axis, log, named, plot
+from delicious_assets.report.exhibits import Chart, figure
+
+QUANTITIES = {
+    "fans": "Fans of a user",
+    "savers": "Savers of a bookmark",
+    "tags": "Posts of a tag",
+    "posts_per_user": "Posts of a user",
+    "tags_per_post": "Tags of a post",
+}
+
+
+@figure(
+    "Activity over time",
+    "Posts in each month, and the users who made them. The first and last months may be incomplete.",
+)
+def activity_by_month(monthly_activity: Query) -> list[Chart]:
+    months = sql(
+        """WITH totals AS (
+            SELECT (month || '-01')::DATE AS day, sum(posts)::BIGINT AS posts, count(*) AS users
+            FROM activity GROUP BY ALL),
+        calendar AS (SELECT unnest(generate_series(min(day), max(day), INTERVAL 1 MONTH)) AS day FROM totals)
+        SELECT strftime(day, '%Y-%m') AS x, coalesce(posts, 0) AS posts, coalesce(users, 0) AS users
+        FROM calendar LEFT JOIN totals USING (day) ORDER BY x""",
+        activity=monthly_activity,
+    ).pl()
+    month = Axis("Month", is_month=True)
+    return [
+        *plot(month, Axis("Posts", is_whole=True), line=months.rename({"posts": "y"})),
+        *plot(month, Axis("Users who posted", is_whole=True), line=months.rename({"users": "y"})),
+    ]
+
+
+@figure(
+    "The tag cloud",
+    "Up to sixty tags in alphabetical order. The larger a tag, the more posts carry it, on a logarithmic "
+    "scale.",
+    paper="Figure 2 is led by design, blog, tools and webdesign.",
+    columns=1,
+)
+def tag_cloud(tag_popularity: Query) -> list[Chart]:
+    return [pictures.cloud(sql("FROM tags ORDER BY posts DESC, tag LIMIT 60", tags=tag_popularity).pl())]
+
+
+@figure(
+    "Popularity against rank",
+    "On these logarithmic axes a power law is a straight line; the dashed one is the least-squares fit. The "
+    "steeper it falls, the more the top few hold. Counts of zero are left out.",
+    paper="Figure 1: fans fall as rank^−0.61, from 2,244, and 62% of users have none. Bookmarks do not "
+    "follow a power law.",
+)
+def popularity_by_rank(distribution_curves: Query, distribution_fits: Query) -> list[Chart]:
+    curves = distribution_curves.pl().filter(curve="rank")
+    slopes = _exponents(distribution_fits, "rank_least_squares", ": slope −{:.2f}")
+    return [
+        panel
+        for quantity, words in list(QUANTITIES.items())[:4]
+        for panel in _beside_fit(
+            curves.filter(quantity=quantity),
+            log("Rank"),
+            log(words.split()[0]),
+            words + slopes.get(quantity, ""),
+        )
+    ]
+
+
+@figure(
+    "The tails, fitted by maximum likelihood",
+    "The share of counts that are at least so large. The dashed power law starts where it fits best; dots "
+    "that fall away below it show a tail lighter than a power law's.",
+)
+def distribution_tails(distribution_curves: Query, distribution_fits: Query) -> list[Chart]:
+    exponents = _exponents(distribution_fits, "mle", ": exponent {:.2f}")
+    curves = distribution_curves.pl().filter(curve="ccdf")
+    return [
+        panel
+        for quantity, words in QUANTITIES.items()
+        for panel in _beside_fit(
+            curves.filter(quantity=quantity),
+            log(words.split()[0]),
+            log("Share with at least so many"),
+            words + exponents.get(quantity, ""),
+        )
+    ]
+
+
+def _exponents(distribution_fits: Query, method: str, wording: str) -> dict[str, str]:
+    fits = distribution_fits.pl().filter(method=method).select("quantity", "exponent")
+    return {quantity: wording.format(exponent) for quantity, exponent in fits.rows()}
+
+
+def _beside_fit(curve: pl.DataFrame, x: Axis, y: Axis, title: str) -> list[Chart]:
+    return plot(
+        x,
+        y,
+        title=title,
+        dots=named(curve.rename({"observed": "y"}), "Observed"),
+        dashed=named(curve.rename({"fitted": "y"}), "Power law"),
+        colours={"Power law": INK},
+        has_legend=False,
+    )

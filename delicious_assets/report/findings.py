@@ -1,0 +1,32 @@
+"""The study's findings, in plain sentences."""
+
+from collections.abc import Iterable, Mapping
+
+import polars as pl
+
+from delicious_assets.report.exhibits import Finding, Tables
+from delicious_assets.report.sections import SECTIONS
+from delicious_assets.report.words import shortened
+
+SYNTHETIC = "These data are synthetic: they were generated, and say nothing about real people."
+_NOTE_LENGTH = 600
+
+
+def findings(tables: Tables, notes: Mapping[str, str], *, is_synthetic: bool = False) -> pl.DataFrame:
+    """Section, position and sentence. `notes` says, by table, why it is empty."""
+    rows = [(SECTIONS[0].name, SYNTHETIC)] if is_synthetic else []
+    rows += [
+        (section.name, sentence)
+        for section in SECTIONS
+        for finding in section.findings
+        for sentence in _sentences(finding, tables, notes)
+    ]
+    found = pl.DataFrame(rows, schema=["section", "sentence"], orient="row")
+    return found.select("section", position=pl.int_range(1, pl.len() + 1), sentence="sentence")
+
+
+def _sentences(finding: Finding, tables: Tables, notes: Mapping[str, str]) -> Iterable[str]:
+    if (sentences := finding.of(tables)) is not None:
+        return sentences
+    why = shortened(notes.get(finding.tables[0], ""), _NOTE_LENGTH)
+    return [f"{finding.title}. {why}".strip()] if finding.title else []

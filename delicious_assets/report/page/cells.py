@@ -1,0 +1,51 @@
+"""A listing's values as the cells of an HTML table."""
+
+import re
+from dataclasses import dataclass
+
+import polars as pl
+
+from delicious_assets.report.words import shortened
+
+_WEB_ADDRESS = re.compile(r"https?://[^\s\x00-\x1f]{1,2000}", re.IGNORECASE | re.ASCII)
+_ITEMS_SHOWN = 20
+_TEXT_LENGTH = 300
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str = "–"
+    number: float | None = None
+    """What a column of numbers is sorted by."""
+    url: str | None = None
+    items: tuple[str, ...] = ()
+
+
+def cells(rows: pl.DataFrame) -> list[tuple[Cell, ...]]:
+    """Row by row. A column's numbers share their decimals, so that they line up."""
+    columns = []
+    for column in rows:
+        largest = max(column.drop_nulls().abs(), default=0) if column.dtype.is_float() else 0
+        decimals = 3 if largest < 10 else 2 if largest < 20 else 1
+        columns.append([_cell(value, decimals) for value in column.to_list()])
+    return list(zip(*columns, strict=True))
+
+
+def _cell(value: object, decimals: int) -> Cell:
+    match value:
+        case bool():
+            return Cell("yes" if value else "no")
+        case int():
+            return Cell(f"{value:,}", value)
+        case float():
+            text = f"{value:.1e}" if 0 < abs(value) < 0.001 and decimals == 3 else f"{value:z,.{decimals}f}"
+            return Cell(text.replace("-", "−"), float(f"{value:.6g}"))
+        case {"text": str(text), "url": str(url)}:
+            return Cell(shortened(text, 120), url=url if _WEB_ADDRESS.fullmatch(url) else None)
+        case list() if value:
+            more = [f"and {len(value) - _ITEMS_SHOWN:,} more"] if len(value) > _ITEMS_SHOWN else []
+            return Cell(items=(*(shortened(item, 60) for item in value[:_ITEMS_SHOWN]), *more))
+        case str():
+            return Cell(shortened(value, _TEXT_LENGTH))
+        case _:
+            return Cell()

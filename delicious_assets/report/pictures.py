@@ -1,0 +1,172 @@
+"""Charts without axes: the tag cloud, the drawn tree and the map of a tag's neighbourhood."""
+
+import math
+import unicodedata
+from typing import Any
+
+import polars as pl
+
+from delicious_assets.report.charts import BLUE, GREY, INK, colour, layer
+from delicious_assets.report.exhibits import Chart
+from delicious_assets.report.words import isolated
+
+OTHER_TOPICS = "other topics"
+
+_CLOUD_WIDTH = 600
+_FONT_SIZES = (13, 42)
+_BOX = (116, 42)
+_LEAF_SPACING, _LEVEL_SPACING = 128, 96
+_MAP = (680, 480)
+_MAP_FONT = 11.5
+
+
+def cloud(tags: pl.DataFrame) -> Chart:
+    """Tags (tag, posts) in centred lines, in alphabetical order, sized by the logarithm of their posts."""
+    low, high = math.log(min(tags["posts"])), math.log(max(tags["posts"]))
+    lines: list[list[dict[str, Any]]] = [[]]
+    for tag, posts in tags.sort("tag").select("tag", "posts").rows():
+        weight = (math.log(posts) - low) / (high - low) if high > low else 0.5
+        size, label = _FONT_SIZES[0] + weight * (_FONT_SIZES[1] - _FONT_SIZES[0]), isolated(tag, 22)
+        word = {"tag": isolated(tag), "label": label, "posts": posts, "size": size}
+        word |= {"width": _width(label, size) + 14, "shade": BLUE if weight > 0.4 else "#57606a"}
+        if lines[-1] and sum(other["width"] for other in [*lines[-1], word]) > _CLOUD_WIDTH:
+            lines.append([])
+        lines[-1].append(word)
+    y = 0.0
+    for line in lines:
+        x = (_CLOUD_WIDTH - sum(word["width"] for word in line)) / 2
+        y += 1.05 * max(word["size"] for word in line) + 7
+        for word in line:
+            word |= {"x": x + word["width"] / 2, "y": y}
+            x += word["width"]
+    words = layer(
+        pl.DataFrame([word for line in lines for word in line]),
+        {"type": "text", "baseline": "alphabetic"},
+        **_pixels("x", "y", "size"),
+        text={"field": "label"},
+        color={"field": "shade", "type": "nominal", "scale": None},
+        tooltip=_tooltip(tag="Tag", posts="Posts"),
+    )
+    return {"layer": [words], "width": _CLOUD_WIDTH, "height": round(y) + 12}
+
+
+def tree(nodes: pl.DataFrame) -> Chart:
+    """The rows of `popularity_tree`, from the root down, each parent midway between its children."""
+    leaves = nodes.filter("is_leaf")["node"].to_list()
+    across = {node: (place + 0.5) * _LEAF_SPACING for place, node in enumerate(leaves)}
+    for node in nodes.filter(~pl.col("is_leaf"))["node"].reverse():
+        across[node] = sum(across[child] for child in nodes.filter(parent=node)["node"]) / 2
+    (width, height), x, y = _BOX, pl.col("x"), pl.col("y")
+    answer = pl.when("is_popular").then(pl.lit("Popular")).otherwise(pl.lit("Not popular"))
+    placed = nodes.with_columns(
+        x=pl.col("node").replace_strict(across),
+        y=pl.col("depth") * _LEVEL_SPACING + height / 2,
+        parent_x=pl.col("parent").replace_strict(across),
+        heading=pl.when("is_leaf").then(answer).otherwise(pl.col("feature").str.replace("_", " ") + "?"),
+        tally=pl.Series(f"{p / n:.0%} of {n:,}" for n, p in nodes.select("users", "popular").rows()),
+        shade=pl.col("is_popular").replace_strict({True: "#b9ddf3", False: "#e9ebee"}, default="white"),
+    ).with_columns(x1=x - width / 2, x2=x + width / 2, y1=y - height / 2, y2=y + height / 2)
+    branches = placed.drop_nulls("parent").with_columns(
+        fork=y - _LEVEL_SPACING + height / 2 + 14,
+        start=y - _LEVEL_SPACING,
+        label=pl.col("condition").str.extract("([≤>].*)"),
+    )
+    rule = {"type": "rule", "color": GREY}
+    layers = [
+        layer(branches, rule, **_pixels(x="parent_x", y="start", y2="fork")),
+        layer(branches, rule, **_pixels(x="parent_x", x2="x", y="fork")),
+        layer(branches, rule, **_pixels("x", y="fork", y2="y1")),
+        layer(
+            placed,
+            {"type": "rect", "cornerRadius": 6, "stroke": GREY},
+            **_pixels("x2", "y2", x="x1", y="y1"),
+            fill={"field": "shade", "type": "nominal", "scale": None},
+        ),
+    ]
+    hover = _tooltip(rule="Rule", users="Users", popular="Popular")
+    texts: list[tuple[pl.DataFrame, str, dict[str, Any]]] = [
+        (placed, "heading", {"dy": -8, "fontWeight": "bold", "fontSize": 12}),
+        (placed, "tally", {"dy": 9}),
+        (branches, "label", {"dy": -height, "dx": 5, "align": "left"}),
+    ]
+    for rows, field, mark in texts:
+        layers.append(
+            layer(rows, {"type": "text", **mark}, **_pixels("x", "y"), text={"field": field}, tooltip=hover)
+        )
+    return {"layer": layers, "width": len(leaves) * _LEAF_SPACING, "height": max(placed["y2"])}
+
+
+def neighbourhood(tags: pl.DataFrame, ties: pl.DataFrame, *, title: str) -> Chart:
+    """Tags (tag, posts, series, x, y), the most used first, and their ties (x_a, y_a, x_b, y_b)."""
+    width, height = _MAP
+    spread = (pl.col("^x.*$") * (width - 100) + 50, pl.col("^y.*$") * (50 - height) + height - 20)
+    dots = tags.with_columns(
+        *spread,
+        size=50 + 600 * pl.col("posts") / pl.col("posts").max(),
+        tag=pl.Series(map(isolated, tags["tag"])),
+    )
+    topics = sorted(dots["series"].unique(maintain_order=True), key=OTHER_TOPICS.__eq__)
+    shades = colour(topics, {OTHER_TOPICS: GREY}) | {"legend": {"columns": 2}}
+    hover = _tooltip(tag="Tag", series="Topic", posts="Shared posts")
+    layers = [
+        layer(
+            ties.select(*spread),
+            {"type": "rule", "color": "#d5d9de"},
+            **_pixels(x="x_a", y="y_a", x2="x_b", y2="y_b"),
+        ),
+        layer(
+            dots,
+            {"type": "circle", "opacity": 0.9, "stroke": "white"},
+            **_pixels("x", "y", "size"),
+            color=shades,
+            tooltip=hover,
+        ),
+        layer(
+            _labels(dots, tags["tag"].to_list()),
+            {"type": "text", "fontSize": _MAP_FONT, "color": INK},
+            **_pixels("x", "y"),
+            text={"field": "label"},
+            tooltip=hover,
+        ),
+    ]
+    return {"layer": layers, "width": width, "height": height, "title": title}
+
+
+def _labels(dots: pl.DataFrame, tags: list[str]) -> pl.DataFrame:
+    """Each label at the first side of its dot that is free. One with no free side shows only on hover."""
+    rows = dots.to_dicts()
+    taken = [(dot["x"], dot["y"], *[math.sqrt(dot["size"]) / 2 - 1] * 2) for dot in rows]
+    placed = []
+    for dot, tag in zip(rows, tags, strict=True):
+        label, gap = isolated(tag, 20), math.sqrt(dot["size"]) / 2 + 2
+        w, h = _width(label, _MAP_FONT) / 2, _MAP_FONT / 2
+        for dx, dy in [(0, -gap - h), (0, gap + h), (gap + w, 0), (-gap - w, 0)]:
+            x, y = dot["x"] + dx, dot["y"] + dy
+            if all(abs(x - x0) > w + w0 or abs(y - y0) > h + h0 for x0, y0, w0, h0 in taken):
+                taken.append((x, y, w + 2, h))
+                placed.append(dot | {"x": x, "y": y, "label": label})
+                break
+    return pl.DataFrame(placed)
+
+
+def _width(text: str, size: float) -> float:
+    """Estimated, since the reader's fonts are not known."""
+
+    def ems(letter: str) -> float:
+        if unicodedata.east_asian_width(letter) in "WF":
+            return 1.1
+        return 0.29 if letter in "fijlrt -.,:'|/" else 0.85 if letter in "mw@%" else 0.56
+
+    return size * sum(map(ems, text))
+
+
+def _pixels(*same: str, **fields: str) -> dict[str, Any]:
+    """Channels that take a field's value as it is, from the top left corner."""
+    return {
+        channel: {"field": field} | ({} if channel.endswith("2") else {"type": "quantitative", "scale": None})
+        for channel, field in (dict(zip(same, same, strict=True)) | fields).items()
+    }
+
+
+def _tooltip(**titles: str) -> list[dict[str, str]]:
+    return [{"field": field, "title": title} for field, title in titles.items()]

@@ -1,0 +1,156 @@
+"""What is popular: the first paper's section 3.1."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from delicious_assets.engine import Query, sql
+from delicious_assets.report.exhibits import Section, finding, listing, top, with_links
+from delicious_assets.report.figures.popularity import (
+    QUANTITIES,
+    distribution_tails,
+    popularity_by_rank,
+    tag_cloud,
+)
+from delicious_assets.report.words import counted, joined, percent, quoted
+
+
+@finding("There is no tag to rank")
+def leading_tags(tag_popularity: Query) -> Iterator[str]:
+    (tag, posts), *others = top("SELECT tag, posts FROM t ORDER BY posts DESC, tag", t=tag_popularity).rows()[
+        :3
+    ]
+    runners = (
+        f"; next come{'s' * (len(others) == 1)} {joined(quoted(t) for t, _ in others)}" if others else ""
+    )
+    yield f"The most used tag is {quoted(tag)}, on {counted(posts, 'post')}{runners}."
+
+
+@finding("There is no bookmark to rank")
+def leading_bookmark(bookmark_popularity: Query) -> Iterator[str]:
+    name, users = top(
+        "SELECT coalesce(title, bookmark), users FROM t ORDER BY users DESC, bookmark", t=bookmark_popularity
+    ).row(0)
+    once = sql("SELECT count(*) FILTER (users = 1) / count(*) FROM t", t=bookmark_popularity).value()
+    if users == 1:
+        yield "No bookmark was saved by more than one user."
+    else:
+        yield (
+            f"The most saved bookmark is {quoted(name)}, by {users:,} users; {percent(once)} were saved "
+            "only once."
+        )
+
+
+@finding("There is no user to rank")
+def leading_user(user_popularity: Query) -> Iterator[str]:
+    user, fans, peers, none = (
+        sql(
+            """SELECT min(user_id) FILTER (rank = 1), max(fans), count(*) FILTER (rank = 1),
+            count(*) FILTER (fans = 0) / count(*) FROM t""",
+            t=user_popularity,
+        )
+        .pl()
+        .row(0)
+    )
+    if not fans:
+        yield "The data hold no follows, so users cannot be ranked by their fans."
+        return
+    lead = (
+        f"{peers:,} users share the lead with"
+        if peers > 1
+        else f"The most followed user, {quoted(user)}, has"
+    )
+    rest = f"{percent(none)} of users have none" if none else "every user has at least one"
+    yield f"{lead} {counted(fans, 'fan')}; {rest}."
+
+
+@finding("No distribution was fitted")
+def power_laws(distribution_fits: Query) -> Iterator[str]:
+    tested = distribution_fits.pl().filter(method="mle")
+    laws = [
+        f"{QUANTITIES[quantity].lower()} (exponent {exponent:.2f})"
+        for quantity, exponent in tested.filter("is_power_law").select("quantity", "exponent").rows()
+    ]
+    if len(tested):
+        outcome = f"is plausible in the tail of {joined(laws)}" if laws else "holds up for none"
+        yield f"Of {counted(len(tested), 'distribution')} tested, a power law {outcome}."
+
+
+@listing(
+    "The most followed users",
+    "By their fans. Equal fans share a rank.",
+    paper="Table 1 runs from 2,244 fans down to 682.",
+)
+def users(user_popularity: Query) -> pl.DataFrame:
+    return top(
+        """SELECT user_id AS "User", rank AS "Rank", fans AS "Fans", posts AS "Posts", top_tags AS "Top tags"
+        FROM t ORDER BY rank, posts DESC, user_id""",
+        t=user_popularity,
+    )
+
+
+@listing(
+    "The most saved bookmarks",
+    "By the users who saved them.",
+    paper="Table 2 runs from 30,239 users down to 19,941.",
+)
+def bookmarks(bookmark_popularity: Query, titles: Query) -> pl.DataFrame:
+    rows = top(
+        """SELECT bookmark AS "Bookmark", users AS "Users", top_tags AS "Top tags"
+        FROM t ORDER BY users DESC, bookmark""",
+        t=bookmark_popularity,
+    )
+    return with_links(rows, titles)
+
+
+@listing(
+    "The most used tags",
+    "By the posts that carry them. A tag with many posts and few users is a few people's habit.",
+    paper="Table 3 has design at 223,971 posts. Several counts above it, such as isbn's three billion, "
+    "cannot be right.",
+)
+def tags(tag_popularity: Query) -> pl.DataFrame:
+    return top(
+        """SELECT tag AS "Tag", posts AS "Posts", bookmarks AS "Bookmarks", users AS "Users"
+        FROM t ORDER BY posts DESC, tag""",
+        t=tag_popularity,
+    )
+
+
+@listing(
+    "Is it a power law?",
+    "The rank slope is the paper's measure. The exponent is a different one, of the tail, by maximum "
+    "likelihood.",
+    paper="A rank slope of 0.61 for fans, with no test.",
+)
+def fits(distribution_fits: Query) -> pl.DataFrame:
+    return top(
+        """SELECT quantity AS "Count", r.exponent AS "Rank slope", m.exponent AS "Exponent",
+            m.exponent_low AS "95% from", m.exponent_high AS "to", coalesce(m.verdict, r.verdict) AS "Verdict"
+        FROM (FROM t WHERE method != 'mle') r FULL JOIN (FROM t WHERE method = 'mle') m USING (quantity)
+        ORDER BY 1""",
+        t=distribution_fits,
+    ).with_columns(pl.col("Count").replace(QUANTITIES))
+
+
+@listing(
+    "The power law against its rivals",
+    "A negative log-likelihood ratio favours the rival; p is the chance of so large a ratio if neither is "
+    "better.",
+)
+def rivals(distribution_rivals: Query) -> pl.DataFrame:
+    return top(
+        """SELECT quantity AS "Count", replace(rival, '_', ' ') AS "Rival", log_ratio AS "Log ratio",
+            p_value AS p FROM t ORDER BY 1, 2""",
+        t=distribution_rivals,
+    ).with_columns(pl.col("Count").replace(QUANTITIES))
+
+
+SECTION = Section(
+    "popular",
+    "What is popular?",
+    "A tag is as popular as its posts, a bookmark as its savers, and a user as their fans.",
+    findings=(leading_tags, leading_bookmark, leading_user, power_laws),
+    exhibits=(tag_cloud, tags, bookmarks, users, popularity_by_rank),
+    details={"The tests for a power law": (fits, distribution_tails, rivals)},
+)

@@ -1,0 +1,132 @@
+"""Whether random walks explain the vocabulary: the second paper's model."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from delicious_assets.engine import Query, sql
+from delicious_assets.report.exhibits import CATTUTO, Section, finding, listing, top
+from delicious_assets.report.figures import walks
+from delicious_assets.report.figures.tag_fit import MODELS, fitted_curves, forecast, model_distances
+from delicious_assets.report.words import counted, joined, network_label, percent
+
+_OUTCOMES = {
+    "walk": "random walks beat independent draws from Zipf's law for {}",
+    "zipf": "independent draws from Zipf's law beat random walks for {}",
+    "undecided": "neither model is clearly better for {}",
+}
+_NAMED = 4
+
+
+@finding("No model was fitted to a tag")
+def verdicts(tag_fits: Query) -> Iterator[str]:
+    fits, parts = tag_fits.pl(), []
+    for winner, words in _OUTCOMES.items():
+        if tags := fits.filter(winner=winner)["network"].to_list():
+            names = (
+                joined(network_label(tag, 60) for tag in tags)
+                if len(tags) <= _NAMED
+                else counted(len(tags), "tag")
+            )
+            parts.append(words.format(names))
+    yield f"In predicting a tag's network from its earlier half, {'; '.join(parts)}."
+
+
+def _forecast_ends(vocabulary_forecast: Query) -> Query:
+    """Each model's last forecast, with the relative error that it made from halfway."""
+    return sql(
+        """WITH ends AS (FROM t QUALIFY posts = max(posts) OVER (PARTITION BY network, model, is_backtest))
+        SELECT network, model, ahead.posts, round(ahead.vocabulary)::BIGINT AS vocabulary,
+            tested.vocabulary / nullif(tested.observed, 0) - 1 AS error
+        FROM (FROM ends WHERE NOT is_backtest) ahead
+        LEFT JOIN (FROM ends WHERE is_backtest) tested USING (network, model)
+        ORDER BY ahead.posts DESC, network, model""",
+        t=vocabulary_forecast,
+    )
+
+
+@finding("")
+def outlook(vocabulary_forecast: Query) -> Iterator[str]:
+    ends = _forecast_ends(vocabulary_forecast).pl()
+    own = ends.filter(network=ends["network"][0]).drop_nulls().rows_by_key("model", named=True, unique=True)
+    if (walk := own.get("walk")) and (trend := own.get("heaps")):
+        yield (
+            f"At {walk['posts']:,} posts, walks expect {network_label(walk['network'], 60)} to have met "
+            f"{walk['vocabulary']:,} tags, and the plain trend {trend['vocabulary']:,}. Tried from halfway, "
+            f"they missed by {percent(abs(walk['error']))} and {percent(abs(trend['error']))}."
+        )
+
+
+@listing(
+    "The verdict on each tag",
+    "The advantage is Zipf's distance less the walks', so a positive one favours walks. The verdict is "
+    "undecided where the range of nine pairs of runs in ten holds zero.",
+)
+def fit_verdicts(tag_fits: Query) -> pl.DataFrame:
+    return top(
+        """SELECT network[5:] AS "Tag", posts_used AS "Posts used", winner AS "Closer model",
+            advantage AS "Advantage", advantage_low AS "From", advantage_high AS "To"
+        FROM t ORDER BY posts DESC, network""",
+        t=tag_fits,
+    ).with_columns(pl.col("Closer model").replace(MODELS))
+
+
+@listing("The fitted models", "The best candidate of each kind, and its distance from the real network.")
+def models(tag_fit_models: Query, tag_fits: Query) -> pl.DataFrame:
+    return top(
+        """SELECT network[5:] AS "Tag", description AS "Model", distance AS "Distance"
+        FROM models JOIN fits USING (network) ORDER BY posts DESC, network, distance, model""",
+        models=tag_fit_models,
+        fits=tag_fits,
+    )
+
+
+@listing(
+    "The forecasts in figures",
+    "The error is that of the same model's forecast from halfway, against what happened. The trend is the "
+    "baseline.",
+)
+def forecasts(vocabulary_forecast: Query) -> pl.DataFrame:
+    return top(
+        """SELECT network[5:] AS "Tag", model AS "Model", posts AS "At post", vocabulary AS "Vocabulary",
+            100 * error AS "Error from halfway, %" FROM ends ORDER BY posts DESC, network, model""",
+        ends=_forecast_ends(vocabulary_forecast),
+    ).with_columns(pl.col("Model").replace(MODELS))
+
+
+@listing("The scenarios", "All of their posts are synthetic. The vocabulary is the median over the runs.")
+def scenario_list(scenarios: Query, simulation_runs: Query) -> pl.DataFrame:
+    return top(
+        """SELECT scenario AS "Scenario", source AS "Model", lengths AS "Lengths", s.posts AS "Posts",
+            runs AS "Runs", round(median(vocabulary))::BIGINT AS "Vocabulary"
+        FROM s JOIN r USING (network) GROUP BY ALL ORDER BY 1""",
+        s=scenarios,
+        r=simulation_runs,
+    )
+
+
+SECTION = Section(
+    "walks",
+    "Do random walks explain it?",
+    "In the model, a post is a short random walk from one tag through a hidden graph of ideas. Its rival "
+    "knows of no such graph, and draws each tag independently by Zipf's law. Every simulated curve is "
+    "synthetic.",
+    findings=(verdicts, outlook),
+    exhibits=(model_distances, fit_verdicts, fitted_curves),
+    details={
+        "Forecasts and fitted models": (forecast, forecasts, models),
+        "Scenarios and theory": (
+            scenario_list,
+            walks.real_and_simulated,
+            walks.s8_similarities,
+            walks.theory,
+        ),
+        "The paper's simulations, S4 to S7": (
+            walks.s4_walk_growth,
+            walks.s5_scale_free,
+            walks.s6_fixed_length,
+            walks.s7_random_graph,
+        ),
+    },
+    authors=CATTUTO,
+)
