@@ -38,7 +38,8 @@ class _PlainErrors(click.Group):
 
 
 @click.group(
-    cls=_PlainErrors, commands=[run, status, query, report, export, ui, user, tag, simulate, crawl, fetch, tables, settings]
+    cls=_PlainErrors,
+    commands=[run, status, query, report, export, ui, user, tag, simulate, crawl, fetch, tables, settings],
 )
 @click.version_option(package_name="delicious-assets")
 def main() -> None:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import dagster as dg
 
@@ -11,12 +12,13 @@ from delicious_assets import choosing
 from delicious_assets.assets.graph import MAKER, with_upstream
 from delicious_assets.assets.orchestration.automation import JOB
 from delicious_assets.assets.orchestration.calendar import calendar, range_tags
+from delicious_assets.assets.orchestration.cost import measured
 from delicious_assets.assets.orchestration.instance import open_instance
 from delicious_assets.assets.orchestration.launching import Launch, launch_for, take_in
 from delicious_assets.definitions import build_definitions
 from delicious_assets.housekeeping import tidy
 from delicious_assets.intake.reading import last_readings
-from delicious_assets.intake.survey import content_hash, kept_reading
+from delicious_assets.intake.survey import content_hash, kept_reading, survey
 from delicious_assets.sources import discover
 from delicious_assets.study import Study
 
@@ -35,7 +37,8 @@ class RunSummary:
     warnings: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
     parsed: list[str] = field(default_factory=list)
-    seconds: dict[str, float] = field(default_factory=dict)
+    costs: dict[str, dict[str, float]] = field(default_factory=dict)
+    """By step: seconds and peak gigabytes."""
 
 
 def run(study: Study, *, only: Sequence[str] = (), crawl: bool = False) -> RunSummary:
@@ -46,11 +49,13 @@ def run(study: Study, *, only: Sequence[str] = (), crawl: bool = False) -> RunSu
         if crawl:
             study.save()
             _execute(study, Launch([MAKER["crawls"]], set()), summary)
-            summary.errors += study.table("crawls")["problem"].drop_nulls()
-            if summary.errors and not (study.store.manifest("posts") or discover(study.crawls)):
+            summary.errors += study.table("crawls")["problem"].drop_nulls().to_list()
+            if not survey(study):
+                summary.errors = summary.errors or ["The crawl has found no post yet, so nothing was built."]
                 return summary
         quiet_seconds = min(_QUIET_SECONDS, study.settings.schedule.quiet_seconds)
-        intake, digests = take_in(study, quiet_seconds=quiet_seconds)
+        with measured() as summary.costs["reading"]:
+            intake, digests = take_in(study, quiet_seconds=quiet_seconds)
         study.save()
         summary.parsed = [path.name for path in intake.parsed_now]
         launch = launch_for(study, digests, steps)
@@ -96,14 +101,15 @@ def _execute(study: Study, launch: Launch, summary: RunSummary) -> None:
 def _summarize(result: dg.ExecuteInProcessResult, summary: RunSummary) -> None:
     for event in result.get_asset_materialization_events():
         made = event.step_materialization_data.materialization
-        if made.metadata["status"].value == "computed":
+        said: dict[str, Any] = {name: entry.value for name, entry in made.metadata.items()}
+        if "seconds" in said:
+            summary.costs[str(event.step_key)] = {name: said[name] for name in ("seconds", "gigabytes")}
+        if said["status"] == "computed":
             months = summary.computed.setdefault(made.asset_key.path[-1], [])
             months[:] = sorted([*months, made.partition] if made.partition else months)
     for check in result.get_asset_check_evaluations():
         if not check.passed and check.severity == dg.AssetCheckSeverity.ERROR:
             summary.failed_checks.append(f"{check.asset_key.path[-1]}:{check.check_name}")
-    for event in result.get_step_success_events():
-        summary.seconds[str(event.step_key)] = round(event.step_success_data.duration_ms / 1000, 2)
     for event in result.get_step_failure_events():
         error = event.step_failure_data.error
         cause = (error.cause or error).message.strip() if error else "it failed"

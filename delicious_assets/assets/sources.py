@@ -23,7 +23,7 @@ def every_site_answered(crawls: Query) -> Rows:
 
 @table_asset(group="sources", warnings=[every_site_answered], watch=_sites_may_have_news)
 def crawls(settings: Settings, study: Study) -> Rows:
-    return crawl_all(settings.crawl, study.crawls)
+    return crawl_all(settings.crawl, study.crawls, hide_users=settings.posts.pseudonymize)
 
 
 def _read_new_files(study: Study) -> None:

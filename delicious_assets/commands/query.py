@@ -27,4 +27,4 @@ def query(sql: str, folder: Path | None, form: str) -> None:
         hint = (
             "\n`delicious status` lists the tables that are not built or are damaged." if is_unbuilt else ""
         )
-        raise InputError(f"{error}{hint}") from None
+        raise InputError(str(error).replace(" Error:", ":", 1) + hint) from None

@@ -4,7 +4,7 @@ import json
 import logging
 import os
 import shlex
-import time
+import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -33,10 +33,10 @@ class _ProgressHandler(logging.Handler):
         match vars(record):
             case {"steps": steps}:
                 self._bar.update(self._task, total=steps, completed=0)
-            case {"step": step, "outcome": outcome, "started": started}:
+            case {"step": step, "outcome": outcome, "cost": cost}:
                 self._bar.advance(self._task)
                 if outcome.computed:
-                    self._bar.console.print(f"{time.monotonic() - started:6.1f} s  {step.group}: {step.name}")
+                    self._bar.console.print(f"{cost['seconds']:6.1f} s  {step.group}: {step.name}")
             case {"step": step}:
                 self._bar.update(self._task, description=step.name)
             case _:
@@ -82,16 +82,23 @@ def tell(study: Study, summary: "RunSummary", *, as_json: bool) -> None:
         )
     if len(sources) > _SOURCES_SHOWN:
         lines.append(f"  and {len(sources) - _SOURCES_SHOWN:,} more, in the table `sources`")
+    if "report" in built and not summary.errors:
+        lines += ["\nFindings", *(_wrapped(sentence) for sentence in study.table("report")["sentence"])]
     if summary.warnings:
         lines += ["\nWarnings", *(f"  {warning}" for warning in summary.warnings)]
     where = f"--study {_short(study.folder)}"
     lines += [
         "\nNext",
+        *([f"  open {_short(study.report)} in a browser"] if "report" in built else []),
         f'  delicious query {where} "FROM tag_popularity LIMIT 10"',
         f"  delicious ui {where}",
     ]
     for line in lines:
         click.echo(plain(line))
+
+
+def _wrapped(sentence: str) -> str:
+    return textwrap.fill(sentence, width=100, initial_indent="  - ", subsequent_indent="    ")
 
 
 def _short(path: Path) -> str:

@@ -92,7 +92,7 @@ class Merged:
 
     def _no_posts(self) -> InputError:
         settings = self.study.settings
-        where = ", ".join(Path(entry.path).name for entry in settings.sources) or self.study.inbox
+        where = ", ".join(Path(entry.path).name for entry in settings.sources) or self.study.folder
         causes = self.sources["problem"].drop_nulls().to_list()[:1]
         if self.sources["rows_private"].sum():
             causes.append("Private posts are left out unless posts.include_private is set.")

@@ -136,6 +136,9 @@ def _parse(study: Study, found: Found) -> Reading:
         if content_hash(study, found.source) != found.sha256:
             raise InputError(f"{found.source.name}: it changed while it was being read. Run again.")
         _refuse_if_bad(found, reading)
+        if reading.problem and study.settings.posts.pseudonymize:
+            # The `sources` table will not hold it.
+            log.info("%s: %s", found.source.name, reading.problem)
         if reading.parsed and reading.parsed.is_named_after_file:
             reading.id = found.id(with_name=True)
         (draft / "reading.json").write_text(reading.model_dump_json())

@@ -2,7 +2,6 @@
 
 import inspect
 import logging
-import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,6 +11,7 @@ from dagster_duckdb import DuckDBResource
 from delicious_assets.assets.building import SCHEMA_CHECK, Outcome, build
 from delicious_assets.assets.freshness import step_version
 from delicious_assets.assets.orchestration import calendar, display
+from delicious_assets.assets.orchestration.cost import measured
 from delicious_assets.assets.orchestration.resources import StudyResource
 from delicious_assets.assets.tables import Step
 from delicious_assets.store.catalogue import CATALOGUE
@@ -49,20 +49,17 @@ def multi_asset(step: Step, months: dg.PartitionsDefinition, *, is_synthetic: bo
     def assets(
         context: dg.AssetExecutionContext, delicious_study: StudyResource, delicious_duckdb: DuckDBResource
     ) -> Iterator[Event]:
-        study, started = Study(delicious_study.folder), time.monotonic()
+        study = Study(delicious_study.folder)
         log.info("Building %s", step.name, extra={"step": step})
         with delicious_duckdb.get_connection() as connection, study.session(connection):
-            outcome = build(step, study)
+            with measured() as cost:
+                outcome = build(step, study)
             if not outcome.is_blocked:
-                yield from _materializations(context, study, step, outcome)
-        for verdict in outcome.verdicts:
-            if (
-                dg.AssetCheckKey(dg.AssetKey(verdict.table), verdict.check)
-                in context.selected_asset_check_keys
-            ):
-                yield _check_result(verdict)
+                yield from _materializations(context, study, step, outcome, cost)
+        selected = {(key.asset_key.path[-1], key.name) for key in context.selected_asset_check_keys}
+        yield from (_check_result(v) for v in outcome.verdicts if (v.table, v.check) in selected)
         study.store.hashes.save()
-        log.info("Built %s", step.name, extra={"step": step, "outcome": outcome, "started": started})
+        log.info("Built %s", step.name, extra={"step": step, "outcome": outcome, "cost": cost})
         if outcome.is_blocked:
             failed = ", ".join(str(v) for v in outcome.verdicts if v.is_blocking and v.offenders)
             raise dg.Failure(f"{failed} failed, so the new rows were not stored.", allow_retries=False)
@@ -97,7 +94,7 @@ def _check_result(verdict: Verdict) -> dg.AssetCheckResult:
 
 
 def _materializations(
-    context: dg.AssetExecutionContext, study: Study, step: Step, outcome: Outcome
+    context: dg.AssetExecutionContext, study: Study, step: Step, outcome: Outcome, cost: dict[str, float]
 ) -> Iterator[Event]:
     def status(is_computed: bool) -> dict[str, Any]:
         because = dg.MetadataValue.text("; ".join(outcome.reasons[:5]))
@@ -106,22 +103,20 @@ def _materializations(
     for name, manifest in outcome.manifests.items():
         if dg.AssetKey(name) not in context.selected_asset_keys:
             continue
-        shown = display.summary(study, name, manifest)
+        shown = display.summary(study, name, manifest) | cost
         if step.is_monthly:
             calendar.widen(study, manifest.parts)
             asked = set(context.partition_keys)
             for month in sorted(asked | set(outcome.computed)):
-                rows = {"dagster/partition_row_count": manifest.parts.get(month, Part()).rows}
-                metadata = status(month in outcome.computed) | rows
+                metadata = status(month in outcome.computed) | {
+                    "dagster/row_count": manifest.rows,
+                    "dagster/partition_row_count": manifest.parts.get(month, Part()).rows,
+                }
                 if month in asked:
                     # The latest event is the one that the asset's page shows.
                     context.add_asset_metadata(metadata | (shown if month == max(asked) else {}), name, month)
                 else:
                     context.log_event(dg.AssetMaterialization(name, partition=month, metadata=metadata))
-        yield dg.MaterializeResult(
-            asset_key=name,
-            metadata={"dagster/row_count": manifest.rows}
-            if step.is_monthly
-            else status(bool(outcome.computed)) | shown,
-            data_version=dg.DataVersion(manifest.digest),
-        )
+        else:
+            context.add_asset_metadata(status(bool(outcome.computed)) | shown, name)
+        yield dg.MaterializeResult(asset_key=name, data_version=dg.DataVersion(manifest.digest))
