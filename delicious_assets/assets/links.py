@@ -28,12 +28,12 @@ def suggested_ties_are_new(predicted_links: Query, follows: Query) -> Rows:
 
 
 def link_models_beat_their_baselines(link_scores: Query) -> Rows:
-    """In cross-validated F1, boosted trees beat answering "tie" always and, given the ties, every baseline."""
+    """Boosted trees have a higher F1 than a constant answer and, given the ties, than every baseline."""
     return sql(
         """SELECT trees.evidence, trees.f1, baseline.model AS baseline, baseline.f1 AS baseline_f1
            FROM scores trees JOIN scores baseline USING (protocol)
            WHERE protocol = 'paper' AND trees.model = 'boosted_trees' AND trees.f1 <= baseline.f1
-             AND (baseline.evidence = 'none' OR baseline.evidence = 'graph' AND trees.evidence = 'both+graph')""",
+             AND baseline.evidence IN ('none', if(trees.evidence = 'both+graph', 'graph', 'none'))""",
         scores=link_scores,
     )
 

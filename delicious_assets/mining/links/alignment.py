@@ -26,11 +26,10 @@ def pair_terms(kernel: Spectrum, a: Array, b: Array) -> Array:
     return terms
 
 
-def targets(is_tie: Array, is_training: Array, *, is_balanced: bool) -> Array:
-    """+1 for a training tie, 0 for an unknown pair, and for a non-tie -1 or what makes the classes equal."""
-    ties = np.count_nonzero(is_tie & is_training)
-    non_tie = -ties / (np.count_nonzero(is_training) - ties) if is_balanced else -1
-    return np.asarray(np.where(is_tie, 1, non_tie) * is_training, np.float32)
+def targets(is_tie: Array, *, is_balanced: bool) -> Array:
+    """+1 for a tie, and for a non-tie -1, as printed, or what gives the two classes equal weight."""
+    non_tie = -is_tie.sum() / (~is_tie).sum() if is_balanced else -1
+    return np.where(is_tie, 1, non_tie).astype(np.float32)
 
 
 class Alignment:

@@ -9,9 +9,8 @@ Metrics = dict[str, float]
 
 def best_threshold(is_tie: Array, scores: Array) -> float:
     """The score from which to answer "tie" for the highest F1 on these pairs."""
-    thresholds, places = np.unique(-scores, return_inverse=True)
-    found, offered = np.cumsum(np.bincount(places, is_tie)), np.cumsum(np.bincount(places))
-    return float(-thresholds[np.argmax(found / (offered + found[-1]))])
+    thresholds, found, offered = _curve(is_tie, scores)
+    return float(thresholds[np.argmax(found / (offered + found[-1]))])
 
 
 def of_answers(is_tie: Array, is_offered: Array) -> Metrics:
@@ -21,12 +20,12 @@ def of_answers(is_tie: Array, is_offered: Array) -> Metrics:
 
 
 def of_order(is_tie: Array, scores: Array) -> Metrics:
-    """ROC-AUC and average precision, which need no threshold."""
-    from sklearn.metrics import average_precision_score, roc_auc_score
-
+    """ROC-AUC and average precision as scikit-learn defines them, from one sort: a run needs hundreds."""
+    _, found, offered = _curve(is_tie, scores)
+    recall, fallout = np.append(0, found / found[-1]), np.append(0, (offered - found) / np.sum(~is_tie))
     return {
-        "roc_auc": roc_auc_score(is_tie, scores),
-        "average_precision": average_precision_score(is_tie, scores),
+        "roc_auc": float(np.trapezoid(recall, fallout)),
+        "average_precision": float(np.sum(np.diff(recall) * found / offered)),
     }
 
 
@@ -36,3 +35,9 @@ def recall_at(top: int, is_tie: Array, scores: Array) -> float:
     last = np.partition(scores, -top)[-top]
     above, level = scores > last, scores == last
     return float((is_tie[above].sum() + is_tie[level].mean() * (top - above.sum())) / is_tie.sum())
+
+
+def _curve(is_tie: Array, scores: Array) -> tuple[Array, Array, Array]:
+    """Each distinct score from the highest down, with the ties and the pairs that reach it."""
+    levels, places = np.unique(-scores, return_inverse=True)
+    return -levels, np.cumsum(np.bincount(places, is_tie)), np.cumsum(np.bincount(places))

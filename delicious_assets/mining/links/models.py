@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 from delicious_assets.mining.links.alignment import Alignment, cosine_spectrum, pair_terms, targets
 from delicious_assets.mining.links.community import Array, Community
 from delicious_assets.mining.links.features import Features, PostFeatures, TieFeatures
+from delicious_assets.mining.links.metrics import best_threshold
 from delicious_assets.mining.links.spectrum import Spectrum
 from delicious_assets.settings.links import LinkSettings
 
@@ -31,6 +32,8 @@ class Model(NamedTuple):
 _KERNELS = {"tags": ["tags"], "bookmarks": ["bookmarks"], "both": ["bookmarks", "tags"]}
 # Non-ties per tie that a classifier is fitted on. All five take twice as long and do no better.
 _FITTED_NON_TIES = 2
+# The threshold is chosen on the last pairs, whose non-ties the classifier has seen least.
+_THRESHOLD_PAIRS = 25_000
 
 ALWAYS_TIE = Model("none", "always_tie")
 MODELS = (
@@ -52,6 +55,10 @@ class Batch:
     b: Array
     features: Features
     terms: dict[str, Array]
+
+    def __getitem__(self, mask: Array) -> "Batch":
+        features = {name: values[mask] for name, values in self.features.items()}
+        return Batch(self.a[mask], self.b[mask], features, {name: t[mask] for name, t in self.terms.items()})
 
 
 class Evidence:
@@ -78,38 +85,33 @@ class Evidence:
 
 
 class Fit:
-    """Models trained on the pairs of `sample` that `is_training` picks, given the known `ties`.
-
-    `sample_scores` holds each model's scores for the whole sample. The labels of other pairs are not read.
-    """
+    """Models trained on a shuffled batch of labelled pairs, given the known `ties`."""
 
     def __init__(
         self,
         evidence: Evidence,
-        sample: Batch,
+        batch: Batch,
         is_tie: Array,
-        is_training: Array,
         ties: csr_array,
         models: Sequence[Model] = MODELS,
     ) -> None:
         self._tie_features = TieFeatures(ties, evidence.posts, min_ties=evidence.settings.min_ties)
         self._alignments: dict[Model, Alignment] = {}
         self._learners: dict[Model, Any] = {}
-        self.sample_scores: dict[Model, Array] = {}
-        graph = self._tie_features(sample.a, sample.b)
-        non_ties = is_training & ~is_tie
-        is_spare = non_ties & (np.cumsum(non_ties) > _FITTED_NON_TIES * np.sum(is_training & is_tie))
-        is_fitted = is_training & ~is_spare
+        self.thresholds: dict[Model, float] = {}
+        graph = self._tie_features(batch.a, batch.b)
+        is_fitted = is_tie | (np.cumsum(~is_tie) <= _FITTED_NON_TIES * is_tie.sum())
         for model in models:
             if model.is_aligned:
-                target = targets(is_tie, is_training, is_balanced=model.name == "aligned_svm")
-                self._alignments[model] = Alignment(_terms(model, sample), target)
+                target = targets(is_tie, is_balanced=model.name == "aligned_svm")
+                self._alignments[model] = Alignment(_terms(model, batch), target)
                 inputs = self._alignments[model].left_out[:, None]
             else:
-                inputs = _inputs(model, sample, graph)
+                inputs = _inputs(model, batch, graph)
             if (learner := _learner(model, evidence)) is not None:
                 self._learners[model] = learner.fit(inputs[is_fitted], is_tie[is_fitted])
-            self.sample_scores[model] = self._decide(model, inputs)
+            scores = self._decide(model, inputs[-_THRESHOLD_PAIRS:])
+            self.thresholds[model] = best_threshold(is_tie[-_THRESHOLD_PAIRS:], scores)
 
     def scores(self, batch: Batch, models: Sequence[Model] = MODELS) -> dict[Model, Array]:
         """Each model's scores for new pairs; higher is likelier a tie."""

@@ -40,10 +40,10 @@ def suggest_links(evaluation: Evaluation) -> Suggestions:
         for coded in side_by_side(suggester.suggest, blocks):
             parts[f"part_{len(parts)}"] = spill(suggester.named(coded))
             served += coded["user_id"].n_unique()
+    limit = "candidates" if suggester.most >= settings.candidates else "max_candidate_pairs"
     note = (
-        f"{served:,} of {len(users):,} users share a bookmark, tag or friend with a candidate. Each had at most "
-        f"{suggester.most} candidates scored "
-        f"(links.{'candidates' if suggester.most >= settings.candidates else 'max_candidate_pairs'})."
+        f"{served:,} of {len(users):,} users share a bookmark, tag or friend with a candidate. "
+        f"Each had at most {suggester.most} candidates scored (links.{limit})."
     )
     return Suggestions(sql(" UNION ALL ".join(f"FROM {name}" for name in parts), **parts), note)
 
@@ -70,8 +70,7 @@ class _Suggester:
         models = list(dict.fromkeys(self._models.values()))
         with serial_libraries():
             sample = self._evidence.batch(pairs.a, pairs.b, models)
-            everything = np.ones_like(pairs.is_tie)
-            self._fit = Fit(self._evidence, sample, pairs.is_tie, everything, community.ties, models)
+            self._fit = Fit(self._evidence, sample, pairs.is_tie, community.ties, models)
 
     def suggest(self, users: Array) -> pl.DataFrame:
         """These users' suggestions, with codes for names."""

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from delicious_assets.mining.links.community import Array
-from delicious_assets.mining.links.metrics import best_threshold, of_answers, of_order, recall_at
+from delicious_assets.mining.links.metrics import of_answers, of_order, recall_at
 from delicious_assets.mining.links.models import MODELS, Batch, Evidence, Fit, Model
 
 Result = dict[str, str | float]
@@ -26,8 +26,8 @@ class Trial:
     hidden: csr_array
 
     def run(self, protocols: tuple[str, str], *, ranked_users: int, rng: np.random.Generator) -> list[Result]:
-        """A row for each model under two protocols: on the sample's other pairs, and ranking all candidates."""
-        fit = Fit(self.evidence, self.sample, self.is_tie, self.is_training, self.known)
+        """A row for each model under two protocols: on the sample's other pairs, and on whole rankings."""
+        fit = Fit(self.evidence, self.sample[self.is_training], self.is_tie[self.is_training], self.known)
         judged = self._on_pairs(fit), self._on_rankings(fit, ranked_users, rng)
         return [
             {"protocol": protocol, "evidence": model.evidence, "model": model.name} | metrics
@@ -37,12 +37,12 @@ class Trial:
 
     def _on_pairs(self, fit: Fit) -> dict[Model, Result]:
         truth = self.is_tie[~self.is_training]
-        results = {}
-        for model, scores in fit.sample_scores.items():
-            threshold = best_threshold(self.is_tie[self.is_training], scores[self.is_training])
-            tested = scores[~self.is_training]
-            results[model] = _counts(truth) | of_answers(truth, tested >= threshold) | of_order(truth, tested)
-        return results
+        return {
+            model: _counts(truth)
+            | of_answers(truth, scores >= fit.thresholds[model])
+            | of_order(truth, scores)
+            for model, scores in fit.scores(self.sample[~self.is_training]).items()
+        }
 
     def _on_rankings(self, fit: Fit, ranked_users: int, rng: np.random.Generator) -> dict[Model, Result]:
         members = self.evidence.members

@@ -28,8 +28,8 @@ TABLES = (
         (
             text(
                 "protocol",
-                "'paper': folds of ties and uniformly drawn non-ties. 'ranking': the same folds, ranking every "
-                "candidate of sampled users. 'time' and 'time_ranking': the same two, for the latest ties.",
+                "'paper': folds of ties and uniformly drawn non-ties. 'ranking': the same folds, ranking "
+                "every candidate of sampled users. 'time' and 'time_ranking': those two for the latest ties.",
             ),
             _EVIDENCE,
             _MODEL,

@@ -1,0 +1,100 @@
+import igraph
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.metrics.pairwise import cosine_similarity
+
+from delicious_assets.mining.links.alignment import Alignment, cosine_spectrum, pair_terms, targets
+from delicious_assets.mining.links.community import read_community, undirected
+from delicious_assets.mining.links.features import PostFeatures, TieFeatures
+from delicious_assets.mining.links.overlap import overlaps, paths
+from delicious_assets.settings.links import LinkSettings
+
+A, B = np.triu_indices(200, 1)
+
+
+def counts(posts, column):
+    uses = posts.explode("tags").drop_nulls() if column == "tags" else posts
+    table = np.zeros((200, uses[column].n_unique()))
+    np.add.at(table, (uses["user_id"].str.slice(1).cast(int), uses[column].rank("dense") - 1), 1)
+    return table
+
+
+@pytest.mark.parametrize(("kernel", "column"), [("bookmarks", "bookmark"), ("tags", "tags")])
+def test_kernels_are_scikit_learns_cosines(planted, evaluation, kernel, column):
+    expected = cosine_similarity(counts(planted[0], column))[A, B]
+    assert evaluation.evidence.posts(A, B)[f"{kernel}_cosine"] == pytest.approx(expected, abs=1e-6)
+
+
+def test_overlaps_of_a_pair_worked_out_on_paper(planted):
+    saves = {"user_id": list("aaabbc"), "bookmark": list("xyzxyy"), "day": [0, 10, 0, 3, 11, 50]}
+    posts = pl.DataFrame(saves).with_columns(tags=[], posted_at=pl.from_epoch("day", "d"))
+    profile = read_community(posts, planted[1].clear()).bookmarks
+    found = overlaps(profile, profile.counts.data, np.array([0]), np.array([1]))
+    assert {name: values[0] for name, values in found.items()} == pytest.approx(
+        {
+            "shared": 2,
+            "dot": 2,
+            "weighted_dot": 2,
+            "allocation": 1 / 2 + 1 / 3,
+            "rarest": 1 / 2,
+            "least_gap": 1,
+            "same_day": 1 / 4 + 1 / 2,
+            "same_month": 2**-0.5 * 30 / 33 + 3**-0.5 * 30 / 31,
+        }
+    )
+
+
+def test_adamic_adar_is_igraphs(community):
+    graph = igraph.Graph.Adjacency(community.ties.toarray().astype(int).tolist(), mode="undirected")
+    expected = np.array(graph.similarity_inverse_log_weighted())[A, B]
+    assert paths(community.ties, A, B)["adamic_adar"] == pytest.approx(expected)
+
+
+def test_three_steps_are_the_normalised_cube_for_unlinked_pairs(community):
+    ties = community.ties.toarray().astype(float)
+    scale = np.maximum(ties.sum(axis=0), 1) ** -0.5
+    expected = (ties * scale) @ ties @ (ties * scale).T
+    a, b = A[ties[A, B] == 0], B[ties[A, B] == 0]
+    assert paths(community.ties, a, b)["three_steps"] == pytest.approx(expected[a, b])
+
+
+def test_a_pairs_features_do_not_see_its_own_tie(community, evaluation):
+    posts = evaluation.evidence.posts
+    for a, b in np.column_stack(community.ties.nonzero())[::40, :, None]:
+        seen = TieFeatures(community.ties, posts, min_ties=3)(a, b)
+        unseen = TieFeatures(community.ties - undirected(a, b, 200), posts, min_ties=3)(a, b)
+        assert np.ravel(list(seen.values())) == pytest.approx(np.ravel(list(unseen.values())), abs=1e-5)
+
+
+def test_post_features_read_neither_follows_nor_the_order_of_a_pair(planted, evaluation, quick):
+    friendless = PostFeatures(read_community(planted[0], planted[1].clear()), settings=quick, seed=0)(B, A)
+    for name, values in evaluation.evidence.posts(A, B).items():
+        assert values == pytest.approx(friendless[name], abs=1e-4), name
+
+
+def test_alignment_is_equations_3_and_4_on_dense_matrices(planted, community, evaluation):
+    pairs, settings = evaluation.pairs, LinkSettings(eigenvectors=5)
+    target = targets(pairs.is_tie, is_balanced=False)
+    labels = np.zeros((200, 200))
+    labels[pairs.a, pairs.b] = target
+    rows = counts(planted[0], "tags")
+    rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1)
+    vectors = np.linalg.eigh(rows @ rows.T)[1][:, -5:]
+    weights = np.array([np.sum(np.outer(v, v) * labels) for v in vectors.T])
+    expected = (vectors * weights / np.linalg.norm(weights)) @ vectors.T
+
+    kernel = cosine_spectrum(community.tags, np.arange(200), settings=settings, seed=0)
+    alignment = Alignment([pair_terms(kernel, pairs.a, pairs.b)], target)
+    assert alignment.entries([pair_terms(kernel, A, B)]) == pytest.approx(expected[A, B], abs=2e-4)
+
+
+def test_a_training_pairs_aligned_entry_is_the_one_fitted_without_it():
+    rng = np.random.default_rng(0)
+    terms = [rng.normal(size=(30, 4)), rng.normal(size=(30, 3))]
+    target = targets(np.arange(30) < 5, is_balanced=True)
+    assert target.sum() == pytest.approx(0, abs=1e-6)
+    length = np.linalg.norm(target @ np.hstack(terms))
+    for pair, entry in enumerate(Alignment(terms, target).left_out):
+        others = target * (np.arange(30) != pair)
+        assert entry * length == pytest.approx(others @ np.hstack(terms) @ np.hstack(terms)[pair])
