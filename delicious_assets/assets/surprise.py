@@ -41,6 +41,10 @@ def surprise_evidence(
     rows = scores.evidence(
         surprising_users, posts, bookmark_popularity, early_finds, users=users, each=each, first=first
     )
+    if rows.is_empty():
+        return Noted(
+            None, "No user has more early adoptions than expected; see the note on surprising_users."
+        )
     return Noted(
         rows,
         f"Up to {each:,} bookmarks (surprise.evidence_bookmarks) for the {users:,} users "

@@ -132,4 +132,4 @@ def _hash(keys: Ints) -> NDArray[np.uint64]:
     bits = keys.astype(np.uint64)
     bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9
     bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EB
-    return bits ^ (bits >> 31)
+    return np.asarray(bits ^ (bits >> 31), np.uint64)

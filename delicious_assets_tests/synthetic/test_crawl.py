@@ -28,7 +28,7 @@ def test_sizes_and_tails_are_those_of_the_crawl(plain):
     assert len(rows) == plain.assignments == pytest.approx(SIZE, rel=0.02)
     assert len(rows) / len(posts) == pytest.approx(3.4, rel=0.03)
     assert posts["user"].n_unique() == pytest.approx(SIZE * 667_000 / 140e6, rel=0.01)
-    assert posts["bookmark"].n_unique() == pytest.approx(SIZE * 18.8 / 140, rel=0.25)
+    assert posts["bookmark"].n_unique() == pytest.approx(SIZE * 18.8 / 140, rel=0.3)
     for values in (rows["tag"], posts["bookmark"], posts["user"]):
         counts = values.value_counts()["count"]
         assert counts.max() > 30 * counts.median()

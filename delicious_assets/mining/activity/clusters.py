@@ -90,26 +90,22 @@ def cluster_activity(
     centroids, summary = [], []
     for number in range(1, k + 1):
         group = order[cluster[order] == number]
-        rate = rates[group].mean()
+        rate, drawn = rates[group].mean(), group[:centroid_sample]
         # By shape, every member weighs the same: each is scaled to the cluster's mean rate.
-        drawn = [
-            counts[user] * (rate / rates[user] if by == "shape" else 1) for user in group[:centroid_sample]
-        ]
-        centroid = barycentre(drawn)
-        centroids += zip(
-            [number] * len(centroid), range(len(centroid)), centroid, stretched_mean(drawn), strict=True
-        )
+        curves = [counts[user] * (rate / rates[user] if by == "shape" else 1) for user in drawn]
+        centroid = barycentre(curves)
+        columns = {
+            "month_index": range(len(centroid)),
+            "posts": centroid,
+            "mean_posts": stretched_mean(curves),
+        }
+        centroids.append(pl.DataFrame({"cluster": np.full(len(centroid), number), **columns}))
         name = name_of(centroid)
         label = f"{number}: {name}, {rate:,.1f} a month"
         summary.append((number, name, label, len(group), len(group) / len(users), rate))
+    names = ["cluster", "name", "label", "users", "share", "posts_a_month"]
     return Clusters(
-        members,
-        pl.DataFrame(centroids, schema=["cluster", "month_index", "posts", "mean_posts"], orient="row"),
-        pl.DataFrame(
-            summary, schema=["cluster", "name", "label", "users", "share", "posts_a_month"], orient="row"
-        ),
-        found.quality,
-        sampling,
+        members, pl.concat(centroids), pl.DataFrame(summary, names, orient="row"), found.quality, sampling
     )
 
 

@@ -24,7 +24,7 @@ def spear(posts: Rows, bookmarks: "Rows | None" = None, *, iterations: int = 250
     """Run HITS on users and bookmarks, a save weighing the root of the saves made with or after it.
 
     `bookmarks` (bookmark, users) spares counting the savers again. Only saves of shared bookmarks are held in
-    memory, at 20 bytes each: a bookmark with one saver just hands that user's expertise back.
+    memory, at about 30 bytes each: a bookmark with one saver just hands that user's expertise back.
     """
     from scipy.sparse import csr_array
 
@@ -51,6 +51,8 @@ def spear(posts: Rows, bookmarks: "Rows | None" = None, *, iterations: int = 250
         shared=shared,
         codes=users.select("user_id", code=pl.int_range(pl.len(), dtype=pl.Int32)),
     ).pl()
+    if len(saves) != bounds[-1]:
+        raise ValueError("`bookmarks` must count the savers of exactly these posts.")
     saver = saves["code"].to_numpy()
     credit = csr_array(
         (_credits(saves["instant"].to_numpy(), bounds), saver, bounds), (len(savers), len(users))

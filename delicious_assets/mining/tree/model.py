@@ -43,17 +43,20 @@ class _Classifier:
 
 def popularity_tree(features: Rows, *, leaves: int = 8, folds: int = 10, seed: int = 0) -> PopularityTree:
     """Predict `is_popular` from the paper's three features, over stratified folds."""
-    from sklearn.ensemble import HistGradientBoostingClassifier
-    from sklearn.model_selection import StratifiedKFold
-    from sklearn.tree import DecisionTreeClassifier
-
     users = frame(features).sort("user_id")
+    if users.is_empty():
+        raise TooLittleData("No users stand out by their fans; add a source of follows.")
     x, y = users.select(*FEATURES).to_numpy().astype(float), users["is_popular"].to_numpy()
     if min(y.sum(), (~y).sum()) < folds:
         raise TooLittleData(
             f"{folds} folds need {folds} users of each class, and there are {y.sum()} popular and "
             f"{(~y).sum()} unpopular ones; raise tree.popular_share or lower tree.folds."
         )
+
+    from sklearn.ensemble import HistGradientBoostingClassifier
+    from sklearn.model_selection import StratifiedKFold
+    from sklearn.tree import DecisionTreeClassifier
+
     models = {
         "tree": DecisionTreeClassifier(max_leaf_nodes=leaves, min_samples_leaf=0.01, random_state=seed),
         "boosted": HistGradientBoostingClassifier(

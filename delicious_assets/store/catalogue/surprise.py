@@ -8,7 +8,7 @@ _UNFITTED = " Null where too few users have finds."
 TABLES = (
     Table(
         "surprising_users",
-        "Each posting user's early adoptions against those expected at their rank: the first paper's Table 4.",
+        "Early adoptions of each user with posts, against what their rank predicts: the paper's Table 4.",
         (
             _USER,
             integer("rank", "Their rank by fans. Equal fans share a rank."),
@@ -24,7 +24,7 @@ TABLES = (
             ),
             number(
                 "surprise_finds",
-                "The same score for finds, which mere volume cannot raise." + _UNFITTED,
+                "The same score for finds, which obscure pages cannot raise." + _UNFITTED,
                 is_nullable=True,
             ),
         ),

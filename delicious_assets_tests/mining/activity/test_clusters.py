@@ -111,9 +111,10 @@ def test_the_partition_is_a_fixed_point_of_k_means_on_the_whole_matrix():
 
 
 def test_a_barycentre_keeps_the_peak_that_a_plain_mean_smears():
-    members = [np.roll([0.0, 9, 0, 0, 0, 0, 0, 0], shift) for shift in range(4)]
-    assert stretched_mean(members).max() == 2.25
-    assert barycentre(members).max() == pytest.approx(9)
+    members = [9 * np.exp(-((np.arange(20) - peak) ** 2) / 4) for peak in (7, 9, 10, 11, 13)]
+    mean, centre = stretched_mean(members), barycentre(members)
+    assert 9 - centre.max() < (9 - mean.max()) / 2
+    assert (dtw_matrix([centre], members) ** 2).sum() < (dtw_matrix([mean], members) ** 2).sum() / 2
 
 
 @pytest.mark.parametrize(

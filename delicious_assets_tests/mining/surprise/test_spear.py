@@ -45,6 +45,11 @@ def test_row_order_changes_no_bit(days):
     assert_frame_equal(spear(saves_of(days).reverse()).users, spear(saves_of(days)).users, check_exact=True)
 
 
+def test_counts_of_other_posts_are_refused(days):
+    with pytest.raises(ValueError, match="exactly these posts"):
+        spear(saves_of(days), pl.DataFrame({"bookmark": "0", "users": 99}))
+
+
 def test_stopping_early_is_reported(days):
     assert not spear(saves_of(days), iterations=2).is_converged
 

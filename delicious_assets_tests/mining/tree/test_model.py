@@ -82,9 +82,9 @@ def test_users_who_are_all_alike_give_one_leaf():
     assert score(found, "tree")["p_value"] == 1
 
 
-@pytest.mark.parametrize("count", [0, 20])
-def test_too_few_users_for_the_folds_names_the_setting(count):
-    with pytest.raises(TooLittleData, match=r"tree\.folds"):
+@pytest.mark.parametrize(("count", "way_out"), [(0, "follows"), (20, "tree.folds")])
+def test_too_few_users_for_the_folds_names_the_way_out(count, way_out):
+    with pytest.raises(TooLittleData, match=way_out):
         popularity_tree(NOISE.head(count))
 
 
