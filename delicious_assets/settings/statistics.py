@@ -22,6 +22,9 @@ class CollusionSettings(Section):
     min_months: int = Field(3, ge=1, le=24)
     """The fewest months of overlap that can flag a pair. All but one of that many, the strongest, are left
     out of its evidence. At 1, one sitting spent on the same favourites is enough."""
+    min_overlap: float = Field(0.025, ge=0, le=1)
+    """The part of the quieter user's posts that the overlap must make up while it lasts. Very busy users
+    with one interest share a percent or two of their posts for years, which is no accident and no ring."""
     min_history: int | None = Field(None, ge=1)
     """Months from first to last post that make a history long, for the paper's summary figures. By default
     25, or half the study's months if that is less. Flags do not depend on it."""

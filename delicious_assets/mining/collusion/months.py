@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from delicious_assets.engine import Rows, block_bytes, literal, sql
+from delicious_assets.engine import Query, Rows, block_bytes, frame, literal, sql
 from delicious_assets.errors import InputError
 from delicious_assets.mining.threads import thread_map
 
@@ -19,6 +19,7 @@ Lists: TypeAlias = tuple[Integers, Codes]
 """List i is `items[starts[i] : starts[i + 1]]`, in rising order."""
 Result = TypeVar("Result")
 
+_COLUMNS = ("month", "user_id", "bookmark")
 _BYTES_PER_POST = 256
 
 
@@ -46,23 +47,19 @@ class Month:
 
 
 def map_months(task: Callable[[Month], Result], posts: Rows) -> Iterator[Result]:
-    """Run a task on each month, in order, holding only as many months as fit a block (at least one)."""
-    for first, last in _batches(posts):
-        batch = sql(
-            f"""SELECT month, user_id::VARCHAR AS user_id, bookmark::VARCHAR AS bookmark
-                FROM posts WHERE month BETWEEN {literal(first)} AND {literal(last)}""",
-            posts=posts,
-        )
-        months = sorted(batch.pl().partition_by("month"), key=lambda rows: rows["month"][0])
+    """Run a task on each month, in order, reading only as many months as fit a block (at least one)."""
+    for batch in _batches(posts) if isinstance(posts, Query) else [posts.lazy().select(_COLUMNS)]:
+        months = sorted(frame(batch).cast(pl.String).partition_by("month"), key=lambda rows: rows["month"][0])
         yield from thread_map(lambda rows: task(_index(rows)), months)
-        del months
+        del months  # Or two batches would be in memory at once.
 
 
-def _batches(posts: Rows) -> Iterator[tuple[str, str]]:
+def _batches(posts: Query) -> Iterator[Query]:
     sizes = sql("SELECT month, count(*) AS posts FROM posts GROUP BY month ORDER BY month", posts=posts).pl()
     batch = pl.col("posts").cum_sum() // max(block_bytes() // _BYTES_PER_POST, 1)
-    ends = sizes.group_by(batch, maintain_order=True).agg(first=pl.first("month"), last=pl.last("month"))
-    return ends.select("first", "last").iter_rows()
+    for (months,) in sizes.group_by(batch, maintain_order=True).agg("month").select("month").rows():
+        span = f"{literal(months[0])} AND {literal(months[-1])}"
+        yield sql(f"SELECT {', '.join(_COLUMNS)} FROM posts WHERE month BETWEEN {span}", posts=posts)
 
 
 def _index(posts: pl.DataFrame) -> Month:

@@ -36,6 +36,7 @@ class _Overlaps:
     pairs: Integers
     shared: Integers
     either: Integers
+    quieter_posts: Integers
     tested: Integers
     expected: Floats
     crowded_bookmarks: int
@@ -49,6 +50,7 @@ def score_pairs(
     max_pairs: int = 200_000,
     min_history: int | None = None,
     min_months: int = 3,
+    min_overlap: float = 0.025,
     false_discovery_rate: float = 0.01,
 ) -> Pairs:
     """Mean monthly Jaccard similarity and significance for the strongest pairs of `monthly_jaccard`.
@@ -66,7 +68,7 @@ def score_pairs(
 
     shared, shared_months, tested = np.zeros((3, len(a)), np.int64)
     jaccard, expected = np.zeros((2, len(a)))
-    streaks = Streaks(len(a), min_months=min_months)
+    streaks = Streaks(len(a), min_months=min_months, min_overlap=min_overlap)
     crowded_bookmarks = 0
     for month in map_months(lambda month: _overlaps(month, a, b, users["user_id"], crowd), posts):
         shared[month.pairs] += month.shared
@@ -74,7 +76,7 @@ def score_pairs(
         jaccard[month.pairs] += month.shared / month.either
         tested[month.pairs] += month.tested
         expected[month.pairs] += month.expected
-        streaks.add(month.pairs, month.tested, month.expected)
+        streaks.add(month.pairs, month.tested, month.expected, month.quieter_posts)
         crowded_bookmarks += month.crowded_bookmarks
 
     tests = math.comb(len(users), 2)
@@ -158,6 +160,7 @@ def _overlaps(month: Month, a: Integers, b: Integers, users: pl.Series, crowd: i
         pairs,
         shared,
         month.posts[a] + month.posts[b] - shared,
+        np.minimum(month.posts[a], month.posts[b]),
         tested,
         fit_chance(month, crowd=crowd).expected(a, b),
         len(month.popularity) - month.uncrowded(crowd),

@@ -33,6 +33,7 @@ def find_collusion(
     max_pairs: int = 200_000,
     min_history: int | None = None,
     min_months: int = 3,
+    min_overlap: float = 0.025,
     false_discovery_rate: float = 0.01,
 ) -> Collusion:
     """Find the users who keep saving the same bookmarks in the same months.
@@ -49,6 +50,7 @@ def find_collusion(
         max_pairs=max_pairs,
         min_history=min_history,
         min_months=min_months,
+        min_overlap=min_overlap,
         false_discovery_rate=false_discovery_rate,
     )
     members = ring_members(scored.rows)

@@ -19,33 +19,38 @@ class Streaks:
     """Page's CUSUM of each pair's monthly log-likelihood ratios, less the streak's strongest months.
 
     A streak starts afresh whenever its evidence runs out, so years of ordinary use do not dilute one year
-    of collusion. Leaving out `min_months - 1` months means that no shorter burst counts, however large.
+    of collusion. Two rules tell a ring from a shared taste, and can only raise a p-value. Leaving out
+    `min_months - 1` months means that no shorter burst counts, however large. And a streak counts only
+    while the overlap is at least `min_overlap` of the quieter user's posts.
     """
 
-    def __init__(self, pairs: int, *, min_months: int) -> None:
+    def __init__(self, pairs: int, *, min_months: int, min_overlap: float) -> None:
+        self._min_overlap = min_overlap
         self._months = np.zeros(pairs)
-        self._sum = np.zeros(pairs)
-        self._strongest = np.zeros((min_months - 1, pairs))
         self._best = np.zeros(pairs)
+        # Of the current streak: its evidence, its overlap beyond `min_overlap`, and its strongest months.
+        self._current = np.zeros((2 + min_months - 1, pairs))
 
-    def add(self, pairs: Integers, shared: Integers, expected: Floats) -> None:
-        """Take in the next month, for the pairs whose users both posted in it."""
-        is_possible = expected > 0
-        pairs, shared, expected = pairs[is_possible], shared[is_possible], expected[is_possible]
+    def add(self, pairs: Integers, shared: Integers, expected: Floats, posts: Integers) -> None:
+        """Take in the next month, for the pairs whose users both posted; `posts` are the quieter user's."""
+        kept = expected > 0
+        pairs, shared, expected, posts = pairs[kept], shared[kept], expected[kept], posts[kept]
         gain = shared * np.log1p(_EXCESS / expected) - _EXCESS
-        total = np.maximum(self._sum[pairs] + gain, 0)
-        strongest = self._strongest[:, pairs]
+        current = self._current[:, pairs]
+        evidence, surplus, strongest = current[0], current[1], current[2:]
+        evidence += gain
+        surplus += shared - self._min_overlap * posts
         for place in strongest:
             place[:], gain = np.maximum(place, gain), np.minimum(place, gain)
-        strongest *= total > 0
+        current *= evidence > 0
+        self._current[:, pairs] = current
         self._months[pairs] += 1
-        self._sum[pairs] = total
-        self._strongest[:, pairs] = strongest
-        self._best[pairs] = np.maximum(self._best[pairs], total - strongest.sum(axis=0))
+        self._best[pairs] = np.maximum(self._best[pairs], (evidence - strongest.sum(axis=0)) * (surplus >= 0))
 
     def p_values(self) -> Floats:
         """By Ville's inequality a streak from a given month reaches s with chance at most exp(-s)."""
-        return np.minimum(np.maximum(self._months, 1) * np.exp(-self._best), 1)
+        bound: Floats = np.maximum(self._months, 1) * np.exp(-self._best)
+        return bound.clip(max=1)
 
 
 def q_values(p_values: Floats, *, tests: int) -> Floats:

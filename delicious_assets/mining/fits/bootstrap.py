@@ -58,8 +58,8 @@ def law_sampler(counts: Histogram, law: PowerLaw) -> Draw:
     values = np.concatenate([counts.values[below], exact])
     far_start = law.x_min + _EXACT_VALUES
     tail_shares = np.append(np.exp(law.log_probability(exact)), law.share_at_least(far_start))
-    shares = np.concatenate([counts.counts[below], law.tail_size * tail_shares])
-    shares /= shares.sum()
+    weights = np.concatenate([counts.counts[below], law.tail_size * tail_shares])
+    shares = weights / weights.sum()
 
     def draw(random: np.random.Generator) -> tuple[Floats, Integers]:
         drawn = random.multinomial(size, shares)

@@ -51,7 +51,7 @@ def compare_rivals(data: Histogram | ArrayLike, law: PowerLaw) -> tuple[Comparis
 
 
 def _exponential(tail: Histogram) -> Floats:
-    excess = tail.values - tail.values[0]
+    excess: Floats = tail.values - tail.values[0]
     mean = float((tail.counts * excess).sum()) / tail.size
     return -excess * math.log1p(1 / mean) - math.log1p(mean)
 
@@ -94,5 +94,5 @@ def _summation_grid(x_min: int) -> tuple[Floats, Floats]:
     edges = np.concatenate([[0], np.geomspace(1e-3, 300, 100)])
     halves = np.diff(edges)[:, None] / 2
     far = (x_min + _EXACT_TERMS - 0.5) * np.exp(edges[:-1, None] + halves * (nodes + 1))
-    points = np.concatenate([x_min + np.arange(_EXACT_TERMS), far.ravel()])
+    points = np.concatenate([x_min + np.arange(_EXACT_TERMS, dtype=np.float64), far.ravel()])
     return points, np.concatenate([np.zeros(_EXACT_TERMS), np.log(far * halves * weights).ravel()])

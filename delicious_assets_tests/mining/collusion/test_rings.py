@@ -4,7 +4,7 @@ import duckdb
 import polars as pl
 import pytest
 
-from delicious_assets.engine import session
+from delicious_assets.engine import session, sql
 from delicious_assets.mining.collusion import find_collusion
 from delicious_assets.mining.collusion.trials import (
     add_prolific_account,
@@ -90,10 +90,11 @@ def test_innocent_changes_flag_nobody(honest, change):
 def test_row_order_threads_and_memory_change_nothing(honest, monkeypatch):
     posts = plant_ring(honest, NEW, YEAR)
     found = find_collusion(posts, pairs_per_month=500)
+    stored = sql("FROM posts", posts=posts.sample(fraction=1, shuffle=True, seed=0))
     monkeypatch.setattr("delicious_assets.mining.collusion.months.block_bytes", lambda: 1_000_000)
     monkeypatch.setattr("numba.get_num_threads", lambda: 1)
     with duckdb.connect(config={"threads": 1}) as connection, session(connection):
-        again = find_collusion(posts.sample(fraction=1, shuffle=True, seed=0), pairs_per_month=500)
+        again = find_collusion(stored, pairs_per_month=500)
     assert again.pairs.equals(found.pairs)
     assert again.rings.equals(found.rings)
 

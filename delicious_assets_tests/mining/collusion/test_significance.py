@@ -12,10 +12,10 @@ from delicious_assets.mining.collusion.significance import Streaks, q_values, to
 from delicious_assets.mining.collusion.trials import shuffle_posts
 
 
-def streak(shared, expected=0.1, min_months=3):
-    streaks = Streaks(1, min_months=min_months)
+def streak(shared, expected=0.1, min_months=3, posts=10):
+    streaks = Streaks(1, min_months=min_months, min_overlap=0.025)
     for count in shared:
-        streaks.add(np.array([0]), np.array([count]), np.array([expected]))
+        streaks.add(np.array([0]), np.array([count]), np.array([expected]), np.array([posts]))
     return streaks.p_values().item()
 
 
@@ -29,12 +29,17 @@ def test_no_burst_shorter_than_min_months_counts():
     assert streak([50], min_months=1) < 1e-50
 
 
+def test_an_overlap_that_is_a_sliver_of_the_users_posts_does_not_count():
+    assert streak([3] * 12, posts=100) < 1e-20
+    assert streak([3] * 12, posts=200) == 1
+
+
 def test_streak_p_values_are_valid_under_the_null():
     random = np.random.default_rng(0)
-    pairs, streaks = np.arange(50_000), Streaks(50_000, min_months=1)
+    pairs, streaks = np.arange(50_000), Streaks(50_000, min_months=1, min_overlap=0)
     for _ in range(12):
         expected = random.uniform(0.01, 2, len(pairs))
-        streaks.add(pairs, random.poisson(expected), expected)
+        streaks.add(pairs, random.poisson(expected), expected, np.ones_like(pairs))
     for level in (0.1, 0.01, 0.001):
         assert 0 < np.mean(streaks.p_values() <= level) <= level
 
