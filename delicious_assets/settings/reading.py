@@ -1,7 +1,8 @@
 """How sources are read."""
 
 import codecs
-from datetime import datetime
+import re
+from datetime import UTC, datetime
 from zoneinfo import available_timezones
 
 from pydantic import Field, field_validator
@@ -84,7 +85,7 @@ class ColumnSettings(Section):
     @field_validator("date_format")
     @classmethod
     def _is_a_format(cls, codes: str | None) -> str | None:
-        if codes is not None and ("%" not in codes or _written_and_read(codes).year != 2008):
+        if codes is not None and not _keeps_the_year(codes):
             raise ValueError("write it in strptime's codes, with a year, as %d/%m/%Y")
         return codes
 
@@ -98,5 +99,8 @@ class ColumnSettings(Section):
         return name and codecs.lookup(name).name
 
 
-def _written_and_read(codes: str) -> datetime:
-    return datetime.strptime(datetime.fromisoformat("2008-03-04T12:00Z").strftime(codes), codes)
+def _keeps_the_year(codes: str) -> bool:
+    try:
+        return datetime.strptime(datetime(2008, 3, 4, tzinfo=UTC).strftime(codes), codes).year == 2008
+    except (ValueError, re.error):
+        return False

@@ -13,6 +13,7 @@ import duckdb
 
 from delicious_assets.errors import InputError
 from delicious_assets.sources import limits, text
+from delicious_assets.sources.discovery import unpacked_name
 from delicious_assets.sources.records import ReadOptions
 
 _HEAD_BYTES = 256 * 1024
@@ -49,7 +50,7 @@ class File:
     def start(self) -> str:
         """The head as text, enough to tell the format by. Empty for a binary file."""
         is_wide = self.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in self.head[:2]
-        if b"\0" in self.head[:512] and not is_wide:
+        if b"\0" in self.head[:16] and not is_wide:
             return ""
         return self.head.decode(self.encoding, errors="replace").lstrip("\ufeff")
 
@@ -60,7 +61,7 @@ class File:
     @property
     def owner(self) -> str:
         """The user of a file that names none."""
-        stem = PurePath(self.name).stem.encode(errors="replace").decode()
+        stem = PurePath(unpacked_name(self.name)).stem.encode(errors="replace").decode()
         return self.options.columns.user_name or unicodedata.normalize("NFC", stem)
 
     def document(self) -> str:

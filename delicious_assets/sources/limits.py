@@ -11,8 +11,9 @@ HEADER_ROWS = 50
 """How far down a header may stand."""
 DOCUMENT = 256 * MB
 """Bytes of HTML, XML, a JSON array or an unpacked workbook: these are parsed in memory."""
-NESTING = 200
-"""Levels of JSON or XML."""
+NESTING = 256
+"""Levels of JSON or XML. It is libxml2's own limit."""
+TOO_DEEP = f"nested more than the limit of {NESTING} levels deep. Save the posts as flat records"
 ARCHIVE_DEPTH = 3
 MEMBERS = 100_000
 UNPACKED = 64 * 1024 * MB

@@ -9,6 +9,7 @@ from lxml import etree
 
 from delicious_assets.engine import sql
 from delicious_assets.errors import InputError
+from delicious_assets.sources import limits
 from delicious_assets.sources.file import File
 from delicious_assets.sources.records import Part
 
@@ -39,6 +40,8 @@ def parse_xml(text: str) -> Element:
         # Exports hold control characters that XML forbids.
         return etree.fromstring(re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", " ", text).encode(), parser)
     except etree.XMLSyntaxError as error:
+        if "Excessive depth" in str(error):
+            raise InputError(limits.TOO_DEEP) from None
         cause = str(error.msg).replace("\n", " ")[:200]
         raise InputError(f"is not valid XML, so may be truncated ({cause}). Export it again") from None
 

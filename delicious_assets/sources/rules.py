@@ -105,7 +105,8 @@ def _with_verdicts(part: Part, clock: Clock, options: ReadOptions, now: datetime
     tags = "list_concat(tags, private_tags)" if shows_private else "tags"
     return sql(
         f"""
-        SELECT row::BIGINT AS row, "user", other, micros, title, tag, if(len({tags}) > 0, {tags}, NULL) AS tags,
+        SELECT row::BIGINT AS row, "user", other, micros, title, tag,
+            if(len({tags}) > 0, {tags}, NULL) AS tags,
             if({shows_private}, NULL, len(private_tags)) AS private_tags,
             day_order, if(day_order IS NULL, NULL, time::VARCHAR) AS example,
             CASE

@@ -24,7 +24,8 @@ def trimmed(text: str) -> str:
 def cleaned(tag: str) -> str:
     """A trimmed tag in lower case and NFC."""
     # DuckDB lowers letter by letter; Unicode has two special cases.
-    special = rf"regexp_replace(replace({tag}, 'İ', 'i̇'), '(\pL\pM*)Σ($|[^\pL])', '\1ς\2', 'g')"
+    cased = r"\p{Lu}\p{Ll}"
+    special = rf"regexp_replace(replace({tag}, 'İ', 'i̇'), '([{cased}]\pM*)Σ($|[^{cased}])', '\1ς\2', 'g')"
     return (
         f"CASE WHEN strlen({tag}) = length({tag}) THEN lower({tag}) ELSE nfc_normalize(lower({special})) END"
     )

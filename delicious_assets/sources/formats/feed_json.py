@@ -1,5 +1,6 @@
 """Delicious's and Pinboard's JSON feeds: `u` (URL), `d` (title), `dt` (time), `a` (user) and `t` (tags)."""
 
+from delicious_assets.engine import literal
 from delicious_assets.sources import tags
 from delicious_assets.sources.records import Part
 from delicious_assets.sources.tables.table import Table
@@ -8,8 +9,8 @@ from delicious_assets.sources.tables.table import Table
 def read(table: Table) -> Part | None:
     if not table.has("u", "dt"):
         return None
-    user = {"user": table["a"]} if table.has("a") else {}
+    user = f"coalesce(nullif({table['a']}, ''), {literal(table.file.owner)})"
     found = tags.split_as_written(table.cells.rows, table["t"], " ")
     return table.part(
-        "JSON feed", bookmark=table["u"], title=table["d"], time=table["dt"], tags=found, **user
+        "JSON feed", bookmark=table["u"], title=table["d"], time=table["dt"], tags=found, user=user
     )

@@ -68,7 +68,7 @@ def _follows(table: Table) -> Part:
 
 def _time(table: Table) -> str:
     time = f"c{table.roles['time']}"
-    if table.has("date", "time") and time == table["time"]:
+    if table.has("date", "time") and table["time"] == f"{time}::VARCHAR":
         is_clock = f"coalesce(regexp_matches({time}::VARCHAR, '^\\s*(\\d\\d?:|$)'), true)"
         return f"if({is_clock}, concat_ws(' ', {table['date']}, {time}), {time}::VARCHAR)"
     return time

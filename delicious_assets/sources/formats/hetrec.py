@@ -38,7 +38,7 @@ def _find(files: dict[str, File], stem: str) -> list[File]:
 
 
 def _table(file: File, width: int = 2) -> Table:
-    dialect = Dialect("\t", is_quoted=False, is_lenient=True)
+    dialect = Dialect("\t", is_quoted=False, is_lenient=True, ends_with="\n")
     with file.blamed():
         names = next(iter(delimited.first_rows(file, dialect, 1)), [])
         if len(names) < width or not names[0].lower().endswith("id"):

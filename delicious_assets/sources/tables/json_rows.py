@@ -21,7 +21,6 @@ _START = re.compile(_NOTES + r'(\[\s*[{\]]|\{\s*")')
 _KEY = re.compile(r'"([^"\\]{1,60})"\s*:')
 _TWO_LINES = re.compile(_NOTES + r"\{[^\r\n]*\}[ \t]*[\r\n]\s*\{")
 _FEED_KEYS = {"u", "dt"}
-_TOO_DEEP = f"nested more than the limit of {limits.NESTING} levels deep. Save the posts as flat objects"
 
 
 def is_json(file: File) -> bool:
@@ -50,7 +49,7 @@ def _arrays(file: File) -> list[list[Any]]:
     try:
         document = json.loads(file.document(), strict=False)
     except RecursionError:
-        raise InputError(_TOO_DEEP) from None
+        raise InputError(limits.TOO_DEEP) from None
     except ValueError as error:
         raise InputError(f"is not valid JSON, so may be truncated ({error}). Export it again") from None
     if isinstance(document, list):
@@ -108,7 +107,7 @@ def _checked(block: str, _: TextIO) -> str:
         for line in block.split("\n"):
             brackets = re.sub(r'"(?:[^"\\]|\\.)*+"?|[^\[\]{}"]+', "", line)
             if max(accumulate(1 if mark in "[{" else -1 for mark in brackets), default=0) > limits.NESTING:
-                raise InputError(_TOO_DEEP)
+                raise InputError(limits.TOO_DEEP)
     if text.matches(block, r"\\u[dD][89a-fA-F]"):
         whole = r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w"
         return re.sub(whole, lambda found: found[1] or "?", block, flags=re.IGNORECASE)

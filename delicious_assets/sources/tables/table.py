@@ -62,5 +62,5 @@ class Table:
         return replace(
             self.cells.part(format, kind, select),
             member=" / ".join(filter(None, [self.file.member, self.sheet])) or None,
-            is_named_after_file=columns["user"] == owner and not self.file.options.columns.user_name,
+            is_named_after_file=owner in columns["user"] and not self.file.options.columns.user_name,
         )
