@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import duckdb
 import polars as pl
 
-from delicious_assets.engine import parquet
+from delicious_assets.engine import parquet, session
 from delicious_assets.errors import InputError
 from delicious_assets.sources.discovery import discover
 from delicious_assets.sources.merge import merge_follows, merge_posts, merge_titles, with_month
@@ -29,7 +30,7 @@ def load(path: str | Path, options: ReadOptions | None = None) -> Community:
     """Read a file or a folder into memory. Files in a folder that hold no posts or follows are skipped."""
     path, options = Path(path), options or ReadOptions()
     accounts, skipped, folders = {}, [], []
-    with TemporaryDirectory() as scratch:
+    with TemporaryDirectory() as scratch, duckdb.connect() as connection, session(connection):
         for number, source in enumerate(discover(path)):
             folder = Path(scratch, str(number))
             folder.mkdir()

@@ -38,7 +38,9 @@ def _posts(table: Table) -> Part:
     is_export = plain(table.names[roles["bookmark"]]) in _ADDRESSES or roles.keys() & {"tag", "tags"}
     if not settings.user_name and (others - _NOT_A_USER or not is_export):
         _require(table, "user", hint=", or give all rows one user with columns.user_name=NAME")
-    columns = {role: f"c{roles[role]}::VARCHAR" for role in ("bookmark", "title") if role in roles}
+    columns: dict[str, str] = {
+        role: f"c{roles[role]}::VARCHAR" for role in ("bookmark", "title") if role in roles
+    }
     columns["time"] = _time(table)
     types = table.cells.rows.types()
     for role in ("tag", "tags", "private_tags"):

@@ -14,6 +14,7 @@ def read(table: Table) -> Part | None:
     found = tags.split_as_written(table.cells.rows, text, " ")
     return table.part(
         "Pinboard JSON" if is_pinboard else "Delicious JSON",
+        "posts",
         bookmark=table["href"],
         title=f"nullif({table['title' if table.has('title') else 'description']}, 'false')",
         time=table["time"],

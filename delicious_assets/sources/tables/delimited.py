@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
-from typing import TextIO
+from typing import Literal, TextIO
 
 from delicious_assets.engine import Query, file_literal, literal, sql
 from delicious_assets.errors import InputError
@@ -78,7 +78,7 @@ def read(file: File, dialect: Dialect, width: int, *, skip: int = 0) -> Cells:
 
 def first_rows(file: File, dialect: Dialect, count: int) -> list[list[str]]:
     """The first rows, read leniently, to tell a format by."""
-    quoting = csv.QUOTE_MINIMAL if dialect.is_quoted else csv.QUOTE_NONE
+    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if dialect.is_quoted else csv.QUOTE_NONE
     lines = io.StringIO(file.start, newline=None)
     rows = csv.reader(lines, delimiter=dialect.delimiter, quoting=quoting, skipinitialspace=True)
     return [row for _, row in zip(range(count), rows, strict=False)]

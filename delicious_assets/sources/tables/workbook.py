@@ -39,7 +39,7 @@ def _save_sheets(file: File) -> dict[str, File]:
         with file.path.open("rb") as stream, warnings.catch_warnings(action="ignore"):
             book = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
             for sheet in book.worksheets:
-                sheet.reset_dimensions()  # type: ignore[attr-defined]  # Some writers state them wrongly.
+                sheet.reset_dimensions()  # Some writers state them wrongly.
                 saved[sheet.title] = _save(file, sheet.iter_rows(values_only=True))
     except InputError:
         raise

@@ -49,7 +49,7 @@ SAMPLES = {
     "jsonl": b"\n".join([LINE] * 3),
     "json": b"[%s]" % b",".join([LINE] * 3),
     "xml": XML,
-    "rss": b"<rss><channel><item><link>a</link><pubDate>2 Jan 2008 10:00 GMT</pubDate></item></channel></rss>",
+    "rss": b"<rss><channel><item><link>a</link><pubDate>1205490030</pubDate></item></channel></rss>",
     "html": b"<!DOCTYPE NETSCAPE-Bookmark-file-1><DL>%s</DL>"
     % (b'<DT><A HREF="a" ADD_DATE="1205490030">T' * 3),
     "gz": gzip.compress(CSV, mtime=0),

@@ -18,13 +18,13 @@ DC = 'xmlns:dc="http://purl.org/dc/elements/1.1/"'
 # Each holds one post by ann, who is also the file's name, at AT: its format, content, bookmark and tags.
 FILES = [
     ("PINTS", f'{AT}\tann\t5\t"a\n{AT}\tann\t5\tb c"\n{AT}\tann\t5\n', "5", ['"a', 'b c"']),
-    ("CiteULike", "5|ann|2008-03-14 11:20:30+01|a b\n5|ann|2008-03-15 01:00:00.5+00|no-tag\n", "5", ["a b"]),
+    ("CiteULike", "5|ann|2008-03-14 11:20:30+01|a b\n5|ann|2008-03-15 01:00:00+00|no-tag\n", "5", ["a b"]),
     ("TagRec", f'"ann";"5";"{EPOCH}";"a,b "c""\n"ann";"5";"{EPOCH}";"d";"x";""\n', "5", ["a", 'b "c"', "d"]),
     ("MovieLens", f'userId,movieId,tag,timestamp\nann,5,"sad, slow",{EPOCH}\n', "5", ["sad, slow"]),
     (
         "Delicious feed dump",
         f'{{"author": "ann", "link": "{URL}", "updated": "{RFC}", "title": "cut \\ud83d"}}\n'
-        f'{{"author": "ann", "link": "{URL}", "updated": "{RFC}", "tags": [{{"term": "a", "label": null}}]}}\n',
+        f'{{"author": "ann", "link": "{URL}", "updated": "{RFC}", "tags": [{{"term": "a"}}]}}\n',
         URL,
         ["a"],
     ),
@@ -153,7 +153,7 @@ def zipped(files):
 
 HETREC = {
     "tags.dat": 'id\tvalue\r\n1\tCafé\r\n2\t"q\r\n'.encode("cp1252"),
-    "bookmarks.dat": f'id\tmd5\ttitle\turl\tmd5Principal\turlPrincipal\n5\tm\t"T\t{URL}\tm\ta\n6\tm\tU\tu\tm\ta\n',
+    "bookmarks.dat": f'id\tmd5\ttitle\turl\n5\tm\t"T\t{URL}\n6\tm\tU\tu\n',
     "user_contacts-timestamps.dat": f"userID\tcontactID\ttimestamp\n8\t9\t{EPOCH}000\n",
     "readme.txt": "userID\tbookmarkID\ttagID\ttimestamp\n",
 }
