@@ -47,7 +47,7 @@ def fit_tag(
     budget: int = 5_000_000,
     runs: int = 9,
     min_posts: int = 100,
-    max_posts: int = 20_000,
+    max_posts: int = 10_000,
     horizon: float = 2.0,
     include_focus: bool = True,
     seed: int = 0,

@@ -37,7 +37,9 @@ def posts_around(posts: Rows, tags: Sequence[str], *, max_tags: int = 100) -> Qu
     Posts at one instant are ordered by user and bookmark. One with over `max_tags` tags is marked as
     oversized and takes the position of the post before it.
     """
-    wanted = ", ".join(map(literal, tags)) or "NULL"
+    wanted = ", ".join(map(literal, tags))
+    # Far faster than one test against the whole list.
+    holds_any = " OR ".join(f"list_contains(tags, {literal(tag)})" for tag in tags) or "false"
     return sql(
         f"""
         SELECT 'tag:' || focus AS network, focus, user_id, bookmark, posted_at,
@@ -47,8 +49,8 @@ def posts_around(posts: Rows, tags: Sequence[str], *, max_tags: int = 100) -> Qu
                ) AS position,
                list_sort(list_filter(tags, lambda tag: tag <> focus)) AS tags
         FROM (
-            SELECT *, unnest(list_filter(tags, lambda tag: tag IN ({wanted}))) AS focus
-            FROM (SELECT user_id, bookmark, posted_at, tags FROM posts)
+            SELECT *, unnest(list_intersect(tags, [{wanted}]::VARCHAR[])) AS focus
+            FROM (SELECT user_id, bookmark, posted_at, tags FROM posts WHERE {holds_any})
         )
         """,
         posts=posts,

@@ -50,4 +50,7 @@ def forecast_vocabulary(
         observed = pl.Series(posts.vocabulary(span) if is_backtest else [None] * len(span), dtype=pl.Int64)
         points = {"posts": span, "vocabulary": median, "low": low, "high": high, "observed": observed}
         frames.append(pl.DataFrame({"model": model, "is_backtest": is_backtest, **points}))
-    return pl.concat(frames)
+    forecasts = pl.concat(frames)
+    today = forecasts.filter(is_backtest=True, posts=now)
+    best_model = today.sort((pl.col("vocabulary") - pl.col("observed")).abs(), "model")["model"][0]
+    return forecasts.with_columns(is_best=pl.col("model") == best_model)

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from delicious_assets.engine import Query, Rows, spill, sql
+from delicious_assets.engine import Query, Rows, block_bytes, sql
 from delicious_assets.errors import TooLittleData
 from delicious_assets.semantics.network import csr_arrays
 from delicious_assets.semantics.posts import offsets_of
@@ -54,37 +54,30 @@ def merge_pairs(
 ) -> Vocabulary:
     """Sum the rows of `tag_pairs` into profiles, which are cut down if there are over `exact_pairs` pairs."""
     tags = sql("SELECT tag, posts FROM popularity ORDER BY posts DESC, tag", popularity=tag_popularity).pl()
-    merged = spill(
-        sql(
+    codes = tags.select("tag", code=pl.int_range(pl.len(), dtype=pl.Int32))
+    # Each pair once, in the row of its less used tag. This takes a fraction of the memory of a GROUP BY.
+    lower = sparse.csr_array((len(tags), len(tags)), dtype=np.int32)
+    for batch in sql("SELECT tag_a, tag_b, posts FROM pairs", pairs=pairs).batches(block_bytes() // 64):
+        coded = sql(
             """
-            SELECT least(a.code, b.code) AS major, greatest(a.code, b.code) AS minor,
-                   sum(posts)::INTEGER AS weight
-            FROM pairs JOIN codes a ON a.tag = tag_a JOIN codes b ON b.tag = tag_b GROUP BY ALL
+            SELECT greatest(a.code, b.code) AS minor, least(a.code, b.code) AS major, posts::INTEGER AS weight
+            FROM batch JOIN codes a ON a.tag = tag_a JOIN codes b ON b.tag = tag_b
             """,
-            pairs=pairs,
-            codes=tags.select("tag", code=pl.int_range(pl.len(), dtype=pl.Int32)),
+            batch=batch,
+            codes=codes,
         )
-    )
-    count, core = sql("SELECT count(*) FROM merged", merged=merged).value(), min(core_tags, len(tags))
-    if count == 0:
+        minor, major, weight = (column.to_numpy() for column in coded.pl())
+        lower += sparse.csr_array((weight, (minor, major)), lower.shape)
+    if not lower.nnz:
         raise TooLittleData("No post has two or more tags (and at most networks.max_tags).")
-    is_exact = count <= exact_pairs
-    columns = len(tags) if is_exact else core
-    weight, row, column = (
-        sql(
-            f"""
-            SELECT weight, minor AS row, major AS col FROM merged WHERE major < {columns}
-            UNION ALL SELECT weight, major, minor FROM merged WHERE minor < {columns}
-            """,
-            merged=merged,
-        )
-        .pl()
-        .get_columns()
-    )
-    profiles = sparse.csr_array(
-        (weight.to_numpy(), (row.to_numpy(), column.to_numpy())), (len(tags), len(tags))
-    )
-    return Vocabulary(tags, profiles if is_exact else _heaviest(profiles, profile_tags), core, is_exact)
+
+    core = min(core_tags, len(tags))
+    if lower.nnz <= exact_pairs:
+        return Vocabulary(tags, lower + lower.T, core, is_exact=True)
+    outer, inner = _heaviest(lower[core:, :core], profile_tags), lower[:core, :core]
+    profiles = sparse.vstack([_heaviest(inner + inner.T, profile_tags), outer], format="csr")
+    profiles.resize(lower.shape)
+    return Vocabulary(tags, profiles, core, is_exact=False)
 
 
 def _heaviest(matrix: sparse.csr_array, size: int) -> sparse.csr_array:

@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from delicious_assets.settings.section import Section
 
-# Per run of one scenario: about 3 GB and a minute. The paper's largest has 5 million.
+# Per run of one scenario. The paper's largest makes under 5 million.
 MAX_PAIRS = 100_000_000
 
 
@@ -135,7 +135,7 @@ class TagFitSettings(Section):
     """Simulations of the whole history by which each model is judged."""
     min_posts: int = Field(100, ge=20)
     """A tag with fewer posts is not fitted."""
-    max_posts: int = Field(20_000, ge=100, le=2_000_000)
+    max_posts: int = Field(10_000, ge=100, le=2_000_000)
     """A tag with more posts is fitted and judged on this many, evenly spread over its history."""
     horizon: float = Field(2.0, gt=1, le=10)
     """The vocabulary is forecast up to this multiple of the tag's posts."""

@@ -28,6 +28,10 @@ def test_the_fit_chooses_the_model_that_made_the_posts_and_forecasts_them(model)
     assert fit.verdict["winner"].item() == model
     forecast = fit.forecast.filter(model=model, is_backtest=False, posts=4_000)["vocabulary"].item()
     assert forecast == pytest.approx(len(future.labels), rel=0.15)
+    today = fit.forecast.filter(is_backtest=True, posts=2_000)
+    assert today["is_best"].arg_true().to_list() == [
+        (today["vocabulary"] - today["observed"]).abs().arg_min()
+    ]
 
 
 def test_the_later_half_does_not_reach_the_fit():
@@ -37,7 +41,7 @@ def test_the_later_half_does_not_reach_the_fit():
     fits = [fit_tag(some, trials=8, runs=3) for some in (posts, TagPosts.from_draws(posts.offsets, draws))]
     assert fits[0].models["description"].equals(fits[1].models["description"])
     assert not fits[0].models["distance"].equals(fits[1].models["distance"])
-    backtests = [fit.forecast.filter("is_backtest").drop("observed") for fit in fits]
+    backtests = [fit.forecast.filter("is_backtest").drop("observed", "is_best") for fit in fits]
     assert backtests[0].equals(backtests[1])
 
 

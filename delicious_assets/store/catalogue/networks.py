@@ -92,7 +92,7 @@ TABLES = (
             NETWORK,
             text(
                 "kind",
-                "`large_post`, `bulk_import` (one user's day), or `oversized_post`, which is not in the curve.",
+                "`large_post`, `bulk_import` (one user's day), or `oversized_post` (not in the curve).",
             ),
             _USER,
             text("bookmark", "The post's bookmark; null for a bulk import.", is_nullable=True),

@@ -64,6 +64,7 @@ TABLES = (
             NETWORK,
             text("model", "`walk`, `zipf`, or the baseline `heaps`, which extends the power law so far."),
             flag("is_backtest", "Forecast from halfway, so that it can be held against `observed`."),
+            flag("is_best", "Of the three models, this one's backtest ended closest: the forecast to quote."),
             integer("posts", "The tag's posts by then."),
             number("vocabulary", "The median forecast."),
             number("low", "Its 5% quantile over the runs. The band does not hold the model's own error."),

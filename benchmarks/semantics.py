@@ -1,0 +1,103 @@
+"""Prints the tables of docs/claims.md: `python -m benchmarks.semantics DATA_FOLDER`."""
+
+from pathlib import Path
+
+import click
+import polars as pl
+
+from delicious_assets.semantics.candidates import Candidates
+from delicious_assets.semantics.claims import CLAIMS, judge_claims
+from delicious_assets.semantics.fit import fit_tag
+from delicious_assets.semantics.focus import choose_tags, tag_posts
+from delicious_assets.semantics.measures import measure
+from delicious_assets.semantics.nulls import shuffled
+from delicious_assets.semantics.presets import PRESETS
+from delicious_assets.semantics.scenarios import network_name
+from delicious_assets.semantics.simulation import simulate
+from delicious_assets.sources import load
+
+SETS = {"Last.fm": "hetrec2011-lastfm-2k.zip", "Delicious subset": "delicious-subset"}
+
+
+def top_tags(path):
+    """The posts of each of a set's ten most used tags."""
+    posts = load(path).posts
+    popularity = posts["tags"].explode().drop_nulls().rename("tag").value_counts(name="posts")
+    return {tag: tag_posts(posts, tag).posts for tag in choose_tags(popularity, ranks=range(1, 11))["tag"]}
+
+
+def claims_table(summaries):
+    """For each group of networks and each claim: the median figure, and in how many the claim holds."""
+    judged = judge_claims(summaries)
+    value, upheld = pl.col("value").median().round(2).cast(pl.Decimal(scale=2)), pl.col("is_upheld")
+    cells = judged.group_by("network", "claim", maintain_order=True).agg(
+        cell=pl.format("{} ({}/{})", value, upheld.sum(), upheld.count())
+    )
+    nodes = summaries.group_by("network", maintain_order=True).agg(pl.col("nodes").median().cast(pl.Int64))
+    table = nodes.join(cells.pivot("claim", index="network"), "network", maintain_order="left")
+    return table.rename({claim.name: claim.figure for claim in CLAIMS})
+
+
+def theory_row(network, simulation):
+    posts = simulation.runs["posts"][0]
+    expected = dict(simulation.theory.filter(posts=posts).select("equation", "vocabulary").rows())
+    growth = dict(simulation.bands.filter(measure="vocabulary").select("point", "median").rows())
+    tenth = min(growth, key=lambda point: abs(point - posts / 10))
+    return {
+        "scenario": network,
+        "walks": posts,
+        "vocabulary": round(growth[posts]),
+        "s9": round(expected["s9"]),
+        "s10 or s11": round(expected.get("s10") or expected["s11"]),
+        "growth over the last decade": f"{growth[posts] / growth[tenth]:.2f}x",
+    }
+
+
+def skewness(posts):
+    return measure(posts).summary()["similarity_skewness"].item()
+
+
+def fit_row(tag, posts, candidates):
+    fit = fit_tag(posts, candidates=candidates)
+    verdict = fit.verdict.row(0, named=True)
+    backtest = fit.forecast.filter(is_backtest=True, posts=len(posts))
+    errors = backtest.select("model", pl.col("vocabulary") / pl.col("observed") - 1)
+    return {
+        "tag": tag,
+        "posts": len(posts),
+        **{model: f"{value:.2f}" for model, value in fit.models.select("model", "distance").rows()},
+        "advantage": "{advantage:+.2f} ({advantage_low:+.2f} to {advantage_high:+.2f})".format(**verdict),
+        "winner": verdict["winner"],
+        "skewness, real / shuffled": " / ".join(f"{skewness(some):.2f}" for some in (posts, shuffled(posts))),
+        **{f"{model} forecast": f"{error:+.0%}" for model, error in errors.rows()},
+    }
+
+
+def show(title, table):
+    click.echo(f"\n## {title}\n")
+    for row in (table.columns, ["---"] * table.width, *table.rows()):
+        click.echo("| " + " | ".join(map(str, row)) + " |")
+
+
+@click.command()
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+def main(folder):
+    """FOLDER holds hetrec2011-lastfm-2k.zip and delicious-subset."""
+    real = {name: top_tags(folder / file) for name, file in SETS.items()}
+    made = {network_name(name, scenario): simulate(scenario) for name, scenario in PRESETS.items()}
+    summaries = [
+        measure(posts, include_focus=include_focus).summary().with_columns(network=pl.lit(name + suffix))
+        for name, tags in real.items()
+        for include_focus, suffix in ((True, ""), (False, ", focus left out"))
+        for posts in tags.values()
+    ]
+    summaries += [simulation.runs.with_columns(network=pl.lit(name)) for name, simulation in made.items()]
+    show("Claims", claims_table(pl.concat(summaries, how="diagonal")))
+    show("Theory", pl.DataFrame([theory_row(name, made[name]) for name in made if name.startswith("walk:")]))
+    candidates = Candidates()
+    for name, tags in real.items():
+        show(f"Fits: {name}", pl.DataFrame([fit_row(tag, posts, candidates) for tag, posts in tags.items()]))
+
+
+if __name__ == "__main__":
+    main()
