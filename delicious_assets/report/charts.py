@@ -1,4 +1,4 @@
-"""The two kinds of chart that most figures are: points on two axes, and labelled bars.
+"""The kinds of chart that most figures are: points on two axes, labelled bars and timelines.
 
 A chart is a Vega-Lite specification. Users' text reaches it only as data or as a title, never as a field name
 or an expression.
@@ -30,6 +30,8 @@ _MARKS: dict[str, dict[str, Any]] = {
     "rings": {"type": "point", "size": 80, "strokeWidth": 1.8, "opacity": 1},
 }
 _LOG_LABEL = "format(datum.value, datum.value >= 1000 ? '~s' : datum.value < 0.001 ? '.0e' : '~g')"
+_LABELS = {"title": None, "ticks": False, "domain": False, "labelLimit": 190, "labelPadding": 10}
+_DOT = "M-.4,0a.4,.4 0 1,0 .8,0a.4,.4 0 1,0 -.8,0"
 _LEGEND_LETTERS = 50
 _FEW_POINTS = 10
 
@@ -123,9 +125,22 @@ def bars(
             text={"field": "value", "type": "quantitative", "format": ".2f"},
         ),
     ]
-    axis = {"title": None, "ticks": False, "domain": False, "labelLimit": 190, "labelPadding": 8}
-    labels = {"field": "label", "type": "nominal", "sort": {"field": "place", "op": "min"}, "axis": axis}
+    labels = {"field": "label", "type": "nominal", "sort": {"field": "place", "op": "min"}, "axis": _LABELS}
     return [{"layer": layers, "encoding": {"y": labels}, "height": 24 * len(rows), "title": title}]
+
+
+def timeline(rows: pl.DataFrame, *, title: str, what: str) -> Chart:
+    """A line of dots for each label: x is a month, and a larger dot is a larger count of `what`."""
+    month = Axis("Month", is_month=True)
+    dots = layer(
+        rows,
+        {"type": "circle", "color": RED, "opacity": 0.85},
+        x=_position("x", month, {}),
+        y={"field": "label", "type": "nominal", "axis": _LABELS | {"grid": True}},
+        size={"field": "y", "type": "quantitative", "scale": {"range": [10, 130]}, "legend": None},
+        tooltip=_tooltip(named(rows, ""), month, Axis(what)),
+    )
+    return {"layer": [dots], "height": 24 * rows["label"].n_unique(), "title": title}
 
 
 def layer(rows: pl.DataFrame, mark: Mapping[str, Any], **encoding: Any) -> dict[str, Any]:
@@ -157,12 +172,12 @@ def _symbols(series: list[str], drawn: Mapping[str, pl.DataFrame]) -> dict[str, 
         next((kind for kind in ("line", "dashed") if kind in drawn and name in drawn[kind]["series"]), "dots")
         for name in series
     ]
-    shapes = ["circle" if kind == "dots" else "stroke" for kind in kinds]
+    shapes = [_DOT if kind == "dots" else "stroke" for kind in kinds]
     dashes = [[3, 2] if kind == "dashed" else [] for kind in kinds]
-    sizes = [30 if kind == "dots" else 170 for kind in kinds]
     return {
-        name: {"expr": f"{values}[datum.index]"}
-        for name, values in {"symbolType": shapes, "symbolDash": dashes, "symbolSize": sizes}.items()
+        "symbolSize": 170,
+        "symbolType": {"expr": f"{shapes}[datum.index]"},
+        "symbolDash": {"expr": f"{dashes}[datum.index]"},
     }
 
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from delicious_assets.report.charts import BLUE, GREY, INK, colour, layer
 from delicious_assets.report.exhibits import Chart
-from delicious_assets.report.words import isolated
+from delicious_assets.report.words import isolated, percent
 
 OTHER_TOPICS = "other topics"
 
@@ -18,6 +18,7 @@ _BOX = (116, 42)
 _LEAF_SPACING, _LEVEL_SPACING = 128, 96
 _MAP = (680, 480)
 _MAP_FONT = 11.5
+_COUNTS = ("posts", "users", "popular")
 
 
 def cloud(tags: pl.DataFrame) -> Chart:
@@ -63,7 +64,7 @@ def tree(nodes: pl.DataFrame) -> Chart:
         y=pl.col("depth") * _LEVEL_SPACING + height / 2,
         parent_x=pl.col("parent").replace_strict(across),
         heading=pl.when("is_leaf").then(answer).otherwise(pl.col("feature").str.replace("_", " ") + "?"),
-        tally=pl.Series(f"{p / n:.0%} of {n:,}" for n, p in nodes.select("users", "popular").rows()),
+        tally=pl.Series(f"{percent(p / n)} of {n:,}" for n, p in nodes.select("users", "popular").rows()),
         shade=pl.col("is_popular").replace_strict({True: "#b9ddf3", False: "#e9ebee"}, default="white"),
     ).with_columns(x1=x - width / 2, x2=x + width / 2, y1=y - height / 2, y2=y + height / 2)
     branches = placed.drop_nulls("parent").with_columns(
@@ -169,4 +170,5 @@ def _pixels(*same: str, **fields: str) -> dict[str, Any]:
 
 
 def _tooltip(**titles: str) -> list[dict[str, str]]:
-    return [{"field": field, "title": title} for field, title in titles.items()]
+    count = {"type": "quantitative", "format": ","}
+    return [{"field": f, "title": title} | (count if f in _COUNTS else {}) for f, title in titles.items()]

@@ -4,9 +4,22 @@ import polars as pl
 
 from delicious_assets.engine import Query, sql
 from delicious_assets.report import pictures
-from delicious_assets.report.charts import BLUE, GREY, INK, RED, SKY, Axis, bars, log, named, plot, thinned
+from delicious_assets.report.charts import (
+    BLUE,
+    GREY,
+    INK,
+    RED,
+    SKY,
+    Axis,
+    bars,
+    log,
+    named,
+    plot,
+    thinned,
+    timeline,
+)
 from delicious_assets.report.exhibits import Chart, figure
-from delicious_assets.report.words import counted, quoted
+from delicious_assets.report.words import quoted
 
 MODELS = {
     "tree": "Decision tree",
@@ -86,25 +99,26 @@ def early_adoptions_by_rank(surprising_users: Query) -> list[Chart]:
 
 
 @figure(
-    "What the rings saved together",
-    "For each month, the bookmarks that two or more members of a ring both saved. A steady run of them is "
-    "what raises a flag; one busy month does not. At most the four largest rings are drawn.",
+    "When the rings saved together",
+    "A dot is a month in which a member saved bookmarks that another member saved too; a larger dot is more "
+    "of them. A steady run raises a flag, and one busy month does not. At most four rings are drawn, each "
+    "with its twelve most involved members.",
+    paper="Five users who were given a few common bookmarks each month stood out at once.",
+    columns=1,
 )
 def ring_activity(collusion_rings: Query, collusion_evidence: Query) -> list[Chart]:
     months = sql(
-        """SELECT ring, month AS x, count(DISTINCT bookmark) AS y FROM evidence
-        WHERE ring <= 4 GROUP BY ALL ORDER BY ALL""",
+        """WITH members AS (
+            SELECT ring, user_id FROM evidence WHERE ring <= 4 GROUP BY ring, user_id
+            QUALIFY row_number() OVER (PARTITION BY ring ORDER BY count(*) DESC, user_id) <= 12)
+        SELECT ring, user_id, month AS x, count(*) AS y FROM evidence JOIN members USING (ring, user_id)
+        GROUP BY ALL ORDER BY ALL""",
         evidence=collusion_evidence,
     ).pl()
+    months = months.with_columns(label=pl.Series(map(quoted, months["user_id"]))).drop("user_id")
     return [
-        panel
+        timeline(months.filter(ring=ring), title=f"Ring {ring}: {size:,} users", what="Bookmarks in common")
         for ring, size in collusion_rings.pl().select("ring", "size").head(4).rows()
-        for panel in plot(
-            Axis("Month", is_month=True),
-            Axis("Bookmarks in common", is_whole=True),
-            title=f"Ring {ring}: {counted(size, 'user')}",
-            dots=months.filter(ring=ring),
-        )
     ]
 
 

@@ -113,4 +113,4 @@ def _templates() -> jinja2.Environment:
 
 def _typeset(text: str) -> Markup:
     """Our own words, with curly apostrophes and raised exponents."""
-    return Markup(re.sub(r"\^(−?[\w.]*\w)", r"<sup>\1</sup>", escape(text.replace("'", "’"))))
+    return Markup(re.sub(r"\^(−?[\w.]*\w)", r"<sup>\1</sup>", str(escape(text.replace("'", "’")))))

@@ -35,7 +35,7 @@ def prediction(link_scores: Query) -> Iterator[str]:
         )
     if recall := of("ranking", "recall_at_10"):
         yield (
-            f"Ten suggestions hold {recall[everything]:.0%} of a user's hidden ties, against "
+            f"In a test, ten suggestions held {recall[everything]:.0%} of a user's hidden ties, against "
             f"{recall[friends]:.0%} by shared friends."
         )
 
@@ -63,8 +63,8 @@ def suggestions(predicted_links: Query, user_popularity: Query, titles: Query) -
 )
 def paper_scores(link_scores: Query) -> pl.DataFrame:
     return top(
-        """SELECT model AS "Model", evidence AS "Sees", f1 AS "F1", f1_std AS "±", "precision" AS "Precision",
-            recall AS "Recall", roc_auc AS "ROC-AUC", published_f1 AS "Paper's F1"
+        """SELECT model AS "Model", evidence AS "Sees", f1 AS "F1", round(f1_std, 3) AS "±",
+            "precision" AS "Precision", recall AS "Recall", roc_auc AS "ROC-AUC", published_f1 AS "Paper's F1"
         FROM t WHERE protocol = 'paper' ORDER BY f1 DESC, 1, 2""",
         t=link_scores,
     ).with_columns(_IN_WORDS)
@@ -87,6 +87,6 @@ SECTION = Section(
     "A tie is two users who follow each other. Some ties are hidden, and models try to find them again from "
     "what the users saved, how they tagged it and, for some, whom else they know.",
     findings=(prediction,),
-    exhibits=(link_prediction, link_ranking, suggestions),
-    details={"All scores": (paper_scores, harder_scores)},
+    exhibits=(link_prediction, suggestions),
+    details={"Harder tests, and all scores": (link_ranking, paper_scores, harder_scores)},
 )

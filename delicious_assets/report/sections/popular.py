@@ -36,8 +36,8 @@ def leading_bookmark(bookmark_popularity: Query) -> Iterator[str]:
         yield "No bookmark was saved by more than one user."
     else:
         yield (
-            f"The most saved bookmark is {quoted(name)}, by {users:,} users; {percent(once)} were saved "
-            "only once."
+            f"The most saved bookmark is {quoted(name)}, by {users:,} users; {percent(once)} of all were "
+            "saved only once."
         )
 
 

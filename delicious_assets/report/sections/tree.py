@@ -40,8 +40,8 @@ def rules(popularity_tree: Query) -> pl.DataFrame:
 @listing("All scores", "For the popular class, as means over the folds.")
 def scores(popularity_scores: Query) -> pl.DataFrame:
     return top(
-        """SELECT model AS "Model", f1 AS "F1", f1_std AS "±", "precision" AS "Precision", recall AS "Recall"
-        FROM t ORDER BY f1 DESC, model""",
+        """SELECT model AS "Model", f1 AS "F1", round(f1_std, 3) AS "±", "precision" AS "Precision",
+            recall AS "Recall" FROM t ORDER BY f1 DESC, model""",
         t=popularity_scores,
     ).with_columns(pl.col("Model").replace(MODELS))
 

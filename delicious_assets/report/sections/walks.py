@@ -20,7 +20,7 @@ _NAMED = 4
 
 @finding("No model was fitted to a tag")
 def verdicts(tag_fits: Query) -> Iterator[str]:
-    fits, parts = tag_fits.pl(), []
+    fits, parts = sql("FROM t ORDER BY posts DESC, network", t=tag_fits).pl(), []
     for winner, words in _OUTCOMES.items():
         if tags := fits.filter(winner=winner)["network"].to_list():
             names = (

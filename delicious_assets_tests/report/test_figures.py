@@ -1,0 +1,138 @@
+import json
+from xml.etree import ElementTree
+
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from delicious_assets.engine import sql
+from delicious_assets.report import pictures, rendering
+from delicious_assets.report.charts import log, plot, thinned
+from delicious_assets.report.figures.networks import labelled
+from delicious_assets.report.page.cells import cells
+from delicious_assets.report.sections import FIGURES
+from delicious_assets.report.words import percent, quoted
+from delicious_assets.store.catalogue import CATALOGUE
+
+PAPERS = {"s4_walk_growth": "S4", "s5_scale_free": "S5", "s6_fixed_length": "S6", "s7_random_graph": "S7"}
+
+
+def texts(figure, panels):
+    svg = ElementTree.fromstring(rendering.image(figure, panels, "svg"))
+    return [element.text for element in svg.iterfind(".//{*}text")]
+
+
+def panels_of(name, study, **changed):
+    return FIGURES[name].of({table: study.rows(table) for table in FIGURES[name].tables} | changed)
+
+
+def points(panel, mark):
+    return [
+        row for layer in panel["layer"] if layer["mark"]["type"] == mark for row in layer["data"]["values"]
+    ]
+
+
+@pytest.mark.parametrize("name", FIGURES)
+def test_every_figure_draws_with_labelled_axes(name, built):
+    # The study's one scenario stands in for the paper's, which are too large for a test.
+    scenarios = sql(f"SELECT * REPLACE ('{PAPERS.get(name)}' AS figure) FROM t", t=built.rows("scenarios"))
+    panels = panels_of(name, built, scenarios=scenarios)
+    assert panels
+    assert name not in CATALOGUE
+    json.dumps(panels, allow_nan=False)
+    for panel in panels:
+        encoding = panel["layer"][0]["encoding"] | panel.get("encoding", {})
+        assert "width" in panel or encoding["x"]["title"]
+
+
+def test_the_paper_s_figures_are_absent_unless_simulated(built):
+    assert not any(panels_of(name, built) for name in PAPERS)
+
+
+def test_the_growth_curve_ends_at_the_network_s_size(built):
+    network, posts, vocabulary = built.sql(
+        "SELECT network, s.posts, vocabulary FROM network_summary s "
+        "JOIN focus_tags USING (network) WHERE rank = 1"
+    ).row(0)
+    (panel,) = panels_of("s1_vocabulary_growth", built)
+    own = [(p["x"], p["y"]) for p in points(panel, "line") if p["series"] == quoted(network[4:])]
+    assert max(own) == (posts, vocabulary)
+
+
+def test_the_drawn_tree_has_every_node_and_threshold(built):
+    nodes, drawn = (
+        built.table("popularity_tree"),
+        texts(FIGURES["decision_tree"], panels_of("decision_tree", built)),
+    )
+    assert drawn.count("Popular") + drawn.count("Not popular") == nodes["is_leaf"].sum() > 1
+    assert sum(text.startswith(("≤", ">")) for text in drawn if text) == len(nodes) - 1
+
+
+def test_hostile_tags_are_drawn_as_themselves():
+    tags = [
+        "<script>",
+        "$x$",
+        "a|b",
+        "=1+1",
+        "'\"\\",
+        "datum.x",
+        "__proto__",
+        "constructor",
+        "日本語",
+        "a.b[0]",
+    ]
+    cloud = pictures.cloud(pl.DataFrame({"tag": [*tags, "nul\x00"], "posts": range(1, len(tags) + 2)}))
+    assert set(texts(FIGURES["tag_cloud"], [cloud])) >= {*tags, "nul\ufffd"}
+    for tag in tags:
+        lines = pl.DataFrame({"x": [1, 2], "y": [1, 2], "series": [quoted(tag), "other"]})
+        panels = plot(log("x"), log("y"), title=quoted(tag), line=lines)
+        assert texts(FIGURES["tag_cloud"], panels).count(quoted(tag)) == 2
+
+
+def test_thinning_bounds_a_million_points_and_keeps_an_outlier():
+    crowd = (
+        "SELECT i AS x, 1 + hash(i) % 100 AS y FROM range(1, 1_000_000) t(i) UNION ALL SELECT 5, 1_000_000"
+    )
+    kept = thinned(sql(crowd))
+    assert len(kept) < 5_000
+    assert (5, 1_000_000) in kept.rows()
+
+
+def test_long_tags_with_one_beginning_keep_distinct_labels():
+    assert len(set(labelled([f"tag:{'a' * 50}{end}" for end in "xy"]).values())) == 2
+
+
+@given(st.text())
+def test_quoted_text_is_short_and_cannot_reorder_its_sentence(text):
+    shown = quoted(text)
+    assert len(shown) <= 64
+    assert shown.count("\u2068") == shown.count("\u2069") <= 1
+    assert not set(shown) & set("\x1b\n\u202e\u2066\u2067")
+
+
+def test_a_percentage_never_rounds_to_none_or_all():
+    assert [percent(share) for share in (0, 0.001, 0.5, 0.999, 1)] == [
+        "0%",
+        "under 1%",
+        "50%",
+        "over 99%",
+        "100%",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("url", "is_link"),
+    [
+        ("https://example.org/a?b=1", True),
+        ("HTTP://example.org/日本", True),
+        ("javascript:alert(1)//https://example.org", False),
+        (" https://example.org", False),
+        ("data:text/html,x", False),
+        ("//example.org", False),
+        ("289", False),
+    ],
+)
+def test_only_web_addresses_become_links(url, is_link):
+    ((cell,),) = cells(pl.DataFrame({"Bookmark": [{"text": "title", "url": url}]}))
+    assert (cell.text, cell.url) == ("title", url if is_link else None)

@@ -1,0 +1,93 @@
+import re
+
+import polars as pl
+
+from delicious_assets.engine import sql
+from delicious_assets.report.findings import SYNTHETIC, findings
+from delicious_assets.report.sections import SECTIONS, behaviour, links, standing_out, tree, vocabulary
+from delicious_assets.synthetic import community
+
+
+def said(study, section):
+    return " ".join(study.table("report").filter(section=section)["sentence"])
+
+
+def words(finding, study, **changed):
+    tables = {name: study.rows(name) for name in finding.tables}
+    tables |= {name: sql(text, t=study.rows(name)) for name, text in changed.items()}
+    return " ".join(finding.of(tables))
+
+
+def test_findings_tell_what_was_planted(built):
+    planted = community(users=150, months=36)
+    posts = planted.posts.unique(["user_id", "bookmark"])
+    tag, count = posts["tags"].explode().drop_nulls().value_counts(sort=True).row(0)
+
+    assert f"150 users made {len(posts):,} posts of {posts['bookmark'].n_unique():,}" in said(built, "data")
+    assert "From January 2005 to December 2007" in said(built, "data")
+    assert f"The most used tag is “{tag}”, on {count:,} posts" in said(built, "popular")
+    assert re.search("surprising user is “(.*?)”", said(built, "standing_out"))[1] in planted.early_adopters
+    assert f"({len(planted.ring)} in all)" in said(built, "standing_out")
+    assert "evidence to review" in said(built, "standing_out")
+
+
+def test_synthetic_data_are_called_so_first_and_real_data_never(built, hostile_study):
+    assert built.table("report")["sentence"][0] == SYNTHETIC
+    assert SYNTHETIC not in hostile_study.report.read_text()
+
+
+def test_every_question_is_answered_or_says_why_not(built, degenerate_studies):
+    for study in (built, *degenerate_studies.values()):
+        found = study.table("report")
+        assert found["section"].unique(maintain_order=True).to_list() == [s.name for s in SECTIONS]
+        assert not found["sentence"].str.contains(r"\b(None|nan|inf)\b").any()
+    alone = degenerate_studies["one_user_no_follows"]
+    assert "1 user made" in said(alone, "data")
+    assert "no follows" in said(alone, "popular")
+    assert alone.notes()["popularity_scores"] in said(alone, "tree")
+    assert "In January 2008" in said(degenerate_studies["one_month_no_tags"], "data")
+
+
+def test_findings_do_not_depend_on_row_order(built):
+    read = {name for section in SECTIONS for finding in section.findings for name in finding.tables}
+    shuffled = {
+        name: sql("FROM t", t=built.table(name).sample(fraction=1, shuffle=True, seed=1)) for name in read
+    }
+    assert findings(shuffled, built.notes(), is_synthetic=True).equals(built.table("report"))
+
+
+def test_link_scores_stand_beside_their_baselines(built):
+    scores = built.table("link_scores").filter(protocol="paper")
+    f1 = {(row["evidence"], row["model"]): f"{row['f1']:.2f}" for row in scores.to_dicts()}
+    text = words(links.prediction, built)
+    assert f"F1 {f1['both', 'boosted_trees']}, against {f1['none', 'always_tie']}" in text
+    assert f"F1 is {f1['both+graph', 'boosted_trees']}, against {f1['graph', 'adamic_adar']}" in text
+
+
+def test_a_tree_that_fails_is_credited_with_no_feature(built):
+    for is_better in (True, False):
+        text = words(
+            tree.prediction, built, popularity_scores=f"SELECT * REPLACE ({is_better} AS is_better) FROM t"
+        )
+        assert ("relies most" in text) == is_better
+
+
+def test_weak_results_carry_a_caution(built):
+    for finding, table, column, weak, strong, caution in [
+        (behaviour.kinds_of_user, "cluster_quality", "silhouette", 0.1, 0.6, "hardly separated"),
+        (standing_out.early_adopter, "surprise_fits", "r_squared", 0.01, 0.5, "mostly reflects"),
+        (vocabulary.main_topics, "topics", "modularity", 0.1, 0.5, "division is weak"),
+    ]:
+        low, high = (
+            words(finding, built, **{table: f"SELECT * REPLACE ({value}::DOUBLE AS {column}) FROM t"})
+            for value in (weak, strong)
+        )
+        assert caution in low
+        assert caution not in high
+
+
+def test_a_heaps_exponent_of_a_half_adds_41_percent_a_doubling():
+    focus = pl.DataFrame({"network": ["tag:a"], "tag": ["a"], "rank": [1]})
+    summary = pl.DataFrame({"network": ["tag:a"], "vocabulary": [10], "heaps_exponent": [0.5]})
+    (sentence,) = vocabulary.growth.make(sql("FROM t", t=focus), sql("FROM t", t=summary))
+    assert "about 41%" in sentence
