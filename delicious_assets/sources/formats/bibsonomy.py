@@ -12,15 +12,17 @@ from delicious_assets.sources.tables import delimited
 from delicious_assets.sources.tables.delimited import Cells, Dialect
 
 _FORMAT = "BibSonomy"
-_TAS = re.compile(r"^[^\t\n]+\t[^\t\n]*\t\d+\t[12]\t\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\r?$", re.MULTILINE)
+_TAS = re.compile(r"[^\t\r\n]{1,200}\t[^\t\r\n]{0,200}\t\d+\t[12]\t\d{4}-\d\d-\d\d[ T]\d\d:")
 _NO_BOOKMARKS = "BibSonomy's tas needs its bookmark file. Give a folder that holds both, under those names"
 
 
 def read(files: dict[str, File]) -> list[Part]:
     """Publications are passed over, as in Cattuto et al."""
     named = {name.partition(".")[0]: file for name, file in files.items()}
-    if not _TAS.search(named["tas"].start):
-        return []
+    if not any(map(_TAS.match, named["tas"].start.splitlines())):
+        if named["tas"].suffix:  # Perhaps a table that happens to be called tas.csv.
+            return []
+        raise InputError("tas: not in BibSonomy's layout of five cells between tabs. Download it again")
     if "bookmark" not in named:
         raise InputError(_NO_BOOKMARKS)
     tas, bookmarks = _cells(named["tas"], 5), _cells(named["bookmark"], 6)

@@ -86,19 +86,20 @@ def first_rows(file: File, dialect: Dialect, count: int) -> list[list[str]]:
 
 def _read(file: File, dialect: Dialect, width: int, skip: int) -> Cells:
     path, scan = file.path, _Scan()
-    if not all(scan.is_tidy for _ in _tidy_blocks(file, dialect, skip, scan)) or not scan.is_tidy:
+    # The first scan stops at the first untidy block.
+    if not all(scan.is_tidy for _ in _tidy_blocks(file, dialect, width, skip, scan)) or not scan.is_tidy:
         path, scan = file.temporary(), _Scan()
         with path.open("w", encoding="utf-8", newline="") as copy:
-            copy.writelines(_tidy_blocks(file, dialect, skip, scan))
+            copy.writelines(_tidy_blocks(file, dialect, width, skip, scan))
     last = scan.open_line.rstrip(" ")
     is_cut = last and (last.count(dialect.delimiter) < width - 1 or not last.endswith(dialect.ends_with))
     rows = _query(path, dialect, width, skip if path == file.path else 0)
     return Cells(rows, scan.lines - scan.empty, skip + 1, skip + scan.lines if is_cut else None)
 
 
-def _tidy_blocks(file: File, dialect: Dialect, skip: int, scan: _Scan) -> Iterator[str]:
+def _tidy_blocks(file: File, dialect: Dialect, width: int, skip: int, scan: _Scan) -> Iterator[str]:
     """The rows after `skip`, one a line. An empty one is written as a lone delimiter."""
-    empty = rf'\n(?:[ \t\x{ord(dialect.delimiter[0]):02x}]|"")*'
+    empty = _empty_row(dialect.delimiter, width)
     scan.is_tidy = file.encoding == "utf-8"
     with file.path.open(encoding=file.encoding, errors="replace" if dialect.is_lenient else None) as stream:
         if stream.read(1) != "\ufeff":
@@ -126,6 +127,12 @@ def _tidy_blocks(file: File, dialect: Dialect, skip: int, scan: _Scan) -> Iterat
             scan.open_line = original[original.rfind("\n") + 1 :]
             scan.is_tidy &= block in (original, original + "\n") and stream.newlines in (None, "\n", "\r\n")
             yield block
+
+
+def _empty_row(delimiter: str, width: int) -> str:
+    """A pattern for a line end and a row after it that is blank, or holds only a note far to the right."""
+    mark = "".join(rf"\x{ord(character):02x}" for character in delimiter)
+    return rf'\n(?:(?:(?:"")?{mark}){{{width + 1}}}[^\n]*|(?:[ \t]|{mark}|"")*)'
 
 
 def _has_plain_quotes(block: str, delimiter: str) -> bool:

@@ -5,14 +5,18 @@ import warnings
 import zipfile
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 import openpyxl
 
+from delicious_assets.engine import sql
 from delicious_assets.errors import InputError
 from delicious_assets.sources import limits
 from delicious_assets.sources.file import File
+from delicious_assets.sources.records import EMPTY
 from delicious_assets.sources.tables import headers
+from delicious_assets.sources.tables.delimited import Cells
 from delicious_assets.sources.tables.table import Table
 
 _ROWS = 1 << 20  # The most that a sheet can hold.
@@ -26,10 +30,16 @@ def read(file: File) -> list[Table]:
         limits.check_document(sum(entry.file_size for entry in archive.infolist()))
     sheets = _save_sheets(file)
     return [
-        replace(table, saved_as="xlsx", sheet=title if len(sheets) > 1 else None)
+        replace(table, saved_as="xlsx", sheet=title if len(sheets) > 1 else None, read=partial(_cells, table))
         for title, sheet in sheets.items()
         for table in headers.named(sheet) or headers.numbered(sheet)
     ]
+
+
+def _cells(table: Table) -> Cells:
+    """A cell beside the table is a note here, and no sign of a misplaced delimiter."""
+    text = f"SELECT * REPLACE (if(fault = '{EMPTY}', fault, NULL) AS fault) FROM cells"
+    return replace(table.cells, rows=sql(text, cells=table.cells.rows))
 
 
 def _save_sheets(file: File) -> dict[str, File]:

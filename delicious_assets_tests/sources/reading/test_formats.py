@@ -32,7 +32,7 @@ FILES = [
         "Netscape HTML",
         NETSCAPE.format(
             "Bookmarks",
-            f'<DT><A HREF="{URL}" ADD_DATE="{EPOCH}000" TAGS="a b,.net">T<DD><a href="x">no post</a><textarea>'
+            f'<DT><A HREF="{URL}" ADD_DATE="{EPOCH}000" TAGS="a b,.net">T<DD><a href="x">note</a><textarea>'
             f"<DT><A HREF='{XML_URL}' ADD_DATE={EPOCH}000000 TAGS=c>T</A>"
             f'<DT><A HREF="b" ADD_DATE="{EPOCH}" PRIVATE="1" TAGS="secret">S</A>',
         ),
@@ -184,6 +184,8 @@ def test_bibsonomy_joins_posts_by_their_url_and_passes_over_publications(read):
     assert result.parsed.skipped == ("set/tas: 1 tag assignments of publications",)
     with pytest.raises(InputError, match="needs its bookmark file"):
         read(tas, "tas")
+    with pytest.raises(InputError, match="not in BibSonomy's layout"):
+        read(zipped({"tas": tas.replace("\t", ","), "bookmark": bookmark}), "dump.zip")
 
 
 def test_a_zip_of_exports_is_a_community_whose_names_can_be_hidden(read):

@@ -48,6 +48,7 @@ def workbook():
         sheet.append(row)
     for user, bookmark, tags, time in ROWS:
         sheet.append([7 if user == "7" else user, bookmark, tags, datetime.fromisoformat(time)])
+    sheet["E4"] = sheet["H9"] = "A note beside the table"
     out = io.BytesIO()
     book.save(out)
     return out.getvalue()
