@@ -76,6 +76,7 @@ class Query:
         else:
             # A cursor of its own drops the registered frames when it closes.
             with active.connection.cursor() as cursor:
+                cursor.execute("SET enable_progress_bar = false")
                 yield cursor, self._render(cursor)
 
     def _render(self, connection: duckdb.DuckDBPyConnection) -> str:
@@ -160,6 +161,7 @@ def session(
 def _configure(connection: duckdb.DuckDBPyConnection, scratch: Path, memory: int) -> None:
     connection.execute(f"""
         SET GLOBAL autoinstall_known_extensions = false;
+        SET enable_progress_bar = false;
         SET GLOBAL TimeZone = 'UTC';
         SET GLOBAL memory_limit = '{int(memory * _DUCKDB_SHARE)}B';
         SET GLOBAL temp_directory = {literal(scratch / "duckdb")};

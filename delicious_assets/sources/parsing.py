@@ -1,6 +1,9 @@
 """One source, from its files to its tables."""
 
+import errno
+import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path, PurePosixPath
@@ -14,13 +17,16 @@ from delicious_assets.sources.records import NotData, Parsed, Part, ReadOptions,
 from delicious_assets.sources.rules import Judged, judge
 from delicious_assets.sources.unpacking import Unpacker
 
+# By their text, since DuckDB and Polars pass on no error number.
+_MACHINE_FAULTS = [os.strerror(n) for n in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EMFILE)]
+
 
 def parse(source: Source, options: ReadOptions, folder: Path) -> Parsed:
     """Read a source into `posts`, `follows`, `titles` and `rejected`, as Parquet files in `folder`."""
     if options.posts.pseudonymize and not options.pseudonym_key:
         raise InputError("posts.pseudonymize needs a secret: give ReadOptions a pseudonym_key")
     now = datetime.now(UTC)
-    with TemporaryDirectory(dir=folder) as scratch, blamed(source.name):
+    with _machine_faults_apart(), TemporaryDirectory(dir=folder) as scratch, blamed(source.name):
         parts, skipped = _read(list(_files(source, options, Path(scratch))))
         judged = []
         for number, part in enumerate(parts):
@@ -29,6 +35,19 @@ def parse(source: Source, options: ReadOptions, folder: Path) -> Parsed:
                     judged.append(judge(part, options, now, Path(scratch, f"{number}.parquet")))
         outputs.write(judged, [part for part in parts if part.kind == "titles"], options, folder)
     return _account(judged, skipped)
+
+
+@contextmanager
+def _machine_faults_apart() -> Iterator[None]:
+    """A full disk must not pass for a damaged file, which would then be left out for good."""
+    try:
+        yield
+    except InputError as error:
+        cause: BaseException | None = error
+        while cause := cause and cause.__context__:
+            if isinstance(cause, MemoryError) or any(text in str(cause) for text in _MACHINE_FAULTS):
+                raise cause from None
+        raise
 
 
 def _files(source: Source, options: ReadOptions, scratch: Path) -> Iterator[File]:

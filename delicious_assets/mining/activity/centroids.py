@@ -1,9 +1,13 @@
 """A cluster's typical history, and a name for it."""
 
+import sys
 import warnings
 from collections.abc import Sequence
+from functools import cache
+from typing import Any
 
 import numpy as np
+from numba.extending import is_jitted
 from threadpoolctl import threadpool_limits
 
 from delicious_assets.mining.activity.dtw import Floats
@@ -19,15 +23,23 @@ def stretched_mean(members: Sequence[Floats]) -> Floats:
 
 def barycentre(members: Sequence[Floats]) -> Floats:
     """The DTW barycentre (Petitjean et al. 2011), refined from the stretched mean."""
+    average, start = _tslearn_average(), stretched_mean(members)[:, None]
+    with threadpool_limits(1):
+        return np.asarray(average(members, init_barycenter=start, max_iter=_REFINEMENTS)).ravel()
+
+
+@cache
+def _tslearn_average() -> Any:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "h5py not installed")
         from tslearn.barycenters import dtw_barycenter_averaging
 
-    start = stretched_mean(members)[:, None]
-    with threadpool_limits(1):
-        return np.asarray(
-            dtw_barycenter_averaging(members, init_barycenter=start, max_iter=_REFINEMENTS)
-        ).ravel()
+    # tslearn would compile its kernels anew in every process, which takes longer than the clustering.
+    modules = [module for name, module in list(sys.modules.items()) if name.startswith("tslearn.metrics")]
+    for function in (value for module in modules for value in vars(module).values()):
+        if is_jitted(function) and not function.py_func.__closure__:
+            function.enable_caching()
+    return dtw_barycenter_averaging
 
 
 def name_of(centroid: Floats) -> str:
