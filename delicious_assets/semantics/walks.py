@@ -94,7 +94,7 @@ def _walk_together(
             steps[place] = node
             places[kept], ends[kept], nodes[kept] = place + _ONE, end, node
             kept += np.uint64((place + _ONE < end) & (node >= 0))
-        going, taken = np.int64(kept), taken + 1
+        going, taken = int(np.int64(kept)), taken + 1
 
 
 @kernel()

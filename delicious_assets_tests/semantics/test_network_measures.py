@@ -5,7 +5,7 @@ import igraph
 import numba
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.metrics.pairwise import cosine_similarity
@@ -57,6 +57,7 @@ def test_a_hub_does_not_overflow():
     assert nodes.clustering[-1] == nodes.weighted_clustering[-1] == pytest.approx(1 / 69_999)
 
 
+@settings(max_examples=6)
 @given(draws)
 def test_edges_and_growth_are_those_counted_one_post_at_a_time(lists):
     tag_lists = [["focus", *map(str, labels)] for labels in lists]

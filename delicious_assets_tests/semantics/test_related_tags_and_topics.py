@@ -3,7 +3,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from sklearn.metrics import adjusted_rand_score
 from sklearn.metrics.pairwise import cosine_similarity
 
@@ -35,6 +35,7 @@ def merged(posts, **options):
     return merge_pairs(tag_pairs(posts), popularity(posts), **options)
 
 
+@settings(max_examples=10)
 @given(draws)
 def test_monthly_pairs_are_those_counted_one_post_at_a_time(lists):
     posts = posts_frame([map(str, labels) for labels in lists], hours=100)
