@@ -29,7 +29,7 @@ def export(name: str | None, folder: Path | None, form: str | None, output: Path
     """
     import duckdb
 
-    from delicious_assets import exporting
+    from delicious_assets.commands import exporting
     from delicious_assets.commands.output import plain
     from delicious_assets.study import open_study
 

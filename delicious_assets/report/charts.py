@@ -66,7 +66,7 @@ def plot(
     x: Axis,
     y: Axis,
     *,
-    title: str = "",
+    title: str | list[str] = "",
     colours: Mapping[str, str] | None = None,
     has_legend: bool = True,
     **marks: pl.DataFrame,
@@ -78,7 +78,8 @@ def plot(
     `colours`, or else the next free one.
     """
     drawn = {kind: rows for kind in marks if len(rows := _drawable(marks[kind], x, y))}
-    if not drawn:
+    # Logarithmic axes around a single value would show nothing but their own ticks.
+    if len({value for rows in drawn.values() for value in rows["x"]}) < (2 if x.is_log else 1):
         return []
     layers = []
     for kind in filter(drawn.__contains__, _MARKS):
@@ -135,7 +136,7 @@ def timeline(rows: pl.DataFrame, *, title: str, what: str) -> Chart:
     dots = layer(
         rows,
         {"type": "circle", "color": RED, "opacity": 0.85},
-        x=_position("x", month, {}),
+        x=_position("x", month, {"dots": rows}),
         y={"field": "label", "type": "nominal", "axis": _LABELS | {"grid": True}},
         size={"field": "y", "type": "quantitative", "scale": {"range": [10, 130]}, "legend": None},
         tooltip=_tooltip(named(rows, ""), month, Axis(what)),
@@ -191,20 +192,16 @@ def _drawable(rows: pl.DataFrame, x: Axis, y: Axis) -> pl.DataFrame:
 
 def _position(field: str, axis: Axis, drawn: Mapping[str, pl.DataFrame]) -> dict[str, Any]:
     position = {"field": field, "title": axis.title, "type": "quantitative"}
-    if axis.is_month:
-        return position | {
-            "type": "temporal",
-            "scale": {"type": "utc"},
-            "axis": {"tickCount": 6, "grid": False},
-        }
     columns = cs.by_name(*(["x"] if field == "x" else ["y", "low", "high"]), require_all=False)
     values = [value for rows in drawn.values() for column in rows.select(columns) for value in column]
     low, high = axis.domain or (min(values), max(values))
+    if axis.is_month:
+        return position | _months(str(low), str(high))
     if not axis.is_log:
         steps = {"tickMinStep": 1} if axis.is_whole else {}
         scale = {"domain": axis.domain} if axis.domain else {"zero": field != "x", "nice": field != "x"}
         return position | {"scale": scale, "axis": {"tickCount": 5, **steps}}
-    low, high = low / 1.15, high * 1.15
+    low, high = low / 1.1, high * 1.1
     powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
     multiples = (1,) if high / low > 120 else (1, 2, 5) if high / low > 6 else range(1, 10)
     ticks = [tick for power in powers for m in multiples if low <= (tick := float(f"{m}e{power}")) <= high]
@@ -212,6 +209,17 @@ def _position(field: str, axis: Axis, drawn: Mapping[str, pl.DataFrame]) -> dict
         "scale": {"type": "log", "domain": [low, high], "nice": False},
         "axis": {"values": ticks or [round(math.sqrt(low * high), 6)], "labelExpr": _LOG_LABEL},
     }
+
+
+def _months(first: str, last: str) -> dict[str, Any]:
+    """A time axis with about five ticks, none finer than a month."""
+    span = 12 * (int(last[:4]) - int(first[:4])) + int(last[5:]) - int(first[5:])
+    if span < 24:
+        ticks, form = {"interval": "month", "step": 1 if span < 5 else 3 if span < 12 else 6}, "%b %Y"
+    else:
+        ticks, form = {"interval": "year", "step": math.ceil(span / 72)}, "%Y"
+    axis = {"tickCount": ticks, "format": form, "grid": False, "labelFlush": False}
+    return {"type": "temporal", "scale": {"type": "utc", "padding": 10}, "axis": axis}
 
 
 def _tooltip(rows: pl.DataFrame, x: Axis, y: Axis) -> list[dict[str, Any]]:

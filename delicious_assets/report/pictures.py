@@ -18,18 +18,20 @@ _BOX = (116, 42)
 _LEAF_SPACING, _LEVEL_SPACING = 128, 96
 _MAP = (680, 480)
 _MAP_FONT = 11.5
+# On a narrow page, a picture shrinks to this share of its width and then scrolls.
+_SCROLLS = {"usermeta": {"least": 0.8}}
 _COUNTS = ("posts", "users", "popular")
 
 
 def cloud(tags: pl.DataFrame) -> Chart:
-    """Tags (tag, posts) in centred lines, in alphabetical order, sized by the logarithm of their posts."""
-    low, high = math.log(min(tags["posts"])), math.log(max(tags["posts"]))
+    """Tags (tag, posts) in centred lines, in alphabetical order, sized by the square root of their posts."""
+    low, high = math.sqrt(min(tags["posts"])), math.sqrt(max(tags["posts"]))
     lines: list[list[dict[str, Any]]] = [[]]
     for tag, posts in tags.sort("tag").select("tag", "posts").rows():
-        weight = (math.log(posts) - low) / (high - low) if high > low else 0.5
+        weight = (math.sqrt(posts) - low) / (high - low) if high > low else 0.5
         size, label = _FONT_SIZES[0] + weight * (_FONT_SIZES[1] - _FONT_SIZES[0]), isolated(tag, 22)
         word = {"tag": isolated(tag), "label": label, "posts": posts, "size": size}
-        word |= {"width": _width(label, size) + 14, "shade": BLUE if weight > 0.4 else "#57606a"}
+        word |= {"width": _width(label, size) + 14, "shade": BLUE if weight > 0.3 else "#57606a"}
         if lines[-1] and sum(other["width"] for other in [*lines[-1], word]) > _CLOUD_WIDTH:
             lines.append([])
         lines[-1].append(word)
@@ -48,7 +50,7 @@ def cloud(tags: pl.DataFrame) -> Chart:
         color={"field": "shade", "type": "nominal", "scale": None},
         tooltip=_tooltip(tag="Tag", posts="Posts"),
     )
-    return {"layer": [words], "width": _CLOUD_WIDTH, "height": round(y) + 12}
+    return {"layer": [words], "width": _CLOUD_WIDTH, "height": round(y) + 12, "usermeta": {"least": 0.5}}
 
 
 def tree(nodes: pl.DataFrame) -> Chart:
@@ -94,7 +96,7 @@ def tree(nodes: pl.DataFrame) -> Chart:
         layers.append(
             layer(rows, {"type": "text", **mark}, **_pixels("x", "y"), text={"field": field}, tooltip=hover)
         )
-    return {"layer": layers, "width": len(leaves) * _LEAF_SPACING, "height": max(placed["y2"])}
+    return {"layer": layers, "width": len(leaves) * _LEAF_SPACING, "height": max(placed["y2"]), **_SCROLLS}
 
 
 def neighbourhood(tags: pl.DataFrame, ties: pl.DataFrame, *, title: str) -> Chart:
@@ -130,7 +132,7 @@ def neighbourhood(tags: pl.DataFrame, ties: pl.DataFrame, *, title: str) -> Char
             tooltip=hover,
         ),
     ]
-    return {"layer": layers, "width": width, "height": height, "title": title}
+    return {"layer": layers, "width": width, "height": height, "title": title, **_SCROLLS}
 
 
 def _labels(dots: pl.DataFrame, tags: list[str]) -> pl.DataFrame:
@@ -171,4 +173,7 @@ def _pixels(*same: str, **fields: str) -> dict[str, Any]:
 
 def _tooltip(**titles: str) -> list[dict[str, str]]:
     count = {"type": "quantitative", "format": ","}
-    return [{"field": f, "title": title} | (count if f in _COUNTS else {}) for f, title in titles.items()]
+    return [
+        {"field": f, "title": title, **_SCROLLS} | (count if f in _COUNTS else {})
+        for f, title in titles.items()
+    ]

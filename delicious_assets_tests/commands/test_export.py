@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from delicious_assets import exporting
+from delicious_assets.commands import exporting
 from delicious_assets_tests.studies import delicious
 
 

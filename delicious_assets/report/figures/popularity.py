@@ -39,8 +39,7 @@ def activity_by_month(monthly_activity: Query) -> list[Chart]:
 
 @figure(
     "The tag cloud",
-    "Up to sixty tags in alphabetical order. The larger a tag, the more posts carry it, on a logarithmic "
-    "scale.",
+    "Up to sixty tags in alphabetical order. The larger a tag, the more posts carry it.",
     paper="Figure 2 is led by design, blog, tools and webdesign.",
     columns=1,
 )

@@ -1,5 +1,7 @@
 """Figures of simulated posts: the theory, and the second paper's S4 to S8."""
 
+import textwrap
+
 import polars as pl
 
 from delicious_assets.engine import Query, literal, sql
@@ -17,7 +19,6 @@ from delicious_assets.report.figures.networks import (
     real_networks,
     series_of,
 )
-from delicious_assets.report.words import isolated
 
 _WALKS, _VISITED = log("Walks"), log("Distinct nodes visited")
 _EQUATIONS = {
@@ -31,8 +32,8 @@ _EQUATION_COLOURS = dict(zip(_EQUATIONS.values(), (INK, BLUE, BLUE, SKY, GREEN),
 
 
 @figure(
-    "The leading tag beside the scenarios",
-    "These scenarios are not fitted to the tag, so compare shapes and not heights. Simulated lines are "
+    "Real and simulated, on shared axes",
+    "The scenarios are not fitted to the leading tag, so compare shapes and not heights. Simulated lines are "
     "medians over the runs, in a band that holds nine runs in ten. At most five scenarios are drawn.",
     paper="Walks of broadly distributed length give the same shapes as real tags.",
 )
@@ -44,7 +45,7 @@ def real_and_simulated(
     vocabulary_growth: Query,
 ) -> list[Chart]:
     real = labelled(real_networks(focus_tags)[:1])
-    simulated = labelled(_leading(scenarios)["network"].head(TAGS_SHOWN - 1).to_list())
+    simulated = labelled(_own(scenarios)["network"].head(TAGS_SHOWN - 1).to_list())
     panels = []
     for measure in ("vocabulary", "degree", "strength_by_degree", "clustering"):
         bands = _bands(simulation_bands, simulated, measure)
@@ -106,7 +107,7 @@ def s4_walk_growth(scenarios: Query, simulation_bands: Query) -> list[Chart]:
         panels += plot(
             _WALKS,
             _VISITED,
-            title=isolated(source, 52),
+            title=textwrap.wrap(source, 46),
             band=bands,
             line=bands.rename({"median": "y"}),
             dashed=guide(bands, 1, "Linear"),
@@ -152,7 +153,7 @@ def s7_random_graph(scenarios: Query, network_curves: Query) -> list[Chart]:
 )
 def s8_similarities(network_curves: Query, focus_tags: Query, scenarios: Query) -> list[Chart]:
     every = scenarios.pl()
-    shown = every.filter(figure="S8") if "S8" in every["figure"] else _leading(scenarios).head(TAGS_SHOWN)
+    shown = every.filter(figure="S8") if "S8" in every["figure"] else _own(scenarios).head(TAGS_SHOWN)
     groups = {"Real tags": real_networks(focus_tags), "Simulated": shown["network"].to_list()}
     panels = []
     for title, networks in groups.items():
@@ -167,6 +168,12 @@ def _leading(scenarios: Query) -> pl.DataFrame:
     return sql("FROM t ORDER BY figure NULLS FIRST, model, network", t=scenarios).pl()
 
 
+def _own(scenarios: Query) -> pl.DataFrame:
+    """The paper's scenarios have their own figures, and stand in only where there are no others."""
+    every = _leading(scenarios)
+    return every.filter(pl.col("figure").is_null()) if every["figure"].has_nulls() else every
+
+
 def _kinds(labels: dict[str, str]) -> dict[str, str]:
     """The first scenario of each kind has the colour that its model has everywhere."""
     firsts = {network.partition(":")[0]: label for network, label in reversed(labels.items())}
@@ -178,5 +185,9 @@ def _bands(simulation_bands: Query, labels: dict[str, str], measure: str) -> pl.
 
 
 def _portraits(scenarios: Query, network_curves: Query, number: str) -> list[Chart]:
-    members = scenarios.pl().filter(figure=number).select("network", "scenario").rows()
-    return [panel for network, name in members for panel in portrait(network_curves, network, name)]
+    members = scenarios.pl().filter(figure=number).select("network", "posts", "lengths").rows()
+    return [
+        panel
+        for network, posts, lengths in members
+        for panel in portrait(network_curves, network, f"{posts:,} walks, {lengths.partition(' from')[0]}")
+    ]

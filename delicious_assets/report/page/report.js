@@ -47,7 +47,7 @@ async function draw(panel) {
   panel.parentElement.style.setProperty("--columns", columns);
   if (spec.width) {
     // A picture may shrink only so far before its words are too small; past that it scrolls.
-    panel.style.setProperty("--least", `${0.6 * spec.width}px`);
+    panel.style.setProperty("--least", `${spec.usermeta.least * spec.width}px`);
   } else {
     spec.width = Math.floor((room + GAP) / columns - GAP);
     spec.autosize = { type: "fit-x", contains: "padding" };

@@ -35,10 +35,8 @@ def leading_bookmark(bookmark_popularity: Query) -> Iterator[str]:
     if users == 1:
         yield "No bookmark was saved by more than one user."
     else:
-        yield (
-            f"The most saved bookmark is {quoted(name)}, by {users:,} users; {percent(once)} of all were "
-            "saved only once."
-        )
+        rest = f"; {percent(once)} of all were saved only once" if once else ""
+        yield f"The most saved bookmark is {quoted(name)}, by {users:,} users{rest}."
 
 
 @finding("There is no user to rank")
@@ -72,13 +70,13 @@ def power_laws(distribution_fits: Query) -> Iterator[str]:
         for quantity, exponent in tested.filter("is_power_law").select("quantity", "exponent").rows()
     ]
     if len(tested):
-        outcome = f"is plausible in the tail of {joined(laws)}" if laws else "holds up for none"
-        yield f"Of {counted(len(tested), 'distribution')} tested, a power law {outcome}."
+        outcome = f"a power law is plausible for {joined(laws)}" if laws else "none shows a clear power law"
+        yield f"Of {counted(len(tested), 'distribution')} tested, {outcome}."
 
 
 @listing(
     "The most followed users",
-    "By their fans. Equal fans share a rank.",
+    "By their fans, then their posts. Equal fans share a rank.",
     paper="Table 1 runs from 2,244 fans down to 682.",
 )
 def users(user_popularity: Query) -> pl.DataFrame:

@@ -27,7 +27,7 @@ def early_adopter(surprising_users: Query, surprise_fits: Query) -> Iterator[str
     ) + (caution if explained.lt(_LITTLE_VARIANCE).any() else "")
 
 
-@finding("Collusion was not looked for")
+@finding("No users could be compared for collusion")
 def collusion(collusion_summary: Query) -> Iterator[str]:
     yield continued("In the search for collusion", collusion_summary.pl()["verdict"][0])
 
@@ -49,7 +49,7 @@ def surprising(surprising_users: Query) -> pl.DataFrame:
     )
 
 
-@listing("What they found early", "The five most saved of each surprising user's finds.")
+@listing("What they found early", "Of the bookmarks that each saved early, the five most saved.")
 def finds(surprise_evidence: Query, surprising_users: Query, titles: Query) -> pl.DataFrame:
     rows = top(
         """SELECT user_id AS "User", bookmark AS "Bookmark", place AS "Place", users AS "Savers in the end"
@@ -89,7 +89,10 @@ def experts(user_expertise: Query) -> pl.DataFrame:
     )
 
 
-@listing("Rings to review", f"Accounts that kept saving the same bookmarks in the same months. {_REVIEW}")
+@listing(
+    "Rings to review",
+    "Accounts that kept saving the same bookmarks in the same months: evidence to review, not guilt.",
+)
 def rings(collusion_rings: Query) -> pl.DataFrame:
     return top(
         """SELECT ring AS "Ring", users AS "Members", verdict AS "What was seen", q_value AS q

@@ -14,7 +14,7 @@ from delicious_assets.report.figures.networks import (
     s2_leading_network,
     s3_other_networks,
 )
-from delicious_assets.report.words import counted, network_label, quoted
+from delicious_assets.report.words import counted, joined, network_label, quoted
 
 # Below this, by the usual reading, a division into communities is little better than chance.
 _CLEAR_MODULARITY = 0.3
@@ -28,7 +28,9 @@ def growth(focus_tags: Query, network_summary: Query) -> Iterator[str]:
     )
     for tag, vocabulary, exponent in leading.select("tag", "vocabulary", "heaps_exponent").head(1).rows():
         seen = f"The tag {quoted(tag)} has been used beside {counted(vocabulary, 'other tag')}"
-        if exponent is None:
+        if not vocabulary:
+            yield f"The tag {quoted(tag)} has never been used beside another, so it has no network."
+        elif exponent is None:
             yield f"{seen}, too little to measure how that vocabulary grows."
         else:
             yield (
@@ -39,19 +41,16 @@ def growth(focus_tags: Query, network_summary: Query) -> Iterator[str]:
 
 @finding("No topics were found")
 def main_topics(topics: Query) -> Iterator[str]:
-    uses = sql("SELECT assignments FROM t ORDER BY assignments DESC", t=topics).pl()["assignments"]
-    main = (uses.cum_sum() < 0.9 * int(uses.sum())).sum() + 1
-    few = (
-        f", of which {main:,} hold{'s' * (main == 1)} nine tenths of all use" if main < len(uses) / 2 else ""
-    )
-    name, modularity = top("SELECT name, modularity FROM t ORDER BY topic", t=topics).row(0)
-    caution = (
-        "" if modularity >= _CLEAR_MODULARITY else f" The division is weak (modularity {modularity:.2f})."
-    )
-    yield (
-        f"The tags form {counted(len(uses), 'topic')}{few}. The largest is led by "
-        f"{quoted(name, 90)}.{caution}"
-    )
+    rows = sql("SELECT top_tags, assignments, modularity FROM t ORDER BY topic", t=topics).pl()
+    tags, _, modularity = rows.row(0)
+    main = (rows["assignments"].cum_sum() < 0.9 * int(rows["assignments"].sum())).sum() + 1
+    text = f"The tags form {counted(len(rows), 'topic')}"
+    if main < len(rows) / 2:
+        text += f", with nine tenths of all use in just {main:,}"
+    text += f". The foremost is led by {joined(map(quoted, tags[:3]))}."
+    if modularity < _CLEAR_MODULARITY:
+        text += f" The division is weak (modularity {modularity:.2f})."
+    yield text
 
 
 @listing("Topics", "Communities of tags that are used together, found by the Leiden method.")
@@ -77,8 +76,8 @@ def relations(related_tags: Query, tag_popularity: Query) -> pl.DataFrame:
 
 @listing(
     "Do the paper's claims hold?",
-    "Each claim on each real tag and each scenario of walks, with the figure that decides it. A dash marks a "
-    "network too small to tell. At most eight networks are listed.",
+    "Each claim on each real tag and each scenario of walks, with the figure that decides it. At most "
+    "eight networks are listed, and none that is too small to tell.",
 )
 def claims(network_claims: Query, focus_tags: Query) -> pl.DataFrame:
     rows = sql(

@@ -15,6 +15,7 @@ _OUTCOMES = {
     "zipf": "independent draws from Zipf's law beat random walks for {}",
     "undecided": "neither model is clearly better for {}",
 }
+_FORECASTS = {"walk": "walks", "zipf": "Zipf's law", "heaps": "the plain trend"}
 _NAMED = 4
 
 
@@ -36,7 +37,7 @@ def _forecast_ends(vocabulary_forecast: Query) -> Query:
     """Each model's last forecast, with the relative error that it made from halfway."""
     return sql(
         """WITH ends AS (FROM t QUALIFY posts = max(posts) OVER (PARTITION BY network, model, is_backtest))
-        SELECT network, model, ahead.posts, round(ahead.vocabulary)::BIGINT AS vocabulary,
+        SELECT network, model, ahead.posts, round(ahead.vocabulary)::BIGINT AS vocabulary, ahead.is_best,
             tested.vocabulary / nullif(tested.observed, 0) - 1 AS error
         FROM (FROM ends WHERE NOT is_backtest) ahead
         LEFT JOIN (FROM ends WHERE is_backtest) tested USING (network, model)
@@ -48,12 +49,14 @@ def _forecast_ends(vocabulary_forecast: Query) -> Query:
 @finding("")
 def outlook(vocabulary_forecast: Query) -> Iterator[str]:
     ends = _forecast_ends(vocabulary_forecast).pl()
-    own = ends.filter(network=ends["network"][0]).drop_nulls().rows_by_key("model", named=True, unique=True)
-    if (walk := own.get("walk")) and (trend := own.get("heaps")):
+    own = ends.filter(network=ends["network"][0]).drop_nulls()
+    for best in own.filter("is_best").to_dicts():
+        rival = own.filter(model="walk" if best["model"] == "heaps" else "heaps")
+        beside = [f"{percent(abs(e))} for {_FORECASTS[m]}" for m, e in rival.select("model", "error").rows()]
         yield (
-            f"At {walk['posts']:,} posts, walks expect {network_label(walk['network'], 60)} to have met "
-            f"{walk['vocabulary']:,} tags, and the plain trend {trend['vocabulary']:,}. Tried from halfway, "
-            f"they missed by {percent(abs(walk['error']))} and {percent(abs(trend['error']))}."
+            f"By {best['posts']:,} posts, {network_label(best['network'], 60)} should have met about "
+            f"{best['vocabulary']:,} other tags, going by {_FORECASTS[best['model']]}. Tried from halfway, "
+            f"that forecast missed by {', against '.join([percent(abs(best['error'])), *beside])}."
         )
 
 
