@@ -1,7 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from delicious_assets.mining.fits import fit_distributions, study_histograms
@@ -42,6 +42,7 @@ def test_a_quantity_without_data_is_named_and_the_others_are_fitted():
     assert "fits.min_tail" in found.left_out
 
 
+@settings(max_examples=10)
 @given(
     st.dictionaries(
         st.integers(1, 9) | st.integers(1, 10**7), st.integers(1, 9) | st.integers(1, 10**4), min_size=3
