@@ -18,13 +18,15 @@ class LinkSettings(Section):
     """Eigenvectors of each cosine kernel that kernel alignment weighs."""
     trees: int = Field(default=60, ge=1, le=5000)
     """Trees in each boosted model. More are slower and, on large studies, a little better."""
+    max_entries: int = Field(default=20_000_000, ge=100, le=500_000_000)
+    """Past this many (user, bookmark), (user, tag) or (user, day) pairs, the busiest users' are sampled."""
     max_ties: int = Field(default=30_000, ge=100)
     """Past this many ties, models are trained and judged on a random sample of them."""
     max_users: int = Field(default=20_000, ge=100)
     """Past this many users, eigenvectors are fitted on a random sample of them and extended to the rest."""
     max_items: int = Field(default=50_000, ge=100)
     """Eigenvectors are fitted on at most this many bookmarks, and as many tags: the most widely used."""
-    max_dated_users: int = Field(default=60_000, ge=100)
+    max_dated_users: int = Field(default=40_000, ge=100)
     """Past this many users, the split by time reads the posts of a random sample of them."""
     ranked_users: int = Field(default=200, ge=1)
     """Users, over all folds, for whom every candidate is ranked to measure recall@10."""

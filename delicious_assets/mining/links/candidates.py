@@ -7,7 +7,7 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from delicious_assets.kernels import kernel
-from delicious_assets.mining.links.community import Array, Profile
+from delicious_assets.mining.links.profile import Array, Profile
 
 
 class Candidates:

@@ -1,36 +1,13 @@
 """Posts and follows as integer codes and sparse matrices. Nothing here is users by users and dense."""
 
 from dataclasses import dataclass
-from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from delicious_assets.engine import Rows, spill, sql
-
-Array: TypeAlias = NDArray[Any]
-
-
-@dataclass(frozen=True)
-class Profile:
-    """Who used which items (bookmarks, tags, days or friends) how often.
-
-    Columns run from the rarest item to the commonest. An item of one user alone links nobody, so it has no
-    column, but it counts in `sizes` and `norms`.
-    """
-
-    names: pl.Series
-    counts: csr_array
-    times: Array
-    """When, in days, for each entry of `counts`; empty where that is not known."""
-    users: Array
-    """For each item, how many users have it."""
-    sizes: Array
-    """For each user, how many items they have."""
-    norms: Array
-    """For each user, the Euclidean length of their counts."""
+from delicious_assets.mining.links.profile import Array, Profile, read_profile
 
 
 @dataclass(frozen=True)
@@ -48,7 +25,9 @@ class Community:
     """Symmetric: the follows that are returned."""
 
 
-def read_community(posts: Rows, follows: Rows, user_tags: "Rows | None" = None) -> Community:
+def read_community(
+    posts: Rows, follows: Rows, user_tags: "Rows | None" = None, *, max_entries: int = 20_000_000
+) -> Community:
     """Encode posts (user_id, bookmark, tags, and posted_at if known) and follows (fan_id, user_id).
 
     `user_tags` (user_id, tag, posts) saves counting the tags again where that has been done.
@@ -90,9 +69,9 @@ def read_community(posts: Rows, follows: Rows, user_tags: "Rows | None" = None) 
     )
     return Community(
         users=users["user_id"],
-        bookmarks=_profile(saves, codes, is_timed=True),
-        tags=_profile(tags, codes),
-        days=_profile(spill(days), codes),
+        bookmarks=read_profile(saves, codes, max_entries=max_entries, is_timed=True),
+        tags=read_profile(tags, codes, max_entries=max_entries),
+        days=read_profile(spill(days), codes, max_entries=max_entries),
         spans=users.select("first", "last").to_numpy(),
         follows=directed,
         ties=directed.multiply(directed.T).tocsr(),
@@ -121,40 +100,6 @@ def friends(community: Community) -> Profile:
     order = np.argsort(degrees, kind="stable")
     counts = community.ties[:, order].sorted_indices()
     never = np.empty(0, np.float32)
-    return Profile(community.users.gather(order), counts, never, degrees[order], degrees, np.sqrt(degrees))
-
-
-def _profile(uses: Rows, codes: pl.DataFrame, *, is_timed: bool = False) -> Profile:
-    items = spill(
-        sql(
-            """SELECT item, users, (row_number() OVER (ORDER BY users, item) - 1)::INTEGER AS place
-               FROM (SELECT item, count(*) AS users FROM uses GROUP BY item HAVING users > 1)""",
-            uses=uses,
-        )
-    )
-    totals = sql(
-        """SELECT coalesce(size, 0) AS size, sqrt(coalesce(squares, 0)) AS norm
-           FROM codes LEFT JOIN (
-               SELECT user_id, count(*) AS size, sum(uses::BIGINT * uses) AS squares FROM uses GROUP BY ALL
-           ) USING (user_id) ORDER BY code""",
-        uses=uses,
-        codes=codes,
-    ).pl()
-    entries = sql(
-        f"""SELECT code, place, uses::FLOAT AS uses {", day::FLOAT AS day" if is_timed else ""}
-            FROM uses JOIN items USING (item) JOIN codes USING (user_id) ORDER BY code, place""",
-        uses=uses,
-        items=items,
-        codes=codes,
-    ).pl()
-    names = sql("SELECT item, users FROM items ORDER BY place", items=items).pl()
-    starts = np.searchsorted(entries["code"].to_numpy(), np.arange(len(codes) + 1, dtype=np.int32))
-    values, places = (entries[column].to_numpy(writable=True) for column in ("uses", "place"))
     return Profile(
-        names=names["item"],
-        counts=csr_array((values, places, starts.astype(np.int32)), shape=(len(codes), len(names))),
-        times=entries["day"].to_numpy(writable=True) if is_timed else np.empty(0, np.float32),
-        users=names["users"].to_numpy(),
-        sizes=totals["size"].to_numpy(),
-        norms=totals["norm"].to_numpy(),
+        community.users.gather(order), counts, never, degrees[order], degrees, degrees, np.sqrt(degrees)
     )

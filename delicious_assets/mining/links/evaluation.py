@@ -65,7 +65,7 @@ def evaluate_links(
     follows: fan_id, user_id and, if known, followed_at. A tie is a follow in both directions.
     user_tags: user_id, tag, posts, where they have already been counted.
     """
-    community = read_community(posts, follows, user_tags)
+    community = read_community(posts, follows, user_tags, max_entries=settings.max_entries)
     users = members(community, min_ties=settings.min_ties)
     who = f"{len(users):,} users with posts and {settings.min_ties} or more ties"
     try:
@@ -119,6 +119,9 @@ def _sampling(evidence: Evidence) -> list[str]:
     """A sentence for each limit that this community passes."""
     settings, community, users = evidence.settings, evidence.community, evidence.members
     limits = {
+        "The busiest users' bookmarks, tags or days are sampled (links.max_entries).": any(
+            profile.is_thinned for profile in (community.bookmarks, community.tags, community.days)
+        ),
         f"The ties are a sample of {settings.max_ties:,} (links.max_ties).": (
             community.ties[users][:, users].nnz // 2 > settings.max_ties
         ),

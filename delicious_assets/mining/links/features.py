@@ -3,8 +3,9 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from delicious_assets.mining.links.community import Array, Community, Profile
+from delicious_assets.mining.links.community import Community
 from delicious_assets.mining.links.overlap import overlaps, paths
+from delicious_assets.mining.links.profile import Array, Profile
 from delicious_assets.mining.links.spectrum import scale_rows, spectrum
 from delicious_assets.settings.links import LinkSettings
 
@@ -116,6 +117,6 @@ def _tf_idf(profile: Profile, rarity: Array, unshared_rarity: float) -> csr_arra
     counts = profile.counts
     values = (1 + np.log(counts.data)) * rarity[counts.indices]
     squares = csr_array((values**2, counts.indices, counts.indptr), shape=counts.shape).sum(axis=1)
-    unshared = profile.sizes - np.diff(counts.indptr)
+    unshared = profile.kept - np.diff(counts.indptr)
     weighted = csr_array((values, counts.indices, counts.indptr), shape=counts.shape)
     return scale_rows(weighted, np.sqrt(squares + unshared * unshared_rarity**2))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from delicious_assets.mining.links.community import Array
+from delicious_assets.mining.links.profile import Array
 
 Metrics = dict[str, float]
 

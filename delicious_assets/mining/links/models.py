@@ -9,9 +9,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from delicious_assets.mining.links.alignment import Alignment, cosine_spectrum, pair_terms, targets
-from delicious_assets.mining.links.community import Array, Community
+from delicious_assets.mining.links.community import Community
 from delicious_assets.mining.links.features import Features, PostFeatures, TieFeatures
 from delicious_assets.mining.links.metrics import best_threshold
+from delicious_assets.mining.links.profile import Array
 from delicious_assets.mining.links.spectrum import Spectrum
 from delicious_assets.settings.links import LinkSettings
 
@@ -138,7 +139,9 @@ def _terms(model: Model, batch: Batch) -> list[Array]:
 def _inputs(model: Model, batch: Batch, graph: Features) -> Array:
     match model.name:
         case "boosted_trees":
-            columns = list((batch.features | graph if model.uses_ties else batch.features).values())
+            features = batch.features | graph if model.uses_ties else batch.features
+            # The baseline's exact counts of ties would give away who has one hidden: see TieFeatures.
+            columns = [values for name, values in features.items() if name != "most_popular"]
         case "svm":
             columns = [
                 np.mean([batch.features[f"{name}_cosine"] for name in _KERNELS[model.evidence]], axis=0)

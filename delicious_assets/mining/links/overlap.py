@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from delicious_assets.kernels import kernel
-from delicious_assets.mining.links.community import Array, Profile
+from delicious_assets.mining.links.profile import Array, Profile
 
 _OVERLAPS = ("shared", "dot", "weighted_dot", "allocation", "rarest", "least_gap", "same_day", "same_month")
 _PATHS = ("shared_friends", "adamic_adar", "friend_allocation", "three_steps")

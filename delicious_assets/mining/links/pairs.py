@@ -6,7 +6,8 @@ import numpy as np
 from scipy.sparse import csr_array, triu
 
 from delicious_assets.errors import TooLittleData
-from delicious_assets.mining.links.community import Array, Community, undirected
+from delicious_assets.mining.links.community import Community, undirected
+from delicious_assets.mining.links.profile import Array
 from delicious_assets.settings.links import LinkSettings
 
 # Fewer examples of a class than this give scores that are noise.

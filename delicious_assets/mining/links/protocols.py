@@ -2,13 +2,13 @@
 
 import numpy as np
 import polars as pl
-from scipy.sparse import csr_array, diags_array
 
 from delicious_assets.engine import Rows, sql
 from delicious_assets.errors import TooLittleData
-from delicious_assets.mining.links.community import Array, Community, has_times, read_community, undirected
+from delicious_assets.mining.links.community import Community, has_times, read_community, undirected
 from delicious_assets.mining.links.models import Evidence
 from delicious_assets.mining.links.pairs import Pairs, sample_pairs
+from delicious_assets.mining.links.profile import Array
 from delicious_assets.mining.links.threads import side_by_side
 from delicious_assets.mining.links.trial import Result, Trial
 from delicious_assets.settings.links import LinkSettings
@@ -17,10 +17,10 @@ _PAST_SHARE = 0.8
 
 
 def cross_validate(evidence: Evidence, pairs: Pairs, folds: Array) -> list[Result]:
-    """The `paper` and `ranking` protocols, fold by fold."""
+    """The `paper` and `ranking` protocols, fold by fold. Every tie outside the tested fold is known."""
     settings, users = evidence.settings, len(evidence.community.users)
     sample = evidence.batch(pairs.a, pairs.b)
-    ties = _among(evidence.community.ties, evidence.members)
+    ties = evidence.community.ties
 
     def run(fold: int) -> list[Result]:
         hidden = pairs.ties(folds == fold, users)
@@ -55,10 +55,12 @@ def split_by_time(
             chosen=chosen,
         ),
         sql(f"FROM follows WHERE epoch_us(followed_at) < {cut}", follows=follows),
+        max_entries=settings.max_entries,
     )
     members = np.flatnonzero(past.users.is_in(chosen["user_id"].implode()))
     later = dated.filter(pl.col("tied_at") >= cut, pl.col("a", "b").is_in(past.users.implode()))
-    future = undirected(*(past.users.search_sorted(later[end]).to_numpy() for end in "ab"), len(past.users))
+    a, b = (past.users.search_sorted(later[end]).to_numpy() for end in "ab")
+    future = undirected(a, b, len(past.users))
     places = community.users.search_sorted(past.users).to_numpy()
     ever = community.ties[places][:, places]
 
@@ -92,8 +94,3 @@ def _dated_ties(follows: Rows, users: pl.DataFrame) -> pl.DataFrame:
         if len(ties):
             return ties
     raise TooLittleData("no dated ties")
-
-
-def _among(ties: csr_array, users: Array) -> csr_array:
-    keep = diags_array(np.bincount(users, minlength=ties.shape[0]).astype(np.float32), format="csr")
-    return (keep @ ties @ keep).sorted_indices()

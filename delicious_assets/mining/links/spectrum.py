@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from delicious_assets.mining.links.community import Array
+from delicious_assets.mining.links.profile import Array
 from delicious_assets.settings.links import LinkSettings
 
 

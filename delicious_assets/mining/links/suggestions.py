@@ -7,10 +7,11 @@ import polars as pl
 
 from delicious_assets.engine import Query, spill, sql
 from delicious_assets.mining.links.candidates import Candidates
-from delicious_assets.mining.links.community import Array, friends
+from delicious_assets.mining.links.community import friends
 from delicious_assets.mining.links.evaluation import Evaluation
 from delicious_assets.mining.links.models import Fit
 from delicious_assets.mining.links.overlap import rarest_shared
+from delicious_assets.mining.links.profile import Array
 from delicious_assets.mining.links.threads import serial_libraries, side_by_side
 
 _REASONS = 3
@@ -35,7 +36,8 @@ def suggest_links(evaluation: Evaluation) -> Suggestions:
     blocks = np.array_split(
         np.arange(len(users)), min(len(users), 1 + len(users) * suggester.most // _PAIRS_AT_ONCE)
     )
-    parts, served = {}, 0
+    parts: dict[str, Query] = {}
+    served = 0
     with serial_libraries():
         for coded in side_by_side(suggester.suggest, blocks):
             parts[f"part_{len(parts)}"] = spill(suggester.named(coded))

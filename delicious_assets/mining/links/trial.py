@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from delicious_assets.mining.links.community import Array
 from delicious_assets.mining.links.metrics import of_answers, of_order, recall_at
 from delicious_assets.mining.links.models import MODELS, Batch, Evidence, Fit, Model
+from delicious_assets.mining.links.profile import Array
 
 Result = dict[str, str | float]
 

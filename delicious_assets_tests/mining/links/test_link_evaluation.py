@@ -78,13 +78,14 @@ def test_with_shuffled_labels_every_model_falls_to_chance(evaluation):
     assert areas["roc_auc"].to_list() == pytest.approx([0.5] * len(MODELS), abs=0.025)
 
 
-def test_a_fold_is_trained_on_the_other_folds_ties_alone(evaluation, fits):
+def test_a_fold_is_trained_without_its_own_pairs_and_ties(evaluation, community, fits):
     pairs = evaluation.pairs
     with serial_libraries():
         protocols.cross_validate(evaluation.evidence, pairs, assign_folds(pairs.is_tie, 2))
-    assert sum(len(labels) for _, _, labels, _ in fits) == len(pairs.a)
-    for _, batch, labels, known in fits:
-        assert (known != undirected(batch.a[labels], batch.b[labels], 200)).nnz == 0
+    (_, first, first_labels, first_known), (_, second, second_labels, second_known) = fits
+    assert (undirected(first.a, first.b, 200) * undirected(second.a, second.b, 200)).nnz == 0
+    for known, tested, labels in [(first_known, second, second_labels), (second_known, first, first_labels)]:
+        assert (known + undirected(tested.a[labels], tested.b[labels], 200) != community.ties).nnz == 0
 
 
 def test_the_split_by_time_sees_nothing_from_after_its_cut(planted, community, quick, fits):
@@ -108,7 +109,7 @@ def test_results_depend_on_neither_row_order_nor_threads(planted, evaluation, qu
 
 def test_every_limit_that_is_passed_is_stated(planted, quick):
     limits = dict.fromkeys(("max_ties", "max_users", "max_items", "max_ranked_candidates"), 100)
-    limits["max_dated_users"] = 150
+    limits |= {"max_dated_users": 150, "max_entries": 2400}
     sampled = evaluate_links(*planted, settings=quick.model_copy(update=limits))
     assert all(f"links.{name}" in sampled.note for name in limits)
     assert sampled.folds["is_tie"].sum() == 100

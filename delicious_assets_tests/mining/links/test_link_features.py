@@ -98,3 +98,15 @@ def test_a_training_pairs_aligned_entry_is_the_one_fitted_without_it():
     for pair, entry in enumerate(Alignment(terms, target).left_out):
         others = target * (np.arange(30) != pair)
         assert entry * length == pytest.approx(others @ np.hstack(terms) @ np.hstack(terms)[pair])
+
+
+def test_thinning_cuts_the_busiest_users_down_to_the_same_items(planted):
+    saves = [
+        (user, str(item)) for user, size in {"a": 5000, "b": 5000, "c": 100}.items() for item in range(size)
+    ]
+    posts = pl.DataFrame(saves, schema=["user_id", "bookmark"], orient="row").with_columns(tags=[])
+    profile = read_community(posts, planted[1].clear(), max_entries=1100).bookmarks
+    assert profile.sizes.tolist() == [5000, 5000, 100]
+    assert profile.kept[2] == 100
+    assert profile.kept.sum() == pytest.approx(1100, rel=0.15)
+    assert (profile.counts @ profile.counts.T)[0, 1] == profile.kept[0] == profile.kept[1]
