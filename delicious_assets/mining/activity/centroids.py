@@ -3,6 +3,7 @@
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -35,9 +36,11 @@ def _tslearn_average() -> Any:
         from tslearn.barycenters import dtw_barycenter_averaging
 
     # tslearn would compile its kernels anew in every process, which takes longer than the clustering.
+    # They close over one another, so their cache keys hold ids that Numba draws at random unless given some.
     modules = [module for name, module in list(sys.modules.items()) if name.startswith("tslearn.metrics")]
-    for function in (value for module in modules for value in vars(module).values()):
-        if is_jitted(function) and not function.py_func.__closure__:
+    for function in {value for module in modules for value in vars(module).values() if is_jitted(value)}:
+        with suppress(AttributeError, AssertionError):  # Private, and only a saving.
+            function._set_uuid(f"{function.__module__}.{function.__qualname__}")
             function.enable_caching()
     return dtw_barycenter_averaging
 
