@@ -68,7 +68,7 @@ def read_community(
         posts=posts,
     )
     return Community(
-        users=users["user_id"],
+        users=users["user_id"].rechunk(),
         bookmarks=read_profile(saves, codes, max_entries=max_entries, is_timed=True),
         tags=read_profile(tags, codes, max_entries=max_entries),
         days=read_profile(spill(days), codes, max_entries=max_entries),

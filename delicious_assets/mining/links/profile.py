@@ -65,7 +65,7 @@ def read_profile(uses: Rows, codes: pl.DataFrame, *, max_entries: int, is_timed:
     starts = np.searchsorted(entries["code"].to_numpy(), np.arange(len(codes) + 1, dtype=np.int32))
     values, places = (entries[column].to_numpy(writable=True) for column in ("uses", "place"))
     return Profile(
-        names=names["item"],
+        names=names["item"].rechunk(),
         counts=csr_array((values, places, starts.astype(np.int32)), shape=(len(codes), len(names))),
         times=entries["day"].to_numpy(writable=True) if is_timed else np.empty(0, np.float32),
         users=names["users"].to_numpy(),

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from delicious_assets.engine import Query, spill, sql
 from delicious_assets.mining.links.candidates import Candidates
@@ -109,6 +110,8 @@ class _Suggester:
         )
 
 
-def _names(names: pl.Series, codes: pl.Series) -> pl.Expr:
-    places = [names.gather(codes.arr.get(place).replace(-1, None)) for place in range(_REASONS)]
-    return pl.concat_list(places).list.drop_nulls()
+def _names(names: pl.Series, codes: pl.Series) -> pl.Series:
+    """Rows of codes, padded with -1, as lists of names."""
+    places = codes.to_numpy()
+    ends = np.append(0, np.cumsum((places >= 0).sum(axis=1)))
+    return pl.Series(pa.LargeListArray.from_arrays(ends, names.gather(places[places >= 0]).to_arrow()))
