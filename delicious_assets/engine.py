@@ -21,6 +21,8 @@ Rows: TypeAlias = "pl.DataFrame | pl.LazyFrame | Query"
 
 # The rest of the budget is for arrays, frames and the interpreter.
 _DUCKDB_SHARE = 0.5
+# Files that are read once or twice do not repay dictionaries.
+_SCRATCH_FORMAT = "FORMAT parquet, COMPRESSION lz4_raw, DICTIONARY_SIZE_LIMIT 0"
 
 
 @dataclass(frozen=True)
@@ -128,8 +130,28 @@ def spill(rows: Rows) -> Query:
     if active is None:
         return sql("FROM kept", kept=frame(rows))
     path = active.scratch / f"{uuid4().hex}.parquet"
-    sql("FROM kept", kept=rows).write(path)
+    sql("FROM kept", kept=rows).write(path, _SCRATCH_FORMAT)
     return parquet([path])
+
+
+def union(parts: Iterable[Rows]) -> Query:
+    """One or more sets of rows with the same columns, one after another."""
+    named = {f"part_{number}": part for number, part in enumerate(parts)}
+    return Query(" UNION ALL ".join(f"FROM {name}" for name in named), named)
+
+
+def partitions(rows: Query, key: str, *, row_bytes: int) -> "Iterator[pl.DataFrame]":
+    """The rows as frames of about a block each, with all rows of one `key` in the same frame."""
+    count = 1 + sql("SELECT count(*) FROM given", given=rows).value() * row_bytes // block_bytes()
+    active = _session.get()
+    if count == 1 or active is None:
+        yield rows.pl()
+        return
+    with TemporaryDirectory(dir=active.scratch) as folder:
+        shared_out = sql(f"SELECT *, hash({key}) % {count} AS share FROM given", given=rows)
+        shared_out.write(Path(folder), f"{_SCRATCH_FORMAT}, PARTITION_BY (share)")
+        for share in Path(folder).iterdir():
+            yield parquet(share.iterdir()).pl()
 
 
 def default_memory() -> int:

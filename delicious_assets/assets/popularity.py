@@ -2,7 +2,7 @@
 
 from delicious_assets.assets.tables import Tables, table_asset
 from delicious_assets.engine import Query, Rows, spill, sql
-from delicious_assets.mining import counts, popularity
+from delicious_assets.mining import counts, popularity, tag_use
 from delicious_assets.settings import Settings
 
 
@@ -17,7 +17,7 @@ def monthly_counts(posts: Query) -> Tables:
 
 @table_asset(group="counts")
 def user_tags(posts: Query) -> Rows:
-    return popularity.tag_use(posts, "user_id")
+    return tag_use.user_tags(posts)
 
 
 def savers_sum_to_posts(bookmark_popularity: Query, posts: Query) -> Rows:
@@ -53,12 +53,9 @@ def bookmarks_and_tags(
     titles: Query,
     settings: Settings,
 ) -> Tables:
-    bookmark_tags = spill(popularity.tag_use(posts, "bookmark"))
-    top = settings.popularity.bookmark_tags
+    bookmark_tags = tag_use.bookmark_tags(posts, top=settings.popularity.bookmark_tags)
     return {
-        "bookmark_popularity": popularity.bookmark_popularity(
-            monthly_bookmarks, bookmark_tags, titles, top=top
-        ),
+        "bookmark_popularity": popularity.bookmark_popularity(monthly_bookmarks, bookmark_tags, titles),
         "tag_popularity": popularity.tag_popularity(monthly_tags, bookmark_tags, user_tags),
     }
 

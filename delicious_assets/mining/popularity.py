@@ -4,48 +4,32 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from delicious_assets.engine import Query, Rows, spill, sql
-from delicious_assets.mining import counts
+from delicious_assets.engine import Query, Rows, sql
+from delicious_assets.mining import counts, tag_use
 
 _NO_TITLES = pl.DataFrame(schema={"bookmark": pl.String, "title": pl.String})
 
 
-def tag_use(posts: Rows, by: str) -> Query:
-    """Posts for each tag and each value of the column `by`."""
-    return sql(
-        f"""SELECT {by}, tag, count(*) AS posts
-            FROM (SELECT {by}, unnest(tags) AS tag FROM posts) GROUP BY ALL""",
-        posts=posts,
-    )
-
-
-def top_tags(use: Rows, by: str, top: int) -> Query:
-    """The most used tags for each value of `by`; equally used ones in alphabetical order."""
-    return sql(
-        f"SELECT {by}, min_by(tag, (-posts, tag), {top:d}) AS top_tags FROM used GROUP BY ALL", used=use
-    )
-
-
-def bookmark_popularity(monthly_bookmarks: Rows, bookmark_tags: Rows, titles: Rows, *, top: int = 5) -> Query:
+def bookmark_popularity(monthly_bookmarks: Rows, bookmark_tags: tag_use.BookmarkTags, titles: Rows) -> Query:
     """Savers and top tags of each bookmark."""
     return sql(
         """SELECT bookmark, title, users, coalesce(top_tags, []) AS top_tags
            FROM (SELECT bookmark, sum(users)::BIGINT AS users FROM monthly GROUP BY ALL)
            LEFT JOIN tops USING (bookmark) LEFT JOIN titles USING (bookmark)""",
         monthly=monthly_bookmarks,
-        tops=spill(top_tags(bookmark_tags, "bookmark", top)),
+        tops=bookmark_tags.top_tags,
         titles=titles,
     )
 
 
-def tag_popularity(monthly_tags: Rows, bookmark_tags: Rows, user_tags: Rows) -> Query:
+def tag_popularity(monthly_tags: Rows, bookmark_tags: tag_use.BookmarkTags, user_tags: Rows) -> Query:
     """Posts, bookmarks and users of each tag."""
     return sql(
         """FROM (SELECT tag, sum(posts)::BIGINT AS posts FROM monthly GROUP BY ALL)
-           JOIN (SELECT tag, count(*) AS bookmarks FROM bookmark_tags GROUP BY ALL) USING (tag)
+           JOIN reach USING (tag)
            JOIN (SELECT tag, count(*) AS users FROM user_tags GROUP BY ALL) USING (tag)""",
         monthly=monthly_tags,
-        bookmark_tags=bookmark_tags,
+        reach=bookmark_tags.bookmarks,
         user_tags=user_tags,
     )
 
@@ -102,7 +86,10 @@ def user_popularity(
         activity=monthly_activity,
         follows=follows,
         adoptions=adoptions,
-        tops=top_tags(user_tags, "user_id", top),
+        tops=sql(
+            f"SELECT user_id, list(tag ORDER BY rank) AS top_tags FROM t WHERE rank <= {top:d} GROUP BY ALL",
+            t=user_tags,
+        ),
     )
 
 
@@ -117,7 +104,7 @@ class Rankings:
 
 def rankings(posts: Rows, follows: Rows, *, first: int = 10) -> Rankings:
     """All three rankings at once, for data that fit in memory."""
-    user_tags, bookmark_tags = tag_use(posts, "user_id"), tag_use(posts, "bookmark")
+    user_tags, bookmark_tags = tag_use.user_tags(posts), tag_use.bookmark_tags(posts)
     bookmarks = bookmark_popularity(counts.monthly_bookmarks(posts), bookmark_tags, _NO_TITLES).pl()
     adoptions = early_adoptions(posts, bookmarks, early_finds(posts, bookmarks, first=first), first=first)
     users = user_popularity(counts.monthly_activity(posts), follows, adoptions, user_tags).pl()

@@ -32,7 +32,12 @@ TABLES = (
     Table(
         "user_tags",
         "How often each user used each tag.",
-        (_USER, _TAG, integer("posts", "The user's posts that carry the tag.")),
+        (
+            _USER,
+            _TAG,
+            integer("posts", "The user's posts that carry the tag."),
+            integer("rank", "1 for their most used tag; equally used ones in alphabetical order."),
+        ),
     ),
     Table(
         "bookmark_popularity",
