@@ -7,9 +7,10 @@ import polars as pl
 from sklearn.metrics import adjusted_rand_score
 
 from delicious_assets.errors import TooLittleData
+from delicious_assets.mining import tag_use
 from delicious_assets.mining.activity.clusters import cluster_activity
 from delicious_assets.mining.counts import monthly_activity
-from delicious_assets.mining.popularity import rankings, tag_use
+from delicious_assets.mining.popularity import rankings
 from delicious_assets.mining.surprise.scores import surprising_users
 from delicious_assets.mining.tree.features import popularity_features
 from delicious_assets.mining.tree.model import popularity_tree
@@ -45,7 +46,7 @@ def real_set(path: Path) -> None:
     ranked = rankings(data.posts, data.follows)
     print(surprising_users(ranked.users).fits)
 
-    user_tags = tag_use(data.posts, "user_id").pl()
+    user_tags = tag_use.user_tags(data.posts).pl()
     trees = [
         popularity_tree(popularity_features(ranked.users, user_tags, ranked.tags, seed=seed), seed=seed)
         for seed in SEEDS

@@ -4,7 +4,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from delicious_assets.errors import TooLittleData
-from delicious_assets.mining.popularity import rankings, tag_use
+from delicious_assets.mining.popularity import rankings
+from delicious_assets.mining.tag_use import user_tags
 from delicious_assets.mining.tree.features import popularity_features
 from delicious_assets.mining.tree.model import popularity_tree
 from delicious_assets.sources import load
@@ -91,7 +92,7 @@ def test_too_few_users_for_the_folds_names_the_way_out(count, way_out):
 def test_a_small_tree_reaches_an_f1_of_072_on_ciao():
     ciao = load(real("data/ciao"))
     ranked = rankings(ciao.posts, ciao.follows)
-    features = popularity_features(ranked.users, tag_use(ciao.posts, "user_id"), ranked.tags)
+    features = popularity_features(ranked.users, user_tags(ciao.posts), ranked.tags)
     assert (features["is_popular"].sum(), len(features)) == (737, 737 + 2579)
     found = popularity_tree(features)
     assert score(found, "tree")["f1"] >= 0.72
