@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 from scipy import sparse
 
 from delicious_assets.engine import block_bytes
-from delicious_assets.kernels import kernel, prange
+from delicious_assets.kernels import kernel
+from delicious_assets.semantics.lanes import in_lanes
 from delicious_assets.semantics.posts import Array, TagPosts
 
 
@@ -64,10 +64,8 @@ def node_measures(weights: sparse.csr_array) -> NodeMeasures:
     rank[order] = np.arange(len(order))
 
     starts, higher, weight, sums = _orient(offsets, columns, values, order, rank)
-    lanes = max(1, min(numba.get_num_threads(), block_bytes() // (4 * len(higher) + 1)))
-    shared = np.zeros((lanes, len(higher)), np.int32)
-    _count_triangles(starts, higher, shared, np.zeros((lanes, len(order)), np.int32))
-    corners, corner_weight = _sum_at_ends(starts, higher, weight, shared.sum(axis=0, dtype=np.int32))[:, rank]
+    shared = in_lanes(_count_triangles, starts, higher, most=1 + block_bytes() // (higher.nbytes + 1))
+    corners, corner_weight = _sum_at_ends(starts, higher, weight, sum(shared[1:], shared[0]))[:, rank]
 
     strength, degree_sum, weighted_degree_sum = sums
     return NodeMeasures(
@@ -106,30 +104,29 @@ def _orient(
     return starts, higher[:kept], weight[:kept], sums
 
 
-@kernel(parallel=True)
-def _count_triangles(starts: Array, higher: Array, shared: Array, marks: Array) -> None:
-    """Count the triangles on each edge, each lane into its own row of `shared`."""
-    lanes = len(shared)
-    for lane in prange(lanes):
-        count, mark = shared[lane], marks[lane]
-        for node in range(lane, len(starts) - 1, lanes):
-            # Unsigned indices spare Numba's test for negative ones.
-            first, last = np.uint64(starts[node]), np.uint64(starts[node + 1])
-            for edge in range(first, last):
-                mark[higher[edge]] = 1
-            for edge in range(first, last):
-                middle, found = higher[edge], 0
-                for far_edge in range(np.uint64(starts[middle]), np.uint64(starts[middle + 1])):
-                    # The lowest bit marks a neighbour and the rest counts its triangles: no branch to miss.
-                    state = mark[higher[far_edge]]
-                    hit = state & 1
-                    mark[higher[far_edge]] = state + 2 * hit
-                    count[far_edge] += hit
-                    found += hit
-                count[edge] += found
-            for edge in range(first, last):
-                count[edge] += mark[higher[edge]] >> 1
-                mark[higher[edge]] = 0
+@kernel()
+def _count_triangles(lane: int, lanes: int, starts: Array, higher: Array) -> Array:
+    """For each edge, those of its triangles whose corner of lowest degree falls to this lane."""
+    count, mark = np.zeros(len(higher), np.int32), np.zeros(len(starts), np.int32)
+    for node in range(lane, len(starts) - 1, lanes):
+        # Unsigned indices spare Numba's test for negative ones.
+        first, last = np.uint64(starts[node]), np.uint64(starts[node + 1])
+        for edge in range(first, last):
+            mark[higher[edge]] = 1
+        for edge in range(first, last):
+            middle, found = higher[edge], 0
+            for far_edge in range(np.uint64(starts[middle]), np.uint64(starts[middle + 1])):
+                # The lowest bit marks a neighbour and the rest counts its triangles: no branch to miss.
+                state = mark[higher[far_edge]]
+                hit = state & 1
+                mark[higher[far_edge]] = state + 2 * hit
+                count[far_edge] += hit
+                found += hit
+            count[edge] += found
+        for edge in range(first, last):
+            count[edge] += mark[higher[edge]] >> 1
+            mark[higher[edge]] = 0
+    return count
 
 
 @kernel()

@@ -1,11 +1,11 @@
 """Each tag's most related tags: those used in the same company (eq. s14)."""
 
-import numba
 import numpy as np
 import polars as pl
 
 from delicious_assets.engine import Query, sql
-from delicious_assets.kernels import kernel, prange
+from delicious_assets.kernels import kernel
+from delicious_assets.semantics.lanes import in_lanes
 from delicious_assets.semantics.network import csr_arrays
 from delicious_assets.semantics.posts import Array
 from delicious_assets.semantics.similarity import inverse_norms
@@ -28,8 +28,14 @@ def related_tags(
 
     best, cosines = np.full((len(tags), top), -1, np.int32), np.zeros((len(tags), top))
     index = csr_arrays(profiles[:offered].T.tocsr())
-    _nearest(
-        *csr_arrays(profiles), *index, inverse_norms(profiles), limits, best, cosines, numba.get_num_threads()
+    in_lanes(
+        _nearest,
+        *csr_arrays(profiles),
+        *index,
+        inverse_norms(profiles),
+        limits,
+        best,
+        cosines,
     )
     found = pl.DataFrame({"other": best.ravel(), "cosine": cosines.ravel()}).with_row_index("place")
     return sql(
@@ -42,8 +48,10 @@ def related_tags(
     )
 
 
-@kernel(parallel=True)
+@kernel()
 def _nearest(
+    lane: int,
+    lanes: int,
     offsets: Array,
     contexts: Array,
     weights: Array,
@@ -54,30 +62,26 @@ def _nearest(
     limits: Array,
     best: Array,
     cosines: Array,
-    lanes: int,
 ) -> None:
     """Fill each row of `best` and `cosines` from the tags below its limit. The index is the transpose."""
     last = best.shape[1] - 1
-    for lane in prange(lanes):
-        dots = np.empty(limits[0], np.int64)
-        for other in range(len(dots)):
+    dots = np.zeros(limits[0], np.int64)
+    for tag in range(lane, len(limits), lanes):
+        limit = limits[tag]
+        for entry in range(offsets[tag], offsets[tag + 1]):
+            via, weight = contexts[entry], np.int64(weights[entry])
+            for far in range(np.uint64(index_offsets[via]), np.uint64(index_offsets[via + 1])):
+                if index_tags[far] >= limit:
+                    break
+                dots[np.uint32(index_tags[far])] += weight * index_weights[far]
+        scale, bar = inverse[tag], 0.0
+        for other in range(limit):
+            cosine = dots[other] * inverse[other] * scale
             dots[other] = 0
-        for tag in range(lane, len(limits), lanes):
-            limit = limits[tag]
-            for entry in range(offsets[tag], offsets[tag + 1]):
-                via, weight = contexts[entry], np.int64(weights[entry])
-                for far in range(np.uint64(index_offsets[via]), np.uint64(index_offsets[via + 1])):
-                    if index_tags[far] >= limit:
-                        break
-                    dots[np.uint32(index_tags[far])] += weight * index_weights[far]
-            scale, bar = inverse[tag], 0.0
-            for other in range(limit):
-                cosine = dots[other] * inverse[other] * scale
-                dots[other] = 0
-                if cosine > bar and other != tag:
-                    place = last
-                    while place > 0 and cosines[tag, place - 1] < cosine:
-                        best[tag, place], cosines[tag, place] = best[tag, place - 1], cosines[tag, place - 1]
-                        place -= 1
-                    best[tag, place], cosines[tag, place] = other, cosine
-                    bar = cosines[tag, last]
+            if cosine > bar and other != tag:
+                place = last
+                while place > 0 and cosines[tag, place - 1] < cosine:
+                    best[tag, place], cosines[tag, place] = best[tag, place - 1], cosines[tag, place - 1]
+                    place -= 1
+                best[tag, place], cosines[tag, place] = other, cosine
+                bar = cosines[tag, last]

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 from scipy import sparse
 
-from delicious_assets.kernels import kernel, prange
+from delicious_assets.kernels import kernel
+from delicious_assets.semantics.lanes import in_lanes
 from delicious_assets.semantics.network import csr_arrays
 from delicious_assets.semantics.posts import Array
 
@@ -47,9 +47,7 @@ def similarities(
     offsets, columns, values = csr_arrays(weights)
     inverse = inverse_norms(weights)
     if nodes <= max(exact_nodes, 1):
-        counts = np.zeros((numba.get_num_threads(), 4, BINS + 1), np.int64)
-        _bin_all_pairs(offsets, columns, values, inverse, counts)
-        total = counts.sum(axis=(0, 1))
+        total = np.sum(in_lanes(_bin_all_pairs, offsets, columns, values, inverse), axis=(0, 1))
     else:
         rng = np.random.default_rng(seed)
         left = np.sort(rng.integers(nodes, size=sampled_pairs))
@@ -66,29 +64,29 @@ def inverse_norms(weights: sparse.csr_array) -> Array:
     return np.asarray(1 / np.sqrt(np.maximum(np.diff(squares[weights.indptr]), 1)))
 
 
-@kernel(parallel=True)
-def _bin_all_pairs(offsets: Array, columns: Array, values: Array, inverse: Array, counts: Array) -> None:
-    nodes, lanes = len(inverse), len(counts)
-    for lane in prange(lanes):
-        dots, bins, count = np.empty(nodes, np.float64), np.empty(nodes, np.uint32), counts[lane]
-        # Each pair is taken at its later node. `ends[j]` is where row j reaches the current node.
-        ends = np.empty(nodes, np.int64)
-        for node in range(nodes):
-            dots[node], ends[node] = 0.0, offsets[node]
-        for node in range(lane, nodes, lanes):
-            for entry in range(offsets[node], offsets[node + 1]):
-                via, weight = columns[entry], np.float64(values[entry])
-                while columns[ends[via]] < node:
-                    ends[via] += 1
-                for far in range(np.uint64(offsets[via]), np.uint64(ends[via])):
-                    dots[np.uint32(columns[far])] += weight * values[far]
-            scale = inverse[node] * BINS
-            for other in range(np.uint64(node)):
-                bins[other] = np.int32(dots[other] * inverse[other] * scale + EDGE_MARGIN)
-                dots[other] = 0.0
-            # Neighbouring pairs often share a bin. Four tallies keep each from waiting for the last.
-            for other in range(np.uint64(node)):
-                count[other & np.uint64(3), bins[other]] += 1
+@kernel()
+def _bin_all_pairs(
+    lane: int, lanes: int, offsets: Array, columns: Array, values: Array, inverse: Array
+) -> Array:
+    nodes, count = len(inverse), np.zeros((4, BINS + 1), np.int64)
+    dots, bins = np.zeros(nodes, np.float64), np.zeros(nodes, np.uint32)
+    # Each pair is taken at its later node. `ends[j]` is where row j reaches the current node.
+    ends = offsets.copy()
+    for node in range(lane, nodes, lanes):
+        for entry in range(offsets[node], offsets[node + 1]):
+            via, weight = columns[entry], np.float64(values[entry])
+            while columns[ends[via]] < node:
+                ends[via] += 1
+            for far in range(np.uint64(offsets[via]), np.uint64(ends[via])):
+                dots[np.uint32(columns[far])] += weight * values[far]
+        scale = inverse[node] * BINS
+        for other in range(np.uint64(node)):
+            bins[other] = np.int32(dots[other] * inverse[other] * scale + EDGE_MARGIN)
+            dots[other] = 0.0
+        # Neighbouring pairs often share a bin. Four tallies keep each from waiting for the last.
+        for other in range(np.uint64(node)):
+            count[other & np.uint64(3), bins[other]] += 1
+    return count
 
 
 @kernel()

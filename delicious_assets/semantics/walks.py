@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from delicious_assets.kernels import kernel, prange
+from delicious_assets.kernels import kernel
+from delicious_assets.semantics.lanes import in_lanes
 from delicious_assets.semantics.posts import Array, TagPosts, offsets_of
 from delicious_assets.semantics.substrates import Substrate
 
@@ -36,12 +37,14 @@ def walk(
     key = np.random.SeedSequence(seed).generate_state(1, np.uint64)[0]
     # Only the origin can lack a neighbour: every other node was reached by an edge.
     if substrate.offsets[origin] < substrate.offsets[origin + 1]:
-        _walk(substrate.offsets, substrate.neighbours, origin, self_avoiding, key, offsets, steps)
+        in_lanes(_walk, substrate.offsets, substrate.neighbours, origin, self_avoiding, key, offsets, steps)
     return offsets, steps
 
 
-@kernel(parallel=True)
+@kernel()
 def _walk(
+    lane: int,
+    lanes: int,
     starts: Array,
     neighbours: Array,
     origin: int,
@@ -50,8 +53,8 @@ def _walk(
     offsets: Array,
     steps: Array,
 ) -> None:
-    for block in prange((len(offsets) - 2) // _BLOCK + 1):
-        bounds = offsets[block * _BLOCK : (block + 1) * _BLOCK + 1]
+    for first in range(lane * _BLOCK, len(offsets) - 1, lanes * _BLOCK):
+        bounds = offsets[first : first + _BLOCK + 1]
         _walk_together(starts, neighbours, origin, self_avoiding, key, bounds, steps)
 
 

@@ -1,5 +1,6 @@
 """What the second paper's assets compute again, and what they keep."""
 
+import duckdb
 import pytest
 
 from delicious_assets.assets import networks, simulation
@@ -41,8 +42,10 @@ def calls(monkeypatch, study):
 def with_scenarios(study, scenarios):
     """Bring the simulations and networks up to date with further scenarios."""
     study.settings_file.write_text(QUICK.replace("standard = false", f"standard = false\n{scenarios}"))
-    for step in (simulation.scenario_lengths, simulation.simulations, networks.networks):
-        assert not build(step, Study(study.folder)).is_blocked
+    study = Study(study.folder)
+    with duckdb.connect() as connection, study.session(connection):
+        for step in (simulation.scenario_lengths, simulation.simulations, networks.networks):
+            assert not build(step, study).is_blocked
 
 
 def test_new_follows_and_other_tags_redo_no_network(study):

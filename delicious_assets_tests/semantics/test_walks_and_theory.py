@@ -43,13 +43,12 @@ def test_dead_ends_and_an_isolated_origin():
         walk_posts(PATH, lengths, origin=4)
 
 
-def test_the_number_of_threads_changes_no_walk():
-    substrate, lengths, threads = configuration(500), np.arange(5_000) % 9, numba.get_num_threads()
-    many = walk(substrate, lengths, origin=0)[1]
-    numba.set_num_threads(1)
-    one = walk(substrate, lengths, origin=0)[1]
-    numba.set_num_threads(threads)
-    assert np.array_equal(one, many) and one.min() >= 0
+def test_the_number_of_threads_changes_no_walk(monkeypatch):
+    steps = []
+    for threads in (1, 3):
+        monkeypatch.setattr(numba, "get_num_threads", lambda threads=threads: threads)
+        steps.append(walk(configuration(500), np.arange(5_000) % 9, origin=0)[1])
+    assert np.array_equal(*steps) and steps[0].min() >= 0
 
 
 def test_s9_and_s10_match_self_avoiding_walks_on_a_tree():
