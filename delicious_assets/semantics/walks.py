@@ -7,7 +7,7 @@ from delicious_assets.semantics.lanes import in_lanes
 from delicious_assets.semantics.posts import Array, TagPosts, offsets_of
 from delicious_assets.semantics.substrates import Substrate
 
-_BLOCK = 1024
+_BLOCK = 8192
 _GOLDEN, _HALF, _ONE = np.uint64(0x9E3779B97F4A7C15), np.uint64(32), np.uint64(1)
 
 

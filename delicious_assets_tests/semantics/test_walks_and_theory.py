@@ -47,7 +47,7 @@ def test_the_number_of_threads_changes_no_walk(monkeypatch):
     steps = []
     for threads in (1, 3):
         monkeypatch.setattr(numba, "get_num_threads", lambda threads=threads: threads)
-        steps.append(walk(configuration(500), np.arange(5_000) % 9, origin=0)[1])
+        steps.append(walk(configuration(500), np.arange(40_000) % 9, origin=0)[1])
     assert np.array_equal(*steps) and steps[0].min() >= 0
 
 
