@@ -114,6 +114,9 @@ def bars(
     shown = {"value": x.title, "low": "From", "high": "To"}
     tooltip = [{"field": "label", "title": "Bar"}, *({"field": f, "title": t} for f, t in shown.items())]
     series = colour(rows["series"].unique(maintain_order=True).to_list(), colours, has_legend=has_legend)
+    if series["legend"]:
+        # It starts where the bars do, which on a phone is halfway across.
+        series["legend"]["columns"] = 2
     layers = [
         layer(
             rows, {"type": "bar", "height": 14}, x={"field": "value", **along}, color=series, tooltip=tooltip

@@ -171,7 +171,7 @@ def _pixels(*same: str, **fields: str) -> dict[str, Any]:
     }
 
 
-def _tooltip(**titles: str) -> list[dict[str, str]]:
+def _tooltip(**titles: str) -> list[dict[str, Any]]:
     count = {"type": "quantitative", "format": ","}
     return [
         {"field": f, "title": title, **_SCROLLS} | (count if f in _COUNTS else {})

@@ -54,7 +54,7 @@ def link_ranking(link_scores: Query) -> list[Chart]:
 
 def _scores(link_scores: Query, protocol: str, metric: str, axis: Axis) -> list[Chart]:
     rows = sql(
-        f"""SELECT model, evidence, {metric} AS value, value - coalesce({metric}_std, 0) AS low,
+        f"""SELECT model, evidence, {metric} AS value, greatest(value - coalesce({metric}_std, 0), 0) AS low,
             value + coalesce({metric}_std, 0) AS high
         FROM t WHERE protocol = '{protocol}' AND {metric} IS NOT NULL ORDER BY value DESC, evidence, model""",
         t=link_scores,

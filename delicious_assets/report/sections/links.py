@@ -29,7 +29,7 @@ def prediction(link_scores: Query) -> Iterator[str]:
     constant, friends = ("none", "always_tie"), ("graph", "adamic_adar")
     if f1 := of("paper", "f1"):
         yield (
-            f"Bookmarks and tags alone find hidden mutual ties with F1 {f1[content]:.2f}, against "
+            f"Bookmarks, tags and their times find hidden mutual ties with F1 {f1[content]:.2f}, against "
             f"{f1[constant]:.2f} for calling every pair a tie. With the known ties too, F1 is "
             f"{f1[everything]:.2f}, against {f1[friends]:.2f} for shared friends alone."
         )
