@@ -17,8 +17,6 @@ import duckdb
 import polars as pl
 import psutil
 
-Rows: TypeAlias = "pl.DataFrame | pl.LazyFrame | Query"
-
 # The rest of the budget is for arrays, frames and the interpreter.
 _DUCKDB_SHARE = 0.5
 # Files that are read once or twice do not repay dictionaries.
@@ -40,7 +38,7 @@ class Query:
     """A SELECT that has not run yet, and the rows that its table names stand for."""
 
     text: str
-    tables: Mapping[str, Rows] = field(default_factory=dict)
+    tables: "Mapping[str, Rows]" = field(default_factory=dict)
 
     def pl(self) -> pl.DataFrame:
         """Run the query into a Polars frame."""
@@ -97,6 +95,9 @@ class Query:
         parts = [f"{alias} AS NOT MATERIALIZED ({body}\n)" for _, alias, body in named]
         parts += [f'"{name}" AS NOT MATERIALIZED (FROM {alias})' for name, alias, _ in named]
         return f"WITH {', '.join(parts)} FROM ({self.text}\n)"
+
+
+Rows: TypeAlias = pl.DataFrame | pl.LazyFrame | Query
 
 
 def sql(text: str, /, **tables: Rows) -> Query:

@@ -13,7 +13,18 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 
-HOSTILE = ["<script>alert(1)</script>", "</script>", "$x$", "a|b", "=1+1", "it's", '"q"', "שלום", "日本語", "a.b[0]"]
+HOSTILE = [
+    "<script>alert(1)</script>",
+    "</script>",
+    "$x$",
+    "a|b",
+    "=1+1",
+    "it's",
+    '"q"',
+    "שלום",
+    "日本語",
+    "a.b[0]",
+]
 
 
 @pytest.fixture(autouse=True)
@@ -81,5 +92,8 @@ def hostile_study(build_once):
         (users[user], f"javascript:alert('{mark}')", HOSTILE[n % 7 : n % 7 + 4], time)
         for n, (user, mark, _, time) in enumerate(_posts())
     ]
-    files = {"posts.csv": posts_csv(posts), "it's [1].csv": follows_csv([(users[a], users[b]) for a, b in _RING])}
+    files = {
+        "posts.csv": posts_csv(posts),
+        "it's [1].csv": follows_csv([(users[a], users[b]) for a, b in _RING]),
+    }
     return build_once("host'ile [x]", lambda folder: new_study(folder, files))

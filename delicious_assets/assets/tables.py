@@ -23,11 +23,11 @@ GROUPS = (
 class Noted:
     """Rows with a remark for the reader: how they were sampled or, if there are none, why."""
 
-    rows: "Rows | None"
+    rows: Rows | None
     note: str | None
 
 
-Tables: TypeAlias = "Mapping[str, Rows | Noted]"
+Tables: TypeAlias = Mapping[str, Rows | Noted]
 Cache: TypeAlias = Callable[[Any, Callable[[], dict[str, pl.DataFrame]]], dict[str, pl.DataFrame]]
 
 

@@ -25,7 +25,7 @@ class Collusion:
 
 def find_collusion(
     posts: Rows,
-    monthly: "Rows | None" = None,
+    monthly: Rows | None = None,
     *,
     crowd: int = 300,
     min_shared: int = 1,

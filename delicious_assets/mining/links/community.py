@@ -26,7 +26,7 @@ class Community:
 
 
 def read_community(
-    posts: Rows, follows: Rows, user_tags: "Rows | None" = None, *, max_entries: int = 20_000_000
+    posts: Rows, follows: Rows, user_tags: Rows | None = None, *, max_entries: int = 20_000_000
 ) -> Community:
     """Encode posts (user_id, bookmark, tags, and posted_at if known) and follows (fan_id, user_id).
 

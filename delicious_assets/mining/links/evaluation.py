@@ -55,7 +55,7 @@ def evaluate_links(
     posts: Rows,
     follows: Rows,
     *,
-    user_tags: "Rows | None" = None,
+    user_tags: Rows | None = None,
     settings: LinkSettings = _DEFAULTS,
     seed: int = 0,
 ) -> Evaluation:

@@ -20,7 +20,7 @@ class Expertise:
     is_converged: bool
 
 
-def spear(posts: Rows, bookmarks: "Rows | None" = None, *, iterations: int = 250) -> Expertise:
+def spear(posts: Rows, bookmarks: Rows | None = None, *, iterations: int = 250) -> Expertise:
     """Run HITS on users and bookmarks, a save weighing the root of the saves made with or after it.
 
     `bookmarks` (bookmark, users) spares counting the savers again. Only saves of shared bookmarks are held in

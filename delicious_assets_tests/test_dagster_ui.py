@@ -1,0 +1,112 @@
+"""The real web server and daemon on loopback, driven by a real browser."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import dagster as dg
+import httpx
+import pytest
+from playwright.sync_api import sync_playwright
+
+from delicious_assets.assets.graph import STEPS
+from delicious_assets.assets.orchestration.instance import open_instance
+from delicious_assets.store.catalogue import CATALOGUE
+from delicious_assets_tests.studies import QUICK, new_study, posts_csv
+
+REPOSITORY = Path(__file__).parents[1]
+POSTS = [("ann", "x", ["a"], "2008-01-10"), ("bob", "x", ["a", "b"], "2008-02-10")]
+
+
+def eventually(condition, seconds=400):
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with suppress(httpx.TransportError):
+            if result := condition():
+                return result
+        time.sleep(1)
+    raise TimeoutError
+
+
+@contextmanager
+def dagster_dev(study, folder):
+    """A bare `dagster dev` beside the project's workspace.yaml and dagster.yaml."""
+    for name in ("workspace.yaml", "dagster.yaml"):
+        shutil.copy(REPOSITORY / name, folder)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    environment = {k: v for k, v in os.environ.items() if k != "DAGSTER_HOME"}
+    with (folder / "dagster.log").open("w") as log:
+        server = subprocess.Popen(
+            [sys.executable, "-m", "dagster", "dev", "-h", "127.0.0.1", "-p", str(port)],
+            cwd=folder,
+            env=environment | {"DELICIOUS_STUDY": str(study.folder)},
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+    try:
+        eventually(lambda: httpx.get(f"http://127.0.0.1:{port}/server_info", trust_env=False).is_success)
+        yield f"http://127.0.0.1:{port}"
+    finally:
+        os.killpg(server.pid, signal.SIGKILL)
+        server.wait()
+
+
+def ask(address, query):
+    return httpx.post(f"{address}/graphql", json={"query": query}, trust_env=False, timeout=60).json()["data"]
+
+
+def click_materialize_all(address):
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page()
+        page.set_default_timeout(120_000)
+        page.route(lambda url: not url.startswith(address), lambda route: route.abort())
+        page.goto(f"{address}/asset-groups")
+        page.get_by_role("button", name="Materialize all").click()
+        page.get_by_test_id("all-partition-button").click()
+        with page.expect_response(lambda response: "Launch" in response.url):
+            page.get_by_test_id("launch-button").click()
+        browser.close()
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+def test_materialize_all_on_a_new_study_and_then_a_dropped_file_reaches_the_tables(tmp_path):
+    settings = QUICK.replace("[schedule]", "[schedule]\nwatch = false")
+    study = new_study(tmp_path / "study", {"posts.csv": posts_csv(POSTS)}, settings)
+    with dagster_dev(study, tmp_path) as address, open_instance(study) as instance:
+
+        def runs_have_ended():
+            runs = instance.get_runs()
+            assert not any(run.is_failure for run in runs)
+            return runs and all(run.is_finished for run in runs) and study.store.manifest("report")
+
+        click_materialize_all(address)
+        eventually(runs_have_ended)
+        assert all(instance.get_latest_materialization_event(dg.AssetKey(name)) for name in CATALOGUE)
+        blocking = [(c.table, c.name) for step in STEPS for c in step.checks if c.is_blocking]
+        for table, check in blocking + [(name, "schema") for name in CATALOGUE]:
+            record = instance.get_latest_asset_check_evaluation_record(
+                dg.AssetCheckKey(dg.AssetKey(table), check)
+            )
+            assert record.evaluation.passed, (table, check)
+
+        (study.inbox / "new.csv").write_text(posts_csv([("cy", "y", ["a"], "2008-02-20")]))
+        sensor = '{repositoryLocationName: "delicious", repositoryName: "__repository__", sensorName: "changed_sources"}'
+        ask(address, f"mutation {{ startSensor(sensorSelector: {sensor}) {{ __typename }} }}")
+        by_sensor = dg.RunsFilter(tags={"dagster/sensor_name": "changed_sources"})
+        (run,) = eventually(lambda: instance.get_runs(by_sensor))
+        assert run.tags["dagster/asset_partition_range_start"] == "2008-02"
+        eventually(lambda: study.sql("SELECT posts FROM tag_popularity WHERE tag = 'a'").item() == 3)
+        ticks = ask(
+            address,
+            f"{{ sensorOrError(sensorSelector: {sensor}) {{ ... on Sensor {{ sensorState {{ ticks {{ runIds }} }} }} }} }}",
+        )
+        assert {"runIds": [run.run_id]} in ticks["sensorOrError"]["sensorState"]["ticks"]

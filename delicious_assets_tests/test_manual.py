@@ -1,0 +1,88 @@
+"""The manual's examples run, its links lead somewhere, and its generated pages are current."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import click
+import pytest
+
+from delicious_assets import synthetic
+from delicious_assets.cli import main
+from delicious_assets_tests.studies import copy_study, delicious
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    found = re.findall(rf"^( *)```{language}\n(.*?)^\1```", page.read_text(), re.MULTILINE | re.DOTALL)
+    return [re.sub(rf"^{indent}", "", text, flags=re.MULTILINE) for indent, text in found]
+
+
+def commands(page):
+    lines = "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines()
+    return [shlex.split(line, comments=True)[1:] for line in lines if re.match(r"(\.venv/bin/)?delicious ", line)]
+
+
+@pytest.fixture
+def beside_the_demo(built, tmp_path, monkeypatch):
+    """A small synthetic study stands in for the demo."""
+    monkeypatch.chdir(tmp_path)
+    small = synthetic.community(users=150, months=36)
+    monkeypatch.setattr(synthetic, "community", lambda **_: small)
+    small.write(Path("exports"))
+    copy_study(built, Path("data/demo"))
+
+
+@pytest.mark.parametrize("name", ["tables", "settings"])
+def test_a_generated_page_is_current(name):
+    assert (ROOT / "docs" / f"{name}.md").read_text() == delicious(name).stdout, "run `make docs`"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files_and_commands_parse(page):
+    for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text()):
+        assert (page.parent / target).exists(), target
+    for name, *arguments in commands(page):
+        main.commands[name].make_context(name, arguments, click.Context(main))
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "python") and page.stem != "architecture"], ids=lambda p: p.name
+)
+def test_python_examples_run(page, beside_the_demo):
+    for example in blocks(page, "python"):
+        exec(compile(example, str(page), "exec"), {})
+
+
+def test_the_tutorial_runs(beside_the_demo):
+    page = ROOT / "docs" / "tutorial.md"
+    Path("club.csv").write_text(blocks(page, "csv")[0])
+    for command in commands(page):
+        if command[0] != "fetch":
+            result = delicious(*command)
+            assert result.exit_code == 0, (command, result.stderr)
+    assert Path("data/demo/exports/tag_popularity.csv").exists()
+
+
+def test_the_worked_analysis_runs_from_a_wheel_outside_the_checkout(tmp_path):
+    source = tmp_path / "source"
+    shutil.copytree(ROOT / "delicious_assets", source / "delicious_assets", ignore=shutil.ignore_patterns("__py*"))
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, source)
+    examples = blocks(ROOT / "docs" / "architecture.md", "python")
+    for package, example in zip(["mining", "store/catalogue", "assets"], examples, strict=True):
+        (source / "delicious_assets" / package / "loyalty.py").write_text(example)
+    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel"], cwd=source, check=True)
+    shutil.unpack_archive(next(source.glob("dist/*.whl")), tmp_path, "zip")
+    assert (tmp_path / "delicious_assets" / "report" / "page" / "report.html").exists()
+
+    (tmp_path / "club.csv").write_text(blocks(ROOT / "docs" / "tutorial.md", "csv")[0])
+    installed = [sys.executable, "-c", "from delicious_assets.cli import main; main()"]
+    subprocess.run([*installed, "run", "club.csv", "--only", "user_loyalty"], cwd=tmp_path, check=True)
+    query = ["query", "--study", "data/club", "FROM user_loyalty", "--format", "csv"]
+    assert subprocess.check_output([*installed, *query], cwd=tmp_path) == b"user_id,months\nann,1\nbob,1\n"
