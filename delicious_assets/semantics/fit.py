@@ -18,8 +18,8 @@ from delicious_assets.semantics.simulation import bands, binned_curves
 
 MIN_VOCABULARY = 20
 _MIN_TRIALS = 12
-# Runs take turns among the best few candidates, so that their spread includes the luck of the search.
-_FINALISTS = 3
+# Runs take turns among the results of independent searches, so that their spread includes the search's luck.
+_SEARCHES = 3
 _VERDICTS = {
     "walk": "Random walks explain this tag better than independent draws from Zipf's law",
     "zipf": "Independent draws from Zipf's law explain this tag better than random walks",
@@ -43,8 +43,8 @@ class TagFit:
 def fit_tag(
     posts: TagPosts,
     *,
-    trials: int = 60,
-    budget: int = 5_000_000,
+    trials: int = 90,
+    budget: int = 7_500_000,
     runs: int = 9,
     min_posts: int = 100,
     max_posts: int = 10_000,
@@ -71,7 +71,7 @@ def fit_tag(
 
     lengths, rng = early.lengths, np.random.default_rng(seed)
     affordable = budget // int((lengths * (lengths + 1) // 2).sum())
-    trials = min(trials, max(affordable, _MIN_TRIALS))
+    trials = min(trials, max(affordable, _MIN_TRIALS)) // _SEARCHES * _SEARCHES
     source = candidates or Candidates(seed)
     finalists = {model: _search(source, model, early, measured, trials, rng) for model in AXES}
 
@@ -126,8 +126,9 @@ def _search(
             target, signature(measured(source.at(model, point).posts(len(early), early.lengths, rng)))
         )
 
-    ranked = search_grid([len(axis) for axis in AXES[model].values()], loss, trials=trials, rng=rng)
-    return [source.at(model, point) for point in ranked[:_FINALISTS]]
+    sizes = [len(axis) for axis in AXES[model].values()]
+    found = [search_grid(sizes, loss, trials=trials // _SEARCHES, rng=rng) for _ in range(_SEARCHES)]
+    return [source.at(model, point) for _, point in sorted(found)]
 
 
 def _spread(scores: pl.DataFrame, *keys: str) -> pl.DataFrame:

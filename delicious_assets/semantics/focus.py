@@ -44,9 +44,9 @@ def posts_around(posts: Rows, tags: Sequence[str], *, max_tags: int = 100) -> Qu
         f"""
         SELECT 'tag:' || focus AS network, focus, user_id, bookmark, posted_at,
                len(tags) > {max_tags:d} AS is_oversized,
-               count(*) FILTER (len(tags) <= {max_tags:d}) OVER (
+               sum((len(tags) <= {max_tags:d})::INTEGER) OVER (
                    PARTITION BY focus ORDER BY posted_at, user_id, bookmark ROWS UNBOUNDED PRECEDING
-               ) AS position,
+               )::BIGINT AS position,
                list_sort(list_filter(tags, lambda tag: tag <> focus)) AS tags
         FROM (
             SELECT *, unnest(list_intersect(tags, [{wanted}]::VARCHAR[])) AS focus

@@ -8,8 +8,8 @@ import numpy as np
 
 def search_grid(
     sizes: Sequence[int], loss: Callable[[tuple[int, ...]], float], *, trials: int, rng: np.random.Generator
-) -> list[tuple[int, ...]]:
-    """The points tried, best first. A third are spread over every axis; the rest are near the best so far."""
+) -> tuple[float, tuple[int, ...]]:
+    """The least loss and its point. A third of the trials are spread out; the rest are near the best."""
     # Drawing near the best would take very long to reach the last corners of a grid.
     trials, limits = min(trials, max(prod(sizes) // 4, 1)), np.array(sizes)
     spread = max(trials // 3, 1)
@@ -22,4 +22,4 @@ def search_grid(
         point = tuple(np.clip(near + moves, 0, limits - 1).tolist())
         if point not in losses:
             losses[point] = loss(point)
-    return sorted(losses, key=losses.__getitem__)
+    return min((value, point) for point, value in losses.items())

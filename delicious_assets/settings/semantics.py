@@ -126,9 +126,9 @@ class SimulationSettings(Section):
 class TagFitSettings(Section):
     """The search for the walk model and the null model closest to each focus tag."""
 
-    trials: int = Field(60, ge=6, le=5_000)
-    """The most candidates tried for each model and tag."""
-    budget: int = Field(5_000_000, ge=1)
+    trials: int = Field(90, ge=6, le=5_000)
+    """The most candidates tried for each model and tag, shared among three independent searches."""
+    budget: int = Field(7_500_000, ge=1)
     """Tag pairs that the search may simulate for each model and tag; it always tries twelve candidates, or
     `trials` if fewer. The budget counts work, not seconds, so that every machine finds the same fit."""
     runs: int = Field(9, ge=3, le=200)

@@ -66,7 +66,7 @@ def test_distance_grows_with_the_difference_between_models():
 
 
 def test_the_search_finds_the_bottom_of_a_bowl():
-    ranked = search_grid(
+    best = search_grid(
         [20, 20], lambda p: (p[0] - 13) ** 2 + (p[1] - 4) ** 2, trials=60, rng=np.random.default_rng(0)
     )
-    assert ranked[0] == (13, 4) and len(set(ranked)) == 60
+    assert best == (0, (13, 4))
