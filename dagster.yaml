@@ -1,6 +1,8 @@
 # Lets a bare `dagster dev` in this folder share its run history with the study that workspace.yaml loads.
 telemetry:
   enabled: false
+nux:
+  enabled: false
 storage:
   custom:
     module: delicious_assets.assets.orchestration.instance

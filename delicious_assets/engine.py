@@ -120,9 +120,13 @@ def file_literal(path: Path) -> str:
     return literal("".join(f"[{c}]" if c in "[*?" else c for c in str(path)))
 
 
-def parquet(paths: Iterable[Path]) -> Query:
-    """The rows of one or more Parquet files."""
-    return Query(f"FROM read_parquet([{', '.join(map(file_literal, paths))}], hive_partitioning = false)")
+def parquet(paths: Iterable[Path], *, rows: int | None = None) -> Query:
+    """The rows of one or more Parquet files.
+
+    Unless told their number, DuckDB guesses it from the first file, and may hash the wrong side of a join.
+    """
+    files, size = ", ".join(map(file_literal, paths)), f", explicit_cardinality = {rows:d}" if rows else ""
+    return Query(f"FROM read_parquet([{files}], hive_partitioning = false{size})")
 
 
 def spill(rows: Rows) -> Query:

@@ -1,18 +1,25 @@
-"""The one way that hot loops are compiled."""
+"""How hot loops are compiled, and spread over the cores.
 
-from collections.abc import Callable
+Kernels release the GIL and run in plain threads. Numba's own parallel loops spin while they wait between
+short calls, and take far longer to compile.
+"""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numba
 
 F = TypeVar("F", bound=Callable[..., Any])
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 if TYPE_CHECKING:
     prange = range
 else:
     prange = numba.prange
 
-__all__ = ["kernel", "prange"]
+__all__ = ["in_lanes", "kernel", "prange", "thread_map"]
 
 
 def kernel(*, parallel: bool = False, **options: Any) -> Callable[[F], F]:
@@ -21,3 +28,15 @@ def kernel(*, parallel: bool = False, **options: Any) -> Callable[[F], F]:
     The cache notices changes to a kernel's own file only, so a kernel calls no kernel of another module.
     """
     return cast(Callable[[F], F], numba.njit(cache=True, nogil=True, parallel=parallel, **options))
+
+
+def thread_map(task: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """The results in the items' order, on as many threads as Numba may use. Tasks must run no SQL."""
+    with ThreadPoolExecutor(numba.get_num_threads()) as pool:
+        return list(pool.map(task, items))
+
+
+def in_lanes(work: Callable[..., Result], *arguments: Any, most: int | None = None) -> list[Result]:
+    """Call `work(lane, lanes, *arguments)` once on each thread, or on `most` of them."""
+    lanes = min(numba.get_num_threads(), most or numba.get_num_threads())
+    return thread_map(lambda lane: work(lane, lanes, *arguments), range(lanes))

@@ -71,9 +71,9 @@ def click_materialize_all(address):
         page.route(lambda url: not url.startswith(address), lambda route: route.abort())
         page.goto(f"{address}/asset-groups")
         page.get_by_role("button", name="Materialize all").click()
-        page.get_by_test_id("all-partition-button").click()
+        page.get_by_role("button", name="All", exact=True).click()
         with page.expect_response(lambda response: "Launch" in response.url):
-            page.get_by_test_id("launch-button").click()
+            page.get_by_role("button", name="Launch backfill").click()
         browser.close()
 
 

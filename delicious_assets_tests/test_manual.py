@@ -25,7 +25,9 @@ def blocks(page, language):
 
 def commands(page):
     lines = "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines()
-    return [shlex.split(line, comments=True)[1:] for line in lines if re.match(r"(\.venv/bin/)?delicious ", line)]
+    return [
+        shlex.split(line, comments=True)[1:] for line in lines if re.match(r"(\.venv/bin/)?delicious ", line)
+    ]
 
 
 @pytest.fixture
@@ -52,7 +54,9 @@ def test_links_lead_to_files_and_commands_parse(page):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks(page, "python") and page.stem != "architecture"], ids=lambda p: p.name
+    "page",
+    [page for page in PAGES if blocks(page, "python") and page.stem != "architecture"],
+    ids=lambda p: p.name,
 )
 def test_python_examples_run(page, beside_the_demo):
     for example in blocks(page, "python"):
@@ -71,7 +75,9 @@ def test_the_tutorial_runs(beside_the_demo):
 
 def test_the_worked_analysis_runs_from_a_wheel_outside_the_checkout(tmp_path):
     source = tmp_path / "source"
-    shutil.copytree(ROOT / "delicious_assets", source / "delicious_assets", ignore=shutil.ignore_patterns("__py*"))
+    shutil.copytree(
+        ROOT / "delicious_assets", source / "delicious_assets", ignore=shutil.ignore_patterns("__py*")
+    )
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
     examples = blocks(ROOT / "docs" / "architecture.md", "python")

@@ -1,5 +1,6 @@
 """Which sources a study has now, and which of them have been read before."""
 
+import hashlib
 import os
 import secrets
 from collections.abc import Iterator
@@ -92,7 +93,7 @@ def survey(study: Study) -> list[Found]:
 
 def content_hash(study: Study, source: Source) -> str:
     hashes = [study.digest(file) for file in source.files]
-    return hashes[0] if len(hashes) == 1 else fingerprint(hashes)
+    return hashes[0] if len(hashes) == 1 else hashlib.sha256("".join(hashes).encode()).hexdigest()
 
 
 def _sources(study: Study) -> Iterator[tuple[Source, Origin, ColumnSettings]]:

@@ -6,8 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from delicious_assets.engine import block_bytes
-from delicious_assets.kernels import kernel
-from delicious_assets.semantics.lanes import in_lanes
+from delicious_assets.kernels import in_lanes, kernel
 from delicious_assets.semantics.posts import Array, TagPosts
 
 

@@ -4,8 +4,7 @@ import numpy as np
 import polars as pl
 
 from delicious_assets.engine import Query, sql
-from delicious_assets.kernels import kernel
-from delicious_assets.semantics.lanes import in_lanes
+from delicious_assets.kernels import in_lanes, kernel
 from delicious_assets.semantics.network import csr_arrays
 from delicious_assets.semantics.posts import Array
 from delicious_assets.semantics.similarity import inverse_norms

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from delicious_assets.kernels import kernel
-from delicious_assets.semantics.lanes import in_lanes
+from delicious_assets.kernels import in_lanes, kernel
 from delicious_assets.semantics.network import csr_arrays
 from delicious_assets.semantics.posts import Array
 

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from delicious_assets.kernels import kernel
-from delicious_assets.semantics.lanes import in_lanes
+from delicious_assets.kernels import in_lanes, kernel
 from delicious_assets.semantics.posts import Array, TagPosts, offsets_of
 from delicious_assets.semantics.substrates import Substrate
 

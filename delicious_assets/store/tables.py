@@ -63,8 +63,8 @@ class Store:
 
     def scan(self, name: str, parts: Mapping[str, Part]) -> Query:
         """The rows of some parts, as they are stored."""
-        files = self.files(name, parts)
-        return parquet(files) if files else empty(CATALOGUE[name])
+        files, rows = self.files(name, parts), sum(part.rows for part in parts.values())
+        return parquet(files, rows=rows) if files else empty(CATALOGUE[name])
 
     def view(self, name: str, manifest: Manifest) -> Query:
         """A table as people see it.

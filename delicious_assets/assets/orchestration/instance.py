@@ -21,6 +21,7 @@ def prepare_home(study: Study) -> None:
     storage = {"module": __name__, "class": StudyStorage.__name__, "config": {"study": str(study.folder)}}
     settings = {
         "telemetry": {"enabled": False},
+        "nux": {"enabled": False},
         "storage": {"custom": storage},
         "code_servers": {"local_startup_timeout": 3600},
     }

@@ -9,8 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from delicious_assets.kernels import kernel
-from delicious_assets.mining.threads import thread_map
+from delicious_assets.kernels import kernel, thread_map
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from delicious_assets.engine import Query, Rows, block_bytes, frame, literal, sql
 from delicious_assets.errors import InputError
-from delicious_assets.mining.threads import thread_map
+from delicious_assets.kernels import thread_map
 
 Codes: TypeAlias = NDArray[np.int32]
 Integers: TypeAlias = NDArray[np.int64]

@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
+from delicious_assets.kernels import thread_map
 from delicious_assets.mining.fits.histogram import Floats, Histogram, Integers, histogram
 from delicious_assets.mining.fits.power_law import PowerLaw
 from delicious_assets.mining.fits.scan import scan
-from delicious_assets.mining.threads import thread_map
 
 _REPLICATES_PER_TASK = 50
 # The law's first values are drawn exactly. Past them, a rounded continuous law is the same to six digits.
