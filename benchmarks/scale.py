@@ -25,7 +25,8 @@ duckdb.connect(config={"memory_limit": sys.argv[2], "temp_directory": sys.argv[3
 GENERATE = """
 import sys, pathlib
 from delicious_assets.synthetic.crawl import STRESS_CASES, write_crawl
-write_crawl(pathlib.Path(sys.argv[1]), assignments=int(sys.argv[2]), split_latest_month=True, stress=STRESS_CASES)
+folder, size = pathlib.Path(sys.argv[1]), int(sys.argv[2])
+write_crawl(folder, assignments=size, split_latest_month=True, stress=STRESS_CASES)
 """
 
 

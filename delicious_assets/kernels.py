@@ -6,7 +6,7 @@ short calls, and take far longer to compile.
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
 
@@ -14,20 +14,13 @@ F = TypeVar("F", bound=Callable[..., Any])
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-if TYPE_CHECKING:
-    prange = range
-else:
-    prange = numba.prange
 
-__all__ = ["in_lanes", "kernel", "prange", "thread_map"]
-
-
-def kernel(*, parallel: bool = False, **options: Any) -> Callable[[F], F]:
+def kernel(**options: Any) -> Callable[[F], F]:
     """Compile with Numba and cache on disk.
 
     The cache notices changes to a kernel's own file only, so a kernel calls no kernel of another module.
     """
-    return cast(Callable[[F], F], numba.njit(cache=True, nogil=True, parallel=parallel, **options))
+    return cast(Callable[[F], F], numba.njit(cache=True, nogil=True, **options))
 
 
 def thread_map(task: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

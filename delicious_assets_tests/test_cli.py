@@ -129,6 +129,7 @@ def test_pseudonyms_leave_no_name_in_any_table(tmp_path):
     export = (
         '<!DOCTYPE NETSCAPE-Bookmark-file-1><DL><DT><A HREF="http://example.org/" ADD_DATE="1200000000">x</A>'
     )
+    export += "</DL>"
     study = new_study(tmp_path / "study", {"first_owner.html": export, "second_owner.html": export})
     outcome = run(study.folder, *ONLY, "--set", "posts.pseudonymize=true")
     assert study.table("posts")["user_id"].n_unique() == 2

@@ -22,6 +22,8 @@ from delicious_assets_tests.studies import QUICK, new_study, posts_csv
 
 REPOSITORY = Path(__file__).parents[1]
 POSTS = [("ann", "x", ["a"], "2008-01-10"), ("bob", "x", ["a", "b"], "2008-02-10")]
+SENSOR = """sensorSelector: {
+    repositoryLocationName: "delicious", repositoryName: "__repository__", sensorName: "changed_sources"}"""
 
 
 def eventually(condition, seconds=400):
@@ -99,14 +101,11 @@ def test_materialize_all_on_a_new_study_and_then_a_dropped_file_reaches_the_tabl
             assert record.evaluation.passed, (table, check)
 
         (study.inbox / "new.csv").write_text(posts_csv([("cy", "y", ["a"], "2008-02-20")]))
-        sensor = '{repositoryLocationName: "delicious", repositoryName: "__repository__", sensorName: "changed_sources"}'
-        ask(address, f"mutation {{ startSensor(sensorSelector: {sensor}) {{ __typename }} }}")
+        ask(address, f"mutation {{ startSensor({SENSOR}) {{ __typename }} }}")
         by_sensor = dg.RunsFilter(tags={"dagster/sensor_name": "changed_sources"})
         (run,) = eventually(lambda: instance.get_runs(by_sensor))
         assert run.tags["dagster/asset_partition_range_start"] == "2008-02"
         eventually(lambda: study.sql("SELECT posts FROM tag_popularity WHERE tag = 'a'").item() == 3)
-        ticks = ask(
-            address,
-            f"{{ sensorOrError(sensorSelector: {sensor}) {{ ... on Sensor {{ sensorState {{ ticks {{ runIds }} }} }} }} }}",
-        )
+        state = "... on Sensor { sensorState { ticks { runIds } } }"
+        ticks = ask(address, f"{{ sensorOrError({SENSOR}) {{ {state} }} }}")
         assert {"runIds": [run.run_id]} in ticks["sensorOrError"]["sensorState"]["ticks"]

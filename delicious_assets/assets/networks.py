@@ -3,6 +3,7 @@
 from functools import partial
 
 import polars as pl
+import polars.selectors as cs
 
 from delicious_assets.assets.by_network import digests, kept_posts, of_network, stacked
 from delicious_assets.assets.tables import Cache, Noted, Tables, table_asset
@@ -115,5 +116,9 @@ def networks(focus_posts: Query, simulated_posts: Query, settings: Settings, cac
 
 
 @table_asset(group="networks")
-def network_claims(network_summary: Query) -> Rows:
-    return judge_claims(network_summary.pl()).filter(~pl.col("network").str.starts_with("null:"))
+def network_claims(network_summary: Query, simulation_runs: Query) -> Rows:
+    # One run of a scenario is noisy, so its ensemble's median is judged.
+    medians = simulation_runs.pl().group_by("network").agg(cs.numeric().median())
+    real = network_summary.pl().join(medians, on="network", how="anti")
+    summaries = pl.concat([real, medians], how="diagonal_relaxed").sort("network")
+    return judge_claims(summaries).filter(~pl.col("network").str.starts_with("null:"))

@@ -173,7 +173,4 @@ def _pixels(*same: str, **fields: str) -> dict[str, Any]:
 
 def _tooltip(**titles: str) -> list[dict[str, Any]]:
     count = {"type": "quantitative", "format": ","}
-    return [
-        {"field": f, "title": title, **_SCROLLS} | (count if f in _COUNTS else {})
-        for f, title in titles.items()
-    ]
+    return [{"field": f, "title": title} | (count if f in _COUNTS else {}) for f, title in titles.items()]

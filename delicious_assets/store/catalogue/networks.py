@@ -180,7 +180,7 @@ TABLES = (
             text("claim", "The claim's short name."),
             text("statement", "The claim in words."),
             text("figure", "The column of `network_summary` that decides it."),
-            figure("value", "That figure."),
+            figure("value", "That figure; for a scenario, its median over the runs."),
             figure("threshold", "What it is held against; for skewness, the highest of the null models'."),
             flag(
                 "is_upheld",
