@@ -1,6 +1,5 @@
 """Which study a command means, and which sources it lists."""
 
-import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -9,7 +8,7 @@ import tomlkit
 
 from delicious_assets.errors import InputError
 from delicious_assets.settings.assigning import assign
-from delicious_assets.study import DEMO, Study
+from delicious_assets.study import DEMO, Study, default_folder
 
 _ENDINGS = re.compile(r"(\.(zip|gz|bz2|csv|tsv|txt|dat|parquet|jsonl?|xlsx|html?|xml|rss))+$", re.IGNORECASE)
 
@@ -22,19 +21,14 @@ def choose_study(folder: Path | None, paths: Sequence[Path], *, with_demo: bool 
     for path in paths:
         if not path.exists():
             raise InputError(f"{path}: no such file or folder.")
-    named = folder or os.environ.get("DELICIOUS_STUDY")
-    if paths and not named:
+    if paths and not folder:
         first = paths[0].resolve()
         if (first / "study.toml").exists():
             raise InputError(f"{paths[0]}: this is a study. Run it with --study {paths[0]}.")
         study = Study(DEMO.parent / (_ENDINGS.sub("", first.name) or "study"))
         _refuse_other_sources(study, paths)
     else:
-        study = Study(named or DEMO)
-    if paths and study.settings.study.is_synthetic:
-        raise InputError(
-            f"{study.folder}: this study is synthetic. Choose another for real data with --study."
-        )
+        study = Study(folder or default_folder())
     is_blank = not study.settings_file.exists() and not any(study.inbox.glob("*"))
     if with_demo and is_blank and not paths:
         _write_demo(study)

@@ -1,6 +1,6 @@
 """The `delicious` command."""
 
-import errno
+import gc
 from typing import Any
 
 import click
@@ -16,7 +16,7 @@ from delicious_assets.commands.run import run
 from delicious_assets.commands.simulate import simulate
 from delicious_assets.commands.status import status
 from delicious_assets.commands.ui import ui
-from delicious_assets.errors import InputError
+from delicious_assets.errors import InputError, machine_fault
 
 
 class _BadInput(click.ClickException):
@@ -31,10 +31,12 @@ class _PlainErrors(click.Group):
             return super().invoke(ctx)
         except InputError as error:
             raise _BadInput(str(error)) from None
-        except OSError as error:
-            if error.errno == errno.EPIPE:
+        except Exception as error:
+            fault = error if isinstance(error, PermissionError) else machine_fault(error)
+            if fault is None:
                 raise
-            raise click.ClickException(str(error)) from None
+            cause = str(fault).partition("\n")[0] or "out of memory"
+            raise click.ClickException(f"{cause}. No table is harmed; mend this and run again.") from None
 
 
 @click.group(
@@ -44,3 +46,5 @@ class _PlainErrors(click.Group):
 @click.version_option(package_name="delicious-assets")
 def main() -> None:
     """Study a tagging community: who saves what, with which tags, and who follows whom."""
+    # Dagster keeps a million small objects alive, which the collector would keep walking over.
+    gc.set_threshold(50_000)

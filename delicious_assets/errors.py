@@ -1,4 +1,13 @@
-"""The two failures that are not bugs."""
+"""The failures that are not bugs."""
+
+import errno
+import os
+
+# By their text, since DuckDB, Polars and SQLite pass on no error number.
+_MACHINE_FAULTS = (
+    *map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EMFILE)),
+    *("database or disk is full", "disk I/O error", "Out of Memory Error"),
+)
 
 
 class InputError(Exception):
@@ -7,3 +16,13 @@ class InputError(Exception):
 
 class TooLittleData(Exception):
     """The data cannot support an analysis. The message says why, and which setting would change that."""
+
+
+def machine_fault(error: BaseException | None) -> BaseException | None:
+    """The full disk or exhausted memory behind an error, if there is one."""
+    while error:
+        is_ours = isinstance(error, InputError)
+        if isinstance(error, MemoryError) or (not is_ours and any(t in str(error) for t in _MACHINE_FAULTS)):
+            return error
+        error = error.__context__
+    return None

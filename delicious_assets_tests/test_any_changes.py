@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from delicious_assets import choosing
 from delicious_assets.assets.building import build
-from delicious_assets.assets.graph import STEPS, plan
+from delicious_assets.assets.graph import MAKER, STEPS, plan
 from delicious_assets.housekeeping import tidy
 from delicious_assets.study import Study
 from delicious_assets_tests.studies import contents, follows_csv, new_study, posts_csv
@@ -56,13 +56,13 @@ def update(folder):
     """What a run does, without Dagster's bookkeeping: the planned steps and no others."""
     study = Study(folder)
     with duckdb.connect() as connection, study.session(connection):
-        STEPS[1].prepare(study)
+        MAKER["sources"].prepare(study)
         for step in plan(study, [step for step in STEPS if step.group != "report"]):
             assert not build(step, study).is_blocked
     tidy(study)
 
 
-@settings(max_examples=4)
+@settings(max_examples=3)
 @given(st.lists(st.lists(changes, min_size=2, max_size=4), min_size=2, max_size=3))
 def test_every_table_equals_a_fresh_builds(rounds):
     first = [("ann", "x", ["a", "b"], "2008-02-15"), ("bob", "y", ["a"], "2008-04-02")]

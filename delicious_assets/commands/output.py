@@ -2,6 +2,8 @@
 
 import json
 import re
+from datetime import date
+from decimal import Decimal
 
 import click
 import polars as pl
@@ -26,10 +28,8 @@ def for_spreadsheet(rows: pl.DataFrame) -> pl.DataFrame:
 
 def show(rows: pl.DataFrame, form: str = "table") -> None:
     if form == "json":
-        finite = rows.with_columns(cs.decimal().cast(pl.Float64)).with_columns(
-            pl.when(cs.float().is_finite()).then(cs.float())
-        )
-        click.echo(json.dumps(finite.to_dicts(), default=str, ensure_ascii=False))
+        finite = rows.with_columns(pl.when(cs.float().is_finite()).then(cs.float()))
+        click.echo(json.dumps(finite.to_dicts(), default=_as_json, ensure_ascii=False))
     elif form == "csv":
         click.echo(for_spreadsheet(rows).write_csv(), nl=False)
     else:
@@ -42,3 +42,10 @@ def show(rows: pl.DataFrame, form: str = "table") -> None:
             tbl_hide_dataframe_shape=len(rows) <= _TABLE_ROWS,
         ):
             click.echo(plain(str(rows)))
+
+
+def _as_json(value: object) -> object:
+    if isinstance(value, Decimal):
+        # DuckDB's sums of integers arrive as decimals.
+        return int(value) if value == int(value) else float(value)
+    return value.isoformat() if isinstance(value, date) else str(value)

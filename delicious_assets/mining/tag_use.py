@@ -12,6 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from delicious_assets.engine import Query, Rows, partitions, spill, sql, union
+from delicious_assets.kernels import thread_map
 
 _BYTES_A_POST = 100
 
@@ -44,8 +45,8 @@ def _tag_use(posts: Rows, by: str) -> Iterator[pl.DataFrame]:
     """Each owner's rows together: the most used tag first, equally used ones in alphabetical order."""
     tagged = sql(f"SELECT {by}, tags FROM posts WHERE len(tags) > 0", posts=posts)
     for part in partitions(tagged, by, row_bytes=_BYTES_A_POST):
-        owners, names = _encode(part[by])
-        tags, words = _encode(part["tags"].explode(empty_as_null=False))
+        columns = part[by], part["tags"].explode(empty_as_null=False)
+        (owners, names), (tags, words) = thread_map(_encode, columns)
         alphabetical = words.rank("ordinal").to_numpy() - 1
         pairs = np.repeat(owners << 32, part["tags"].list.len().to_numpy()) | alphabetical[tags]
         pairs, uses = np.unique(pairs, return_counts=True)

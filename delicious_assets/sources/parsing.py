@@ -1,7 +1,5 @@
 """One source, from its files to its tables."""
 
-import errno
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -9,16 +7,13 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
-from delicious_assets.errors import InputError
+from delicious_assets.errors import InputError, machine_fault
 from delicious_assets.sources import outputs
 from delicious_assets.sources.discovery import find_set
 from delicious_assets.sources.file import File, blamed
 from delicious_assets.sources.records import NotData, Parsed, Part, ReadOptions, Source
 from delicious_assets.sources.rules import Judged, judge
 from delicious_assets.sources.unpacking import Unpacker
-
-# By their text, since DuckDB and Polars pass on no error number.
-_MACHINE_FAULTS = [os.strerror(n) for n in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EMFILE)]
 
 
 def parse(source: Source, options: ReadOptions, folder: Path) -> Parsed:
@@ -43,11 +38,7 @@ def _machine_faults_apart() -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        cause: BaseException | None = error
-        while cause := cause and cause.__context__:
-            if isinstance(cause, MemoryError) or any(text in str(cause) for text in _MACHINE_FAULTS):
-                raise cause from None
-        raise
+        raise machine_fault(error) or error from None
 
 
 def _files(source: Source, options: ReadOptions, scratch: Path) -> Iterator[File]:

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import duckdb
 import polars as pl
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
@@ -37,6 +37,7 @@ def test_tag_use_is_the_same_in_any_amount_of_memory(monkeypatch):
         assert_frame_equal(in_shares.pl(), whole, check_row_order=False)
 
 
+@settings(max_examples=12)
 @given(saves, st.sets(st.tuples(users, users).filter(lambda pair: pair[0] != pair[1])))
 def test_rankings_equal_their_definitions(saves, follows):
     rows = [

@@ -8,6 +8,7 @@ from delicious_assets.assets.orchestration.calendar import range_tags
 from delicious_assets.assets.orchestration.launching import launch_for, take_in
 from delicious_assets.errors import InputError
 from delicious_assets.intake import reading
+from delicious_assets.intake.settling import unsettled
 from delicious_assets.store.files import fingerprint
 from delicious_assets.study import Study
 
@@ -65,16 +66,18 @@ def request(study: Study, months: dg.PartitionsDefinition, *, crawl: bool) -> dg
     try:
         with study.locked(wait=False):
             unread = [file for found in reading.look(study).unread for file in found.source.files]
-            if crawl or sum(file.stat().st_size for file in unread) > _TICK_BYTES:
+            quiet_seconds = study.settings.schedule.quiet_seconds
+            arrived = set(unread) - unsettled(unread, quiet_seconds, wait=False)
+            if crawl or sum(file.stat().st_size for file in arrived) > _TICK_BYTES:
                 return _everything(months, crawl=crawl)
-            intake, digests = take_in(study, quiet_seconds=study.settings.schedule.quiet_seconds, wait=False)
+            intake, digests = take_in(study, quiet_seconds=quiet_seconds, wait=False)
             launch = launch_for(study, digests)
     except Timeout:
         # The schedule fires once, so its run queues; the sensor comes back soon.
         return _everything(months, crawl=True) if crawl else dg.SkipReason("A run is in progress.")
     except InputError as error:
         return dg.SkipReason(str(error))
-    if intake.unread:
+    if intake.unread and not intake.parsed_now:
         return dg.SkipReason(f"{intake.unread[0].source.name} is still being written.")
     if not launch.steps:
         return dg.SkipReason("Everything is up to date.")

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from delicious_assets.engine import Query, spill, sql
+from delicious_assets.engine import Query, spill, union
 from delicious_assets.mining.links.candidates import Candidates
 from delicious_assets.mining.links.community import friends
 from delicious_assets.mining.links.evaluation import Evaluation
@@ -37,18 +37,18 @@ def suggest_links(evaluation: Evaluation) -> Suggestions:
     blocks = np.array_split(
         np.arange(len(users)), min(len(users), 1 + len(users) * suggester.most // _PAIRS_AT_ONCE)
     )
-    parts: dict[str, Query] = {}
+    parts = []
     served = 0
     with serial_libraries():
         for coded in side_by_side(suggester.suggest, blocks):
-            parts[f"part_{len(parts)}"] = spill(suggester.named(coded))
+            parts.append(spill(suggester.named(coded)))
             served += coded["user_id"].n_unique()
     limit = "candidates" if suggester.most >= settings.candidates else "max_candidate_pairs"
     note = (
         f"{served:,} of {len(users):,} users share a bookmark, tag or friend with a candidate. "
         f"Each had at most {suggester.most} candidates scored (links.{limit})."
     )
-    return Suggestions(sql(" UNION ALL ".join(f"FROM {name}" for name in parts), **parts), note)
+    return Suggestions(union(parts), note)
 
 
 class _Suggester:
