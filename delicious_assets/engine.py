@@ -14,8 +14,8 @@ from typing import Any, TypeAlias
 from uuid import uuid4
 
 import duckdb
-import polars as pl
 import psutil
+from polars import DataFrame, LazyFrame
 
 # The rest of the budget is for arrays, frames and the interpreter.
 _DUCKDB_SHARE = 0.5
@@ -40,10 +40,10 @@ class Query:
     text: str
     tables: "Mapping[str, Rows]" = field(default_factory=dict)
 
-    def pl(self) -> pl.DataFrame:
+    def pl(self) -> DataFrame:
         """Run the query into a Polars frame."""
         with self._bound() as (connection, text):
-            return connection.sql(text).pl()
+            return DataFrame(connection.sql(text).pl())
 
     def value(self) -> Any:
         """The first column of the first row."""
@@ -60,11 +60,11 @@ class Query:
         with self._bound() as (connection, text):
             connection.execute(f"COPY ({text}) TO {literal(path)} ({options})")
 
-    def batches(self, rows: int = 1_000_000) -> "Iterator[pl.DataFrame]":
+    def batches(self, rows: int = 1_000_000) -> Iterator[DataFrame]:
         """The rows as frames of bounded size."""
         with self._bound() as (connection, text):
             for batch in connection.sql(text).to_arrow_reader(rows):
-                yield pl.DataFrame(batch)
+                yield DataFrame(batch)
 
     @contextmanager
     def _bound(self) -> Iterator[tuple[duckdb.DuckDBPyConnection, str]]:
@@ -97,7 +97,7 @@ class Query:
         return f"WITH {', '.join(parts)} FROM ({self.text}\n)"
 
 
-Rows: TypeAlias = pl.DataFrame | pl.LazyFrame | Query
+Rows: TypeAlias = DataFrame | LazyFrame | Query
 
 
 def sql(text: str, /, **tables: Rows) -> Query:
@@ -105,7 +105,7 @@ def sql(text: str, /, **tables: Rows) -> Query:
     return Query(text, tables)
 
 
-def frame(rows: Rows) -> pl.DataFrame:
+def frame(rows: Rows) -> DataFrame:
     """The rows in memory."""
     return rows.pl() if isinstance(rows, Query) else rows.lazy().collect()
 
@@ -145,7 +145,7 @@ def union(parts: Iterable[Rows]) -> Query:
     return Query(" UNION ALL ".join(f"FROM {name}" for name in named), named)
 
 
-def partitions(rows: Query, key: str, *, row_bytes: int) -> "Iterator[pl.DataFrame]":
+def partitions(rows: Query, key: str, *, row_bytes: int) -> Iterator[DataFrame]:
     """The rows as frames of about a block each, with all rows of one `key` in the same frame."""
     count = 1 + sql("SELECT count(*) FROM given", given=rows).value() * row_bytes // block_bytes()
     active = _session.get()

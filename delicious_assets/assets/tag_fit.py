@@ -1,5 +1,6 @@
 """The walk model and the null model, fitted to each focus tag."""
 
+from collections import defaultdict
 from functools import partial
 
 import polars as pl
@@ -47,15 +48,16 @@ def fits_to_tags(focus_posts: Query, settings: Settings, cache: Cache) -> Tables
     def fit_one(network: str) -> dict[str, pl.DataFrame]:
         return vars(fitting(posts=NamedPosts.read(of_network(posts, network)).posts, candidates=candidates))
 
-    found, notes = {}, []
+    found, remarks = {}, defaultdict(list)
     for network, digest in digests(posts).items():
         try:
             found[network] = cache([digest, fitting.keywords], partial(fit_one, network))
         except TooLittleData as why:
-            notes.append(f"{network}: {why}")
+            remarks[str(why)].append(network)
             continue
         count, used = found[network]["verdict"].select("posts", "posts_used").row(0)
         if used < count:
-            notes.append(f"{network}: Fitted and judged on {used:,} of its {count:,} posts, evenly spread.")
+            remarks[f"Fitted and judged on {used:,} of its {count:,} posts, evenly spread."].append(network)
+    notes = [f"{', '.join(networks)}: {remark}" for remark, networks in remarks.items()]
     note = " ".join(notes) or (None if found else "There is no focus tag to fit. See networks.tags.")
     return {table: Noted(stacked(found, part), note) for table, part in _PARTS.items()}

@@ -19,7 +19,7 @@ _LEAF_SPACING, _LEVEL_SPACING = 128, 96
 _MAP = (680, 480)
 _MAP_FONT = 11.5
 # On a narrow page, a picture shrinks to this share of its width and then scrolls.
-_SCROLLS = {"usermeta": {"least": 0.8}}
+_SCROLLS = {"usermeta": {"least": 0.7}}
 _COUNTS = ("posts", "users", "popular")
 
 

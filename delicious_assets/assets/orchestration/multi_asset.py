@@ -15,7 +15,7 @@ from delicious_assets.assets.orchestration.cost import measured
 from delicious_assets.assets.orchestration.resources import StudyResource
 from delicious_assets.assets.tables import Step
 from delicious_assets.store.catalogue import CATALOGUE
-from delicious_assets.store.manifest import Part, Verdict
+from delicious_assets.store.manifest import WHOLE, Part, Verdict
 from delicious_assets.study import Study
 
 log = logging.getLogger(__name__)
@@ -96,27 +96,35 @@ def _check_result(verdict: Verdict) -> dg.AssetCheckResult:
 def _materializations(
     context: dg.AssetExecutionContext, study: Study, step: Step, outcome: Outcome, cost: dict[str, float]
 ) -> Iterator[Event]:
-    def status(is_computed: bool) -> dict[str, Any]:
-        because = dg.MetadataValue.text("; ".join(outcome.reasons[:5]))
-        return {"status": "computed", "because": because} if is_computed else {"status": "reused"}
-
     for name, manifest in outcome.manifests.items():
         if dg.AssetKey(name) not in context.selected_asset_keys:
             continue
-        shown = display.summary(study, name, manifest) | cost
         if step.is_monthly:
-            calendar.widen(study, manifest.parts)
-            asked = set(context.partition_keys)
-            for month in sorted(asked | set(outcome.computed)):
-                metadata = status(month in outcome.computed) | {
-                    "dagster/row_count": manifest.rows,
-                    "dagster/partition_row_count": manifest.parts.get(month, Part()).rows,
-                }
-                if month in asked:
-                    # The latest event is the one that the asset's page shows.
-                    context.add_asset_metadata(metadata | (shown if month == max(asked) else {}), name, month)
-                else:
-                    context.log_event(dg.AssetMaterialization(name, partition=month, metadata=metadata))
+            _describe_months(context, study, name, outcome, cost)
         else:
-            context.add_asset_metadata(status(bool(outcome.computed)) | shown, name)
+            shown = _status(outcome, WHOLE) | display.summary(study, name, manifest)
+            context.add_asset_metadata(shown | cost, name)
         yield dg.MaterializeResult(asset_key=name, data_version=dg.DataVersion(manifest.digest))
+
+
+def _describe_months(
+    context: dg.AssetExecutionContext, study: Study, name: str, outcome: Outcome, cost: dict[str, float]
+) -> None:
+    manifest, asked = outcome.manifests[name], set(context.partition_keys)
+    calendar.widen(study, manifest.parts)
+    for month in sorted(asked | set(outcome.computed)):
+        part, shown = manifest.parts.get(month, Part()), _status(outcome, month)
+        if month == max(asked):
+            # The latest event is the one that the asset's page shows.
+            shown |= display.summary(study, name, manifest.model_copy(update={"parts": {month: part}})) | cost
+        shown |= {"dagster/row_count": manifest.rows, "dagster/partition_row_count": part.rows}
+        if month in asked:
+            context.add_asset_metadata(shown, name, month)
+        else:
+            context.log_event(dg.AssetMaterialization(name, partition=month, metadata=shown))
+
+
+def _status(outcome: Outcome, part: str) -> dict[str, Any]:
+    if part not in outcome.computed:
+        return {"status": "reused"}
+    return {"status": "computed", "because": dg.MetadataValue.text("; ".join(outcome.reasons[:5]))}

@@ -76,7 +76,7 @@ def relations(related_tags: Query, tag_popularity: Query) -> pl.DataFrame:
 
 @listing(
     "Do the paper's claims hold?",
-    "Each claim on each real tag and on one run of each scenario of walks, with the figure that decides it. "
+    "Each claim on each real tag and on the median of each scenario, with the figure that decides it. "
     "At most eight networks are listed, and none that is too small to tell.",
 )
 def claims(network_claims: Query, focus_tags: Query) -> pl.DataFrame:
