@@ -7,6 +7,7 @@ import random
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import polars as pl
@@ -37,24 +38,28 @@ def main(folder: Path, kills: int) -> None:
     before, after = contents(old), contents(fresh)
 
     command = [DELICIOUS, "run", "--study", trial, *ONLY]
-    seconds = measure([DELICIOUS, "run", "--study", shutil.copytree(old, trial), *ONLY]).wall
-    moments = random.Random(0)
-    for _ in range(kills):
-        shutil.rmtree(trial)
+    moments, killed, longest = random.Random(0), 0, None
+    while killed < kills:
+        shutil.rmtree(trial, ignore_errors=True)
         shutil.copytree(old, trial)
-        moment = moments.uniform(0.1, 0.95) * seconds
-        try:
-            subprocess.run(command, capture_output=True, timeout=moment, check=True)
-            print("The run ended before its kill.")
-        except subprocess.TimeoutExpired:
-            left = contents(trial)
-            assert all(left[name] in (before[name], after[name]) for name in after), "a torn table"
-            new = sum(left[name] != before[name] for name in after)
-            subprocess.run(command, capture_output=True, check=True)
-            assert contents(trial) == after, "not a fresh build's tables"
-            print(
-                f"Killed at {moment:.1f} s with {new} tables new: all whole, and finished right.", flush=True
-            )
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+            # The clock starts at the first line of progress, since nothing is written during the imports.
+            process.stderr.readline()
+            started = time.monotonic()
+            try:
+                process.wait(longest and moments.uniform(0, longest))
+                longest = time.monotonic() - started
+                continue
+            except subprocess.TimeoutExpired:
+                process.kill()
+        killed, left = killed + 1, contents(trial)
+        assert all(left[name] in (before[name], after[name]) for name in after), "a torn table"
+        new = sum(left[name] != before[name] for name in after)
+        subprocess.run(command, capture_output=True, check=True)
+        assert contents(trial) == after, "not a fresh build's tables"
+        print(
+            f"Kill {killed}, with {new} tables new: all whole, and the next run finished right.", flush=True
+        )
 
 
 if __name__ == "__main__":

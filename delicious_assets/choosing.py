@@ -29,6 +29,10 @@ def choose_study(folder: Path | None, paths: Sequence[Path], *, with_demo: bool 
         _refuse_other_sources(study, paths)
     else:
         study = Study(folder or default_folder())
+    if study.folder in (path.resolve() for path in paths):
+        raise InputError(
+            f"{study.folder}: a source cannot be its own study. Name another folder with --study."
+        )
     is_blank = not study.settings_file.exists() and not any(study.inbox.glob("*"))
     if with_demo and is_blank and not paths:
         _write_demo(study)
@@ -48,6 +52,13 @@ def forget_sources(study: Study, paths: Iterable[Path]) -> None:
         if path not in listed(study):
             raise InputError(f"{path}: not among the sources in {study.settings_file}.")
         study.document.setdefault("sources", []).pop(listed(study).index(path))
+
+
+def move_source(study: Study, old: Path, new: Path) -> None:
+    entries, paths = study.document.setdefault("sources", []), listed(study)
+    for key, value in entries[paths.index(old)].items():
+        entries[paths.index(new)].setdefault(key, value)
+    forget_sources(study, [old])
 
 
 def listed(study: Study) -> list[Path]:

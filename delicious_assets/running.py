@@ -9,7 +9,7 @@ from typing import Any
 import dagster as dg
 
 from delicious_assets import choosing
-from delicious_assets.assets.graph import MAKER, with_upstream
+from delicious_assets.assets.graph import MAKER, STEPS, plan, with_upstream
 from delicious_assets.assets.orchestration.automation import JOB
 from delicious_assets.assets.orchestration.calendar import calendar, range_tags
 from delicious_assets.assets.orchestration.cost import measured
@@ -39,6 +39,7 @@ class RunSummary:
     parsed: list[str] = field(default_factory=list)
     costs: dict[str, dict[str, float]] = field(default_factory=dict)
     """By step: seconds and peak gigabytes."""
+    is_report_current: bool = False
 
 
 def run(study: Study, *, only: Sequence[str] = (), crawl: bool = False) -> RunSummary:
@@ -46,6 +47,10 @@ def run(study: Study, *, only: Sequence[str] = (), crawl: bool = False) -> RunSu
     steps, summary = with_upstream(only), RunSummary()
     with study.locked():
         _follow_moves(study)
+        for step in STEPS:
+            # Refuses a setting that names a missing file, before it is saved.
+            if step.watch and not step.after:
+                step.watch(study)
         if crawl:
             study.save()
             _execute(study, Launch([MAKER["crawls"]], set()), summary)
@@ -63,20 +68,22 @@ def run(study: Study, *, only: Sequence[str] = (), crawl: bool = False) -> RunSu
             _execute(study, launch, summary)
         else:
             tidy(study)
+        summary.is_report_current = not summary.errors and (not only or not plan(study))
     verdicts = [verdict for manifest in study.store.manifests().values() for verdict in manifest.verdicts]
     summary.warnings = [str(verdict) for verdict in verdicts if verdict.offenders]
     return summary
 
 
 def _follow_moves(study: Study) -> None:
-    """Forget a missing source if all that it held is in another that is listed."""
+    """A missing source whose content is all in a listed one has moved there, and takes its settings along."""
     listed = choosing.listed(study)
     for missing in (path for path in listed if not path.exists()):
         keys = [key for path, key in last_readings(study).items() if Path(path).is_relative_to(missing)]
         held = {reading.sha256 if (reading := kept_reading(study, key)) else None for key in keys}
-        there = {content_hash(study, source) for path in listed if path.exists() for source in discover(path)}
-        if held and held <= there:
-            choosing.forget_sources(study, [missing])
+        for path in (path for path in reversed(listed) if held and path.exists()):
+            if held <= {content_hash(study, source) for source in discover(path)}:
+                choosing.move_source(study, missing, path)
+                break
 
 
 def _execute(study: Study, launch: Launch, summary: RunSummary) -> None:

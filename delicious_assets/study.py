@@ -38,7 +38,7 @@ class Study:
         self.settings_file = self.folder / "study.toml"
         self.inbox = self.folder / "inbox"
         self.crawls = self.folder / "crawls"
-        self.cache = self.folder / ".cache"
+        self.cache = self.folder / ".delicious_cache"
         self.dagster_home = self.folder / ".dagster"
         self.database = self.folder / "delicious.duckdb"
         self.report = self.folder / "report.html"
@@ -110,7 +110,7 @@ class Study:
                 try:
                     connection.execute(statements.replace("CREATE VIEW", "CREATE OR REPLACE VIEW"))
                     relation = connection.sql(text, params=parameters or None)
-                    return pl.DataFrame(None if relation is None else relation.pl())
+                    return pl.DataFrame() if relation is None else _as_frame(relation)
                 except duckdb.IOException:
                     # A run that ended meanwhile has removed the files; otherwise the fault is the query's.
                     if statements == views.view_statements(self.store):
@@ -138,6 +138,15 @@ class Study:
         self.cache.mkdir(parents=True, exist_ok=True)
         with engine.session(connection, folder=self.cache, memory=self.settings.resources.memory):
             yield
+
+
+def _as_frame(relation: duckdb.DuckDBPyRelation) -> pl.DataFrame:
+    """Polars has no type for SQL's intervals, which may count months, so they become text."""
+    names = ['"' + name.replace('"', '""') + '"' for name in relation.columns]
+    casts = [
+        f"{n}::VARCHAR AS {n}" for n, kind in zip(names, relation.types, strict=True) if kind == "INTERVAL"
+    ]
+    return pl.DataFrame((relation.project(f"* REPLACE ({', '.join(casts)})") if casts else relation).pl())
 
 
 def open_study(path: str | Path | None = None) -> Study:

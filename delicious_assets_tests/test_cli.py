@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import duckdb
 import polars as pl
 import pytest
 
@@ -77,6 +78,8 @@ def test_a_bad_file_in_the_inbox_is_reported_and_stops_nothing(small, tmp_path):
         (("--set", "clustres.k=3"), "Did you mean clusters.k?"),
         (("--set", "clusters.k=many"), "clusters.k"),
         (("--set", "schedule.cron=daily"), "not a cron schedule"),
+        (("--set", "schedule.cron=0 25 * * *"), "not a cron schedule"),
+        (("--set", 'simulation.scenarios.a={substrate="edge_list", edge_list="gone.csv"}'), "gone.csv"),
         (("--set", "seed"), "section.key=value"),
         (("--only", "post"), "Did you mean posts?"),
     ],
@@ -115,6 +118,27 @@ def test_a_study_is_named_after_its_source_follows_its_moves_and_never_mixes(tmp
     assert sorted(open_study("data/club").table("posts")["user_id"]) == ["008", "7"]
 
 
+def test_a_moved_source_keeps_its_settings_and_a_source_among_the_tables_is_never_swept(tmp_path):
+    rows = "user,bookmark,tags,time,hush\nann,x,a,2008-01-10,false\nbob,x,a,2008-01-11,true\n"
+    study = new_study(tmp_path, settings='[[sources]]\npath = "old.csv"\nprivate = "hush"\n')
+    (tmp_path / "old.csv").write_text(rows)
+    own = tmp_path / "tables" / "posts" / "own.parquet"
+    own.parent.mkdir(parents=True)
+    own.write_text("mine")
+    run(tmp_path, *ONLY)
+    (tmp_path / "old.csv").rename(tmp_path / "new.csv")
+    study.database.write_bytes(b"")
+    assert run(tmp_path, tmp_path / "new.csv", *ONLY)["computed"] == {}
+    with duckdb.connect(study.database, read_only=True) as notebook:
+        assert notebook.sql("SELECT user_id FROM posts").fetchall() == [("ann",)]
+    assert own.read_text() == "mine"
+
+
+def test_a_partial_run_does_not_show_old_findings(copy_of_built):
+    shown = delicious("run", "--study", copy_of_built.folder, *ONLY, "--set", "clusters.k=3").stdout
+    assert ("Findings" in shown, "report is out of date" in shown) == (False, True)
+
+
 def test_query_gives_json_rows_and_csv_that_a_spreadsheet_will_not_run(small):
     ask = ("query", "--study", small.folder, "SELECT user_id, tags, tags[1] AS tag FROM posts ORDER BY 1")
     assert json.loads(delicious(*ask, "--format", "json").stdout) == [
@@ -122,6 +146,8 @@ def test_query_gives_json_rows_and_csv_that_a_spreadsheet_will_not_run(small):
         {"user_id": "7", "tags": ["=1+1"], "tag": "=1+1"},
     ]
     assert delicious(*ask, "--format", "csv").stdout.splitlines()[2] == '7,"[""=1+1""]",\'=1+1'
+    span = ("query", "--study", small.folder, "SELECT max(posted_at) - min(posted_at) AS span FROM posts")
+    assert json.loads(delicious(*span, "--format", "json").stdout) == [{"span": "1 day"}]
     assert "nonsense" in refusal("query", "--study", small.folder, "FROM nonsense")
 
 

@@ -15,6 +15,7 @@ from delicious_assets.errors import InputError
 def query(sql: str, folder: Path | None, form: str) -> None:
     """Run SQL over the study's tables. "SHOW TABLES" lists them."""
     import duckdb
+    import polars as pl
 
     from delicious_assets.commands.output import show
     from delicious_assets.study import open_study
@@ -22,7 +23,7 @@ def query(sql: str, folder: Path | None, form: str) -> None:
     study = open_study(folder)
     try:
         show(study.sql(sql), form)
-    except duckdb.Error as error:
+    except (duckdb.Error, pl.exceptions.PolarsError) as error:
         is_unbuilt = isinstance(error, duckdb.CatalogException) and "Table with name" in str(error)
         hint = (
             "\n`delicious status` lists the tables that are not built or are damaged." if is_unbuilt else ""

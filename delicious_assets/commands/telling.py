@@ -82,14 +82,16 @@ def tell(study: Study, summary: "RunSummary", *, as_json: bool) -> None:
         )
     if len(sources) > _SOURCES_SHOWN:
         lines.append(f"  and {len(sources) - _SOURCES_SHOWN:,} more, in the table `sources`")
-    if "report" in built and not summary.errors:
+    if summary.is_report_current:
         lines += ["\nFindings", *(_wrapped(sentence) for sentence in study.table("report")["sentence"])]
+    elif "report" in built:
+        lines += ["\nThe report is out of date until a whole run ends."]
     if summary.warnings:
         lines += ["\nWarnings", *(f"  {warning}" for warning in summary.warnings)]
     where = f"--study {_short(study.folder)}"
     lines += [
         "\nNext",
-        *([f"  open {_short(study.report)} in a browser"] if "report" in built else []),
+        *([f"  open {_short(study.report)} in a browser"] if summary.is_report_current else []),
         f'  delicious query {where} "FROM tag_popularity LIMIT 10"',
         f"  delicious ui {where}",
     ]

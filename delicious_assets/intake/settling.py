@@ -22,7 +22,10 @@ def unsettled(files: Collection[Path], quiet_seconds: float, *, wait: bool) -> s
 
 def _age(file: Path) -> float:
     # The change time, since copies often keep the original's modification time.
-    return max(0.0, time.time() - file.stat().st_ctime)
+    try:
+        return max(0.0, time.time() - file.stat().st_ctime)
+    except FileNotFoundError:
+        return 0.0
 
 
 def _open_for_writing() -> set[Path]:

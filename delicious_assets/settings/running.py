@@ -1,7 +1,8 @@
 """Settings of the study as a whole: its sources, its rankings, and how and when it runs."""
 
-import re
+from datetime import datetime
 
+from cronsim import CronSim, CronSimError
 from pydantic import ByteSize, Field, field_validator
 
 from delicious_assets.settings.reading import ColumnSettings
@@ -53,6 +54,9 @@ class ScheduleSettings(Section):
     @field_validator("cron")
     @classmethod
     def _is_a_schedule(cls, cron: str) -> str:
-        if not re.fullmatch(r"@(hourly|daily|weekly|monthly|yearly)|[-*/,\d]+( [-*/,\w#]+){4}", cron):
-            raise ValueError(f"{cron!r} is not a cron schedule; '0 3 * * *' is every day at three")
+        try:
+            # With seconds put in front, only five fields can pass.
+            CronSim("0 " + cron, datetime.now())
+        except CronSimError:
+            raise ValueError(f"{cron!r} is not a cron schedule; '0 3 * * *' is every day at three") from None
         return cron

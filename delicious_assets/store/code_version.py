@@ -11,7 +11,8 @@ from delicious_assets.store.files import fingerprint
 
 _PACKAGE = "delicious_assets"
 _ROOT = Path(__file__).parents[2]
-LIBRARIES = ("duckdb", "polars", "numpy", "scipy", "numba", "scikit-learn", "tslearn", "igraph")
+_NUMERICAL = ("duckdb", "polars", "numpy", "scipy", "numba", "scikit-learn", "tslearn", "igraph")
+_PARSERS = ("chardet", "lxml", "openpyxl", "pyarrow")
 
 
 @cache
@@ -29,7 +30,7 @@ def code_version(module: str) -> str:
 
 @cache
 def library_versions() -> dict[str, str]:
-    return {name: version(name) for name in LIBRARIES}
+    return {name: version(name) for name in _NUMERICAL + _PARSERS}
 
 
 @cache

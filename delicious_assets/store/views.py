@@ -5,6 +5,7 @@ is replaced rather than written to, and the files of a replaced one stay for as 
 """
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -16,6 +17,10 @@ from delicious_assets.engine import literal
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.files import fingerprint, read_json, replacing, write_text
 from delicious_assets.store.tables import Store
+
+# Nothing else is ever deleted: the folder may have held someone's own files before it was a study.
+_OURS = re.compile(r"(all|\d{4}-\d\d)\.[0-9a-f]{12}\.parquet|\.[0-9a-f]{32}\.draft")
+_OWN_HASH = "database"
 
 
 def view_statements(store: Store) -> str:
@@ -36,27 +41,26 @@ def refresh(store: Store, database: Path) -> None:
     }
     # A second link to each database outlives its replacement, and shows whether it is still locked.
     current = store.folder / ".views" / f"{fingerprint(statements)}.duckdb"
-    if not (database.exists() and current.exists() and database.samefile(current)):
+    record = current.with_suffix(".json")
+    is_whole = store.hashes.matches(current, read_json(record).get(_OWN_HASH, ""))
+    if not is_whole:
+        with replacing(current) as draft, duckdb.connect(draft) as connection:
+            connection.execute(f"BEGIN; {statements} COMMIT; CHECKPOINT")
         seen = {str(file.relative_to(store.folder)): "" for file in sorted(live)}
-        write_text(current.with_suffix(".json"), json.dumps(seen))
-        _write(statements, current, database)
+        write_text(record, json.dumps(seen | {_OWN_HASH: store.hashes.of(current)}))
+    if not (database.exists() and database.samefile(current)):
+        with replacing(database) as draft:
+            draft.hardlink_to(current)
     for old in set(current.parent.glob("*.duckdb")) - {current}:
         if _is_open(old):
             live |= {store.folder / file for file in read_json(old.with_suffix(".json"))}
         else:
             old.unlink()
             old.with_suffix(".json").unlink(missing_ok=True)
-    for file in {*store.folder.glob("*/*.parquet"), *store.folder.glob("*/.*.draft")} - live:
-        file.unlink()
+    for file in set(store.folder.glob("*/*")) - live:
+        if _OURS.fullmatch(file.name):
+            file.unlink()
     shutil.rmtree(store.staging, ignore_errors=True)
-
-
-def _write(statements: str, current: Path, database: Path) -> None:
-    if not (current.exists() and _is_open(current)):
-        with replacing(current) as draft, duckdb.connect(draft) as connection:
-            connection.execute(f"BEGIN; {statements} COMMIT; CHECKPOINT")
-    with replacing(database) as draft:
-        draft.hardlink_to(current)
 
 
 def _is_open(database: Path) -> bool:

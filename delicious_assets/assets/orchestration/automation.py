@@ -34,7 +34,7 @@ def definitions(study: Study, months: dg.PartitionsDefinition) -> dg.Definitions
     )
     def scheduled_update() -> dg.RunRequest | dg.SkipReason:
         """Crawl the study's sites, and recompute whatever is out of date."""
-        return request(Study(folder), months, crawl=True)
+        return request(Study(folder), months, is_scheduled=True)
 
     status = dg.DefaultSensorStatus.RUNNING if settings.schedule.watch else dg.DefaultSensorStatus.STOPPED
 
@@ -42,7 +42,7 @@ def definitions(study: Study, months: dg.PartitionsDefinition) -> dg.Definitions
     def changed_sources(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         """Recompute the months that new, edited or removed files touch."""
         now = Study(folder)
-        found = request(now, months, crawl=False)
+        found = request(now, months, is_scheduled=False)
         if isinstance(found, dg.SkipReason):
             return found
         if dg.AssetKey("sources") not in (found.asset_selection or ()):
@@ -60,9 +60,11 @@ def definitions(study: Study, months: dg.PartitionsDefinition) -> dg.Definitions
     return dg.Definitions(jobs=[job], schedules=[scheduled_update], sensors=[changed_sources])
 
 
-def request(study: Study, months: dg.PartitionsDefinition, *, crawl: bool) -> dg.RunRequest | dg.SkipReason:
+def request(
+    study: Study, months: dg.PartitionsDefinition, *, is_scheduled: bool
+) -> dg.RunRequest | dg.SkipReason:
     """A run of the months that changed and their dependants, or the reason why there is none."""
-    crawl = crawl and bool(study.settings.crawl.sites)
+    crawl = is_scheduled and bool(study.settings.crawl.sites)
     try:
         with study.locked(wait=False):
             unread = [file for found in reading.look(study).unread for file in found.source.files]
@@ -74,10 +76,10 @@ def request(study: Study, months: dg.PartitionsDefinition, *, crawl: bool) -> dg
             launch = launch_for(study, digests)
     except Timeout:
         # The schedule fires once, so its run queues; the sensor comes back soon.
-        return _everything(months, crawl=True) if crawl else dg.SkipReason("A run is in progress.")
+        return _everything(months, crawl=crawl) if is_scheduled else dg.SkipReason("A run is in progress.")
     except InputError as error:
         return dg.SkipReason(str(error))
-    if intake.unread and not intake.parsed_now:
+    if intake.unread and not intake.parsed_now and not is_scheduled:
         return dg.SkipReason(f"{intake.unread[0].source.name} is still being written.")
     if not launch.steps:
         return dg.SkipReason("Everything is up to date.")
