@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from delicious_assets import choosing
 from delicious_assets.assets.building import build
-from delicious_assets.assets.graph import MAKER, STEPS, plan
+from delicious_assets.assets.graph import MAKER, STEPS, plan, with_upstream
 from delicious_assets.housekeeping import tidy
 from delicious_assets.study import Study
 from delicious_assets_tests.studies import contents, follows_csv, new_study, posts_csv
@@ -52,31 +52,44 @@ def apply(study, change):
             stored[n % len(stored)].write_bytes(b"PAR1")
 
 
-def update(folder):
+def update(folder, steps):
     """What a run does, without Dagster's bookkeeping: the planned steps and no others."""
     study = Study(folder)
     with duckdb.connect() as connection, study.session(connection):
         MAKER["sources"].prepare(study)
-        for step in plan(study, [step for step in STEPS if step.group != "report"]):
+        for step in plan(study, steps):
             assert not build(step, study).is_blocked
     tidy(study)
 
 
-@settings(max_examples=3)
-@given(st.lists(st.lists(changes, min_size=2, max_size=4), min_size=2, max_size=3))
+histories = st.lists(st.lists(changes, min_size=2, max_size=4), min_size=2, max_size=3)
+
+
+@settings(max_examples=2)
+@given(histories)
 def test_every_table_equals_a_fresh_builds(rounds):
+    assert_grown_equals_fresh(rounds, [step for step in STEPS if step.group != "report"])
+
+
+@settings(max_examples=10)
+@given(histories)
+def test_the_monthly_tables_do_so_over_more_histories(rounds):
+    assert_grown_equals_fresh(rounds, with_upstream(["counts", "tag_pairs", "monthly_jaccard"]))
+
+
+def assert_grown_equals_fresh(rounds, steps):
     first = [("ann", "x", ["a", "b"], "2008-02-15"), ("bob", "y", ["a"], "2008-04-02")]
     with TemporaryDirectory() as root:
         grown, fresh = Path(root, "grown"), Path(root, "fresh")
         new_study(
             grown, {"first.csv": posts_csv(first), "a.csv": posts_csv([("cy", "x", ["c"], "2008-03-01")])}
         )
-        update(grown)
+        update(grown, steps)
         for round_of_changes in rounds:
             for change in round_of_changes:
                 apply(Study(grown), change)
-            update(grown)
+            update(grown, steps)
         shutil.copytree(grown / "inbox", fresh / "inbox")
         shutil.copy(grown / "study.toml", fresh)
-        update(fresh)
+        update(fresh, steps)
         assert contents(grown) == contents(fresh)
