@@ -10,7 +10,11 @@ from scipy.sparse import csr_array
 from delicious_assets.kernels import kernel
 
 Array: TypeAlias = NDArray[Any]
+_Rows: TypeAlias = tuple[Array, Array, Array]
 _LAST_COLUMN = 2**31 - 1
+_BINS = 512
+# A row is searched, and not walked, if it is so many times as long as the other, and not short.
+_LONGER, _SHORT = 16, 64
 
 
 class Overlap(NamedTuple):
@@ -72,7 +76,21 @@ def largest(rows: csr_array, most: Array | int) -> csr_array:
     kept_starts = np.append(0, np.minimum(np.diff(starts), most).cumsum()).astype(np.int32)
     kept_columns, kept_bits = (np.empty(kept_starts[-1], np.int32) for _ in range(2))
     _largest(starts, columns, values.view(np.int32), kept_starts, kept_columns, kept_bits)
-    found = csr_array((kept_bits.view(np.float32), kept_columns, kept_starts), shape=rows.shape)
+    return _in_order(kept_starts, kept_columns, kept_bits, rows.shape)
+
+
+def largest_of_product(left: csr_array, right: csr_array, most: int, *, barred: csr_array) -> csr_array:
+    """`largest(without(left @ right, barred), most)`, holding one row of the product at a time."""
+    height, width = left.shape[0], right.shape[1]
+    starts = np.zeros(height + 1, np.int32)
+    columns, bits = (np.empty(height * min(most, width), np.int32) for _ in range(2))
+    sums, met = np.zeros(width, np.float32), np.empty(width + 1, np.int64)
+    _largest_of_product(_arrays(left), _arrays(right), _arrays(barred), most, sums, met, starts, columns, bits)
+    return _in_order(starts, columns[: starts[-1]], bits[: starts[-1]], (height, width))
+
+
+def _in_order(starts: Array, columns: Array, bits: Array, shape: tuple[int, int]) -> csr_array:
+    found = csr_array((bits.view(np.float32), columns, starts), shape=shape)
     found.sort_indices()
     return found
 
@@ -91,91 +109,178 @@ def allowance(sizes: Array, total: float, costs: Array | int = 1) -> int:
 
 
 def overlap(left: csr_array, a: Array, right: csr_array, b: Array, *, leaders: int = 0) -> Overlap:
-    """What the rows `left[a]` and `right[b]` share, in time that grows with the shorter of each pair."""
-    left.sort_indices()
+    """What the rows `left[a]` and `right[b]` share, in time that grows with the shorter of each pair.
+
+    The pairs of one left row should stand together, since it is spread out once for all of them.
+    """
+    a, b = a.astype(np.int32), b.astype(np.int32)
+    left_sizes, right_sizes = left.indptr[a + 1] - left.indptr[a], right.indptr[b + 1] - right.indptr[b]
+    is_searched = (right_sizes > _SHORT) & (right_sizes // _LONGER > left_sizes)
     right.sort_indices()
+    if is_searched.any():
+        left.sort_indices()
     found = Overlap(np.zeros(len(a)), np.zeros(len(a), np.int32), np.full((len(a), leaders), -1, np.int32))
-    _overlap(*_arrays(left), a.astype(np.int32), *_arrays(right), b.astype(np.int32), *found)
+    _overlap(_arrays(left), a, _arrays(right), b, is_searched, np.zeros(left.shape[1], np.int32), *found)
     return found
 
 
-def _arrays(rows: csr_array) -> tuple[Array, Array, Array]:
+def _arrays(rows: csr_array) -> _Rows:
     """Always of the same types, so that each kernel is compiled once."""
     starts, columns = (np.require(part, np.int32, ("C", "W")) for part in (rows.indptr, rows.indices))
     return starts, columns, np.require(rows.data, np.float32, ("C", "W"))
+
+
+
+
+
 
 
 @kernel()
 def _largest(
     starts: Array, columns: Array, bits: Array, kept_starts: Array, kept_columns: Array, kept_bits: Array
 ) -> None:
-    """Through a heap with the least on top. Floats that are not negative sort as their bits do."""
+    longest = 0
     for row in range(len(starts) - 1):
-        first, most = kept_starts[row], kept_starts[row + 1] - kept_starts[row]
-        if most == starts[row + 1] - starts[row]:
-            for place in range(most):
-                kept_columns[first + place] = columns[starts[row] + place]
-                kept_bits[first + place] = bits[starts[row] + place]
-            continue
-        heap = np.full(most, -1, np.int64)
-        for entry in range(starts[row], starts[row + 1]):
-            # One integer orders by value and then by column.
-            key = np.int64(bits[entry]) << 32 | _LAST_COLUMN - columns[entry]
-            if key < heap[0]:
+        longest = max(longest, starts[row + 1] - starts[row])
+    keys = np.empty(longest, np.int64)
+    for row in range(len(starts) - 1):
+        size = starts[row + 1] - starts[row]
+        for place in range(size):
+            keys[place] = _key(bits[starts[row] + place], columns[starts[row] + place])
+        first, end = kept_starts[row], kept_starts[row + 1]
+        _keep_largest(keys[:size], kept_columns[first:end], kept_bits[first:end])
+
+
+@kernel()
+def _largest_of_product(
+    left: _Rows,
+    right: _Rows,
+    barred: _Rows,
+    most: int,
+    sums: Array,
+    met: Array,
+    starts: Array,
+    columns: Array,
+    bits: Array,
+) -> None:
+    (left_starts, vias, weights), (right_starts, others, values) = left, right
+    as_bits = sums.view(np.int32)
+    for row in range(len(starts) - 1):
+        found = 0
+        for entry in range(left_starts[row], left_starts[row + 1]):
+            via, weight = vias[entry], weights[entry]
+            # Unsigned indices spare Numba's test for negative ones.
+            for far in range(np.uint64(right_starts[via]), np.uint64(right_starts[via + 1])):
+                column, term = np.uint32(others[far]), weight * values[far]
+                met[np.uint32(found)] = column
+                found += (as_bits[column] == 0) & (term > 0)
+                sums[column] += term
+        for column in barred[1][barred[0][row] : barred[0][row + 1]]:
+            sums[column] = 0
+        size = 0
+        for place in range(found):
+            column = np.uint32(met[place])
+            met[np.uint32(size)] = _key(as_bits[column], column)
+            size += as_bits[column] != 0
+            as_bits[column] = 0
+        first = starts[row]
+        starts[row + 1] = end = first + min(size, most)
+        _keep_largest(met[:size], columns[first:end], bits[first:end])
+
+
+@kernel(inline="always")
+def _key(bits: int, column: int) -> np.int64:
+    """One integer that orders by value, then by column. Floats that are not negative sort as their bits do."""
+    return np.int64(bits) << 32 | _LAST_COLUMN - np.int64(column)
+
+
+@kernel()
+def _keep_largest(keys: Array, columns: Array, bits: Array) -> None:
+    """Fill `columns` and `bits` from the largest of distinct keys, which are overwritten.
+
+    Each round bins the keys, takes those of the highest bins, and goes on with the bin that is cut.
+    """
+    kept, size = 0, len(keys)
+    while size > len(columns) - kept > 0:
+        low, high, shift = keys[0], keys[0], 0
+        for place in range(size):
+            low, high = min(low, keys[place]), max(high, keys[place])
+        while (high - low) >> shift >= _BINS:
+            shift += 1
+        counts = np.zeros(_BINS, np.int32)
+        for place in range(size):
+            counts[np.uint64((keys[place] - low) >> shift)] += 1
+        cut, room = _BINS - 1, len(columns) - kept
+        while counts[cut] <= room:
+            room, cut = room - counts[cut], cut - 1
+        floor, left = low + (cut << shift), 0
+        for place in range(size):
+            key = keys[place]
+            if key < floor:
                 continue
-            place, child = 0, 1
-            while child < most:
-                child += heap[min(child + 1, most - 1)] < heap[child]
-                if key < heap[child]:
-                    break
-                heap[place] = heap[child]
-                place, child = child, 2 * child + 1
-            heap[place] = key
-        for place in range(most):
-            kept_columns[first + place] = _LAST_COLUMN - (heap[place] & _LAST_COLUMN)
-            kept_bits[first + place] = heap[place] >> 32
+            if (key - low) >> shift > cut:
+                columns[kept], bits[kept] = _LAST_COLUMN - (key & _LAST_COLUMN), key >> 32
+                kept += 1
+            else:
+                keys[left] = key
+                left += 1
+        size = left
+    for place in range(len(columns) - kept):
+        columns[kept + place] = _LAST_COLUMN - (keys[place] & _LAST_COLUMN)
+        bits[kept + place] = keys[place] >> 32
 
 
 @kernel()
 def _overlap(
-    left_starts: Array,
-    left_columns: Array,
-    left_values: Array,
+    left: _Rows,
     a: Array,
-    right_starts: Array,
-    right_columns: Array,
-    right_values: Array,
+    right: _Rows,
     b: Array,
+    is_searched: Array,
+    entries: Array,
     product: Array,
     size: Array,
     leaders: Array,
 ) -> None:
-    most = leaders.shape[1]
-    best = np.zeros(most)
+    """`entries` notes where each column is in the left row. What other rows left there lies outside that."""
+    (left_starts, left_columns, left_values), (right_starts, right_columns, right_values) = left, right
+    best, spread = np.zeros(leaders.shape[1]), -1
     for pair in range(len(a)):
-        i, left_end = left_starts[a[pair]], left_starts[a[pair] + 1]
+        first, end = left_starts[a[pair]], left_starts[a[pair] + 1]
         j, right_end = right_starts[b[pair]], right_starts[b[pair] + 1]
+        if a[pair] != spread:
+            spread = a[pair]
+            for i in range(first, end):
+                entries[np.uint32(left_columns[i])] = i + 1
         best[:] = 0
-        while i < left_end and j < right_end:
-            if left_columns[i] < right_columns[j]:
-                i = _gallop(left_columns, i, left_end, right_columns[j])
-            elif left_columns[i] > right_columns[j]:
-                j = _gallop(right_columns, j, right_end, left_columns[i])
-            else:
-                term, column = float(left_values[i]) * right_values[j], left_columns[i]
-                product[pair] += term
-                size[pair] += 1
-                for place in range(most):
-                    if term > best[place] or column != left_columns[i]:
+        wanted, total, shared = first, 0.0, 0
+        while j < right_end:
+            if is_searched[pair]:
+                if wanted == end:
+                    break
+                j = _first_from(right_columns, j, right_end, left_columns[wanted])
+                wanted += 1
+                if j == right_end or right_columns[j] != left_columns[wanted - 1]:
+                    continue
+            column = right_columns[np.uint32(j)]
+            i = entries[np.uint32(column)] - 1
+            if first <= i < end:
+                term, is_placed = float(left_values[np.uint32(i)]) * right_values[np.uint32(j)], False
+                total, shared = total + term, shared + 1
+                for place in range(len(best)):
+                    if is_placed := is_placed or term > best[place]:
                         best[place], term = term, best[place]
                         leaders[pair, place], column = column, leaders[pair, place]
-                i, j = i + 1, j + 1
+            j += 1
+        product[pair], size[pair] = total, shared
 
 
 @kernel(inline="always")
-def _gallop(columns: Array, place: int, end: int, wanted: int) -> int:
-    """A later place, past only columns that are below `wanted`."""
-    step = 1
-    while place + step < end and columns[place + step] < wanted:
-        place, step = place + step, step * 2
-    return place + 1
+def _first_from(columns: Array, place: int, end: int, wanted: int) -> int:
+    """The first place whose column is not below `wanted`, by halving without a branch."""
+    count = end - place
+    while count > 1:
+        half = count // 2
+        place += half * (columns[np.uint32(place + half - 1)] < wanted)
+        count -= half
+    return place + int(columns[np.uint32(place)] < wanted)

@@ -10,6 +10,7 @@ from delicious_assets.sparse import (
     Array,
     allowance,
     largest,
+    largest_of_product,
     matrix,
     overlap,
     row_of_entries,
@@ -18,9 +19,9 @@ from delicious_assets.sparse import (
 
 # Small studies are searched in full, whatever the steps for each user.
 _FEWEST_USERS = 5000
-_BATCH_USERS = 256
-# The others whom a user meets, and their votes.
-_USER_BYTES = 500_000
+_BATCH_USERS = 1000
+# A user's neighbours, tastes and candidates.
+_USER_BYTES = 50_000
 
 
 class Neighbours:
@@ -41,14 +42,13 @@ class Neighbours:
 
         A cut index understates them, unless it proposes `spare` times as many, to be measured in full.
         """
-        met = self.profiles[users] @ self._holders
-        met.data[met.indices == users[row_of_entries(met)]] = 0
-        met.eliminate_zeros()
-        if spare and self._is_cut:
-            met = largest(met, most * spare)
-            exact = overlap(self.profiles, users[row_of_entries(met)], self.profiles, met.indices)
-            met = with_values(met, exact.product)
-        return largest(met, most)
+        own = self.profiles[users]
+        themselves = matrix(np.arange(len(users)), users, (len(users), self.profiles.shape[0]))
+        if not (spare and self._is_cut):
+            return largest_of_product(own, self._holders, most, barred=themselves)
+        met = largest_of_product(own, self._holders, most * spare, barred=themselves)
+        exact = overlap(own, row_of_entries(met), self.profiles, met.indices)
+        return largest(with_values(met, exact.product), most)
 
 
 def interest_profiles(saves: Saves, tag_weight: float) -> csr_array:

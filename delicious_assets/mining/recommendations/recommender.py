@@ -16,6 +16,7 @@ from delicious_assets.sparse import (
     column_sizes,
     divided,
     largest,
+    largest_of_product,
     matrix,
     overlap,
     row_of_entries,
@@ -67,21 +68,21 @@ class Recommender:
         self.tags = largest(saves.tag_profiles("item"), _TAGS_A_BOOKMARK)
         self._own_tags = saves.tag_profiles()
         self._most = neighbours
-        self._trending = leading(self._latest_savers, _TRENDING)
+        self._trending = np.sort(leading(self._latest_savers, _TRENDING))
+        self._trending_votes = self._votes[:, self._trending]
 
     def candidates(self, users: Array) -> Shortlist:
         """What their neighbours saved most, and what everyone is saving now; never what they have saved."""
         neighbours, saved = self.nearest.of(users, self._most), self.saved[users]
-        votes = neighbours.power(2) @ self._votes
-        voted = largest(without(largest(votes, _VOTED + np.diff(saved.indptr)), saved), _VOTED)
+        say = neighbours.power(2)
+        voted = largest_of_product(say, self._votes, _VOTED, barred=saved)
         trending = without(same_for_all(self._trending, saved.shape), saved)
         proposed = voted + trending
         proposed.sort_indices()
         row, item = row_of_entries(proposed), proposed.indices
-        votes = voted.maximum(votes.multiply(trending))
+        votes = voted.maximum(self._for_trending(say))
         own = self._votes[users]
         tastes = own @ self.tags + self._own_tags[users]
-        tastes.sort_indices()
 
         def of_best(values: Array, floor: float = 0.02) -> Array:
             best = np.full(len(users), 1e-12)
@@ -97,6 +98,13 @@ class Recommender:
             self._latest_savers[item] + _UNSEEN_SAVERS,
         ]
         return Shortlist(row, item, np.log(np.column_stack(signals)), neighbours, own, tastes)
+
+    def _for_trending(self, say: csr_array) -> csr_array:
+        """The neighbours' votes for what is trending, which need not be among the most voted."""
+        votes = say @ self._trending_votes
+        votes.sort_indices()
+        shape = say.shape[0], self._votes.shape[1]
+        return csr_array((votes.data, self._trending[votes.indices], votes.indptr), shape=shape)
 
 
 def places_in_time(saves: Saves) -> Callable[[Array], Array]:
