@@ -15,7 +15,7 @@ from typing import Any, TypeAlias
 from uuid import uuid4
 
 import duckdb
-from polars import DataFrame, LazyFrame
+from polars import DataFrame, LazyFrame, concat
 from pydantic import ByteSize, TypeAdapter
 
 # The rest of the budget is for arrays, frames and the interpreter.
@@ -62,7 +62,7 @@ class Query:
 
     def types(self) -> dict[str, str]:
         """Each column's DuckDB type, without running the query."""
-        with self._bound() as (connection, text):
+        with self._bound(has_rows=False) as (connection, text):
             relation = connection.sql(text)
             return dict(zip(relation.columns, map(str, relation.types), strict=True))
 
@@ -78,21 +78,21 @@ class Query:
                 yield DataFrame(batch)
 
     @contextmanager
-    def _bound(self) -> Iterator[tuple[duckdb.DuckDBPyConnection, str]]:
+    def _bound(self, *, has_rows: bool = True) -> Iterator[tuple[duckdb.DuckDBPyConnection, str]]:
         active = _session.get()
         # A cursor of its own drops the registered frames when it closes.
         with (active.connection if active else _default_connection()).cursor() as cursor:
             _hide_progress(cursor)
-            yield cursor, self._render(cursor)
+            yield cursor, self._render(cursor, has_rows)
 
-    def _render(self, connection: duckdb.DuckDBPyConnection) -> str:
+    def _render(self, connection: duckdb.DuckDBPyConnection, has_rows: bool) -> str:
         named = []
         for name, rows in self.tables.items():
             if isinstance(rows, Query):
-                body = rows._render(connection)
+                body = rows._render(connection, has_rows)
             else:
                 view = f"frame_{uuid4().hex}"
-                connection.register(view, rows.lazy().collect().to_arrow())
+                connection.register(view, frame(rows if has_rows else rows.clear()).to_arrow())
                 body = f"FROM {view}"
             named.append((name, f"rows_{uuid4().hex}", body))
         if not named:
@@ -132,6 +132,19 @@ def as_polars(rows: Any) -> DataFrame:
         return DataFrame(connection.register("given", rows).sql("FROM given").pl())
 
 
+def has_column(rows: Rows, name: str) -> bool:
+    return name in sql("FROM given", given=rows).types()
+
+
+def has_times(rows: Rows, column: str) -> bool:
+    """Whether the rows have this column, and it holds times."""
+    return sql("FROM rows", rows=rows).types().get(column, "").startswith(("TIMESTAMP", "DATE"))
+
+
+def row_count(rows: Rows) -> int:
+    return int(sql("SELECT count(*) FROM given", given=rows).value())
+
+
 def literal(value: object) -> str:
     """A value as an SQL string that stays text whatever it holds."""
     return "'" + str(value).replace("'", "''") + "'"
@@ -159,6 +172,28 @@ def spill(rows: Rows) -> Query:
     path = active.scratch / f"{uuid4().hex}.parquet"
     sql("FROM kept", kept=rows).write(path, _SCRATCH_FORMAT)
     return parquet([path])
+
+
+class Shelf:
+    """Frames with the same columns, in the order of their coming. No more than a block stays in memory."""
+
+    def __init__(self, frames: Iterable[DataFrame] = ()) -> None:
+        self._spilt: list[Query] = []
+        self._held: list[DataFrame] = []
+        self._bytes = 0.0
+        for rows in frames:
+            self.add(rows)
+
+    def add(self, rows: DataFrame) -> None:
+        self._held.append(rows)
+        self._bytes += rows.estimated_size()
+        if self._bytes > block_bytes():
+            self._spilt.append(spill(concat(self._held)))
+            self._held, self._bytes = [], 0
+
+    def rows(self) -> Query:
+        """There must have been a frame."""
+        return union([*self._spilt, *([concat(self._held)] if self._held else [])])
 
 
 def by_ranges(work: Callable[[range], Rows], count: int) -> Query:

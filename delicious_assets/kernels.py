@@ -10,10 +10,14 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
+from numpy.typing import NDArray
 
 F = TypeVar("F", bound=Callable[..., Any])
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_SORTED_ALONE = 1_000_000
 
 
 def kernel(**options: Any) -> Callable[[F], F]:
@@ -53,3 +57,15 @@ def in_lanes(work: Callable[..., Result], *arguments: Any, most: int | None = No
     """Call `work(lane, lanes, *arguments)` once on each thread, or on `most` of them."""
     lanes = min(numba.get_num_threads(), most or numba.get_num_threads())
     return thread_map(lambda lane: work(lane, lanes, *arguments), range(lanes))
+
+
+def sort_in_place(values: NDArray[Any]) -> None:
+    """NumPy's sort, on all threads."""
+    lanes = min(numba.get_num_threads(), 1 + len(values) // _SORTED_ALONE)
+    cuts = np.arange(1, lanes) * len(values) // lanes
+    start = 0
+    # One cut at a time, since only that is vectorised.
+    for cut in cuts:
+        values[start:].partition(cut - start)
+        start = cut
+    thread_map(np.ndarray.sort, np.split(values, cuts))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from delicious_assets.kernels import kernel
+from delicious_assets.kernels import in_lanes, kernel
 
 Array: TypeAlias = NDArray[Any]
 _Rows: TypeAlias = tuple[Array, Array, Array]
@@ -85,7 +85,9 @@ def largest_of_product(left: csr_array, right: csr_array, most: int, *, barred: 
     starts = np.zeros(height + 1, np.int32)
     columns, bits = (np.empty(height * min(most, width), np.int32) for _ in range(2))
     sums, met = np.zeros(width, np.float32), np.empty(width + 1, np.int64)
-    _largest_of_product(_arrays(left), _arrays(right), _arrays(barred), most, sums, met, starts, columns, bits)
+    _largest_of_product(
+        _arrays(left), _arrays(right), _arrays(barred), most, sums, met, starts, columns, bits
+    )
     return _in_order(starts, columns[: starts[-1]], bits[: starts[-1]], (height, width))
 
 
@@ -100,6 +102,16 @@ def ranked(rows: Array, scores: Array, most: int) -> tuple[Array, Array]:
     order = np.lexsort((-scores, rows))
     rank = np.arange(1, len(rows) + 1) - np.searchsorted(rows[order], rows[order])
     return order[rank <= most], rank[rank <= most]
+
+
+def in_rank_order(rows: csr_array) -> tuple[Array, Array, Array, Array]:
+    """Each entry's row, column, value and rank from 1: the largest first, and of equals the first column."""
+    starts, columns, values = _arrays(rows)
+    keys = values.view(np.int32).astype(np.int64) << 32 | _LAST_COLUMN - columns
+    ranks = np.empty(len(keys), np.int32)
+    in_lanes(_rank, starts, keys, ranks)
+    values = (keys >> 32).astype(np.int32).view(np.float32)
+    return row_of_entries(rows), _LAST_COLUMN - keys.astype(np.int32), values, ranks
 
 
 def allowance(sizes: Array, total: float, costs: Array | int = 1) -> int:
@@ -128,11 +140,6 @@ def _arrays(rows: csr_array) -> _Rows:
     """Always of the same types, so that each kernel is compiled once."""
     starts, columns = (np.require(part, np.int32, ("C", "W")) for part in (rows.indptr, rows.indices))
     return starts, columns, np.require(rows.data, np.float32, ("C", "W"))
-
-
-
-
-
 
 
 @kernel()
@@ -190,7 +197,7 @@ def _largest_of_product(
 
 @kernel(inline="always")
 def _key(bits: int, column: int) -> np.int64:
-    """One integer that orders by value, then by column. Floats that are not negative sort as their bits do."""
+    """Orders by value, and then by column. Floats that are not negative sort as their bits do."""
     return np.int64(bits) << 32 | _LAST_COLUMN - np.int64(column)
 
 
@@ -228,6 +235,25 @@ def _keep_largest(keys: Array, columns: Array, bits: Array) -> None:
     for place in range(len(columns) - kept):
         columns[kept + place] = _LAST_COLUMN - (keys[place] & _LAST_COLUMN)
         bits[kept + place] = keys[place] >> 32
+
+
+@kernel()
+def _rank(lane: int, lanes: int, starts: Array, keys: Array, ranks: Array) -> None:
+    """Shell's sort of each row, from the largest key. Most rows are too short to repay a call of `sort`."""
+    first_row, end_row = np.searchsorted(starts, np.array([lane, lane + 1]) * len(keys) // lanes)
+    for row in range(first_row, end_row):
+        first, end = starts[row], starts[row + 1]
+        gap = end - first
+        while gap > 1:
+            gap = max(gap * 5 // 14, 1) | 1
+            for place in range(first + gap, end):
+                key, hole = keys[place], place
+                while hole - gap >= first and keys[np.uint32(hole - gap)] < key:
+                    keys[np.uint32(hole)] = keys[np.uint32(hole - gap)]
+                    hole -= gap
+                keys[np.uint32(hole)] = key
+        for place in range(first, end):
+            ranks[place] = place - first + 1
 
 
 @kernel()

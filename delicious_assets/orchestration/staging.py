@@ -94,9 +94,8 @@ def _stage(step: Step, study: StudyFolder, inputs: Mapping[str, Manifest], keys:
         table = CATALOGUE[name]
         rows = empty(table) if result.rows is None else result.rows
         faults = schema_check.column_faults(table, rows)
-        batch.parts[name] = {} if faults else study.store.stage(table, rows, keys)
-        batch.faults[name] = faults + schema_check.value_faults(
-            table, study.store.scan(name, batch.parts[name])
+        batch.parts[name], batch.faults[name] = (
+            ({}, faults) if faults else study.store.stage(table, rows, keys)
         )
         batch.notes[name] = result.note
     return batch

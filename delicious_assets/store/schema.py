@@ -15,6 +15,7 @@ class Column:
 text = partial(Column, "VARCHAR")
 texts = partial(Column, "VARCHAR[]")
 integer = partial(Column, "BIGINT")
+code = partial(Column, "INTEGER")
 number = partial(Column, "DOUBLE")
 flag = partial(Column, "BOOLEAN")
 instant = partial(Column, "TIMESTAMP WITH TIME ZONE")

@@ -20,9 +20,12 @@ from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.files import Hashes, fingerprint, flush, read_json, write_text
 from delicious_assets.store.manifest import WHOLE, Manifest, Partition
 from delicious_assets.store.schema import Table
+from delicious_assets.store.schema_check import value_tests
 
 FORMAT = 1
 
+# Trying a dictionary on a column of many values, and filtering by it, would double the time of writing.
+_PARQUET = "FORMAT parquet, DICTIONARY_SIZE_LIMIT 2048, WRITE_BLOOM_FILTER false"
 # Nothing else is ever deleted: the folder may have held someone's own files before it was a study.
 _OURS = re.compile(r"(all|\d{4}-\d\d)\.[0-9a-f]{12}\.parquet|\.[0-9a-f]{32}\.draft")
 
@@ -150,24 +153,29 @@ class Store:
         """Whether the sources were last read under pseudonyms."""
         return self._source_names.exists() and not read_json(self._source_names)
 
-    def stage(self, table: Table, rows: Rows, keys: Collection[str]) -> dict[str, Partition]:
-        """Write the parts `keys` of a table. They count for nothing until a published manifest names them."""
+    def stage(
+        self, table: Table, rows: Rows, keys: Collection[str]
+    ) -> tuple[dict[str, Partition], list[str]]:
+        """Write the parts `keys` of a table, and say what is wrong with their values.
+
+        They count for nothing until a published manifest names them.
+        """
         draft = self.staging / uuid4().hex
         draft.mkdir(parents=True)
         columns = ", ".join(f'CAST("{c.name}" AS {c.type}) AS "{c.name}"' for c in table.columns)
         order = f"ORDER BY {table.order}" if table.order and not table.is_monthly else ""
         typed = sql(f"FROM (SELECT {columns} FROM given) {order}", given=rows)
         if table.is_monthly:
-            typed.write(draft, "FORMAT parquet, PARTITION_BY (month), WRITE_PARTITION_COLUMNS")
+            typed.write(draft, f"{_PARQUET}, PARTITION_BY (month), WRITE_PARTITION_COLUMNS")
             drafts = {folder.name.removeprefix("month="): _one_file(folder) for folder in draft.iterdir()}
         else:
             drafts = {WHOLE: draft / "rows.parquet"}
-            typed.write(drafts[WHOLE], f"FORMAT parquet, ROW_GROUP_SIZE {table.row_group}")
+            typed.write(drafts[WHOLE], f"{_PARQUET}, ROW_GROUP_SIZE {table.row_group}")
         if strays := drafts.keys() - set(keys):
             raise ValueError(f"{table.name}: rows for months that were not asked for: {sorted(strays)}")
-        sums = _digests(table, parquet(drafts.values())) if drafts else {}
+        sums, faults = _survey(table, parquet(drafts.values())) if drafts else ({}, [])
         parts = {key: self._keep(table, key, file, *sums.get(key, (0, ""))) for key, file in drafts.items()}
-        return {key: parts.get(key, Partition()) for key in keys}
+        return {key: parts.get(key, Partition()) for key in keys}, faults
 
     def publish(self, name: str, manifest: Manifest) -> None:
         write_text(self.folder / name / "manifest.json", manifest.model_dump_json(indent=1))
@@ -197,15 +205,20 @@ def _one_file(folder: Path) -> Path:
     pieces = sorted(folder.iterdir())
     if len(pieces) == 1:
         return pieces[0]
-    parquet(pieces).write(folder / "joined.parquet")
+    parquet(pieces).write(folder / "joined.parquet", _PARQUET)
     return folder / "joined.parquet"
 
 
-def _digests(table: Table, rows: Query) -> dict[str, tuple[int, str]]:
-    part = "month" if table.is_monthly else literal(WHOLE)
-    columns = ", ".join(f'"{column.name}"' for column in table.columns)
+def _survey(table: Table, rows: Query) -> tuple[dict[str, tuple[int, str]], list[str]]:
+    """Each part's rows and digest, and the faults of all, from one reading."""
+    columns, tests = ", ".join(f'"{column.name}"' for column in table.columns), value_tests(table)
+    counts = "".join(f', count_if({test})::BIGINT AS "{fault}"' for fault, test in tests.items())
     # Hashed twice, since DuckDB only XORs columns together, which a sum could cancel.
-    sums = sql(f"SELECT {part}, count(*), sum(hash(hash({columns})))::VARCHAR FROM t GROUP BY ALL", t=rows)
-    return {
-        key: (count, fingerprint(columns, count, total)) for key, count, total in sums.pl().rows() if count
-    }
+    sums = sql(
+        f"""SELECT {"month" if table.is_monthly else literal(WHOLE)}, count(*),
+                sum(hash(hash({columns})))::VARCHAR {counts}
+            FROM t {"GROUP BY month" if table.is_monthly else ""}""",
+        t=rows,
+    ).pl()
+    digests = {key: (size, fingerprint(columns, size, total)) for key, size, total, *_ in sums.rows() if size}
+    return digests, [f"{fault} in {size:,} rows" for fault in tests if (size := sums[fault].sum())]

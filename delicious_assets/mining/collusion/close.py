@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from delicious_assets.engine import Query, Rows, spill, sql, union
+from delicious_assets.engine import Query, Rows, has_column, spill, sql, union
 from delicious_assets.mining.collusion.co_shares import DAY, HOUR, SECOND, neighbours
 from delicious_assets.mining.collusion.months import Codes, Integers, Mask, encode, map_frames
 from delicious_assets.mining.collusion.settings import DEFAULTS, CollusionSettings
@@ -46,10 +46,6 @@ def close_posts(posts: Rows, *, settings: CollusionSettings = DEFAULTS) -> Query
             parts.append(spill(pl.concat(held)))
             held = held[:1]
     return union([*parts, pl.concat(held)])
-
-
-def has_column(rows: Rows, name: str) -> bool:
-    return name in sql("FROM given", given=rows).types()
 
 
 def _close(posts: pl.DataFrame, crowd: int) -> pl.DataFrame:

@@ -2,9 +2,8 @@
 
 import polars as pl
 
-from delicious_assets.engine import Query, Rows, spill, sql
+from delicious_assets.engine import Query, Rows, has_column, spill, sql
 from delicious_assets.mining.collusion.census import Census
-from delicious_assets.mining.collusion.close import has_column
 from delicious_assets.mining.collusion.evidence import ring_evidence
 from delicious_assets.mining.collusion.grouping import group_pairs
 from delicious_assets.mining.collusion.wording import in_its_favour, verdict

@@ -2,6 +2,7 @@
 
 from delicious_assets.engine import Query, Rows
 from delicious_assets.mining import counts
+from delicious_assets.mining.codes import CODED, Coded
 from delicious_assets.mining.counts import tag_use
 from delicious_assets.orchestration import Tables, table_asset
 
@@ -15,6 +16,6 @@ def monthly_counts(posts: Query) -> Tables:
     }
 
 
-@table_asset(group="who_saved_what/counts")
-def user_tags(posts: Query) -> Rows:
-    return tag_use.user_tags(posts)
+@table_asset(group="who_saved_what/counts", inputs=CODED)
+def user_tags(**coded: Query) -> Rows:
+    return tag_use.user_tags(Coded(**coded))

@@ -1,6 +1,7 @@
 """People with like interests."""
 
 from delicious_assets.engine import Query, Rows, sql
+from delicious_assets.mining.codes import CODED, Coded
 from delicious_assets.mining.coverage import Coverage
 from delicious_assets.mining.interests import similar
 from delicious_assets.mining.interests.settings import InterestSettings
@@ -29,10 +30,19 @@ def similar_users_beat_others_as_active(similar_user_scores: Query) -> Rows:
     tables=["similar_users", "similar_user_scores"],
     checks=[similar_users_are_others_who_share_something],
     warnings=[similar_users_beat_others_as_active],
+    inputs=CODED,
 )
 def interests(
-    posts: Query, follows: Query, accounts: Query, titles: Query, settings: InterestSettings, seed: int
+    posts: Query,
+    follows: Query,
+    accounts: Query,
+    titles: Query,
+    settings: InterestSettings,
+    seed: int,
+    **coded: Query,
 ) -> Tables:
     whole_lists = Coverage(follows, accounts).only(follows, "fan_id")
-    found = similar.similar_users(posts, whole_lists, titles, settings=settings, seed=seed)
+    found = similar.similar_users(
+        posts, whole_lists, titles, coded=Coded(**coded), settings=settings, seed=seed
+    )
     return tables_of(found, similar_users="pairs", similar_user_scores="scores")

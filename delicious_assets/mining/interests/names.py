@@ -2,17 +2,15 @@
 
 import polars as pl
 
-from delicious_assets.engine import Rows, spill, sql
+from delicious_assets.engine import Rows, row_count, spill, sql
 
 
 class Names:
-    """Rows with a distinct `name`, each given a `code` from 0 in alphabetical order."""
+    """Rows with a `name`, a `code` from 0, and perhaps a `title`."""
 
     def __init__(self, rows: Rows) -> None:
-        self.rows = spill(
-            sql("SELECT row_number() OVER (ORDER BY name)::INTEGER - 1 AS code, * FROM t", t=rows)
-        )
-        self._count: int = sql("SELECT count(*) FROM t", t=self.rows).value()
+        self._rows = spill(rows)
+        self._count = row_count(self._rows)
 
     def __len__(self) -> int:
         return self._count
@@ -20,5 +18,5 @@ class Names:
     def of(self, codes: pl.Series) -> pl.DataFrame:
         """A row for each code, of nulls for -1."""
         wanted = codes.cast(pl.Int32).to_frame("code")
-        found = sql("FROM t SEMI JOIN wanted USING (code)", t=self.rows, wanted=wanted.unique()).pl()
+        found = sql("FROM t SEMI JOIN wanted USING (code)", t=self._rows, wanted=wanted.unique()).pl()
         return wanted.join(found, "code", how="left", maintain_order="left")

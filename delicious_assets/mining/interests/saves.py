@@ -1,4 +1,4 @@
-"""Posts as integers on disk, from which matrices are built a block at a time. A split is then a filter."""
+"""Coded posts, from which matrices are built a block at a time. A split is then a filter."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -10,7 +10,9 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from delicious_assets import engine
-from delicious_assets.engine import Query, Rows, spill, sql
+from delicious_assets.engine import Query, Rows, row_count, spill, sql
+from delicious_assets.mining.codes import Coded
+from delicious_assets.mining.codes.counting import count_matrix
 from delicious_assets.mining.interests.names import Names
 from delicious_assets.sparse import Array, allowance, column_sizes, matrix, unit_rows
 
@@ -30,7 +32,7 @@ class Saves:
     bookmarks: Names
     """With their titles."""
     posts: Query
-    """user, item, second. An item that only one user saved is -1 or -2, at random."""
+    """user, item, second. An item that only one user saved is -1 or -2, in turns."""
     assignments: Query
     """The same, with a row for each `tag`."""
     note: str
@@ -50,7 +52,14 @@ class Saves:
 
     def all_saved(self, weight: Callable[[Array], Array] | None = None) -> csr_array:
         """Users by bookmarks. `weight` takes the posts' seconds, and must be positive."""
-        return _summed(self.posts, "user", "item", (len(self.users), len(self.bookmarks)), weight)
+        shape = len(self.users), len(self.bookmarks)
+        entries = sql('SELECT "user", item, second FROM t WHERE item >= 0', t=self.posts)
+        total = csr_array(shape, dtype=np.float32)
+        # A weight is added to nothing, so the size of the blocks changes no value.
+        for block in entries.batches(1 + engine.block_bytes() // _ROW_BYTES):
+            users, items, seconds = (part.to_numpy() for part in block)
+            total = total + matrix(users, items, shape, weight(seconds) if weight else None)
+        return total
 
     def saved(self, weight: Callable[[Array], Array] | None = None) -> csr_array:
         """The same, of the bookmarks that two users saved among these posts."""
@@ -67,65 +76,37 @@ class Saves:
     def tag_profiles(self, owner: str = "user") -> csr_array:
         """Users, or items, by tags, as tf-idf."""
         shape = len(self.users if owner == "user" else self.bookmarks), len(self.tags)
-        return _tf_idf(_summed(self.assignments, owner, "tag", shape))
+        owned = sql(f'SELECT "{owner}" AS owner, tag FROM t WHERE owner >= 0', t=self.assignments)
+        return _tf_idf(count_matrix(owned, "owner", "tag", shape))
 
 
-def read_saves(posts: Rows, titles: Rows | None, *, max_assignments: int, seed: int) -> Saves:
+def read_saves(coded: Coded, titles: Rows | None, *, max_assignments: int, seed: int) -> Saves:
     """Posts without times all stand at one instant."""
-    is_timed = "posted_at" in sql("FROM posts", posts=posts).types()
-    second = "greatest(epoch(posted_at), 0)::UINTEGER" if is_timed else "0::UINTEGER"
-    users = sql(
-        "SELECT user_id, sum(len(tags))::BIGINT AS uses FROM posts GROUP BY ALL ORDER BY user_id", posts=posts
-    ).pl()
-    shared = sql(
-        """SELECT bookmark AS name, title::VARCHAR AS title
-           FROM (SELECT bookmark FROM posts GROUP BY ALL HAVING count(*) > 1)
-           LEFT JOIN titles USING (bookmark)""",
-        posts=posts,
-        titles=sql("SELECT '' AS bookmark, '' AS title WHERE false") if titles is None else titles,
-    )
-    bookmarks = Names(shared)
-    most = allowance(users["uses"].to_numpy(), max_assignments)
-    coded = spill(
+    users = coded.user_codes.pl().sort("code")["user_id"].rechunk()
+    shared = sql("FROM codes WHERE users > 1", codes=coded.bookmark_codes)
+    bookmarks = Names(
         sql(
-            f"""SELECT "user"::INTEGER AS "user", {second} AS second,
-                    coalesce(code, -1 - (hash(bookmark) % 2)::INTEGER) AS item,
-                    if(hash(user_id || bookmark, {seed}) / 2 ** 64 * uses <= {most},
-                        tags::VARCHAR[], []) AS tags
-                FROM posts JOIN users USING (user_id) LEFT JOIN bookmarks ON bookmark = name""",
-            posts=posts,
-            users=users.with_row_index("user"),
-            bookmarks=bookmarks.rows,
+            """SELECT code, bookmark AS name, title::VARCHAR AS title
+               FROM shared LEFT JOIN titles USING (bookmark)""",
+            shared=shared,
+            titles=sql("SELECT '' AS bookmark, '' AS title WHERE false") if titles is None else titles,
         )
     )
-    tags = Names(sql("SELECT DISTINCT unnest(tags) AS name FROM coded", coded=coded))
-    assignments = sql(
-        """SELECT "user", item, second, code AS tag
-           FROM (SELECT *, unnest(tags) AS name FROM coded) JOIN names USING (name)""",
-        coded=coded,
-        names=tags.rows,
-    )
-    sampled = f"Users with over {most:,} tag assignments are described by a sample of about that many."
+    columns = f"""user_code AS "user", greatest(epoch_us(posted_at) // 1000000, 0)::UINTEGER AS second,
+        if(bookmark_code < {len(bookmarks)}, bookmark_code, -1 - bookmark_code % 2) AS item"""
+    assignments = sql(f"SELECT {columns}, tag_code AS tag FROM uses", uses=coded.coded_tags)
+    note = ""
+    if row_count(coded.coded_tags) > max_assignments:
+        sizes = sql("SELECT user_code, count(*) AS size FROM uses GROUP BY ALL", uses=coded.coded_tags).pl()
+        most = allowance(sizes["size"].to_numpy(), max_assignments)
+        drawn = f"""SELECT {columns}, tag_code AS tag FROM uses JOIN sizes USING (user_code)
+            WHERE hash(hash(user_code, bookmark_code, {seed})) / 2 ** 64 * size <= {most}"""
+        assignments = spill(sql(drawn, uses=coded.coded_tags, sizes=sizes))
+        note = f"Users with over {most:,} tag assignments are described by a sample of about that many."
+    tags = Names(sql("SELECT code, tag AS name FROM codes", codes=coded.tag_codes))
     return Saves(
-        users["user_id"].rechunk(),
-        tags,
-        bookmarks,
-        sql('SELECT "user", item, second FROM coded', coded=coded),
-        spill(assignments),
-        sampled if (users["uses"] > most).any() else "",
+        users, tags, bookmarks, sql(f"SELECT {columns} FROM t", t=coded.coded_posts), assignments, note
     )
-
-
-def _summed(
-    rows: Query, row: str, column: str, shape: tuple[int, int], weight: Callable[[Array], Array] | None = None
-) -> csr_array:
-    """Counts add up exactly and a weight is added to nothing, so the size of the blocks changes no value."""
-    entries = sql(f'SELECT "{row}", {column}, second FROM t WHERE least("{row}", {column}) >= 0', t=rows)
-    total = csr_array(shape, dtype=np.float32)
-    for block in entries.batches(1 + engine.block_bytes() // _ROW_BYTES):
-        owners, columns, seconds = (part.to_numpy() for part in block)
-        total = total + matrix(owners, columns, shape, weight(seconds) if weight else None)
-    return total
 
 
 def _tf_idf(counts: csr_array, alone: Array | int = 0) -> csr_array:

@@ -5,6 +5,7 @@ import polars as pl
 from delicious_assets.analysis import Result, analysis, notes
 from delicious_assets.engine import Query, Rows
 from delicious_assets.errors import TooLittleData
+from delicious_assets.mining.codes import Coded, code_posts
 from delicious_assets.mining.interests.comparison import FEWEST_USERS
 from delicious_assets.mining.interests.evaluation import SPARE, evaluate
 from delicious_assets.mining.interests.names import Names
@@ -28,14 +29,17 @@ def similar_users(
     follows: Rows | None = None,
     titles: Rows | None = None,
     *,
+    coded: Coded | None = None,
     settings: InterestSettings = DEFAULTS,
     seed: int = 0,
 ) -> SimilarUsers:
     """Find each user's nearest few by the tf-idf cosines of their bookmarks and of their tags.
 
-    Follows only judge the result, and titles only word the reasons.
+    Follows only judge the result, and titles only word the reasons. `coded` spares coding the posts.
     """
-    saves = read_saves(posts, titles, max_assignments=settings.max_assignments, seed=seed)
+    saves = read_saves(
+        coded or code_posts(posts), titles, max_assignments=settings.max_assignments, seed=seed
+    )
     nearest = Neighbours(interest_profiles(saves, settings.tag_weight), steps=settings.search_steps)
     if column_sizes(nearest.profiles).max(initial=0) < 2:
         raise TooLittleData("No two users share a bookmark or a tag.")

@@ -1,6 +1,7 @@
 """Who will connect: link prediction judged, then used."""
 
 from delicious_assets.engine import Query, Rows, sql
+from delicious_assets.mining.codes import CODED, Coded
 from delicious_assets.mining.links import evaluate_links, suggest_links
 from delicious_assets.mining.links.settings import LinkSettings
 from delicious_assets.orchestration import Tables, table_asset, tables_of
@@ -43,12 +44,13 @@ def link_models_beat_their_baselines(link_scores: Query) -> Rows:
     tables=["link_scores", "link_folds", "predicted_links"],
     checks=[folds_are_disjoint, suggested_ties_are_new],
     warnings=[link_models_beat_their_baselines],
+    inputs=CODED,
 )
 def link_prediction(
-    posts: Query, follows: Query, accounts: Query, user_tags: Query, settings: LinkSettings, seed: int
+    posts: Query, follows: Query, accounts: Query, settings: LinkSettings, seed: int, **coded: Query
 ) -> Tables:
     evaluation = evaluate_links(
-        posts, follows, user_tags=user_tags, accounts=accounts, settings=settings, seed=seed
+        posts, follows, accounts=accounts, coded=Coded(**coded), settings=settings, seed=seed
     )
     return {
         **tables_of(evaluation, link_scores="scores", link_folds="folds"),

@@ -66,7 +66,7 @@ def _closest(
     everyone, most = len(starts) - 1, found.shape[1]
     scores, met, best = (
         np.zeros(everyone, np.float32),
-        np.zeros(everyone, np.int32),
+        np.zeros(everyone + 1, np.uint32),
         np.zeros(most, np.float32),
     )
     for row in range(len(users)):
@@ -78,27 +78,25 @@ def _closest(
         for item in items[starts[user] : starts[user + 1]]:
             first, size = holder_starts[item], holder_starts[item + 1] - holder_starts[item]
             # A list too long to finish is entered at a place that varies, or low ids would meet everyone.
-            place = user * 7919 % size
-            for _ in range(min(size, left)):
-                other = holders[first + place]
-                place = place + 1 if place + 1 < size else 0
-                if scores[other] == 0:
-                    met[count] = other
-                    count += 1
-                scores[other] += 1 / size
+            place, taken, weight = user * 7919 % size, min(size, left), np.float32(1 / size)
+            for low, high in ((place, min(place + taken, size)), (0, max(place + taken - size, 0))):
+                # Unsigned indices spare Numba's test for negative ones.
+                for entry in range(np.uint64(first + low), np.uint64(first + high)):
+                    met[np.uint32(count)] = other = np.uint32(holders[entry])
+                    count += scores[other] == 0
+                    scores[other] += weight
             left -= size
             if left <= 0:
                 break
         best[:] = 0
         for other in met[:count]:
-            place = most
-            while place > 0 and scores[other] > best[place - 1]:
-                place -= 1
-                if place + 1 < most:
-                    best[place + 1], found[row, place + 1] = best[place], found[row, place]
-            if place < most:
-                best[place], found[row, place] = scores[other], other
-            scores[other] = 0
+            score, scores[other] = scores[other], 0
+            if score > best[most - 1]:
+                place = most - 1
+                while place > 0 and score > best[place - 1]:
+                    best[place], found[row, place] = best[place - 1], found[row, place - 1]
+                    place -= 1
+                best[place], found[row, place] = score, other
         scores[user] = 0
         for other in barred:
             scores[other] = 0

@@ -1,14 +1,17 @@
 """Posts and follows as integer codes and sparse matrices. Nothing here is users by users and dense."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import polars as pl
 
-from delicious_assets.engine import Rows, spill, sql
-from delicious_assets.mining.counts import tag_use
+from delicious_assets.engine import Query, Rows, Shelf, row_count, spill, sql
+from delicious_assets.mining.codes import Coded
+from delicious_assets.mining.codes.counting import pair_counts
 from delicious_assets.mining.links.graph import FollowGraph, adjacency
 from delicious_assets.mining.links.profile import Array, Profile, read_profile
 from delicious_assets.mining.links.settings import DEFAULTS
+from delicious_assets.sparse import row_of_entries
 
 
 @dataclass(frozen=True)
@@ -25,50 +28,51 @@ class EncodedCommunity:
 
 
 def read_community(
-    posts: Rows, follows: Rows, user_tags: Rows | None = None, *, max_entries: int = DEFAULTS.max_entries
+    coded: Coded, follows: Rows, *, max_entries: int = DEFAULTS.max_entries
 ) -> EncodedCommunity:
-    """Encode posts (user_id, bookmark, tags, and posted_at if known) and follows (fan_id, user_id).
-
-    `user_tags` (user_id, tag, posts) saves counting the tags again where that has been done.
-    """
-    day = "epoch(posted_at) / 86400" if has_times(posts, "posted_at") else "NULL::DOUBLE"
-    posts = sql(f"SELECT user_id::VARCHAR AS user_id, bookmark, tags, {day} AS day FROM posts", posts=posts)
+    """Of the users with a post or a follow (fan_id, user_id). Posts need not have times."""
+    posts = sql("SELECT *, epoch_us(posted_at) / 86400e6 AS day FROM posts", posts=coded.coded_posts)
     follows = sql("SELECT fan_id::VARCHAR AS fan_id, user_id::VARCHAR AS user_id FROM f", f=follows)
-    if user_tags is None:
-        user_tags = spill(tag_use.user_tags(posts))
     users = sql(
-        """SELECT user_id, (row_number() OVER (ORDER BY user_id) - 1)::INTEGER AS code,
-                  coalesce(min(day), 0) AS first, coalesce(max(day), 0) AS last
-           FROM (SELECT user_id, day FROM posts UNION ALL SELECT unnest([fan_id, user_id]), NULL FROM follows)
-           GROUP BY user_id ORDER BY user_id""",
+        """WITH spans AS (SELECT user_code, min(day) AS first, max(day) AS last FROM posts GROUP BY ALL)
+           SELECT user_id, (row_number() OVER (ORDER BY user_id) - 1)::INTEGER AS code, user_code,
+                  coalesce(first, 0) AS first, coalesce(last, 0) AS last
+           FROM (SELECT user_id, spans.* FROM spans JOIN names ON code = user_code)
+           FULL JOIN (SELECT DISTINCT unnest([fan_id, user_id]) AS user_id FROM follows) USING (user_id)
+           ORDER BY user_id""",
         posts=posts,
+        names=coded.user_codes,
         follows=follows,
     ).pl()
-    codes = users.select("user_id", "code")
     edges = sql(
         """SELECT DISTINCT fan.code AS a, star.code AS b
            FROM follows f JOIN codes fan ON f.fan_id = fan.user_id JOIN codes star ON f.user_id = star.user_id
            WHERE a <> b""",
         follows=follows,
-        codes=codes,
+        codes=users.select("user_id", "code"),
     ).pl()
-    saves = sql("SELECT user_id, bookmark::VARCHAR AS item, 1 AS uses, day FROM posts", posts=posts)
-    tags = sql("SELECT user_id, tag AS item, posts AS uses FROM user_tags", user_tags=user_tags)
+    profile = partial(read_profile, codes=users.select("user_code", "code"), max_entries=max_entries)
+    saves = sql("SELECT user_code, bookmark_code AS item, 1 AS uses, day FROM posts", posts=posts)
     days = sql(
-        """SELECT user_id, floor(day)::INTEGER AS item, count(*) AS uses
+        """SELECT user_code, floor(day)::INTEGER AS item, count(*)::INTEGER AS uses
            FROM posts WHERE day IS NOT NULL GROUP BY ALL""",
         posts=posts,
     )
     return EncodedCommunity(
         users=users["user_id"].rechunk(),
-        bookmarks=read_profile(saves, codes, max_entries=max_entries, is_timed=True),
-        tags=read_profile(tags, codes, max_entries=max_entries),
-        days=read_profile(spill(days), codes, max_entries=max_entries),
+        bookmarks=profile(
+            saves, names=sql("SELECT code, bookmark FROM t", t=coded.bookmark_codes), is_timed=True
+        ),
+        tags=profile(_tag_uses(coded), names=sql("SELECT code, tag FROM t", t=coded.tag_codes)),
+        days=profile(spill(days)),
         spans=users.select("first", "last").to_numpy(),
         graph=FollowGraph(adjacency(edges["a"].to_numpy(), edges["b"].to_numpy(), len(users))),
     )
 
 
-def has_times(rows: Rows, column: str) -> bool:
-    """Whether the rows have this column, and it holds times."""
-    return sql("FROM rows", rows=rows).types().get(column, "").startswith(("TIMESTAMP", "DATE"))
+def _tag_uses(coded: Coded) -> Query:
+    shape = row_count(coded.user_codes), row_count(coded.tag_codes)
+    return Shelf(
+        pl.DataFrame({"user_code": row_of_entries(part), "item": part.indices, "uses": part.data})
+        for part in pair_counts(coded.coded_tags, "user_code", "tag_code", shape)
+    ).rows()

@@ -6,9 +6,10 @@ from math import ceil
 import numpy as np
 import polars as pl
 
-from delicious_assets.engine import Rows, sql
+from delicious_assets.engine import Rows, has_times, sql
 from delicious_assets.errors import TooLittleData
-from delicious_assets.mining.links.community import EncodedCommunity, has_times, read_community
+from delicious_assets.mining.codes import Coded
+from delicious_assets.mining.links.community import EncodedCommunity, read_community
 from delicious_assets.mining.links.evidence import Evidence
 from delicious_assets.mining.links.graph import FollowGraph, adjacency, undirected
 from delicious_assets.mining.links.judging import FoldScore, RankingTest, on_pairs
@@ -23,7 +24,7 @@ _PAST_SHARE = 0.8
 
 
 def split_by_time(
-    community: EncodedCommunity, posts: Rows, follows: Rows, *, settings: LinkSettings, seed: int
+    community: EncodedCommunity, coded: Coded, follows: Rows, *, settings: LinkSettings, seed: int
 ) -> tuple[Trial, str]:
     """`time`, `time_newcomers` and their rankings, and a note on what they cover.
 
@@ -35,7 +36,7 @@ def split_by_time(
     chosen = community.users.gather(rng.permutation(posters)[: settings.max_dated_users]).to_frame()
     dated = _dated_links(follows, chosen, is_one_way=community.graph.is_one_way)
     cut = dated["linked_at"].sort()[int(_PAST_SHARE * len(dated))]
-    past = _before(cut, posts, follows, chosen, settings)
+    past = _before(cut, coded, follows, chosen, settings)
     past = replace(past, graph=replace(past.graph, is_one_way=community.graph.is_one_way))
     members = np.flatnonzero(past.users.is_in(chosen["user_id"].implode()))
     later = dated.filter(pl.col("linked_at") >= cut, pl.col("a", "b").is_in(past.users.implode()))
@@ -50,7 +51,7 @@ def split_by_time(
     a, b = sample_pairs(future, members, linked=used, settings=settings, rng=rng).ties()
     with_newcomer = a[is_new[a] | is_new[b]], b[is_new[a] | is_new[b]]
     tests: dict[str, tuple[Pairs, Array]] = {}
-    notes = [_coverage(cut, len(chosen), len(posters), are_posts_dated=has_times(posts, "posted_at"))]
+    notes = [_coverage(cut, len(chosen), len(posters), are_posts_dated=bool(community.days.sizes.any()))]
     try:
         tests["time"] = sample_pairs(future, settled, linked=used, settings=settings, rng=rng), settled
     except TooLittleData as few:
@@ -81,16 +82,11 @@ def split_by_time(
 
 
 def _before(
-    cut: int, posts: Rows, follows: Rows, chosen: pl.DataFrame, settings: LinkSettings
+    cut: int, coded: Coded, follows: Rows, chosen: pl.DataFrame, settings: LinkSettings
 ) -> EncodedCommunity:
     """The community read again as it stood at the cut, so that no later post or follow is seen."""
-    earlier = f"WHERE epoch_us(posted_at) < {cut}" if has_times(posts, "posted_at") else ""
     return read_community(
-        sql(
-            f"FROM posts SEMI JOIN chosen ON posts.user_id::VARCHAR = chosen.user_id {earlier}",
-            posts=posts,
-            chosen=chosen,
-        ),
+        coded.of_users(chosen).where(f"posted_at IS NULL OR epoch_us(posted_at) < {cut}"),
         sql(f"FROM follows WHERE epoch_us(followed_at) < {cut}", follows=follows),
         max_entries=settings.max_entries,
     )

@@ -10,6 +10,7 @@ from delicious_assets.analysis import Result, analysis
 from delicious_assets.engine import Rows, sql
 from delicious_assets.errors import TooLittleData
 from delicious_assets.kernels import thread_stream
+from delicious_assets.mining.codes import Coded, code_posts
 from delicious_assets.mining.coverage import ACCOUNT_COLUMNS, Coverage
 from delicious_assets.mining.links import protocols
 from delicious_assets.mining.links.community import EncodedCommunity, read_community
@@ -53,15 +54,14 @@ class Evaluation(Result):
 @analysis(
     posts="user_id bookmark tags",
     follows="fan_id user_id",
-    user_tags="user_id tag posts",
     accounts=ACCOUNT_COLUMNS,
 )
 def evaluate_links(
     posts: Rows,
     follows: Rows,
     *,
-    user_tags: Rows | None = None,
     accounts: Rows | None = None,
+    coded: Coded | None = None,
     settings: LinkSettings = DEFAULTS,
     seed: int = 0,
 ) -> Evaluation:
@@ -70,20 +70,19 @@ def evaluate_links(
     posts: user_id, bookmark, tags and, if known, posted_at; one row for each user and bookmark.
     follows: fan_id, user_id and, if known, followed_at. A tie is a follow in both directions; where those
         are too few, any follow is predicted.
-    user_tags: user_id, tag, posts, where they have already been counted.
     accounts: a crawl's table of that name. Only users whose lists are whole are then judged.
+    coded: spares coding the posts.
     """
     if sql("SELECT 1 FROM follows LIMIT 1", follows=follows).pl().is_empty():
         raise TooLittleData("The data do not say who follows whom.")
     coverage = Coverage(follows, accounts)
     crawled = [note] if (note := coverage.note(posts)) else []
-    posts, follows = coverage.only(posts), coverage.graph()
-    user_tags = None if user_tags is None else coverage.only(user_tags)
+    coded, follows = coded or code_posts(posts), coverage.graph()
+    if whole := coverage.whole():
+        coded = coded.of_users(whole)
     if sql("SELECT 1 FROM follows LIMIT 1", follows=follows).pl().is_empty():
         raise TooLittleData(" ".join([*crawled, "None of them follows another. Crawl again for more."]))
-    community = _with_target(
-        read_community(posts, follows, user_tags, max_entries=settings.max_entries), settings
-    )
+    community = _with_target(read_community(coded, follows, max_entries=settings.max_entries), settings)
     graph, users = community.graph, _members(community, settings)
     what = "follows, given or received" if graph.is_one_way else "ties"
     who = f"{len(users):,} users with posts and {settings.min_ties} or more {what}"
@@ -96,7 +95,7 @@ def evaluate_links(
         raise TooLittleData(" ".join([*crawled, why])) from None
     with serial_libraries():
         evidence = Evidence(community, users, settings=settings, seed=seed)
-        results, notes = _run(evidence, pairs, posts, follows)
+        results, notes = _run(evidence, pairs, coded, follows)
     folds = pl.DataFrame(
         {
             "fold": assign_folds(pairs.is_tie, settings.folds) + 1,
@@ -111,13 +110,13 @@ def evaluate_links(
     return Evaluation(scores, folds, evidence, pairs, notes={"scores": note})
 
 
-def _run(evidence: Evidence, pairs: Pairs, posts: Rows, follows: Rows) -> tuple[list[FoldScore], list[str]]:
+def _run(evidence: Evidence, pairs: Pairs, coded: Coded, follows: Rows) -> tuple[list[FoldScore], list[str]]:
     """Every protocol that the data allow, and notes on them. One sample's features are held at a time."""
     notes: list[str] = []
 
     def dated() -> list[protocols.Trial]:
         settings, seed = evidence.settings, evidence.seed
-        trial, note = split_by_time(evidence.community, posts, follows, settings=settings, seed=seed)
+        trial, note = split_by_time(evidence.community, coded, follows, settings=settings, seed=seed)
         notes.append(note)
         return [trial]
 

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
+from delicious_assets.kernels import kernel
 from delicious_assets.mining.links.community import EncodedCommunity
 from delicious_assets.mining.links.overlap import overlaps
 from delicious_assets.mining.links.profile import Array, Profile
@@ -39,6 +40,8 @@ class PostFeatures:
         self._weights: Features = {}
         self._usual: dict[str, tuple[Array, Array]] = {}
         self.tastes: Features = {}
+        self._broad: Features = {}
+        self._places: Features = {}
         traits = {"days_first": first, "days_last": last, "days_span": last - first}
         for name, profile in self._profiles.items():
             rarity = np.log((len(posters) + 1) / profile.users).astype(np.float32)
@@ -50,6 +53,10 @@ class PostFeatures:
                 found = spectrum(weighted, posters, rank=_DIMENSIONS, settings=settings, seed=seed)
                 self.tastes[name] = taste = unit(found.vectors(everyone) * found.values)
                 self._usual[name] = _mean_and_spread(taste, taste[posters])
+                self._broad |= {f"{name}_broad_taste_{n}": unit(taste[:, 1 : 1 + n]) for n in _BROAD_AXES}
+                self._places |= as_floats(
+                    {f"{name}_place_{i}": taste[:, i] for i in _PAIR_AXES if i < taste.shape[1]}
+                )
                 traits[f"{name}_rarity"] = profile.counts @ rarity / np.maximum(uses, 1)
                 traits[f"{name}_shared_share"] = np.diff(weighted.indptr) / np.maximum(profile.kept, 1)
                 traits |= {f"{name}_axis_{i}": taste[:, i] for i in _USER_AXES if i < taste.shape[1]}
@@ -59,6 +66,7 @@ class PostFeatures:
 
     def __call__(self, a: Array, b: Array) -> Features:
         found: Features = {}
+        a, b = a.astype(np.intp), b.astype(np.intp)  # NumPy would convert them for each trait.
         for name, trait in self._traits.items():
             found[f"a_{name}"], found[f"b_{name}"] = trait[a], trait[b]
         for name in ("days_first", "days_last"):
@@ -71,13 +79,11 @@ class PostFeatures:
             usual = np.sqrt(found[f"a_{name}_likeness"] * found[f"b_{name}_likeness"])
             found[f"{name}_lift"] = shared["weighted_dot"] / np.maximum(usual, 1e-6)
         for name, taste in self.tastes.items():
-            (mean, spread), of_a, of_b = self._usual[name], taste[a], taste[b]
-            found[f"{name}_taste"] = likeness = dots(of_a, of_b)
+            mean, spread = self._usual[name]
+            found[f"{name}_taste"] = likeness = _pair_dots(taste, a, b)
             found[f"{name}_taste_z"] = (likeness - mean[a]) / spread[a] + (likeness - mean[b]) / spread[b]
-            for axes in _BROAD_AXES:
-                broad_a, broad_b = unit(of_a[:, 1 : 1 + axes]), unit(of_b[:, 1 : 1 + axes])
-                found[f"{name}_broad_taste_{axes}"] = dots(broad_a, broad_b)
-            found |= {f"{name}_place_{i}": of_a[:, i] + of_b[:, i] for i in _PAIR_AXES if i < taste.shape[1]}
+        found |= {name: _pair_dots(taste, a, b) for name, taste in self._broad.items()}
+        found |= {name: place[a] + place[b] for name, place in self._places.items()}
         return as_floats(found)
 
     def busier_first(self, a: Array, b: Array) -> tuple[Array, Array]:
@@ -98,6 +104,17 @@ def dots(left: Array, right: Array) -> Array:
 def unit(rows: Array) -> Array:
     """Rows of length one; rows of zeros stay so."""
     return np.asarray(rows / np.maximum(np.sqrt(dots(rows, rows)), 1e-12)[:, None])
+
+
+@kernel(fastmath=True)
+def _pair_dots(vectors: Array, a: Array, b: Array) -> Array:
+    found = np.zeros(len(a), np.float32)
+    for pair in range(len(a)):
+        of_a, of_b, total = vectors[a[pair]], vectors[b[pair]], np.float32(0)
+        for axis in range(len(of_a)):
+            total += of_a[axis] * of_b[axis]
+        found[pair] = total
+    return found
 
 
 def _mean_and_spread(tastes: Array, others: Array) -> tuple[Array, Array]:

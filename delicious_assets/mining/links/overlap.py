@@ -28,10 +28,9 @@ def overlaps(profile: Profile, weights: Array, a: Array, b: Array) -> dict[str, 
     pairs as the maximum information path does. The last three measure the days between the two saves.
     """
     counts = profile.counts
-    found = np.zeros((len(a), len(_OVERLAPS)))
-    rarity = 1 / profile.users
-    pairs = _longer_first(counts, a, b)
-    _overlaps(counts.indptr, counts.indices, counts.data, weights, profile.times, rarity, *pairs, found)
+    found, pairs = np.empty((len(a), len(_OVERLAPS))), _longer_first(counts, a, b)
+    entries = counts.indptr, counts.indices, counts.data, weights, profile.times
+    _overlaps(*entries, profile.rarity, *pairs, found)
     return dict(zip(_OVERLAPS, found.T, strict=True))
 
 
@@ -64,8 +63,8 @@ def rarest_shared(counts: csr_array, a: Array, b: Array, *, most: int) -> Array:
 
 def _longer_first(matrix: csr_array, a: Array, b: Array) -> tuple[Array, Array, Array]:
     """Each pair's longer row, its shorter row, and an order of pairs that keeps a longer row's together."""
-    lengths = np.diff(matrix.indptr)
-    is_longer = lengths[a] >= lengths[b]
+    starts = matrix.indptr
+    is_longer = starts[a + 1] - starts[a] >= starts[b + 1] - starts[b]
     longer, shorter = np.where(is_longer, a, b).astype(np.int32), np.where(is_longer, b, a).astype(np.int32)
     return longer, shorter, np.argsort(longer)
 
@@ -73,11 +72,12 @@ def _longer_first(matrix: csr_array, a: Array, b: Array) -> tuple[Array, Array, 
 @kernel()
 def _spread(starts: Array, items: Array, user: int, entries: Array) -> None:
     """Note where each item is in the user's row. What other rows left behind lies outside that row."""
-    for entry in range(starts[user], starts[user + 1]):
-        entries[items[entry]] = entry + 1
+    # Unsigned indices spare Numba's test for negative ones.
+    for entry in range(np.uint64(starts[user]), np.uint64(starts[user + 1])):
+        entries[np.uint32(items[entry])] = entry + np.uint64(1)
 
 
-@kernel()
+@kernel(error_model="numpy")
 def _overlaps(
     starts: Array,
     items: Array,
@@ -91,26 +91,31 @@ def _overlaps(
     found: Array,
 ) -> None:
     entries, u = np.zeros(len(rarity), np.int32), -1
+    # Listing the shared entries first spares a branch that cannot be foretold.
+    ours, theirs = np.empty((2, 1), np.uint32)
     for pair in order:
         if longer[pair] != u:
             u = longer[pair]
             _spread(starts, items, u, entries)
-        row = found[pair]
-        row[5] = _NEVER
-        for theirs in range(starts[shorter[pair]], starts[shorter[pair] + 1]):
-            item = items[theirs]
-            ours = entries[item] - 1
-            if starts[u] <= ours < starts[u + 1]:
-                row[0] += 1
-                row[1] += counts[ours] * counts[theirs]
-                row[2] += weights[ours] * weights[theirs]
-                row[3] += rarity[item]
-                row[4] = max(row[4], rarity[item])
-                gap = abs(times[ours] - times[theirs]) if len(times) else _NEVER
-                if gap < _NEVER:
-                    row[5] = min(row[5], gap)
-                    row[6] += 1 / (1 + gap)
-                    row[7] += np.sqrt(rarity[item]) / (1 + gap / 30)
+        first, end, shared = starts[shorter[pair]], starts[shorter[pair] + 1], 0
+        if end - first >= len(ours):
+            ours, theirs = np.empty((2, 2 * (end - first)), np.uint32)
+        low, size = starts[u] + 1, np.uint32(starts[u + 1] - starts[u])
+        for entry in range(np.uint64(first), np.uint64(end)):
+            place = entries[np.uint32(items[entry])]
+            ours[np.uint32(shared)], theirs[np.uint32(shared)] = place - 1, entry
+            shared += np.uint32(place - low) < size
+        dot = weighted = allocation = rarest = same_day = same_month = 0.0
+        least_gap = _NEVER
+        for match in range(shared):
+            i, j = ours[match], theirs[match]
+            rare = rarity[np.uint32(items[j])]
+            dot, weighted = dot + counts[i] * counts[j], weighted + weights[i] * weights[j]
+            allocation, rarest = allocation + rare, max(rarest, rare)
+            if len(times) and (gap := abs(times[i] - times[j])) < _NEVER:
+                least_gap, same_day = min(least_gap, gap), same_day + 1 / (1 + gap)
+                same_month += np.sqrt(rare) / (1 + gap / 30)
+        found[pair] = float(shared), dot, weighted, allocation, rarest, least_gap, same_day, same_month
 
 
 @kernel()
@@ -131,7 +136,7 @@ def _first_shared(
                     break
 
 
-@kernel()
+@kernel(error_model="numpy")
 def _paths(starts: Array, friends: Array, longer: Array, shorter: Array, order: Array, found: Array) -> None:
     entries, theirs, u = np.zeros(len(starts), np.int32), np.zeros(len(starts), np.int32), -1
     for pair in order:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 from scipy.sparse import csr_array, triu
 
 from delicious_assets.errors import TooLittleData
@@ -77,10 +78,15 @@ def match_pairs(
     for reach in _REACHES:
         drawn = np.array([end.near(like, reach, rng) for end, like in zip(ends, wanted, strict=True)])
         new = _number(drawn.min(axis=0), drawn.max(axis=0))
-        is_free = (drawn[0] != drawn[1]) & ~holds(linked, *drawn) & ~np.isin(new, numbers)
+        is_free = (
+            (drawn[0] != drawn[1])
+            & ~holds(linked, *drawn)
+            & ~pl.Series(new).is_in(pl.Series(numbers).implode()).to_numpy()
+        )
         kept = np.flatnonzero(is_free)[np.unique(new[is_free], return_index=True)[1]]
         found, numbers = np.hstack([found, drawn[:, kept]]), np.append(numbers, new[kept])
-        wanted = np.delete(wanted, kept, axis=1)
+        if not (wanted := np.delete(wanted, kept, axis=1)).size:
+            break
     require(len(ties[0]), len(numbers) - len(ties[0]), max(_FEWEST, settings.folds))
     order = rng.permutation(len(numbers))
     return Pairs(found[0, order], found[1, order], order < len(ties[0]))

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -35,13 +36,22 @@ class Profile:
     norms: Array
     """For each user, the Euclidean length of their counts."""
 
+    @cached_property
+    def rarity(self) -> Array:
+        return 1 / self.users
+
     @property
     def is_thinned(self) -> bool:
         return bool((self.kept < self.sizes).any())
 
 
-def read_profile(uses: Rows, codes: pl.DataFrame, *, max_entries: int, is_timed: bool = False) -> Profile:
-    """Encode rows of (user_id, item, uses, and day if timed). `codes` numbers the users from zero."""
+def read_profile(
+    uses: Rows, codes: pl.DataFrame, *, max_entries: int, names: Rows | None = None, is_timed: bool = False
+) -> Profile:
+    """Encode rows of (user_code, item, uses, and day if timed). Items are integers, with `names` or without.
+
+    `codes` gives each user's `code` from zero.
+    """
     sizes, norms = _totals(uses, codes)
     kept = sizes
     if sizes.sum() > max_entries:
@@ -56,19 +66,23 @@ def read_profile(uses: Rows, codes: pl.DataFrame, *, max_entries: int, is_timed:
     )
     entries = sql(
         f"""SELECT code, place, uses::FLOAT AS uses {", day::FLOAT AS day" if is_timed else ""}
-            FROM uses JOIN items USING (item) JOIN codes USING (user_id) ORDER BY code, place""",
+            FROM uses JOIN items USING (item) JOIN codes USING (user_code) ORDER BY code, place""",
         uses=uses,
         items=items,
         codes=codes,
     ).pl()
-    names = sql("SELECT item, users FROM items ORDER BY place", items=items).pl()
+    named = sql(
+        "SELECT name, users FROM items JOIN names n(item, name) USING (item) ORDER BY place",
+        items=items,
+        names=sql("SELECT item, item FROM items", items=items) if names is None else names,
+    ).pl()
     starts = np.searchsorted(entries["code"].to_numpy(), np.arange(len(codes) + 1, dtype=np.int32))
     values, places = (entries[column].to_numpy(writable=True) for column in ("uses", "place"))
     return Profile(
-        names=names["item"].rechunk(),
-        counts=csr_array((values, places, starts.astype(np.int32)), shape=(len(codes), len(names))),
+        names=named["name"].rechunk(),
+        counts=csr_array((values, places, starts.astype(np.int32)), shape=(len(codes), len(named))),
         times=entries["day"].to_numpy(writable=True) if is_timed else np.empty(0, np.float32),
-        users=names["users"].to_numpy(),
+        users=named["users"].to_numpy(),
         sizes=sizes,
         kept=kept,
         norms=norms,
@@ -79,8 +93,9 @@ def _totals(uses: Rows, codes: pl.DataFrame) -> tuple[Array, Array]:
     totals = sql(
         """SELECT coalesce(size, 0) AS size, sqrt(coalesce(squares, 0)) AS norm
            FROM codes LEFT JOIN (
-               SELECT user_id, count(*) AS size, sum(uses::BIGINT * uses) AS squares FROM uses GROUP BY ALL
-           ) USING (user_id) ORDER BY code""",
+               SELECT user_code, count(*) AS size, sum(uses::BIGINT * uses::BIGINT) AS squares
+               FROM uses GROUP BY ALL
+           ) USING (user_code) ORDER BY code""",
         uses=uses,
         codes=codes,
     ).pl()
@@ -98,7 +113,7 @@ def _thin(uses: Rows, users: pl.DataFrame, max_entries: int) -> Query:
     )
     return spill(
         sql(
-            f"""SELECT uses.* FROM uses JOIN users USING (user_id)
+            f"""SELECT uses.* FROM uses JOIN users USING (user_code)
                 WHERE hash(item) / 2 ** 64 * size <= {max(allowance, 1)} * sqrt(uses.uses)""",
             uses=uses,
             users=users,

@@ -5,7 +5,7 @@ import polars as pl
 import pyarrow as pa
 
 from delicious_assets.analysis import Result
-from delicious_assets.engine import Query, spill, union
+from delicious_assets.engine import Query, Shelf
 from delicious_assets.kernels import thread_stream
 from delicious_assets.mining.links.candidates import affordable
 from delicious_assets.mining.links.evaluation import Evaluation
@@ -37,18 +37,17 @@ def suggest_links(evaluation: Evaluation) -> Suggestions:
     blocks = np.array_split(
         np.arange(len(users)), min(len(users), 1 + len(users) * suggester.most // PAIRS_AT_ONCE)
     )
-    parts = []
-    served = 0
+    parts, served = Shelf(), 0
     with serial_libraries():
         for coded in thread_stream(suggester.suggest, blocks):
-            parts.append(spill(suggester.named(coded)))
+            parts.add(suggester.named(coded))
             served += coded["user_id"].n_unique()
     limit = "candidates" if suggester.most >= settings.candidates else "max_candidate_pairs"
     note = (
         f"{served:,} of {len(users):,} users share a bookmark, tag or friend with a candidate. "
         f"Each had at most {suggester.most} candidates scored (links.{limit})."
     )
-    return Suggestions(union(parts), notes={"links": note})
+    return Suggestions(parts.rows(), notes={"links": note})
 
 
 class _Suggester:
@@ -81,21 +80,23 @@ class _Suggester:
     def suggest(self, users: Array) -> pl.DataFrame:
         """These users' suggestions, with codes for names."""
         a, b = self._evidence.candidates(self._known, users, self._known.graph.follows, self.most)
-        reasons = {
-            name: rarest_shared(uses, a, b, most=_REASONS) for name, (uses, _) in self._reasons.items()
-        }
-        has_reason = np.any([shared[:, 0] >= 0 for shared in reasons.values()], axis=0)
-        scores = np.zeros(len(a))
+        has_reason, scores = rarest_shared(self._known.friends, a, b, most=1)[:, 0] >= 0, np.zeros(len(a))
         for has_ties, model in self._models.items():
-            if (chosen := has_reason & (self._has_ties[a] == has_ties)).any():
-                scores[chosen] = self._scorers[model](self._batch(model, a[chosen], b[chosen]))
+            if (chosen := self._has_ties[a] == has_ties).any():
+                batch = self._batch(model, a[chosen], b[chosen])
+                scores[chosen] = self._scorers[model](batch)
+                has_reason[chosen] |= batch.posts["bookmarks_shared"] + batch.posts["tags_shared"] > 0
         # Equal scores keep the order in which the candidates were found, which favours rarer things.
         rank = pl.col("score").rank("ordinal", descending=True).over("user_id")
-        return (
-            pl.DataFrame({"user_id": a, "candidate_id": b, "score": scores} | reasons)
+        best = (
+            pl.DataFrame({"user_id": a, "candidate_id": b, "score": scores})
             .filter(has_reason)
             .with_columns(rank=rank.cast(pl.Int64))
             .filter(pl.col("rank") <= self._evidence.settings.suggestions)
+        )
+        a, b = best["user_id"].to_numpy(), best["candidate_id"].to_numpy()
+        return best.with_columns(
+            **{name: rarest_shared(uses, a, b, most=_REASONS) for name, (uses, _) in self._reasons.items()}
         )
 
     def named(self, coded: pl.DataFrame) -> pl.DataFrame:

@@ -1,6 +1,7 @@
-"""What is popular: the rankings, merged from the monthly counts."""
+"""What is popular: the rankings."""
 
 from delicious_assets.engine import Query, Rows, spill, sql
+from delicious_assets.mining.codes import CODED, Coded
 from delicious_assets.mining.counts import tag_use
 from delicious_assets.mining.popularity import ranking
 from delicious_assets.mining.popularity.settings import PopularitySettings
@@ -31,17 +32,12 @@ def no_tag_has_more_posts_than_exist(tag_popularity: Query, posts: Query) -> Row
     group="what_is_popular/distributions",
     tables=["bookmark_popularity", "tag_popularity"],
     checks=[savers_sum_to_posts, no_tag_has_more_posts_than_exist],
+    inputs=CODED,
 )
 def bookmarks_and_tags(
-    posts: Query,
-    monthly_bookmarks: Query,
-    monthly_tags: Query,
-    user_tags: Query,
-    titles: Query,
-    settings: PopularitySettings,
+    user_tags: Query, titles: Query, settings: PopularitySettings, **coded: Query
 ) -> Tables:
-    savers = ranking.savers(monthly_bookmarks)
-    bookmark_tags = tag_use.bookmark_tags(posts, savers, monthly_tags, top=settings.bookmark_tags)
+    bookmark_tags = tag_use.bookmark_tags(Coded(**coded), top=settings.bookmark_tags)
     return {
         "bookmark_popularity": ranking.bookmark_popularity(bookmark_tags, titles),
         "tag_popularity": ranking.tag_popularity(bookmark_tags, user_tags),

@@ -5,6 +5,7 @@ import polars as pl
 from delicious_assets.analysis import Result, analysis
 from delicious_assets.engine import Query, Rows, sql
 from delicious_assets.mining import counts
+from delicious_assets.mining.codes import code_posts
 from delicious_assets.mining.counts import tag_use
 from delicious_assets.mining.coverage import ACCOUNT_COLUMNS, Coverage
 from delicious_assets.mining.popularity.settings import DEFAULTS, PopularitySettings
@@ -12,11 +13,6 @@ from delicious_assets.mining.popularity.settings import DEFAULTS, PopularitySett
 _NO_FOLLOWS = pl.DataFrame(schema={"fan_id": pl.String, "user_id": pl.String})
 NO_EARLIER_SAVES = pl.DataFrame(schema={"bookmark": pl.String, "users": pl.Int64})
 _NO_TITLES = pl.DataFrame(schema={"bookmark": pl.String, "title": pl.String})
-
-
-def savers(monthly_bookmarks: Rows) -> Query:
-    """Each bookmark's users."""
-    return sql("SELECT bookmark, sum(users)::BIGINT AS users FROM t GROUP BY ALL", t=monthly_bookmarks)
 
 
 def bookmark_popularity(bookmark_tags: tag_use.BookmarkTags, titles: Rows) -> Query:
@@ -161,9 +157,10 @@ def rankings(
 ) -> Rankings:
     """All three rankings at once, for data that fit in memory. Without follows, nobody has a fan."""
     follows = _NO_FOLLOWS if follows is None else follows
-    user_tags, monthly_tags = tag_use.user_tags(posts), counts.monthly_tags(posts)
-    bookmark_tags = tag_use.bookmark_tags(
-        posts, savers(counts.monthly_bookmarks(posts)), monthly_tags, top=settings.bookmark_tags
+    coded = code_posts(posts)
+    user_tags, bookmark_tags = (
+        tag_use.user_tags(coded),
+        tag_use.bookmark_tags(coded, top=settings.bookmark_tags),
     )
     bookmarks = bookmark_popularity(bookmark_tags, _NO_TITLES).pl()
     adoptions = early_adoptions(

@@ -1,6 +1,7 @@
 """Bookmark suggestions."""
 
 from delicious_assets.engine import Query, Rows, sql
+from delicious_assets.mining.codes import CODED, Coded
 from delicious_assets.mining.recommendations.settings import RecommendationSettings
 from delicious_assets.mining.recommendations.suggest import suggest_bookmarks
 from delicious_assets.orchestration import Tables, table_asset, tables_of
@@ -25,8 +26,11 @@ def suggested_bookmarks_beat_the_most_popular(bookmark_suggestion_scores: Query)
     tables=["suggested_bookmarks", "bookmark_suggestion_scores"],
     checks=[suggested_bookmarks_are_not_yet_saved],
     warnings=[suggested_bookmarks_beat_the_most_popular],
+    inputs=CODED,
     is_split=True,
 )
-def recommendations(posts: Query, titles: Query, settings: RecommendationSettings, seed: int) -> Tables:
-    found = suggest_bookmarks(posts, titles, settings=settings, seed=seed)
+def recommendations(
+    posts: Query, titles: Query, settings: RecommendationSettings, seed: int, **coded: Query
+) -> Tables:
+    found = suggest_bookmarks(posts, titles, coded=Coded(**coded), settings=settings, seed=seed)
     return tables_of(found, suggested_bookmarks="bookmarks", bookmark_suggestion_scores="scores")

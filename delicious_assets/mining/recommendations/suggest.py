@@ -7,6 +7,7 @@ from scipy.sparse import csr_array
 from delicious_assets.analysis import Result, analysis, notes
 from delicious_assets.engine import Query, Rows
 from delicious_assets.errors import TooLittleData
+from delicious_assets.mining.codes import Coded, code_posts
 from delicious_assets.mining.interests.comparison import FEWEST_USERS
 from delicious_assets.mining.interests.reasons import NAMED, in_words, listed, sentence
 from delicious_assets.mining.interests.saves import Saves, read_saves
@@ -27,13 +28,21 @@ class SuggestedBookmarks(Result):
 
 @analysis(posts="user_id bookmark tags posted_at", titles="bookmark title")
 def suggest_bookmarks(
-    posts: Rows, titles: Rows | None = None, *, settings: RecommendationSettings = DEFAULTS, seed: int = 0
+    posts: Rows,
+    titles: Rows | None = None,
+    *,
+    coded: Coded | None = None,
+    settings: RecommendationSettings = DEFAULTS,
+    seed: int = 0,
 ) -> SuggestedBookmarks:
     """Rank what similar users saved, and what is being saved now, by weights fitted on earlier posts.
 
-    The last tenth of the posts scores the weights, and has no part in fitting them.
+    The last tenth of the posts scores the weights, and has no part in fitting them. `coded` spares
+    coding the posts.
     """
-    saves = read_saves(posts, titles, max_assignments=settings.max_assignments, seed=seed)
+    saves = read_saves(
+        coded or code_posts(posts), titles, max_assignments=settings.max_assignments, seed=seed
+    )
     if not saves.bookmarks:
         raise TooLittleData("No bookmark was saved by two users.")
     weights, scores = _fitted(saves, settings, seed)
