@@ -15,14 +15,14 @@ from typing import Any, TypeAlias
 from uuid import uuid4
 
 import duckdb
-from polars import DataFrame, LazyFrame, concat
+from polars import DataFrame, LazyFrame, String, concat
 from pydantic import ByteSize, TypeAdapter
 
 # The rest of the budget is for arrays, frames and the interpreter.
 _DUCKDB_SHARE = 0.5
 _DUCKDB_DEFAULT_SHARE = 0.8
-# Files that are read once or twice do not repay dictionaries.
-_SCRATCH_FORMAT = "FORMAT parquet, COMPRESSION lz4_raw, DICTIONARY_SIZE_LIMIT 0"
+PARQUET = "FORMAT parquet, DICTIONARY_SIZE_LIMIT 2048, WRITE_BLOOM_FILTER false"
+"""Trying a dictionary on a column of many values, and a filter for it, would double the time of writing."""
 _RANGE = 20_000
 
 
@@ -66,7 +66,7 @@ class Query:
             relation = connection.sql(text)
             return dict(zip(relation.columns, map(str, relation.types), strict=True))
 
-    def write(self, path: Path, options: str = "FORMAT parquet") -> None:
+    def write(self, path: Path, options: str = PARQUET) -> None:
         """Stream the rows to a file; `options` are those of DuckDB's COPY."""
         with self._bound() as (connection, text):
             connection.execute(f"COPY ({text}) TO {literal(path)} ({options})")
@@ -170,7 +170,7 @@ def spill(rows: Rows) -> Query:
     if active is None:
         return sql("FROM kept", kept=frame(rows))
     path = active.scratch / f"{uuid4().hex}.parquet"
-    sql("FROM kept", kept=rows).write(path, _SCRATCH_FORMAT)
+    sql("FROM kept", kept=rows).write(path)
     return parquet([path])
 
 
@@ -186,7 +186,8 @@ class Shelf:
 
     def add(self, rows: DataFrame) -> None:
         self._held.append(rows)
-        self._bytes += rows.estimated_size()
+        # The estimate leaves out the 16 bytes that point to each text.
+        self._bytes += rows.estimated_size() + 16 * len(rows) * rows.dtypes.count(String)
         if self._bytes > block_bytes():
             self._spilt.append(spill(concat(self._held)))
             self._held, self._bytes = [], 0
@@ -221,7 +222,7 @@ def partitions(rows: Query, key: str, *, size: int) -> Iterator[DataFrame]:
         return
     with TemporaryDirectory(dir=active.scratch) as folder:
         shared_out = sql(f"SELECT *, hash({key}) % {count} AS share FROM given", given=rows)
-        shared_out.write(Path(folder), f"{_SCRATCH_FORMAT}, PARTITION_BY (share)")
+        shared_out.write(Path(folder), f"{PARQUET}, PRESERVE_ORDER false, PARTITION_BY (share)")
         for share in Path(folder).iterdir():
             yield parquet(share.iterdir()).pl()
 

@@ -4,9 +4,11 @@ Kernels release the GIL and run in plain threads. Numba's own parallel loops spi
 short calls, and take far longer to compile.
 """
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from operator import length_hint
 from typing import Any, TypeVar, cast
 
 import numba
@@ -17,6 +19,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_AHEAD = 8
 _SORTED_ALONE = 1_000_000
 
 
@@ -37,15 +40,23 @@ def kernel(**options: Any) -> Callable[[F], F]:
 
 
 def thread_stream(task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """The results in the items' order, on as many threads as Numba may use. Tasks must run no SQL."""
-    items = list(items)
-    threads = min(numba.get_num_threads(), len(items))
+    """The results in the items' order, on as many threads as Numba may use. Tasks must run no SQL.
+
+    Only a few items are taken ahead of the caller, so neither they nor the results pile up.
+    """
+    threads = min(numba.get_num_threads(), length_hint(items, numba.get_num_threads()))
     if threads < 2:
         yield from map(task, items)
         return
     # The cores are taken, so whatever a task would spread over them runs in its own thread.
     with ThreadPoolExecutor(threads, initializer=numba.set_num_threads, initargs=(1,)) as pool:
-        yield from pool.map(task, items)
+        started: deque[Future[Result]] = deque()
+        for item in items:
+            started.append(pool.submit(task, item))
+            if len(started) > _AHEAD * threads:
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()
 
 
 def thread_map(task: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

@@ -72,11 +72,11 @@ def without(rows: csr_array, barred: csr_array) -> csr_array:
 
 def largest(rows: csr_array, most: Array | int) -> csr_array:
     """Each row's largest entries, of which none may be negative. Among equals the first columns stay."""
-    starts, columns, values = _arrays(rows)
+    starts, columns, values = _arrays(rows, np.int32 if rows.dtype == np.int32 else np.float32)
     kept_starts = np.append(0, np.minimum(np.diff(starts), most).cumsum()).astype(np.int32)
     kept_columns, kept_bits = (np.empty(kept_starts[-1], np.int32) for _ in range(2))
     _largest(starts, columns, values.view(np.int32), kept_starts, kept_columns, kept_bits)
-    return _in_order(kept_starts, kept_columns, kept_bits, rows.shape)
+    return _in_order(kept_starts, kept_columns, kept_bits.view(values.dtype), rows.shape)
 
 
 def largest_of_product(left: csr_array, right: csr_array, most: int, *, barred: csr_array) -> csr_array:
@@ -88,11 +88,11 @@ def largest_of_product(left: csr_array, right: csr_array, most: int, *, barred: 
     _largest_of_product(
         _arrays(left), _arrays(right), _arrays(barred), most, sums, met, starts, columns, bits
     )
-    return _in_order(starts, columns[: starts[-1]], bits[: starts[-1]], (height, width))
+    return _in_order(starts, columns[: starts[-1]], bits[: starts[-1]].view(np.float32), (height, width))
 
 
-def _in_order(starts: Array, columns: Array, bits: Array, shape: tuple[int, int]) -> csr_array:
-    found = csr_array((bits.view(np.float32), columns, starts), shape=shape)
+def _in_order(starts: Array, columns: Array, values: Array, shape: tuple[int, int]) -> csr_array:
+    found = csr_array((values, columns, starts), shape=shape)
     found.sort_indices()
     return found
 
@@ -136,10 +136,10 @@ def overlap(left: csr_array, a: Array, right: csr_array, b: Array, *, leaders: i
     return found
 
 
-def _arrays(rows: csr_array) -> _Rows:
+def _arrays(rows: csr_array, kind: type = np.float32) -> _Rows:
     """Always of the same types, so that each kernel is compiled once."""
     starts, columns = (np.require(part, np.int32, ("C", "W")) for part in (rows.indptr, rows.indices))
-    return starts, columns, np.require(rows.data, np.float32, ("C", "W"))
+    return starts, columns, np.require(rows.data, kind, ("C", "W"))
 
 
 @kernel()

@@ -42,11 +42,13 @@ def table_asset(
     side_files: Sequence[str] = (),
     code: Sequence[str] = (),
     is_split: bool = False,
+    is_live: bool = False,
 ) -> Callable[[Callable[..., Any]], dg.AssetsDefinition]:
     """Declare assets that are recomputed only when their code, settings or inputs change.
 
     The function's parameters name its input tables. It may also take any settings section, by annotating a
-    parameter with its class, and `seed`, `study`, `cache` and, in a monthly asset, `months`.
+    parameter with its class, and `seed`, `study`, `cache`, a `memo` of work on `posts` and, in a
+    monthly asset, `months`.
 
     group: its box in the lineage, as `question/name`. `--only` takes either part. The UI cuts a part
         of over 17 letters short.
@@ -61,6 +63,7 @@ def table_asset(
     side_files: files that it writes in the study's folder.
     code: modules that it runs without importing them.
     is_split: whether a cluster's workers share its `engine.by_ranges`. Each repeats what comes before that.
+    is_live: whether a moderator needs it now. `--only live` selects such steps, and the sensor runs them first.
     """
 
     def declare(compute: Callable[..., Any]) -> dg.AssetsDefinition:
@@ -79,6 +82,7 @@ def table_asset(
             side_files=tuple(side_files),
             code=(compute.__module__, *code),
             is_split=is_split,
+            is_live=is_live,
         )
         STEP_OF_TABLE.update(dict.fromkeys(made, step))
         return multi_asset(step)

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from delicious_assets.engine import RUN_PIECES, Pieces, Query, Rows, parquet, sql
 from delicious_assets.errors import TooLittleData
+from delicious_assets.orchestration.memo import StudyMemo
 from delicious_assets.orchestration.result_cache import ResultCache
 from delicious_assets.orchestration.step import Step, TableResult, parameters
 from delicious_assets.settings.model import Settings, section_name
@@ -120,16 +121,18 @@ def _compute(
             return study.store.scan(name, {k: part for k, part in inputs[name].parts.items() if k in keys})
         return study.store.view(name, inputs[name])
 
-    cache = ResultCache(step, study)
-    extras = {"study": study, "cache": cache, "months": keys} | _settings_for(step, study.settings, read)
+    cache, memo = ResultCache(step, study), StudyMemo(step, study, inputs.get("posts"))
+    extras = {"study": study, "cache": cache, "memo": memo, "months": keys}
+    extras |= _settings_for(step, study.settings, read)
     own = parameters(step.compute)
     for_checks = {name for check in step.checks for name in parameters(check.offenders)} - set(own)
     arguments: dict[str, Any] = {name: rows(name) for name in inputs if name not in for_checks}
     try:
         results = step.compute(**arguments, **{name: extras[name] for name in own if name in extras})
     except TooLittleData as why:
-        return {name: TableResult(None, str(why)) for name in step.tables}
+        results = {name: TableResult(None, str(why)) for name in step.tables}
     cache.drop_unused()
+    memo.drop_unused()
     if not isinstance(results, Mapping):
         results = {step.tables[0]: results}
     return {n: r if isinstance(r := results[n], TableResult) else TableResult(r, None) for n in step.tables}

@@ -74,6 +74,7 @@ class Step:
     side_files: tuple[str, ...]
     code: tuple[str, ...]
     is_split: bool
+    is_live: bool
 
     @property
     def name(self) -> str:

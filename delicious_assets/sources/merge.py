@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping
 from itertools import combinations
 from pathlib import Path
 
-from delicious_assets.engine import Query, Rows, file_literal, literal, parquet, sql
+from delicious_assets.engine import Query, Rows, file_literal, literal, parquet, spill, sql
 from delicious_assets.errors import InputError
 from delicious_assets.sources.records import Parsed
 
@@ -35,6 +35,11 @@ def public_posts(folders: Iterable[Path], private: Query | None) -> Query:
         if private
         else posts
     )
+
+
+def withdrawn_posts(folders: Iterable[Path], private: Query) -> Query:
+    """The others: public in their own source, and private in another."""
+    return sql(f"FROM posts SEMI JOIN private ON key = {KEY}", posts=files(folders, "posts"), private=private)
 
 
 def _refuse_mixed_sites(accounts: Mapping[Path, Parsed]) -> None:
@@ -156,24 +161,26 @@ def merge_titles(folders: Collection[Path], private: Query | None) -> Query:
     )
 
 
-def overlap(largest: Rows, others: Rows) -> Query:
-    """The merged posts that stand in more than one source, each of which holds a post once.
+def copies(largest: Rows, others: Rows) -> Query:
+    """The posts that stand in more than one source, each of which holds a post once.
 
     Only the smaller sources' keys are held in memory, and those as hashes. A chance collision
     lets through a post that merges with nothing.
     """
-    return merge_posts(
-        sql(
-            """WITH keys AS MATERIALIZED (
-                   SELECT hash(user_id, bookmark) AS key, count(*) AS copies FROM others GROUP BY ALL
-               ), shared AS MATERIALIZED (
-                   SELECT key FROM keys WHERE copies > 1
-                   UNION SELECT key FROM largest JOIN keys ON key = hash(user_id, bookmark)
-               )
-               FROM (FROM largest UNION ALL FROM others) SEMI JOIN shared ON key = hash(user_id, bookmark)""",
-            largest=largest,
-            others=others,
-        )
+    shared = sql(
+        """WITH keys AS MATERIALIZED (
+               SELECT hash(user_id, bookmark) AS key, count(*) AS copies FROM others GROUP BY ALL
+           )
+           SELECT key FROM keys WHERE copies > 1
+           UNION SELECT key FROM largest JOIN keys ON key = hash(user_id, bookmark)""",
+        largest=largest,
+        others=others,
+    )
+    return sql(
+        "FROM (FROM largest UNION ALL FROM others) SEMI JOIN shared ON key = hash(user_id, bookmark)",
+        largest=largest,
+        others=others,
+        shared=spill(shared),
     )
 
 

@@ -55,8 +55,7 @@ def write(
         "rejected": _rejected(judged, key),
     }
     for name, rows in tables.items():
-        # Titles are as many as the rows, and seldom repeat.
-        rows.write(folder / f"{name}.parquet", rules.QUICKLY if name == "titles" else "FORMAT parquet")
+        rows.write(folder / f"{name}.parquet")
 
 
 def _rows(judged: Sequence[Judged]) -> Query:

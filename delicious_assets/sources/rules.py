@@ -28,7 +28,6 @@ _OPTIONAL = {
     **dict.fromkeys(["tags", "private_tags", "more_links"], "VARCHAR[]"),
     **{"row": "BIGINT", "is_private": "BOOLEAN", "is_mutual": "BOOLEAN"},
 }
-QUICKLY = "FORMAT parquet, COMPRESSION lz4_raw, DICTIONARY_SIZE_LIMIT 0"
 _UNREADABLE = "unreadable time"
 _WAY_OUT = {
     "unknown time zone": "Write zones as +02:00 or Europe/Madrid, or use --set columns.ignore=NAME",
@@ -177,7 +176,7 @@ def _with_spelt_times(path: Path, part: Part, parser: TimeParser, now: datetime)
 
 def _write(rows: Query, path: Path) -> pl.DataFrame:
     """Write the judged rows, and count them."""
-    rows.write(path, QUICKLY)
+    rows.write(path)
     return sql(
         f"""
         SELECT verdict, count(*) AS rows, min(micros) AS earliest, count(spelt) AS spelt,

@@ -14,7 +14,7 @@ from uuid import uuid4
 
 from pydantic import ValidationError
 
-from delicious_assets.engine import Query, Rows, literal, parquet, sql
+from delicious_assets.engine import PARQUET, Query, Rows, literal, parquet, sql
 from delicious_assets.errors import InputError
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.files import Hashes, fingerprint, flush, read_json, write_text
@@ -24,8 +24,6 @@ from delicious_assets.store.schema_check import value_tests
 
 FORMAT = 1
 
-# Trying a dictionary on a column of many values, and filtering by it, would double the time of writing.
-_PARQUET = "FORMAT parquet, DICTIONARY_SIZE_LIMIT 2048, WRITE_BLOOM_FILTER false"
 # Nothing else is ever deleted: the folder may have held someone's own files before it was a study.
 _OURS = re.compile(r"(all|\d{4}-\d\d)\.[0-9a-f]{12}\.parquet|\.[0-9a-f]{32}\.draft")
 
@@ -166,11 +164,13 @@ class Store:
         order = f"ORDER BY {table.order}" if table.order and not table.is_monthly else ""
         typed = sql(f"FROM (SELECT {columns} FROM given) {order}", given=rows)
         if table.is_monthly:
-            typed.write(draft, f"{_PARQUET}, PARTITION_BY (month), WRITE_PARTITION_COLUMNS")
+            typed.write(
+                draft, f"{PARQUET}, PRESERVE_ORDER false, PARTITION_BY (month), WRITE_PARTITION_COLUMNS"
+            )
             drafts = {folder.name.removeprefix("month="): _one_file(folder) for folder in draft.iterdir()}
         else:
             drafts = {WHOLE: draft / "rows.parquet"}
-            typed.write(drafts[WHOLE], f"{_PARQUET}, ROW_GROUP_SIZE {table.row_group}")
+            typed.write(drafts[WHOLE], f"{PARQUET}, ROW_GROUP_SIZE {table.row_group}")
         if strays := drafts.keys() - set(keys):
             raise ValueError(f"{table.name}: rows for months that were not asked for: {sorted(strays)}")
         sums, faults = _survey(table, parquet(drafts.values())) if drafts else ({}, [])
@@ -205,7 +205,7 @@ def _one_file(folder: Path) -> Path:
     pieces = sorted(folder.iterdir())
     if len(pieces) == 1:
         return pieces[0]
-    parquet(pieces).write(folder / "joined.parquet", _PARQUET)
+    parquet(pieces).write(folder / "joined.parquet")
     return folder / "joined.parquet"
 
 

@@ -11,9 +11,10 @@ from delicious_assets.errors import TooLittleData
 from delicious_assets.semantics.focus.selection import tag_posts
 from delicious_assets.semantics.measures.measured import measure, network_tables
 from delicious_assets.semantics.topics.leiden import find_topics
+from delicious_assets.semantics.topics.pairs import tag_pairs
 from delicious_assets.semantics.topics.related import related_tags
 from delicious_assets.semantics.topics.tag_map import neighbourhood_map
-from delicious_assets.semantics.topics.vocabulary import merge_pairs, tag_pairs
+from delicious_assets.semantics.topics.vocabulary import merge_pairs
 from delicious_assets_tests.semantics.made import draws, popularity, posts_frame
 
 CUT_DOWN = {"core_tags": 40, "exact_pairs": 10, "profile_tags": 6}

@@ -1,52 +1,33 @@
 """The company of every tag: who is in it most, and how it grew."""
 
+import numpy as np
 import polars as pl
 
-from delicious_assets.engine import Query, Rows, partitions, spill, sql, union
-
-_BYTES_A_PAIR = 2 * 24
+from delicious_assets.engine import Query, Rows, Shelf, spill, sql
+from delicious_assets.lexicon import Lexicon
+from delicious_assets.mining.codes.counting import counted
+from delicious_assets.months import months_of
+from delicious_assets.semantics.topics.pairs import company
+from delicious_assets.sparse import largest, row_of_entries
 
 
 def tag_company(pairs: Rows, monthly_tags: Rows, popularity: Rows, *, most: int) -> tuple[Query, Query]:
-    """The rows of `tag_neighbours` and `tag_months`. Pairs are summed as integers, some tags at a time."""
-    tags = sql("SELECT tag, posts FROM t ORDER BY tag", t=popularity).pl().rechunk()
-    months = sql("SELECT DISTINCT month FROM t ORDER BY month", t=monthly_tags).pl()
-    # A tag's own posts travel with its pairs, as a pair with itself.
-    coded = sql(
-        """SELECT code, other, serial, posts::INTEGER AS posts FROM (
-               SELECT unnest([a.code, b.code]) AS code, unnest([b.code, a.code]) AS other, serial, posts
-               FROM pairs JOIN serials USING (month)
-               JOIN codes a ON a.tag = tag_a JOIN codes b ON b.tag = tag_b
-               UNION ALL SELECT code, code, serial, posts
-               FROM uses JOIN codes USING (tag) JOIN serials USING (month))""",
-        pairs=pairs,
+    """The rows of `tag_neighbours` and `tag_months`."""
+    tags = sql("SELECT tag, posts FROM t ORDER BY tag", t=popularity).pl().rechunk().with_row_index("code")
+    months = pl.Series("month", months_of(monthly_tags), pl.String).to_frame().with_row_index("code")
+    neighbours, met = Shelf(), Shelf()
+    for shared, firsts in company(pairs, Lexicon(tags, "tag"), Lexicon(months, "month"), among=len(tags)):
+        closest = largest(shared, most)
+        others = tags[closest.indices].select(neighbour="tag", neighbour_posts="posts")
+        neighbours.add(
+            others.with_columns(tag=tags["tag"].gather(row_of_entries(closest)), posts=closest.data)
+        )
+        new = counted(row_of_entries(shared).astype(np.int64) << 32 | firsts, (len(tags), len(months)))
+        names = {"tag": tags["tag"].gather(row_of_entries(new)), "month": months["month"].gather(new.indices)}
+        met.add(pl.DataFrame(names).with_columns(count=new.data.astype(np.int32)))
+    growth = sql(
+        "SELECT tag, month, posts, coalesce(count, 0) AS new_neighbours FROM uses LEFT JOIN met USING (tag, month)",
         uses=monthly_tags,
-        codes=tags.select("tag").with_row_index("code"),
-        serials=months.with_row_index("serial"),
+        met=met.rows(),
     )
-    is_own, tag = pl.col("code") == pl.col("other"), pl.lit(tags["tag"])
-    neighbours, growth = [], []
-    size = sql("SELECT count(*) FROM pairs", pairs=pairs).value() * _BYTES_A_PAIR
-    for part in partitions(coded, "code", size=size):
-        summed = part.filter(~is_own).group_by("code", "other").agg(pl.sum("posts"), pl.min("serial"))
-        ranked = summed.sort("code", -pl.col("posts"), "other")
-        closest = ranked.filter(pl.int_range(pl.len()).over("code") < most).select(
-            "posts",
-            tag=tag.gather("code"),
-            neighbour=tag.gather("other"),
-            neighbour_posts=pl.lit(tags["posts"]).gather("other"),
-        )
-        met = summed.group_by("code", "serial").len()
-        own = (
-            part.filter(is_own)
-            .join(met, on=["code", "serial"], how="left")
-            .select(
-                tag.gather("code"),
-                pl.lit(months["month"]).gather("serial"),
-                "posts",
-                new_neighbours=pl.col("len").fill_null(0),
-            )
-        )
-        neighbours.append(spill(closest))
-        growth.append(spill(own))
-    return union(neighbours), union(growth)
+    return neighbours.rows(), spill(growth)

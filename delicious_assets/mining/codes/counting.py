@@ -22,13 +22,16 @@ def pair_counts(pairs: Query, row: str, column: str, shape: tuple[int, int]) -> 
     """Matrices of the whole shape, each with some of the rows filled. `row` and `column` are SQL."""
     keys = sql(f"SELECT ({row})::BIGINT << 32 | ({column}) AS pair FROM pairs", pairs=pairs)
     for part in partitions(keys, "pair >> 32", size=row_count(pairs) * _BYTES_A_PAIR):
-        ordered = part.drop_in_place("pair").to_numpy(writable=True)
-        sort_in_place(ordered)
-        size = np.count_nonzero(ordered[1:] != ordered[:-1]) + bool(len(ordered))
-        counts, columns = np.zeros(size, np.float32), np.empty(size, np.int32)
-        _runs(ordered, starts := np.zeros(shape[0] + 1, np.int32), columns, counts)
-        del ordered
-        yield csr_array((counts, columns, starts.cumsum(dtype=np.int32)), shape=shape)
+        yield counted(part.drop_in_place("pair").to_numpy(writable=True), shape)
+
+
+def counted(keys: Array, shape: tuple[int, int]) -> csr_array:
+    """How often each `row << 32 | column` occurs among the keys, which are sorted in place."""
+    sort_in_place(keys)
+    size = np.count_nonzero(keys[1:] != keys[:-1]) + bool(len(keys))
+    counts, columns = np.empty(size, np.float32), np.empty(size, np.int32)
+    _runs(keys, sizes := np.zeros(shape[0] + 1, np.int32), columns, counts)
+    return csr_array((counts, columns, sizes.cumsum(dtype=np.int32)), shape=shape)
 
 
 def count_matrix(pairs: Query, row: str, column: str, shape: tuple[int, int]) -> csr_array:

@@ -4,6 +4,7 @@ from delicious_assets.engine import Query, Rows, sql
 from delicious_assets.mining import collusion
 from delicious_assets.mining.collusion import close
 from delicious_assets.mining.collusion.settings import CollusionSettings
+from delicious_assets.months import Memo
 from delicious_assets.orchestration import Tables, table_asset, tables_of
 
 
@@ -55,18 +56,22 @@ def collusion_search(
     posts: Query,
     monthly_jaccard: Query,
     close_posts: Query,
+    monthly_activity: Query,
     follows: Query,
     accounts: Query,
     titles: Query,
     settings: CollusionSettings,
+    memo: Memo,
 ) -> Tables:
     found = collusion.find_collusion(
         posts,
         monthly_jaccard,
         close_posts,
+        activity=monthly_activity,
         follows=follows,
         accounts=accounts,
         titles=titles,
+        memo=memo,
         settings=settings,
     )
     return tables_of(

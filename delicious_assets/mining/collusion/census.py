@@ -1,11 +1,12 @@
 """Who was active when."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from delicious_assets.engine import Query, Rows, spill, sql
+from delicious_assets.engine import Query, Rows, sql
 from delicious_assets.mining.collusion.months import Integers
 
 SERIAL = "12 * month[:4]::BIGINT + month[6:]::BIGINT"
@@ -22,12 +23,15 @@ class Census:
     """month, serial, accounts and posts, in order."""
 
     def codes(self, ids: pl.Series) -> Integers:
-        return self.users["user_id"].search_sorted(ids).to_numpy().astype(np.int64)
+        return ids.cast(self._ids).to_physical().to_numpy().astype(np.int64)
+
+    @cached_property
+    def _ids(self) -> pl.Enum:
+        return pl.Enum(self.users["user_id"])
 
 
-def take_census(posts: Rows) -> Census:
-    counts = sql("SELECT user_id, month, count(*) AS posts FROM posts GROUP BY ALL", posts=posts)
-    activity = spill(sql(f"SELECT *, {SERIAL} AS serial FROM counts", counts=counts))
+def take_census(monthly_activity: Rows) -> Census:
+    activity = sql(f"SELECT *, {SERIAL} AS serial FROM counts", counts=monthly_activity)
     users = sql(
         """SELECT user_id, sum(posts)::BIGINT AS posts, min(serial) AS first, max(serial) AS last
         FROM t GROUP BY user_id""",

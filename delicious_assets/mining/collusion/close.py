@@ -1,18 +1,21 @@
 """Each month's posts that could be co-shares, with all that the null model needs to know about them."""
 
+from itertools import chain
+
 import numpy as np
 import polars as pl
 
-from delicious_assets.engine import Query, Rows, has_column, spill, sql, union
+from delicious_assets.engine import Query, Rows, Shelf, has_column, sql
+from delicious_assets.lexicon import encode
 from delicious_assets.mining.collusion.co_shares import DAY, HOUR, SECOND, neighbours
-from delicious_assets.mining.collusion.months import Codes, Integers, Mask, encode, map_frames
+from delicious_assets.mining.collusion.months import Codes, Integers, Mask
 from delicious_assets.mining.collusion.settings import DEFAULTS, CollusionSettings
+from delicious_assets.months import map_frames
 
 # So many other posts within ten minutes on either side are an import, or a script's backlog.
 _BULK_POSTS, _BULK_WINDOW = 20, 600 * SECOND
 # A clock's tick holds unrelated posts by several accounts, and this part of all those in its hour of the day.
 _TICK_ACCOUNTS, _TICK_SHARE = 3, 0.2
-_ROWS_HELD = 1_000_000
 PERIODS = ("hour", "day", "month")
 _COUNTS = [f"{whose}{period}_posts" for whose in ("user_", "") for period in PERIODS]
 _SCHEMA = pl.Schema(
@@ -39,13 +42,8 @@ def close_posts(posts: Rows, *, settings: CollusionSettings = DEFAULTS) -> Query
         f"SELECT month, user_id, bookmark, posted_at, {tag_set} AS tag_set FROM posts",
         posts=posts,
     )
-    parts, held = [], [_SCHEMA.to_frame()]
-    for month in map_frames(lambda month: _close(month, settings.crowd), rows):
-        held.append(month)
-        if sum(map(len, held)) > _ROWS_HELD:
-            parts.append(spill(pl.concat(held)))
-            held = held[:1]
-    return union([*parts, pl.concat(held)])
+    months = map_frames(lambda month: _close(month, settings.crowd), rows)
+    return Shelf(chain([_SCHEMA.to_frame()], months)).rows()
 
 
 def _close(posts: pl.DataFrame, crowd: int) -> pl.DataFrame:

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from delicious_assets.engine import Rows, sql
+from delicious_assets.engine import Query, Rows, spill, sql
 from delicious_assets.mining.collusion.census import SERIAL, Census
 from delicious_assets.mining.collusion.co_shares import DAY, HOUR, SECOND
 from delicious_assets.mining.collusion.seams import SEAM_DAYS
@@ -64,29 +64,29 @@ def shared_taste(posts: Rows, census: Census, pairs: pl.DataFrame) -> pl.DataFra
 
 def median_gaps(posts: Rows, close: Rows, pairs: pl.DataFrame) -> pl.DataFrame:
     """Pair and median_gap_seconds, over all that could be evidence. `pairs` has pair, quieter and busier."""
+    saves = sql("SELECT user_id, bookmark, hash(bookmark) AS item, month, posted_at FROM t", t=posts)
+    uses = sql(
+        "SELECT user_id, bookmark, tag_set AS item, month, posted_at FROM t WHERE item IS NOT NULL", t=close
+    )
     return sql(
-        f"""
-        WITH {_MEMBERS}, saves AS MATERIALIZED (
-            SELECT user_id, bookmark, month, epoch_us(posted_at) AS time
-            FROM posts SEMI JOIN members USING (user_id)
-        ), uses AS MATERIALIZED (
-            SELECT user_id, bookmark, tag_set, epoch_us(posted_at) AS time
-            FROM close SEMI JOIN members USING (user_id) WHERE tag_set IS NOT NULL
-        )
-        SELECT pair, quantile_disc(gap, 0.5) / {SECOND} AS median_gap_seconds FROM (
-            SELECT pair, abs(x.time - y.time) AS gap
-            FROM pairs JOIN saves x ON x.user_id = quieter
-            JOIN saves y ON y.user_id = busier AND y.bookmark = x.bookmark
-            WHERE x.month = y.month OR gap <= {SEAM_DAYS * DAY}
-            UNION ALL
-            SELECT pair, abs(x.time - y.time) AS gap
-            FROM pairs JOIN uses x ON x.user_id = quieter
-            JOIN uses y ON y.user_id = busier AND y.tag_set = x.tag_set
-            WHERE gap <= {HOUR} AND x.bookmark <> y.bookmark
-        )
-        GROUP BY pair
-        """,
-        posts=posts,
-        close=close,
-        pairs=pairs,
+        f"""SELECT pair, quantile_disc(gap, 0.5) / {SECOND} AS median_gap_seconds FROM (
+                FROM by_bookmark WHERE is_same AND (is_one_month OR gap <= {SEAM_DAYS * DAY})
+                UNION ALL FROM by_tags WHERE NOT is_same AND gap <= {HOUR}
+            ) GROUP BY pair""",
+        by_bookmark=_in_common(saves, pairs),
+        by_tags=_in_common(uses, pairs),
     ).pl()
+
+
+def _in_common(posts: Query, pairs: pl.DataFrame) -> Query:
+    """Each two posts of one item by a pair. Left to itself, DuckDB would pair all savers of an item first."""
+    quieter = sql(
+        "SELECT pair, busier, posts.* FROM posts JOIN pairs ON user_id = quieter", posts=posts, pairs=pairs
+    )
+    return sql(
+        """SELECT pair, abs(epoch_us(x.posted_at) - epoch_us(y.posted_at)) AS gap,
+                  x.bookmark = y.bookmark AS is_same, x.month = y.month AS is_one_month
+           FROM posts y JOIN quieter x ON y.user_id = busier AND y.item = x.item""",
+        posts=posts,
+        quieter=spill(quieter),
+    )

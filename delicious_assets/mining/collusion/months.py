@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeAlias, TypeVar
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from delicious_assets.engine import Query, Rows, block_bytes, literal, sql
+from delicious_assets.engine import Rows, sql
 from delicious_assets.errors import InputError
-from delicious_assets.kernels import thread_map
+from delicious_assets.lexicon import encode, encode_in_order
+from delicious_assets.months import map_frames
 
 Codes: TypeAlias = NDArray[np.int32]
 Integers: TypeAlias = NDArray[np.int64]
@@ -20,7 +22,6 @@ Lists: TypeAlias = tuple[Integers, Codes]
 """List i is `items[starts[i] : starts[i + 1]]`, in rising order."""
 Result = TypeVar("Result")
 
-_BYTES_PER_POST = 256
 _SWEPT_SHARE = 0.1
 _SWEEPER_TIMES = 5
 
@@ -34,14 +35,22 @@ class Month:
     """Each user's id."""
     posts: Integers
     """Each user's number of posts, unshared bookmarks included."""
-    savers: Lists
-    """The users of each shared bookmark."""
     saved: Lists
     """The shared bookmarks of each user."""
 
-    @property
+    @cached_property
     def popularity(self) -> Integers:
-        return np.diff(self.savers[0])
+        return np.bincount(self.saved[1])
+
+    @cached_property
+    def savers(self) -> Lists:
+        """The users of each shared bookmark."""
+        from scipy.sparse import csr_array
+
+        starts, bookmarks = self.saved
+        shape = len(self.users), len(self.popularity)
+        by_bookmark = csr_array((np.ones(len(bookmarks), np.bool_), bookmarks, starts), shape=shape).tocsc()
+        return by_bookmark.indptr.astype(np.int64), by_bookmark.indices.astype(np.int32)
 
     def is_swept(self, a: Integers, b: Integers) -> Mask:
         """Whether the busier user of each pair sweeps the site, which says nothing about the quieter.
@@ -65,31 +74,6 @@ def map_months(task: Callable[[Month], Result], posts: Rows) -> Iterator[Result]
     return map_frames(lambda rows: task(_index(rows)), saves)
 
 
-def map_frames(task: Callable[[pl.DataFrame], Result], posts: Query) -> Iterator[Result]:
-    """Run a task on each month's rows, in order, reading as many months as fit a block (one at least)."""
-    sizes = sql("SELECT month, count(*) AS posts FROM posts GROUP BY month ORDER BY month", posts=posts).pl()
-    batch = pl.col("posts").cum_sum() // max(block_bytes() // _BYTES_PER_POST, 1)
-    for (names,) in sizes.group_by(batch, maintain_order=True).agg("month").select("month").rows():
-        span = f"{literal(names[0])} AND {literal(names[-1])}"
-        months = sql(f"FROM posts WHERE month BETWEEN {span}", posts=posts).pl().partition_by("month")
-        yield from thread_map(task, sorted(months, key=lambda rows: rows["month"][0]))
-        del months  # Or two batches would be in memory at once.
-
-
-def encode(values: pl.Series) -> Codes:
-    """Equal values get equal numbers, from 0 up and in no particular order."""
-    codes: Codes = values.to_arrow().dictionary_encode().indices.to_numpy()
-    return codes
-
-
-def encode_in_order(values: pl.Series) -> tuple[pl.Series, Codes]:
-    """The distinct values, sorted, and each value's place among them."""
-    encoded = values.to_arrow().dictionary_encode()
-    distinct = pl.Series(values.name, encoded.dictionary)
-    places = (distinct.rank("ordinal") - 1).cast(pl.Int32).to_numpy()
-    return distinct.sort(), places[encoded.indices.to_numpy()]
-
-
 def _index(posts: pl.DataFrame) -> Month:
     from scipy.sparse import coo_array
 
@@ -107,11 +91,6 @@ def _index(posts: pl.DataFrame) -> Month:
     by_user = coo_array((np.ones(len(cells[0]), np.bool_), cells), shape=(len(ids), len(shared))).tocsr()
     if by_user.nnz < len(cells[0]):
         raise InputError(f"A user has two posts of one bookmark in {name}. Keep one row for each.")
-    by_bookmark = by_user.tocsc()
     return Month(
-        name,
-        ids,
-        np.bincount(user),
-        savers=(by_bookmark.indptr.astype(np.int64), by_bookmark.indices.astype(np.int32)),
-        saved=(by_user.indptr.astype(np.int64), by_user.indices.astype(np.int32)),
+        name, ids, np.bincount(user), (by_user.indptr.astype(np.int64), by_user.indices.astype(np.int32))
     )

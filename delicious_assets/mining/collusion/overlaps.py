@@ -1,17 +1,22 @@
 """The time scale of months: what pairs share in each month."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from delicious_assets.engine import Rows, sql
+from delicious_assets.kernels import thread_stream
 from delicious_assets.mining.collusion.census import Census
-from delicious_assets.mining.collusion.chance import fit_chance
+from delicious_assets.mining.collusion.chance import Chance, fit_chance
 from delicious_assets.mining.collusion.counting import count_shared
 from delicious_assets.mining.collusion.months import Floats, Integers, Month, map_months
 from delicious_assets.mining.collusion.settings import CollusionSettings
 from delicious_assets.mining.collusion.significance import Period
+from delicious_assets.months import Memo, Need, Piece, during
+
+_INDEX = ("users", "posts", "starts", "saved", "level", "overlap")
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,32 +33,38 @@ def monthly_candidates(
     monthly: Rows, census: Census, settings: CollusionSettings
 ) -> tuple[pl.DataFrame, int]:
     """The pairs (a, b) to score, those listed often enough to be flagged first, and how many exist."""
-    chosen = sql(
+    totals = sql(
         f"""
-        SELECT x.code::BIGINT AS a, y.code::BIGINT AS b, count(*) OVER () AS candidates
+        -- Whole numbers add up to the same in any order.
+        SELECT x.code::BIGINT AS a, y.code::BIGINT AS b, count(*) >= {settings.min_months:d} AS is_often,
+            sum((1000 * surprise)::BIGINT)::BIGINT AS total
         FROM monthly JOIN users x ON x.user_id = user_a JOIN users y ON y.user_id = user_b
         GROUP BY a, b
-        -- Whole numbers add up to the same in any order.
-        ORDER BY count(*) >= {settings.min_months:d} DESC, sum((1000 * surprise)::BIGINT) DESC, a, b
-        LIMIT {settings.max_pairs:d}
         """,
         monthly=monthly,
-        users=census.users,
-    ).pl()
-    return chosen.select("a", "b"), chosen["candidates"][0] if len(chosen) else 0
+        users=census.users.select("user_id", "code"),
+    )
+    chosen, count = sql("FROM totals LIMIT 0", totals=totals).pl(), 0
+    for batch in totals.batches():
+        chosen, count = pl.concat([chosen, batch]), count + len(batch)
+        if len(chosen) > settings.max_pairs:
+            by = ["is_often", "total", "a", "b"]
+            chosen = chosen.top_k(settings.max_pairs, by=by, reverse=[False, False, True, True])
+    return chosen.select("a", "b"), count
 
 
-def recount(posts: Rows, census: Census, a: Integers, b: Integers, *, crowd: int) -> Overlaps:
+def recount(posts: Rows, census: Census, a: Integers, b: Integers, memo: Memo, *, crowd: int) -> Overlaps:
     """A month may leave a pair out of its list, so the chosen pairs are counted again in every month."""
 
-    def count(month: Month) -> tuple[Period, Floats, Integers, Integers, int]:
+    def count(indexed: tuple[Month, Chance]) -> tuple[Period, Floats, Integers, Integers, int]:
+        month, chance = indexed
         place = np.full(len(census.users), -1)
         place[census.codes(month.users)] = np.arange(len(month.users))
         pairs = np.flatnonzero((place[a] >= 0) & (place[b] >= 0))
         x, y = place[a[pairs]], place[b[pairs]]
         shared, uncrowded = count_shared(month, x, y, crowd=crowd)
         expected, quieter = (
-            fit_chance(month, crowd=crowd).expected(x, y),
+            chance.expected(x, y),
             np.minimum(month.posts[x], month.posts[y]),
         )
         period = Period(
@@ -68,7 +79,9 @@ def recount(posts: Rows, census: Census, a: Integers, b: Integers, *, crowd: int
     shared, shared_months, uncrowded = np.zeros((3, len(a)), np.int64)
     jaccard, expected = np.zeros((2, len(a)))
     periods, crowded_bookmarks = [], 0
-    for period, by_chance, both, either, crowded in map_months(count, posts):
+    for period, by_chance, both, either, crowded in thread_stream(
+        count, _indexes(posts, census, crowd, memo)
+    ):
         shared[period.pairs] += both
         shared_months[period.pairs] += both > 0
         jaccard[period.pairs] += both / either
@@ -84,3 +97,19 @@ def recount(posts: Rows, census: Census, a: Integers, b: Integers, *, crowd: int
         "expected": expected,
     }
     return Overlaps(periods, pl.DataFrame(totals), crowded_bookmarks)
+
+
+def _indexes(posts: Rows, census: Census, crowd: int, memo: Memo) -> Iterator[tuple[Month, Chance]]:
+    def piece(month: Month) -> Piece:
+        chance = fit_chance(month, crowd=crowd)
+        arrays = month.users, month.posts, *month.saved, chance.level, chance.overlap.ravel()
+        return {name: pl.Series(values) for name, values in zip(_INDEX, arrays, strict=True)}
+
+    needs = {month: Need(month, month, crowd) for month in census.months["month"]}
+    pieces = memo("index", needs, lambda months: map_months(piece, during(posts, months)))
+    for name, found in zip(needs, pieces, strict=True):
+        counts, starts, saved, level, overlap = (found[part].to_numpy(writable=True) for part in _INDEX[1:])
+        yield (
+            Month(name, found["users"], counts, (starts, saved)),
+            Chance(level, overlap.reshape(level.max() + 1, -1)),
+        )

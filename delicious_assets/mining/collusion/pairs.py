@@ -21,10 +21,11 @@ from delicious_assets.mining.collusion.seams import search_seams
 from delicious_assets.mining.collusion.settings import CollusionSettings
 from delicious_assets.mining.collusion.significance import total_p_values
 from delicious_assets.mining.collusion.synchrony import timeline
+from delicious_assets.months import Memo
 
 _PAPER_HISTORY = 25
 # Gaps are measured for every flagged pair, and for others, the strongest first, up to so many posts in all.
-_GAP_POSTS = 5_000_000
+_GAP_POSTS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,10 @@ class ScoredPairs:
 
 
 def score_pairs(
-    posts: Rows, monthly: Rows, close: Rows, census: Census, settings: CollusionSettings
+    posts: Rows, monthly: Rows, close: Rows, census: Census, settings: CollusionSettings, memo: Memo
 ) -> ScoredPairs:
     """Significance, and the mean monthly Jaccard similarity of Chen et al. 2008, section 3.3."""
-    stream, seams = timeline(close, census, crowd=settings.crowd), search_seams(posts, census, settings)
+    stream, seams = timeline(close, census, crowd=settings.crowd), search_seams(posts, census, settings, memo)
     offers = [
         monthly_candidates(monthly, census, settings),
         stream.candidates(settings.max_pairs),
@@ -56,7 +57,7 @@ def score_pairs(
             "collusion.crowd and collusion.min_shared."
         )
     users, a, b = census.users, pairs["a"].to_numpy(), pairs["b"].to_numpy()
-    overlaps, named = recount(posts, census, a, b, crowd=settings.crowd), _named(pairs, users)
+    overlaps, named = recount(posts, census, a, b, memo, crowd=settings.crowd), _named(pairs, users)
     can_be_flagged = users["posts"].to_numpy() >= min(MIN_CO_SHARES, settings.min_months)
     judge = Judge(pairs, stream, (overlaps.periods, seams.periods(pairs)), can_be_flagged, settings)
     verdicts = judge.verdicts(lambda is_suspect: shared_taste(posts, census, named.filter(is_suspect)))

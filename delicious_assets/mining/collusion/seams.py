@@ -1,6 +1,8 @@
 """The time scale of month ends: the week on either side of each, searched as if it were a month."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -13,6 +15,7 @@ from delicious_assets.mining.collusion.monthly import listed_pairs
 from delicious_assets.mining.collusion.months import Month, map_months
 from delicious_assets.mining.collusion.settings import CollusionSettings
 from delicious_assets.mining.collusion.significance import Period
+from delicious_assets.months import Memo, Need, Piece, during, in_turn
 
 SEAM_DAYS = 14
 _SCHEMA = dict.fromkeys(["a", "b", "shared", "posts"], pl.Int64) | {"expected": pl.Float64}
@@ -40,23 +43,46 @@ class Seams:
         return [Period(numbers, *seam) for seam in zip(shared, expected, posts, strict=True)]
 
 
-def search_seams(posts: Rows, census: Census, settings: CollusionSettings) -> Seams:
-    def overlaps(seam: Month) -> pl.DataFrame:
+def search_seams(posts: Rows, census: Census, settings: CollusionSettings, memo: Memo) -> Seams:
+    months = census.months["month"].to_list()
+    # A seam is named after the month that it leads into.
+    names = sorted({_shifted(month, by) for month in months for by in (0, 1)})
+    facts = [settings.crowd, settings.min_shared, settings.pairs_per_month]
+    needs = {
+        name: Need(_shifted(name, -1), name, facts) for name in names if len(months) >= settings.min_months
+    }
+    found = []
+    for seam in filter(None, memo("seam", needs, partial(_search, posts, settings))):
+        codes = census.codes(seam["users"])
+        rows = pl.DataFrame({name: seam[name] for name in _SCHEMA})
+        ends = {end: codes[rows[end].to_numpy()] for end in "ab"}
+        found.append(rows.with_columns(**ends, seam=len(found)))
+    listed = pl.concat(found or [pl.DataFrame(schema=_SCHEMA).with_columns(seam=0)])
+    pair = pl.col("a") * len(census.users) + pl.col("b")
+    return Seams(listed.filter(pl.len().over(pair) >= settings.min_months), len(found))
+
+
+def _search(posts: Rows, settings: CollusionSettings, names: list[str]) -> Iterator[Piece]:
+    """Each seam's users and listed pairs. Nothing, for one without posts."""
+
+    def overlaps(seam: Month) -> tuple[str, Piece]:
         chance = fit_chance(seam, crowd=settings.crowd)
         a, b, _ = listed_pairs(seam, chance, settings)
-        codes, shared = census.codes(seam.users), count_shared(seam, a, b, crowd=settings.crowd)[1]
-        quieter = np.minimum(seam.posts[a], seam.posts[b])
-        rows = [codes[a], codes[b], shared, quieter, chance.expected(a, b)]
-        return pl.DataFrame(rows, _SCHEMA, orient="col").filter(~seam.is_swept(a, b))
+        shared, quieter = (
+            count_shared(seam, a, b, crowd=settings.crowd)[1],
+            np.minimum(seam.posts[a], seam.posts[b]),
+        )
+        rows = pl.DataFrame([a, b, shared, quieter, chance.expected(a, b)], _SCHEMA, orient="col")
+        return seam.name, rows.filter(~seam.is_swept(a, b)).to_dict() | {"users": seam.users}
 
     seams = sql(
         f"""SELECT strftime(day, '%Y-%m') AS month, user_id, bookmark
         FROM (SELECT *, make_timestamp(epoch_us(posted_at))::DATE + {SEAM_DAYS // 2} AS day FROM posts)
         WHERE day(day) <= {SEAM_DAYS}""",
-        posts=posts,
+        posts=during(posts, sorted({_shifted(name, by) for name in names for by in (-1, 0)})),
     )
-    found = list(map_months(overlaps, spill(seams))) if len(census.months) >= settings.min_months else []
-    listed = pl.concat(
-        rows.with_columns(seam=seam) for seam, rows in enumerate(found or [pl.DataFrame(schema=_SCHEMA)])
-    )
-    return Seams(listed.filter(pl.len().over("a", "b") >= settings.min_months), len(found))
+    return in_turn(names, map_months(overlaps, spill(during(seams, names))), {})
+
+
+def _shifted(month: str, by: int) -> str:
+    return str(np.datetime64(month) + by)

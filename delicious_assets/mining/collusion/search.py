@@ -5,14 +5,16 @@ import math
 import polars as pl
 
 from delicious_assets.analysis import Result, analysis, notes
-from delicious_assets.engine import Query, Rows, sql
+from delicious_assets.engine import Query, Rows, spill, sql
 from delicious_assets.mining.collusion.census import take_census
 from delicious_assets.mining.collusion.close import close_posts
 from delicious_assets.mining.collusion.monthly import monthly_jaccard
 from delicious_assets.mining.collusion.pairs import ScoredPairs, score_pairs
 from delicious_assets.mining.collusion.rings import describe_rings, find_rings
 from delicious_assets.mining.collusion.settings import DEFAULTS, CollusionSettings
+from delicious_assets.mining.counts import monthly_activity
 from delicious_assets.mining.coverage import ACCOUNT_COLUMNS
+from delicious_assets.months import Memo, afresh
 
 
 class Collusion(Result):
@@ -35,23 +37,26 @@ def find_collusion(
     monthly: Rows | None = None,
     close: Rows | None = None,
     *,
+    activity: Rows | None = None,
     follows: Rows | None = None,
     accounts: Rows | None = None,
     titles: Rows | None = None,
+    memo: Memo = afresh,
     settings: CollusionSettings = DEFAULTS,
 ) -> Collusion:
     """Find the accounts that keep posting the same things together, seconds or weeks apart.
 
     `posts` has user_id, bookmark, posted_at and month; with tags, rare sets of them count too. `follows` and
-    `titles` only describe the rings. `monthly` and `close` are the tables monthly_jaccard and close_posts
-    under the same options, if they are at hand. The options are those of the `collusion` settings.
+    `titles` only describe the rings. `monthly`, `close` and `activity` are the tables monthly_jaccard,
+    close_posts and monthly_activity under the same options, if they are at hand. The options are those of the
+    `collusion` settings.
     """
     if monthly is None:
         monthly = monthly_jaccard(posts, settings=settings)
     if close is None:
         close = close_posts(posts, settings=settings)
-    census = take_census(posts)
-    scored = score_pairs(posts, monthly, close, census, settings)
+    census = take_census(spill(monthly_activity(posts)) if activity is None else activity)
+    scored = score_pairs(posts, monthly, close, census, settings, memo)
     pairs, evidence = find_rings(posts, close, scored.rows)
     rings = describe_rings(pairs, evidence, posts, census, follows, accounts, titles)
     limits = _limits(scored, monthly, settings)

@@ -7,6 +7,7 @@ import polars as pl
 
 from delicious_assets.engine import Rows, sql
 from delicious_assets.kernels import thread_map
+from delicious_assets.lexicon import encode
 from delicious_assets.mining.collusion.census import Census
 from delicious_assets.mining.collusion.close import PERIODS
 from delicious_assets.mining.collusion.co_shares import (
@@ -18,7 +19,7 @@ from delicious_assets.mining.collusion.co_shares import (
     grouped,
     neighbours,
 )
-from delicious_assets.mining.collusion.months import Codes, Floats, Integers, Lists, encode
+from delicious_assets.mining.collusion.months import Codes, Floats, Integers, Lists
 from delicious_assets.mining.collusion.runs import MIN_CO_SHARES, Posts, score_runs
 
 _PAIRS_A_TASK = 2000

@@ -92,14 +92,15 @@ def _overlaps(
 ) -> None:
     entries, u = np.zeros(len(rarity), np.int32), -1
     # Listing the shared entries first spares a branch that cannot be foretold.
-    ours, theirs = np.empty((2, 1), np.uint32)
+    room = 1
+    for user in shorter:
+        room = max(room, starts[user + 1] - starts[user] + 1)
+    ours, theirs = np.empty(room, np.uint32), np.empty(room, np.uint32)
     for pair in order:
         if longer[pair] != u:
             u = longer[pair]
             _spread(starts, items, u, entries)
         first, end, shared = starts[shorter[pair]], starts[shorter[pair] + 1], 0
-        if end - first >= len(ours):
-            ours, theirs = np.empty((2, 2 * (end - first)), np.uint32)
         low, size = starts[u] + 1, np.uint32(starts[u + 1] - starts[u])
         for entry in range(np.uint64(first), np.uint64(end)):
             place = entries[np.uint32(items[entry])]
@@ -112,7 +113,8 @@ def _overlaps(
             rare = rarity[np.uint32(items[j])]
             dot, weighted = dot + counts[i] * counts[j], weighted + weights[i] * weights[j]
             allocation, rarest = allocation + rare, max(rarest, rare)
-            if len(times) and (gap := abs(times[i] - times[j])) < _NEVER:
+            gap = abs(times[i] - times[j]) if len(times) else _NEVER
+            if gap < _NEVER:
                 least_gap, same_day = min(least_gap, gap), same_day + 1 / (1 + gap)
                 same_month += np.sqrt(rare) / (1 + gap / 30)
         found[pair] = float(shared), dot, weighted, allocation, rarest, least_gap, same_day, same_month

@@ -8,9 +8,11 @@ from delicious_assets.analysis import Result, analysis, notes
 from delicious_assets.engine import Query, Rows, spill, sql
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.spam import content
+from delicious_assets.mining.spam.monthly import monthly_accounts
 from delicious_assets.mining.spam.reasons import explained
 from delicious_assets.mining.spam.settings import DEFAULTS, SpamSettings
 from delicious_assets.mining.spam.timing import timing
+from delicious_assets.months import Memo, afresh
 
 _NO_URLS = pl.DataFrame(schema={"bookmark": pl.String, "url": pl.String})
 _STUFFED_TIMES_USUAL = 4
@@ -23,12 +25,12 @@ class Spam(Result):
     """user_id, is_flagged, reason, signs, posts, flood_posts, site, last_active_at. Flagged ones first."""
 
 
-@analysis(posts="user_id bookmark tags posted_at", titles="bookmark url", user_tags="user_id tag posts")
+@analysis(posts="user_id bookmark tags posted_at month", titles="bookmark url")
 def find_spam(
     posts: Rows,
     titles: Rows | None = None,
-    user_tags: Rows | None = None,
     *,
+    memo: Memo = afresh,
     settings: SpamSettings = DEFAULTS,
 ) -> Spam:
     """Flag inhuman rate or regularity, one pushed site, and stuffed or copied tags.
@@ -37,16 +39,16 @@ def find_spam(
     hijacked account and tells spam from an import.
 
     titles: gives the addresses of bookmarks that are ids.
-    user_tags: that table, if it is at hand.
     """
-    everyone = sql(
-        """SELECT user_id, count(*) AS posts, avg(len(tags)) AS tags, max(posted_at) AS last_active_at,
-                  (epoch(max(posted_at)) - epoch(min(posted_at))) / 604800 AS weeks
-           FROM posts GROUP BY ALL""",
-        posts=posts,
-    ).pl()
-    if len(everyone) < 2:
+    if len(sql("SELECT DISTINCT user_id FROM posts LIMIT 2", posts=posts).pl()) < 2:
         raise TooLittleData("Spam is told from what other accounts do, and the study has no other account.")
+    monthly = spill(monthly_accounts(posts, settings, memo))
+    everyone = sql(
+        """SELECT user_id, sum(posts)::BIGINT AS posts, sum(tags) / sum(posts) AS tags,
+                  max(last_at) AS last_active_at, (epoch(max(last_at)) - epoch(min(first_at))) / 604800 AS weeks
+           FROM monthly GROUP BY ALL""",
+        monthly=monthly,
+    ).pl()
     everyone = everyone.with_row_index("account")
     times = timing(posts, everyone.filter(pl.col("posts") >= settings.min_posts), settings)
     accounts = everyone.join(times.accounts, on="account", how="left").drop("tags")
@@ -78,17 +80,17 @@ def find_spam(
         .sort("site_in_floods")
     )
     copied = _either(
-        content.copied_tags(
-            content.tag_use(posts) if user_tags is None else user_tags, whole, fewest=settings.copied_tags
-        ),
-        content.copied_tags(content.tag_use(floods), flooded, fewest=settings.copied_tags),
+        content.copied_tags(_may_copy(posts, monthly, whole, settings), whole, fewest=settings.copied_tags),
+        content.copied_tags(floods, flooded, fewest=settings.copied_tags),
         "copied",
     )
     usual = everyone.select(pl.col("tags").median()).item()
     many = max(settings.stuffed_tags, math.ceil(_STUFFED_TIMES_USUAL * usual))
     stuffed = _either(
-        content.stuffed_posts(posts, whole, tags=many),
-        content.stuffed_posts(floods, flooded, tags=many),
+        content.stuffed_posts(
+            sql("SELECT user_id, unnest(long_posts) AS size FROM t", t=monthly), whole, tags=many
+        ),
+        content.stuffed_posts(sql("SELECT user_id, len(tags) AS size FROM t", t=floods), flooded, tags=many),
         "stuffed",
     )
     for sign in (pushing.drop("weeks"), copied, stuffed):
@@ -105,6 +107,17 @@ def _judged(posts: pl.DataFrame, settings: SpamSettings) -> pl.DataFrame:
     """With the number of them that a site or a tag needs: null, if they are too few to show a habit."""
     count = pl.col("posts")
     return posts.with_columns(needed=pl.when(count >= settings.min_posts).then(count * settings.share))
+
+
+def _may_copy(posts: Rows, monthly: Query, judged: pl.DataFrame, settings: SpamSettings) -> Query:
+    """The posts of the accounts whose most used tags, month by month, could add up to copied ones."""
+    suspects = sql(
+        f"""SELECT user_id FROM monthly JOIN judged USING (user_id) GROUP BY user_id, needed
+            HAVING sum(leading_uses) + 1 > {settings.copied_tags:d} * needed""",
+        monthly=monthly,
+        judged=judged,
+    )
+    return sql("FROM posts SEMI JOIN suspects USING (user_id)", posts=posts, suspects=suspects.pl())
 
 
 def _either(in_history: Query, in_floods: Query, sign: str) -> pl.DataFrame:

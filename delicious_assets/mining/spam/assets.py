@@ -3,6 +3,7 @@
 from delicious_assets.engine import Query, Rows, sql
 from delicious_assets.mining.spam import find_spam
 from delicious_assets.mining.spam.settings import SpamSettings
+from delicious_assets.months import Memo
 from delicious_assets.orchestration import Tables, table_asset, tables_of
 
 
@@ -12,5 +13,5 @@ def every_flag_has_a_sign(spam_accounts: Query) -> Rows:
 
 
 @table_asset(group="spam_and_rings/spam", checks=[every_flag_has_a_sign])
-def spam_accounts(posts: Query, titles: Query, user_tags: Query, settings: SpamSettings) -> Tables:
-    return tables_of(find_spam(posts, titles, user_tags, settings=settings), spam_accounts="accounts")
+def spam_accounts(posts: Query, titles: Query, settings: SpamSettings, memo: Memo) -> Tables:
+    return tables_of(find_spam(posts, titles, memo=memo, settings=settings), spam_accounts="accounts")

@@ -64,31 +64,29 @@ def pushed_sites(use: Rows, devoted: Rows, *, accounts: int) -> Query:
     )
 
 
-def tag_use(posts: Rows) -> Query:
-    """user_id, tag, posts."""
-    return sql(
-        """SELECT user_id, tag, count(*) AS posts
-           FROM (SELECT user_id, unnest(tags::VARCHAR[]) AS tag FROM posts) GROUP BY ALL""",
-        posts=posts,
-    )
-
-
-def copied_tags(use: Rows, judged: Rows, *, fewest: int) -> Query:
+def copied_tags(posts: Rows, judged: Rows, *, fewest: int) -> Query:
     """user_id, tags and copied_posts, where several tags each have the `needed` number of its posts."""
     return sql(
-        f"""SELECT user_id, list(tag ORDER BY use.posts DESC, tag) AS tags, min(use.posts) AS copied_posts
+        f"""WITH use AS (
+                SELECT user_id, tag, count(*) AS posts
+                FROM (SELECT user_id, unnest(tags::VARCHAR[]) AS tag FROM posts) GROUP BY ALL
+            )
+            SELECT user_id, list(tag ORDER BY use.posts DESC, tag) AS tags, min(use.posts) AS copied_posts
             FROM use JOIN judged USING (user_id) WHERE use.posts >= needed
             GROUP BY ALL HAVING count(*) >= {fewest:d}""",
-        use=use,
+        posts=posts,
         judged=judged,
     )
 
 
 def stuffed_posts(posts: Rows, judged: Rows, *, tags: int) -> Query:
-    """user_id, stuffed_posts and most_tags, where so many tags are the rule, or one post has far more."""
+    """user_id, stuffed_posts and most_tags, where so many tags are the rule, or one post has far more.
+
+    `posts` has each one's user_id and `size`, in tags.
+    """
     return sql(
-        f"""SELECT user_id, count(*) AS stuffed_posts, max(len(posts.tags)) AS most_tags
-            FROM posts JOIN judged USING (user_id) WHERE len(posts.tags) >= {tags:d}
+        f"""SELECT user_id, count(*) AS stuffed_posts, max(size) AS most_tags
+            FROM posts JOIN judged USING (user_id) WHERE size >= {tags:d}
             GROUP BY user_id, judged.posts
             HAVING stuffed_posts >= greatest({_FEWEST_STUFFED}, judged.posts / 2)
                 OR most_tags > {5 * tags:d}""",

@@ -4,7 +4,7 @@ from delicious_assets.engine import Query, Rows, sql
 from delicious_assets.orchestration import TableResult, Tables, table_asset
 from delicious_assets.semantics.by_network import of_network, stacked
 from delicious_assets.semantics.focus.settings import NetworkSettings
-from delicious_assets.semantics.topics import vocabulary
+from delicious_assets.semantics.topics import pairs, vocabulary
 from delicious_assets.semantics.topics.leiden import find_topics
 from delicious_assets.semantics.topics.related import related_tags
 from delicious_assets.semantics.topics.settings import TopicSettings
@@ -13,7 +13,7 @@ from delicious_assets.semantics.topics.tag_map import neighbourhood_map
 
 @table_asset(group="how_tags_relate/topics")
 def tag_pairs(posts: Query, networks: NetworkSettings) -> Rows:
-    return vocabulary.tag_pairs(posts, max_tags=networks.max_tags)
+    return pairs.tag_pairs(posts, max_tags=networks.max_tags)
 
 
 def related_tags_are_others_within_0_and_1(related_tags: Query) -> Rows:

@@ -1,19 +1,18 @@
-"""Trends. Distinct users do not add up over months, so they are counted from the posts."""
+"""Trends. A burst follows from a few months' posts, and a lasting change from all."""
 
 from delicious_assets.engine import Query, Rows, sql
+from delicious_assets.mining.codes import CODED, Coded
+from delicious_assets.months import Memo
 from delicious_assets.orchestration import Tables, table_asset, tables_of
-from delicious_assets.semantics.trends.search import find_trends
+from delicious_assets.semantics.trends.bursts import find_bursts
+from delicious_assets.semantics.trends.changes import find_changes
+from delicious_assets.semantics.trends.clock import Calendar, read_clock
 from delicious_assets.semantics.trends.settings import TrendSettings
 
 
-def bursts_exceed_expectation(tag_bursts: Query, tag_popularity: Query) -> Rows:
-    """A burst has more users than expected, and no more than its tag ever had."""
-    return sql(
-        """SELECT b.* FROM bursts b LEFT JOIN tags t USING (tag)
-           WHERE b.users < expected OR b.users > coalesce(t.users, 0)""",
-        bursts=tag_bursts,
-        tags=tag_popularity,
-    )
+def bursts_exceed_expectation(tag_bursts: Query) -> Rows:
+    """A burst has more users than expected, and names no more of them than it has."""
+    return sql("FROM bursts WHERE users < expected OR users < len(first_users)", bursts=tag_bursts)
 
 
 def bursts_of_a_tag_stand_apart(tag_bursts: Query) -> Rows:
@@ -37,17 +36,28 @@ def new_tags_keep_their_users(new_tags: Query, tag_popularity: Query) -> Rows:
     return sql("FROM new ANTI JOIN tags USING (tag, users)", new=new_tags, tags=tag_popularity)
 
 
+def _clock(posts: Query, sources: Query, settings: TrendSettings, memo: Memo) -> Calendar:
+    zone = sql("SELECT coalesce(min(time_zone), 'UTC') FROM sources", sources=sources).value()
+    return read_clock(posts, settings.period, zone, memo)
+
+
 @table_asset(
     group="what_is_popular/trends",
-    tables=["tag_bursts", "burst_curves", "tag_trends", "new_tags"],
-    checks=[
-        bursts_exceed_expectation,
-        bursts_of_a_tag_stand_apart,
-        directions_agree_with_counts,
-        new_tags_keep_their_users,
-    ],
+    tables=["tag_bursts", "burst_curves"],
+    checks=[bursts_exceed_expectation, bursts_of_a_tag_stand_apart],
+    is_live=True,
 )
-def trend_search(posts: Query, tag_popularity: Query, sources: Query, settings: TrendSettings) -> Tables:
-    zone = sql("SELECT coalesce(min(time_zone), 'UTC') FROM sources", sources=sources).value()
-    found = find_trends(posts, tag_popularity, time_zone=zone, settings=settings)
-    return tables_of(found, tag_bursts="bursts", burst_curves="curves", tag_trends="now", new_tags="new_tags")
+def bursts(posts: Query, monthly_tags: Query, sources: Query, settings: TrendSettings, memo: Memo) -> Tables:
+    found = find_bursts(posts, monthly_tags, _clock(posts, sources, settings, memo), settings, memo)
+    return tables_of(found, tag_bursts="bursts", burst_curves="curves")
+
+
+@table_asset(
+    group="what_is_popular/trends",
+    tables=["tag_trends", "new_tags"],
+    checks=[directions_agree_with_counts, new_tags_keep_their_users],
+    inputs=CODED,
+)
+def tag_changes(posts: Query, sources: Query, settings: TrendSettings, memo: Memo, **coded: Query) -> Tables:
+    found = find_changes(Coded(**coded), _clock(posts, sources, settings, memo), settings)
+    return tables_of(found, tag_trends="now", new_tags="new_tags")

@@ -1,50 +1,99 @@
 """Bursts: the windows in which a tag's users most exceed what its past and the site's activity predict."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import polars as pl
 
-from delicious_assets.kernels import kernel, thread_map
+from delicious_assets.analysis import Result
+from delicious_assets.engine import Query, Rows, row_count, sql
+from delicious_assets.false_discovery import q_values
+from delicious_assets.kernels import kernel
+from delicious_assets.lexicon import encode
+from delicious_assets.months import Memo
 from delicious_assets.semantics.posts import Array
+from delicious_assets.semantics.trends.activity import activity_by_blocks
+from delicious_assets.semantics.trends.clock import Calendar
+from delicious_assets.semantics.trends.evidence import described_bursts, posts_behind
+from delicious_assets.semantics.trends.scan import Scan, tag_uses
 from delicious_assets.semantics.trends.settings import TrendSettings
-from delicious_assets.semantics.trends.significance import p_above, strength
-from delicious_assets.semantics.trends.windows import PRIOR_USERS, Scale, Uses, compare
+from delicious_assets.semantics.trends.windows import PRIOR_USERS, Scale, compare
 
 _CURVES = 6
 _WINDOWS_BEFORE, _WINDOWS_AFTER = 26, 13
 _EXPECTED = (pl.col("past") + PRIOR_USERS) * pl.col("high")
 
 
-def peaks(uses: Uses, scales: Sequence[Scale], settings: TrendSettings) -> pl.DataFrame:
-    """Of each tag's windows with enough users, those that are the strongest in their neighbourhood."""
-    least, ratio = settings.min_users, settings.min_ratio
-    windows = pl.concat(thread_map(lambda s: compare(uses, s, min_users=least, min_ratio=ratio), scales))
-    windows = windows.with_columns(strength=strength(windows)).sort(
+class Bursts(Result):
+    """As the tables `tag_bursts` and `burst_curves`."""
+
+    bursts: pl.DataFrame
+    curves: pl.DataFrame
+
+
+def find_bursts(
+    posts: Rows, monthly_tags: Rows, clock: Calendar, settings: TrendSettings, memo: Memo
+) -> Bursts:
+    site = activity_by_blocks(posts, clock, memo)
+    scales = {width: site.scale(width, clock.spans.past // width) for width in clock.widths}
+    windows, tests = Scan(posts, monthly_tags, clock, list(scales.values()), settings).windows(memo)
+    peaks = _peaks(windows)
+    found = (
+        peaks.with_columns(expected=_EXPECTED, q_value=q_values(peaks["p_value"].to_numpy(), tests=tests))
+        .filter(pl.col("q_value") <= settings.false_discovery_rate)
+        .sort("p_value", -pl.col("strength"), "tag", "start")
+        .with_row_index("burst", 1)
+    )
+    start, width = pl.col("start"), pl.col("width")
+    found = found.with_columns(first=start, stop=start + width)
+    drawn = found.unique("tag", keep="first", maintain_order=True).head(_CURVES)
+    drawn = drawn.with_columns(
+        first=start - _WINDOWS_BEFORE * width - clock.spans.past, stop=start + (_WINDOWS_AFTER + 1) * width
+    )
+    behind = posts_behind(posts, clock, pl.concat([found, drawn]), memo)
+    note = (
+        f"Time is counted in {clock.period}s, and {tests:,} windows were tested: those of each tag while it "
+        f"had {settings.min_users} or more users."
+    )
+    curves = _curves(behind, clock, scales, drawn)
+    return Bursts(described_bursts(behind, clock, found), curves, notes={"bursts": note})
+
+
+def _peaks(windows: pl.DataFrame) -> pl.DataFrame:
+    """Of each tag's windows, those that are the strongest in their neighbourhood."""
+    windows = windows.with_columns(code=encode(windows["tag"])).sort(
         "code", -pl.col("strength"), "width", "start"
     )
     columns = (windows[name].cast(pl.Int64).to_numpy() for name in ("code", "start", "width"))
-    windows = windows.filter(_stand_apart(*columns))
-    return windows.with_columns(expected=_EXPECTED, p_value=p_above(windows))
+    return windows.filter(_stand_apart(*columns)).drop("code")
 
 
-def ranked(bursts: pl.DataFrame) -> pl.DataFrame:
-    return bursts.sort("p_value", -pl.col("strength"), "code", "start")
-
-
-def leading(bursts: pl.DataFrame) -> pl.DataFrame:
-    """The strongest burst of each of the few tags that are drawn."""
-    return ranked(bursts).unique("code", keep="first", maintain_order=True).head(_CURVES)
-
-
-def curves(uses: Uses, scales: Sequence[Scale], bursts: pl.DataFrame) -> pl.DataFrame:
+def _curves(behind: Query, clock: Calendar, scales: dict[int, Scale], bursts: pl.DataFrame) -> pl.DataFrame:
     """The users and the expected users of the windows that lie end to end around each burst."""
-    windows = pl.concat(compare(uses, s, bursts.filter(width=s.width)["code"].to_numpy()) for s in scales)
+    timed = sql(
+        "SELECT user_id, [tag] AS tags, tick FROM behind SEMI JOIN bursts USING (tag, first, stop)",
+        behind=behind,
+        bursts=bursts,
+    )
+    tags = bursts.select("tag", posts=row_count(timed) / max(len(bursts), 1))
+    windows = pl.concat(
+        compare(uses, scale) for uses in tag_uses(timed, tags, clock.periods) for scale in scales.values()
+    )
     offset, width = pl.col("start") - pl.col("peak"), pl.col("width")
+    peaks = bursts.select(
+        "burst", "tag", width.cast(windows["width"].dtype), code=pl.int_range(pl.len()), peak="start"
+    )
     return (
-        windows.join(bursts.select("code", peak="start"), "code")
+        windows.join(peaks, ["code", "width"])
         .filter(offset % width == 0, (offset // width).is_between(-_WINDOWS_BEFORE, _WINDOWS_AFTER))
-        .select("code", "width", "users", offset=offset, expected=_EXPECTED)
+        .select(
+            "burst",
+            "tag",
+            pl.lit(clock.period).alias("period"),
+            width,
+            offset.alias("offset"),
+            "users",
+            expected=_EXPECTED,
+        )
+        .sort("burst", "offset")
     )
 
 

@@ -2,30 +2,39 @@
 
 import polars as pl
 
-from delicious_assets.engine import Query, spill, sql
+from delicious_assets.engine import Query, Rows, sql
+from delicious_assets.mining.codes import Coded
+from delicious_assets.months import Memo, by_month
 from delicious_assets.semantics.trends.clock import Calendar
 
 _LISTED = 5
 
 
-def with_evidence(
-    posts: Query, clock: Calendar, bursts: pl.DataFrame, new_tags: pl.DataFrame
-) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Both tables in their final columns, from one pass over posts that have a `tick`."""
-    ticks = bursts.select("burst", "tag", tick=pl.int_ranges("start", pl.col("start") + pl.col("width")))
-    wanted = pl.concat([ticks.explode("tick"), new_tags.select("tag", tick="start")], how="diagonal_relaxed")
-    behind = spill(
-        sql(
-            """SELECT burst, tag, user_id, bookmark, posted_at, tick
-               FROM (SELECT *, unnest(tags) AS tag FROM posts) JOIN wanted USING (tag, tick)""",
+def posts_behind(posts: Rows, clock: Calendar, spans: pl.DataFrame, memo: Memo) -> Query:
+    """For each `tag` and its periods from `first` up to `stop`: user_id, bookmark, posted_at and tick."""
+    wanted: dict[str, list[tuple[str, int, int]]] = {month: [] for month in clock.month_starts}
+    for tag, first, stop in spans.select("tag", "first", "stop").sort(pl.all()).rows():
+        earliest, latest = clock.months(first, stop)
+        for month in (month for month in wanted if earliest <= month <= latest):
+            wanted[month].append((tag, first, stop))
+    schema = {"month": pl.String, "tag": pl.String, "first": pl.Int64, "stop": pl.Int64}
+    rows = [(month, *span) for month, some in wanted.items() for span in some]
+
+    def uses(posts: Query) -> Query:
+        return sql(
+            f"""SELECT month, tag, first, stop, user_id, bookmark, posted_at, {clock.tick} AS tick
+                FROM (SELECT *, unnest(tags) AS tag FROM posts) JOIN wanted USING (month, tag)
+                WHERE tick >= first AND tick < stop""",
             posts=posts,
-            wanted=wanted,
+            wanted=pl.DataFrame(rows, schema, orient="row"),
         )
-    )
-    return _bursts(behind, clock, bursts).pl(), _new_tags(behind, clock, new_tags).pl()
+
+    needed = [month for month, some in wanted.items() if some] or list(wanted)[:1]
+    return by_month(memo, "behind", posts, uses, {month: [clock.facts, wanted[month]] for month in needed})
 
 
-def _bursts(behind: Query, clock: Calendar, bursts: pl.DataFrame) -> Query:
+def described_bursts(behind: Query, clock: Calendar, bursts: pl.DataFrame) -> pl.DataFrame:
+    """In their final columns."""
     return sql(
         f"""
         WITH people AS (
@@ -49,24 +58,36 @@ def _bursts(behind: Query, clock: Calendar, bursts: pl.DataFrame) -> Query:
                first_users, bookmarks
         FROM bursts JOIN people USING (burst) JOIN saved USING (burst) ORDER BY burst
         """,
-        behind=behind,
-        bursts=bursts,
-    )
+        behind=sql(
+            "SELECT burst, user_id, bookmark, posted_at, tick FROM behind JOIN bursts USING (tag, first, stop)",
+            behind=behind,
+            bursts=bursts,
+        ),
+        bursts=bursts.drop("first"),
+    ).pl()
 
 
-def _new_tags(behind: Query, clock: Calendar, new_tags: pl.DataFrame) -> Query:
+def described_debuts(coded: Coded, clock: Calendar, new_tags: pl.DataFrame) -> pl.DataFrame:
+    """In their final columns, from their `code` and the `start` of their use."""
     return sql(
         f"""
-        WITH firsts AS (
-            SELECT tag, posted_at AS introduced_at, list_sort(list(DISTINCT user_id)) AS introduced_by,
+        WITH openers AS MATERIALIZED (
+            SELECT code, user_code, bookmark_code, posted_at
+            FROM uses JOIN new_tags ON code = tag_code WHERE {clock.tick} = start
+            QUALIFY posted_at = min(posted_at) OVER (PARTITION BY code)
+        ), firsts AS (
+            SELECT openers.code, posted_at AS introduced_at, list_sort(list(DISTINCT user_id)) AS introduced_by,
                    min(bookmark) AS bookmark
-            FROM (FROM behind WHERE burst IS NULL QUALIFY posted_at = min(posted_at) OVER (PARTITION BY tag))
-            GROUP BY tag, posted_at
+            FROM openers JOIN users ON users.code = user_code JOIN bookmarks ON bookmarks.code = bookmark_code
+            GROUP BY openers.code, posted_at
         )
         SELECT tag, introduced_at, {clock.label("start")} AS first_period, introduced_by, bookmark, users,
                expected_before, q_value
-        FROM new_tags JOIN firsts USING (tag) ORDER BY users DESC, tag
+        FROM new_tags JOIN firsts USING (code) JOIN tags USING (code) ORDER BY users DESC, tag
         """,
-        behind=behind,
+        uses=coded.coded_tags,
+        users=coded.user_codes,
+        bookmarks=coded.bookmark_codes,
+        tags=coded.tag_codes,
         new_tags=new_tags,
-    )
+    ).pl()

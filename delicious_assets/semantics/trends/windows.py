@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from delicious_assets.kernels import kernel
+from delicious_assets.kernels import kernel, sort_in_place
 from delicious_assets.semantics.posts import Array
 
 # Jeffreys's prior, so that a tag without a past is expected to have few users and not none.
@@ -29,11 +29,14 @@ class Uses:
     @classmethod
     def of(cls, keys: pl.Series, users: int, periods: int) -> Self:
         """From keys (tag * users + user) * periods + period."""
-        pairs, ticks = np.divmod(np.sort(keys.to_numpy()), periods)
-        ticks = ticks.astype(np.int32)
-        previous = np.where(np.diff(pairs, prepend=-1) == 0, np.roll(ticks, 1), np.int32(-1))
-        starts = np.flatnonzero(np.diff(pairs // users, prepend=-1))
-        return cls(pairs[starts] // users, np.append(starts, len(ticks)), ticks, previous)
+        sort_in_place(ordered := keys.to_numpy(writable=True))
+        ticks, previous = np.empty((2, len(ordered)), np.int32)
+        starts = np.flatnonzero(_split(ordered, users, periods, ticks, previous))
+        return cls(ordered[starts] // (users * periods), np.append(starts, len(ticks)), ticks, previous)
+
+    def reaching(self, users: int, size: int, reach: int, blocks: int) -> Array:
+        """For each block of `size` periods, the tags with so many users in it and the `reach` before it."""
+        return _reaching(self.offsets, self.ticks // size, self.previous // size, users, reach, blocks)
 
     def debuts(self) -> pl.DataFrame:
         """Each tag's first period, and its users in all."""
@@ -63,13 +66,17 @@ def compare(
     scale: Scale,
     codes: Array | None = None,
     *,
-    since: int = 0,
+    within: tuple[int, int] | None = None,
     min_users: int = 0,
     min_ratio: float = 0,
 ) -> pl.DataFrame:
-    """The windows that pass the thresholds: their users, and the sum and dispersion of their past's."""
+    """The windows that pass the thresholds: their users, and the sum and dispersion of their past's.
+
+    `within` are the first window and the one after the last, if not all are wanted.
+    """
+    since, until = within or (0, len(scale.users))
     places = np.arange(len(uses.codes)) if codes is None else np.searchsorted(uses.codes, codes)
-    site = (scale.width, scale.reach, scale.users, scale.high)
+    site = (scale.width, scale.reach, scale.users[:until], scale.high[:until])
     found = _compare(
         places, uses.offsets, uses.ticks, uses.previous, *site, since, min_users, float(min_ratio)
     )
@@ -79,13 +86,30 @@ def compare(
     ).with_columns(width=scale.width, low=scale.low[start], high=scale.high[start])
 
 
+def starts(block: range, width: int) -> tuple[int, int]:
+    """Of the windows that end in a block: the first, and the one after the last."""
+    return max(block.start - width + 1, 0), max(block.stop - width + 1, 0)
+
+
+@kernel()
+def _split(keys: Array, users: int, periods: int, ticks: Array, previous: Array) -> Array:
+    """Fill in `ticks` and `previous` from sorted keys, and mark each tag's first use."""
+    is_first, pair, next_tag = np.zeros(len(keys), np.bool_), -1, 0
+    for use, key in enumerate(keys):
+        previous[use] = ticks[use - 1] if key // periods == pair else -1
+        pair, ticks[use] = key // periods, key % periods
+        if pair >= next_tag:
+            is_first[use], next_tag = True, (pair // users + 1) * users
+    return is_first
+
+
 @kernel()
 def window_users(ticks: Array, previous: Array, width: int, windows: int) -> Array:
     """The distinct users in each window. A use counts in those that hold it and not the user's use before."""
-    users = np.zeros(windows + width, np.int64)
+    users = np.zeros(windows + 1, np.int64)
     for use in range(len(ticks)):
-        users[max(previous[use], ticks[use] - width) + 1] += 1
-        users[ticks[use] + 1] -= 1
+        users[min(max(previous[use], ticks[use] - width) + 1, windows)] += 1
+        users[min(ticks[use] + 1, windows)] -= 1
     for start in range(1, windows):
         users[start] += users[start - 1]
     return users[:windows]
@@ -108,6 +132,8 @@ def _compare(
     found = [0.0][:0]  # Numba must know the type of a list that may stay empty.
     for place in places:
         first, last = offsets[place], offsets[place + 1]
+        if (ticks[first:last] >= since).sum() < min_users:
+            continue
         users = window_users(ticks[first:last], previous[first:last], width, len(site))
         for start in range(since, len(site)):
             if users[start] < min_users or odds[start] == 0:
@@ -141,3 +167,14 @@ def _dispersion(users: Array, site: Array) -> float:
     for window in range(len(site)):
         squares += is_kept[window] * (users[window] - total / active * site[window]) ** 2
     return max(1.0, squares / total)
+
+
+@kernel()
+def _reaching(offsets: Array, ticks: Array, previous: Array, users: int, reach: int, blocks: int) -> Array:
+    tags = np.zeros(blocks, np.int64)
+    for tag in range(len(offsets) - 1):
+        first, last = offsets[tag], offsets[tag + 1]
+        # Shifted, so that the window that starts at a block is the one that ends there.
+        earlier = np.where(previous[first:last] < 0, -1, previous[first:last] + reach)
+        tags += window_users(ticks[first:last] + reach, earlier, reach + 1, blocks) >= users
+    return tags

@@ -66,7 +66,9 @@ class SourceFile:
 
 
 def reading_key(source_id: str) -> str:
-    return fingerprint(source_id, code_version("delicious_assets.sources"))
+    return fingerprint(
+        source_id, code_version("delicious_assets.sources", "delicious_assets.sources.ingest.digests")
+    )
 
 
 def reading_folder(study: StudyFolder, key: str) -> Path:

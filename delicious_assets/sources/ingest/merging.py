@@ -7,9 +7,10 @@ from pathlib import Path
 
 import polars as pl
 
-from delicious_assets.engine import Query, file_literal, literal, parquet, sql
+from delicious_assets.engine import Query, file_literal, literal, parquet, spill, sql
 from delicious_assets.errors import InputError
 from delicious_assets.sources import merge
+from delicious_assets.sources.ingest.digests import by_slot, month_digests
 from delicious_assets.sources.ingest.listing import reading_folder
 from delicious_assets.store.cache import caching, is_cached
 from delicious_assets.store.code_version import code_version
@@ -50,7 +51,7 @@ class Merged:
             f"""FROM posts WHERE month IN ({", ".join(map(literal, months))})
                 AND posted_at >= TIMESTAMPTZ '{min(months)}-01 00:00Z' - INTERVAL 1 DAY
                 AND posted_at < TIMESTAMPTZ '{max(months)}-01 00:00Z' + INTERVAL 32 DAY""",
-            posts=self._all_posts(self.folder),
+            posts=self._all_posts(),
         )
 
     def month_digests(self) -> dict[str, str]:
@@ -58,11 +59,7 @@ class Merged:
         folder, hashes = self.folder, self.study.store.hashes
         if not is_cached(folder, hashes):
             with caching(folder, hashes) as draft:
-                by_size = sorted(self._folders(), key=lambda one: -(one / "posts.parquet").stat().st_size)
-                if len(by_size) > 1:
-                    posts = (merge.public_posts(some, self._private()) for some in (by_size[:1], by_size[1:]))
-                    merge.overlap(*posts).write(draft / "overlap.parquet")
-                if not (digests := month_digests(self._all_posts(draft))):
+                if not (digests := self._merge(draft)):
                     raise self._no_posts()
                 (draft / "months.json").write_text(json.dumps(digests))
         return read_json(folder / "months.json")
@@ -72,8 +69,23 @@ class Merged:
         facts = self.sources.select("reading", "rows_used", "time_zone").sort("reading").rows()
         return self.study.cache / "merged" / fingerprint(facts, code_version(__name__))
 
-    def _all_posts(self, folder: Path) -> Query:
-        posts, overlap = merge.public_posts(self._folders(), self._private()), folder / "overlap.parquet"
+    def _merge(self, folder: Path) -> dict[str, str]:
+        """Write the posts that stand in several sources, and give each month's digest."""
+        readings, private = self._folders(), self._private()
+        added = [merge.files(readings, "slots")]
+        taken = [by_slot(merge.withdrawn_posts(readings, private))] if private else []
+        if len(readings) > 1:
+            by_size = sorted(readings, key=lambda one: -(one / "posts.parquet").stat().st_size)
+            copies = spill(
+                merge.copies(*(merge.public_posts(some, private) for some in (by_size[:1], by_size[1:])))
+            )
+            merge.merge_posts(copies).write(overlap := folder / "overlap.parquet")
+            added.append(by_slot(parquet([overlap])))
+            taken.append(by_slot(copies))
+        return month_digests(added, taken, self.sources["time_zone"][0])
+
+    def _all_posts(self) -> Query:
+        posts, overlap = merge.public_posts(self._folders(), self._private()), self.folder / "overlap.parquet"
         if overlap.exists():
             posts = merge.with_overlap(posts, parquet([overlap]))
         return merge.with_month(posts, self.sources["time_zone"][0])
@@ -98,8 +110,3 @@ class Merged:
         if self.sources["rows_private"].sum():
             causes.append("Private posts are left out unless posts.include_private is set.")
         return InputError(" ".join([f"{where}: no valid post, and a study needs at least one.", *causes]))
-
-
-def month_digests(posts: Query) -> dict[str, str]:
-    digest = "count(*) || ' ' || sum(hash(hash(user_id, bookmark, tags, posted_at)))"
-    return dict(sql(f"SELECT month, {digest} FROM posts GROUP BY ALL", posts=posts).pl().rows())

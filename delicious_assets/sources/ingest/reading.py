@@ -11,6 +11,7 @@ import polars as pl
 
 from delicious_assets.errors import InputError
 from delicious_assets.sources import NotData, merge, parse, refuse_unknown_columns
+from delicious_assets.sources.ingest.digests import by_slot
 from delicious_assets.sources.ingest.file_stability import still_changing
 from delicious_assets.sources.ingest.listing import (
     Reading,
@@ -162,6 +163,7 @@ def _parse(study: StudyFolder, found: SourceFile) -> Reading:
     with caching(folder, study.store.hashes) as draft:
         try:
             reading.parsed = parse(found.source, found.options, draft)
+            by_slot(merge.files([draft], "posts")).write(draft / "slots.parquet")
         except InputError as error:
             reading.problem = str(error).removeprefix(f"{found.source.name}: ")
             reading.is_data = not isinstance(error, NotData)

@@ -10,7 +10,8 @@ import polars as pl
 
 from delicious_assets.engine import Query, parquet, sql
 from delicious_assets.errors import InputError
-from delicious_assets.sources.ingest.merging import Merged, month_digests
+from delicious_assets.sources.ingest.digests import by_slot, month_digests
+from delicious_assets.sources.ingest.merging import Merged
 from delicious_assets.sources.pseudonyms import pseudonym
 from delicious_assets.sources.scope.narrowing import Scope, k_core
 from delicious_assets.store.cache import caching, is_cached
@@ -88,7 +89,9 @@ class Scoped:
                     users, bookmarks = k_core(self.scope.before_core(posts), settings.core)
                     users.write(draft / "users.parquet")
                     bookmarks.write(draft / "bookmarks.parquet")
-                if not (digests := month_digests(self._kept(posts, draft))):
+                if not (
+                    digests := month_digests([by_slot(self._kept(posts, draft))], [], self.scope.zone)
+                ):
                     raise InputError(
                         f"The scope leaves no post. {settings.describe()} Widen the settings of `scope`."
                     )

@@ -1,0 +1,88 @@
+"""Work that follows from a few months' posts, and so need not be done again when other months change."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
+
+import polars as pl
+
+from delicious_assets.engine import Query, Rows, Shelf, block_bytes, literal, spill, sql
+from delicious_assets.kernels import thread_map
+
+Key = TypeVar("Key")
+Result = TypeVar("Result")
+Piece: TypeAlias = Mapping[str, pl.Series]
+"""Named columns, which may differ in length."""
+
+_BYTES_PER_POST = 256
+
+
+class Need(NamedTuple):
+    """All that decides a piece, beside the code."""
+
+    first_month: str
+    last_month: str
+    facts: Any = None
+    """JSON data: settings, and whatever is known from other months."""
+
+
+class Memo(Protocol):
+    def __call__(
+        self, kind: str, needs: Mapping[Key, Need], work: Callable[[list[Key]], Iterable[Piece]]
+    ) -> Iterator[Piece]:
+        """The piece of each key, in order. `work` makes, in order, those that are not remembered."""
+
+
+def afresh(
+    kind: str, needs: Mapping[Key, Need], work: Callable[[list[Key]], Iterable[Piece]]
+) -> Iterator[Piece]:
+    """The memo that remembers nothing. A study has one that does."""
+    return iter(work(list(needs)) if needs else ())
+
+
+def months_of(posts: Rows) -> list[str]:
+    return sql("SELECT DISTINCT month FROM posts ORDER BY month", posts=posts).pl()["month"].to_list()
+
+
+def during(posts: Rows, months: Sequence[str]) -> Query:
+    """The rows of some months, which must be in order. The bounds let DuckDB skip the other months' files."""
+    bounds = f"{literal(months[0])} AND {literal(months[-1])}"
+    return sql(
+        f"FROM posts WHERE month BETWEEN {bounds} AND month IN ({', '.join(map(literal, months))})",
+        posts=posts,
+    )
+
+
+def by_month(
+    memo: Memo, kind: str, posts: Rows, summary: Callable[[Query], Rows], facts: Mapping[str, Any]
+) -> Query:
+    """The `summary` of the posts of each month in `facts`, of which there must be one. Its rows have a month."""
+
+    def work(months: list[str]) -> Iterator[Piece]:
+        rows = spill(summary(during(posts, months)))
+        none = sql("FROM rows LIMIT 0", rows=rows).pl()
+        return in_turn(months, map_frames(lambda one: (one["month"][0], one.to_dict()), rows), none.to_dict())
+
+    needs = {month: Need(month, month, facts[month]) for month in sorted(facts)}
+    return Shelf(pl.DataFrame(dict(piece)) for piece in memo(kind, needs, work)).rows()
+
+
+def in_turn(months: Sequence[str], found: Iterator[tuple[str, Piece]], none: Piece) -> Iterator[Piece]:
+    """A piece for each month, from those that were found for some of them, in the same order."""
+    upcoming = next(found, None)
+    for month in months:
+        if upcoming and upcoming[0] == month:
+            yield upcoming[1]
+            upcoming = next(found, None)
+        else:
+            yield none
+
+
+def map_frames(task: Callable[[pl.DataFrame], Result], posts: Query) -> Iterator[Result]:
+    """Run a task on each month's rows, in order, reading as many months as fit a block (one at least)."""
+    sizes = sql("SELECT month, count(*) AS posts FROM posts GROUP BY month ORDER BY month", posts=posts).pl()
+    batch = pl.col("posts").cum_sum() // max(block_bytes() // _BYTES_PER_POST, 1)
+    for (names,) in sizes.group_by(batch, maintain_order=True).agg("month").select("month").rows():
+        span = f"{literal(names[0])} AND {literal(names[-1])}"
+        months = sql(f"FROM posts WHERE month BETWEEN {span}", posts=posts).pl().partition_by("month")
+        yield from thread_map(task, sorted(months, key=lambda rows: rows["month"][0]))
+        del months  # Or two batches would be in memory at once.
