@@ -82,8 +82,9 @@ class Study(StudyFolder):
 
     def _state(self) -> str:
         built = self.store.manifests()
+        age = self.store.recency().in_words(["report", "posts"])
         posts = counted(built["posts"].rows, "post") if "posts" in built else "no posts yet"
-        return f"{posts}, and {len(built)} of {len(CATALOGUE)} tables built."
+        return f"{posts}, and {len(built)} of {len(CATALOGUE)} tables built. {age}".strip()
 
     def _findings(self) -> list[str]:
         return self.table("report")["sentence"].to_list() if self.store.whole("report") else []

@@ -12,7 +12,10 @@ study_option = click.option(
     help="The study's folder. Default: $DELICIOUS_STUDY, or data/demo.",
 )
 only_option = click.option(
-    "--only", multiple=True, metavar="ASSET_OR_GROUP", help="Build only this and what it is made from."
+    "--only",
+    multiple=True,
+    metavar="ASSET_OR_GROUP",
+    help="Build only this and what it is made from. `live` is what a moderator needs now.",
 )
 set_option = click.option(
     "--set", "assignments", multiple=True, metavar="SECTION.KEY=VALUE", help="Change a setting, and save it."

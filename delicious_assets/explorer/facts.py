@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import copy_context
 from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import Any, TypeAlias
 
 import polars as pl
@@ -67,11 +68,23 @@ class Facts:
         head = next(one for one in lookups(subject).values() if one.form == "totals")
         stored = {"tag": as_stored(typed), "bookmark": merged(typed.strip())}.get(subject, typed.strip())
         stored = snapshot.handles.user(stored) if subject == "user" else stored
-        for name in dict.fromkeys([typed, stored]):
-            facts = cls(snapshot, subject, name)
-            if len(sql("FROM t LIMIT 1", t=facts.rows(head)).pl()):
-                return facts
+        # One that is new in the live tables has a page before the others know of it.
+        is_current = all(t in snapshot.manifests and not snapshot.recency.is_behind(t) for t in _stored(head))
+        others = (
+            [] if is_current else [one for one in lookups(subject).values() if isinstance(one.query, str)]
+        )
+        candidates = [cls(snapshot, subject, name) for name in dict.fromkeys([typed, stored])]
+        for lookup, facts in product([head, *others], candidates):
+            with suppress(NotBuilt):
+                if len(sql("FROM t LIMIT 1", t=facts.rows(lookup)).pl()):
+                    return facts
+        candidates[0].rows(head)  # Says so, if it is not built.
         return None
+
+    def lag(self, lookup: Lookup) -> str:
+        """How old its rows are, if the study has newer data."""
+        recency = self.snapshot.recency
+        return recency.in_words(filter(recency.is_behind, _stored(lookup)))
 
     def rows(self, lookup: Lookup) -> Query:
         """In no order."""
@@ -159,6 +172,10 @@ class Facts:
     def _argument(self, name: str) -> Any:
         given = {"name": self.name, "during": self.during, "snapshot": self.snapshot}
         return given[name] if name in given else self.snapshot.table(name)
+
+
+def _stored(lookup: Lookup) -> list[str]:
+    return [TABLES[name] for name in lookup.needs if name in TABLES]
 
 
 def each(work: Callable[[Lookup], Found], chosen: Iterable[Lookup]) -> dict[Lookup, Found | None]:

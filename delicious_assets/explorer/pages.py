@@ -37,6 +37,7 @@ class PagePart:
     key: str | None
     """Its part of an address. A stored table's page has no other rows, and needs none."""
     why_none: str
+    lag: str
 
     @property
     def lookup(self) -> Lookup:
@@ -110,6 +111,7 @@ def _subject_page(template: str, facts: Facts, found: list[Found], **values: Any
             rendering.specs(_ONE_PANEL, one.charts),
             None if subject == "table" else one.lookup.key,
             facts.why_none(one.lookup),
+            facts.lag(one.lookup),
         )
         for one in found
     ]
@@ -130,6 +132,7 @@ def _subject_page(template: str, facts: Facts, found: list[Found], **values: Any
         span=[f"{datetime.fromtimestamp(end, UTC):%Y-%m-%d %H:%M:%S}" for end in facts.during or ()],
         sections=sections,
         zone=zone,
+        as_of=facts.snapshot.recency.in_words(["posts"]),
         has_charts=any(section.specs for section in sections),
         **values,
     )

@@ -15,14 +15,20 @@ from delicious_assets.mining.alerts.status import with_status
 from delicious_assets.report.handles import Handles
 from delicious_assets.semantics.tagging.evidence import TAGS_READ
 from delicious_assets.store.catalogue import CATALOGUE
+from delicious_assets.store.recency import Recency
 from delicious_assets.study import pseudonyms, reviews
 from delicious_assets.study.folder import open_folder
 
 T = TypeVar("T")
 
 _SORTED_POSTS = {"posts_by_user": "user", "posts_by_bookmark": "bookmark"}
-TABLES = {*CATALOGUE, *_SORTED_POSTS, "review_queue"}
-"""What a lookup may read: the catalogue, all posts in two orders, and `alerts` with today's decisions."""
+TABLES = (
+    {name: name for name in CATALOGUE}
+    | {name: f"tagged_by_{by}" for name, by in _SORTED_POSTS.items()}
+    | {"review_queue": "alerts"}
+)
+"""What a lookup may read, and the stored table behind each: the catalogue, all posts in two orders, and
+`alerts` with today's decisions."""
 
 
 class NotBuilt(InputError):
@@ -37,6 +43,7 @@ class Snapshot:
         self.stamp = self.present_stamp()
         self.settings, store = self.study.settings, self.study.store
         self.manifests = store.manifests()
+        self.recency = Recency(self.manifests.get)
         self.table = cache(self._table)
         # A study is named after its first file, and a personal export after its user.
         self.name = "A pseudonymized community" if self.settings.posts.pseudonymize else folder.name

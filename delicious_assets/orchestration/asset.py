@@ -15,7 +15,7 @@ from delicious_assets.orchestration.builder import SCHEMA_CHECK, build
 from delicious_assets.orchestration.cost import measured
 from delicious_assets.orchestration.freshness import step_version
 from delicious_assets.orchestration.partitions import ALL_MONTHS
-from delicious_assets.orchestration.step import STEP_OF_TABLE, Check, Step, parameters
+from delicious_assets.orchestration.step import LIVE, STEP_OF_TABLE, Check, Step, parameters
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.locks import is_held
 from delicious_assets.study.folder import StudyFolder
@@ -23,8 +23,8 @@ from delicious_assets.study.pseudonyms import without_names
 
 log = logging.getLogger(__name__)
 
-POOL = "delicious_study"
-"""The concurrency pool of every step. Each may take `resources.memory`, so its limit bounds their sum."""
+POOL, LIVE_POOL = "delicious_study", "delicious_live"
+"""Each step may take `resources.memory`, so the limits of these concurrency pools bound their sum."""
 MEMORY = "delicious/memory"
 """The tag that is `high` on a step whose memory grows with the posts, up to `resources.memory`."""
 
@@ -63,7 +63,7 @@ def table_asset(
     side_files: files that it writes in the study's folder.
     code: modules that it runs without importing them.
     is_split: whether a cluster's workers share its `engine.by_ranges`. Each repeats what comes before that.
-    is_live: whether a moderator needs it now. `--only live` selects such steps, and the sensor runs them first.
+    is_live: whether a moderator needs it now, or a step that they need does. These run first.
     """
 
     def declare(compute: Callable[..., Any]) -> dg.AssetsDefinition:
@@ -100,6 +100,7 @@ def multi_asset(step: Step) -> dg.AssetsDefinition:
             code_version=step_version(step),
             partitions_def=ALL_MONTHS if step.is_monthly else None,
             metadata={"dagster/column_schema": display.column_schema(CATALOGUE[name])},
+            tags={LIVE: ""} if step.is_live else {},
             kinds={"duckdb", "polars"},
             skippable=True,
         ).with_io_manager_key("delicious_tables")
@@ -112,8 +113,8 @@ def multi_asset(step: Step) -> dg.AssetsDefinition:
         check_specs=_check_specs(step),
         can_subset=True,
         backfill_policy=dg.BackfillPolicy.single_run(),
-        pool=POOL,
-        op_tags={MEMORY: "high" if step.reads_posts else "low"},
+        pool=LIVE_POOL if step.is_live else POOL,
+        op_tags={MEMORY: "high" if step.reads_posts else "low", "dagster/priority": int(step.is_live)},
     )
     def assets(
         context: dg.AssetExecutionContext,

@@ -1,16 +1,16 @@
 """The schedule and the sensor. A tick reads no source: that is left to the run that it asks for."""
 
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 
 import dagster as dg
 
 from delicious_assets.orchestration import graph
-from delicious_assets.orchestration.launching import plan
+from delicious_assets.orchestration.launching import BY_HAND, plan
+from delicious_assets.orchestration.other_runs import SLOW, TIER, OtherRuns
 from delicious_assets.orchestration.partitions import LAUNCHER, own_run_tags
 from delicious_assets.orchestration.provenance import untold_steps
-from delicious_assets.orchestration.step import Step
+from delicious_assets.orchestration.step import LIVE, Step
 from delicious_assets.sources.ingest.file_stability import still_changing
 from delicious_assets.sources.ingest.listing import source_files
 from delicious_assets.sources.ingest.reading import ingest_status
@@ -22,13 +22,10 @@ from delicious_assets.study.folder import StudyFolder
 from delicious_assets.study.pseudonyms import is_enforced, without_names
 
 JOB = "update_study"
+_BUSY = "A run is in progress."
 
 # Hashing more than this might outlast a tick, so such files are taken to be new.
 _TICK_BYTES = 100_000_000
-# A run that holds no lock and has been silent for this long was killed.
-_SILENT_SECONDS = 120
-_Status = dg.DagsterRunStatus
-_UNFINISHED = [_Status.QUEUED, _Status.NOT_STARTED, _Status.STARTING, _Status.STARTED, _Status.CANCELING]
 
 
 def definitions(study: StudyFolder, months: dg.PartitionsDefinition) -> dg.Definitions:
@@ -40,8 +37,8 @@ def definitions(study: StudyFolder, months: dg.PartitionsDefinition) -> dg.Defin
         "`study.toml`; the launchpad changes them under `resources: delicious_study: config: settings`.",
     )
 
-    def request(steps: Sequence[Step], launcher: str) -> dg.RunRequest:
-        tags = own_run_tags(launcher, months.get_partition_keys()[-1])
+    def request(steps: Sequence[Step], launcher: str, tier: str | None = None) -> dg.RunRequest:
+        tags = own_run_tags(launcher, months.get_partition_keys()[-1]) | ({TIER: tier} if tier else {})
         return dg.RunRequest(asset_selection=graph.asset_keys(steps), tags=tags)
 
     @dg.schedule(
@@ -53,36 +50,59 @@ def definitions(study: StudyFolder, months: dg.PartitionsDefinition) -> dg.Defin
     def scheduled_update(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         """Crawl the study's sites, and recompute whatever is out of date."""
         now = StudyFolder(folder)
-        instance = _instance(context)
+        others = OtherRuns(now, _instance(context))
         with without_names(now):
-            if instance and any(run.tags.get(LAUNCHER) == "schedule" for run in _going(now, instance)):
+            own = [run for run in others.going if run.tags.get(LAUNCHER) == "schedule"]
+            if any(map(others.is_at_live_steps, own)):
                 return dg.SkipReason("The last scheduled run has not ended.")
-            steps = graph.steps() if now.settings.of(CrawlSettings).sites else _due(now, instance)
+            # Slow analyses that are still going hold up no crawl.
+            steps = graph.steps([LIVE] if others.going and others.has_slow_steps() else [])
+            steps = steps if now.settings.of(CrawlSettings).sites else _due(now, others.instance, steps)
         return request(steps, "schedule") if steps else dg.SkipReason("Everything is up to date.")
 
     status = dg.DefaultSensorStatus.RUNNING if settings.schedule.watch else dg.DefaultSensorStatus.STOPPED
 
     @dg.sensor(job=job, minimum_interval_seconds=15, default_status=status)
-    def changed_sources(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        """Recompute what is out of date: after a change to a file or a setting, or a run that was stopped."""
+    def changed_sources(context: dg.SensorEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
+        """Recompute what is out of date: the live tables first, and the slow analyses in a run of their own."""
         now = StudyFolder(folder)
-        instance = _instance(context)
-        if is_held(now.lock_file) or is_held(now.locks / "by-hand") or (instance and _going(now, instance)):
-            return dg.SkipReason("A run is in progress.")
+        others = OtherRuns(now, _instance(context))
+        is_by_hand = any(is_held(now.locks / queue) for queue in BY_HAND.values())
+        if (
+            is_by_hand
+            or is_held(now.lock_file, alone=True)
+            or any(map(others.is_at_live_steps, others.going))
+        ):
+            return dg.SkipReason(_BUSY)
+        tried = dict(entry.split("=") for entry in (context.cursor or "").split() if "=" in entry)
         with without_names(now):
-            if arriving := _still_arriving(now):
-                return dg.SkipReason(f"{arriving} is still being written.")
-            steps = _due(now, instance)
-        if not steps:
-            context.update_cursor("")
-            return dg.SkipReason("Everything is up to date.")
-        state = _state(now, steps)
-        if state == context.cursor and not (instance and _was_last_run_stopped(instance)):
+            arriving = _still_arriving(now)
+            due = {LIVE: [] if arriving else _due(now, others.instance, graph.steps([LIVE]))}
+            states = {LIVE: _state(now, due[LIVE], [LIVE])}
+
+            def is_news(tier: str) -> bool:
+                return bool(due[tier]) and (states[tier] != tried.get(tier) or others.was_stopped(tier))
+
+            # The slow analyses follow the live ones, and get their turn even if new data never stop.
+            is_slow_going = others.has_slow_steps()
+            may_be_slow = not is_slow_going and (not is_news(LIVE) or others.was_live_last())
+            due[SLOW] = _due_and_slow(now, others.instance) if may_be_slow else []
+            states[SLOW] = _state(now, due[SLOW], [])
+        launched = list(filter(is_news, due))
+        settled = {tier for tier in due if not due[tier] and (tier == LIVE or may_be_slow)}
+        tried |= {tier: states[tier] for tier in launched}
+        context.update_cursor(
+            " ".join(f"{tier}={state}" for tier, state in tried.items() if tier not in settled)
+        )
+        if launched:
+            return [request(due[tier], "sensor", tier) for tier in launched]
+        if arriving:
+            return dg.SkipReason(f"{arriving} is still being written.")
+        if any(due.values()):
             return dg.SkipReason(
                 "A run was launched for this change. If it failed, the schedule tries again."
             )
-        context.update_cursor(state)
-        return request(steps, "sensor")
+        return dg.SkipReason(_BUSY if is_slow_going else "Everything is up to date.")
 
     return dg.Definitions(jobs=[job], schedules=[scheduled_update], sensors=[changed_sources])
 
@@ -96,14 +116,39 @@ def _instance(
     return None
 
 
-def _due(study: StudyFolder, instance: dg.DagsterInstance | None) -> list[Step]:
+def _due(study: StudyFolder, instance: dg.DagsterInstance | None, steps: Sequence[Step]) -> list[Step]:
     """A mistake in the settings, or a source that has gone, raises, and so fails the tick."""
     has_sites = bool(study.settings.of(CrawlSettings).sites)
-    steps = [step for step in graph.steps() if not (has_sites and step.name == "crawls")]
+    steps = [step for step in steps if not (has_sites and step.name == "crawls")]
     if locate.is_new_demo(study) or not is_enforced(study) or _unhashed_bytes(study) > _TICK_BYTES:
         return steps
     due = plan(study, steps).keys() | (untold_steps(instance, study, steps) if instance else set())
     return [step for step in steps if step in due]
+
+
+def _due_and_slow(study: StudyFolder, instance: dg.DagsterInstance | None) -> list[Step]:
+    """By the sources as last read. The live steps that they need come too, so that their inputs agree."""
+    if not (study.store.manifest("sources") and is_enforced(study)):
+        return []
+    reading = graph.steps(["sources"])
+    steps = [step for step in graph.steps() if step not in reading]
+    due = plan(study, steps).keys() | (untold_steps(instance, study, steps) if instance else set())
+    wanted = [step.tables[0] for step in due if not step.is_live]
+    return (
+        [step for step in graph.steps(wanted) if step in due or (step.is_live and step in steps)]
+        if wanted
+        else []
+    )
+
+
+def _state(study: StudyFolder, steps: Sequence[Step], only: Sequence[str]) -> str:
+    """Changes with anything that could make a run of a tier end otherwise than the last."""
+    if not steps:
+        return ""
+    files = [(str(file), file.stat().st_ctime_ns) for file in source_files(study)]
+    stored = (study.store.manifest(name) for step in graph.steps(only) for name in step.tables)
+    times = [str(manifest and manifest.built_at) for manifest in stored]
+    return fingerprint(files, times, study.settings.model_dump(mode="json"), [step.name for step in steps])
 
 
 def _unhashed_bytes(study: StudyFolder) -> int:
@@ -121,29 +166,3 @@ def _still_arriving(study: StudyFolder) -> str | None:
     if not new or still_changing(inbox, study.settings.schedule.quiet_seconds, wait=False) != new:
         return None
     return "A file" if study.settings.posts.pseudonymize else min(new).name
-
-
-def _going(study: StudyFolder, instance: dg.DagsterInstance) -> list[dg.DagsterRun]:
-    """The runs of the study's tables that are queued or alive."""
-    keys = set(graph.asset_keys(graph.steps()))
-
-    def is_alive(run: dg.DagsterRun) -> bool:
-        last = instance.get_records_for_run(run.run_id, limit=1, ascending=False).records
-        is_recent = any(time.time() - record.timestamp < _SILENT_SECONDS for record in last)
-        has_lock = (study.snapshots / run.run_id).exists() and is_held(study.lock_file)
-        return run.status == _Status.QUEUED or is_recent or has_lock
-
-    runs = instance.get_runs(dg.RunsFilter(statuses=_UNFINISHED))
-    return [run for run in runs if keys & (run.asset_selection or keys) and is_alive(run)]
-
-
-def _state(study: StudyFolder, steps: Sequence[Step]) -> str:
-    """Changes with anything that could make a run end otherwise than the last."""
-    files = [(str(file), file.stat().st_ctime_ns) for file in source_files(study)]
-    tables = {name: str(manifest.built_at) for name, manifest in study.store.manifests().items()}
-    return fingerprint(files, tables, study.settings.model_dump(mode="json"), [step.name for step in steps])
-
-
-def _was_last_run_stopped(instance: dg.DagsterInstance) -> bool:
-    runs = instance.get_runs(dg.RunsFilter(tags={LAUNCHER: "sensor"}), limit=1)
-    return any(run.status not in (_Status.SUCCESS, _Status.FAILURE) for run in runs)

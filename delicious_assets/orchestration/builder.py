@@ -41,13 +41,40 @@ def build(step: Step, study: StudyFolder, *, may_go_on: Callable[[], None] = lam
 
     may_go_on: called between batches and before publishing. It raises to stop the step.
     """
+    store = study.store
     with study.locked(step.lock):
-        # Another run may have done this very work.
-        study.store.unpin(step.tables)
+        pinned = _stored(step, study)
+        # Another run may have done this very work, or the same on newer data.
+        store.unpin(step.tables)
+        as_of, published = _as_of(step, study), _stored(step, study)
+        is_overtaken = published != pinned and any(
+            as_of and manifest.as_of and manifest.as_of > as_of for manifest in published.values()
+        )
+        for name, manifest in pinned.items() if is_overtaken else ():
+            store.publish(name, manifest, is_private=True)
         shutil.rmtree(pieces_folder(step, study), ignore_errors=True)
         outcome = _build(step, study, may_go_on)
-        study.store.pin(step.tables)
+        if not outcome.computed or outcome.is_blocked:
+            store.pin(() if is_overtaken and pinned else step.tables)
+            return outcome
+        may_go_on()
+        for name, manifest in outcome.manifests.items():
+            manifest.built_at = datetime.now(UTC)
+            manifest.as_of = as_of or manifest.built_at
+            # A run's later steps need tables that agree, but nobody else is served by older ones.
+            store.publish(name, manifest, is_private=is_overtaken)
         return outcome
+
+
+def _stored(step: Step, study: StudyFolder) -> dict[str, Manifest]:
+    return {name: manifest for name in step.tables if (manifest := study.store.manifest(name))}
+
+
+def _as_of(step: Step, study: StudyFolder) -> datetime | None:
+    """None for a step that reads the sources itself."""
+    recency, sources = study.store.recency(), study.store.manifest("sources")
+    latest = sources.as_of if sources and (step.inputs or step.is_monthly) else None
+    return recency.oldest(filter(recency.is_behind, step.inputs)) or latest
 
 
 def help_build(step: Step, study: StudyFolder) -> None:
@@ -68,8 +95,7 @@ def _survey(step: Step, study: StudyFolder) -> tuple[dict[str, Manifest], Stalen
 
 
 def _build(step: Step, study: StudyFolder, may_go_on: Callable[[], None]) -> Outcome:
-    store, (inputs, stale) = study.store, _survey(step, study)
-    stored = {name: manifest for name in step.tables if (manifest := store.manifest(name))}
+    (inputs, stale), stored = _survey(step, study), _stored(step, study)
     if not stale.reasons:
         return Outcome(stored)
 
@@ -90,13 +116,10 @@ def _build(step: Step, study: StudyFolder, may_go_on: Callable[[], None]) -> Out
     outcome = Outcome(manifests, sorted(stale.parts), stale.reasons)
     _check(step, study, inputs, outcome, faults)
     if not outcome.is_blocked:
-        may_go_on()
         settings = flat_values(study.settings)
-        for name, manifest in manifests.items():
+        for manifest in manifests.values():
             manifest.settings = {key: settings[key] for key in sorted(read)}
             manifest.side_files = {file: study.digest(study.folder / file) for file in step.side_files}
-            manifest.built_at = datetime.now(UTC)
-            store.publish(name, manifest)
     return outcome
 
 

@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TypeAlias
 
@@ -35,18 +35,23 @@ def prepare(folder: Path, edit: Edit) -> None:
 
 
 @contextmanager
-def in_turn(folder: Path) -> Iterator[None]:
+def in_turn(folder: Path, queue: str) -> Iterator[None]:
     """Runs that are started by hand queue, so that each ends with the tables of its own settings."""
     study = StudyFolder(folder)
-    with _undone_if_refused(study), study.locked("by-hand"):
+    with _undone_if_refused(study), study.locked(queue):
         yield
 
 
 @contextmanager
-def edited(folder: Path, edit: Edit) -> Iterator[StudyFolder]:
-    """The study to oneself, with changes that are not saved yet."""
+def edited(folder: Path, edit: Edit, *, is_urgent: bool = False) -> Iterator[StudyFolder]:
+    """The study to oneself, with changes that are not saved yet.
+
+    is_urgent: do not wait for other runs, which keep their own settings, unless pseudonyms must be enforced.
+    """
     study = StudyFolder(folder)
-    with study.locked():
+    with ExitStack() as locks:
+        locks.enter_context(study.locked(shared=is_urgent))
+        locks.enter_context(study.locked(graph.step_of("sources").lock))
         # Read under the lock, so that a run which had to queue edits the settings that the other one left.
         study.reload()
         if study.store.exists():
@@ -58,6 +63,9 @@ def edited(folder: Path, edit: Edit) -> Iterator[StudyFolder]:
             # Refuses a setting that names a missing file, before it is saved.
             if step.watch and not step.deps:
                 step.watch(study)
+        if is_urgent and not pseudonyms.is_enforced(study):
+            locks.close()
+            locks.enter_context(study.locked())
         yield study
 
 
@@ -78,8 +86,7 @@ def _undone_if_refused(study: StudyFolder) -> Iterator[None]:
                     folder.rmdir()
 
 
-def read_and_save(study: StudyFolder) -> tuple[IngestStatus, dict[str, str]]:
-    """Also gives each month's digest."""
+def read_and_save(study: StudyFolder) -> IngestStatus:
     quiet_seconds = min(_QUIET_SECONDS, study.settings.schedule.quiet_seconds)
     with duckdb.connect() as connection, study.session(connection), _helped_by_workers(study):
         status = reading.read(study, quiet_seconds=quiet_seconds)
@@ -90,7 +97,7 @@ def read_and_save(study: StudyFolder) -> tuple[IngestStatus, dict[str, str]]:
     study.save()
     pseudonyms.enforce(study, readings={found.key for found in status.readings.values()})
     reading.remember(study, status)
-    return status, digests
+    return status
 
 
 def _follow_moves(study: StudyFolder) -> None:

@@ -22,12 +22,11 @@ _BY_HAND = "command line"
 
 
 def execute(study: StudyFolder, launch: Launch, summary: RunSummary) -> None:
-    calendar = monthly_partitions(study).get_partition_keys()
-    month = max(launch.months.intersection(calendar), default=calendar[-1])
+    month = monthly_partitions(study).get_partition_keys()[-1]
     with open_instance(study) as instance:
         # It is our turn, so any such run that still looks alive was killed.
         alive = [dg.DagsterRunStatus.NOT_STARTED, dg.DagsterRunStatus.STARTED]
-        mine = {LAUNCHER: _BY_HAND, "delicious/study": fingerprint(str(study.folder))}
+        mine = {LAUNCHER: _BY_HAND, "delicious/study": fingerprint(str(study.folder), launch.queue)}
         for killed in instance.get_runs(dg.RunsFilter(statuses=alive, tags=mine)):
             instance.report_run_failed(killed, "The process ended before the run did.")
         steps = {*launch.steps, *untold_steps(instance, study, launch.wanted)}

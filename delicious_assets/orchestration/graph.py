@@ -8,7 +8,7 @@ from dagster._core.definitions.assets.graph.asset_graph import AssetGraph
 
 from delicious_assets import discovery
 from delicious_assets.errors import InputError, did_you_mean
-from delicious_assets.orchestration.step import STEP_OF_TABLE, Step
+from delicious_assets.orchestration.step import LIVE, STEP_OF_TABLE, Step
 
 
 @cache
@@ -47,13 +47,15 @@ def asset_keys(chosen: Iterable[Step]) -> list[dg.AssetKey]:
 
 
 def _selection(name: str) -> dg.AssetSelection:
+    if name == LIVE:
+        return dg.AssetSelection.tag(LIVE, "")
     paths = _asset_graph().all_group_names
     if matching := [path for path in paths if name in (path, *path.split("/"))]:
         return dg.AssetSelection.groups(*matching)
     if name in STEP_OF_TABLE:
         return dg.AssetSelection.assets(name)
     groups = sorted({path.rpartition("/")[2] for path in paths})
-    hint = did_you_mean(name, [*groups, *STEP_OF_TABLE]) or f"The groups are {', '.join(groups)}."
+    hint = did_you_mean(name, [LIVE, *groups, *STEP_OF_TABLE]) or f"The groups are {', '.join(groups)}."
     raise InputError(f"There is no asset or group {name}. {hint}")
 
 

@@ -8,37 +8,45 @@ from delicious_assets.orchestration.cost import measured
 from delicious_assets.orchestration.editing import Edit, edited, in_turn, read_and_save
 from delicious_assets.orchestration.executing import execute
 from delicious_assets.orchestration.instance import open_instance
-from delicious_assets.orchestration.launching import Launch, launch_for, plan
+from delicious_assets.orchestration.launching import BY_HAND, Launch, plan
 from delicious_assets.orchestration.summary import RunSummary
 from delicious_assets.orchestration.upkeep import clean_up_if_idle
 from delicious_assets.sources.ingest.listing import list_sources
+from delicious_assets.study.folder import StudyFolder
 
 
 def run(folder: Path, edit: Edit, *, only: Sequence[str] = (), crawl: bool = False) -> RunSummary:
     """Change the settings with `edit`, and compute what is out of date."""
     steps, summary = graph.steps(only), RunSummary()
-    with in_turn(folder):
+    is_live = all(step.is_live for step in steps)
+    queue = BY_HAND[is_live]
+    with in_turn(folder, queue):
         if crawl:
-            with edited(folder, edit) as study:
+            with edited(folder, edit, is_urgent=is_live) as study:
                 study.save()
-            execute(study, Launch([graph.step_of("crawls")], set()), summary)
+            execute(study, Launch([graph.step_of("crawls")], [], queue), summary)
             summary.errors += study.table("crawls")["problem"].drop_nulls().to_list()
             if not list_sources(study):
                 summary.errors = summary.errors or ["The crawl has found no post yet, so nothing was built."]
                 return summary
-        with edited(folder, (lambda _: None) if crawl else edit) as study:
+        with edited(folder, (lambda _: None) if crawl else edit, is_urgent=is_live) as study:
             with measured() as summary.costs["reading"]:
-                status, digests = read_and_save(study)
+                status = read_and_save(study)
             summary.parsed = [path.name for path in status.parsed_now]
-            launch = launch_for(study, digests, steps)
+            launch = Launch(list(plan(study, steps)), steps, queue)
         if launch.steps:
             execute(study, launch, summary)
         else:
             clean_up_if_idle(study, lambda: open_instance(study))
-        summary.is_report_current = not summary.errors and (not only or not plan(study, graph.steps()))
+        summary.is_report_current = not summary.errors and (not only or _is_all_built(study))
         if study.store.whole("alerts"):
             waiting = study.table("alerts").filter("needs_review")
             summary.unreviewed = waiting["alert", "kind", "status", "users", "reason"].to_dicts()
     results = [result for manifest in study.store.manifests().values() for result in manifest.checks]
     summary.warnings = [str(result) for result in results if result.offenders]
     return summary
+
+
+def _is_all_built(study: StudyFolder) -> bool:
+    """The first test spares a live run the second, which reads the code and the files of every step."""
+    return not study.store.recency().is_behind("report") and not plan(study, graph.steps())

@@ -13,6 +13,9 @@ from delicious_assets.settings import Section
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.study.folder import StudyFolder
 
+LIVE = "live"
+"""The name that selects the live steps, and their assets' tag."""
+
 
 @dataclass(frozen=True)
 class TableResult:

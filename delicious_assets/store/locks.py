@@ -45,11 +45,11 @@ def locked(path: Path, *, shared: bool = False, wait: bool = True, waiting: str 
             _held_alone.discard(holder)
 
 
-def is_held(path: Path) -> bool:
+def is_held(path: Path, *, alone: bool = False) -> bool:
     if not path.exists():
         return False
     try:
-        with locked(path, wait=False):
+        with locked(path, shared=alone, wait=False):
             return False
     except LockTaken:
         return True

@@ -47,6 +47,8 @@ class Manifest(BaseModel):
     """Hashes of what was written beside the table, by path within the study."""
     built_at: datetime | None = None
     """When it was last computed. Unknown for a table of the first release."""
+    as_of: datetime | None = None
+    """When the sources that it was made from were read."""
 
     @property
     def rows(self) -> int:

@@ -19,6 +19,7 @@ from delicious_assets.errors import InputError
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.files import Hashes, fingerprint, flush, read_json, write_text
 from delicious_assets.store.manifest import WHOLE, Manifest, Partition
+from delicious_assets.store.recency import Recency
 from delicious_assets.store.schema import Table
 from delicious_assets.store.schema_check import value_tests
 
@@ -177,8 +178,14 @@ class Store:
         parts = {key: self._keep(table, key, file, *sums.get(key, (0, ""))) for key, file in drafts.items()}
         return {key: parts.get(key, Partition()) for key in keys}, faults
 
-    def publish(self, name: str, manifest: Manifest) -> None:
-        write_text(self.folder / name / "manifest.json", manifest.model_dump_json(indent=1))
+    def publish(self, name: str, manifest: Manifest, *, is_private: bool = False) -> None:
+        """A private table is seen through the snapshot alone."""
+        files = [] if is_private else [self.folder / name / "manifest.json"]
+        for file in files + ([self._snapshot / f"{name}.json"] if self._snapshot else []):
+            write_text(file, manifest.model_dump_json(indent=1))
+
+    def recency(self) -> Recency:
+        return Recency(self.manifest)
 
     def drop_all(self) -> None:
         """Every table is then not built. Its files are left for `delete_files`."""

@@ -60,7 +60,9 @@ def refresh(store: Store, database: Path) -> None:
 
 def _refresh(store: Store, database: Path) -> None:
     queries, record = view_queries(store, is_portable=True), _record(store)
-    views = fingerprint(queries, str(database), [CATALOGUE[name].description for name in queries])
+    recency = store.recency()
+    comments = {name: f"{CATALOGUE[name].description} {recency.in_words([name])}".strip() for name in queries}
+    views = fingerprint(queries, str(database), comments)
     before = _identity(database)
     if read_json(record).get("state") == fingerprint(views, before):
         return
@@ -69,7 +71,7 @@ def _refresh(store: Store, database: Path) -> None:
         draft = Path(scratch, database.name)
         why_not = _copy_users_own(database, draft)
         if not why_not:
-            _write_views(draft, queries, database)
+            _write_views(draft, queries, comments, database)
             if before != _identity(database) or _is_locked(database, "LOCK_SH"):
                 why_not = "is open for writing"
         if why_not:
@@ -160,13 +162,13 @@ def _contents(connection: duckdb.DuckDBPyConnection) -> list[tuple[str, str, boo
         ) WHERE database_name = current_database()""").fetchall()
 
 
-def _write_views(draft: Path, queries: dict[str, str], database: Path) -> None:
+def _write_views(draft: Path, queries: dict[str, str], comments: dict[str, str], database: Path) -> None:
     mark = _MARK + fingerprint(str(database))
     with duckdb.connect(draft, config=_PORTABLE) as connection:
         taken = {name.lower() for _, name, _ in _contents(connection)}
         statements = "".join(
             f'CREATE VIEW "{name}" AS FROM ({query}) WHERE {_is_in_place(database, mark)};'
-            f'COMMENT ON VIEW "{name}" IS {literal(CATALOGUE[name].description)};'
+            f'COMMENT ON VIEW "{name}" IS {literal(comments[name])};'
             for name, query in queries.items()
             if name not in taken
         )

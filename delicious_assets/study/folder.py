@@ -1,8 +1,9 @@
 """A study's folder: its paths, settings, tables and lock."""
 
+import logging
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -20,6 +21,8 @@ from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.files import Hashes, write_text
 from delicious_assets.store.locks import locked
 from delicious_assets.store.tables import Store
+
+log = logging.getLogger(__name__)
 
 DEMO = Path("data/demo")
 
@@ -53,6 +56,7 @@ class StudyFolder:
         if not nearest.is_dir():
             raise InputError(f"{self.folder}: a study is a folder, and {nearest.name} is a file.")
         self.store = Store(self.folder / "tables", Hashes(self.cache / "hashes.json"), self.snapshot)
+        self._ages_told: set[str] = set()
         self.store.refuse_newer_format()
 
     @cached_property
@@ -130,7 +134,16 @@ class StudyFolder:
         """One table, not yet read. Every analysis takes it in place of a frame."""
         if name not in CATALOGUE:
             raise InputError(f"There is no table {name}. The tables are {', '.join(sorted(CATALOGUE))}.")
+        self.warn_if_behind([name])
         return self.store.view(name, self.store.require(name))
+
+    def warn_if_behind(self, names: Iterable[str]) -> None:
+        """Log how old these tables are, if the study has newer data: once for each age."""
+        recency = self.store.recency()
+        behind = [] if self.snapshot else sorted(filter(recency.is_behind, names))
+        if behind and (age := recency.in_words(behind)) not in self._ages_told:
+            self._ages_told.add(age)
+            log.warning("%s: %s", ", ".join(behind), age)
 
     def notes(self) -> dict[str, str]:
         """By table: why it is empty, or how it was sampled."""

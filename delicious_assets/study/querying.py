@@ -46,6 +46,7 @@ def reader(study: StudyFolder) -> Iterator[Callable[..., pl.DataFrame]]:
     def ask(text: str, *parameters: object) -> pl.DataFrame:
         try:
             _refuse_writing(connection, text, parameters)
+            study.warn_if_behind(known.keys() & set(re.findall(r"\w+", text.lower())))
             return _as_frame(connection.sql(text, params=parameters or None))
         except duckdb.IOException:
             # A run that ended meanwhile has removed the files; otherwise the fault is the query's.

@@ -10,7 +10,7 @@ from delicious_assets.errors import InputError, did_you_mean
 
 if TYPE_CHECKING:
     from delicious_assets.explorer.addresses import Subject
-    from delicious_assets.explorer.facts import Found
+    from delicious_assets.explorer.facts import Facts, Found
     from delicious_assets.explorer.snapshot import Snapshot
 
 _ROWS_SHOWN = 10
@@ -66,16 +66,20 @@ def _look_up(subject: "Subject", typed: str, top: int | None, folder: Path | Non
     # What a terminal hands over need not be valid text.
     typed = typed.encode(errors="replace").decode()
     with duckdb.connect() as connection, engine.session(connection, memory=study.settings.resources.memory):
-        name, zone, results = Reader(study.folder).read(lambda now: _read(now, subject, typed, count))
+        facts, results = Reader(study.folder).read(lambda now: _read(now, subject, typed, count))
+    name, zone = facts.name, facts.snapshot.time_zone
     if as_json:
+        for lag in sorted({facts.lag(found.lookup) for found in results} - {""})[:1]:
+            click.echo(f"Some parts are behind. {lag}", err=True)
         show_json({found.lookup.key: json_rows(found.rows) for found in results})
         return
     handles = Handles.of(study)
     click.secho(plain(f"{handles.in_text(name)} in {study.title}"), bold=True)
+    click.echo(facts.snapshot.recency.in_words(["posts"]))
     for found in results:
         if len(found.rows):
             more = f", {len(found.rows):,} of {found.total:,}" if found.has_more and found.total else ""
-            click.echo(f"\n{found.lookup.title}{more}")
+            click.echo(f"\n{found.lookup.title}{more}  {facts.lag(found.lookup)}".rstrip())
             rows = handles.in_rows(found.rows).with_columns(cs.datetime().dt.convert_time_zone(zone))
             show(rows.drop(column.name for column in rows if column.is_null().all()))
     if empty := [found.lookup.title.lower() for found in results if found.rows.is_empty()]:
@@ -84,7 +88,7 @@ def _look_up(subject: "Subject", typed: str, top: int | None, folder: Path | Non
 
 def _read(
     snapshot: "Snapshot", subject: "Subject", typed: str, count: int | None
-) -> tuple[str, str, list["Found"]]:
+) -> tuple["Facts", list["Found"]]:
     from dataclasses import replace
 
     from delicious_assets.cli.output import plain
@@ -99,4 +103,4 @@ def _read(
         raise InputError(plain(f"{typed} is not in {snapshot.study.title}. {hint}".strip()))
     results = each(lambda lookup: facts.first(lookup, count), lookups(subject).values())
     titled = [replace(found, rows=facts.with_titles(found)) for found in results.values() if found]
-    return facts.name, snapshot.time_zone, titled
+    return facts, titled

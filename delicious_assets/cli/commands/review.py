@@ -64,6 +64,7 @@ def review(
         click.echo(
             plain(f"{study.title}: {counted(waiting, 'flag')} to review, {len(queue) - waiting:,} decided.")
         )
+        click.echo(study.store.recency().in_words(["alerts"]))
         if waiting:
             click.echo(
                 "A flag is evidence, not guilt. To decide, add: FLAG --clear (or --confirm) --note TEXT"

@@ -29,11 +29,12 @@ def status(folder: Path | None, as_json: bool) -> None:
         # A copied study's views name the original's files. A run that holds the lock will see to them.
         with suppress(LockTaken), study.locked(wait=False):
             views.refresh(study.store, study.database)
-    due, manifests = plan(study, steps()), study.store.manifests()
+    due, manifests, recency = plan(study, steps()), study.store.manifests(), study.store.recency()
     if as_json:
         stale = {table: why.reasons for step, why in due.items() for table in step.tables}
         rows = {name: manifest.rows for name, manifest in manifests.items()}
-        click.echo(json.dumps({"out_of_date": stale, "rows": rows, "notes": study.notes()}))
+        as_of = {name: (time := recency.as_of(name)) and time.isoformat() for name in manifests}
+        click.echo(json.dumps({"out_of_date": stale, "rows": rows, "notes": study.notes(), "as_of": as_of}))
         return
     for group, members in by_group().items():
         click.secho(group, bold=True)
@@ -46,7 +47,8 @@ def status(folder: Path | None, as_json: bool) -> None:
                 else:
                     state = f"up to date. {stored.note}" if stored and stored.note else "up to date"
                 size = f"{stored.rows:,}" if stored else ""
-                click.echo(plain(f"  {table:<26}{size:>12}  {state}"))
+                since = f"{time:%Y-%m-%d %H:%M}" if stored and (time := recency.as_of(table)) else ""
+                click.echo(plain(f"  {table:<26}{size:>12}  {since:<16}  {state}"))
     stale_tables = sum(len(step.tables) for step in due)
     outcome = f"{counted(stale_tables, 'table')} may be out of date" if due else "everything is up to date"
-    click.echo(f"\n{study.title}: {outcome}.")
+    click.echo(f"\n{study.title}: {outcome}. Times say, in UTC, when each table's data were read.")

@@ -1,6 +1,6 @@
 """The search, and what the explorer says of the study as a whole."""
 
-from functools import cache, partial
+from functools import partial
 
 import polars as pl
 
@@ -35,41 +35,25 @@ def _bookmarks(name: str, search_index: Query, bookmark_index: Query) -> Query:
 
 
 def _parts(snapshot: Snapshot) -> pl.DataFrame:
-    manifests = snapshot.manifests
-
-    @cache
-    def is_behind(table: str) -> bool:
-        """Whether anything on the way from the posts has changed since it was used."""
-        parts = manifests[table].parts
-        inputs = {name for part in parts.values() for name in part.inputs if name in manifests}
-        for name in inputs if table != "posts" else ():
-            then, source = {key: part.inputs.get(name) for key, part in parts.items()}, manifests[name]
-            now = dict.fromkeys(parts, source.digest)
-            if CATALOGUE[name].is_monthly and CATALOGUE[table].is_monthly:
-                now = dict.fromkeys(parts, "") | {key: part.digest for key, part in source.parts.items()}
-            if then != now or is_behind(name):
-                return True
-        return False
-
+    manifests, recency = snapshot.manifests, snapshot.recency
     rows = []
     for section in sections():
         tables = {finding.tables[0] for finding in section.findings}
         built = tables & manifests.keys()
-        times = [at for table in built if (at := manifests[table].built_at)]
-        state = "waits for a run" if built < tables or any(map(is_behind, built)) else "current"
-        rows.append(
-            (section.question, section.name, max(times, default=None), state if built else "not built")
-        )
-    schema = pl.Schema({"part": pl.String(), "section": pl.String(), "computed": _TIME, "state": pl.String()})
+        state = "waits for a run" if built < tables or any(map(recency.is_behind, built)) else "current"
+        rows.append((section.question, section.name, recency.oldest(built), state if built else "not built"))
+    schema = pl.Schema(
+        {"part": pl.String(), "section": pl.String(), "data_as_of": _TIME, "state": pl.String()}
+    )
     return pl.DataFrame(rows, schema, orient="row")
 
 
 def _tables(snapshot: Snapshot) -> pl.DataFrame:
     rows = [
-        (name, CATALOGUE[name].description.replace("`", ""), manifest.rows, manifest.built_at)
+        (name, CATALOGUE[name].description.replace("`", ""), manifest.rows, snapshot.recency.as_of(name))
         for name, manifest in snapshot.manifests.items()
     ]
-    schema = pl.Schema({"name": pl.String(), "holds": pl.String(), "rows": pl.Int64(), "computed": _TIME})
+    schema = pl.Schema({"name": pl.String(), "holds": pl.String(), "rows": pl.Int64(), "data_as_of": _TIME})
     return pl.DataFrame(rows, schema, orient="row")
 
 

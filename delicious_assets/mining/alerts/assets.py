@@ -29,7 +29,9 @@ def every_flag_was_reviewed(alerts: Query) -> Rows:
     return sql("SELECT alert, status FROM alerts WHERE needs_review", alerts=alerts)
 
 
-@table_asset(group="spam_and_rings/alerts", warnings=[every_flag_was_reviewed], watch=_decisions)
+@table_asset(
+    group="spam_and_rings/alerts", warnings=[every_flag_was_reviewed], watch=_decisions, is_live=True
+)
 def alerts(
     collusion_rings: Query,
     collusion_evidence: Query,
@@ -52,7 +54,9 @@ def webhook_took_every_flag(alert_deliveries: Query) -> Rows:
     return sql("SELECT alert, problem FROM t WHERE NOT is_posted", t=alert_deliveries)
 
 
-@table_asset(group="spam_and_rings/alerts", warnings=[webhook_took_every_flag], watch=_webhook_state)
+@table_asset(
+    group="spam_and_rings/alerts", warnings=[webhook_took_every_flag], watch=_webhook_state, is_live=True
+)
 def alert_deliveries(alerts: Query, settings: AlertSettings, study: StudyFolder) -> Rows:
     url = webhook.address()
     found = sql(f"FROM alerts WHERE {bool(url)}", alerts=alerts).pl()

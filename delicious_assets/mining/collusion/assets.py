@@ -8,12 +8,12 @@ from delicious_assets.months import Memo
 from delicious_assets.orchestration import Tables, table_asset, tables_of
 
 
-@table_asset(group="spam_and_rings/collusion")
+@table_asset(group="spam_and_rings/collusion", is_live=True)
 def monthly_jaccard(posts: Query, settings: CollusionSettings) -> Rows:
     return collusion.monthly_jaccard(posts, settings=settings)
 
 
-@table_asset(group="spam_and_rings/collusion")
+@table_asset(group="spam_and_rings/collusion", is_live=True)
 def close_posts(posts: Query, settings: CollusionSettings) -> Rows:
     return close.close_posts(posts, settings=settings)
 
@@ -51,6 +51,7 @@ def every_member_has_evidence(collusion_evidence: Query, collusion_rings: Query)
     group="spam_and_rings/collusion",
     tables=["collusion_pairs", "collusion_rings", "collusion_evidence", "collusion_summary"],
     checks=[pairs_are_in_range, flagged_pairs_lie_in_their_ring, every_member_has_evidence],
+    is_live=True,
 )
 def collusion_search(
     posts: Query,

@@ -7,7 +7,11 @@ from delicious_assets.mining.counts import tag_use
 from delicious_assets.orchestration import Tables, table_asset
 
 
-@table_asset(group="who_saved_what/counts", tables=["monthly_activity", "monthly_tags", "monthly_bookmarks"])
+@table_asset(
+    group="who_saved_what/counts",
+    tables=["monthly_activity", "monthly_tags", "monthly_bookmarks"],
+    is_live=True,
+)
 def monthly_counts(posts: Query) -> Tables:
     return {
         "monthly_activity": counts.monthly_activity(posts),

@@ -12,6 +12,6 @@ def every_flag_has_a_sign(spam_accounts: Query) -> Rows:
     return sql("FROM t WHERE is_flagged <> (len(signs) > 0) OR reason = ''", t=spam_accounts)
 
 
-@table_asset(group="spam_and_rings/spam", checks=[every_flag_has_a_sign])
+@table_asset(group="spam_and_rings/spam", checks=[every_flag_has_a_sign], is_live=True)
 def spam_accounts(posts: Query, titles: Query, settings: SpamSettings, memo: Memo) -> Tables:
     return tables_of(find_spam(posts, titles, memo=memo, settings=settings), spam_accounts="accounts")

@@ -48,6 +48,7 @@ def nobody_follows_themselves(follows: Query) -> Rows:
     deps=["crawls"],
     prepare=_read_new_files,
     watch=_readings,
+    is_live=True,
 )
 def sources(study: StudyFolder) -> Tables:
     merged = Merged(study, reading.source_rows(study, reading.ingest_status(study)))
@@ -65,6 +66,6 @@ def _months(study: StudyFolder) -> dict[str, str]:
     return stored_sources(study).month_digests()
 
 
-@table_asset(group="who_saved_what/posts", deps=["sources"], watch=_months)
+@table_asset(group="who_saved_what/posts", deps=["sources"], watch=_months, is_live=True)
 def posts(study: StudyFolder, months: list[str]) -> Rows:
     return stored_sources(study).posts(months)

@@ -89,9 +89,7 @@ class Scoped:
                     users, bookmarks = k_core(self.scope.before_core(posts), settings.core)
                     users.write(draft / "users.parquet")
                     bookmarks.write(draft / "bookmarks.parquet")
-                if not (
-                    digests := month_digests([by_slot(self._kept(posts, draft))], [], self.scope.zone)
-                ):
+                if not (digests := month_digests([by_slot(self._kept(posts, draft))], [], self.scope.zone)):
                     raise InputError(
                         f"The scope leaves no post. {settings.describe()} Widen the settings of `scope`."
                     )

@@ -19,6 +19,8 @@ def every_site_answered(crawls: Query) -> Rows:
     return sql("SELECT crawl, problem FROM crawls WHERE problem IS NOT NULL", crawls=crawls)
 
 
-@table_asset(group="who_saved_what/sources", warnings=[every_site_answered], watch=_sites_may_have_news)
+@table_asset(
+    group="who_saved_what/sources", warnings=[every_site_answered], watch=_sites_may_have_news, is_live=True
+)
 def crawls(settings: CrawlSettings, reading: PostSettings, study: StudyFolder) -> Rows:
     return crawl_all(settings, study.crawls, hide_users=reading.pseudonymize)
