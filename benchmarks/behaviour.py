@@ -14,6 +14,7 @@ from benchmarks.accuracy import SETS, Row, data_folder, show
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.activity.clusters import cluster_activity
 from delicious_assets.mining.activity.series import histories, shuffled
+from delicious_assets.mining.codes import code_posts
 from delicious_assets.mining.counts import tag_use
 from delicious_assets.mining.counts.monthly import monthly_activity
 from delicious_assets.mining.popularity.ranking import rankings
@@ -126,7 +127,7 @@ def popularity(name: str, data: Community) -> None:
     ranked = rankings(data.posts, data.follows)
     show(f"{name}: surprise", surprising_users(ranked.users).fits)
     show(f"{name}: posts per fan", posts_per_fan(ranked.users))
-    tables = ranked.users, tag_use.user_tags(data.posts).pl(), ranked.tags
+    tables = ranked.users, tag_use.user_tags(code_posts(data.posts)).pl(), ranked.tags
     above, fans = elbow(ranked.users.filter(pl.col("posts") > 0)["fans"])
     click.echo(f"{name}: {above:,} users lie above the elbow, at {fans:,} fans.\n")
     for threshold in ("share", "elbow"):

@@ -17,6 +17,7 @@ from scipy.sparse import csr_matrix
 
 from benchmarks.accuracy import SETS, Row, data_folder, show
 from delicious_assets import create_study, load
+from delicious_assets.mining.codes import code_posts
 from delicious_assets.mining.interests.saves import read_saves
 from delicious_assets.mining.interests.similar import similar_users
 from delicious_assets.mining.recommendations.evaluation import Split, split_in_time
@@ -86,7 +87,7 @@ def bookmarks(folder: Path) -> None:
         posts = load(folder / SETS[name]).posts
         show(name, suggest_bookmarks(posts).scores.with_columns(cs.float().round(4)))
         if find_spec("implicit"):
-            saves = read_saves(posts, None, max_assignments=DEFAULTS.max_assignments, seed=0)
+            saves = read_saves(code_posts(posts), None, max_assignments=DEFAULTS.max_assignments, seed=0)
             test = split_in_time(saves, DEFAULTS, 0)
             earlier = split_in_time(test.before, DEFAULTS, 0)
             best = max(product((10, 100), (0, 1)), key=lambda options: _ials(earlier, *options)[0])

@@ -12,6 +12,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.accuracy import SETS, Row, data_folder, show
 from delicious_assets.false_discovery import q_values
+from delicious_assets.mining.codes import code_posts
 from delicious_assets.mining.communities.distinctive import distinctive_tags
 from delicious_assets.mining.communities.search import find_communities
 from delicious_assets.mining.counts.tag_use import user_tags
@@ -153,7 +154,7 @@ def log_odds_tags(uses: pl.DataFrame) -> int:
 
 
 def splits(posts: pl.DataFrame) -> Iterator[tuple[str, str]]:
-    uses = user_tags(posts).pl().sort("user_id", "tag")
+    uses = user_tags(code_posts(posts)).pl().sort("user_id", "tag")
     user = uses["user_id"].rle_id().to_numpy()
     for name, share in {"halves": 0.5, "a tenth and the rest": 0.1}.items():
         lots = (np.random.default_rng(seed).random(user.max() + 1) < share for seed in RUNS)

@@ -15,7 +15,7 @@ from typing import Any, TypeAlias
 from uuid import uuid4
 
 import duckdb
-from polars import DataFrame, LazyFrame, String, concat
+from polars import DataFrame, LazyFrame
 from pydantic import ByteSize, TypeAdapter
 
 # The rest of the budget is for arrays, frames and the interpreter.
@@ -172,29 +172,6 @@ def spill(rows: Rows) -> Query:
     path = active.scratch / f"{uuid4().hex}.parquet"
     sql("FROM kept", kept=rows).write(path)
     return parquet([path])
-
-
-class Shelf:
-    """Frames with the same columns, in the order of their coming. No more than a block stays in memory."""
-
-    def __init__(self, frames: Iterable[DataFrame] = ()) -> None:
-        self._spilt: list[Query] = []
-        self._held: list[DataFrame] = []
-        self._bytes = 0.0
-        for rows in frames:
-            self.add(rows)
-
-    def add(self, rows: DataFrame) -> None:
-        self._held.append(rows)
-        # The estimate leaves out the 16 bytes that point to each text.
-        self._bytes += rows.estimated_size() + 16 * len(rows) * rows.dtypes.count(String)
-        if self._bytes > block_bytes():
-            self._spilt.append(spill(concat(self._held)))
-            self._held, self._bytes = [], 0
-
-    def rows(self) -> Query:
-        """There must have been a frame."""
-        return union([*self._spilt, *([concat(self._held)] if self._held else [])])
 
 
 def by_ranges(work: Callable[[range], Rows], count: int) -> Query:

@@ -47,14 +47,6 @@ def encode(values: pl.Series) -> Array:
     return codes
 
 
-def encode_in_order(values: pl.Series) -> tuple[pl.Series, Array]:
-    """The distinct values, sorted, and each value's place among them."""
-    encoded = values.to_arrow().dictionary_encode()
-    distinct = pl.Series(values.name, encoded.dictionary)
-    places = (distinct.rank("ordinal") - 1).cast(pl.Int32).to_numpy()
-    return distinct.sort(), places[encoded.indices.to_numpy()]
-
-
 @kernel(inline="always")
 def _slot(keys: Array, slots: Array, key: np.uint64) -> np.uint64:
     """Where the key is, or else the free slot where it belongs."""

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 import polars as pl
 
-from delicious_assets.engine import Query, Rows, Shelf, block_bytes, literal, spill, sql
+from delicious_assets.engine import Query, Rows, block_bytes, literal, spill, sql
 from delicious_assets.kernels import thread_map
+from delicious_assets.shelf import Shelf
 
 Key = TypeVar("Key")
 Result = TypeVar("Result")
@@ -55,7 +56,7 @@ def during(posts: Rows, months: Sequence[str]) -> Query:
 def by_month(
     memo: Memo, kind: str, posts: Rows, summary: Callable[[Query], Rows], facts: Mapping[str, Any]
 ) -> Query:
-    """The `summary` of the posts of each month in `facts`, of which there must be one. Its rows have a month."""
+    """The `summary`, by `month`, of the posts of each month in `facts`. There must be one."""
 
     def work(months: list[str]) -> Iterator[Piece]:
         rows = spill(summary(during(posts, months)))

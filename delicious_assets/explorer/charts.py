@@ -3,7 +3,6 @@
 from collections.abc import Collection, Mapping
 from datetime import datetime, timedelta
 
-import igraph
 import numpy as np
 import polars as pl
 from dateutil.relativedelta import relativedelta
@@ -121,6 +120,8 @@ def network(
     places = {name: place for place, name in enumerate(nodes["name"])}
     edges = sorted({(*sorted((places[a], places[b])),) for a, b in ties.rows() if {a, b} <= places.keys()})
     spokes = [(0, place) for place in range(1, len(nodes))] if has_hub else []
+    import igraph
+
     graph = igraph.Graph(n=len(nodes), edges=edges + spokes)
     # Unlike most layouts it draws no random numbers, whose generator all threads would share.
     layout = np.array(graph.layout_kamada_kawai(weights=[1] * len(edges) + [_SPOKE] * len(spokes)).coords)

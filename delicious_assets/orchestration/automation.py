@@ -64,7 +64,7 @@ def definitions(study: StudyFolder, months: dg.PartitionsDefinition) -> dg.Defin
 
     @dg.sensor(job=job, minimum_interval_seconds=15, default_status=status)
     def changed_sources(context: dg.SensorEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
-        """Recompute what is out of date: the live tables first, and the slow analyses in a run of their own."""
+        """Recompute what is out of date: the live tables first, and the slow ones in a run of their own."""
         now = StudyFolder(folder)
         others = OtherRuns(now, _instance(context))
         is_by_hand = any(is_held(now.locks / queue) for queue in BY_HAND.values())

@@ -70,4 +70,4 @@ class OtherRuns:
 
 def _steps_of(run: dg.DagsterRun) -> list[Step]:
     chosen = run.asset_selection
-    return [step for step in graph.steps() if not chosen or chosen.intersection(graph.asset_keys([step]))]
+    return [step for step in graph.steps() if not chosen or chosen & set(graph.asset_keys([step]))]

@@ -3,7 +3,6 @@
 import math
 from typing import Any
 
-import igraph
 import polars as pl
 
 from delicious_assets.report import widths
@@ -67,6 +66,8 @@ def cloud(tags: pl.DataFrame, counted: str = "Posts") -> Chart:
 
 def tree(nodes: pl.DataFrame) -> Chart:
     """The rows of `popularity_tree`, from the root down, each parent midway between its children."""
+    import igraph
+
     graph = igraph.Graph(n=len(nodes), edges=nodes.select("parent", "node").drop_nulls().rows())
     places = [place for place, _ in graph.layout_reingold_tilford(root=[0])]
     across = {node: (place - min(places) + 0.5) * _NODE_SPACING for node, place in enumerate(places)}

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import PackageNotFoundError, packages_distributions, version
+from importlib.util import find_spec
 from pathlib import Path
 
 from delicious_assets.store.files import fingerprint
@@ -20,7 +21,13 @@ _ROOT = Path(__file__).parents[2]
 # These decide no result: the first declares steps to Dagster, and settings are tracked by their values.
 _UNVERSIONED = {f"{_PACKAGE}.orchestration", f"{_PACKAGE}.settings.model"}
 # Searching the installed packages takes longer than all the rest.
-_DISTRIBUTIONS = {"sklearn": "scikit-learn", "vl_convert": "vl-convert-python"}
+_DISTRIBUTIONS = {
+    "atproto_client": "atproto",
+    "backports": "backports.zstd",
+    "dateutil": "python-dateutil",
+    "sklearn": "scikit-learn",
+    "vl_convert": "vl-convert-python",
+}
 
 
 @dataclass(frozen=True)
@@ -53,6 +60,8 @@ def _library_version(name: str) -> str:
     try:
         return version(_DISTRIBUTIONS.get(name, name))
     except PackageNotFoundError:
+        if not find_spec(name):
+            return ""
         return " ".join(map(version, packages_distributions().get(name, [])))
 
 

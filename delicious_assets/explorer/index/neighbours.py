@@ -3,12 +3,12 @@
 import numpy as np
 import polars as pl
 
-from delicious_assets.engine import Query, Rows, Shelf, spill, sql
+from delicious_assets.engine import Query, Rows, spill, sql
 from delicious_assets.lexicon import Lexicon
-from delicious_assets.mining.codes.counting import counted
 from delicious_assets.months import months_of
 from delicious_assets.semantics.topics.pairs import company
-from delicious_assets.sparse import largest, row_of_entries
+from delicious_assets.shelf import Shelf
+from delicious_assets.sparse import counted, largest, row_of_entries
 
 
 def tag_company(pairs: Rows, monthly_tags: Rows, popularity: Rows, *, most: int) -> tuple[Query, Query]:
@@ -26,7 +26,8 @@ def tag_company(pairs: Rows, monthly_tags: Rows, popularity: Rows, *, most: int)
         names = {"tag": tags["tag"].gather(row_of_entries(new)), "month": months["month"].gather(new.indices)}
         met.add(pl.DataFrame(names).with_columns(count=new.data.astype(np.int32)))
     growth = sql(
-        "SELECT tag, month, posts, coalesce(count, 0) AS new_neighbours FROM uses LEFT JOIN met USING (tag, month)",
+        """SELECT tag, month, posts, coalesce(count, 0) AS new_neighbours
+           FROM uses LEFT JOIN met USING (tag, month)""",
         uses=monthly_tags,
         met=met.rows(),
     )

@@ -6,8 +6,9 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from delicious_assets.engine import Query, Rows, Shelf, block_bytes, has_times, spill, sql
+from delicious_assets.engine import Query, Rows, block_bytes, has_times, spill, sql
 from delicious_assets.lexicon import Lexicon
+from delicious_assets.shelf import Shelf
 
 # With a few tags, as keys and then as rows of codes.
 _BYTES_A_POST = 400

@@ -1,7 +1,6 @@
 """Who was active when."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -23,11 +22,7 @@ class Census:
     """month, serial, accounts and posts, in order."""
 
     def codes(self, ids: pl.Series) -> Integers:
-        return ids.cast(self._ids).to_physical().to_numpy().astype(np.int64)
-
-    @cached_property
-    def _ids(self) -> pl.Enum:
-        return pl.Enum(self.users["user_id"])
+        return self.users["user_id"].search_sorted(ids).to_numpy().astype(np.int64)
 
 
 def take_census(monthly_activity: Rows) -> Census:
@@ -42,4 +37,4 @@ def take_census(monthly_activity: Rows) -> Census:
         FROM t GROUP BY ALL ORDER BY month""",
         t=activity,
     )
-    return Census(activity, users.pl().sort("user_id").with_row_index("code"), months.pl())
+    return Census(activity, users.pl().sort("user_id").rechunk().with_row_index("code"), months.pl())

@@ -5,12 +5,13 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
-from delicious_assets.engine import Query, Rows, Shelf, has_column, sql
+from delicious_assets.engine import Query, Rows, has_column, sql
 from delicious_assets.lexicon import encode
 from delicious_assets.mining.collusion.co_shares import DAY, HOUR, SECOND, neighbours
 from delicious_assets.mining.collusion.months import Codes, Integers, Mask
 from delicious_assets.mining.collusion.settings import DEFAULTS, CollusionSettings
 from delicious_assets.months import map_frames
+from delicious_assets.shelf import Shelf
 
 # So many other posts within ten minutes on either side are an import, or a script's backlog.
 _BULK_POSTS, _BULK_WINDOW = 20, 600 * SECOND

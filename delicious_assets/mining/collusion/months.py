@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from delicious_assets.engine import Rows, sql
 from delicious_assets.errors import InputError
-from delicious_assets.lexicon import encode, encode_in_order
+from delicious_assets.lexicon import encode
 from delicious_assets.months import map_frames
 
 Codes: TypeAlias = NDArray[np.int32]
@@ -72,6 +72,14 @@ def map_months(task: Callable[[Month], Result], posts: Rows) -> Iterator[Result]
     """Run a task on each month's index, in order."""
     saves = sql("SELECT month, user_id::VARCHAR AS user_id, bookmark FROM posts", posts=posts)
     return map_frames(lambda rows: task(_index(rows)), saves)
+
+
+def encode_in_order(values: pl.Series) -> tuple[pl.Series, Codes]:
+    """The distinct values, sorted, and each value's place among them."""
+    encoded = values.to_arrow().dictionary_encode()
+    distinct = pl.Series(values.name, encoded.dictionary)
+    places = (distinct.rank("ordinal") - 1).cast(pl.Int32).to_numpy()
+    return distinct.sort(), places[encoded.indices.to_numpy()]
 
 
 def _index(posts: pl.DataFrame) -> Month:

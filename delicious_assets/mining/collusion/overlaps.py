@@ -16,7 +16,7 @@ from delicious_assets.mining.collusion.settings import CollusionSettings
 from delicious_assets.mining.collusion.significance import Period
 from delicious_assets.months import Memo, Need, Piece, during
 
-_INDEX = ("users", "posts", "starts", "saved", "level", "overlap")
+_INDEX = ("posts", "starts", "saved", "level", "overlap")
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,13 +102,13 @@ def recount(posts: Rows, census: Census, a: Integers, b: Integers, memo: Memo, *
 def _indexes(posts: Rows, census: Census, crowd: int, memo: Memo) -> Iterator[tuple[Month, Chance]]:
     def piece(month: Month) -> Piece:
         chance = fit_chance(month, crowd=crowd)
-        arrays = month.users, month.posts, *month.saved, chance.level, chance.overlap.ravel()
-        return {name: pl.Series(values) for name, values in zip(_INDEX, arrays, strict=True)}
+        arrays = month.posts, *month.saved, chance.level, chance.overlap.ravel()
+        return {"users": month.users} | dict(zip(_INDEX, map(pl.Series, arrays), strict=True))
 
     needs = {month: Need(month, month, crowd) for month in census.months["month"]}
     pieces = memo("index", needs, lambda months: map_months(piece, during(posts, months)))
     for name, found in zip(needs, pieces, strict=True):
-        counts, starts, saved, level, overlap = (found[part].to_numpy(writable=True) for part in _INDEX[1:])
+        counts, starts, saved, level, overlap = (found[part].to_numpy(writable=True) for part in _INDEX)
         yield (
             Month(name, found["users"], counts, (starts, saved)),
             Chance(level, overlap.reshape(level.max() + 1, -1)),

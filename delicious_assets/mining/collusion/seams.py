@@ -51,7 +51,7 @@ def search_seams(posts: Rows, census: Census, settings: CollusionSettings, memo:
     needs = {
         name: Need(_shifted(name, -1), name, facts) for name in names if len(months) >= settings.min_months
     }
-    found = []
+    found: list[pl.DataFrame] = []
     for seam in filter(None, memo("seam", needs, partial(_search, posts, settings))):
         codes = census.codes(seam["users"])
         rows = pl.DataFrame({name: seam[name] for name in _SCHEMA})

@@ -5,6 +5,7 @@ import polars as pl
 from delicious_assets.analysis import Result, analysis, notes
 from delicious_assets.engine import Rows, sql
 from delicious_assets.errors import TooLittleData
+from delicious_assets.mining.codes import code_posts
 from delicious_assets.mining.communities.distinctive import distinctive_tags
 from delicious_assets.mining.communities.division import Division, divide
 from delicious_assets.mining.communities.settings import DEFAULTS, CommunitySettings
@@ -38,7 +39,7 @@ def find_communities(
     seed: int = 0,
 ) -> Communities:
     """Divide users by Leiden's method, and name each community by its distinctive tags."""
-    user_tags = tag_use.user_tags(posts)
+    user_tags = tag_use.user_tags(code_posts(posts))
     if follows is None:
         follows = pl.DataFrame(schema={"fan_id": pl.String, "user_id": pl.String})
     coverage = Coverage(follows, accounts)

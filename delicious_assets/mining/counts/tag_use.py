@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from delicious_assets.engine import Query, Shelf, row_count, sql
+from delicious_assets.engine import Query, row_count, sql
 from delicious_assets.mining.codes import Coded
 from delicious_assets.mining.codes.counting import pair_counts
+from delicious_assets.shelf import Shelf
 from delicious_assets.sparse import Array, column_sizes, in_rank_order, largest
 
 

@@ -118,9 +118,9 @@ def _grow(
 
 
 @kernel(inline="always", error_model="numpy")
-def _step(slopes: int, unit: float) -> float:
+def _step(slopes: int, unit: np.float32) -> float:
     """Newton's, from a sum of slopes."""
-    return (slopes >> 32) / ((slopes & 0xFFFFFFFF) + _RIDGE * unit)
+    return (slopes >> 32) / ((slopes & 0xFFFFFFFF) + _RIDGE * float(unit))
 
 
 @kernel()

@@ -5,12 +5,13 @@ from functools import partial
 
 import polars as pl
 
-from delicious_assets.engine import Query, Rows, Shelf, row_count, spill, sql
+from delicious_assets.engine import Query, Rows, row_count, spill, sql
 from delicious_assets.mining.codes import Coded
 from delicious_assets.mining.codes.counting import pair_counts
 from delicious_assets.mining.links.graph import FollowGraph, adjacency
 from delicious_assets.mining.links.profile import Array, Profile, read_profile
 from delicious_assets.mining.links.settings import DEFAULTS
+from delicious_assets.shelf import Shelf
 from delicious_assets.sparse import row_of_entries
 
 

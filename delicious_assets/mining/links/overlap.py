@@ -105,7 +105,7 @@ def _overlaps(
         for entry in range(np.uint64(first), np.uint64(end)):
             place = entries[np.uint32(items[entry])]
             ours[np.uint32(shared)], theirs[np.uint32(shared)] = place - 1, entry
-            shared += np.uint32(place - low) < size
+            shared += int(np.uint32(place - low) < size)
         dot = weighted = allocation = rarest = same_day = same_month = 0.0
         least_gap = _NEVER
         for match in range(shared):

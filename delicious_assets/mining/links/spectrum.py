@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lu, qr
 from scipy.sparse import csr_array
 
 from delicious_assets.kernels import kernel
@@ -28,6 +27,8 @@ class Spectrum:
 
 def spectrum(rows: csr_array, users: Array, *, rank: int, settings: LinkSettings, seed: int) -> Spectrum:
     """A randomized truncated SVD of these users' rows, over the items that two or more of them have."""
+    from scipy.linalg import lu, qr
+
     if len(users) > settings.max_users:
         users = np.sort(np.random.default_rng(seed).choice(users, settings.max_users, replace=False))
     holders = np.bincount(rows[users].indices, minlength=rows.shape[1])

@@ -5,7 +5,7 @@ import polars as pl
 import pyarrow as pa
 
 from delicious_assets.analysis import Result
-from delicious_assets.engine import Query, Shelf
+from delicious_assets.engine import Query
 from delicious_assets.kernels import thread_stream
 from delicious_assets.mining.links.candidates import affordable
 from delicious_assets.mining.links.evaluation import Evaluation
@@ -16,6 +16,7 @@ from delicious_assets.mining.links.overlap import rarest_shared
 from delicious_assets.mining.links.profile import Array
 from delicious_assets.mining.links.ranker import fit_ranker
 from delicious_assets.mining.links.threads import serial_libraries
+from delicious_assets.shelf import Shelf
 
 _REASONS = 3
 

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.sparse import csr_array, vstack
 
 from delicious_assets.mining.interests.nearest import Neighbours, batches, interest_profiles, same_for_all
@@ -138,6 +137,8 @@ def leading(counts: Array, most: int) -> Array:
 
 def fit_weights(row: Array, signals: Array, targets: Array) -> Array:
     """A conditional logit of which candidates each user went on to save, drawn towards the prior."""
+    from scipy.optimize import minimize
+
     prior, total = np.array(list(PRIOR.values())), np.bincount(row, targets)
 
     def loss(weights: Array) -> tuple[float, Array]:

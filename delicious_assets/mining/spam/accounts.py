@@ -45,7 +45,8 @@ def find_spam(
     monthly = spill(monthly_accounts(posts, settings, memo))
     everyone = sql(
         """SELECT user_id, sum(posts)::BIGINT AS posts, sum(tags) / sum(posts) AS tags,
-                  max(last_at) AS last_active_at, (epoch(max(last_at)) - epoch(min(first_at))) / 604800 AS weeks
+                  max(last_at) AS last_active_at,
+                  (epoch(max(last_at)) - epoch(min(first_at))) / 604800 AS weeks
            FROM monthly GROUP BY ALL""",
         monthly=monthly,
     ).pl()

@@ -1,18 +1,22 @@
 """SPEAR expertise (Noll et al. 2009): experts save early what other experts come to save."""
 
+from itertools import pairwise
+
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from delicious_assets.analysis import Result, analysis, notes
-from delicious_assets.engine import Rows, spill, sql
+from delicious_assets.engine import Rows, block_bytes, row_count, spill, sql
 from delicious_assets.errors import TooLittleData
 from delicious_assets.kernels import kernel
 from delicious_assets.mining.surprise.settings import DEFAULTS, SurpriseSettings
+from delicious_assets.shelf import Shelf
+from delicious_assets.sparse import Array
 
 _TOLERANCE = 1e-10
 # HITS has collapsed if a hundredth of the users, but at most this many, hold over half of all expertise.
 _HANDFUL = 10
+_BYTES_A_SAVE = 48
 
 
 class Expertise(Result):
@@ -25,12 +29,10 @@ class Expertise(Result):
 def spear(posts: Rows, bookmarks: Rows | None = None, *, settings: SurpriseSettings = DEFAULTS) -> Expertise:
     """Run HITS on users and bookmarks, a save weighing the root of the saves made with or after it.
 
-    `bookmarks` (bookmark, users) spares counting the savers again. Only saves of shared bookmarks are held in
-    memory, at about 30 bytes each: a bookmark with one saver just hands that user's expertise back.
+    `bookmarks` (bookmark, users) spares counting the savers again. Only saves of shared bookmarks are
+    gone through, a block at a time: a bookmark with one saver just hands that user's expertise back.
     Saves from before these posts would change no credit, which counts only later ones.
     """
-    from scipy.sparse import csr_array
-
     if bookmarks is None:
         bookmarks = sql("SELECT bookmark, count(*) AS users FROM posts GROUP BY ALL", posts=posts)
     users = sql(
@@ -43,29 +45,34 @@ def spear(posts: Rows, bookmarks: Rows | None = None, *, settings: SurpriseSetti
             bookmarks=bookmarks,
         )
     )
-    savers = sql("SELECT users FROM shared ORDER BY item", shared=shared).pl()["users"].to_numpy()
-    if not len(savers):
+    if not row_count(shared):
         raise TooLittleData("No bookmark has two savers, so nobody was ahead of anybody.")
-    bounds = np.append(0, savers.cumsum()).astype(np.int32)
-    saves = sql(
-        """SELECT code, epoch_us(posted_at) AS instant
-           FROM posts JOIN shared USING (bookmark) JOIN codes USING (user_id) ORDER BY item, instant, code""",
-        posts=posts,
-        shared=shared,
-        codes=users.select("user_id", code=pl.int_range(pl.len(), dtype=pl.Int32)),
-    ).pl()
-    if len(saves) != bounds[-1]:
-        raise ValueError("`bookmarks` must count the savers of exactly these posts.")
-    saver = saves["code"].to_numpy()
-    credit = csr_array(
-        (_credits(saves["instant"].to_numpy(), bounds), saver, bounds), (len(savers), len(users))
+    saves = spill(
+        sql(
+            """SELECT item, code, epoch_us(posted_at) AS instant
+               FROM posts JOIN shared USING (bookmark) JOIN codes USING (user_id)""",
+            posts=posts,
+            shared=shared,
+            codes=users.select("user_id", code=pl.int_range(pl.len(), dtype=pl.Int32)),
+        )
     )
-    del saves
-    alone = users["posts"].to_numpy() - np.bincount(saver, minlength=len(users))
+    savers = sql("SELECT users FROM shared ORDER BY item", shared=shared).pl()["users"].to_numpy()
+    if row_count(saves) != savers.sum():
+        raise ValueError("`bookmarks` must count the savers of exactly these posts.")
+    credits, alone = Shelf(), users["posts"].to_numpy().copy()
+    ordered = spill(sql("FROM saves ORDER BY item, instant, code", saves=saves))
+    firsts = np.flatnonzero(np.diff(savers.cumsum() * _BYTES_A_SAVE // block_bytes(), prepend=-1))
+    for first, end in pairwise([*firsts, len(savers)]):
+        part = sql(f"FROM t WHERE item > {first} AND item <= {end}", t=ordered).pl()
+        later = _later(part["instant"].to_numpy(), np.append(0, savers[first:end].cumsum()))
+        credits.add(part.select("item", "code", later=later).rechunk())
+        alone -= np.bincount(part["code"], minlength=len(users))
 
     expertise, change = np.full(len(users), 1 / len(users)), np.inf
     for _ in range(settings.spear_iterations):
-        following = credit.T @ (credit @ expertise) + alone * expertise
+        following = alone * expertise
+        for part in credits:
+            _pass_on(expertise, following, *(column.to_numpy() for column in part))
         following /= following.sum()
         expertise, change = following, np.abs(following - expertise).sum()
         if change < _TOLERANCE:
@@ -91,12 +98,26 @@ def spear(posts: Rows, bookmarks: Rows | None = None, *, settings: SurpriseSetti
 
 
 @kernel()
-def _credits(instants: NDArray[np.int64], bounds: NDArray[np.int32]) -> NDArray[np.float64]:
-    """For each bookmark's saves in order of time, the root of the number that are no earlier."""
-    credits = np.empty(len(instants))
+def _later(instants: Array, bounds: Array) -> Array:
+    """For each bookmark's saves in order of time, the number that are no earlier."""
+    later = np.empty(len(instants), np.int32)
     for bookmark in range(len(bounds) - 1):
         first, end = bounds[bookmark], bounds[bookmark + 1]
         for save in range(first, end):
             is_tied = save > first and instants[save] == instants[save - 1]
-            credits[save] = credits[save - 1] if is_tied else np.sqrt(end - save)
-    return credits
+            later[save] = later[save - 1] if is_tied else end - save
+    return later
+
+
+@kernel()
+def _pass_on(expertise: Array, following: Array, items: Array, savers: Array, later: Array) -> None:
+    """From savers to each bookmark, and back. The sums are in one order wherever the blocks end."""
+    first = 0
+    while first < len(items):
+        end, quality = first, 0.0
+        while end < len(items) and items[end] == items[first]:
+            quality += np.sqrt(later[end]) * expertise[savers[end]]
+            end += 1
+        for save in range(first, end):
+            following[savers[save]] += np.sqrt(later[save]) * quality
+        first = end

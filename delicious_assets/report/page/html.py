@@ -84,6 +84,7 @@ def render(tables: Tables, notes: Mapping[str, str], findings: pl.DataFrame, abo
                 tables["tag_popularity"],
                 tables["follows"],
             ),
+            last_post_at=tables["study_totals"].pl()["last_post_at"].max(),
             parts=parts,
             other_notes=list(dict.fromkeys(note for _, note in sorted(notes.items()) if note not in told)),
             hashes=sources.pl().rows(),

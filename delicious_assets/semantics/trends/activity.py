@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from delicious_assets.engine import Query, Rows, partitions, spill, sql
+from delicious_assets.engine import Query, Rows, literal, partitions, spill, sql
 from delicious_assets.months import Memo, Need, Piece
 from delicious_assets.semantics.posts import Array
 from delicious_assets.semantics.trends.clock import MIN_PAST_WINDOWS, Calendar
@@ -59,9 +59,7 @@ def activity_by_blocks(posts: Rows, clock: Calendar, memo: Memo) -> SiteActivity
     blocks, widest = clock.blocks, clock.spans.widths[0]
 
     def work(numbers: list[int]) -> Iterator[Piece]:
-        owned, users = with_owners(
-            clock.timed(posts, blocks[numbers[0]].start - widest, blocks[numbers[-1]].stop)
-        )
+        owned, users = with_owners(posts, clock, blocks[numbers[0]].start - widest, blocks[numbers[-1]].stop)
         visits = sql("SELECT owner, tick, sum(len(tags))::BIGINT AS size FROM t GROUP BY ALL", t=owned)
         site = site_activity(spill(visits), users, clock.periods, clock.widths)
         for block in (blocks[number] for number in numbers):
@@ -78,10 +76,14 @@ def activity_by_blocks(posts: Rows, clock: Calendar, memo: Memo) -> SiteActivity
     return SiteActivity(pl.DataFrame(whole), users, clock.periods)
 
 
-def with_owners(posts: Query) -> tuple[Query, int]:
-    """The posts with a number from 0 for their user as `owner`, and a bound on those numbers."""
+def with_owners(posts: Rows, clock: Calendar, first: int, end: int) -> tuple[Query, int]:
+    """Some periods' tagged posts, with a `tick` and a numbered `owner`; and a bound on those numbers."""
+    earliest, latest = map(literal, clock.months(first, end))
+    posts = sql(f"FROM posts WHERE month BETWEEN {earliest} AND {latest}", posts=posts)
     owners = sql("SELECT DISTINCT user_id FROM posts", posts=posts).pl().with_row_index("owner")
-    return sql("FROM posts JOIN owners USING (user_id)", posts=posts, owners=owners), len(owners) + 1
+    owned = f"""SELECT owner, tags, {clock.tick} AS tick FROM posts JOIN owners USING (user_id)
+        WHERE len(tags) > 0 AND tick >= {first} AND tick < {end}"""
+    return sql(owned, posts=posts, owners=owners), len(owners) + 1
 
 
 def _past(values: Array, width: int, reach: int) -> Array:

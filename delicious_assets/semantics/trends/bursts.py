@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from delicious_assets.analysis import Result
-from delicious_assets.engine import Query, Rows, row_count, sql
+from delicious_assets.engine import Query, Rows, row_count, spill, sql
 from delicious_assets.false_discovery import q_values
 from delicious_assets.kernels import kernel
 from delicious_assets.lexicon import encode
@@ -68,15 +68,17 @@ def _peaks(windows: pl.DataFrame) -> pl.DataFrame:
 
 def _curves(behind: Query, clock: Calendar, scales: dict[int, Scale], bursts: pl.DataFrame) -> pl.DataFrame:
     """The users and the expected users of the windows that lie end to end around each burst."""
-    timed = sql(
-        "SELECT user_id, [tag] AS tags, tick FROM behind SEMI JOIN bursts USING (tag, first, stop)",
-        behind=behind,
-        bursts=bursts,
+    owned = spill(
+        sql(
+            """SELECT dense_rank() OVER (ORDER BY user_id) - 1 AS owner, [tag] AS tags, tick
+               FROM behind SEMI JOIN bursts USING (tag, first, stop)""",
+            behind=behind,
+            bursts=bursts,
+        )
     )
-    tags = bursts.select("tag", posts=row_count(timed) / max(len(bursts), 1))
-    windows = pl.concat(
-        compare(uses, scale) for uses in tag_uses(timed, tags, clock.periods) for scale in scales.values()
-    )
+    size = row_count(owned) + 1
+    shares = tag_uses(owned, size, bursts.select("tag", posts=size / _CURVES), clock.periods)
+    windows = pl.concat(compare(uses, scale) for uses in shares for scale in scales.values())
     offset, width = pl.col("start") - pl.col("peak"), pl.col("width")
     peaks = bursts.select(
         "burst", "tag", width.cast(windows["width"].dtype), code=pl.int_range(pl.len()), peak="start"

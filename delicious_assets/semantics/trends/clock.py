@@ -99,19 +99,10 @@ class Calendar:
     def months(self, first: int, end: int) -> tuple[str, str]:
         """The first and the last month that may hold a post of some periods, in any zone."""
         unit = {"hour": "h", "day": "D", "month": "M"}[self.period]
-        ends = (np.datetime64(self.origin, unit) + np.array([first, end])).astype("M8[h]")
+        ends = (np.datetime64(self.origin).astype(f"M8[{unit}]") + np.array([first, end])).astype("M8[h]")
         slack = np.array([0, -1] if self.period == "month" else [-_ZONE_HOURS, _ZONE_HOURS])
         earliest, latest = map(str, (ends + slack).astype("M8[M]"))
         return earliest, latest
-
-    def timed(self, posts: Rows, first: int, end: int) -> Query:
-        """The tagged posts of some periods, each with the number of its period as `tick`."""
-        earliest, latest = map(literal, self.months(first, end))
-        return sql(
-            f"""SELECT *, {self.tick} AS tick FROM posts
-                WHERE month BETWEEN {earliest} AND {latest} AND len(tags) > 0 AND tick BETWEEN {first} AND {end - 1}""",
-            posts=posts,
-        )
 
     def label(self, tick: str) -> str:
         """SQL that writes a period as a date."""
@@ -149,16 +140,17 @@ def _times(time_zone: str, posts: Query) -> Query:
     tagged = spill(sql("SELECT month, posted_at FROM posts WHERE len(tags) > 0", posts=posts))
     return sql(
         f"""WITH days AS (
-                SELECT month, epoch_us(posted_at) // {_DAY} AS day, count(*) AS posts, min(posted_at) AS first,
-                    max(posted_at) AS last, min({_local(time_zone)}) AS earliest, max({_local(time_zone)}) AS latest
+                SELECT month, epoch_us(posted_at) // {_DAY} AS day, count(*) AS posts,
+                    min(posted_at) AS first, max(posted_at) AS last,
+                    min({_local(time_zone)}) AS earliest, max({_local(time_zone)}) AS latest
                 FROM tagged GROUP BY ALL
             ), firsts AS (
                 SELECT days.month, day, count(*) AS at_first
                 FROM tagged JOIN days ON posted_at = first AND tagged.month = days.month GROUP BY ALL
             )
-            SELECT month, sum(posts)::BIGINT AS posts, epoch_us(min(first)) AS first, epoch_us(max(last)) AS last,
-                min(earliest) AS earliest, max(latest) AS latest, arg_min(at_first, day) AS at_first,
-                sum(at_first)::BIGINT AS at_first_of_day
+            SELECT month, sum(posts)::BIGINT AS posts, epoch_us(min(first)) AS first,
+                epoch_us(max(last)) AS last, min(earliest) AS earliest, max(latest) AS latest,
+                arg_min(at_first, day) AS at_first, sum(at_first)::BIGINT AS at_first_of_day
             FROM days JOIN firsts USING (month, day) GROUP BY month""",
         tagged=tagged,
     )

@@ -59,7 +59,7 @@ def described_bursts(behind: Query, clock: Calendar, bursts: pl.DataFrame) -> pl
         FROM bursts JOIN people USING (burst) JOIN saved USING (burst) ORDER BY burst
         """,
         behind=sql(
-            "SELECT burst, user_id, bookmark, posted_at, tick FROM behind JOIN bursts USING (tag, first, stop)",
+            "SELECT burst, behind.* EXCLUDE (first) FROM behind JOIN bursts USING (tag, first, stop)",
             behind=behind,
             bursts=bursts,
         ),
@@ -76,8 +76,8 @@ def described_debuts(coded: Coded, clock: Calendar, new_tags: pl.DataFrame) -> p
             FROM uses JOIN new_tags ON code = tag_code WHERE {clock.tick} = start
             QUALIFY posted_at = min(posted_at) OVER (PARTITION BY code)
         ), firsts AS (
-            SELECT openers.code, posted_at AS introduced_at, list_sort(list(DISTINCT user_id)) AS introduced_by,
-                   min(bookmark) AS bookmark
+            SELECT openers.code, posted_at AS introduced_at, min(bookmark) AS bookmark,
+                   list_sort(list(DISTINCT user_id)) AS introduced_by
             FROM openers JOIN users ON users.code = user_code JOIN bookmarks ON bookmarks.code = bookmark_code
             GROUP BY openers.code, posted_at
         )

@@ -63,13 +63,14 @@ class Scan:
         clock, least, size = self.clock, self.settings.min_users, self.clock.spans.widths[0]
         wanted = range(clock.blocks[numbers[0]].start, clock.blocks[numbers[-1]].stop)
         tags = self._tags(self._first(wanted), wanted.stop)
+        owned, users = with_owners(self.posts, clock, self._first(wanted), wanted.stop)
         found, tested = [], np.zeros(len(clock.blocks), np.int64)
 
         def search(uses: Uses, scale: Scale) -> pl.DataFrame:
             within = starts(wanted, scale.width)
             return compare(uses, scale, within=within, min_users=least, min_ratio=self.settings.min_ratio)
 
-        for uses in tag_uses(clock.timed(self.posts, self._first(wanted), wanted.stop), tags, clock.periods):
+        for uses in tag_uses(owned, users, tags, clock.periods):
             found += thread_map(partial(search, uses), self.scales)
             tested += uses.reaching(least, size, self._reach, len(tested))
         windows = pl.concat(found)
@@ -85,14 +86,14 @@ class Scan:
 
     def _tags(self, first: int, end: int) -> pl.DataFrame:
         earliest, latest = self.clock.months(first, end)
-        tags = f"""SELECT tag, sum(posts)::BIGINT AS posts FROM t WHERE month BETWEEN '{earliest}' AND '{latest}'
+        tags = f"""SELECT tag, sum(posts)::BIGINT AS posts FROM t
+            WHERE month BETWEEN '{earliest}' AND '{latest}'
             GROUP BY tag HAVING sum(posts) >= {self.settings.min_users:d}"""
         return sql(tags, t=self.monthly_tags).pl().rechunk()
 
 
-def tag_uses(timed: Query, tags: pl.DataFrame, periods: int) -> Iterator[Uses]:
+def tag_uses(owned: Query, users: int, tags: pl.DataFrame, periods: int) -> Iterator[Uses]:
     """Of a share of the tags at a time. A tag's code is its row in `tags`, which has its `posts` or more."""
-    owned, users = with_owners(timed)
     keys = sql(
         f"""SELECT (code::BIGINT * {users} + owner) * {periods} + tick AS key
             FROM (SELECT owner, tick, unnest(tags) AS tag FROM posts) JOIN codes USING (tag)""",

@@ -36,7 +36,7 @@ class Uses:
 
     def reaching(self, users: int, size: int, reach: int, blocks: int) -> Array:
         """For each block of `size` periods, the tags with so many users in it and the `reach` before it."""
-        return _reaching(self.offsets, self.ticks // size, self.previous // size, users, reach, blocks)
+        return _reaching(self.offsets, self.ticks, self.previous, users, size, reach, blocks)
 
     def debuts(self) -> pl.DataFrame:
         """Each tag's first period, and its users in all."""
@@ -132,7 +132,10 @@ def _compare(
     found = [0.0][:0]  # Numba must know the type of a list that may stay empty.
     for place in places:
         first, last = offsets[place], offsets[place + 1]
-        if (ticks[first:last] >= since).sum() < min_users:
+        recent = 0
+        for tick in ticks[first:last]:
+            recent += tick >= since
+        if recent < min_users:
             continue
         users = window_users(ticks[first:last], previous[first:last], width, len(site))
         for start in range(since, len(site)):
@@ -170,11 +173,19 @@ def _dispersion(users: Array, site: Array) -> float:
 
 
 @kernel()
-def _reaching(offsets: Array, ticks: Array, previous: Array, users: int, reach: int, blocks: int) -> Array:
-    tags = np.zeros(blocks, np.int64)
+def _reaching(
+    offsets: Array, ticks: Array, previous: Array, users: int, size: int, reach: int, blocks: int
+) -> Array:
+    tags, changes = np.zeros(blocks, np.int64), np.zeros(blocks + reach + 1, np.int64)
     for tag in range(len(offsets) - 1):
-        first, last = offsets[tag], offsets[tag + 1]
-        # Shifted, so that the window that starts at a block is the one that ends there.
-        earlier = np.where(previous[first:last] < 0, -1, previous[first:last] + reach)
-        tags += window_users(ticks[first:last] + reach, earlier, reach + 1, blocks) >= users
+        changes[:] = 0
+        # A use counts from its block on, once the user's use before has stopped counting.
+        for use in range(offsets[tag], offsets[tag + 1]):
+            block = ticks[use] // size
+            changes[block if previous[use] < 0 else max(block, previous[use] // size + reach + 1)] += 1
+            changes[block + reach + 1] -= 1
+        count = 0
+        for block in range(blocks):
+            count += changes[block]
+            tags[block] += count >= users
     return tags

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from delicious_assets.mining.codes import code_posts
 from delicious_assets.mining.links import evaluate_links
 from delicious_assets.mining.links.community import read_community
 from delicious_assets.mining.links.settings import LinkSettings
@@ -48,7 +49,7 @@ def planted():
 
 @pytest.fixture(scope="session")
 def community(planted):
-    return read_community(*planted)
+    return read_community(code_posts(planted[0]), planted[1])
 
 
 @pytest.fixture(scope="session")

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from delicious_assets.mining.codes import code_posts
 from delicious_assets.mining.links import dated, evaluate_links, protocols, suggest_links
 from delicious_assets.mining.links.community import read_community
 from delicious_assets.mining.links.graph import holds, undirected
@@ -153,7 +154,9 @@ def test_newcomers_who_all_tie_later_do_not_make_having_no_ties_a_sign(noise, qu
     days = np.where(B[is_tie] < 540, rng.integers(0, 1000, is_tie.sum()), 1000)
     times = [datetime(2008, 1, 1, tzinfo=UTC) + timedelta(days=int(day)) for day in days]
     follows = follows_of(A[is_tie], B[is_tie], followed_at=times)
-    trial, _ = dated.split_by_time(read_community(noise, follows), noise, follows, settings=quick, seed=0)
+    trial, _ = dated.split_by_time(
+        read_community(code_posts(noise), follows), code_posts(noise), follows, settings=quick, seed=0
+    )
     with serial_libraries():
         scores = {(score.protocol, score.model.name): score for score in trial()}
     assert scores["time_newcomers", "most_popular"].ties == np.sum(B[is_tie] >= 540)

@@ -5,6 +5,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from delicious_assets.errors import TooLittleData
+from delicious_assets.mining.codes import code_posts
 from delicious_assets.mining.links import evaluate_links, suggest_links
 from delicious_assets.mining.links.community import read_community
 from delicious_assets.mining.links.graph import FollowGraph, undirected
@@ -117,5 +118,5 @@ def test_a_protocol_with_too_few_ties_is_left_out_with_its_reason(planted, quick
 
 def test_a_tie_is_a_follow_that_is_returned(planted):
     follows = pl.DataFrame({"fan_id": list("aabcc"), "user_id": list("bbaac")})
-    ties = read_community(planted[0].clear(), follows).graph.ties
+    ties = read_community(code_posts(planted[0].clear()), follows).graph.ties
     assert ties.toarray().tolist() == [[0, 1, 0], [1, 0, 0], [0, 0, 0]]

@@ -4,6 +4,7 @@ import polars as pl
 import pytest
 from sklearn.metrics.pairwise import cosine_similarity
 
+from delicious_assets.mining.codes import code_posts
 from delicious_assets.mining.links.alignment import Alignment, cosine_spectrum, targets
 from delicious_assets.mining.links.community import read_community
 from delicious_assets.mining.links.features import PostFeatures, reads_times
@@ -30,7 +31,7 @@ def test_kernels_are_scikit_learns_cosines(planted, evaluation, kernel, column):
 def test_overlaps_of_a_pair_worked_out_on_paper(planted):
     saves = {"user_id": list("aaabbc"), "bookmark": list("xyzxyy"), "day": [0, 10, 0, 3, 11, 50]}
     posts = pl.DataFrame(saves).with_columns(tags=[], posted_at=pl.from_epoch("day", "d"))
-    profile = read_community(posts, planted[1].clear()).bookmarks
+    profile = read_community(code_posts(posts), planted[1].clear()).bookmarks
     found = overlaps(profile, profile.counts.data, np.array([0]), np.array([1]))
     assert {name: values[0] for name, values in found.items()} == pytest.approx(
         {
@@ -93,16 +94,18 @@ def test_a_pairs_features_do_not_see_its_own_follows(community, evaluation, is_o
 
 
 def test_post_features_read_neither_follows_nor_the_order_of_a_pair(planted, evaluation, quick):
-    friendless = PostFeatures(read_community(planted[0], planted[1].clear()), settings=quick, seed=0)
+    friendless = PostFeatures(
+        read_community(code_posts(planted[0]), planted[1].clear()), settings=quick, seed=0
+    )
     found = friendless(*friendless.busier_first(B, A))
     for name, values in evaluation.evidence.batch(A, B).posts.items():
         np.testing.assert_allclose(values, found[name], atol=1e-3, err_msg=name)
 
 
 def test_untimed_features_are_those_that_times_do_not_change(planted, evaluation, quick):
-    untimed = PostFeatures(read_community(planted[0].drop("posted_at"), planted[1]), settings=quick, seed=0)(
-        A, B
-    )
+    untimed = PostFeatures(
+        read_community(code_posts(planted[0].drop("posted_at")), planted[1]), settings=quick, seed=0
+    )(A, B)
     for name, values in evaluation.evidence.posts(A, B).items():
         assert np.allclose(values, untimed[name], atol=1e-3) != reads_times(name), name
 
@@ -141,7 +144,7 @@ def test_thinning_cuts_the_busiest_users_down_to_the_same_items(planted):
         (user, str(item)) for user, size in {"a": 5000, "b": 5000, "c": 100}.items() for item in range(size)
     ]
     posts = pl.DataFrame(saves, schema=["user_id", "bookmark"], orient="row").with_columns(tags=[])
-    profile = read_community(posts, planted[1].clear(), max_entries=1100).bookmarks
+    profile = read_community(code_posts(posts), planted[1].clear(), max_entries=1100).bookmarks
     assert profile.sizes.tolist() == [5000, 5000, 100]
     assert profile.kept[2] == 100
     assert profile.kept.sum() == pytest.approx(1100, rel=0.15)

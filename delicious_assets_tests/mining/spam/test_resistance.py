@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 from delicious_assets.engine import sql
+from delicious_assets.mining.codes import code_posts
 from delicious_assets.mining.counts import monthly_activity, tag_use
 from delicious_assets.mining.counts import report as data
 from delicious_assets.mining.popularity import rankings
@@ -34,7 +35,7 @@ def tables(posts):
         "titles": pl.DataFrame(schema=dict.fromkeys(["bookmark", "title", "url"], pl.String)),
         "follows": pl.DataFrame(schema=dict.fromkeys(["fan_id", "user_id"], pl.String)),
         "monthly_activity": monthly_activity(posts).pl(),
-        "user_tags": tag_use.user_tags(posts).pl(),
+        "user_tags": tag_use.user_tags(code_posts(posts)).pl(),
         "user_popularity": ranked.users,
         "bookmark_popularity": ranked.bookmarks,
         "tag_popularity": ranked.tags,

@@ -4,6 +4,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from delicious_assets.errors import TooLittleData
+from delicious_assets.mining.codes import code_posts
 from delicious_assets.mining.counts.tag_use import user_tags
 from delicious_assets.mining.popularity.ranking import rankings
 from delicious_assets.mining.tree.features import popularity_features, unlabelled_users
@@ -105,10 +106,10 @@ def test_too_few_users_for_the_folds_names_the_way_out(count, way_out):
 def test_a_small_tree_reaches_an_f1_of_072_on_ciao():
     ciao = load(real("data/ciao"))
     ranked = rankings(ciao.posts, ciao.follows)
-    features = popularity_features(ranked.users, user_tags(ciao.posts), ranked.tags)
+    features = popularity_features(ranked.users, user_tags(code_posts(ciao.posts)), ranked.tags)
     assert (features["is_popular"].sum(), len(features)) == (737, 737 + 2579)
     found = popularity_tree(
-        features, unlabelled_users(features, ranked.users, user_tags(ciao.posts), ranked.tags)
+        features, unlabelled_users(features, ranked.users, user_tags(code_posts(ciao.posts)), ranked.tags)
     )
     assert score(found, "tree")["f1_all_users"] == pytest.approx(0.435, abs=0.02)
     assert score(found, "tree")["f1"] >= 0.72
