@@ -1,38 +1,36 @@
-"""Whole runs on a synthetic crawl: `python -m benchmarks.scale FOLDER --millions 20 stress month`."""
+"""Whole runs on a synthetic crawl: `python -m benchmarks.scale FOLDER --millions 20 day month`."""
 
 import json
 import shutil
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import click
+import polars as pl
 
 from benchmarks.measuring import Cost, header, measure, row
+from delicious_assets_tests.processes import DELICIOUS
 
-DELICIOUS = Path(sys.executable).with_name("delicious")
 # With what is upstream: `posts`, every monthly table and the three rankings.
 UP_TO_POPULARITY = [
     f"--only={name}" for name in ("monthly_jaccard", "close_posts", "tag_pairs", "user_popularity")
 ]
 
 # The least that any tool must do: parse the file and group it into posts.
+# It is tuned: DuckDB spills lists slowly, so joining a post's tags as text is far quicker on a large file.
 FLOOR = """
 import sys, duckdb
-tags, memory, out, *files = sys.argv[1:]
+memory, out, *files = sys.argv[1:]
 duckdb.connect(config={"memory_limit": memory, "temp_directory": out + ".spill"}).execute(f'''
     SET preserve_insertion_order = false;
     SET enable_progress_bar = false;
-    COPY (SELECT user_id, bookmark, {tags} AS tags, min(time) AS time
+    COPY (SELECT user_id, bookmark, min(time) AS time,
+              list_distinct(string_split(string_agg(lower(tag), chr(0)), chr(0))) AS tags
           FROM read_csv($files, delim = '\t', quote = '', escape = '', header = false, columns = {{
               time: 'TIMESTAMP', user_id: 'VARCHAR', bookmark: 'VARCHAR', tag: 'VARCHAR'}})
           GROUP BY user_id, bookmark) TO $out''', {"files": files, "out": out})
 """
-# How a post's tags are gathered. DuckDB spills lists slowly, so joining text is far quicker on a large file.
-FLOORS = {
-    "the floor": "list(DISTINCT lower(tag))",
-    "the tuned floor": "list_distinct(string_split(string_agg(lower(tag), chr(0)), chr(0)))",
-}
 GENERATE = """
 import sys, pathlib
 from delicious_assets.synthetic.crawl import STRESS_CASES, write_crawl
@@ -47,9 +45,9 @@ class Bench:
     study: Path
     memory: str
 
-    def floor(self, tags: str) -> Cost:
+    def floor(self) -> Cost:
         out, files = self.study.with_name("floor.parquet"), self.files("posts.tsv", "latest-month.tsv")
-        cost = measure([sys.executable, "-c", FLOOR, tags, self.memory, out, *files])
+        cost = measure([sys.executable, "-c", FLOOR, self.memory, out, *files])
         out.unlink()
         return cost
 
@@ -67,40 +65,57 @@ class Bench:
 
 @click.command()
 @click.argument("folder", type=click.Path(path_type=Path))
-@click.argument("trials", nargs=-1, type=click.Choice(["stress", "month"]))
+@click.argument("trials", nargs=-1, type=click.Choice(["day", "month", "memory", "stress"]))
 @click.option("--millions", default=20, help="Tag assignments.")
 @click.option("--memory", default="8GB")
 def main(folder: Path, trials: tuple[str, ...], millions: int, memory: str) -> None:
-    """Generate the crawl, time its floors and build every asset. Then run any further TRIALS."""
+    """Generate the crawl, time its floor and build every asset. Then run any further TRIALS."""
     bench = Bench(folder / f"crawl-{millions}", folder / f"study-{millions}", memory)
     if not bench.data.exists():
         measure([sys.executable, "-c", GENERATE, bench.data, millions * 10**6])
     header(f"{millions} million", "wall, s", "CPU, s", "peak, GB", "against its base")
-    floors = {name: show(name, bench.floor(tags)) for name, tags in FLOORS.items()}
-    everything = bench.build(*bench.files("posts.tsv", "latest-month.tsv", "follows.csv"))
-    for name, floor in floors.items():
-        show(f"every asset; base: {name}", everything, floor)
-    by_step = {"every asset": everything}
+    floor, files = (
+        show("the tuned floor", bench.floor()),
+        bench.files("posts.tsv", "latest-month.tsv", "follows.csv"),
+    )
+    everything = show("every asset; base: the tuned floor", bench.build(*files), floor)
+    reading = sum(costs(everything)[step]["seconds"] for step in ("reading", "sources", "posts"))
+    row("of which reading and `posts`; base: the tuned floor", reading, "", "", reading / floor.wall)
     show("nothing new; base: every asset", bench.update(), everything)
+    by_step = {"every asset": everything}
+    if "day" in trials:
+        by_step["a new day"] = add_a_day(bench, floor)
+    if "month" in trials:
+        by_step["a new month"] = add_a_month(bench)
+    if "memory" in trials:
+        by_step["in 2GB"] = show(
+            "in 2GB; base: every asset", replace(bench, memory="2GB").build(*files), everything
+        )
     if "stress" in trials:
         stressed = bench.build(*sorted(bench.data.iterdir()))
         by_step["stressed"] = show("with all the stress cases; base: every asset", stressed, everything)
-    if "month" in trials:
-        by_step |= add_a_month(bench, everything)
     show_steps(by_step)
 
 
-def add_a_month(bench: Bench, everything: Cost) -> dict[str, Cost]:
-    latest, saved = bench.data / "latest-month.tsv", bench.study.with_name("saved")
+def add_a_day(bench: Bench, floor: Cost) -> Cost:
+    """The last day of the latest month, as a file of its own, after a live run on all before it."""
+    bench = replace(bench, study=bench.study.with_name("live"))
+    lines = pl.read_lines(bench.data / "latest-month.tsv").to_series()
+    is_last = lines.str.head(len("YYYY-MM-DD")) == lines.str.head(len("YYYY-MM-DD")).max()
+    earlier, last = (bench.study.with_name(name) for name in ("earlier-days.tsv", "last-day.tsv"))
+    for file, some in {earlier: lines.filter(~is_last), last: lines.filter(is_last)}.items():
+        some.to_frame().write_csv(file, include_header=False, quote_style="never")
+    first = bench.build(*bench.files("posts.tsv", "follows.csv"), earlier, "--only=live")
+    show("live, less a day; base: the tuned floor", first, floor)
+    return show("adding that day; base: the tuned floor", bench.update(last, "--only=live"), floor)
+
+
+def add_a_month(bench: Bench) -> Cost:
+    bench = replace(bench, study=bench.study.with_name("monthly"))
     first = bench.build(*bench.files("posts.tsv", "follows.csv"), *UP_TO_POPULARITY)
-    show("up to popularity, less a month", first)
-    shutil.copytree(bench.study, saved)
-    added = show("adding that month; base: the row above", bench.update(latest, *UP_TO_POPULARITY), first)
-    shutil.rmtree(bench.study)
-    saved.rename(bench.study)
-    bench.update()
-    show("adding it to the whole graph; base: every asset", bench.update(latest), everything)
-    return {"less a month": first, "adding it": added}
+    show("counts and rankings, less a month", first)
+    added = bench.update(bench.data / "latest-month.tsv", *UP_TO_POPULARITY)
+    return show("adding that month; base: the row above", added, first)
 
 
 def show(name: str, cost: Cost, base: Cost | None = None) -> Cost:
@@ -108,11 +123,15 @@ def show(name: str, cost: Cost, base: Cost | None = None) -> Cost:
     return cost
 
 
+def costs(run: Cost) -> dict[str, dict[str, float]]:
+    return json.loads(run.output)["costs"]
+
+
 def show_steps(runs: dict[str, Cost]) -> None:
-    costs = [json.loads(cost.output)["costs"] for cost in runs.values()]
+    each = list(map(costs, runs.values()))
     header("step", *(f"{name}, s / GB" for name in runs))
-    for step in costs[0]:
-        row(step, *("{seconds} / {gigabytes}".format(**run[step]) if step in run else "" for run in costs))
+    for step in each[0]:
+        row(step, *("{seconds} / {gigabytes}".format(**run[step]) if step in run else "" for run in each))
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ from polars import DataFrame, LazyFrame
 from pydantic import ByteSize, TypeAdapter
 
 # The rest of the budget is for arrays, frames and the interpreter.
-_DUCKDB_SHARE = 0.5
+_DUCKDB_SHARE = 0.375
 _DUCKDB_DEFAULT_SHARE = 0.8
 PARQUET = "FORMAT parquet, DICTIONARY_SIZE_LIMIT 2048, WRITE_BLOOM_FILTER false"
 """Trying a dictionary on a column of many values, and a filter for it, would double the time of writing."""
@@ -216,6 +216,12 @@ def block_bytes() -> int:
     """How large one working array may be. It may change speed, never a result."""
     active = _session.get()
     return (active.memory if active else default_memory()) // 16
+
+
+def scratch_folder() -> Path | None:
+    """None outside a session."""
+    active = _session.get()
+    return active.scratch if active else None
 
 
 @contextmanager

@@ -39,12 +39,15 @@ def kernel(**options: Any) -> Callable[[F], F]:
     return compiled
 
 
-def thread_stream(task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """The results in the items' order, on as many threads as Numba may use. Tasks must run no SQL.
+def thread_stream(
+    task: Callable[[Item], Result], items: Iterable[Item], *, most: int = 0
+) -> Iterator[Result]:
+    """The results in the items' order, on as many threads as Numba may use, or on `most`.
 
-    Only a few items are taken ahead of the caller, so neither they nor the results pile up.
+    Tasks must run no SQL. Only a few items are taken ahead of the caller, so that nothing piles up.
     """
-    threads = min(numba.get_num_threads(), length_hint(items, numba.get_num_threads()))
+    threads = numba.get_num_threads()
+    threads = min(threads, most or threads, length_hint(items, threads))
     if threads < 2:
         yield from map(task, items)
         return

@@ -1,15 +1,22 @@
-"""Results that come a frame at a time, and may be too many for the memory."""
+"""Frames and arrays that may be too large for the memory setting, and then lie on disk."""
 
 from collections.abc import Iterable, Iterator
+from tempfile import TemporaryFile
+from typing import Any
 
+import numpy as np
 import polars as pl
+from numpy.typing import DTypeLike, NDArray
 
 from delicious_assets import engine
 from delicious_assets.engine import Query, spill, union
 
+_ARRAYS_A_BLOCK = 8
+_ZEROS = bytes(2**20)
+
 
 class Shelf:
-    """Frames with the same columns, in the order of their coming. No more than a block stays in memory."""
+    """Frames with the same columns, in the order of their coming. Half a block at most stays in memory."""
 
     def __init__(self, frames: Iterable[pl.DataFrame] = ()) -> None:
         self._spilt: list[Query] = []
@@ -22,7 +29,7 @@ class Shelf:
         self._held.append(rows)
         # The estimate leaves out the 16 bytes that point to each text.
         self._bytes += rows.estimated_size() + 16 * len(rows) * rows.dtypes.count(pl.String())
-        if self._bytes > engine.block_bytes():
+        if 2 * self._bytes > engine.block_bytes():  # Writing them takes as much again.
             self._spilt.append(spill(pl.concat(self._held)))
             self._held, self._bytes = [], 0
 
@@ -34,3 +41,21 @@ class Shelf:
     def rows(self) -> Query:
         """There must have been a frame."""
         return union([*self._spilt, *([pl.concat(self._held)] if self._held else [])])
+
+
+def paged(size: int, kind: DTypeLike) -> NDArray[Any]:
+    """An array to fill. A large one lies in a scratch file, so the system can take its memory back."""
+    folder = engine.scratch_folder()
+    if folder is None or size * np.dtype(kind).itemsize <= engine.block_bytes() // _ARRAYS_A_BLOCK:
+        return np.empty(size, kind)
+    with TemporaryFile(dir=folder) as file:
+        # Taking the room now makes a full disk an error, where writing to a page would end the process.
+        for _ in range(0, size * np.dtype(kind).itemsize, len(_ZEROS)):
+            file.write(_ZEROS)
+        return np.asarray(np.memmap(file, kind, "r+", shape=size))
+
+
+def paged_copy(values: NDArray[Any]) -> NDArray[Any]:
+    copy = paged(len(values), values.dtype)
+    copy[:] = values
+    return copy

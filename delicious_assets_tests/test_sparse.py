@@ -1,7 +1,8 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from delicious_assets.sparse import allowance, largest, overlap
+from delicious_assets import kernels
+from delicious_assets.sparse import allowance, counted, in_rank_order, largest, largest_of_product, overlap
 
 
 def small_matrix(seed):
@@ -26,6 +27,34 @@ def test_overlaps_agree_with_dense_rows():
     assert (found.product == terms.sum(axis=1)).all()
     assert (found.size == (terms > 0).sum(axis=1)).all()
     assert (found.leaders == np.where(np.take_along_axis(terms, best, 1) > 0, best, -1)).all()
+
+
+def test_a_short_row_meets_a_very_long_one():
+    random = np.random.default_rng(0)
+    left, right = ((random.random((20, 3000)) < share).astype(np.float32) for share in (0.003, 0.6))
+    a, b = np.indices((20, 20)).reshape(2, -1)
+    assert (overlap(csr_array(left), a, csr_array(right), b).size == (left @ right.T).ravel()).all()
+
+
+def test_the_largest_of_a_product_are_those_of_the_whole_product():
+    left, right, barred = small_matrix(3), small_matrix(4).T, small_matrix(5)[:, :30]
+    expected = largest(csr_array(left @ right * (barred == 0)), 4)
+    found = largest_of_product(csr_array(left), csr_array(right), 4, barred=csr_array(barred))
+    assert (found.toarray() == expected.toarray()).all()
+
+
+def test_counting_and_ranking_agree_with_plain_sorts_on_any_number_of_threads(monkeypatch):
+    monkeypatch.setattr(kernels, "_SORTED_ALONE", 10)
+    random = np.random.default_rng(0)
+    rows, columns = random.integers(1, 4, 5000), random.zipf(1.3, 5000) % 900
+    dense = np.zeros((6, 900))
+    np.add.at(dense, (rows, columns), 1)
+    counts = counted(rows << 32 | columns, dense.shape)
+    assert (counts.toarray() == dense).all()
+    expected = sorted((row, -dense[row, column], column) for row, column in np.argwhere(dense))
+    row, column, value, rank = in_rank_order(counts)
+    assert list(zip(row, -value, column, strict=True)) == expected
+    assert (rank == np.arange(len(row)) - counts.indptr[row] + 1).all()
 
 
 def test_the_allowance_is_the_largest_cap_within_the_total():

@@ -1,6 +1,7 @@
 """The asset decorator, and all that turns its assets into runs."""
 
 from delicious_assets.orchestration.asset import table_asset
-from delicious_assets.orchestration.step import Cache, TableResult, Tables, tables_of
+from delicious_assets.orchestration.result_cache import ResultCache
+from delicious_assets.orchestration.step import TableResult, Tables, tables_of
 
-__all__ = ["Cache", "TableResult", "Tables", "table_asset", "tables_of"]
+__all__ = ["ResultCache", "TableResult", "Tables", "table_asset", "tables_of"]

@@ -12,7 +12,7 @@ from dagster_duckdb import DuckDBResource
 from delicious_assets.engine import Rows
 from delicious_assets.orchestration import display, events
 from delicious_assets.orchestration.builder import SCHEMA_CHECK, build
-from delicious_assets.orchestration.cost import measured
+from delicious_assets.orchestration.cost import measured, release_memory
 from delicious_assets.orchestration.freshness import step_version
 from delicious_assets.orchestration.partitions import ALL_MONTHS
 from delicious_assets.orchestration.step import LIVE, STEP_OF_TABLE, Check, Step, parameters
@@ -137,6 +137,7 @@ def multi_asset(step: Step) -> dg.AssetsDefinition:
                 yield from events.materializations(context, study, step, outcome, cost)
         yield from events.check_results(context, study, outcome)
         study.store.hashes.save()
+        release_memory()
         may_go_on()
         log.info("Built %s", step.name, extra={"step": step, "is_computed": outcome.computed, "cost": cost})
         if outcome.is_blocked:

@@ -17,6 +17,7 @@ from delicious_assets.sources.ingest.reading import ingest_status
 from delicious_assets.sources.sites.settings import CrawlSettings
 from delicious_assets.store.files import fingerprint
 from delicious_assets.store.locks import is_held
+from delicious_assets.store.recency import Recency
 from delicious_assets.study import locate
 from delicious_assets.study.folder import StudyFolder
 from delicious_assets.study.pseudonyms import is_enforced, without_names
@@ -127,18 +128,19 @@ def _due(study: StudyFolder, instance: dg.DagsterInstance | None, steps: Sequenc
 
 
 def _due_and_slow(study: StudyFolder, instance: dg.DagsterInstance | None) -> list[Step]:
-    """By the sources as last read. The live steps that they need come too, so that their inputs agree."""
-    if not (study.store.manifest("sources") and is_enforced(study)):
+    """By the sources as they were last read.
+
+    After new data, all that they are made from comes too. A live run may be half done when this one begins.
+    """
+    manifests, reading = study.store.manifests(), graph.steps(["sources"])
+    if "sources" not in manifests or not is_enforced(study):
         return []
-    reading = graph.steps(["sources"])
     steps = [step for step in graph.steps() if step not in reading]
     due = plan(study, steps).keys() | (untold_steps(instance, study, steps) if instance else set())
-    wanted = [step.tables[0] for step in due if not step.is_live]
-    return (
-        [step for step in graph.steps(wanted) if step in due or (step.is_live and step in steps)]
-        if wanted
-        else []
-    )
+    slow = [step for step in steps if step in due and not step.is_live]
+    tables, recency = [step.tables[0] for step in slow], Recency(manifests.get)
+    has_new_data = any(table not in manifests or recency.is_behind(table) for table in tables)
+    return [step for step in graph.steps(tables) if step in steps] if has_new_data else slow
 
 
 def _state(study: StudyFolder, steps: Sequence[Step], only: Sequence[str]) -> str:

@@ -43,7 +43,7 @@ def build(step: Step, study: StudyFolder, *, may_go_on: Callable[[], None] = lam
     """
     store = study.store
     with study.locked(step.lock):
-        pinned = _stored(step, study)
+        pinned = {name: stored for name, stored in _stored(step, study).items() if store.is_pinned(name)}
         # Another run may have done this very work, or the same on newer data.
         store.unpin(step.tables)
         as_of, published = _as_of(step, study), _stored(step, study)

@@ -1,5 +1,6 @@
 """The time and memory that a step takes."""
 
+import ctypes
 import threading
 import time
 from collections.abc import Iterator
@@ -8,6 +9,12 @@ from contextlib import contextmanager
 import psutil
 
 _SAMPLE_SECONDS = 0.1
+
+
+def release_memory() -> None:
+    """glibc keeps what threads have freed, which would count against every later step."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 @contextmanager

@@ -5,8 +5,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-import polars as pl
-
 from delicious_assets.analysis import Result
 from delicious_assets.engine import Rows
 from delicious_assets.settings import Section
@@ -26,7 +24,6 @@ class TableResult:
 
 
 Tables: TypeAlias = Mapping[str, Rows | TableResult]
-Cache: TypeAlias = Callable[[Any, Callable[[], dict[str, pl.DataFrame]]], dict[str, pl.DataFrame]]
 
 
 def tables_of(result: Result, **fields: str) -> Tables:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 import polars as pl
 
-from delicious_assets.engine import Query, literal, sql
+from delicious_assets.engine import Query, Rows, literal, sql, union
 
 NO_FOCUS = (
     "There is no focus tag: the posts have no tags, or none that networks.tags or networks.ranks names."
@@ -35,10 +35,12 @@ def digests(posts: Query) -> dict[str, str]:
     return dict(sums.pl().rows())
 
 
-def stacked(found: Mapping[str, Mapping[str, pl.DataFrame]], part: str) -> pl.DataFrame | None:
+def stacked(found: Mapping[str, Mapping[str, Rows]], part: str) -> Query | None:
     """One part of every network's results, under a `network` column. None if there is no network."""
-    frames = [parts[part].with_columns(network=pl.lit(network)) for network, parts in found.items()]
-    return pl.concat(frames) if frames else None
+    each = [
+        sql(f"SELECT *, {literal(name)} AS network FROM t", t=parts[part]) for name, parts in found.items()
+    ]
+    return union(each) if each else None
 
 
 def frames_of(result: object) -> dict[str, pl.DataFrame]:

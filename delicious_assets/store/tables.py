@@ -56,8 +56,11 @@ class Store:
 
     def manifest(self, name: str) -> Manifest | None:
         """None for a table that was never built, or whose record is damaged."""
-        pinned = self._snapshot and self._snapshot / f"{name}.json"
-        file = pinned if pinned and pinned.exists() else self.folder / name / "manifest.json"
+        file = (
+            Path(f"{self._snapshot}/{name}.json")
+            if self.is_pinned(name)
+            else self.folder / name / "manifest.json"
+        )
         try:
             return Manifest.model_validate_json(file.read_bytes())
         except (FileNotFoundError, ValidationError):
@@ -73,6 +76,9 @@ class Store:
             with suppress(FileNotFoundError):
                 shutil.copyfile(self.folder / name / "manifest.json", draft)
                 draft.replace(draft.with_name(f"{name}.json"))
+
+    def is_pinned(self, name: str) -> bool:
+        return bool(self._snapshot and (self._snapshot / f"{name}.json").exists())
 
     def unpin(self, names: Iterable[str]) -> None:
         for name in names if self._snapshot else ():

@@ -66,7 +66,7 @@ def test_the_home_page_says_what_is_new_and_how_recent(built, visitor):
     assert f"/flags/{built.table('alerts')['alert'][0]}" in links(page, "to_review")
     parts = visitor.csv("/parts")
     assert set(parts["state"]) == {"current"}
-    assert parts["computed"].null_count() == 0
+    assert parts["data_as_of"].null_count() == 0
     assert "synthetic" in words(page, "//header")
     assert visitor.get("/report").content == built.report.read_bytes()
 

@@ -78,7 +78,7 @@ def test_a_ring_s_buttons_stay_with_its_members_while_a_run_renumbers_the_rings(
     renumbered = pl.concat(
         [rings.head(1).with_columns(users=["x", "y"]), rings.with_columns(pl.col("ring") + 1)]
     )
-    parts = store.stage(CATALOGUE["collusion_rings"], renumbered, [WHOLE])
+    parts, _ = store.stage(CATALOGUE["collusion_rings"], renumbered, [WHOLE])
     store.publish("collusion_rings", store.manifest("collusion_rings").model_copy(update={"parts": parts}))
     visitor = Visitor(copy_of_built)
     assert not visitor.page("/rings/1").xpath("//form[@method='post']")

@@ -8,16 +8,25 @@ import pytest
 
 from delicious_assets.definitions import build_definitions
 from delicious_assets.errors import InputError
-from delicious_assets.orchestration import automation, graph
+from delicious_assets.orchestration import automation, graph, other_runs
 from delicious_assets.orchestration.instance import open_instance
+from delicious_assets.orchestration.other_runs import TIER
 from delicious_assets.orchestration.partitions import LAUNCHER
 from delicious_assets.sources.ingest import reading
-from delicious_assets_tests.studies import files_of, late_post
+from delicious_assets_tests.studies import files_of, late_post, run
+
+LIVE_TABLES = {table for step in graph.steps(["live"]) for table in step.tables}
 
 
 @pytest.fixture
 def study(copy_of_built):
     return copy_of_built
+
+
+@pytest.fixture
+def all_told(monkeypatch):
+    """As if the instance had recorded the runs that built the study."""
+    monkeypatch.setattr(automation, "untold_steps", lambda *_: set())
 
 
 def tick(definitions, cursor=None, instance=None):
@@ -51,7 +60,7 @@ def test_the_sensor_waits_for_a_copy_to_end_then_launches_once_and_parses_nothin
     before = files_of(study.folder)
     with patch.object(reading, "parse", side_effect=AssertionError):
         launched = tick(definitions)
-    assert {"sources", "posts", "tag_popularity"} <= selected(launched)
+    assert selected(launched) == LIVE_TABLES - {"crawls"}
     assert files_of(study.folder) == before
     assert "was launched" in tick(definitions, launched.cursor).skip_message
 
@@ -96,6 +105,7 @@ def test_a_mistyped_key_or_a_source_that_has_gone_fails_the_tick(study, tmp_path
     assert "Did you mean clusters.k" in failure()
 
 
+@pytest.mark.usefixtures("all_told")
 def test_ticks_launch_nothing_behind_a_run_that_is_going_but_do_behind_one_that_was_killed(
     study, monkeypatch
 ):
@@ -108,18 +118,69 @@ def test_ticks_launch_nothing_behind_a_run_that_is_going_but_do_behind_one_that_
         instance.report_engine_event("Still here.", instance.add_run(going))
         assert tick(definitions, instance=instance).skip_message == "A run is in progress."
         assert "has not ended" in schedule_tick(definitions, instance).skip_message
-        monkeypatch.setattr(automation, "_SILENT_SECONDS", 0)
+        monkeypatch.setattr(other_runs, "_SILENT_SECONDS", 0)
         assert "popularity_scores" in selected(tick(definitions, instance=instance))
 
 
+@pytest.mark.usefixtures("all_told")
 @pytest.mark.parametrize(("status", "is_tried_again"), [("CANCELED", True), ("FAILURE", False)])
 def test_the_sensor_takes_up_a_run_that_was_stopped_and_leaves_one_that_failed(study, status, is_tried_again):
     definitions = build_definitions(study.folder)
     add_to_settings(study, "[tree]\nfolds = 3\n")
     with dg.DagsterInstance.ephemeral() as instance:
         cursor = tick(definitions, instance=instance).cursor
-        instance.add_run(dg.DagsterRun("any", tags={LAUNCHER: "sensor"}, status=dg.DagsterRunStatus[status]))
+        instance.add_run(
+            dg.DagsterRun("any", tags={LAUNCHER: "sensor", TIER: "slow"}, status=dg.DagsterRunStatus[status])
+        )
         assert bool(tick(definitions, cursor, instance).run_requests) == is_tried_again
+
+
+def started(instance, request, status="STARTED", **tags):
+    """A run of what was requested, as far as the instance can tell."""
+    going = dg.DagsterRun(
+        "any",
+        tags=request.tags | tags,
+        status=dg.DagsterRunStatus[status],
+        asset_selection=frozenset(request.asset_selection),
+    )
+    instance.report_engine_event("Still here.", instance.add_run(going))
+    return going
+
+
+@pytest.mark.usefixtures("all_told")
+def test_slow_analyses_follow_the_live_run_and_do_not_delay_the_next(study):
+    definitions = build_definitions(study.folder)
+    (study.inbox / "late.csv").write_text(late_post(study)[1])
+    with open_instance(study) as instance:
+        first = tick(definitions, instance=instance)
+        live = started(instance, *first.run_requests)
+        assert tick(definitions, first.cursor, instance).skip_message == "A run is in progress."
+        run(study.folder, "--only", "live")
+        instance.report_run_canceled(live)
+
+        second = tick(definitions, first.cursor, instance)
+        assert {"tag_popularity", "link_scores", "report"} <= selected(second)
+        assert "sources" not in selected(second)
+        started(instance, *second.run_requests)
+        assert tick(definitions, second.cursor, instance).skip_message == "A run is in progress."
+
+        (study.inbox / "later.csv").write_text(late_post(study)[1].replace("newcomer", "another"))
+        with study.locked(shared=True):
+            assert selected(tick(definitions, second.cursor, instance)) == selected(first)
+            assert selected(schedule_tick(definitions, instance)) == selected(first)
+
+
+@pytest.mark.usefixtures("all_told")
+def test_slow_analyses_get_their_turn_when_new_data_never_stop(study):
+    definitions = build_definitions(study.folder)
+    (study.inbox / "late.csv").write_text(late_post(study)[1])
+    with open_instance(study) as instance:
+        first = tick(definitions, instance=instance)
+        started(instance, *first.run_requests, status="SUCCESS")
+        run(study.folder, "--only", "live")
+        (study.inbox / "later.csv").write_text(late_post(study)[1].replace("newcomer", "another"))
+        both = tick(definitions, first.cursor, instance).run_requests
+    assert [request.tags[TIER] for request in both] == ["live", "slow"]
 
 
 def test_steps_that_read_the_posts_are_tagged_as_taking_much_memory():

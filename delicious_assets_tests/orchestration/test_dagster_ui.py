@@ -13,6 +13,8 @@ import pytest
 
 from delicious_assets.orchestration import graph
 from delicious_assets.orchestration.instance import open_instance
+from delicious_assets.orchestration.launching import plan
+from delicious_assets.orchestration.other_runs import TIER
 from delicious_assets.settings.assigning import assign_values
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets_tests.chromium import chromium, needs_chromium
@@ -113,17 +115,17 @@ def click_materialize_all(address):
 @needs_chromium
 def test_materialize_all_on_a_new_study_makes_progress_beside_the_sensor_s_own_run(tmp_path):
     study = new_study(tmp_path / "study", {"posts.csv": posts_csv(POSTS)}, UNSCHEDULED)
-    # The sensor's run stays at this step until the backfill's first run has ended.
+    # The sensor's slow run stays at this step until the backfill's first run has ended.
     (held := ExitStack()).enter_context(study.locked("step-user_tags"))
     with held, delicious_ui(study, tmp_path) as ui:
         instance = ui.instance
-        ui.until(lambda: study.store.manifest("posts"))
+        (by_sensor,) = ui.until(lambda: instance.get_runs(dg.RunsFilter(tags={TIER: "slow"})))
+        ui.until(lambda: study.store.manifest("coded_tags"))
         click_materialize_all(ui.address)
         (backfill,) = instance.get_backfills()
         of_backfill = dg.RunsFilter.for_backfill(backfill.backfill_id)
         ui.until(lambda: any(run.is_success for run in instance.get_runs(of_backfill)))
-        (by_sensor,) = instance.get_runs(dg.RunsFilter(tags={"dagster/sensor_name": "changed_sources"}))
-        assert not by_sensor.is_finished
+        assert not instance.get_run_by_id(by_sensor.run_id).is_finished
         held.close()
         ui.until(lambda: instance.get_backfill(backfill.backfill_id).status.name.startswith("COMPLETED"))
         assert instance.get_backfill(backfill.backfill_id).status.name == "COMPLETED_SUCCESS"
@@ -139,6 +141,20 @@ def test_materialize_all_on_a_new_study_makes_progress_beside_the_sensor_s_own_r
             "FRESH"
         }
         assert "is taken" in refusal("ui", "--study", study.folder, "--port", ui.address.rpartition(":")[2])
+
+
+def test_new_posts_reach_the_live_tables_while_the_slow_analyses_are_held_up(tmp_path):
+    study = new_study(tmp_path / "study", {"posts.csv": posts_csv(POSTS)}, UNSCHEDULED)
+    (held := ExitStack()).enter_context(study.locked("step-user_tags"))
+    with held, delicious_ui(study, tmp_path) as ui:
+        ui.until(lambda: study.store.manifest("coded_tags"))
+        (study.inbox / "new.csv").write_text(posts_csv([("cy", "y", ["a"], "2008-02-20")]))
+        ui.until(lambda: "cy" in study.table("monthly_activity")["user_id"])
+        assert study.store.manifest("user_tags") is None
+        held.close()
+        ui.until(lambda: study.store.manifest("report") and not plan(study, graph.steps()) and ui.is_idle())
+        assert study.sql("SELECT posts FROM tag_popularity WHERE tag = 'a'").item() == 3
+        assert [run.tags[TIER] for run in reversed(ui.instance.get_runs())] == ["live", "slow"] * 2
 
 
 def test_the_daemon_follows_a_setting_a_new_month_a_site_and_a_mistake_with_no_reload_by_hand(tmp_path):
@@ -165,8 +181,9 @@ def test_the_daemon_follows_a_setting_a_new_month_a_site_and_a_mistake_with_no_r
 
         (study.inbox / "new.csv").write_text(posts_csv([("cy", "y", ["a"], "2008-03-20")]))
         ui.until(lambda: ui.asset("posts", "partitionKeys").get("partitionKeys", [""])[-1] == "2008-03")
-        ui.until(ui.is_idle)
-        assert study.sql("SELECT posts FROM tag_popularity WHERE tag = 'a'").item() == 3
+        ui.until(
+            lambda: study.sql("SELECT posts FROM tag_popularity WHERE tag = 'a'").item() == 3 and ui.is_idle()
+        )
         shown = ui.asset("posts", "assetMaterializations { partition metadataEntries { label } }")
         latest, *earlier = shown["assetMaterializations"]
         assert (latest["partition"], len(earlier)) == ("2008-03", 2)

@@ -16,7 +16,7 @@ from delicious_assets.mining.popularity import ranking as popularity
 from delicious_assets.orchestration.automation import JOB
 from delicious_assets_tests.studies import contents, copy_study, delicious, new_study, posts_csv, run
 
-ONLY = ("--only", "tag_popularity")
+ONLY = ("--only", "tag_popularity", "--only", "tag_pairs")
 OLD = [("ann", "x", ["a"], "2008-01-10"), ("bob", "x", ["a", "b"], "2008-02-10")]
 # Moves one post to an earlier month and adds another, so that a torn `posts` would show.
 NEW = [("bob", "x", ["c"], "2008-01-05"), ("cy", "y", ["a"], "2008-03-10")]
@@ -134,10 +134,10 @@ def test_steps_share_nothing_but_the_store(study, ends):
     from delicious_assets.orchestration.instance import open_instance
 
     job = dg.build_reconstructable_job(__name__, "multiprocess_job", (str(study.folder),))
-    assets = [dg.AssetKey(name) for name in ("sources", "posts", "user_tags")]
+    assets = [dg.AssetKey(name) for name in ("sources", "posts", "tag_pairs")]
     with open_instance(study) as instance:
         tags = {"dagster/partition": "2008-01"}
         with dg.execute_job(job, instance, asset_selection=assets, tags=tags) as result:
             assert result.success
             assert len({event.pid for event in result.get_step_success_events()}) == 3
-    assert contents(study.folder)["user_tags"] == ends[2]["user_tags"]
+    assert contents(study.folder)["tag_pairs"] == ends[2]["tag_pairs"]

@@ -42,19 +42,19 @@ def test_independent_steps_run_at_once(study):
         return compute(*arguments)
 
     with patch.object(staging, "_compute", meet), ThreadPoolExecutor(2) as pool:
-        outcomes = pool.map(lambda table: build_in("run", study, table), ["user_tags", "monthly_tags"])
+        outcomes = pool.map(lambda table: build_in("run", study, table), ["tag_pairs", "monthly_tags"])
         assert all(outcome.computed for outcome in outcomes)
 
 
 def test_two_runs_of_one_step_compute_it_once(study):
     with ThreadPoolExecutor(2) as pool:
-        outcomes = pool.map(lambda name: build_in(name, study, "user_tags"), ["one", "two"])
-        assert sorted(outcome.computed for outcome in outcomes) == [[], ["all"]]
+        outcomes = pool.map(lambda name: build_in(name, study, "tag_pairs"), ["one", "two"])
+        assert sorted(len(outcome.computed) for outcome in outcomes) == [0, 6]
 
 
 def test_a_run_keeps_its_settings_and_its_inputs_whatever_another_does_meanwhile(study):
     build_in("slow", study, "monthly_tags")
-    (study.inbox / "more.csv").write_text(posts_csv([("new", "b1", ["a"], "2008-01-11")]))
+    (study.inbox / "more.csv").write_text(posts_csv([("new", "b1", ["a", "new"], "2008-01-11")]))
     for table in ("sources", "posts"):
         build_in("quick", study, table)
     study.settings_file.write_text("seed = 7")
@@ -62,11 +62,11 @@ def test_a_run_keeps_its_settings_and_its_inputs_whatever_another_does_meanwhile
         instance.add_run(dg.DagsterRun("any", run_id="slow", status=dg.DagsterRunStatus.STARTED))
         clean_up_if_idle(StudyFolder(study.folder), lambda: instance)
 
-    build_in("slow", study, "user_tags")
+    build_in("slow", study, "tag_pairs")
     assert StudyFolder(study.folder, "slow").settings.seed == 0
-    assert "new" not in study.table("user_tags")["user_id"]
-    assert "user_tags" in run(study.folder, "--only", "user_tags")["computed"]
-    assert "new" in study.table("user_tags")["user_id"]
+    assert "new" not in study.table("tag_pairs")["tag_b"]
+    assert "tag_pairs" in run(study.folder, "--only", "tag_pairs")["computed"]
+    assert "new" in study.table("tag_pairs")["tag_b"]
     assert len(list(study.store.folder.glob("posts/2008-01*"))) == 1
 
 
@@ -140,3 +140,20 @@ def test_a_helper_reads_files_for_a_command_that_has_not_saved_its_settings(stud
         assert [
             found.parsed.rows_used for found in reading.read(study, quiet_seconds=0).readings.values()
         ] == [1, 1]
+
+
+@pytest.mark.parametrize("was_built", [True, False])
+def test_a_run_that_was_overtaken_keeps_its_older_table_to_itself(study, was_built):
+    if was_built:
+        run(study.folder, "--only", "monthly_tags")
+    (study.inbox / "more.csv").write_text(posts_csv([("second", "b1", ["a"], "2008-01-11")]))
+    for table in ("sources", "posts"):
+        build_in("slow", study, table)
+    (study.inbox / "most.csv").write_text(posts_csv([("third", "b1", ["a"], "2008-01-12")]))
+    for table in ("sources", "posts", "monthly_tags"):
+        build_in("quick", study, table)
+
+    build_in("slow", study, "monthly_tags")
+    assert "third" in study.table("monthly_activity")["user_id"]
+    own = StudyFolder(study.folder, "slow").table("monthly_activity")["user_id"]
+    assert ("second" in own, "third" in own) == (True, False)

@@ -98,7 +98,7 @@ def test_edges_and_growth_are_those_counted_one_post_at_a_time(lists):
     named = tag_posts(posts_frame(tag_lists).reverse(), "focus")
     tables = network_tables(named, measure(named.posts))
     pairs = Counter(pair for tags in tag_lists for pair in combinations(sorted(set(tags)), 2))
-    assert {(a, b): weight for a, b, weight in tables["edges"].rows()} == pairs
+    assert {(a, b): weight for a, b, weight in tables["edges"].pl().rows()} == pairs
     for posts, vocabulary in tables["growth"].rows():
         assert vocabulary == len({label for labels in lists[:posts] for label in labels})
     assert tables["growth"]["posts"].max() == len(lists)
@@ -109,7 +109,7 @@ def test_a_tag_used_alone_has_no_invented_figures(include_focus):
     named = tag_posts(posts_frame([["a"]] * 40), "a")
     tables = network_tables(named, measure(named.posts, include_focus=include_focus))
     assert tables["nodes"].select("node", "degree", "knn").rows() == [("a", 0, None)] * include_focus
-    assert tables["edges"].is_empty()
+    assert tables["edges"].pl().is_empty()
     summary = tables["summary"].row(0, named=True)
     assert summary["heaps_exponent"] is summary["zipf_exponent"] is summary["similarity_mean"] is None
 

@@ -103,7 +103,9 @@ def _indexes(posts: Rows, census: Census, crowd: int, memo: Memo) -> Iterator[tu
     def piece(month: Month) -> Piece:
         chance = fit_chance(month, crowd=crowd)
         arrays = month.posts, *month.saved, chance.level, chance.overlap.ravel()
-        return {"users": month.users} | dict(zip(_INDEX, map(pl.Series, arrays), strict=True))
+        return {"users": month.users} | {
+            name: pl.Series(np.asarray(part)) for name, part in zip(_INDEX, arrays, strict=True)
+        }
 
     needs = {month: Need(month, month, crowd) for month in census.months["month"]}
     pieces = memo("index", needs, lambda months: map_months(piece, during(posts, months)))

@@ -1,6 +1,6 @@
 """Judge every model under every protocol."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import field, replace
 
 import numpy as np
@@ -15,7 +15,7 @@ from delicious_assets.mining.coverage import ACCOUNT_COLUMNS, Coverage
 from delicious_assets.mining.links import protocols
 from delicious_assets.mining.links.community import EncodedCommunity, read_community
 from delicious_assets.mining.links.dated import split_by_time
-from delicious_assets.mining.links.evidence import Evidence
+from delicious_assets.mining.links.evidence import Evidence, at_once
 from delicious_assets.mining.links.graph import FollowGraph
 from delicious_assets.mining.links.judging import FoldScore
 from delicious_assets.mining.links.models import MODELS, Model
@@ -111,7 +111,7 @@ def evaluate_links(
 
 
 def _run(evidence: Evidence, pairs: Pairs, coded: Coded, follows: Rows) -> tuple[list[FoldScore], list[str]]:
-    """Every protocol that the data allow, and notes on them. One sample's features are held at a time."""
+    """Every protocol that the data allow, and notes on them. Each is prepared only as its turn nears."""
     notes: list[str] = []
 
     def dated() -> list[protocols.Trial]:
@@ -127,18 +127,16 @@ def _run(evidence: Evidence, pairs: Pairs, coded: Coded, follows: Rows) -> tuple
             notes.append(f"There is no {name}: it has {few}.")
             return []
 
-    def on_uniform_pairs() -> list[protocols.Trial]:
+    def trials() -> Iterator[protocols.Trial]:
+        yield from allowed("split by time", dated)
         batch = evidence.batch(pairs.a, pairs.b)
-        unseen = allowed("test on unseen users", lambda: protocols.unseen_users(evidence, pairs, batch))
-        return [*allowed("split by time", dated), *protocols.cross_validate(evidence, pairs, batch), *unseen]
+        yield from protocols.cross_validate(evidence, pairs, batch)
+        yield from allowed("test on unseen users", lambda: protocols.unseen_users(evidence, pairs, batch))
+        del batch
+        yield from allowed("test on matched pairs", lambda: protocols.matched(evidence, pairs))
 
-    results = _scores(on_uniform_pairs())
-    results += _scores(allowed("test on matched pairs", lambda: protocols.matched(evidence, pairs)))
-    return results, notes
-
-
-def _scores(trials: list[protocols.Trial]) -> list[FoldScore]:
-    return [score for scores in thread_stream(lambda trial: trial(), trials) for score in scores]
+    done = thread_stream(lambda trial: trial(), trials(), most=at_once(len(pairs.a)))
+    return [score for scores in done for score in scores], notes
 
 
 def _with_target(community: EncodedCommunity, settings: LinkSettings) -> EncodedCommunity:

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 from scipy.sparse import csr_array
 
+from delicious_assets.engine import block_bytes
 from delicious_assets.kernels import thread_map
 from delicious_assets.mining.links.alignment import cosine_spectrum
 from delicious_assets.mining.links.candidates import CandidateIndex, propose
@@ -18,6 +19,7 @@ from delicious_assets.mining.links.settings import LinkSettings
 
 # About as many as a user has in PostFeatures, so that the control can memorise as much.
 _RANDOM_TRAITS = 20
+_BLOCKS, _BYTES_A_PAIR = 2, 2000
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,11 @@ class Batch:
         return replace(self, ties=known.features(self.a, self.b))
 
 
+def at_once(pairs: int) -> int:
+    """How many threads the memory setting allows, each with a batch of so many pairs."""
+    return 1 + _BLOCKS * block_bytes() // (pairs * _BYTES_A_PAIR)
+
+
 class Evidence:
     """Shared by all folds and models. `members` are the users whom models are trained and judged on."""
 
@@ -55,7 +62,7 @@ class Evidence:
         profiles = [community.bookmarks, community.tags, community.days]
         of_members = partial(cosine_spectrum, users=members, settings=settings, seed=seed)
         self._kernels = dict(zip(("bookmarks", "tags"), thread_map(of_members, profiles[:2]), strict=True))
-        self._indexes = thread_map(CandidateIndex, [profile.counts for profile in profiles])
+        self._indexes = [CandidateIndex(profile.counts) for profile in profiles]
         self._random = np.random.default_rng(seed).random((_RANDOM_TRAITS, len(community.users)), np.float32)
 
     def batch(self, a: Array, b: Array, *, has_vectors: bool = True) -> Batch:

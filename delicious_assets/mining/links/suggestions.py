@@ -9,7 +9,7 @@ from delicious_assets.engine import Query
 from delicious_assets.kernels import thread_stream
 from delicious_assets.mining.links.candidates import affordable
 from delicious_assets.mining.links.evaluation import Evaluation
-from delicious_assets.mining.links.evidence import Batch
+from delicious_assets.mining.links.evidence import Batch, at_once
 from delicious_assets.mining.links.judging import PAIRS_AT_ONCE
 from delicious_assets.mining.links.models import GRAPH_TREES, Model, Scorer, fit
 from delicious_assets.mining.links.overlap import rarest_shared
@@ -40,7 +40,7 @@ def suggest_links(evaluation: Evaluation) -> Suggestions:
     )
     parts, served = Shelf(), 0
     with serial_libraries():
-        for coded in thread_stream(suggester.suggest, blocks):
+        for coded in thread_stream(suggester.suggest, blocks, most=at_once(PAIRS_AT_ONCE)):
             parts.add(suggester.named(coded))
             served += coded["user_id"].n_unique()
     limit = "candidates" if suggester.most >= settings.candidates else "max_candidate_pairs"

@@ -5,8 +5,9 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
+from delicious_assets import engine
 from delicious_assets.analysis import Result, analysis, notes
-from delicious_assets.engine import Rows, block_bytes, row_count, spill, sql
+from delicious_assets.engine import Rows, row_count, spill, sql
 from delicious_assets.errors import TooLittleData
 from delicious_assets.kernels import kernel
 from delicious_assets.mining.surprise.settings import DEFAULTS, SurpriseSettings
@@ -61,7 +62,7 @@ def spear(posts: Rows, bookmarks: Rows | None = None, *, settings: SurpriseSetti
         raise ValueError("`bookmarks` must count the savers of exactly these posts.")
     credits, alone = Shelf(), users["posts"].to_numpy().copy()
     ordered = spill(sql("FROM saves ORDER BY item, instant, code", saves=saves))
-    firsts = np.flatnonzero(np.diff(savers.cumsum() * _BYTES_A_SAVE // block_bytes(), prepend=-1))
+    firsts = np.flatnonzero(np.diff(savers.cumsum() * _BYTES_A_SAVE // engine.block_bytes(), prepend=-1))
     for first, end in pairwise([*firsts, len(savers)]):
         part = sql(f"FROM t WHERE item > {first} AND item <= {end}", t=ordered).pl()
         later = _later(part["instant"].to_numpy(), np.append(0, savers[first:end].cumsum()))

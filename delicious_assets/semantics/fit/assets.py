@@ -8,7 +8,7 @@ import polars as pl
 from delicious_assets.engine import Query, Rows, sql
 from delicious_assets.errors import TooLittleData
 from delicious_assets.kernels import thread_map
-from delicious_assets.orchestration import Cache, TableResult, Tables, table_asset
+from delicious_assets.orchestration import ResultCache, TableResult, Tables, table_asset
 from delicious_assets.semantics.by_network import (
     digests,
     frames_of,
@@ -53,7 +53,7 @@ def fits_to_tags(
     settings: TagFitSettings,
     networks: NetworkSettings,
     seed: int,
-    cache: Cache,
+    cache: ResultCache,
 ) -> Tables:
     fitting = partial(
         fit_tag,

@@ -7,7 +7,7 @@ import polars as pl
 from delicious_assets.engine import Query, Rows, sql
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.coverage import Coverage
-from delicious_assets.orchestration import Cache, TableResult, Tables, table_asset
+from delicious_assets.orchestration import ResultCache, TableResult, Tables, table_asset
 from delicious_assets.semantics.by_network import NO_FOCUS, digests, in_words, kept_posts, of_network, stacked
 from delicious_assets.semantics.focus.settings import MEASURING, NetworkSettings
 from delicious_assets.semantics.measures.claims import (
@@ -65,23 +65,23 @@ def histograms_sum_to_one(similarity_comparison: Query) -> Rows:
     checks=[strengths_sum_to_twice_the_weights, clustering_is_within_0_and_1, vocabulary_grows_to_the_nodes],
 )
 def networks(
-    focus_posts: Query, simulated_posts: Query, settings: NetworkSettings, seed: int, cache: Cache
+    focus_posts: Query, simulated_posts: Query, settings: NetworkSettings, seed: int, cache: ResultCache
 ) -> Tables:
     points, options = settings.raw_points, {key: getattr(settings, key) for key in MEASURING}
     measuring = partial(measure, seed=seed, **options)
     posts = sql("FROM kept UNION ALL BY NAME FROM made", kept=kept_posts(focus_posts), made=simulated_posts)
 
-    def measure_one(network: str) -> dict[str, pl.DataFrame]:
+    def measure_one(network: str) -> dict[str, Rows]:
         named = NamedPosts.read(of_network(posts, network))
         return network_tables(named, measuring(named.posts), raw_points=points)
 
     found = {
-        network: cache([digest, measuring.keywords, points], partial(measure_one, network))
+        network: cache.rows([digest, measuring.keywords, points], partial(measure_one, network))
         for network, digest in digests(posts).items()
     }
     if not found:
         raise TooLittleData(f"{NO_FOCUS} No scenario was run either.")
-    sampled = [network for network, parts in found.items() if parts["summary"]["similarity_error"][0]]
+    sampled = [network for network, parts in found.items() if parts["summary"].pl()["similarity_error"][0]]
     note = None
     if sampled:
         note = f"Similarities come from {settings.sampled_pairs:,} random pairs in {in_words(sampled)}."

@@ -6,12 +6,13 @@ from scipy import sparse
 from delicious_assets.kernels import kernel
 from delicious_assets.semantics.focus.settings import DEFAULTS
 from delicious_assets.semantics.posts import Array, TagPosts, offsets_of
+from delicious_assets.shelf import paged
 
 
 def cooccurrence(posts: TagPosts, *, include_focus: bool = DEFAULTS.include_focus) -> sparse.csr_array:
     """The symmetric matrix of the number of posts that two tags share, with sorted rows.
 
-    The focus is the last node. Time follows the pairs of tags in posts, and memory is 16 bytes an edge.
+    The focus is the last node. Time follows the pairs of tags in posts, and room is 16 bytes an edge.
     """
     frequencies = posts.frequencies
     starts = offsets_of(frequencies)
@@ -20,7 +21,7 @@ def cooccurrence(posts: TagPosts, *, include_focus: bool = DEFAULTS.include_focu
     if include_focus:
         degrees = np.append(degrees + 1, len(degrees))
     rows = offsets_of(degrees)
-    columns, weights = np.empty(rows[-1], np.int32), np.empty(rows[-1], np.int32)
+    columns, weights = paged(rows[-1], np.int32), paged(rows[-1], np.int32)
     _fill_rows(posts.offsets, posts.codes, starts, holders, rows, columns, weights)
     if include_focus:
         # It is in every post, so it ends each tag's row with that tag's frequency.

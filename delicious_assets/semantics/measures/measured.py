@@ -1,13 +1,14 @@
 """Everything that the paper measures on the posts around a tag, real or simulated."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
 from delicious_assets.analysis import Result, analysis, notes
-from delicious_assets.engine import Rows
+from delicious_assets.engine import Query, Rows, block_bytes
 from delicious_assets.semantics.focus.selection import as_tag_posts
 from delicious_assets.semantics.focus.settings import DEFAULTS, NetworkSettings
 from delicious_assets.semantics.measures.cooccurrence import cooccurrence, edges_of
@@ -23,10 +24,13 @@ from delicious_assets.semantics.measures.curves import (
 from delicious_assets.semantics.measures.network import NodeMeasures, node_measures
 from delicious_assets.semantics.measures.similarity import Similarities, similarities
 from delicious_assets.semantics.posts import Array, NamedPosts, TagPosts
+from delicious_assets.shelf import Shelf
+from delicious_assets.sparse.rows import row_of_entries
 
 # Heaps' law is fitted from here on: the first few posts say more about their authors than about the tag.
 _FIRST_FITTED_POST = 10
 # An exponent of fewer tags is that of a few steps.
+_BYTES_AN_EDGE = 64
 _MIN_VOCABULARY = 10
 # "High degree" is the top tenth of the nodes by degree.
 _HIGH_DEGREE_QUANTILE = 0.9
@@ -125,8 +129,8 @@ def measure(
 
 def network_tables(
     named: NamedPosts, measured: Measured, *, raw_points: int = DEFAULTS.raw_points
-) -> dict[str, pl.DataFrame]:
-    """A measured network as frames: edges, nodes, growth, curves and summary."""
+) -> dict[str, Rows]:
+    """A measured network as rows: edges, nodes, growth, curves and summary."""
     nodes = len(measured.nodes.degree)
     names = pl.concat([named.names, pl.Series([named.focus])]).head(nodes)
     growth = measured.growth()
@@ -162,19 +166,16 @@ def zipf_exponent(posts: TagPosts) -> float | None:
     return None if falling is None else abs(falling)
 
 
-def _named_edges(weights: sparse.csr_array, names: pl.Series) -> pl.DataFrame:
-    """Each edge once, in order of its names, the first of which sorts before the second."""
-    a, b, weight = edges_of(weights)
-    place, ordered = names.rank("ordinal").to_numpy().astype(np.int32) - 1, names.sort()
-    ends = np.minimum(place[a], place[b]), np.maximum(place[a], place[b])
-    edges = sparse.csr_array((weight, ends), weights.shape).tocoo()
-    return pl.DataFrame(
-        {
-            "tag_a": ordered.gather(edges.row),
-            "tag_b": ordered.gather(edges.col),
-            "weight": edges.data.astype(np.int64),
-        }
-    )
+def _named_edges(weights: sparse.csr_array, names: pl.Series) -> Query:
+    """Each edge once, with its names in order. They are named a block of rows at a time."""
+    place, ordered, edges = names.rank("ordinal").to_numpy() - 1, names.sort(), Shelf()
+    firsts = np.flatnonzero(np.diff(weights.indptr[:-1] // (1 + block_bytes() // _BYTES_AN_EDGE), prepend=-1))
+    for first, end in pairwise([0, *firsts[1:], len(names)]):
+        rows = weights[first:end]
+        a, b = place[first + row_of_entries(rows)], place[rows.indices]
+        ends = {"tag_a": ordered.gather(a[a < b]), "tag_b": ordered.gather(b[a < b])}
+        edges.add(pl.DataFrame(ends).with_columns(weight=rows.data[a < b].astype(np.int64)))
+    return edges.rows()
 
 
 def _ratio(above: Array, below: Array) -> float | None:

@@ -7,7 +7,7 @@ import polars as pl
 
 from delicious_assets.engine import Query, Rows, sql
 from delicious_assets.errors import TooLittleData
-from delicious_assets.orchestration import Cache, TableResult, Tables, table_asset
+from delicious_assets.orchestration import ResultCache, TableResult, Tables, table_asset
 from delicious_assets.semantics.by_network import stacked
 from delicious_assets.semantics.focus import selection
 from delicious_assets.semantics.focus.settings import MEASURING, NetworkSettings
@@ -69,7 +69,7 @@ def simulations(
     networks: NetworkSettings,
     seed: int,
     study: StudyFolder,
-    cache: Cache,
+    cache: ResultCache,
 ) -> Tables:
     simulating = partial(simulate, seed=seed, **{key: getattr(networks, key) for key in MEASURING})
     lengths = scenario_lengths.pl()

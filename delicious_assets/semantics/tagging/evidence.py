@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from delicious_assets.engine import Query, Rows, sql
+from delicious_assets.engine import Query, Rows, spill, sql
 
 USER_POSTS, _BOOKMARK_POSTS = 300, 100
 """The latest posts that are read."""
+COMPARED_POSTS = 30
+"""Those of a user's whose bookmarks are looked up too."""
 TAGS_READ = 30
 _TAGS_OF_A_CUE, _POPULAR_TAGS = 25, 2000
 # As if a cue had so many more posts, so that one post is not certainty.
@@ -27,27 +29,51 @@ class TagHistory:
     by_bookmark: Rows
     cues: Rows
 
+    def narrowed(self, requests: pl.DataFrame) -> "TagHistory":
+        """What these requests need, so that their batches do not each read all posts."""
+        own = spill(self._latest_of_users(requests))
+        wanted = sql(
+            f"""SELECT bookmark FROM requests UNION
+                SELECT own.bookmark FROM own JOIN requests USING (user_id)
+                WHERE place - skip BETWEEN 1 AND {COMPARED_POSTS}""",
+            own=own,
+            requests=requests,
+        )
+        return TagHistory(
+            sql("SELECT * EXCLUDE (place) FROM t", t=own),
+            spill(self._latest_of_bookmarks(wanted.pl())),
+            self.cues,
+        )
+
     def of_users(self, requests: pl.DataFrame) -> pl.DataFrame:
         """Each user's posts from the latest, with enough more for the requests that `skip` some."""
         posts = sql(
-            f"""SELECT user_id, bookmark, {_site("bookmark")} AS site, tags, epoch(posted_at) AS second,
-                    row_number() OVER (PARTITION BY user_id ORDER BY {LATEST_FIRST}) AS place
+            f"SELECT *, {_site('bookmark')} AS site, epoch(posted_at) AS second FROM t",
+            t=self._latest_of_users(requests),
+        )
+        return posts.pl().sort("user_id", "place")
+
+    def of_bookmarks(self, bookmarks: pl.Series) -> pl.DataFrame:
+        posts = self._latest_of_bookmarks(bookmarks.unique().to_frame("bookmark"))
+        return sql("SELECT bookmark, user_id, tags FROM t", t=posts).pl().sort("bookmark", "user_id")
+
+    def _latest_of_users(self, requests: pl.DataFrame) -> Query:
+        return sql(
+            f"""SELECT *, row_number() OVER (PARTITION BY user_id ORDER BY {LATEST_FIRST}) AS place
                 FROM posts SEMI JOIN requests USING (user_id)
                 QUALIFY place <= {USER_POSTS} + (SELECT coalesce(max(skip), 0) FROM requests)""",
             posts=self.by_user,
             requests=requests.select("user_id", "skip"),
-        ).pl()
-        return posts.sort("user_id", "place")
+        )
 
-    def of_bookmarks(self, bookmarks: pl.Series) -> pl.DataFrame:
-        posts = sql(
-            f"""SELECT bookmark, user_id, tags FROM posts SEMI JOIN wanted USING (bookmark)
+    def _latest_of_bookmarks(self, wanted: pl.DataFrame) -> Query:
+        return sql(
+            f"""FROM posts SEMI JOIN wanted USING (bookmark)
                 QUALIFY row_number() OVER (PARTITION BY bookmark ORDER BY {LATEST_FIRST})
                     <= {_BOOKMARK_POSTS}""",
             posts=self.by_bookmark,
-            wanted=bookmarks.unique().to_frame("bookmark"),
+            wanted=wanted,
         )
-        return posts.pl().sort("bookmark", "user_id")
 
     def of_cues(self, cues: pl.Series) -> pl.DataFrame:
         return sql(

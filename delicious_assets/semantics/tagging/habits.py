@@ -4,13 +4,11 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from delicious_assets.semantics.tagging.evidence import USER_POSTS
+from delicious_assets.semantics.tagging.evidence import COMPARED_POSTS, USER_POSTS
 from delicious_assets.sparse import Array, divided, matrix, overlap, unit_rows
 
 # The time of a request is not known. Ages count from this long after the user's latest post.
 _WEEK = 7 * 86_400
-# Each of these costs a look-up of its bookmark.
-_COMPARED_POSTS = 30
 
 
 class Habits:
@@ -29,7 +27,7 @@ class Habits:
                 age=second.max().over("request") - second + _WEEK,
                 order=second.rank(descending=True).over("request"),
                 is_same_site=(pl.col("site") == pl.col("asked_site")).fill_null(False),
-                is_compared=depth <= _COMPARED_POSTS,
+                is_compared=depth <= COMPARED_POSTS,
             )
         )
         self._shape = len(requests), len(own)

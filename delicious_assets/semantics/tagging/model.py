@@ -3,7 +3,7 @@
 import polars as pl
 
 from delicious_assets.analysis import Result, analysis, notes
-from delicious_assets.engine import Query, Rows, spill, sql, union
+from delicious_assets.engine import Query, Rows, spill, sql
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.interests.comparison import FEWEST_USERS
 from delicious_assets.semantics.tagging import ranker
@@ -56,14 +56,10 @@ def fit_tag_model(posts: Rows, *, settings: TaggingSettings = DEFAULTS, seed: in
         pool=pool,
     ).pl()
 
-    others = later.select("user_id").join(users, "user_id", how="anti")
-    askers = union(
-        [theirs, spill(sql("FROM posts SEMI JOIN users USING (user_id)", posts=posts, users=others))]
-    )
-
     def evidence(condition: str, hidden: pl.DataFrame, uncounted: pl.DataFrame) -> TagHistory:
         cues = spill(count_cues(_without(pool, condition, pl.concat([hidden, uncounted]))))
-        return TagHistory(_without(askers, condition, hidden), _without(posts, condition, hidden), cues)
+        seen = _without(posts, condition, hidden)
+        return TagHistory(seen, seen, cues)
 
     early, nothing = _without(theirs, before, latest), latest.clear()
     most = min(settings.training_posts, int(count * _MOST_LEARNT_FROM))

@@ -19,6 +19,8 @@ def candidates(requests: pl.DataFrame, evidence: TagHistory) -> Iterator[pl.Data
     skip = pl.col("skip") if "skip" in requests.columns else pl.lit(0, pl.Int64)
     requests = requests.select("user_id", "bookmark", skip=skip)
     most = min(_BATCH_REQUESTS, 1 + engine.block_bytes() // _REQUEST_BYTES)
+    if len(requests) > most:
+        evidence = evidence.narrowed(requests)
     for first in range(0, len(requests), most):
         yield signals(requests.slice(first, most), evidence).with_columns(pl.col("request") + first)
 

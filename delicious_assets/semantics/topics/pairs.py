@@ -12,7 +12,7 @@ from delicious_assets.lexicon import Lexicon
 from delicious_assets.semantics.posts import Array, offsets_of
 from delicious_assets.shelf import Shelf
 
-_BYTES_A_PAIR = 32
+_BYTES_A_PAIR = 48
 
 
 def tag_pairs(posts: Rows, *, max_tags: int) -> Query:

@@ -140,7 +140,7 @@ def test_a_fold_is_trained_without_its_own_pairs_and_ties(evaluation, community,
 def test_the_split_by_time_sees_nothing_from_after_its_cut(planted, community, quick, monkeypatch):
     seen = []
     monkeypatch.setattr(dated, "fit_all", lambda *given: seen.append(given[1].community) or fit_all(*given))
-    trial, note = dated.split_by_time(community, *planted, settings=quick, seed=0)
+    trial, note = dated.split_by_time(community, code_posts(planted[0]), planted[1], settings=quick, seed=0)
     with serial_libraries():
         trial()
     cut = np.datetime64(note.split(" on.")[0][-10:]).astype(int)

@@ -1,14 +1,18 @@
 from datetime import UTC, datetime
+from unittest.mock import patch
 
+import duckdb
 import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+from delicious_assets import engine, shelf
 from delicious_assets.engine import sql
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.surprise.report import experts
 from delicious_assets.mining.surprise.spear import spear
+from delicious_assets_tests.tastes import posts_with_tastes
 
 
 def posts_of(saves):
@@ -69,3 +73,16 @@ def test_one_users_unshared_pages_collapse_it_and_then_no_expert_is_listed(days)
     assert "goes to 1 of 10 users" in flooded.notes["users"]
     assert not sound.notes
     assert [len(experts.make(sql("FROM t", t=found.users))) for found in (sound, flooded)] == [9, 0]
+
+
+def test_blocks_on_disk_change_no_digit(monkeypatch):
+    posts = posts_with_tastes()
+    whole = spear(posts, spear_iterations=3).users
+    monkeypatch.setattr(engine, "block_bytes", lambda: 10_000)
+    with (
+        duckdb.connect() as connection,
+        engine.session(connection),
+        patch.object(shelf, "spill", wraps=shelf.spill) as spill,
+    ):
+        assert_frame_equal(spear(posts, spear_iterations=3).users, whole, check_exact=True)
+    assert spill.call_count > 1

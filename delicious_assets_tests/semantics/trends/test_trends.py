@@ -188,3 +188,21 @@ def test_lobsters_has_its_known_bursts():
 def test_shuffled_times_leave_no_burst_in_19_of_20():
     posts = lobsters(real("data/lobsters.csv.gz"))
     assert sum(len(find_trends(with_times_shuffled(posts, seed)).bursts) > 0 for seed in range(20)) <= 1
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 1), st.integers(0, 3), st.integers(0, 23)), min_size=1),
+    st.integers(0, 3),
+)
+def test_a_tag_is_tested_in_the_blocks_within_reach_of_enough_users(visits, reach):
+    uses = Uses.of(
+        pl.Series([(tag * 4 + user) * 24 + tick for tag, user, tick in visits]), users=4, periods=24
+    )
+    expected = [
+        sum(
+            len({u for t, u, tick in visits if t == tag and 0 <= block - tick // 4 <= reach}) >= 2
+            for tag in (0, 1)
+        )
+        for block in range(6)
+    ]
+    assert uses.reaching(2, 4, reach, 6).tolist() == expected
