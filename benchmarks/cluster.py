@@ -16,14 +16,14 @@ import click
 import duckdb
 
 from benchmarks.measuring import header, measure, row
-from benchmarks.scale import DELICIOUS, GENERATE
+from benchmarks.scale import GENERATE
 from delicious_assets.orchestration import graph, staging
 from delicious_assets.orchestration.builder import build
 from delicious_assets.sources.ingest import reading
 from delicious_assets.store import sharing
 from delicious_assets.study.folder import StudyFolder
 from delicious_assets_tests import servers
-from delicious_assets_tests.processes import free_port
+from delicious_assets_tests.processes import DELICIOUS, free_port
 
 # Sending a step, loading the definitions, and noticing its end: as measured with one worker.
 DISPATCH_SECONDS = 5
@@ -113,7 +113,7 @@ def project(times) -> None:
 
 
 def _played_out(costs, machines):
-    """Workers take from one queue, as they do: large steps, then small ones, then calls for help."""
+    """Workers take from one queue, as they do: live steps, large ones, small ones, and calls for help."""
     waiting, ended = [step for step in graph.steps() if step.name in costs], set()
     left = {name: list(cost["pieces"]) for name, cost in costs.items()}
     busy_with, queue, events, idle, now = defaultdict(int), [], [], machines, 0.0
@@ -127,7 +127,7 @@ def _played_out(costs, machines):
                 graph.step_of(t).name in ended or graph.step_of(t).name not in costs for t in step.parents
             ):
                 waiting.remove(step)
-                heapq.heappush(queue, (0 if step.reads_posts else 1, now, step.name))
+                heapq.heappush(queue, (-1 if step.is_live else 0 if step.reads_posts else 1, now, step.name))
         while idle and queue:
             kind, _, name = heapq.heappop(queue)
             if kind < 2 or left[name]:

@@ -5,6 +5,7 @@ import shutil
 import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import click
 import polars as pl
@@ -56,7 +57,11 @@ class Bench:
         return self.update(*arguments)
 
     def update(self, *arguments: object) -> Cost:
-        settings = f"--set=resources.memory={self.memory}", "--set=study.is_synthetic=true"
+        settings = (
+            f"--set=resources.memory={self.memory}",
+            "--set=study.is_synthetic=true",
+            "--set=schedule.quiet_seconds=0",
+        )
         return measure([DELICIOUS, "run", *arguments, "--study", self.study, *settings, "--json"])
 
     def files(self, *names: str) -> list[Path]:
@@ -98,23 +103,28 @@ def main(folder: Path, trials: tuple[str, ...], millions: int, memory: str) -> N
 
 
 def add_a_day(bench: Bench, floor: Cost) -> Cost:
-    """The last day of the latest month, as a file of its own, after a live run on all before it."""
-    bench = replace(bench, study=bench.study.with_name("live"))
-    lines = pl.read_lines(bench.data / "latest-month.tsv").to_series()
-    is_last = lines.str.head(len("YYYY-MM-DD")) == lines.str.head(len("YYYY-MM-DD")).max()
-    earlier, last = (bench.study.with_name(name) for name in ("earlier-days.tsv", "last-day.tsv"))
-    for file, some in {earlier: lines.filter(~is_last), last: lines.filter(is_last)}.items():
-        some.to_frame().write_csv(file, include_header=False, quote_style="never")
-    first = bench.build(*bench.files("posts.tsv", "follows.csv"), earlier, "--only=live")
-    show("live, less a day; base: the tuned floor", first, floor)
-    return show("adding that day; base: the tuned floor", bench.update(last, "--only=live"), floor)
+    """To the whole study, in a month that is full: the last day's posts once more, of new bookmarks."""
+    options: dict[str, Any] = {
+        "has_header": False,
+        "separator": "	",
+        "quote_char": None,
+        "infer_schema": False,
+    }
+    lines = pl.read_csv(
+        bench.data / "latest-month.tsv", new_columns=["time", "user", "bookmark", "tag"], **options
+    )
+    day = pl.col("time").str.head(len("YYYY-MM-DD"))
+    again = lines.filter(day == day.max()).with_columns(pl.col("bookmark") + "b")
+    again.write_csv(bench.study / "inbox" / "day.tsv", include_header=False, separator="	")
+    return show("a new day, live; base: the tuned floor", bench.update("--only=live"), floor)
 
 
 def add_a_month(bench: Bench) -> Cost:
     bench = replace(bench, study=bench.study.with_name("monthly"))
     first = bench.build(*bench.files("posts.tsv", "follows.csv"), *UP_TO_POPULARITY)
     show("counts and rankings, less a month", first)
-    added = bench.update(bench.data / "latest-month.tsv", *UP_TO_POPULARITY)
+    shutil.copy(bench.data / "latest-month.tsv", bench.study / "inbox")
+    added = bench.update(*UP_TO_POPULARITY)
     return show("adding that month; base: the row above", added, first)
 
 

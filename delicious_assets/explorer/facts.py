@@ -70,9 +70,7 @@ class Facts:
         stored = snapshot.handles.user(stored) if subject == "user" else stored
         # One that is new in the live tables has a page before the others know of it.
         is_current = all(t in snapshot.manifests and not snapshot.recency.is_behind(t) for t in _stored(head))
-        others = (
-            [] if is_current else [one for one in lookups(subject).values() if isinstance(one.query, str)]
-        )
+        others = [one for one in lookups(subject).values() if not is_current and "$name" in str(one.query)]
         candidates = [cls(snapshot, subject, name) for name in dict.fromkeys([typed, stored])]
         for lookup, facts in product([head, *others], candidates):
             with suppress(NotBuilt):

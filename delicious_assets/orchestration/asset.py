@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 
 POOL, LIVE_POOL = "delicious_study", "delicious_live"
 """Each step may take `resources.memory`, so the limits of these concurrency pools bound their sum."""
+PRIORITY = "dagster/priority"
 MEMORY = "delicious/memory"
 """The tag that is `high` on a step whose memory grows with the posts, up to `resources.memory`."""
 
@@ -114,7 +115,7 @@ def multi_asset(step: Step) -> dg.AssetsDefinition:
         can_subset=True,
         backfill_policy=dg.BackfillPolicy.single_run(),
         pool=LIVE_POOL if step.is_live else POOL,
-        op_tags={MEMORY: "high" if step.reads_posts else "low", "dagster/priority": int(step.is_live)},
+        op_tags={MEMORY: "high" if step.reads_posts else "low", PRIORITY: str(int(step.is_live))},
     )
     def assets(
         context: dg.AssetExecutionContext,

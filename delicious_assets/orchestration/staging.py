@@ -49,7 +49,7 @@ def stage_parts(
     # Named after the run too, since a late helper of another run may have had other settings.
     folder = pieces_folder(step, study) / fingerprint(str(study.snapshot))
     if not step.is_monthly:
-        if step.is_split and sum(manifest.rows for manifest in inputs.values()) > _BATCH_ROWS:
+        if step.is_split and inputs["posts"].rows > _BATCH_ROWS:
             call_for_help(EARLY_HELPERS)
         token = RUN_PIECES.set(partial(_run_pieces, step, folder, may_go_on))
         try:

@@ -87,7 +87,8 @@ class Step:
     @property
     def reads_posts(self) -> bool:
         """Whether it reads the sources' rows, or a table that grows as they do."""
-        return bool(self.prepare) or any(CATALOGUE[n].is_monthly for n in self.tables + self.inputs)
+        names = self.tables + self.inputs
+        return bool(self.prepare) or "coded_posts" in names or any(CATALOGUE[n].is_monthly for n in names)
 
     @property
     def parents(self) -> tuple[str, ...]:

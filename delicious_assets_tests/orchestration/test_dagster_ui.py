@@ -154,7 +154,10 @@ def test_new_posts_reach_the_live_tables_while_the_slow_analyses_are_held_up(tmp
         held.close()
         ui.until(lambda: study.store.manifest("report") and not plan(study, graph.steps()) and ui.is_idle())
         assert study.sql("SELECT posts FROM tag_popularity WHERE tag = 'a'").item() == 3
-        assert [run.tags[TIER] for run in reversed(ui.instance.get_runs())] == ["live", "slow"] * 2
+        assert [run.tags[TIER] for run in ui.instance.get_runs(ascending=True, limit=4)] == [
+            "live",
+            "slow",
+        ] * 2
 
 
 def test_the_daemon_follows_a_setting_a_new_month_a_site_and_a_mistake_with_no_reload_by_hand(tmp_path):

@@ -184,4 +184,13 @@ def test_pages_mark_their_older_parts_and_a_new_account_has_one(built, ahead):
     assert "Newer data wait" not in words(visitor.page("/tables/spam_accounts"))
     alert = ahead.table("alerts").filter(pl.col("users").list.contains("flood"))["alert"].item()
     assert visitor.page(f"/flags/{alert}").xpath("//form[@method='post']")
-    assert visitor.get("/users/nobody").status_code == 404
+    for nothing in ("/users/nobody", "/tags/nothing", "/bookmarks?id=nothing", "/rings/99", "/topics/999"):
+        assert visitor.get(nothing).status_code == 404
+
+
+def test_a_study_with_only_live_tables_can_be_browsed_and_reviewed(yesterday):
+    visitor = Visitor(yesterday)
+    assert "t39" in words(visitor.page("/"))
+    assert "2020-10-30" in words(visitor.page("/tags/t39"), "//section[@id='bursts']")
+    for alert in yesterday.table("alerts")["alert"]:
+        assert visitor.page(f"/flags/{alert}").xpath("//form[@method='post']")

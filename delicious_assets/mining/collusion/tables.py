@@ -81,8 +81,8 @@ TABLES = (
             number(
                 "median_gap_seconds",
                 "The lower median of the gaps between their saves of a bookmark (in one month, or within "
-                "14 days) and their uses of a rare set of tags (within an hour). A large study leaves it out "
-                "for its weakest unflagged pairs.",
+                "14 days) and their uses of a rare set of tags (within an hour). Every flagged pair has "
+                "it, and the strongest others until their quieter users have a million posts in all.",
                 is_nullable=True,
             ),
             integer("within_minute", "Bookmarks and rare sets of tags that both posted within 60 seconds."),

@@ -127,12 +127,14 @@ def _run(evidence: Evidence, pairs: Pairs, coded: Coded, follows: Rows) -> tuple
             notes.append(f"There is no {name}: it has {few}.")
             return []
 
+    def on_uniform_pairs() -> list[protocols.Trial]:
+        batch = evidence.batch(pairs.a, pairs.b)
+        unseen = allowed("test on unseen users", lambda: protocols.unseen_users(evidence, pairs, batch))
+        return [*protocols.cross_validate(evidence, pairs, batch), *unseen]
+
     def trials() -> Iterator[protocols.Trial]:
         yield from allowed("split by time", dated)
-        batch = evidence.batch(pairs.a, pairs.b)
-        yield from protocols.cross_validate(evidence, pairs, batch)
-        yield from allowed("test on unseen users", lambda: protocols.unseen_users(evidence, pairs, batch))
-        del batch
+        yield from on_uniform_pairs()
         yield from allowed("test on matched pairs", lambda: protocols.matched(evidence, pairs))
 
     done = thread_stream(lambda trial: trial(), trials(), most=at_once(len(pairs.a)))

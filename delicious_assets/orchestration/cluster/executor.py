@@ -14,7 +14,7 @@ from dagster_celery.executor import CeleryExecutor, _submit_task
 
 from delicious_assets.errors import RunError
 from delicious_assets.orchestration import graph
-from delicious_assets.orchestration.asset import MEMORY
+from delicious_assets.orchestration.asset import MEMORY, PRIORITY
 from delicious_assets.orchestration.cluster import tasks
 from delicious_assets.orchestration.cluster.servers import broker
 from delicious_assets.orchestration.upkeep import end_run
@@ -54,6 +54,7 @@ class _WatchfulExecutor(CeleryExecutor):
         priority = (
             tasks.HIGH_MEMORY_PRIORITY if step.tags.get(MEMORY) == "high" else tasks.LOW_MEMORY_PRIORITY
         )
+        priority = tasks.LIVE_PRIORITY if step.tags.get(PRIORITY) == "1" else priority
         # Dagster's app knows only its own queue, and routes by a key that Redis does not use.
         app.conf.update(task_queues=None, task_routes=None)
         send = partial(_submit_task, app, context, step, tasks.queue_of(self._study), priority, known)

@@ -19,7 +19,7 @@ from delicious_assets.study.folder import StudyFolder
 
 HELP = "help_with_step"
 # Redis serves the lowest first. Large steps are long, and a helper repeats some work, so only the idle help.
-HIGH_MEMORY_PRIORITY, LOW_MEMORY_PRIORITY, HELP_PRIORITY = 0, 3, 6
+LIVE_PRIORITY, HIGH_MEMORY_PRIORITY, LOW_MEMORY_PRIORITY, HELP_PRIORITY = 0, 3, 6, 9
 _MOST_HELPERS = 64
 
 

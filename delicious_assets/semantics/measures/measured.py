@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from delicious_assets import engine
 from delicious_assets.analysis import Result, analysis, notes
-from delicious_assets.engine import Query, Rows, block_bytes
+from delicious_assets.engine import Query, Rows
 from delicious_assets.semantics.focus.selection import as_tag_posts
 from delicious_assets.semantics.focus.settings import DEFAULTS, NetworkSettings
 from delicious_assets.semantics.measures.cooccurrence import cooccurrence, edges_of
@@ -169,7 +170,9 @@ def zipf_exponent(posts: TagPosts) -> float | None:
 def _named_edges(weights: sparse.csr_array, names: pl.Series) -> Query:
     """Each edge once, with its names in order. They are named a block of rows at a time."""
     place, ordered, edges = names.rank("ordinal").to_numpy() - 1, names.sort(), Shelf()
-    firsts = np.flatnonzero(np.diff(weights.indptr[:-1] // (1 + block_bytes() // _BYTES_AN_EDGE), prepend=-1))
+    firsts = np.flatnonzero(
+        np.diff(weights.indptr[:-1] // (1 + engine.block_bytes() // _BYTES_AN_EDGE), prepend=-1)
+    )
     for first, end in pairwise([0, *firsts[1:], len(names)]):
         rows = weights[first:end]
         a, b = place[first + row_of_entries(rows)], place[rows.indices]

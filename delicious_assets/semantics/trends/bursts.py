@@ -53,6 +53,10 @@ def find_bursts(
         f"Time is counted in {clock.period}s, and {tests:,} windows were tested: those of each tag while it "
         f"had {settings.min_users} or more users."
     )
+    if not tests:
+        note = (
+            f"No tag had {settings.min_users} users at a time with a past to compare. See trends.min_users."
+        )
     curves = _curves(behind, clock, scales, drawn)
     return Bursts(described_bursts(behind, clock, found), curves, notes={"bursts": note})
 

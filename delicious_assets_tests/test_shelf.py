@@ -1,0 +1,52 @@
+"""What is too large for the memory setting lies on disk, and gives the same results there."""
+
+import mmap
+from unittest.mock import patch
+
+import duckdb
+import numpy as np
+import polars as pl
+import pytest
+
+from delicious_assets import engine
+from delicious_assets.semantics.focus.selection import tag_posts
+from delicious_assets.semantics.measures.measured import measure, network_tables
+from delicious_assets.shelf import Shelf, paged
+from delicious_assets_tests.tastes import posts_with_tastes
+
+
+@pytest.fixture
+def tiny_blocks():
+    with (
+        duckdb.connect() as connection,
+        engine.session(connection),
+        patch.object(engine, "block_bytes", lambda: 800),
+    ):
+        yield
+
+
+def is_on_disk(array):
+    while isinstance(array, np.ndarray):
+        array = array.base
+    return isinstance(array, mmap.mmap)
+
+
+@pytest.mark.usefixtures("tiny_blocks")
+def test_frames_keep_their_order_and_only_large_arrays_are_paged():
+    numbers = pl.DataFrame({"number": range(1000)})
+    shelf = Shelf(numbers.iter_slices(30))
+    assert any(engine.scratch_folder().glob("*.parquet"))
+    assert pl.concat(shelf).equals(numbers)
+    assert shelf.rows().pl().equals(numbers)
+    assert [is_on_disk(paged(size, np.int32)) for size in (10, 1000)] == [False, True]
+
+
+def test_a_network_on_disk_is_measured_and_named_the_same(request):
+    posts = posts_with_tastes()
+    named = tag_posts(posts, posts["tags"].explode().mode().min())
+    whole = {name: engine.frame(rows) for name, rows in network_tables(named, measure(named.posts)).items()}
+    request.getfixturevalue("tiny_blocks")
+    measured = measure(named.posts)
+    assert is_on_disk(measured.weights.data)
+    for name, rows in network_tables(named, measured).items():
+        assert sorted(map(repr, engine.frame(rows).rows())) == sorted(map(repr, whole[name].rows()))
