@@ -12,7 +12,7 @@ from dagster_duckdb import DuckDBResource
 from delicious_assets.engine import Rows
 from delicious_assets.orchestration import display, events
 from delicious_assets.orchestration.builder import SCHEMA_CHECK, build
-from delicious_assets.orchestration.cost import measured, release_memory
+from delicious_assets.orchestration.crew import CREW
 from delicious_assets.orchestration.freshness import step_version
 from delicious_assets.orchestration.partitions import ALL_MONTHS
 from delicious_assets.orchestration.step import LIVE, STEP_OF_TABLE, Check, Step, parameters
@@ -122,25 +122,32 @@ def multi_asset(step: Step) -> dg.AssetsDefinition:
         delicious_study: dg.ResourceParam[Path],
         delicious_duckdb: DuckDBResource,
     ) -> Iterator[events.Event]:
-        study = StudyFolder(delicious_study, context.run.run_id)
+        run, crew = context.run.run_id, CREW.get()
+        study = StudyFolder(delicious_study, run)
         if not context.selected_asset_keys:
             yield from events.check_results(context, study, events.stored_checks(study, step))
             return
         may_go_on = partial(_stop_if_ended, context)
         may_go_on()
-        if is_held(study.locks / step.lock):
+        if not crew and is_held(study.locks / step.lock):
             context.log.info("Another run is computing this step. What it makes will be reused.")
         log.info("Building %s", step.name, extra={"step": step})
-        with delicious_duckdb.get_connection() as connection, study.session(connection):
-            with measured() as cost, without_names(study):
-                outcome = build(step, study, may_go_on=may_go_on)
+        memory = crew.memory if crew else None
+        with delicious_duckdb.get_connection() as connection, study.session(connection, memory):
+            with without_names(study):
+                outcome = (
+                    crew.outcome(step, study, run, may_go_on)
+                    if crew
+                    else build(step, study, may_go_on=may_go_on)
+                )
             if not outcome.is_blocked:
-                yield from events.materializations(context, study, step, outcome, cost)
+                yield from events.materializations(context, study, step, outcome)
         yield from events.check_results(context, study, outcome)
         study.store.hashes.save()
-        release_memory()
         may_go_on()
-        log.info("Built %s", step.name, extra={"step": step, "is_computed": outcome.computed, "cost": cost})
+        log.info(
+            "Built %s", step.name, extra={"step": step, "is_computed": outcome.computed, "cost": outcome.cost}
+        )
         if outcome.is_blocked:
             failed = ", ".join(str(c) for c in outcome.checks if c.is_blocking and c.offenders)
             raise dg.Failure(f"{failed} failed, so the new rows were not stored.", allow_retries=False)

@@ -2,10 +2,11 @@
 
 import shutil
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
 from delicious_assets.engine import Rows, sql
+from delicious_assets.orchestration.cost import measured, release_memory
 from delicious_assets.orchestration.freshness import Staleness, staleness, step_version
 from delicious_assets.orchestration.staging import pieces_folder, stage_parts
 from delicious_assets.orchestration.step import Step, parameters
@@ -26,6 +27,7 @@ class Outcome:
     computed: list[str] = field(default_factory=list)
     """The parts that were computed or dropped. Empty if the tables were reused."""
     reasons: list[str] = field(default_factory=list)
+    cost: dict[str, float] = field(default_factory=dict)
 
     @property
     def checks(self) -> list[CheckResult]:
@@ -41,6 +43,13 @@ def build(step: Step, study: StudyFolder, *, may_go_on: Callable[[], None] = lam
 
     may_go_on: called between batches and before publishing. It raises to stop the step.
     """
+    with measured() as cost:
+        outcome = _build_and_publish(step, study, may_go_on)
+    release_memory()
+    return replace(outcome, cost=cost)
+
+
+def _build_and_publish(step: Step, study: StudyFolder, may_go_on: Callable[[], None]) -> Outcome:
     store = study.store
     with study.locked(step.lock):
         pinned = {name: stored for name, stored in _stored(step, study).items() if store.is_pinned(name)}

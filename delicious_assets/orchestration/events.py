@@ -23,7 +23,6 @@ def materializations(
     study: StudyFolder,
     step: Step,
     outcome: Outcome,
-    cost: dict[str, float],
 ) -> Iterator[Event]:
     """An event for each table that was asked for or rewritten, and for each month that is news."""
     version = provenance.code_versions(study.settings)[step.name]
@@ -40,7 +39,8 @@ def materializations(
             # The last event is the one that the asset's page shows.
             if key == parts[-1]:
                 shown |= (
-                    display.summary(study, name, manifest.model_copy(update={"parts": {key: part}})) | cost
+                    display.summary(study, name, manifest.model_copy(update={"parts": {key: part}}))
+                    | outcome.cost
                 )
             shown["dagster/row_count"] = manifest.rows
             yield dg.AssetMaterialization(

@@ -8,6 +8,7 @@ import dagster as dg
 from delicious_assets.definitions import build_definitions
 from delicious_assets.orchestration import graph
 from delicious_assets.orchestration.automation import JOB
+from delicious_assets.orchestration.crew import with_a_crew
 from delicious_assets.orchestration.instance import open_instance
 from delicious_assets.orchestration.launching import Launch
 from delicious_assets.orchestration.partitions import LAUNCHER, monthly_partitions, own_run_tags
@@ -42,7 +43,8 @@ def execute(study: StudyFolder, launch: Launch, summary: RunSummary) -> None:
             job = dg.build_reconstructable_job(__name__, update_job.__name__, (str(study.folder),))
             _summarize(dg.execute_job(job, **options), summary)
         else:
-            _summarize(update_job(str(study.folder)).execute_in_process(**options), summary)
+            with with_a_crew(study, steps, launch.rows):
+                _summarize(update_job(str(study.folder)).execute_in_process(**options), summary)
 
 
 def update_job(folder: str) -> dg.JobDefinition:

@@ -53,3 +53,5 @@ class Launch:
     wanted: list[Step]
     """These and the fresh ones that were asked for, which Dagster may have to be told about."""
     queue: str
+    rows: int = 0
+    """The posts and follows in the sources."""

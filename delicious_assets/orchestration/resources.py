@@ -8,6 +8,7 @@ import dagster as dg
 import polars as pl
 
 from delicious_assets.orchestration import editing, graph
+from delicious_assets.orchestration.crew import dismiss_crew
 from delicious_assets.orchestration.upkeep import end_run, taking_part
 from delicious_assets.settings.assigning import assign_values
 from delicious_assets.study import locate
@@ -43,6 +44,7 @@ def study_resource(folder: Path) -> dg.ResourceDefinition:
             with taking_part(folder, run.run_id):
                 yield folder
         finally:
+            dismiss_crew()
             if _has_ended(instance, run):
                 end_run(folder, run.run_id, instance)
 

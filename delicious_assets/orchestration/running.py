@@ -12,6 +12,8 @@ from delicious_assets.orchestration.launching import BY_HAND, Launch, plan
 from delicious_assets.orchestration.summary import RunSummary
 from delicious_assets.orchestration.upkeep import clean_up_if_idle
 from delicious_assets.sources.ingest.listing import list_sources
+from delicious_assets.sources.ingest.merging import Merged
+from delicious_assets.sources.ingest.reading import source_rows
 from delicious_assets.study.folder import StudyFolder
 
 
@@ -33,7 +35,8 @@ def run(folder: Path, edit: Edit, *, only: Sequence[str] = (), crawl: bool = Fal
             with measured() as summary.costs["reading"]:
                 status = read_and_save(study)
             summary.parsed = [path.name for path in status.parsed_now]
-            launch = Launch(list(plan(study, steps)), steps, queue)
+            rows = Merged(study, source_rows(study, status)).row_count()
+            launch = Launch(list(plan(study, steps)), steps, queue, rows)
         if launch.steps:
             execute(study, launch, summary)
         else:

@@ -75,6 +75,12 @@ class Hashes:
             self._known[identity] = self._used[identity] = digest
         return digest
 
+    def move(self, draft: Path, path: Path, digest: str) -> None:
+        """Rename a file that we have just written and hashed, so that it need not be read again."""
+        draft.replace(path)
+        identity = _identity(path, path.stat())
+        self._known[identity] = self._used[identity] = digest
+
     def knows(self, path: Path) -> bool:
         """Whether `of` would answer without reading the file."""
         return _identity(path, path.stat()) in self._known

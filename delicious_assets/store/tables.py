@@ -204,7 +204,7 @@ class Store:
         file_hash = self.hashes.of(draft)
         file = self.folder / table.name / f"{key}.{file_hash[:12]}.parquet"
         file.parent.mkdir(exist_ok=True)
-        draft.replace(file)
+        self.hashes.move(draft, file, file_hash)
         return Partition(rows=rows, digest=digest, file=file.name, file_hash=file_hash)
 
 

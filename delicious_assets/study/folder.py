@@ -164,12 +164,12 @@ class StudyFolder:
         )
 
     @contextmanager
-    def session(self, connection: duckdb.DuckDBPyConnection) -> Iterator[None]:
-        """Run queries within the study's memory, spilling to its disk if that can be written."""
+    def session(self, connection: duckdb.DuckDBPyConnection, memory: int | None = None) -> Iterator[None]:
+        """Run queries within the study's memory or a share of it, spilling to its disk if that is writable."""
         if self.is_writable:
             self.cache.mkdir(exist_ok=True)
         folder = self.cache if os.access(self.cache, os.W_OK) else None
-        with engine.session(connection, folder=folder, memory=self.settings.resources.memory):
+        with engine.session(connection, folder=folder, memory=memory or self.settings.resources.memory):
             yield
 
 

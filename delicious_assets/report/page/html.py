@@ -1,6 +1,7 @@
 """The report as one HTML file that needs nothing from outside."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import chain
@@ -68,6 +69,7 @@ class _Part:
 
 def render(tables: Tables, notes: Mapping[str, str], findings: pl.DataFrame, about: About) -> str:
     """The whole page. The notes of tables that no exhibit reads stand at its end."""
+    bundling = ThreadPoolExecutor(1).submit(vega_script)  # It takes a second, and little of it Python's.
     notes = {table: shortened(for_readers(note), _NOTE_LENGTH) for table, note in notes.items()}
     parts = [_part(section, tables, notes, findings) for section in sections()]
     told = {note for part in parts for note in part.told}
@@ -88,7 +90,7 @@ def render(tables: Tables, notes: Mapping[str, str], findings: pl.DataFrame, abo
             parts=parts,
             other_notes=list(dict.fromkeys(note for _, note in sorted(notes.items()) if note not in told)),
             hashes=sources.pl().rows(),
-            vega=vega_script(),
+            vega=bundling.result(),
         )
     )
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from delicious_assets.engine import Query, file_literal, literal, parquet, spill, sql
+from delicious_assets.engine import Query, file_literal, literal, parquet, row_count, spill, sql
 from delicious_assets.errors import InputError
 from delicious_assets.sources import merge
 from delicious_assets.sources.ingest.digests import by_slot, month_digests
@@ -53,6 +53,10 @@ class Merged:
                 AND posted_at < TIMESTAMPTZ '{max(months)}-01 00:00Z' + INTERVAL 32 DAY""",
             posts=self._all_posts(),
         )
+
+    def row_count(self) -> int:
+        """Posts and follows, with their copies in other sources."""
+        return sum(row_count(merge.files(self._folders(), kind)) for kind in ("posts", "follows"))
 
     def month_digests(self) -> dict[str, str]:
         """Equal for a month exactly when its posts are, whichever files they come from."""
