@@ -19,7 +19,7 @@ from polars import DataFrame, LazyFrame
 from pydantic import ByteSize, TypeAdapter
 
 # The rest of the budget is for arrays, frames and the interpreter.
-_DUCKDB_SHARE = 0.375
+_DUCKDB_SHARE, _DUCKDB_MOST_SHARE, _DUCKDB_ENOUGH = 0.25, 0.375, 1_500_000_000
 _DUCKDB_DEFAULT_SHARE = 0.8
 PARQUET = "FORMAT parquet, DICTIONARY_SIZE_LIMIT 2048, WRITE_BLOOM_FILTER false"
 """Trying a dictionary on a column of many values, and a filter for it, would double the time of writing."""
@@ -256,10 +256,11 @@ def _hide_progress(connection: duckdb.DuckDBPyConnection) -> None:
 
 def _configure(connection: duckdb.DuckDBPyConnection, spills: Path, memory: int) -> None:
     _hide_progress(connection)
+    limit = max(memory * _DUCKDB_SHARE, min(memory * _DUCKDB_MOST_SHARE, _DUCKDB_ENOUGH))
     connection.execute(f"""
         SET GLOBAL autoinstall_known_extensions = false;
         SET GLOBAL TimeZone = 'UTC';
-        SET GLOBAL memory_limit = '{int(memory * _DUCKDB_SHARE)}B';
+        SET GLOBAL memory_limit = '{int(limit)}B';
         SET GLOBAL temp_directory = {literal(spills)};
         SET GLOBAL enable_external_file_cache = false;
     """)

@@ -141,7 +141,14 @@ def _check(
 ) -> None:
     tables = {name: study.store.scan(name, m.parts) for name, m in {**inputs, **outcome.manifests}.items()}
     for name, manifest in outcome.manifests.items():
-        found = faults[name] or schema_check.key_faults(CATALOGUE[name], tables[name])
+        parts = manifest.parts
+        new, old = (
+            {key: parts[key] for key in keys}
+            for keys in (parts.keys() & outcome.computed, parts.keys() - outcome.computed)
+        )
+        found = faults[name] or schema_check.key_faults(
+            CATALOGUE[name], study.store.scan(name, new), study.store.scan(name, old)
+        )
         offenders = [{"fault": fault} for fault in found]
         manifest.checks.append(
             CheckResult(table=name, check=SCHEMA_CHECK, is_blocking=True, offenders=offenders)

@@ -6,18 +6,21 @@ imports, however indirectly, and the versions of the libraries that those import
 
 import ast
 import hashlib
+import json
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import PackageNotFoundError, packages_distributions, version
-from importlib.util import find_spec
+from importlib.util import cache_from_source, find_spec
 from pathlib import Path
 
-from delicious_assets.store.files import fingerprint
+from delicious_assets.store.files import fingerprint, read_json
 
 _PACKAGE = "delicious_assets"
 _ROOT = Path(__file__).parents[2]
+_OWN_SOURCE = Path(__file__).read_bytes()
 # These decide no result: the first declares steps to Dagster, and settings are tracked by their values.
 _UNVERSIONED = {f"{_PACKAGE}.orchestration", f"{_PACKAGE}.settings.model"}
 # Searching the installed packages takes longer than all the rest.
@@ -68,16 +71,34 @@ def _library_version(name: str) -> str:
 @cache
 def _parsed(module: str) -> _Module:
     file = _file_of(module)
-    tree = ast.parse(file.read_bytes())
-    imports = set(_strip(tree))
-    digest = hashlib.sha256(ast.dump(tree).encode())
+    syntax, names = _outline(file)
+    digest = hashlib.sha256(syntax.encode())
     if file.name == "__init__.py":
         # Templates, and any other data that a package holds.
         for data in sorted(
             path for path in file.parent.glob("[!.]*") if path.is_file() and path.suffix != ".py"
         ):
             digest.update(data.read_bytes())
+    # `from a import b` imports the module a.b if there is one, and otherwise a.
+    imports = {
+        f"{outer}.{inner}"
+        if inner and outer.startswith(_PACKAGE) and _file_of(f"{outer}.{inner}").exists()
+        else outer
+        for outer, _, inner in (name.partition(":") for name in names.split())
+    }
     return _Module(digest.hexdigest(), imports)
+
+
+def _outline(file: Path) -> tuple[str, str]:
+    """The hash of its syntax, and its imports. Parsing all takes a second, so both are kept on disk."""
+    source, kept = file.read_bytes(), Path(cache_from_source(str(file))).with_suffix(".json")
+    key, outline = hashlib.sha256(_OWN_SOURCE + source).hexdigest(), read_json(kept)
+    if outline.get("key") != key:
+        tree = ast.parse(source)
+        outline = {"key": key, "imports": " ".join(_strip(tree)), "syntax": fingerprint(ast.dump(tree))}
+        with suppress(OSError):
+            kept.write_text(json.dumps(outline))
+    return outline["syntax"], outline["imports"]
 
 
 def _file_of(module: str) -> Path:
@@ -92,8 +113,7 @@ def _strip(node: ast.AST) -> Iterator[str]:
     elif isinstance(node, ast.ImportFrom):
         if node.level:
             raise ValueError(f"Relative imports are not versioned: `{ast.unparse(node)}`.")
-        for name in (f"{node.module}.{alias.name}" for alias in node.names):
-            yield name if name.startswith(_PACKAGE) and _file_of(name).exists() else str(node.module)
+        yield from (f"{node.module}:{alias.name}" for alias in node.names)
     elif isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
         node.body = []
     for block in ("body", "orelse", "finalbody", "handlers", "cases"):

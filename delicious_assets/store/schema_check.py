@@ -1,6 +1,6 @@
 """Validates rows against their table's schema."""
 
-from delicious_assets.engine import Query, Rows, partitions, row_count, sql
+from delicious_assets.engine import Query, Rows, partitions, row_count, sql, union
 from delicious_assets.kernels import sort_in_place
 from delicious_assets.store.schema import Table
 
@@ -35,11 +35,13 @@ def value_tests(table: Table) -> dict[str, str]:
     }
 
 
-def key_faults(table: Table, rows: Query) -> list[str]:
-    """Duplicate keys."""
-    key = ", ".join(f'"{name}"' for name in table.key)
+def key_faults(table: Table, new: Query, old: Query) -> list[str]:
+    """Duplicate keys. The `old` months were checked when they were stored."""
+    if not (key := ", ".join(f'"{name}"' for name in table.key)):
+        return []
+    rows = union([new, old]) if table.is_monthly and "month" not in table.key else new
     # Hashes take far less memory than keys; the few that repeat are then compared in full.
-    if not key or not _has_repeats(sql(f"SELECT hash({key}) AS key FROM t", t=rows)):
+    if not _has_repeats(sql(f"SELECT hash({key}) AS key FROM t", t=rows)):
         return []
     repeated = sql(
         f"""SELECT {key} FROM t

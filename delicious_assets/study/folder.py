@@ -165,7 +165,7 @@ class StudyFolder:
 
     @contextmanager
     def session(self, connection: duckdb.DuckDBPyConnection, memory: int | None = None) -> Iterator[None]:
-        """Run queries within the study's memory or a share of it, spilling to its disk if that is writable."""
+        """Run queries within the study's memory or a share of it, spilling to its disk if they can."""
         if self.is_writable:
             self.cache.mkdir(exist_ok=True)
         folder = self.cache if os.access(self.cache, os.W_OK) else None

@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from delicious_assets.engine import Query, Rows, partitions, spill, sql, union
+from delicious_assets.kernels import in_lanes, kernel
 from delicious_assets.mining.spam.settings import SpamSettings
+from delicious_assets.sparse import Array
 
 _SECOND = 10**6
 _HOUR = 3_600 * _SECOND
@@ -20,7 +23,8 @@ _JITTER = 0.1
 # Someone who posts every day after breakfast keeps within a tenth of a day.
 _MOST_JITTER = 300 * _SECOND
 _STEADY_SHARE = 0.9
-_BYTES_A_POST = 96
+_BYTES_A_POST = 32
+_FLOOD, _STEADY = np.uint8(1), np.uint8(2)
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,7 @@ def timing(posts: Rows, accounts: pl.DataFrame, settings: SpamSettings) -> Timin
     )
     found, floods = [], []
     for part in partitions(times, "account", size=int(accounts["posts"].sum()) * _BYTES_A_POST):
-        marked = _mark(part, [0, *untimed], settings)
+        marked = _mark(part, np.array([0, *untimed]), settings)
         floods.append(spill(marked.filter("is_flood").select("account", "time")))
         found.append(_by_account(marked))
     return Timing(pl.concat(found), union(floods), float(stamps["share"].sum()))
@@ -62,37 +66,64 @@ def _date_stamps(posts: Rows) -> pl.DataFrame:
     ).pl()
 
 
-def _mark(times: pl.DataFrame, stamps: list[int], settings: SpamSettings) -> pl.DataFrame:
-    """The posts that are in a flood or on a beat. Accounts lie end to end, so one sort serves them all."""
-    run, account, time, gap = settings.min_posts, pl.col("account"), pl.col("time"), pl.col("gap")
-
-    def in_a_run(holds: pl.Expr) -> pl.Expr:
-        """Whether a post is in any `run` posts of one account that end where the condition holds."""
-        ends = (holds & (account == account.shift(run - 1))).fill_null(False).cast(pl.Int8)
-        return ends.reverse().rolling_max(run, min_samples=1).reverse() == 1
-
-    def in_last(holds: pl.Expr, posts: int) -> pl.Expr:
-        return holds.fill_null(False).cast(pl.Int32).rolling_sum(posts)
-
-    is_timed = ~(time % _DAY).is_in(stamps)
-    is_on_beat = (
-        is_timed
-        & (gap >= _SHORTEST_BEAT)
-        & (gap.diff().abs() <= (gap * _JITTER).clip(upper_bound=_MOST_JITTER))
+def _mark(times: pl.DataFrame, stamps: Array, settings: SpamSettings) -> pl.DataFrame:
+    """The posts that are in a flood or on a beat, each with the `gap` since its account's last."""
+    account = times["account"].to_numpy()
+    starts = np.append(0, np.bincount(account).cumsum())
+    time, marks = np.empty(len(times), np.int64), np.zeros(len(times), np.uint8)
+    _deal(account, times["time"].to_numpy(), starts.copy(), time)
+    span = (settings.min_posts - 1) * settings.flood_seconds * _SECOND
+    in_lanes(_mark_runs, starts, time, stamps, settings.min_posts, float(span), marks)
+    places = np.flatnonzero(marks)
+    owners = np.searchsorted(starts, places, "right") - 1
+    return pl.DataFrame(
+        {
+            "account": pl.Series(owners, dtype=times["account"].dtype),
+            "time": time[places],
+            "gap": pl.Series(time[places] - time[places - 1]).set(pl.Series(places == starts[owners]), None),
+            "is_flood": marks[places] & _FLOOD > 0,
+            "is_steady": marks[places] & _STEADY > 0,
+        }
     )
-    is_quick = time.diff(run - 1) <= (run - 1) * settings.flood_seconds * _SECOND
-    return (
-        times.lazy()
-        .sort("account", "time")
-        .with_columns(gap=pl.when(account == account.shift()).then(time.diff()))
-        .with_columns(
-            is_flood=in_a_run(is_quick & (in_last(is_timed, run) > run / 2)),
-            # The first two posts of a run have no two gaps to compare.
-            is_steady=in_a_run(in_last(is_on_beat, run - 2) >= _STEADY_SHARE * (run - 2)),
+
+
+@kernel()
+def _deal(accounts: Array, times: Array, free: Array, dealt: Array) -> None:
+    for post, account in enumerate(accounts):
+        dealt[free[account]] = times[post]
+        free[account] += 1
+
+
+@kernel()
+def _mark_runs(
+    lane: int, lanes: int, starts: Array, times: Array, stamps: Array, run: int, span: float, marks: Array
+) -> None:
+    """Sort each account's times, and mark every `run` posts in a row that are quick, or steady."""
+    for account in range(lane, len(starts) - 1, lanes):
+        own, marked = (
+            times[starts[account] : starts[account + 1]],
+            marks[starts[account] : starts[account + 1]],
         )
-        .filter(pl.col("is_flood") | pl.col("is_steady"))
-        .collect()
-    )
+        own.sort()
+        # Of the posts before each: those with an exact time, and those of them on a beat.
+        timed, beats = np.zeros((2, len(own) + 1), np.int32)
+        flooded = steadied = 0
+        for post in range(len(own)):
+            is_timed, is_on_beat = own[post] % _DAY not in stamps, False
+            if is_timed and post > 1:
+                gap, before = own[post] - own[post - 1], own[post - 1] - own[post - 2]
+                is_on_beat = gap >= _SHORTEST_BEAT and abs(gap - before) <= min(gap * _JITTER, _MOST_JITTER)
+            end, first = post + 1, post + 1 - run
+            timed[end], beats[end] = timed[post] + is_timed, beats[post] + is_on_beat
+            if first < 0:
+                continue
+            if own[post] - own[first] <= span and timed[end] - timed[first] > run / 2:
+                marked[max(first, flooded) : end] |= _FLOOD
+                flooded = end
+            # The first two posts of a run have no two gaps to compare.
+            if beats[end] - beats[first + 2] >= _STEADY_SHARE * (run - 2):
+                marked[max(first, steadied) : end] |= _STEADY
+                steadied = end
 
 
 def _by_account(marked: pl.DataFrame) -> pl.DataFrame:
