@@ -1,25 +1,27 @@
 """Frames and arrays that may be too large for the memory setting, and then lie on disk."""
 
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
 import polars as pl
 from numpy.typing import DTypeLike, NDArray
 
 from delicious_assets import engine
-from delicious_assets.engine import Query, spill, union
+from delicious_assets.engine import Query, parquet, sql
 
 _ARRAYS_A_BLOCK = 8
 _ZEROS = bytes(2**20)
 
 
 class Shelf:
-    """Frames with the same columns, in the order of their coming. Half a block at most stays in memory."""
+    """Frames with the same columns, in the order of their coming. A session holds half a block at most."""
 
     def __init__(self, frames: Iterable[pl.DataFrame] = ()) -> None:
-        self._spilt: list[Query] = []
+        self._files: list[Path] = []
         self._held: list[pl.DataFrame] = []
         self._bytes = 0.0
         for rows in frames:
@@ -30,17 +32,25 @@ class Shelf:
         # The estimate leaves out the 16 bytes that point to each text.
         self._bytes += rows.estimated_size() + 16 * len(rows) * rows.dtypes.count(pl.String())
         if 2 * self._bytes > engine.block_bytes():  # Writing them takes as much again.
-            self._spilt.append(spill(pl.concat(self._held)))
-            self._held, self._bytes = [], 0
+            self._write()
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
         """In frames of about a block at most, each of one or more of those that were added."""
-        yield from map(Query.pl, self._spilt)
+        yield from (parquet([file]).pl() for file in self._files)
         yield from self._held
 
     def rows(self) -> Query:
-        """There must have been a frame."""
-        return union([*self._spilt, *([pl.concat(self._held)] if self._held else [])])
+        """There must have been a frame. One scan, since DuckDB copies a union on one thread."""
+        if not self._files:
+            return sql("FROM held", held=pl.concat(self._held))
+        self._write()
+        return parquet(self._files)
+
+    def _write(self) -> None:
+        if self._held and (folder := engine.scratch_folder()):
+            self._files.append(folder / f"{uuid4().hex}.parquet")
+            sql("FROM held", held=pl.concat(self._held)).write(self._files[-1])
+            self._held, self._bytes = [], 0
 
 
 def paged(size: int, kind: DTypeLike) -> NDArray[Any]:

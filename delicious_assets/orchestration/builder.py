@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
 from delicious_assets.engine import Rows, sql
-from delicious_assets.orchestration.cost import measured, release_memory
+from delicious_assets.orchestration.cost import measured
 from delicious_assets.orchestration.freshness import Staleness, staleness, step_version
 from delicious_assets.orchestration.staging import pieces_folder, stage_parts
 from delicious_assets.orchestration.step import Step, parameters
@@ -45,7 +45,6 @@ def build(step: Step, study: StudyFolder, *, may_go_on: Callable[[], None] = lam
     """
     with measured() as cost:
         outcome = _build_and_publish(step, study, may_go_on)
-    release_memory()
     return replace(outcome, cost=cost)
 
 

@@ -8,23 +8,29 @@ from contextlib import contextmanager
 
 import psutil
 
+from delicious_assets.engine import block_bytes
+
 _SAMPLE_SECONDS = 0.1
-
-
-def release_memory() -> None:
-    """glibc keeps what threads have freed, which would count against every later step."""
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
+_LARGE_BLOCKS = 6
 
 
 @contextmanager
 def measured() -> Iterator[dict[str, float]]:
-    """Fills in `seconds` and `gigabytes`, the process's largest resident size, when the block ends."""
+    """Fills in `seconds` and `gigabytes`, the process's largest resident size, when the block ends.
+
+    Freed memory is given back then, and meanwhile whenever the process is large for its budget and growing.
+    """
     cost, process, has_ended = {"seconds": 0.0, "gigabytes": 0.0}, psutil.Process(), threading.Event()
+    large, step = _LARGE_BLOCKS * block_bytes(), block_bytes() // 2
 
     def sample() -> None:
+        lowest = 0
         while True:
-            cost["gigabytes"] = max(cost["gigabytes"], round(process.memory_info().rss / 1e9, 2))
+            size = process.memory_info().rss
+            cost["gigabytes"], lowest = max(cost["gigabytes"], round(size / 1e9, 2)), min(lowest, size)
+            if size > max(large, lowest + step):
+                _give_back()
+                lowest = process.memory_info().rss
             if has_ended.wait(_SAMPLE_SECONDS):
                 return
 
@@ -35,4 +41,11 @@ def measured() -> Iterator[dict[str, float]]:
     finally:
         has_ended.set()
         sampler.join()
+        _give_back()
         cost["seconds"] = round(time.monotonic() - started, 2)
+
+
+def _give_back() -> None:
+    """glibc keeps what threads have freed, which would count against all later work."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)

@@ -137,7 +137,8 @@ def _run(evidence: Evidence, pairs: Pairs, coded: Coded, follows: Rows) -> tuple
         yield from on_uniform_pairs()
         yield from allowed("test on matched pairs", lambda: protocols.matched(evidence, pairs))
 
-    done = thread_stream(lambda trial: trial(), trials(), most=at_once(len(pairs.a)))
+    threads = at_once(len(pairs.a), len(evidence.community.users))
+    done = thread_stream(lambda trial: trial(), trials(), most=threads)
     return [score for scores in done for score in scores], notes
 
 

@@ -19,7 +19,7 @@ from delicious_assets.mining.links.settings import LinkSettings
 
 # About as many as a user has in PostFeatures, so that the control can memorise as much.
 _RANDOM_TRAITS = 20
-_BLOCKS, _BYTES_A_PAIR = 2, 2000
+_BLOCKS, _BYTES_A_PAIR, _BYTES_A_USER = 4, 3000, 800
 
 
 @dataclass(frozen=True)
@@ -46,9 +46,9 @@ class Batch:
         return replace(self, ties=known.features(self.a, self.b))
 
 
-def at_once(pairs: int) -> int:
-    """How many threads the memory setting allows, each with a batch of so many pairs."""
-    return 1 + _BLOCKS * block_bytes() // (pairs * _BYTES_A_PAIR)
+def at_once(pairs: int, users: int = 0) -> int:
+    """How many threads the memory setting allows, each with so many pairs, and a graph of so many users."""
+    return max(1, _BLOCKS * block_bytes() // (pairs * _BYTES_A_PAIR + users * _BYTES_A_USER))
 
 
 class Evidence:
