@@ -15,7 +15,7 @@ from typing import Any, TypeAlias
 from uuid import uuid4
 
 import duckdb
-from polars import DataFrame, LazyFrame
+from polars import DataFrame, LazyFrame, concat
 from pydantic import ByteSize, TypeAdapter
 
 # The rest of the budget is for arrays, frames and the interpreter.
@@ -72,10 +72,16 @@ class Query:
             connection.execute(f"COPY ({text}) TO {literal(path)} ({options})")
 
     def batches(self, rows: int = 1_000_000) -> Iterator[DataFrame]:
-        """The rows as frames of bounded size."""
+        """As frames of up to so many rows. DuckDB's own batches end with each group of a file's rows."""
+        held: list[DataFrame] = []
         with self._bound() as (connection, text):
             for batch in connection.sql(text).to_arrow_reader(rows):
-                yield DataFrame(batch)
+                if held and sum(map(len, held)) + len(batch) > rows:
+                    yield concat(held)
+                    held = []
+                held.append(DataFrame(batch))
+        if held:
+            yield concat(held)
 
     @contextmanager
     def _bound(self, *, has_rows: bool = True) -> Iterator[tuple[duckdb.DuckDBPyConnection, str]]:

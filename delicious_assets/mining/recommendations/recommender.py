@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
+from delicious_assets.kernels import kernel, sort_in_place
 from delicious_assets.mining.interests.nearest import Neighbours, batches, interest_profiles, same_for_all
 from delicious_assets.mining.interests.saves import Saves
 from delicious_assets.mining.interests.settings import DEFAULTS as INTERESTS
@@ -111,12 +112,24 @@ def places_in_time(saves: Saves) -> Callable[[Array], Array]:
     everyones = saves.seconds()
 
     def places(seconds: Array) -> Array:
-        # A search in order is many times as fast.
-        instants, each = np.unique(seconds, return_inverse=True)
-        ends = (np.searchsorted(everyones, instants, side).astype(np.float32) for side in ("left", "right"))
-        return np.asarray(np.add(*ends) / (2 * len(everyones)))[each]
+        sort_in_place(keys := seconds.astype(np.uint64) << 32 | np.arange(len(seconds), dtype=np.uint64))
+        return _both_ends(keys, everyones) / (2 * len(everyones))
 
     return places
+
+
+@kernel()
+def _both_ends(keys: Array, everyones: Array) -> Array:
+    """For sorted keys `second << 32 | position`: the posts before that second, plus those up to its end."""
+    sums, left, right = np.empty(len(keys), np.float32), 0, 0
+    for key in keys:
+        second = key >> np.uint64(32)
+        while left < len(everyones) and everyones[left] < second:
+            left += 1
+        while right < len(everyones) and everyones[right] <= second:
+            right += 1
+        sums[np.uint32(key)] = np.float32(left) + np.float32(right)
+    return sums
 
 
 def _kin(saved: csr_array) -> csr_array:
