@@ -1,11 +1,18 @@
-"""Time and memory of a child process."""
+"""Time and memory of a child process, with those that it starts."""
 
 import os
 import subprocess
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from resource import struct_rusage
+from threading import Event
+
+import psutil
+
+_SAMPLE_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -13,20 +20,38 @@ class Cost:
     wall: float
     cpu: float
     gigabytes: float
-    """The largest resident size."""
+    """The largest sum of the processes' resident sizes."""
     output: str
 
 
 def measure(command: Sequence[object]) -> Cost:
-    started = time.perf_counter()
-    with subprocess.Popen([str(part) for part in command], stdout=subprocess.PIPE, text=True) as process:
+    started, has_ended = time.perf_counter(), Event()
+    with (
+        subprocess.Popen([str(part) for part in command], stdout=subprocess.PIPE, text=True) as process,
+        ThreadPoolExecutor() as pool,
+    ):
         assert process.stdout
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
+        together = pool.submit(_largest_sum, psutil.Process(process.pid), has_ended)
+        try:
+            output = process.stdout.read()
+            _, status, usage = os.wait4(process.pid, 0)
+        finally:
+            has_ended.set()
         process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         raise SystemExit(f"{command} exited with {process.returncode}\n{output[:2000]}")
-    return Cost(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, peak(usage), output)
+    gigabytes = max(peak(usage), together.result())
+    return Cost(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, gigabytes, output)
+
+
+def _largest_sum(process: psutil.Process, has_ended: Event) -> float:
+    largest = 0
+    while not has_ended.wait(_SAMPLE_SECONDS):
+        with suppress(psutil.Error):
+            # A child that has yet to start its own program is still its parent's memory.
+            others = [one for one in process.children(recursive=True) if one.cmdline() != process.cmdline()]
+            largest = max(largest, sum(one.memory_info().rss for one in (process, *others)))
+    return largest / 1e9
 
 
 def peak(usage: struct_rusage) -> float:

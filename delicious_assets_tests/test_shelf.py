@@ -41,6 +41,14 @@ def test_frames_keep_their_order_and_only_large_arrays_are_paged():
     assert [is_on_disk(paged(size, np.int32)) for size in (10, 1000)] == [False, True]
 
 
+def test_batches_are_full_though_a_file_s_groups_of_rows_are_small(tmp_path):
+    numbers = pl.DataFrame({"number": range(100_000)})
+    numbers.write_parquet(tmp_path / "numbers.parquet", row_group_size=1000)
+    batches = list(engine.parquet([tmp_path / "numbers.parquet"]).batches(30_000))
+    assert (len(batches), max(map(len, batches))) == (4, 30_000)
+    assert pl.concat(batches).equals(numbers)
+
+
 def test_a_network_on_disk_is_measured_and_named_the_same(request):
     posts = posts_with_tastes()
     named = tag_posts(posts, posts["tags"].explode().mode().min())

@@ -16,6 +16,7 @@ from delicious_assets.orchestration import graph
 from delicious_assets.orchestration.asset import multi_asset
 from delicious_assets.orchestration.builder import build
 from delicious_assets.store.catalogue import CATALOGUE
+from delicious_assets.store.schema_check import key_faults
 from delicious_assets_tests.studies import copy_study
 
 CORRUPTIONS = {
@@ -89,3 +90,10 @@ def test_a_check_fails_on_corrupted_data_and_only_a_warning_lets_it_be_stored(ev
 )
 def test_the_schema_check_fails_on_repeated_keys_and_wrong_columns_and_values(evaluate, table, corruption):
     assert evaluate(table, corruption) == ({"schema"}, False)
+
+
+def test_a_new_month_may_not_repeat_the_key_of_an_old_one(built):
+    old = built.store.scan("posts", built.store.manifest("posts").parts)
+    new = "SELECT * REPLACE ('2030-01' AS month, bookmark || '{}' AS bookmark) FROM old"
+    faults = [key_faults(CATALOGUE["posts"], sql(new.format(end), old=old), old) for end in ("", "/other")]
+    assert list(map(bool, faults)) == [True, False]

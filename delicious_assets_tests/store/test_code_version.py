@@ -1,11 +1,15 @@
 """A step's version follows all the code that it runs, and no other."""
 
+import ast
 import inspect
 import re
 import shutil
 import sys
 import threading
 from dataclasses import replace
+from importlib.util import cache_from_source
+from pathlib import Path
+from unittest.mock import patch
 
 import duckdb
 import pytest
@@ -41,9 +45,9 @@ def stale_after(tmp_path, monkeypatch):
         file.write_text(text)
         module = ".".join(file.parent.relative_to(tmp_path).parts)
         module += f".{file.stem}" if file.suffix == ".py" else ""
-        with monkeypatch.context() as patch:
-            patch.setattr(code_version, "_ROOT", tmp_path)
-            patch.setattr(
+        with monkeypatch.context() as edited:
+            edited.setattr(code_version, "_ROOT", tmp_path)
+            edited.setattr(
                 code_version, "_parsed", lambda m: parsed.__wrapped__(m) if m == module else parsed(m)
             )
             return {step for step, version in versions().items() if version != before[step]}
@@ -81,6 +85,16 @@ def test_an_edit_of_a_reader_reads_again_and_touches_no_analysis(stale_after):
     assert not stale & {
         step.name for step in graph.steps() if ".sources." not in step.code[0] and step.name != "report"
     }
+
+
+def test_a_kept_outline_serves_only_the_source_that_it_was_made_from(tmp_path):
+    file, outlines = tmp_path / "module.py", []
+    Path(cache_from_source(file)).parent.mkdir(parents=True)
+    for name in ("a", "a", "b"):
+        file.write_text(f"import {name}")
+        with patch.object(ast, "parse", side_effect=ast.parse) as parse:
+            outlines.append((code_version._outline(file)[1], parse.call_count))
+    assert outlines == [("a", 1), ("a", 0), ("b", 1)]
 
 
 def test_an_edit_of_the_engine_makes_every_step_stale(stale_after):
