@@ -12,6 +12,7 @@ from delicious_assets.orchestration import history
 from delicious_assets.orchestration.partitions import calendar_ends, monthly_partitions, widen_calendar
 from delicious_assets.sources.ingest.listing import last_contents
 from delicious_assets.sources.ingest.scoping import stored_sources
+from delicious_assets.sources.ingest.titles import titles_folder
 from delicious_assets.store import views
 from delicious_assets.store.cache import keep_only
 from delicious_assets.store.locks import LockTaken
@@ -85,7 +86,8 @@ def _clean_up(study: StudyFolder) -> None:
     if store.whole("sources"):
         scoped = stored_sources(study)
         merged = scoped.merged
-        keep_only(study.cache / "merged", {merged.folder.name, scoped.folder.name})
+        in_use = merged.folder, scoped.folder, titles_folder(study, merged.readings)
+        keep_only(study.cache / "merged", {folder.name for folder in in_use})
         # Otherwise files were read after the sources were last built, and need not be read again.
         if set(last_contents(study).values()) <= set(merged.sources["sha256"]):
             keep_only(study.cache / "readings", set(merged.sources["reading"]))

@@ -126,12 +126,14 @@ def merge_accounts(accounts: Rows) -> Query:
     )
 
 
-def merge_titles(folders: Collection[Path], private: Query | None) -> Query:
+def merge_titles(folders: Collection[Path], private: Query | None, *, only: Query | None = None) -> Query:
     """Each bookmark's commonest title, the first in the alphabet among equals, and its shortest address.
 
     Only an address that someone saved is sure to open: a site may have no https, or need its `www.`.
     """
     titles = files(folders, "titles")
+    if only:
+        titles = spill(sql("FROM titles SEMI JOIN chosen USING (bookmark)", titles=titles, chosen=only))
     given = sql("FROM titles WHERE key IS NOT NULL", titles=titles)
     if private:
         given = sql("FROM given ANTI JOIN private USING (key)", given=given, private=private)

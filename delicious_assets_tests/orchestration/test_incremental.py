@@ -4,10 +4,12 @@ import os
 import shutil
 from datetime import UTC, datetime, timedelta
 from time import sleep
+from unittest.mock import patch
 
 import pytest
 
 from delicious_assets.orchestration import freshness, graph
+from delicious_assets.sources import load, merge
 from delicious_assets_tests.studies import (
     contents,
     copy_study,
@@ -81,6 +83,36 @@ def test_an_earlier_save_moves_the_post_and_empties_its_month(study):
 
 def test_a_save_that_adds_nothing_stops_at_the_sources(study):
     assert set(drop(study, [("ann", "x", ["a"], "2008-03-05")])["computed"]) == READING
+
+
+def test_titles_follow_files_that_come_and_go_as_if_all_were_read_at_once(tmp_path):
+    def saves(*rows):
+        lines = [f"{row},2008-01-10,a" for row in rows]
+        return "\n".join(["user,url,title,private,time,tags", *lines, ""])
+
+    study = new_study(tmp_path, {"0.csv": saves("a,http://x.org/1,One,no", "a,http://www.x.org/2,Two,no")})
+    arrivals = {
+        "1.csv": saves("b,http://x.org/1,Uno,no", "c,http://x.org/1,Uno,no"),
+        "2.csv": saves("b,https://x.org/2,,no", "d,http://x.org/3,Three,no"),
+        "3.csv": saves("d,http://x.org/3,,yes", "c,http://x.org/1,,yes", "e,http://x.org/4,Four,no"),
+    }
+    seen = []
+    with patch.object(merge, "merge_titles", side_effect=merge.merge_titles) as merged:
+        for name in ["nothing", *arrivals, *arrivals]:
+            if (file := study.inbox / name).exists():
+                file.unlink()
+            elif name in arrivals:
+                file.write_text(arrivals[name])
+            run(study.folder, "--only", "titles")
+            assert ("only" in merged.call_args.kwargs) == (name != "nothing")
+            seen.append(study.table("titles").sort("bookmark"))
+            assert seen[-1].equals(load(study.inbox).titles)
+    assert [rows["title"].to_list() for rows in seen[1:4]] == [
+        ["Uno", "Two"],
+        ["Uno", "Two", "Three"],
+        ["One", "Two", "Four"],
+    ]
+    assert len(list(study.cache.glob("merged/titles-*"))) == 1
 
 
 def test_a_time_zone_moves_only_the_posts_at_a_boundary(study):

@@ -22,6 +22,7 @@ from delicious_assets_tests.studies import contents, copy_study, delicious, new_
 
 LIVE = ("--only", "live")
 DAYS = 1100
+PUSHED = "https://shop.example/"
 
 
 def planted():
@@ -39,7 +40,14 @@ def planted():
     posts = plant_campaign(posts, ["c1", "c2", "c3", "c4"], day(DAYS - 2), links=12, days=1.9, jitter=5)
     slow, flood = (SPAM[kind][0] for kind in ("copied tags, slowly", "flood"))
     spam = account("slow", slow, day(DAYS - 60), 1), account("flood", flood, day(DAYS - 1), 2)
-    return pl.concat(rows.select("user_id", "bookmark", "tags", "posted_at") for rows in (posts, *spam))
+    # Its thirtieth post, which shows the habit, comes on the last day.
+    seller = pl.concat(
+        with_uses(posts.clear(), f"t{n}", ["seller"], day(DAYS - 30 + n), 0.9) for n in range(30)
+    )
+    seller = seller.with_columns(bookmark=PUSHED + pl.int_range(30).cast(str))
+    return pl.concat(
+        rows.select("user_id", "bookmark", "tags", "posted_at") for rows in (posts, seller, *spam)
+    )
 
 
 @pytest.fixture(scope="module")
@@ -95,7 +103,7 @@ def test_a_new_day_redoes_only_the_last_pieces_and_equals_a_fresh_build(study, t
     assert min(need.first_month for need in redone) >= "2022-04"
     assert set(study.table("tag_bursts")["tag"]) == {"t38", "t39"}
     found = {tuple(users) for users in study.table("alerts")["users"]}
-    assert found == {("r1", "r2", "r3"), ("c1", "c2", "c3", "c4"), ("slow",), ("flood",)}
+    assert found == {("r1", "r2", "r3"), ("c1", "c2", "c3", "c4"), ("slow",), ("flood",), ("seller",)}
     assert contents(study.folder) == fresh(study, tmp_path / "fresh")
 
 
@@ -109,6 +117,12 @@ def start_earlier(study):
     with_uses(steady_site().clear(), "t0", USERS[:3], day(-45), 3).drop("month").write_parquet(
         study.inbox / "old.parquet"
     )
+
+
+def vouch_for_a_site(study):
+    """Others saved the pushed site long ago."""
+    readers = with_uses(steady_site().clear(), "t0", USERS[:5], day(100), 3).drop("month")
+    readers.with_columns(bookmark=pl.lit(PUSHED)).write_parquet(study.inbox / "old.parquet")
 
 
 def tear_the_pieces(study):
@@ -129,7 +143,8 @@ def move_the_zone(study):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "change", [add_old_posts, start_earlier, tear_the_pieces, change_settings, move_the_zone]
+    "change",
+    [add_old_posts, start_earlier, vouch_for_a_site, tear_the_pieces, change_settings, move_the_zone],
 )
 def test_what_is_remembered_never_outlives_a_change(study, tmp_path, change):
     change(study)

@@ -11,6 +11,7 @@ from delicious_assets.mining.spam import content
 from delicious_assets.mining.spam.monthly import monthly_accounts
 from delicious_assets.mining.spam.reasons import explained
 from delicious_assets.mining.spam.settings import DEFAULTS, SpamSettings
+from delicious_assets.mining.spam.sites import Sites, main_sites, pushed_sites
 from delicious_assets.mining.spam.timing import timing
 from delicious_assets.months import Memo, afresh
 
@@ -67,15 +68,14 @@ def find_spam(
     whole = _judged(everyone.select("user_id", "posts"), settings)
     flooded = _judged(flooders.select("user_id", posts="flood_posts"), settings)
 
-    urls = _NO_URLS if titles is None else titles
-    sites = content.site_use(posts, urls)
-    devoted = _either(
-        content.main_sites(sites, whole), content.main_sites(content.site_use(floods, urls), flooded), "site"
-    )
+    sites = Sites(posts, _NO_URLS if titles is None else titles, memo)
+    in_floods = spill(main_sites(sites.use(floods), flooded))
+    use = spill(sites.use_in_question(whole, in_floods.pl()["site"]))
+    devoted = _either(main_sites(use, whole), in_floods, "site")
     # An author who submits each new article posts no faster than people write, and has other readers.
     is_author = (pl.col("site_posts") < pl.col("weeks")) & (pl.col("other_accounts") > 0)
     pushing = (
-        devoted.join(content.pushed_sites(sites, devoted, accounts=len(everyone)).pl(), on="site")
+        devoted.join(pushed_sites(use, devoted, accounts=len(everyone)).pl(), on="site")
         .join(everyone.select("user_id", "weeks"), on="user_id")
         .filter(pl.col("site_in_floods") | ~is_author)
         .sort("site_in_floods")
@@ -129,10 +129,10 @@ def _either(in_history: Query, in_floods: Query, sign: str) -> pl.DataFrame:
     )
 
 
-def _blind_spots(untimed_share: float, sites: Query) -> str:
+def _blind_spots(untimed_share: float, sites: Sites) -> str:
     said = []
     if untimed_share > 0.5:
         said.append("Most posts have a date but no exact time, so their rate and regularity were not judged.")
-    if sql("FROM sites LIMIT 1", sites=sites).pl().is_empty():
+    if not sites.has_any():
         said.append("No bookmark has a web address, so no account was judged by its sites.")
     return " ".join(said)

@@ -12,6 +12,7 @@ from delicious_assets.errors import InputError
 from delicious_assets.sources import merge
 from delicious_assets.sources.ingest.digests import by_slot, month_digests
 from delicious_assets.sources.ingest.listing import reading_folder
+from delicious_assets.sources.ingest.titles import merged_titles
 from delicious_assets.store.cache import caching, is_cached
 from delicious_assets.store.code_version import code_version
 from delicious_assets.store.files import fingerprint, read_json
@@ -32,7 +33,8 @@ class Merged:
         return merge.merge_accounts(merge.files(self._folders(), "accounts"))
 
     def titles(self) -> Query:
-        return merge.merge_titles(self._folders(), self._private())
+        self._folders()  # Refuses readings that are gone.
+        return merged_titles(self.study, self.readings, self._private())
 
     def rejected(self) -> Query:
         files = ", ".join(file_literal(folder / "rejected.parquet") for folder in self._folders())
@@ -69,6 +71,12 @@ class Merged:
         return read_json(folder / "months.json")
 
     @property
+    def readings(self) -> dict[str, str]:
+        """The key of each that holds data, and its rows, which grow as times in the future arrive."""
+        with_data = self.sources.filter(~pl.col("format").is_in(["skipped", "unreadable"]))
+        return {key: str(rows) for key, rows in sorted(with_data.select("reading", "rows_used").rows())}
+
+    @property
     def folder(self) -> Path:
         facts = self.sources.select("reading", "rows_used", "time_zone").sort("reading").rows()
         return self.study.cache / "merged" / fingerprint(facts, code_version(__name__))
@@ -95,8 +103,7 @@ class Merged:
         return merge.with_month(posts, self.sources["time_zone"][0])
 
     def _folders(self) -> list[Path]:
-        keys = self.sources.filter(~pl.col("format").is_in(["skipped", "unreadable"]))["reading"].sort()
-        folders = [reading_folder(self.study, key) for key in keys]
+        folders = [reading_folder(self.study, key) for key in self.readings]
         if not folders:
             raise self._no_posts()
         if not all(is_cached(folder, self.study.store.hashes) for folder in folders):

@@ -1,12 +1,17 @@
+from collections import Counter
 from dataclasses import replace
 from datetime import UTC, datetime
 
 import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from delicious_assets import load
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.spam import find_spam
+from delicious_assets.mining.spam.sites import Sites
+from delicious_assets.months import afresh
 from delicious_assets_tests.mining.spam.planted import (
     DAY,
     FLOOD,
@@ -110,6 +115,24 @@ def test_an_author_with_a_reader_and_a_poster_of_statuses_push_nothing():
     statuses = linking(["ann"], "https://social.example/@ann/{}")
     assert flagged(pl.concat([PEOPLE, author, reader, statuses])) == {}
     assert flagged(pl.concat([PEOPLE, author])) == {"author": ["one_site"]}
+
+
+@given(st.lists(st.tuples(*(st.integers(0, most) for most in (2, 3, 2, 12))), min_size=1, max_size=20))
+def test_every_site_that_takes_an_account_s_share_is_in_question_with_all_its_users(counts):
+    rows = [
+        (f"u{user}", f"https://s{site}.example/{n}", f"2008-0{month + 1}")
+        for user, site, month, posts in counts
+        for n in range(posts + 1)
+    ]
+    posts = pl.DataFrame(rows, ["user_id", "bookmark", "month"], orient="row")
+    use = Counter((user, bookmark.split("/")[2]) for user, bookmark, _ in rows)
+    judged = posts.group_by("user_id").agg(needed=pl.len() * 0.51)
+    needed, no_titles = dict(judged.rows()), pl.DataFrame(schema={"bookmark": str, "url": str})
+    taken = {site for (user, site), n in use.items() if n >= needed[user]} | {"s3.example"}
+    found = Sites(posts, no_titles, afresh).use_in_question(judged, pl.Series(["s3.example"])).pl()
+    assert {row for row in found.rows() if row[1] in taken} == {
+        (*pair, n) for pair, n in use.items() if pair[1] in taken
+    }
 
 
 def test_bookmarks_that_are_ids_are_judged_by_their_addresses():
