@@ -3,9 +3,11 @@
 import json
 import shutil
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
 
 import click
 import polars as pl
@@ -13,6 +15,7 @@ import polars as pl
 from benchmarks.measuring import Cost, header, measure, row
 from delicious_assets_tests.processes import DELICIOUS
 
+POSTS = "posts.tsv", "latest-month.tsv"
 # With what is upstream: `posts`, every monthly table and the three rankings.
 UP_TO_POPULARITY = [
     f"--only={name}" for name in ("monthly_jaccard", "close_posts", "tag_pairs", "user_popularity")
@@ -47,7 +50,7 @@ class Bench:
     memory: str
 
     def floor(self) -> Cost:
-        out, files = self.study.with_name("floor.parquet"), self.files("posts.tsv", "latest-month.tsv")
+        out, files = self.study.with_name("floor.parquet"), self.files(*POSTS)
         cost = measure([sys.executable, "-c", FLOOR, self.memory, out, *files])
         out.unlink()
         return cost
@@ -70,7 +73,9 @@ class Bench:
 
 @click.command()
 @click.argument("folder", type=click.Path(path_type=Path))
-@click.argument("trials", nargs=-1, type=click.Choice(["day", "month", "memory", "stress"]))
+@click.argument(
+    "trials", nargs=-1, type=click.Choice(["day", "history", "addresses", "month", "memory", "stress"])
+)
 @click.option("--millions", default=20, help="Tag assignments.")
 @click.option("--memory", default="8GB")
 def main(folder: Path, trials: tuple[str, ...], millions: int, memory: str) -> None:
@@ -81,15 +86,19 @@ def main(folder: Path, trials: tuple[str, ...], millions: int, memory: str) -> N
     header(f"{millions} million", "wall, s", "CPU, s", "peak, GB", "against its base")
     floor, files = (
         show("the tuned floor", bench.floor()),
-        bench.files("posts.tsv", "latest-month.tsv", "follows.csv"),
+        bench.files(*POSTS, "follows.csv"),
     )
     everything = show("every asset; base: the tuned floor", bench.build(*files), floor)
     reading = sum(costs(everything)[step]["seconds"] for step in ("reading", "sources", "posts"))
     row("of which reading and `posts`; base: the tuned floor", reading, "", "", reading / floor.wall)
     show("nothing new; base: every asset", bench.update(), everything)
     by_step = {"every asset": everything}
-    if "day" in trials:
-        by_step["a new day"] = add_a_day(bench, floor)
+    if {"day", "history"} & set(trials):
+        day = by_step["a new day"] = show("a new day, live; base: the tuned floor", add_a_day(bench), floor)
+        if "history" in trials:
+            by_step["less history"] = add_a_day_to_less_history(bench, day)
+    if "addresses" in trials:
+        by_step["addresses"] = add_a_day_of_addresses(bench)
     if "month" in trials:
         by_step["a new month"] = add_a_month(bench)
     if "memory" in trials:
@@ -102,21 +111,52 @@ def main(folder: Path, trials: tuple[str, ...], millions: int, memory: str) -> N
     show_steps(by_step)
 
 
-def add_a_day(bench: Bench, floor: Cost) -> Cost:
-    """To the whole study, in a month that is full: the last day's posts once more, of new bookmarks."""
-    options: dict[str, Any] = {
-        "has_header": False,
-        "separator": "	",
-        "quote_char": None,
-        "infer_schema": False,
-    }
-    lines = pl.read_csv(
-        bench.data / "latest-month.tsv", new_columns=["time", "user", "bookmark", "tag"], **options
+def lines(file: Path) -> pl.LazyFrame:
+    names = ["time", "user", "bookmark", "tag"]
+    return pl.scan_csv(
+        file, has_header=False, separator="\t", quote_char=None, infer_schema=False, new_columns=names
     )
+
+
+def save(rows: pl.LazyFrame, file: Path) -> None:
+    rows.sink_csv(file, include_header=False, separator="\t", quote_style="never", mkdir=True)
+
+
+def add_a_day(bench: Bench) -> Cost:
+    """In a month that is full: the last day's posts once more, of new bookmarks."""
     day = pl.col("time").str.head(len("YYYY-MM-DD"))
-    again = lines.filter(day == day.max()).with_columns(pl.col("bookmark") + "b")
-    again.write_csv(bench.study / "inbox" / "day.tsv", include_header=False, separator="	")
-    return show("a new day, live; base: the tuned floor", bench.update("--only=live"), floor)
+    again = lines(bench.data / "latest-month.tsv").filter(day == day.max())
+    save(again.with_columns(pl.col("bookmark") + "b"), bench.study / "inbox" / "day.tsv")
+    return bench.update("--only=live")
+
+
+@contextmanager
+def rewritten(bench: Bench, change: Callable[[pl.LazyFrame], pl.LazyFrame]) -> Iterator[Bench]:
+    """With other posts, and its live tables built."""
+    with TemporaryDirectory(dir=bench.data.parent) as folder:
+        other = replace(bench, data=Path(folder, "crawl"), study=Path(folder, "study"))
+        for name in POSTS:
+            save(change(lines(bench.data / name)), other.data / name)
+        other.build(*other.files(*POSTS), *bench.files("follows.csv"), "--only=live")
+        yield other
+
+
+def add_a_day_to_less_history(bench: Bench, day: Cost) -> Cost:
+    """Nine months are what the search for the last day's bursts reads."""
+    month = pl.col("time").str.head(len("YYYY-MM"))
+    months = lines(bench.data / "posts.tsv").group_by(month).len().sort("time").collect(engine="streaming")
+    with rewritten(bench, lambda rows: rows.filter(month >= months["time"][-8])) as short:
+        share = months["len"].tail(8).sum() / months["len"].sum()
+        return show(f"that day, with {share:.0%} of the history; base: with all", add_a_day(short), day)
+
+
+def add_a_day_of_addresses(bench: Bench) -> Cost:
+    """Of 100,000 sites, some far more used than others. Each address is respelt, so has a row in `titles`."""
+    site = (100_000 ** (pl.col("bookmark").hash() / 2**64)).cast(pl.Int32)
+    address = pl.format("http://www.site{}.example/articles/{}", site, "bookmark")
+    with rewritten(bench, lambda rows: rows.with_columns(bookmark=address)) as other:
+        floor = show("with addresses for ids: the tuned floor", other.floor())
+        return show("a new day of them, live; base: the row above", add_a_day(other), floor)
 
 
 def add_a_month(bench: Bench) -> Cost:
