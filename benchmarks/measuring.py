@@ -12,7 +12,7 @@ from threading import Event
 
 import psutil
 
-_SAMPLE_SECONDS = 0.1
+_SAMPLE_SECONDS, _SAMPLES_A_SEARCH = 0.1, 20
 
 
 @dataclass(frozen=True)
@@ -45,12 +45,16 @@ def measure(command: Sequence[object]) -> Cost:
 
 
 def _largest_sum(process: psutil.Process, has_ended: Event) -> float:
-    largest = 0
+    largest, samples, others = 0, 0, []
     while not has_ended.wait(_SAMPLE_SECONDS):
         with suppress(psutil.Error):
-            # A child that has yet to start its own program is still its parent's memory.
-            others = [one for one in process.children(recursive=True) if one.cmdline() != process.cmdline()]
+            # Searching takes time from the work. A child is its parent's memory until it starts a program.
+            if not samples % _SAMPLES_A_SEARCH:
+                others = [
+                    one for one in process.children(recursive=True) if one.cmdline() != process.cmdline()
+                ]
             largest = max(largest, sum(one.memory_info().rss for one in (process, *others)))
+        samples += 1
     return largest / 1e9
 
 

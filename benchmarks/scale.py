@@ -84,17 +84,15 @@ def main(folder: Path, trials: tuple[str, ...], millions: int, memory: str) -> N
     if not bench.data.exists():
         measure([sys.executable, "-c", GENERATE, bench.data, millions * 10**6])
     header(f"{millions} million", "wall, s", "CPU, s", "peak, GB", "against its base")
-    floor, files = (
-        show("the tuned floor", bench.floor()),
-        bench.files(*POSTS, "follows.csv"),
-    )
-    everything = show("every asset; base: the tuned floor", bench.build(*files), floor)
+    files = bench.files(*POSTS, "follows.csv")
+    everything, floor = beside_the_floor("every asset", bench, lambda: bench.build(*files))
     reading = sum(costs(everything)[step]["seconds"] for step in ("reading", "sources", "posts"))
-    row("of which reading and `posts`; base: the tuned floor", reading, "", "", reading / floor.wall)
+    row("of which reading and `posts`; base: that floor", reading, "", "", reading / floor)
     show("nothing new; base: every asset", bench.update(), everything)
     by_step = {"every asset": everything}
     if {"day", "history"} & set(trials):
-        day = by_step["a new day"] = show("a new day, live; base: the tuned floor", add_a_day(bench), floor)
+        day, _ = beside_the_floor("a new day, live", bench, lambda: add_a_day(bench))
+        by_step["a new day"] = day
         if "history" in trials:
             by_step["less history"] = add_a_day_to_less_history(bench, day)
     if "addresses" in trials:
@@ -109,6 +107,15 @@ def main(folder: Path, trials: tuple[str, ...], millions: int, memory: str) -> N
         stressed = bench.build(*sorted(bench.data.iterdir()))
         by_step["stressed"] = show("with all the stress cases; base: every asset", stressed, everything)
     show_steps(by_step)
+
+
+def beside_the_floor(name: str, bench: Bench, work: Callable[[], Cost]) -> tuple[Cost, float]:
+    """With the floor's mean seconds just before and just after, since a machine's speed drifts."""
+    before, cost, after = bench.floor(), work(), bench.floor()
+    floor = (before.wall + after.wall) / 2
+    base = f"the tuned floor, {before.wall:.1f} and {after.wall:.1f} s"
+    row(f"{name}; base: {base}", cost.wall, cost.cpu, cost.gigabytes, cost.wall / floor)
+    return cost, floor
 
 
 def lines(file: Path) -> pl.LazyFrame:
@@ -155,8 +162,7 @@ def add_a_day_of_addresses(bench: Bench) -> Cost:
     site = (100_000 ** (pl.col("bookmark").hash() / 2**64)).cast(pl.Int32)
     address = pl.format("http://www.site{}.example/articles/{}", site, "bookmark")
     with rewritten(bench, lambda rows: rows.with_columns(bookmark=address)) as other:
-        floor = show("with addresses for ids: the tuned floor", other.floor())
-        return show("a new day of them, live; base: the row above", add_a_day(other), floor)
+        return beside_the_floor("a new day, with addresses for ids", other, lambda: add_a_day(other))[0]
 
 
 def add_a_month(bench: Bench) -> Cost:

@@ -1,6 +1,7 @@
 """The time and memory that a step takes."""
 
 import ctypes
+import os
 import threading
 import time
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from delicious_assets.engine import block_bytes
 
 _SAMPLE_SECONDS = 0.1
 _LARGE_BLOCKS = 6
+_M_ARENA_MAX = -8
 
 
 @contextmanager
@@ -22,6 +24,9 @@ def measured() -> Iterator[dict[str, float]]:
     """
     cost, process, has_ended = {"seconds": 0.0, "gigabytes": 0.0}, psutil.Process(), threading.Event()
     large, step = _LARGE_BLOCKS * block_bytes(), block_bytes() // 2
+
+    # By default eight a core, and each keeps tens of megabytes that cannot be given back.
+    _tell_glibc("mallopt", _M_ARENA_MAX, 1 + (os.cpu_count() or 1))
 
     def sample() -> None:
         lowest = 0
@@ -47,5 +52,9 @@ def measured() -> Iterator[dict[str, float]]:
 
 def _give_back() -> None:
     """glibc keeps what threads have freed, which would count against all later work."""
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
+    _tell_glibc("malloc_trim", 0)
+
+
+def _tell_glibc(name: str, *arguments: int) -> None:
+    if function := getattr(ctypes.CDLL(None), name, None):
+        function(*arguments)

@@ -32,10 +32,10 @@ class ResourceSettings(Section):
     """Where a run is done, what it may take from each machine, and what it leaves on disk."""
 
     memory: ByteSize | None = Field(default=None, ge=500_000_000)
-    """Memory for DuckDB and our own arrays together, as `"8GB"`. Unset: a third of the machine's, or of the
-    container's or Slurm job's limit."""
+    """Memory for DuckDB and our own arrays, in all of a run's processes together, as `"8GB"`. Unset: a third
+    of the machine's, or of the container's or Slurm job's limit."""
     executor: Literal["embedded", "cluster"] = "embedded"
-    """Where steps run: in the run's own process, or on the workers of a [cluster](cluster.md)."""
+    """Where steps run: on the run's own machine, or on the workers of a [cluster](cluster.md)."""
     runs_kept: int = Field(default=20, ge=1)
     """The runs that the study's own Dagster history keeps. Older ones are deleted when a run ends."""
 
