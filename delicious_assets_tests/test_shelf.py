@@ -1,6 +1,10 @@
 """What is too large for the memory setting lies on disk, and gives the same results there."""
 
 import mmap
+import os
+import platform
+import subprocess
+import sys
 from unittest.mock import patch
 
 import duckdb
@@ -12,6 +16,7 @@ from delicious_assets import engine
 from delicious_assets.semantics.focus.selection import tag_posts
 from delicious_assets.semantics.measures.measured import measure, network_tables
 from delicious_assets.shelf import Shelf, paged
+from delicious_assets_tests.studies import new_study, posts_csv
 from delicious_assets_tests.tastes import posts_with_tastes
 
 
@@ -58,3 +63,19 @@ def test_a_network_on_disk_is_measured_and_named_the_same(request):
     assert is_on_disk(measured.weights.data)
     for name, rows in network_tables(named, measured).items():
         assert sorted(map(repr, engine.frame(rows).rows())) == sorted(map(repr, whole[name].rows()))
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="Only glibc has arenas.")
+def test_a_run_keeps_freed_memory_in_few_arenas(tmp_path):
+    study = new_study(tmp_path, {"posts.csv": posts_csv([("ann", "x", ["a"], "2008-01-10")])})
+    script = """import atexit, ctypes, delicious_assets.cli as cli
+atexit.register(ctypes.CDLL(None).malloc_stats)
+cli.main()"""
+    said = subprocess.run(
+        [sys.executable, "-c", script, "run", "--study", study.folder, "--only", "posts"],
+        env={name: value for name, value in os.environ.items() if name != "MALLOC_ARENA_MAX"},
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert 0 < said.stderr.count("Arena ") <= 1 + os.cpu_count()

@@ -12,6 +12,7 @@ from typing import Any
 
 import click
 
+from delicious_assets.allocator import limit_arenas
 from delicious_assets.cli import commands
 from delicious_assets.errors import InputError, machine_fault
 
@@ -80,3 +81,4 @@ def main() -> None:
     # Dagster keeps a million small objects alive, which the collector would keep walking over, at exit too.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    limit_arenas()
