@@ -33,11 +33,13 @@ def make(users: int, months: int, small: bool) -> pl.DataFrame:
             ),
         }
     )
-    return posts.unique(["user_id", "bookmark", "month"], maintain_order=True).cast(pl.String)
+    # Each month has bookmarks of its own, since nobody saves one twice.
+    posts = posts.with_columns(pl.col("bookmark") + size * pl.col("month").rank("dense").cast(pl.Int64))
+    return posts.unique(maintain_order=True).cast(pl.String)
 
 
 def ours(posts: pl.DataFrame) -> pl.DataFrame:
-    pairs = monthly_jaccard(posts, crowd=len(posts), min_shared=MIN_SHARED, pairs_per_month=5_000_000)
+    pairs = monthly_jaccard(posts, crowd=100_000, min_shared=MIN_SHARED, pairs_per_month=5_000_000)
     return pairs.select(*KEY, "jaccard")
 
 
