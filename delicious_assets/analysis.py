@@ -123,7 +123,7 @@ def _cleaned(name: str, rows: pl.DataFrame, needed: list[str]) -> pl.DataFrame:
     ):
         rows = rows.with_columns(pl.col(key).cast(pl.String))
         has_gaps = any(rows[column].has_nulls() for column in (*key, *needed))
-        if not has_gaps and not rows.select(key).is_duplicated().any():
+        if not has_gaps and rows.select(key).hash_rows().n_unique() == len(rows):
             return rows
     # By the package's lazy name, which keeps the readers out of every analysis's version: steps pass queries.
     cleaned: pl.DataFrame = getattr(delicious_assets.load(rows), name)
