@@ -82,7 +82,7 @@ def test_blocks_on_disk_change_no_digit(monkeypatch):
     with (
         duckdb.connect() as connection,
         engine.session(connection),
-        patch.object(shelf, "spill", wraps=shelf.spill) as spill,
+        patch.object(shelf, "parquet", wraps=shelf.parquet) as from_disk,
     ):
         assert_frame_equal(spear(posts, spear_iterations=3).users, whole, check_exact=True)
-    assert spill.call_count > 1
+    assert from_disk.call_count > 1
