@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 
 import dagster as dg
 
@@ -11,6 +12,7 @@ from delicious_assets.orchestration.other_runs import SLOW, TIER, OtherRuns
 from delicious_assets.orchestration.partitions import LAUNCHER, own_run_tags
 from delicious_assets.orchestration.provenance import untold_steps
 from delicious_assets.orchestration.step import LIVE, Step
+from delicious_assets.settings.model import Settings
 from delicious_assets.sources.ingest.file_stability import still_changing
 from delicious_assets.sources.ingest.listing import source_files
 from delicious_assets.sources.ingest.reading import ingest_status
@@ -29,8 +31,7 @@ _BUSY = "A run is in progress."
 _TICK_BYTES = 100_000_000
 
 
-def definitions(study: StudyFolder, months: dg.PartitionsDefinition) -> dg.Definitions:
-    folder, settings = study.folder, study.settings
+def definitions(folder: Path, settings: Settings, months: dg.PartitionsDefinition) -> dg.Definitions:
     job = dg.define_asset_job(
         JOB,
         selection=graph.asset_keys(graph.steps()),

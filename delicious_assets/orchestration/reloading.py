@@ -1,24 +1,27 @@
 """Has Dagster load the definitions again when the study outgrows them."""
 
+from pathlib import Path
 from typing import Any
 
 import dagster as dg
 
 from delicious_assets.orchestration.partitions import monthly_partitions
 from delicious_assets.orchestration.provenance import code_versions
-from delicious_assets.study.folder import StudyFolder
-from delicious_assets.study.pseudonyms import without_names
+from delicious_assets.settings.model import Settings
+from delicious_assets.study.locate import study_to_run
 
 
-def reloading_sensor(study: StudyFolder) -> dg.SensorDefinition:
-    folder, loaded = study.folder, _fixed_at_load(study)
+def reloading_sensor(
+    folder: Path, settings: Settings, months: dg.TimeWindowPartitionsDefinition
+) -> dg.SensorDefinition:
+    loaded = _fixed_at_load(settings, months)
 
     @dg.sensor(minimum_interval_seconds=5, default_status=dg.DefaultSensorStatus.RUNNING)
     def reload_definitions(context: dg.SensorEvaluationContext) -> dg.SkipReason:
         """Show new months and changed settings without a reload by hand. It launches no run."""
-        now = StudyFolder(folder)
-        with without_names(now):
-            changed = [name for name, value in _fixed_at_load(now).items() if value != loaded[name]]
+        now = study_to_run(folder)
+        current = _fixed_at_load(now.settings, monthly_partitions(now))
+        changed = [name for name in loaded if current[name] != loaded[name]]
         if not changed:
             return dg.SkipReason("The definitions are current.")
         origin: Any = context.code_location_origin
@@ -31,9 +34,7 @@ def reloading_sensor(study: StudyFolder) -> dg.SensorDefinition:
     return reload_definitions
 
 
-def _fixed_at_load(study: StudyFolder) -> dict[str, Any]:
-    settings = study.settings
-    months = monthly_partitions(study)
+def _fixed_at_load(settings: Settings, months: dg.TimeWindowPartitionsDefinition) -> dict[str, Any]:
     return {
         "months": (months.start, months.end),
         "settings": (code_versions(settings), settings.schedule, settings.study.is_synthetic),

@@ -11,7 +11,8 @@ from delicious_assets.errors import InputError
 from delicious_assets.orchestration import automation, graph, other_runs
 from delicious_assets.orchestration.instance import open_instance
 from delicious_assets.orchestration.other_runs import TIER
-from delicious_assets.orchestration.partitions import LAUNCHER
+from delicious_assets.orchestration.partitions import LAUNCHER, calendar_ends
+from delicious_assets.settings.assigning import assign_values
 from delicious_assets.sources.ingest import reading
 from delicious_assets_tests.studies import files_of, late_post, run
 
@@ -29,9 +30,9 @@ def all_told(monkeypatch):
     monkeypatch.setattr(automation, "untold_steps", lambda *_: set())
 
 
-def tick(definitions, cursor=None, instance=None):
+def tick(definitions, cursor=None, instance=None, sensor="changed_sources"):
     context = dg.build_sensor_context(cursor=cursor, definitions=definitions, instance=instance)
-    return definitions.resolve_sensor_def("changed_sources").evaluate_tick(context)
+    return definitions.resolve_sensor_def(sensor).evaluate_tick(context)
 
 
 def schedule_tick(definitions, instance=None):
@@ -103,6 +104,39 @@ def test_a_mistyped_key_or_a_source_that_has_gone_fails_the_tick(study, tmp_path
     assert "more.csv: this source is missing" in failure()
     add_to_settings(study, "[clusters]\nkk = 3\n")
     assert "Did you mean clusters.k" in failure()
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        ("[tree]\nfoldz = 3", "Did you mean tree.folds"),
+        ("[tree]\nfolds = 'many'", "tree.folds"),
+        ("[tree", "not valid TOML"),
+    ],
+)
+def test_definitions_load_despite_a_mistake_and_ask_for_a_reload_once_it_is_mended(study, mistake, message):
+    mended = study.settings_file.read_text()
+    add_to_settings(study, mistake)
+    definitions = build_definitions(study.folder)
+    dg.Definitions.validate_loadable(definitions)
+    with pytest.raises(InputError, match=message):
+        tick(definitions, sensor="reload_definitions")
+    with pytest.raises(InputError, match=message):
+        definitions.resolve_job_def(automation.JOB).execute_in_process(partition_key=calendar_ends(study)[0])
+    assert definitions.resolve_sensor_def("changed_sources").default_status == dg.DefaultSensorStatus.STOPPED
+
+    study.settings_file.write_text(mended)
+    assert "settings changed" in tick(definitions, sensor="reload_definitions").skip_message
+    assert "current" in tick(build_definitions(study.folder), sensor="reload_definitions").skip_message
+
+
+def test_definitions_load_with_a_cluster_whose_packages_are_missing(study, monkeypatch):
+    monkeypatch.setattr("delicious_assets.orchestration.cluster.find_spec", lambda _: None)
+    assign_values(study.document, {"resources.executor": "cluster"})
+    study.save()
+    executor = build_definitions(study.folder).executor
+    with pytest.raises(InputError, match="further packages"):
+        executor.executor_creation_fn(None)
 
 
 @pytest.mark.usefixtures("all_told")

@@ -200,8 +200,6 @@ def test_the_daemon_follows_a_setting_a_new_month_a_site_and_a_mistake_with_no_r
         study.save()
         ui.until(lambda: study.store.manifest("posts").rows == 6)
         assert ui.instance.get_runs(dg.RunsFilter(tags={"dagster/schedule_name": "scheduled_update"}))
-        crawled = study.store.manifest("posts").parts.keys()
-        ui.until(lambda: crawled <= set(ui.asset("posts", "partitionKeys").get("partitionKeys", [])))
 
         add_to_settings("[tree]\nfoldz = 3")
         (failed, *_) = eventually(

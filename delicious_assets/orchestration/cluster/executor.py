@@ -4,7 +4,6 @@ import logging
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import dagster as dg
@@ -29,14 +28,7 @@ _GRACE_SECONDS = 10
 _PATIENCE_SECONDS = 30
 
 
-def cluster_executor(folder: Path) -> dg.ExecutorDefinition:
-    def celery(_: dg.InitExecutorContext) -> dg.Executor:
-        return _WatchfulExecutor(StudyFolder(folder))
-
-    return dg.executor(name="celery", requirements=dg.multiple_process_executor_requirements())(celery)
-
-
-class _WatchfulExecutor(CeleryExecutor):
+class WatchfulExecutor(CeleryExecutor):
     def __init__(self, study: StudyFolder) -> None:
         super().__init__(RetryMode.ENABLED, **tasks.app_options(study))  # type: ignore[no-untyped-call]
         self._study = study
