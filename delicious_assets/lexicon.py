@@ -43,8 +43,8 @@ class Lexicon:
 
 def encode(values: pl.Series) -> Array:
     """For values in memory: equal ones get equal numbers, from 0 up and in no particular order."""
-    codes: Array = values.to_arrow().dictionary_encode().indices.to_numpy()
-    return codes
+    # Arrow's own way to NumPy imports pandas, if that is installed.
+    return pl.Series(values.to_arrow().dictionary_encode().indices).to_numpy()
 
 
 @kernel(inline="always")

@@ -64,29 +64,35 @@ def shared_taste(posts: Rows, census: Census, pairs: pl.DataFrame) -> pl.DataFra
 
 def median_gaps(posts: Rows, close: Rows, pairs: pl.DataFrame) -> pl.DataFrame:
     """Pair and median_gap_seconds, over all that could be evidence. `pairs` has pair, quieter and busier."""
-    saves = sql("SELECT user_id, bookmark, hash(bookmark) AS item, month, posted_at FROM t", t=posts)
-    uses = sql(
-        "SELECT user_id, bookmark, tag_set AS item, month, posted_at FROM t WHERE item IS NOT NULL", t=close
-    )
+    uses = sql("FROM close WHERE tag_set IS NOT NULL", close=close)
     return sql(
         f"""SELECT pair, quantile_disc(gap, 0.5) / {SECOND} AS median_gap_seconds FROM (
-                FROM by_bookmark WHERE is_same AND (is_one_month OR gap <= {SEAM_DAYS * DAY})
+                FROM by_bookmark WHERE is_one_month OR gap <= {SEAM_DAYS * DAY}
                 UNION ALL FROM by_tags WHERE NOT is_same AND gap <= {HOUR}
             ) GROUP BY pair""",
-        by_bookmark=_in_common(saves, pairs),
-        by_tags=_in_common(uses, pairs),
+        by_bookmark=_in_common(posts, "hash(bookmark)", pairs),
+        by_tags=_in_common(uses, "tag_set", pairs),
     ).pl()
 
 
-def _in_common(posts: Query, pairs: pl.DataFrame) -> Query:
+def _in_common(posts: Rows, item: str, pairs: pl.DataFrame) -> Query:
     """Each two posts of one item by a pair. Left to itself, DuckDB would pair all savers of an item first."""
-    quieter = sql(
-        "SELECT pair, busier, posts.* FROM posts JOIN pairs ON user_id = quieter", posts=posts, pairs=pairs
+    own = sql(
+        f"""WITH {_MEMBERS}
+            SELECT hash(user_id::VARCHAR) AS owner, {item} AS item, hash(bookmark) AS saved,
+                hash(month) AS month, epoch_us(posted_at) AS time
+            FROM posts SEMI JOIN members USING (user_id)""",
+        posts=posts,
+        pairs=pairs,
     )
     return sql(
-        """SELECT pair, abs(epoch_us(x.posted_at) - epoch_us(y.posted_at)) AS gap,
-                  x.bookmark = y.bookmark AS is_same, x.month = y.month AS is_one_month
-           FROM posts y JOIN quieter x ON y.user_id = busier AND y.item = x.item""",
-        posts=posts,
-        quieter=spill(quieter),
+        """WITH x AS MATERIALIZED (
+               SELECT pair, hash(busier::VARCHAR) AS partner, own.*
+               FROM own JOIN pairs ON owner = hash(quieter::VARCHAR)
+           )
+           SELECT pair, abs(x.time - y.time) AS gap, x.saved = y.saved AS is_same,
+               x.month = y.month AS is_one_month
+           FROM own y JOIN x ON y.owner = partner AND y.item = x.item""",
+        own=spill(own),
+        pairs=pairs,
     )

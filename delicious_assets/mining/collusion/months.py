@@ -79,7 +79,7 @@ def encode_in_order(values: pl.Series) -> tuple[pl.Series, Codes]:
     encoded = values.to_arrow().dictionary_encode()
     distinct = pl.Series(values.name, encoded.dictionary)
     places = (distinct.rank("ordinal") - 1).cast(pl.Int32).to_numpy()
-    return distinct.sort(), places[encoded.indices.to_numpy()]
+    return distinct.sort(), places[pl.Series(encoded.indices).to_numpy()]
 
 
 def _index(posts: pl.DataFrame) -> Month:

@@ -13,7 +13,7 @@ from delicious_assets.mining.spam.reasons import explained
 from delicious_assets.mining.spam.settings import DEFAULTS, SpamSettings
 from delicious_assets.mining.spam.sites import Sites, main_sites, pushed_sites
 from delicious_assets.mining.spam.timing import timing
-from delicious_assets.months import Memo, afresh
+from delicious_assets.months import Memo, afresh, months_of
 
 _NO_URLS = pl.DataFrame(schema={"bookmark": pl.String, "url": pl.String})
 _STUFFED_TIMES_USUAL = 4
@@ -43,7 +43,8 @@ def find_spam(
     """
     if len(sql("SELECT DISTINCT user_id FROM posts LIMIT 2", posts=posts).pl()) < 2:
         raise TooLittleData("Spam is told from what other accounts do, and the study has no other account.")
-    monthly = spill(monthly_accounts(posts, settings, memo))
+    months = months_of(posts)
+    monthly = spill(monthly_accounts(posts, months, settings, memo))
     everyone = sql(
         """SELECT user_id, sum(posts)::BIGINT AS posts, sum(tags) / sum(posts) AS tags,
                   max(last_at) AS last_active_at,
@@ -68,7 +69,7 @@ def find_spam(
     whole = _judged(everyone.select("user_id", "posts"), settings)
     flooded = _judged(flooders.select("user_id", posts="flood_posts"), settings)
 
-    sites = Sites(posts, _NO_URLS if titles is None else titles, memo)
+    sites = Sites(posts, months, _NO_URLS if titles is None else titles, memo)
     in_floods = spill(main_sites(sites.use(floods), flooded))
     use = spill(sites.use_in_question(whole, in_floods.pl()["site"]))
     devoted = _either(main_sites(use, whole), in_floods, "site")

@@ -6,7 +6,7 @@ from functools import cached_property
 import polars as pl
 
 from delicious_assets.engine import Query, Rows, spill, sql
-from delicious_assets.months import Memo, by_month, months_of
+from delicious_assets.months import Memo, by_month
 
 _IS_ADDRESS = "LIKE 'http%://%'"
 _HOST = r"^(?:[^?#@]*@)?([^?#:]*)"
@@ -20,6 +20,7 @@ class Sites:
     """A month is read again only if its posts change, or it has a site that is newly in question."""
 
     posts: Rows
+    months: list[str]
     titles: Rows
     memo: Memo
 
@@ -108,7 +109,7 @@ class Sites:
                 use=self.use(posts, "month, user_id"),
             )
 
-        facts = dict.fromkeys(months_of(self.posts), self._digest)
+        facts = dict.fromkeys(self.months, self._digest)
         return by_month(self.memo, "sites", self.posts, summary, facts)
 
 
