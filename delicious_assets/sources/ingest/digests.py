@@ -20,6 +20,13 @@ def by_slot(posts: Rows) -> Query:
     )
 
 
+def span(slots: Rows) -> tuple[int, int]:
+    """Where the first begins and the last ends, in microseconds. Without any, a span that holds nothing."""
+    ends = f"SELECT epoch_us(min(posted_at)), epoch_us(max(posted_at)) + {_SLOT} FROM slots"
+    first, end = sql(ends, slots=slots).pl().row(0)
+    return first or 0, end or 0
+
+
 def month_digests(added: Sequence[Query], taken: Sequence[Query], time_zone: str) -> dict[str, str]:
     """Of the posts whose slots were `added`, less those `taken` away."""
     signed = union(

@@ -10,7 +10,7 @@ import polars as pl
 from delicious_assets.engine import Query, file_literal, literal, parquet, row_count, spill, sql
 from delicious_assets.errors import InputError
 from delicious_assets.sources import merge
-from delicious_assets.sources.ingest.digests import by_slot, month_digests
+from delicious_assets.sources.ingest.digests import by_slot, month_digests, span
 from delicious_assets.sources.ingest.listing import reading_folder
 from delicious_assets.sources.ingest.titles import merged_titles
 from delicious_assets.store.cache import caching, is_cached
@@ -33,7 +33,7 @@ class Merged:
         return merge.merge_accounts(merge.files(self._folders(), "accounts"))
 
     def titles(self) -> Query:
-        self._folders()  # Refuses readings that are gone.
+        self._require_readings()
         return merged_titles(self.study, self.readings, self._private())
 
     def rejected(self) -> Query:
@@ -48,11 +48,13 @@ class Merged:
     def posts(self, months: Collection[str]) -> Query:
         """The posts of some months."""
         self.month_digests()
-        # No zone is a day from UTC. The bounds let DuckDB skip files and row groups.
+        is_wanted = f"month IN ({', '.join(map(literal, months))})"
+        slots = merge.with_month(merge.files(self._folders(), "slots"), self.sources["time_zone"][0])
+        # The bounds let DuckDB skip the files that have no post in these months.
+        first, end = span(sql(f"FROM slots WHERE {is_wanted}", slots=slots))
         return sql(
-            f"""FROM posts WHERE month IN ({", ".join(map(literal, months))})
-                AND posted_at >= TIMESTAMPTZ '{min(months)}-01 00:00Z' - INTERVAL 1 DAY
-                AND posted_at < TIMESTAMPTZ '{max(months)}-01 00:00Z' + INTERVAL 32 DAY""",
+            f"""FROM posts WHERE {is_wanted}
+                AND posted_at >= make_timestamptz({first:d}) AND posted_at < make_timestamptz({end:d})""",
             posts=self._all_posts(),
         )
 
@@ -103,12 +105,16 @@ class Merged:
         return merge.with_month(posts, self.sources["time_zone"][0])
 
     def _folders(self) -> list[Path]:
-        folders = [reading_folder(self.study, key) for key in self.readings]
-        if not folders:
+        self._require_readings()
+        return [reading_folder(self.study, key) for key in self.readings]
+
+    def _require_readings(self) -> None:
+        if not self.readings:
             raise self._no_posts()
-        if not all(is_cached(folder, self.study.store.hashes) for folder in folders):
+        if not all(
+            is_cached(reading_folder(self.study, key), self.study.store.hashes) for key in self.readings
+        ):
             raise InputError("The sources must be read again: materialize `sources` first.")
-        return folders
 
     def _private(self) -> Query | None:
         keys = self.sources.filter(pl.col("rows_private") > 0)["reading"]
