@@ -8,18 +8,13 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from threading import Condition, Thread
 
-import numba
-
 from delicious_assets.engine import default_memory
+from delicious_assets.helper import Helper, hire, room_for_helpers
 from delicious_assets.orchestration import graph
 from delicious_assets.orchestration.builder import Outcome, build
-from delicious_assets.orchestration.helper import Helper
 from delicious_assets.orchestration.step import STEP_OF_TABLE, Step
 from delicious_assets.study.folder import StudyFolder
 
-MOST_PROCESSES = 4
-# What a process needs whatever its budget: for its libraries, and for results that cannot be had in blocks.
-_BYTES_A_PROCESS, _BYTES_A_ROW = 1_000_000_000, 300
 # Fewer are done before a helper has loaded its libraries.
 _FEWEST_STEPS = 5
 _POLL_SECONDS = 1
@@ -28,14 +23,14 @@ _POLL_SECONDS = 1
 class Crew:
     """A step goes to the first process that is free once its parents are built, live steps first."""
 
-    def __init__(self, steps: Collection[Step], size: int, memory: int) -> None:
-        self.memory = memory // size
+    def __init__(self, steps: Collection[Step], helpers: list[Helper], memory: int) -> None:
+        self.memory = memory // (1 + len(helpers))
         """Of each process."""
         self._steps = set(steps)
         self._waiting = sorted(filter(steps.__contains__, graph.steps()), key=lambda step: not step.is_live)
         self._ended: dict[Step, Outcome | Exception] = {}
         self._news = Condition()
-        self._helpers = [Helper() for _ in range(size - 1)]
+        self._helpers = helpers
         self._threads: list[Thread] = []
         self._is_dismissed = False
 
@@ -72,7 +67,7 @@ class Crew:
             helper.wait_until_ready()
             while not self._is_dismissed:
                 if step := self._take():
-                    self._end(step, helper.build(step, study, run, self.memory))
+                    self._end(step, helper.build(step.name, study.folder, run, self.memory))
         with self._news:
             self._waiting[:0] = [step] if step and step not in self._ended else []
             self._news.notify_all()
@@ -106,8 +101,8 @@ CREW: ContextVar[Crew | None] = ContextVar("crew", default=None)
 def with_a_crew(study: StudyFolder, steps: Collection[Step], rows: int) -> Iterator[None]:
     """For a run in this thread, of a study with at most so many posts and follows."""
     memory = study.settings.resources.memory or default_memory()
-    size = min(MOST_PROCESSES, numba.get_num_threads(), memory // (_BYTES_A_PROCESS + _BYTES_A_ROW * rows))
-    token = CREW.set(Crew(steps, size, memory) if size > 1 and len(steps) >= _FEWEST_STEPS else None)
+    helpers = hire(room_for_helpers(memory, rows) if len(steps) >= _FEWEST_STEPS else 0)
+    token = CREW.set(Crew(steps, helpers, memory) if helpers else None)
     try:
         yield
     finally:

@@ -13,9 +13,9 @@ import pytest
 
 from delicious_assets import Study
 from delicious_assets.engine import sql
+from delicious_assets.helper import PROGRAM, Helper, hire, with_an_early_helper
 from delicious_assets.mining.popularity import ranking
 from delicious_assets.orchestration import crew, graph
-from delicious_assets.orchestration.helper import Helper
 from delicious_assets_tests.processes import DELICIOUS, eventually
 from delicious_assets_tests.studies import QUICK, contents, new_study, run
 
@@ -25,8 +25,8 @@ SOME = ("--only", "live", "--only", "user_popularity", "--only", "tag_pairs", *R
 
 @pytest.fixture(autouse=True)
 def two_cores(monkeypatch):
-    monkeypatch.setattr(crew, "MOST_PROCESSES", 4)
-    monkeypatch.setattr(crew.numba, "get_num_threads", lambda: 2)
+    monkeypatch.setattr("delicious_assets.helper.MOST_PROCESSES", 4)
+    monkeypatch.setattr(numba, "get_num_threads", lambda: 2)
 
 
 @pytest.fixture
@@ -43,7 +43,7 @@ def with_help(helper_builds=Helper.build):
     taken, has_helped, build = [], Event(), crew.build
 
     def theirs(helper, step, *arguments):
-        taken.append(step.name)
+        taken.append(step)
         try:
             return helper_builds(helper, step, *arguments)
         finally:
@@ -58,7 +58,7 @@ def with_help(helper_builds=Helper.build):
 
 
 def helpers(parent):
-    return [one for one in psutil.Process(parent).children() if Helper.__module__ in one.cmdline()]
+    return [one for one in psutil.Process(parent).children() if PROGRAM in one.cmdline()]
 
 
 def assert_as_in(built, study):
@@ -94,7 +94,7 @@ def test_a_killed_helper_leaves_its_step_to_the_run(built, study):
 )
 def test_nothing_is_built_on_a_step_that_fails_or_is_blocked(study, monkeypatch, fault):
     def leave_it(helper, step, *arguments, build=Helper.build):
-        if "tag_popularity" in step.tables:  # Only this process has the fault.
+        if "tag_popularity" in graph.step_named(step).tables:  # Only this process has the fault.
             raise EOFError
         return build(helper, step, *arguments)
 
@@ -135,9 +135,33 @@ def test_a_helper_ends_with_a_run_that_is_killed(built, study):
 def test_processes_share_the_memory_and_each_has_enough(tmp_path, memory, rows, cores, steps, share):
     study = new_study(tmp_path, settings=f'{QUICK}[resources]\nmemory = "{memory}"')
     with (
-        patch.object(crew, "Helper"),
-        patch.object(crew.numba, "get_num_threads", lambda: cores),
+        patch("delicious_assets.helper.Helper"),
+        patch.object(numba, "get_num_threads", lambda: cores),
         crew.with_a_crew(study, graph.steps()[:steps], rows),
     ):
         found = crew.CREW.get()
     assert (found and found.memory) == share
+
+
+@pytest.mark.parametrize("wanted", [0, 1, 2])
+def test_an_early_helper_is_hired_or_ended(tmp_path, wanted):
+    study = new_study(tmp_path, settings='[resources]\nmemory = "8GB"')
+    study.save()
+    with with_an_early_helper(study):
+        (early,) = helpers(None)
+        hired = hire(wanted)
+        assert len(helpers(None)) == wanted
+        assert early.is_running() == bool(wanted)
+    for one in hired:
+        one.kill()
+    with with_an_early_helper(study):
+        assert helpers(None)
+    assert helpers(None) == []
+
+
+@pytest.mark.parametrize("setting", ['memory = "1GB"', 'executor = "cluster"', "memry = 1"])
+def test_no_helper_starts_early_without_room_or_use_for_it(tmp_path, setting):
+    study = new_study(tmp_path, settings=f"[resources]\n{setting}")
+    study.save()
+    with with_an_early_helper(study):
+        assert helpers(None) == []

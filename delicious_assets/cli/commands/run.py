@@ -64,13 +64,16 @@ def run_and_print(
     crawl: bool = False,
 ) -> None:
     """Change a study's settings with `edit`, run it, print the outcome, and exit with 1 if it failed."""
-    from delicious_assets.cli.progress import progress
-    from delicious_assets.cli.summary import print_summary
-    from delicious_assets.orchestration import running
+    from delicious_assets.helper import with_an_early_helper
     from delicious_assets.study.folder import StudyFolder
 
-    with progress():
-        summary = running.run(folder, edit, only=only, crawl=crawl)
+    with with_an_early_helper(StudyFolder(folder)):
+        from delicious_assets.cli.progress import progress
+        from delicious_assets.cli.summary import print_summary
+        from delicious_assets.orchestration import running
+
+        with progress():
+            summary = running.run(folder, edit, only=only, crawl=crawl)
     print_summary(StudyFolder(folder), summary, as_json=as_json)
     if summary.errors or summary.failed_checks:
         raise SystemExit(1)
