@@ -14,7 +14,7 @@ from uuid import uuid4
 
 import polars as pl
 
-from delicious_assets.engine import Query, parquet, sql, union
+from delicious_assets.engine import Query, sql, union
 from delicious_assets.errors import InputError
 from delicious_assets.settings.reading import TagSettings
 from delicious_assets.sources import pseudonyms, rules, tags, urls
@@ -59,7 +59,7 @@ def write(
 
 
 def _rows(judged: Sequence[Judged]) -> Query:
-    return parquet(j.path for j in judged) if judged else sql(_NO_ROWS)
+    return rules.rows_in([j.path for j in judged]) if judged else sql(_NO_ROWS)
 
 
 def _links(judged: Sequence[Judged], options: ReadOptions, scratch: Path) -> Query:

@@ -3,14 +3,14 @@
 The source is parsed once, into a file of judged rows. Counts and tables are cheap queries on that file.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
 import polars as pl
 
-from delicious_assets.engine import Query, file_literal, parquet, sql
+from delicious_assets.engine import Query, file_literal, sql
 from delicious_assets.errors import InputError
 from delicious_assets.sources import urls
 from delicious_assets.sources.records import EMPTY, NEGATIVE, NO_QUESTION, Part, ReadOptions
@@ -27,6 +27,15 @@ _OPTIONAL = {
     **dict.fromkeys(["time", "zone", "fault", "tag", "title"], "VARCHAR"),
     **dict.fromkeys(["tags", "private_tags", "more_links"], "VARCHAR[]"),
     **{"row": "BIGINT", "is_private": "BOOLEAN", "is_mutual": "BOOLEAN"},
+}
+# Writing a column of nulls takes a third as long as a full one. So each of these is written only for a part
+# that has a column that it comes from.
+_SPARSE = {
+    **{
+        name: (_OPTIONAL[name], {name}) for name in ("row", "zone", "title", "tag", "more_links", "is_mutual")
+    },
+    "tags": ("VARCHAR[]", {"tags", "private_tags"}),
+    "private_tags": ("BIGINT", {"private_tags"}),
 }
 _UNREADABLE = "unreadable time"
 _WAY_OUT = {
@@ -67,10 +76,10 @@ def judge(part: Part, options: ReadOptions, now: datetime, path: Path) -> Judged
     types = part.rows.types()
     zone = options.posts.time_zone or part.time_zone or "UTC"
     parser = TimeParser(zone, options.columns.date_format, zones_in(part.rows) if "zone" in types else None)
-    counts = _write(_with_verdicts(part, types, parser, options, now), path)
+    counts = _write(_with_verdicts(part, types, parser, options, now), path, types)
     if counts["spelt"].sum():
         first = path.rename(path.with_suffix(".first"))
-        counts = _write(_with_spelt_times(first, part, parser, now), path)
+        counts = _write(_with_spelt_times(first, part, parser, now), path, {*types, "row"})
         first.unlink()
     verdicts = dict(counts.group_by("verdict").agg(pl.sum("rows")).sort("verdict").iter_rows())
     judged = Judged(
@@ -90,15 +99,27 @@ def judge(part: Part, options: ReadOptions, now: datetime, path: Path) -> Judged
     return judged
 
 
+def rows_in(paths: Sequence[Path]) -> Query:
+    """Files of judged rows, with all columns, and with DuckDB's `file_index` and `file_row_number`."""
+    files = ", ".join(map(file_literal, paths))
+    rows = sql(f"""SELECT *, file_index, file_row_number
+        FROM read_parquet([{files}], hive_partitioning = false, union_by_name = true)""")
+    written = rows.types()
+    absent = "".join(
+        f", NULL::{kind} AS {name}" for name, (kind, _) in _SPARSE.items() if name not in written
+    )
+    return sql(f"SELECT *{absent} FROM rows", rows=rows)
+
+
 def rejected(judged: Sequence[Judged]) -> Query:
     """The `row` and `reason` of each rejected row, and as `part` the position of its part."""
     return sql(
         f"""
         SELECT part, coalesce(row, first_row + file_row_number) AS row, verdict AS reason
-        FROM read_parquet([{", ".join(file_literal(j.path) for j in judged)}], hive_partitioning = false)
-        JOIN parts ON part = file_index
+        FROM rows JOIN parts ON part = file_index
         WHERE verdict NOT IN ('{PRIVATE}', '{EMPTY}')
         """,
+        rows=rows_in([j.path for j in judged]),
         parts=pl.DataFrame({"first_row": [j.part.first_row for j in judged]}).with_row_index("part"),
     )
 
@@ -155,10 +176,11 @@ def _time_rules(micros: str, now: datetime) -> str:
 
 def _with_spelt_times(path: Path, part: Part, parser: TimeParser, now: datetime) -> Query:
     """Judged rows again, with the times that were spelt out. The join loses their order."""
-    texts = sql("SELECT DISTINCT spelt, zone FROM rows WHERE spelt IS NOT NULL", rows=parquet([path]))
+    rows = rows_in([path])
+    texts = sql("SELECT DISTINCT spelt, zone FROM rows WHERE spelt IS NOT NULL", rows=rows)
     return sql(
         f"""
-        SELECT rows.* REPLACE (
+        SELECT rows.* EXCLUDE (file_index, file_row_number) REPLACE (
             coalesce(row, {part.first_row} + file_row_number) AS row, coalesce(rows.micros, found) AS micros,
             NULL::VARCHAR AS spelt, CASE
                 WHEN verdict IS DISTINCT FROM '{_UNREADABLE}' THEN verdict
@@ -167,16 +189,18 @@ def _with_spelt_times(path: Path, part: Part, parser: TimeParser, now: datetime)
                 {_time_rules("found", now)}
             END AS verdict
         )
-        FROM read_parquet({file_literal(path)}, hive_partitioning = false) AS rows
+        FROM rows
         LEFT JOIN times AS times(text, its_zone, found) ON spelt = text AND zone IS NOT DISTINCT FROM its_zone
         """,
+        rows=rows,
         times=parser.spelt(texts, path.with_suffix(".times")),
     )
 
 
-def _write(rows: Query, path: Path) -> pl.DataFrame:
-    """Write the judged rows, and count them."""
-    rows.write(path)
+def _write(rows: Query, path: Path, given: Collection[str]) -> pl.DataFrame:
+    """Write the judged rows of a part that has the columns `given`, and count them."""
+    empty = [name for name, (_, origins) in _SPARSE.items() if origins.isdisjoint(given)]
+    sql(f"SELECT COLUMNS(lambda name: NOT list_contains({empty}, name)) FROM rows", rows=rows).write(path)
     return sql(
         f"""
         SELECT verdict, count(*) AS rows, min(micros) AS earliest, count(spelt) AS spelt,
@@ -184,7 +208,7 @@ def _write(rows: Query, path: Path) -> pl.DataFrame:
             count(CASE WHEN url IS NOT NULL THEN if(other IS NULL, 1, NULL) END) AS odd_urls
         FROM rows WHERE verdict IS DISTINCT FROM '{EMPTY}' GROUP BY ALL
         """,
-        rows=parquet([path]),
+        rows=rows_in([path]),
     ).pl()
 
 
