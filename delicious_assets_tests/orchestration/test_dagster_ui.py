@@ -16,6 +16,7 @@ from delicious_assets.orchestration.instance import open_instance
 from delicious_assets.orchestration.launching import plan
 from delicious_assets.orchestration.other_runs import TIER
 from delicious_assets.settings.assigning import assign_values
+from delicious_assets.settings.running import ScheduleSettings
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets_tests.chromium import chromium, needs_chromium
 from delicious_assets_tests.loopback import Feed
@@ -175,6 +176,11 @@ def test_the_daemon_follows_a_setting_a_new_month_a_site_and_a_mistake_with_no_r
             nodes = (ui.ask("{ assetNodes { assetKey { path } staleStatus } }") or {}).get("assetNodes", [])
             return {node["assetKey"]["path"][0] for node in nodes if node["staleStatus"] != "FRESH"}
 
+        def crons():
+            nodes = "... on RepositoryConnection { nodes { schedules { cronSchedule } } }"
+            found = (ui.ask(f"{{ repositoriesOrError {{ {nodes} }} }}") or {}).get("repositoriesOrError", {})
+            return [one["cronSchedule"] for node in found.get("nodes", []) for one in node["schedules"]]
+
         assert looking_stale() == set()
         add_to_settings("[clusters]\nk = 4")
         assert ui.until(looking_stale) == {*graph.step_of("cluster_summary").tables, "report"}
@@ -206,3 +212,11 @@ def test_the_daemon_follows_a_setting_a_new_month_a_site_and_a_mistake_with_no_r
             lambda: [t for t in ui.ticks("reload_definitions") if t["status"] == "FAILURE"]
         )
         assert "Did you mean tree.folds" in str(failed)
+
+        # As if it had been saved during a reload.
+        place = ui.ask("{ workspaceOrError { ... on Workspace { locationEntries { name } } } }")
+        name = place["workspaceOrError"]["locationEntries"][0]["name"]
+        ui.ask(f'mutation {{ reloadRepositoryLocation(repositoryLocationName: "{name}") {{ __typename }} }}')
+        ui.until(lambda: crons() == [ScheduleSettings().cron])
+        study.settings_file.write_text(study.settings_file.read_text().replace("foldz", "folds"))
+        ui.until(lambda: crons() == ["* * * * *"])
