@@ -162,12 +162,22 @@ def file_literal(path: Path) -> str:
 
 
 def parquet(paths: Iterable[Path], *, rows: int | None = None) -> Query:
-    """The rows of one or more Parquet files.
+    """The rows of one or more Parquet files."""
+    return Query(f"FROM {parquet_scan(paths, rows=rows)}")
 
-    Unless told their number, DuckDB guesses it from the first file, and may hash the wrong side of a join.
+
+def parquet_scan(paths: Iterable[Path], *options: str, rows: int | None = None) -> str:
+    """The call that reads them, for a query that needs DuckDB's `options`, or columns such as `file_index`.
+
+    It states their number of `rows`, counted if not given, unless that is 0. DuckDB would guess it from
+    the first file, and might hash the wrong side of a join.
     """
-    files, size = ", ".join(map(file_literal, paths)), f", explicit_cardinality = {rows:d}" if rows else ""
-    return Query(f"FROM read_parquet([{files}], hive_partitioning = false{size})")
+    files = list(map(file_literal, paths))
+    arguments = ", ".join([f"[{', '.join(files)}]", "hive_partitioning = false", *options])
+    if rows is None and len(files) > 1:
+        rows = row_count(Query(f"FROM read_parquet({arguments})"))
+    size = f", explicit_cardinality = {rows:d}" if rows else ""
+    return f"read_parquet({arguments}{size})"
 
 
 def spill(rows: Rows) -> Query:

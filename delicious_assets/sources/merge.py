@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping
 from itertools import combinations
 from pathlib import Path
 
-from delicious_assets.engine import Query, Rows, file_literal, literal, parquet, spill, sql
+from delicious_assets.engine import Query, Rows, literal, parquet, parquet_scan, spill, sql
 from delicious_assets.errors import InputError
 from delicious_assets.sources.records import Parsed
 
@@ -61,8 +61,8 @@ def reconciled(accounts: Mapping[Path, Parsed]) -> dict[Path, Parsed]:
     _refuse_mixed_sites(accounts)
     folders, settled = list(accounts), dict(accounts)
     if private := private_keys([folder for folder in folders if accounts[folder].rows_private]):
-        paths = ", ".join(file_literal(folder / "posts.parquet") for folder in folders)
-        posts = f"SELECT file_index AS source, * FROM read_parquet([{paths}], hive_partitioning = false)"
+        scan = parquet_scan(folder / "posts.parquet" for folder in folders)
+        posts = f"SELECT file_index AS source, * FROM {scan}"
         lost = (
             f"SELECT source, sum(rows)::BIGINT FROM ({posts}) SEMI JOIN private ON key = {KEY} GROUP BY ALL"
         )

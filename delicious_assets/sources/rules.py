@@ -10,7 +10,7 @@ from pathlib import Path
 
 import polars as pl
 
-from delicious_assets.engine import Query, file_literal, sql
+from delicious_assets.engine import Query, parquet_scan, sql
 from delicious_assets.errors import InputError
 from delicious_assets.sources import urls
 from delicious_assets.sources.records import EMPTY, NEGATIVE, NO_QUESTION, Part, ReadOptions
@@ -101,9 +101,7 @@ def judge(part: Part, options: ReadOptions, now: datetime, path: Path) -> Judged
 
 def rows_in(paths: Sequence[Path]) -> Query:
     """Files of judged rows, with all columns, and with DuckDB's `file_index` and `file_row_number`."""
-    files = ", ".join(map(file_literal, paths))
-    rows = sql(f"""SELECT *, file_index, file_row_number
-        FROM read_parquet([{files}], hive_partitioning = false, union_by_name = true)""")
+    rows = sql(f"SELECT *, file_index, file_row_number FROM {parquet_scan(paths, 'union_by_name = true')}")
     written = rows.types()
     absent = "".join(
         f", NULL::{kind} AS {name}" for name, (kind, _) in _SPARSE.items() if name not in written

@@ -137,7 +137,7 @@ class Store:
         A portable query leaves out the hint of its size, which DuckDB 1.0 does not know.
         """
         files, table = self.files(name, manifest.parts), CATALOGUE[name]
-        rows = parquet(files) if files and is_portable else self.scan(name, manifest.parts)
+        rows = parquet(files, rows=0) if files and is_portable else self.scan(name, manifest.parts)
         names = read_json(self._source_names) if table.columns[0].name == "source" else {}
         if not names:
             return rows

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from delicious_assets.engine import Query, file_literal, literal, parquet, row_count, spill, sql
+from delicious_assets.engine import Query, literal, parquet, parquet_scan, row_count, spill, sql
 from delicious_assets.errors import InputError
 from delicious_assets.sources import merge
 from delicious_assets.sources.ingest.digests import by_slot, month_digests, span
@@ -37,10 +37,9 @@ class Merged:
         return merged_titles(self.study, self.readings, self._private())
 
     def rejected(self) -> Query:
-        files = ", ".join(file_literal(folder / "rejected.parquet") for folder in self._folders())
+        scan = parquet_scan((folder / "rejected.parquet" for folder in self._folders()), "filename = true")
         return sql(
-            f"""SELECT source, member, row, reason
-                FROM read_parquet([{files}], filename = true, hive_partitioning = false)
+            f"""SELECT source, member, row, reason FROM {scan}
                 JOIN sources ON reading = parse_path(filename)[-2]""",
             sources=self.sources,
         )
