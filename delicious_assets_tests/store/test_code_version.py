@@ -1,6 +1,7 @@
 """A step's version follows all the code that it runs, and no other."""
 
 import ast
+import gc
 import inspect
 import re
 import shutil
@@ -130,6 +131,8 @@ def test_every_function_that_a_step_runs_is_part_of_its_version(built, tmp_path)
         if event == "call" and frame.f_code.co_flags & inspect.CO_NEWLOCALS:
             called.add(frame.f_globals.get("__name__", ""))
 
+    # Closing a generator that an earlier test left unfinished would count as a call by some step.
+    gc.collect()
     for step in graph.steps():
         (study.store.folder / step.tables[0] / "manifest.json").unlink()
         called.clear()
