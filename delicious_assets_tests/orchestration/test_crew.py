@@ -3,7 +3,7 @@
 import json
 import shutil
 import subprocess
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from threading import Event
 from unittest.mock import patch
 
@@ -58,7 +58,12 @@ def with_help(helper_builds=Helper.build):
 
 
 def helpers(parent):
-    return [one for one in psutil.Process(parent).children() if PROGRAM in one.cmdline()]
+    def is_helper(process):
+        with suppress(psutil.NoSuchProcess):
+            # A process has no command line in its first moment.
+            return PROGRAM in eventually(process.cmdline)
+
+    return list(filter(is_helper, psutil.Process(parent).children()))
 
 
 def assert_as_in(built, study):
