@@ -87,7 +87,8 @@ class Study(StudyFolder):
         return f"{posts}, and {len(built)} of {len(CATALOGUE)} tables built. {age}".strip()
 
     def _findings(self) -> list[str]:
-        return self.table("report")["sentence"].to_list() if self.store.whole("report") else []
+        has_report = self.store.whole("report") and not self.has_real_names_to_hide()
+        return self.table("report")["sentence"].to_list() if has_report else []
 
 
 def open_study(path: str | Path | None = None) -> Study:

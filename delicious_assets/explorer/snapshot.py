@@ -16,7 +16,7 @@ from delicious_assets.report.handles import Handles
 from delicious_assets.semantics.tagging.evidence import TAGS_READ
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.recency import Recency
-from delicious_assets.study import pseudonyms, reviews
+from delicious_assets.study import reviews
 from delicious_assets.study.folder import open_folder
 
 T = TypeVar("T")
@@ -47,9 +47,7 @@ class Snapshot:
         self.table = cache(self._table)
         # A study is named after its first file, and a personal export after its user.
         self.name = "A pseudonymized community" if self.settings.posts.pseudonymize else folder.name
-        has_pseudonyms = pseudonyms.marker(store.folder).exists() or store.hides_source_names()
-        if self.settings.posts.pseudonymize and self.manifests and not has_pseudonyms:
-            raise InputError("Pseudonyms are on, but the tables still hold names. Run `delicious run` first.")
+        self.study.refuse_real_names()
 
     def present_stamp(self) -> list[object]:
         """Changes with any table, setting or decision."""

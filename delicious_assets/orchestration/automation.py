@@ -24,7 +24,6 @@ from delicious_assets.study import locate
 from delicious_assets.study.folder import StudyFolder
 from delicious_assets.study.pseudonyms import is_enforced, without_names
 
-JOB = "update_study"
 _BUSY = "A run is in progress."
 
 # Hashing more than this might outlast a tick, so such files are taken to be new.
@@ -33,7 +32,7 @@ _TICK_BYTES = 100_000_000
 
 def definitions(folder: Path, settings: Settings, months: dg.PartitionsDefinition) -> dg.Definitions:
     job = dg.define_asset_job(
-        JOB,
+        graph.JOB,
         selection=graph.asset_keys(graph.steps()),
         description="Bring the study up to date, computing only what changed. Its settings are in "
         "`study.toml`; the launchpad changes them under `resources: delicious_study: config: settings`.",

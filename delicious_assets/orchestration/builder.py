@@ -16,6 +16,7 @@ from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.locks import is_held
 from delicious_assets.store.manifest import CheckResult, Manifest
 from delicious_assets.store.sharing import as_helper
+from delicious_assets.study import withdrawals
 from delicious_assets.study.folder import StudyFolder
 
 SCHEMA_CHECK = "schema"
@@ -69,8 +70,10 @@ def _build_and_publish(step: Step, study: StudyFolder, may_go_on: Callable[[], N
         for name, manifest in outcome.manifests.items():
             manifest.built_at = datetime.now(UTC)
             manifest.as_of = as_of or manifest.built_at
-            # A run's later steps need tables that agree, but nobody else is served by older ones.
-            store.publish(name, manifest, is_private=is_overtaken)
+            store.publish(name, manifest, is_private=True)
+        # A run's later steps need tables that agree, but nobody else is served by older ones.
+        if not is_overtaken:
+            withdrawals.publish(study, outcome.manifests)
         return outcome
 
 

@@ -7,7 +7,6 @@ import dagster as dg
 
 from delicious_assets.definitions import build_definitions
 from delicious_assets.orchestration import graph
-from delicious_assets.orchestration.automation import JOB
 from delicious_assets.orchestration.crew import with_a_crew
 from delicious_assets.orchestration.instance import open_instance
 from delicious_assets.orchestration.launching import Launch
@@ -45,10 +44,15 @@ def execute(study: StudyFolder, launch: Launch, summary: RunSummary) -> None:
         else:
             with with_a_crew(study, steps, launch.rows):
                 _summarize(update_job(str(study.folder)).execute_in_process(**options), summary)
+        # Dagster only logs an error in the clean-up, but the clean-up is what removes withdrawn posts.
+        (run,) = instance.get_runs(dg.RunsFilter(tags=mine), limit=1)
+        for entry in instance.all_logs(run.run_id, of_type=dg.DagsterEventType.ENGINE_EVENT):
+            if error := entry.get_dagster_event().engine_event_data.error:
+                summary.errors.append(f"Cleaning up failed: {(error.cause or error).message.strip()}")
 
 
 def update_job(folder: str) -> dg.JobDefinition:
-    return build_definitions(folder).resolve_job_def(JOB)
+    return build_definitions(folder).resolve_job_def(graph.JOB)
 
 
 def _summarize(result: dg.ExecuteInProcessResult | dg.JobExecutionResult, summary: RunSummary) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from delicious_assets.orchestration.step import Step
-from delicious_assets.settings.tracking import flat_values
+from delicious_assets.settings.tracking import flat_values, secret_settings
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.code_version import code_version
 from delicious_assets.store.files import fingerprint
@@ -45,7 +45,10 @@ def staleness(step: Step, study: StudyFolder, inputs: Mapping[str, Manifest]) ->
             stale.add(everything, "the code or a library changed")
         for key, value in stored.settings.items():
             if settings.get(key) != value:
-                stale.add(everything, f"{key} changed from {value} to {settings.get(key)}")
+                values = "" if key in secret_settings() else f" from {value} to {settings.get(key)}"
+                stale.add(everything, f"{key} changed{values}")
+        if stored.is_redacted:
+            stale.add({key for key, part in stored.parts.items() if part.is_redacted}, "posts were withdrawn")
         if damaged := study.store.damaged(name, stored):
             stale.add(set(damaged), f"a file of {name} is missing or damaged")
         for file, digest in stored.side_files.items():

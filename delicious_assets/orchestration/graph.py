@@ -10,6 +10,8 @@ from delicious_assets import discovery
 from delicious_assets.errors import InputError, did_you_mean
 from delicious_assets.orchestration.step import LIVE, STEP_OF_TABLE, Step
 
+JOB = "update_study"
+
 
 @cache
 def assets() -> Sequence[dg.AssetsDefinition]:

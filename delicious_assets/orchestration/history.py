@@ -1,105 +1,140 @@
-"""Keeps the study's own Dagster history small, and free of names once pseudonyms are on."""
+"""Keeps the study's Dagster history small, and free of names that may no longer be shown."""
 
 import shutil
 import sqlite3
 import time
-from collections.abc import Iterable
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import dagster as dg
+from dagster_shared.serdes.errors import DeserializationError
 
-from delicious_assets.orchestration.instance import own_instance
+from delicious_assets.errors import InputError, machine_fault
+from delicious_assets.orchestration import event_rows, graph
+from delicious_assets.orchestration.instance import other_home, own_instance
 from delicious_assets.store.files import write_text
-from delicious_assets.study.folder import StudyFolder
-from delicious_assets.study.pseudonyms import marker
+from delicious_assets.study.folder import StudyFolder, marker
 
-_BUSY_SECONDS = 30
+_AUTOMATION = ("scheduled_update", "changed_sources", "reload_definitions")
 
 
 def may_hold_names(study: StudyFolder) -> bool:
-    """Whether pseudonyms are on, and the history that is in use has not been cleared since."""
-    settings, note = study.settings, marker(study.dagster_home)
-    return settings.posts.pseudonymize and not (
-        note.exists() and note.read_text() == settings.resources.executor
-    )
+    """Return whether pseudonyms are on, and a history that is in use has not been cleared since."""
+    return study.settings.posts.pseudonymize and not _histories_in_use(study) <= _histories_cleared(study)
 
 
 def forget_names(study: StudyFolder, run_id: str) -> None:
-    """Delete the runs that may have seen real names: their previews show some."""
+    """Delete the runs that may have seen real names, since their previews show some."""
     if may_hold_names(study):
         wipe(study, run_id)
-        write_text(marker(study.dagster_home), study.settings.resources.executor)
+        cleared = _histories_cleared(study) | _histories_in_use(study)
+        write_text(marker(study.dagster_home), "\n".join(sorted(cleared)))
+
+
+def _histories_in_use(study: StudyFolder) -> set[str]:
+    return {study.settings.resources.executor, *map(str, filter(None, [other_home(study)]))}
+
+
+def _histories_cleared(study: StudyFolder) -> set[str]:
+    file = marker(study.dagster_home)
+    return set(file.read_text(errors="replace").splitlines()) if file.exists() else set()
 
 
 def wipe(study: StudyFolder, run_id: str | None = None) -> None:
-    """Delete every other run that has begun a step, with all that they recorded."""
+    """Delete every other run of the study that has begun a step, with all that it recorded.
+
+    In the instance that `DAGSTER_HOME` names, a run that also built other assets only loses its previews.
+    """
     if study.settings.resources.executor == "cluster":
         for embedded in ("history", "schedules"):
             shutil.rmtree(study.dagster_home / embedded, ignore_errors=True)
-    with own_instance(study) as instance:
+    assets = set(graph.asset_keys(graph.steps()))
+    for instance, is_own in _instances(study):
+        event_rows.remove_previews(instance, assets)
         for run in instance.get_runs():
-            if run.run_id != run_id and (run.is_finished or instance.get_run_step_stats(run.run_id)):
-                _delete(study, instance, run.run_id)
-        instance.wipe_assets(instance.all_asset_keys())
-        for state in instance.all_instigator_state():
-            instance.purge_ticks(state.instigator_origin_id, state.selector_id, before=time.time())
+            is_ours = is_own or run.job_name == graph.JOB or set() < (run.asset_selection or set()) <= assets
+            has_begun = run.is_finished or instance.get_run_step_stats(run.run_id)
+            if is_ours and has_begun and run.run_id != run_id:
+                instance.delete_run(run.run_id)
+                _delete_files(instance, run.run_id)
+        instance.wipe_assets([key for key in instance.all_asset_keys() if is_own or key in assets])
+        if is_own:
+            event_rows.delete_old_events(instance)
+        for state in instance.all_instigator_state() if instance.schedule_storage else ():
+            if state.instigator_name in _AUTOMATION:
+                instance.purge_ticks(state.instigator_origin_id, state.selector_id, before=time.time())
+        home = Path(instance.root_directory)
+        shared = [*home.glob("history/*.db"), *home.glob("schedules/*.db")]
+        event_rows.vacuum([*shared, *event_rows.run_databases(instance, ["index"])])
     shutil.rmtree(study.dagster_home / "storage", ignore_errors=True)
-    # Deleted rows stay in a database's free pages.
-    _on_each(study.dagster_home.rglob("*.db"), "VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def remove_previews(study: StudyFolder, *, except_run: str | None) -> None:
+    """Remove the previews of the study's tables from its history, but keep the runs."""
+    for instance, _ in _instances(study):
+        event_rows.remove_previews(instance, graph.asset_keys(graph.steps()), except_run=except_run)
+
+
+def _instances(study: StudyFolder) -> Iterator[tuple[dg.DagsterInstance, bool]]:
+    """Open the study's own instance and then the one in `DAGSTER_HOME`, and say which is the study's own."""
+    with own_instance(study) as instance:
+        yield instance, True
+    if home := other_home(study):
+        with dg.DagsterInstance.from_config(str(home)) as instance:
+            yield instance, False
 
 
 def trim(study: StudyFolder) -> None:
     """Delete the runs past `resources.runs_kept`, and fold the write-ahead logs into their databases."""
     kept = study.settings.resources.runs_kept
     # Each run has a database, named by its UUID. Counting them is far quicker than opening the instance.
-    if study.settings.resources.executor == "cluster" or len(list(_event_logs(study).glob("*-*.db"))) > kept:
+    databases = list(study.dagster_home.glob("history/runs/*-*.db"))
+    if study.settings.resources.executor == "cluster" or len(databases) > kept:
         with own_instance(study) as instance:
             for run in instance.get_runs()[kept:]:
                 if run.is_finished:
-                    _report_again(instance, run.run_id)
-                    _delete(study, instance, run.run_id)
-    logs = study.dagster_home.rglob("*.db-wal")
-    _on_each([Path(str(log).removesuffix("-wal")) for log in logs], "PRAGMA wal_checkpoint(TRUNCATE)")
+                    instance.run_storage.delete_run(run.run_id)
+                    _delete_files(instance, run.run_id)
+            event_rows.delete_old_events(instance)
+            # Events that belong to no run are read from the index alone.
+            _delete_files(instance, "")
+    logged = [Path(str(log).removesuffix("-wal")) for log in study.dagster_home.rglob("*.db-wal")]
+    event_rows.execute_on_each(logged, "PRAGMA wal_checkpoint(TRUNCATE)")
 
 
-def _report_again(instance: dg.DagsterInstance, run_id: str) -> None:
-    """A table or month that no later run touched would look as if it had never been built or checked."""
-    kinds = {dg.DagsterEventType.ASSET_MATERIALIZATION, dg.DagsterEventType.ASSET_CHECK_EVALUATION}
-    for event in instance.all_logs(run_id, of_type=kinds):
-        if made := event.asset_materialization:
-            same = dg.AssetRecordsFilter(
-                made.asset_key, asset_partitions=[made.partition] if made.partition else None
-            )
-            if any(
-                latest.run_id == run_id for latest in instance.fetch_materializations(same, limit=1).records
-            ):
-                # The whole table's count was that of its day.
-                metadata = {
-                    k: v
-                    for k, v in made.metadata.items()
-                    if not (made.partition and k == "dagster/row_count")
-                }
-                instance.report_runless_asset_event(made.with_metadata(metadata))
-        else:
-            checked = event.get_dagster_event().asset_check_evaluation_data
-            latest = instance.get_latest_asset_check_evaluation_record(checked.asset_check_key)
-            if latest and latest.run_id == run_id:
-                instance.report_runless_asset_event(checked)
+def _delete_files(instance: dg.DagsterInstance, run_id: str) -> None:
+    """Delete a run's own SQLite database and its logs."""
+    for database in event_rows.run_databases(instance, [run_id]):
+        for suffix in ("", "-wal", "-shm"):
+            database.with_name(database.name + suffix).unlink(missing_ok=True)
+    if run_id:
+        shutil.rmtree(Path(instance.root_directory, "storage", run_id), ignore_errors=True)
 
 
-def _delete(study: StudyFolder, instance: dg.DagsterInstance, run_id: str) -> None:
-    instance.delete_run(run_id)
-    for file in _event_logs(study).glob(f"{run_id}.db*"):
-        file.unlink(missing_ok=True)
-    shutil.rmtree(study.dagster_home / "storage" / run_id, ignore_errors=True)
+@contextmanager
+def explaining_damage(study: StudyFolder) -> Iterator[None]:
+    """Turn the errors of a damaged Dagster history into an `InputError` that says how to go on."""
+    try:
+        yield
+    except Exception as error:
+        if machine_fault(error) or not (cause := _damage_behind(error)):
+            raise
+        home = other_home(study)
+        way_out = (
+            "Restore it, or unset DAGSTER_HOME to use the study's own."
+            if home
+            else "Delete this folder and run again: it holds no table, setting or decision."
+        )
+        raise InputError(
+            f"{home or study.dagster_home}: Dagster's history of runs is damaged ({cause}). {way_out}"
+        ) from None
 
 
-def _event_logs(study: StudyFolder) -> Path:
-    return study.dagster_home / "history" / "runs"
-
-
-def _on_each(databases: Iterable[Path], statements: str) -> None:
-    for database in list(databases):
-        with closing(sqlite3.connect(database, timeout=_BUSY_SECONDS)) as connection:
-            connection.executescript(statements)
+def _damage_behind(error: BaseException | None) -> str | None:
+    while error:
+        is_busy = "locked" in str(error) or "readonly" in str(error)
+        if isinstance(error, sqlite3.DatabaseError | DeserializationError) and not is_busy:
+            return str(error).partition("\n")[0][:100]
+        error = error.__cause__ or error.__context__
+    return None

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import dagster as dg
@@ -44,10 +45,16 @@ def own_instance(study: StudyFolder) -> dg.DagsterInstance:
     return dg.DagsterInstance.from_config(str(study.dagster_home))
 
 
+def other_home(study: StudyFolder) -> Path | None:
+    """Return the folder that `DAGSTER_HOME` names, unless it is unset or is the study's own."""
+    home = Path(named).expanduser().resolve() if (named := os.environ.get("DAGSTER_HOME")) else None
+    return None if home == study.dagster_home else home
+
+
 def open_instance(study: StudyFolder) -> dg.DagsterInstance:
     """The user's instance, if `DAGSTER_HOME` names one, or else the study's."""
-    home = os.environ.get("DAGSTER_HOME")
-    return dg.DagsterInstance.from_config(home) if home else own_instance(study)
+    home = other_home(study)
+    return dg.DagsterInstance.from_config(str(home)) if home else own_instance(study)
 
 
 class StudyStorage(DagsterSqliteStorage):

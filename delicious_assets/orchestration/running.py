@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from delicious_assets.orchestration import graph
+from delicious_assets.orchestration import graph, history
 from delicious_assets.orchestration.cost import measured
 from delicious_assets.orchestration.editing import Edit, edited, in_turn, read_and_save
 from delicious_assets.orchestration.executing import execute
@@ -22,7 +22,7 @@ def run(folder: Path, edit: Edit, *, only: Sequence[str] = (), crawl: bool = Fal
     steps, summary = graph.steps(only), RunSummary()
     is_live = all(step.is_live for step in steps)
     queue = BY_HAND[is_live]
-    with in_turn(folder, queue):
+    with in_turn(folder, queue), history.explaining_damage(StudyFolder(folder)):
         if crawl:
             with edited(folder, edit, is_urgent=is_live) as study:
                 study.save()

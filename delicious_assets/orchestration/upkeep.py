@@ -8,15 +8,16 @@ from pathlib import Path
 
 import dagster as dg
 
-from delicious_assets.orchestration import history
+from delicious_assets.orchestration import graph, history
 from delicious_assets.orchestration.partitions import calendar_ends, monthly_partitions, widen_calendar
+from delicious_assets.settings.tracking import hide_secret
 from delicious_assets.sources.ingest.listing import last_contents
 from delicious_assets.sources.ingest.scoping import stored_sources
 from delicious_assets.sources.ingest.titles import titles_folder
 from delicious_assets.store import views
 from delicious_assets.store.cache import keep_only
 from delicious_assets.store.locks import LockTaken
-from delicious_assets.study import locate, pseudonyms
+from delicious_assets.study import locate, pseudonyms, withdrawals
 from delicious_assets.study.folder import StudyFolder
 from delicious_assets.study.ownership import refuse_foreign_files
 
@@ -56,20 +57,42 @@ def _make_ready(study: StudyFolder, run: str) -> None:
 
 
 def end_run(folder: str | Path, run: str, instance: dg.DagsterInstance) -> None:
-    study = StudyFolder(folder)
+    """Delete a run's snapshot, and clean up after it."""
+    study, as_run = StudyFolder(folder), StudyFolder(folder, run).store
+    # A run that another has overtaken drew its previews from older posts.
+    saw_latest = all(
+        as_run.is_pinned(name) and as_run.manifest(name) == study.store.manifest(name)
+        for name in withdrawals.BASE_TABLES
+    )
     shutil.rmtree(study.snapshots / run, ignore_errors=True)
-    clean_up_if_idle(study, lambda: instance)
+    clean_up_if_idle(study, lambda: instance, current_run=run if saw_latest else None)
 
 
-def clean_up_if_idle(study: StudyFolder, instance: Callable[[], dg.DagsterInstance]) -> None:
-    """The views are refreshed even beside another run. Opening the instance is slow, and seldom needed."""
+def clean_up_if_idle(
+    study: StudyFolder, instance: Callable[[], dg.DagsterInstance], *, current_run: str | None = None
+) -> None:
+    """Remove withdrawn posts from all that is served and, if no other run is going, delete unused files.
+
+    instance: opens the Dagster instance, which is slow and seldom needed.
+    current_run: a run whose previews show the latest posts, and so can stay.
+    """
     with suppress(LockTaken), study.locked(wait=False):
-        if not any(_is_going(snapshot, instance()) for snapshot in study.snapshots.glob("*")):
-            _clean_up(study)
+        has_withdrawn = _hide_withdrawn(study, current_run)
+        # A killed run looks alive for a while, and withdrawn posts must not stay on disk for its sake.
+        if has_withdrawn or not any(_is_going(path, instance()) for path in study.snapshots.glob("*")):
+            _clean_up(study, has_withdrawn=has_withdrawn)
             history.trim(study)
             return
     with study.locked(shared=True):
+        _hide_withdrawn(study, current_run)
         views.refresh(study.store, study.database)
+
+
+def _hide_withdrawn(study: StudyFolder, current_run: str | None) -> bool:
+    """Redact the tables that are behind and Dagster's previews. Return whether anything was withdrawn."""
+    if has_withdrawn := withdrawals.redact_tables(study):
+        history.remove_previews(study, except_run=current_run)
+    return has_withdrawn
 
 
 def _is_going(snapshot: Path, instance: dg.DagsterInstance) -> bool:
@@ -78,11 +101,15 @@ def _is_going(snapshot: Path, instance: dg.DagsterInstance) -> bool:
     return bool(run and not run.is_finished and time.time() - snapshot.stat().st_mtime < _ABANDONED_SECONDS)
 
 
-def _clean_up(study: StudyFolder) -> None:
+def _clean_up(study: StudyFolder, *, has_withdrawn: bool) -> None:
     """Refresh the views, and delete what nothing refers to any more. Needs the study to itself."""
     store = study.store
     views.refresh(store, study.database)
-    store.delete_files(keep=views.files_in_view(store))
+    if has_withdrawn:
+        views.forget_replaced(store)
+        _delete_stale_results(study)
+    store.delete_files(keep=() if has_withdrawn else views.files_in_view(store))
+    _hide_secrets_in_manifest(study)
     if store.whole("sources"):
         scoped = stored_sources(study)
         merged = scoped.merged
@@ -91,6 +118,24 @@ def _clean_up(study: StudyFolder) -> None:
         # Otherwise files were read after the sources were last built, and need not be read again.
         if set(last_contents(study).values()) <= set(merged.sources["sha256"]):
             keep_only(study.cache / "readings", set(merged.sources["reading"]))
-    for scratch in (*study.cache.glob("tmp*"), study.snapshots, study.cache / "pieces"):
+    for scratch in (*study.cache.glob("tmp*"), study.snapshots, study.cache / "pieces", store.superseded):
         shutil.rmtree(scratch, ignore_errors=True)
     store.hashes.save()
+
+
+def _delete_stale_results(study: StudyFolder) -> None:
+    """Delete the cached work of each step that has not run since the posts last changed."""
+    recency, built = study.store.recency(), study.store.manifests()
+    current = {s.name for s in graph.steps() if s.tables[0] in built and not recency.is_behind(s.tables[0])}
+    for folder in study.cache.glob("results/*/"):
+        if folder.is_dir() and folder.name.removesuffix(".months") not in current:
+            shutil.rmtree(folder)
+    shutil.rmtree(study.cache / "tasks", ignore_errors=True)
+
+
+def _hide_secrets_in_manifest(study: StudyFolder) -> None:
+    """Migrate the manifest of `crawls` from version 0.2.0, which recorded feeds' keys."""
+    manifest = study.store.manifest("crawls")
+    if manifest and isinstance(sites := manifest.settings.get("crawl.sites"), list):
+        manifest.settings["crawl.sites"] = hide_secret(sites)
+        study.store.publish("crawls", manifest)

@@ -1,9 +1,12 @@
 """Records which settings an asset reads, so that no list of them has to be kept by hand."""
 
+import hashlib
+import json
+from functools import cache
 from typing import Any, TypeVar, cast
 
 from delicious_assets.settings import Section
-from delicious_assets.settings.model import Settings
+from delicious_assets.settings.model import Settings, full_model
 
 S = TypeVar("S", bound=Section)
 
@@ -14,11 +17,28 @@ def tracked(section: S, name: str, read: set[str]) -> S:
 
 
 def flat_values(settings: Settings) -> dict[str, Any]:
-    """Every setting as JSON data, by its dotted name."""
+    """Return every setting as JSON data, by its dotted name. A secret one is replaced by its hash."""
     flat: dict[str, Any] = {}
     for name, value in settings.model_dump(mode="json").items():
         flat |= {f"{name}.{key}": v for key, v in value.items()} if isinstance(value, dict) else {name: value}
-    return flat
+    return flat | {key: hide_secret(flat[key]) for key in secret_settings()}
+
+
+@cache
+def secret_settings() -> set[str]:
+    """Return the dotted names of the settings that may hold a key. Their fields say `repr=False`."""
+    return {
+        f"{name}.{key}"
+        for name, section in full_model()()
+        if isinstance(section, Section)
+        for key, field in type(section).model_fields.items()
+        if not field.repr
+    }
+
+
+def hide_secret(value: object) -> str:
+    """Return a hash that changes whenever the value does, for use in its place."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
 class _Tracker:

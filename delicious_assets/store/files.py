@@ -11,6 +11,7 @@ from uuid import uuid4
 
 # A file may change again within one tick of its clock, so a hash this fresh is not remembered.
 _CLOCK_TICK_NS = 50_000_000
+_OWNER_ONLY = 0o600
 
 
 def fingerprint(*values: object) -> str:
@@ -28,11 +29,16 @@ def flush(path: Path) -> None:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A path to write to, which takes the place of `path` if the block succeeds."""
+def replacing(path: Path, *, is_secret: bool = False) -> Iterator[Path]:
+    """Yield a path to write to, which takes the place of `path` if the block succeeds.
+
+    is_secret: only the file's owner may read it, from the moment that it is created.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid4().hex}.draft")
     try:
+        if is_secret:
+            draft.touch(_OWNER_ONLY)
         yield draft
         flush(draft)
         draft.replace(path)
@@ -41,11 +47,16 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def write_text(path: Path, text: str) -> None:
-    """Replace a text file, unless it already says this."""
-    if not path.exists() or path.read_bytes() != text.encode():
-        with replacing(path) as draft:
+def write_text(path: Path, text: str, *, is_secret: bool = False) -> None:
+    """Replace a text file, unless it already has this text and, if it `is_secret`, is its owner's alone."""
+    if not path.exists() or path.read_bytes() != text.encode() or (is_secret and not is_owner_only(path)):
+        with replacing(path, is_secret=is_secret) as draft:
             draft.write_bytes(text.encode())
+
+
+def is_owner_only(path: Path) -> bool:
+    """Return whether the file exists, and nobody but its owner may read or write it."""
+    return path.exists() and not path.stat().st_mode & 0o077
 
 
 def read_json(path: Path) -> dict[str, str]:

@@ -20,6 +20,8 @@ class Partition(BaseModel):
     file: str | None = None
     file_hash: str = ""
     inputs: dict[str, str] = {}
+    is_redacted: bool = False
+    """Whether withdrawn posts were removed from it after it was computed. It is then out of date."""
 
 
 class CheckResult(BaseModel):
@@ -53,6 +55,10 @@ class Manifest(BaseModel):
     @property
     def rows(self) -> int:
         return sum(part.rows for part in self.parts.values())
+
+    @property
+    def is_redacted(self) -> bool:
+        return any(part.is_redacted for part in self.parts.values())
 
     @property
     def digest(self) -> str:

@@ -36,6 +36,8 @@ class Recency:
         """Whether anything on the way from the posts has changed since it was used."""
         if table == "posts" or not (stored := self._manifest(table)):
             return False
+        if stored.is_redacted:
+            return True
         for name in {name for part in stored.parts.values() for name in part.inputs} & CATALOGUE.keys():
             if source := self._manifest(name):
                 then = {key: part.inputs.get(name) for key, part in stored.parts.items()}

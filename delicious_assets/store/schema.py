@@ -2,6 +2,22 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Literal
+
+Shows = Literal[
+    "user", "bookmark", "tag", "members", "any_name", "network", "title", "fragment", "prose", "anything"
+]
+"""What a column can reveal about a post, which decides how it is redacted when the post is withdrawn.
+
+- `user`, `bookmark`, `tag`: one name, or a list of names.
+- `members`: a list of users who together identify the row.
+- `any_name`: a user, a bookmark or a tag.
+- `network`: `tag:` and a tag, or the name of a simulation.
+- `title`: a bookmark's title or address.
+- `fragment`: a site or a word from an address, or a tag, perhaps after a prefix such as `site:`.
+- `prose`: text that may quote names and titles, or describe the posts of the row's users.
+- `anything`: content that cannot be checked cell by cell, so that the whole table is withheld.
+"""
 
 
 @dataclass(frozen=True)
@@ -10,6 +26,7 @@ class Column:
     name: str
     meaning: str
     is_nullable: bool = False
+    shows: Shows | None = None
 
 
 text = partial(Column, "VARCHAR")
@@ -21,9 +38,9 @@ flag = partial(Column, "BOOLEAN")
 instant = partial(Column, "TIMESTAMP WITH TIME ZONE")
 
 MONTH = text("month", "The month, 'YYYY-MM', in the study's time zone.")
-USER = text("user_id", "The user.")
-BOOKMARK = text("bookmark", "The bookmark.")
-TAG = text("tag", "The tag.")
+USER = text("user_id", "The user.", shows="user")
+BOOKMARK = text("bookmark", "The bookmark.", shows="bookmark")
+TAG = text("tag", "The tag.", shows="tag")
 BENJAMINI_HOCHBERG = (
     "Benjamini and Hochberg (1995). Controlling the false discovery rate: a practical and "
     "powerful approach to multiple testing. Journal of the Royal Statistical Society B 57(1)."

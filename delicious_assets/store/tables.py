@@ -37,6 +37,7 @@ class Store:
         self.hashes = hashes
         self._snapshot = snapshot
         self.staging = folder / ".staging"
+        self.superseded = folder / ".superseded"
         self._format = folder / "FORMAT"
         self._source_names = folder / "source_names.json"
 
@@ -89,10 +90,11 @@ class Store:
         manifest = self.manifest(name)
         return None if manifest is None or self.damaged(name, manifest) else manifest
 
-    def is_usable(self, name: str) -> bool:
+    def is_usable(self, name: str, manifest: Manifest | None = None) -> bool:
         """Whether it is whole, and has all of today's columns. One from an earlier release may lack some."""
-        manifest = self.whole(name)
-        stored = self.scan(name, manifest.parts).types() if manifest else {}
+        manifest = manifest or self.manifest(name)
+        is_whole = manifest and not self.damaged(name, manifest)
+        stored = self.scan(name, manifest.parts).types() if manifest and is_whole else {}
         return all(column.name in stored for column in CATALOGUE[name].columns)
 
     def require(self, name: str) -> Manifest:
@@ -189,6 +191,10 @@ class Store:
         files = [] if is_private else [self.folder / name / "manifest.json"]
         for file in files + ([self._snapshot / f"{name}.json"] if self._snapshot else []):
             write_text(file, manifest.model_dump_json(indent=1))
+
+    def published(self) -> "Store":
+        """Return the same store without the snapshot, as every reader sees it."""
+        return Store(self.folder, self.hashes)
 
     def recency(self) -> Recency:
         return Recency(self.manifest)

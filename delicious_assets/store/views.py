@@ -98,6 +98,13 @@ def files_in_view(store: Store) -> set[Path]:
     return {store.folder / file for record in records for file in read_json(record)}
 
 
+def forget_replaced(store: Store) -> None:
+    """Stop keeping files for connections that are still open on an older version of the database."""
+    for file in set(_record(store).parent.glob("*")) - {_record(store)}:
+        if file.is_file():
+            file.unlink()
+
+
 def _record(store: Store) -> Path:
     return store.folder / ".views" / "current.json"
 

@@ -18,7 +18,7 @@ from delicious_assets import engine
 from delicious_assets.errors import InputError
 from delicious_assets.settings.model import Settings, validate
 from delicious_assets.store.catalogue import CATALOGUE
-from delicious_assets.store.files import Hashes, write_text
+from delicious_assets.store.files import Hashes, is_owner_only, write_text
 from delicious_assets.store.locks import locked
 from delicious_assets.store.tables import Store
 
@@ -29,6 +29,11 @@ DEMO = Path("data/demo")
 
 def default_folder() -> Path:
     return Path(os.environ.get("DELICIOUS_STUDY") or DEMO)
+
+
+def marker(folder: Path) -> Path:
+    """Return the path of the file that says that a folder of derived data holds no real name."""
+    return folder / "PSEUDONYMS"
 
 
 class StudyFolder:
@@ -104,12 +109,18 @@ class StudyFolder:
     def save(self) -> None:
         self.inbox.mkdir(parents=True, exist_ok=True)
         self.store.create()
-        write_text(self.settings_file, tomlkit.dumps(self.document))
+        self._write_settings(self.settings_file)
+
+    def _write_settings(self, file: Path) -> None:
+        """Write the settings. A feed's address may hold its key, so then only their owner may read them."""
+        sites = self.document.unwrap().get("crawl", {}).get("sites", [])
+        is_secret = any(site.get("site") == "feed" for site in sites) or is_owner_only(self.settings_file)
+        write_text(file, tomlkit.dumps(self.document), is_secret=is_secret)
 
     def take_snapshot(self, run: str) -> None:
         """Fix the settings and the tables for a run, unless another of its steps just has."""
         draft = self.snapshots / uuid4().hex
-        write_text(draft / self.settings_file.name, tomlkit.dumps(self.document))
+        self._write_settings(draft / self.settings_file.name)
         Store(self.store.folder, self.store.hashes, draft).pin(CATALOGUE)
         with suppress(OSError):
             draft.rename(self.snapshots / run)
@@ -134,8 +145,21 @@ class StudyFolder:
         """One table, not yet read. Every analysis takes it in place of a frame."""
         if name not in CATALOGUE:
             raise InputError(f"There is no table {name}. The tables are {', '.join(sorted(CATALOGUE))}.")
+        self.refuse_real_names()
         self.warn_if_behind([name])
         return self.store.view(name, self.store.require(name))
+
+    def has_real_names_to_hide(self) -> bool:
+        """Return whether pseudonyms were switched on after the tables were built."""
+        if "posts" not in self.document or not self.settings.posts.pseudonymize:
+            return False
+        has_pseudonyms = marker(self.store.folder).exists() or self.store.hides_source_names()
+        return not has_pseudonyms and bool(self.store.manifests())
+
+    def refuse_real_names(self) -> None:
+        """Raise `InputError` if pseudonyms were switched on after the tables were built."""
+        if self.has_real_names_to_hide():
+            raise InputError("Pseudonyms are on, but the tables still hold names. Run `delicious run` first.")
 
     def warn_if_behind(self, names: Iterable[str]) -> None:
         """Log how old these tables are, if the study has newer data: once for each age."""

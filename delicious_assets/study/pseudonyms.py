@@ -13,9 +13,9 @@ import tomlkit
 from delicious_assets.errors import InputError
 from delicious_assets.store import views
 from delicious_assets.store.cache import keep_only
-from delicious_assets.store.files import fingerprint, replacing, write_text
+from delicious_assets.store.files import fingerprint, write_text
 from delicious_assets.study import source_list
-from delicious_assets.study.folder import StudyFolder
+from delicious_assets.study.folder import StudyFolder, marker
 
 log = logging.getLogger(__name__)
 
@@ -33,9 +33,7 @@ def pseudonym_key(study: StudyFolder) -> str:
                 f"{study.key_file}: the key of this study's pseudonyms is missing. "
                 f"Put it back, or set {_VARIABLE}. {way_out}"
             )
-        with replacing(study.key_file) as draft:
-            draft.touch(0o600)
-            draft.write_text(secrets.token_hex(32))
+        write_text(study.key_file, secrets.token_hex(32), is_secret=True)
     key = os.environ.get(_VARIABLE) or study.key_file.read_text()
     if known and known != _fingerprint(key):
         where = _VARIABLE if os.environ.get(_VARIABLE) else study.key_file
@@ -53,6 +51,9 @@ def enforce(study: StudyFolder, *, readings: Collection[str] = ()) -> None:
             marker(folder).unlink(missing_ok=True)
         return
     now = _fingerprint(pseudonym_key(study))
+    if study.key_file.exists():
+        # A key that was restored from a backup may have come back readable by others.
+        write_text(study.key_file, study.key_file.read_text(), is_secret=True)
     if study.settings.study.key_fingerprint != now:
         study.document.setdefault("study", tomlkit.table())["key_fingerprint"] = now
         study.save()
@@ -73,7 +74,8 @@ def delete_derived(study: StudyFolder, *, readings: Collection[str] = ()) -> Non
     study.store.drop_all()
     study.store.delete_files()
     views.refresh(study.store, study.database)
-    shutil.rmtree(study.store.folder / ".views", ignore_errors=True)
+    views.forget_replaced(study.store)
+    shutil.rmtree(study.store.superseded, ignore_errors=True)
     keep_only(study.cache / "readings", readings)
     for derived in ("merged", "results", "pieces", "runs", "tasks"):
         shutil.rmtree(study.cache / derived, ignore_errors=True)
@@ -85,11 +87,6 @@ def is_enforced(study: StudyFolder) -> bool:
         return not any(marker(folder).exists() for folder in (study.store.folder, study.dagster_home))
     noted = study.settings.study.key_fingerprint
     return noted is not None and noted == _marked(study) == _fingerprint(pseudonym_key(study))
-
-
-def marker(folder: Path) -> Path:
-    """The file that says that a folder of derived data holds no real name."""
-    return folder / "PSEUDONYMS"
 
 
 @contextmanager

@@ -28,6 +28,7 @@ def run_query(study: StudyFolder, text: str, *parameters: object) -> pl.DataFram
 @contextmanager
 def reader(study: StudyFolder) -> Iterator[Callable[..., pl.DataFrame]]:
     """`run_query` for several queries, which share the cost of making the views."""
+    study.refuse_real_names()
     known: dict[str, str] = {}
 
     def has_new_views() -> bool:

@@ -83,6 +83,21 @@ def test_a_person_is_gone_from_every_file_and_stays_out(bluesky, tmp_path):
 
 
 @pytest.mark.slow
+def test_a_person_is_also_gone_from_the_history_in_dagster_home(tmp_path, clock, monkeypatch):
+    study, home = new_study(tmp_path / "study"), tmp_path / "home"
+    home.mkdir()
+    monkeypatch.setenv("DAGSTER_HOME", str(home))
+    where = ("--study", study.folder, "--only", "posts")
+    with Mastodon(clock) as server:
+        server.post(2, by="zedzed")
+        server.post(3, by="ann")
+        delicious("crawl", "mastodon", server.address, "#python", *where, through_dagster=True)
+    assert files_with("zedzed", home)
+    result = delicious("erase", "zedzed@social.example", *where, through_dagster=True)
+    assert (result.exit_code, files_with("zedzed", home)) == (0, [])
+
+
+@pytest.mark.slow
 def test_a_pseudonym_names_them_too_and_a_source_file_that_has_them_is_pointed_out(tmp_path, clock):
     files = {"posts.csv": posts_csv([("zed@social.example", "x", ["t"], "2020-01-01")])}
     study = new_study(tmp_path / "study", files)

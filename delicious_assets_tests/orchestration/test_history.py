@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import shutil
 
 import dagster as dg
 import pytest
@@ -9,7 +10,7 @@ from dagster._core.storage.event_log import SqliteEventLogStorage
 
 from delicious_assets.orchestration.event_log import PooledEventLog
 from delicious_assets.orchestration.instance import open_instance
-from delicious_assets_tests.studies import new_study, posts_csv, run
+from delicious_assets_tests.studies import delicious, new_study, posts_csv, run
 
 
 @pytest.mark.slow
@@ -32,6 +33,11 @@ def test_old_runs_go_and_what_they_built_still_looks_built(tmp_path):
         assert tags.asset_materialization.metadata["dagster/row_count"].value == 1
         check = dg.AssetCheckKey(dg.AssetKey("user_tags"), "schema")
         assert instance.get_latest_asset_check_evaluation_record(check).evaluation.passed
+        check = dg.AssetCheckKey(dg.AssetKey("posts"), "schema")
+        assert len(instance.event_log_storage.get_asset_check_execution_history(check, limit=9)) == 2
+        (latest,) = instance.fetch_materializations(dg.AssetKey("posts"), limit=1).records
+        assert (latest.partition_key, latest.run_id) == ("2008-04", instance.get_run_ids()[0])
+        assert latest.asset_materialization.metadata["dagster/row_count"].value == 4
 
 
 def test_the_methods_that_the_pooled_event_log_replaces_have_not_changed():
@@ -50,3 +56,19 @@ def test_the_study_s_instance_writes_through_the_pooled_event_log(tmp_path):
     with open_instance(new_study(tmp_path)) as instance:
         instance.report_runless_asset_event(dg.AssetMaterialization("a"))
         assert instance.event_log_storage._engine.cache_info().misses
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("damage", [lambda content: b"junk" * 2000, lambda content: content[:5000]])
+@pytest.mark.parametrize("database", ["history/runs.db", "history/runs/index.db"])
+def test_a_damaged_history_is_named_with_the_way_out(tmp_path, database, damage):
+    study = new_study(tmp_path / "first", {"a.csv": posts_csv([("ann", "x", ["a"], "2008-01-10")])})
+    run(study.folder, "--only", "sources", through_dagster=True)
+    # A copy, since this process still has the first study's databases open.
+    folder = shutil.copytree(study.folder, tmp_path / "copy")
+    file = folder / ".dagster" / database
+    file.write_bytes(damage(file.read_bytes()))
+    result = delicious("run", "--study", folder, "--only", "posts", through_dagster=True)
+    assert (result.exit_code, "Delete this folder" in result.stderr) == (2, True)
+    shutil.rmtree(folder / ".dagster")
+    assert "posts" in run(folder, "--only", "posts", through_dagster=True)["computed"]

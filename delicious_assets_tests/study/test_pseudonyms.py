@@ -2,10 +2,13 @@
 
 import shutil
 
+import dagster as dg
 import duckdb
 import polars as pl
 import pytest
 
+from delicious_assets import InputError, Study
+from delicious_assets_tests.loopback import files_with
 from delicious_assets_tests.studies import QUICK, delicious, follows_csv, new_study, posts_csv, refusal, run
 
 ONLY = ("--only", "posts")
@@ -50,6 +53,45 @@ def test_switching_them_on_leaves_no_name_even_after_a_partial_run(tmp_path, thr
     run(tmp_path, through_dagster=through_dagster)
     assert study.table("user_popularity").height == 3
     assert derived_files_with_a_name(study) == []
+
+
+def test_between_switching_them_on_and_the_next_run_no_command_prints_a_name(built, copy_of_built):
+    study = copy_of_built
+    user = study.table("posts")["user_id"][0]
+    study.settings_file.write_text(f"{study.settings_file.read_text()}[posts]\npseudonymize = true\n")
+    commands = [
+        ("query", "FROM posts"),
+        ("export", "posts", "-o", "-"),
+        ("export", "follows", "--format", "graphml", "-o", "-"),
+        ("review",),
+        ("user", user),
+        ("suggest", "--user", user),
+        ("compare", built.folder, study.folder, "-o", study.folder / "comparison.html"),
+    ]
+    for command in commands:
+        where = () if command[0] == "compare" else ("--study", study.folder)
+        assert "still hold names" in refusal(*command, *where), command
+    reopened = Study(study.folder)
+    for read in (reopened.review_queue, lambda: reopened.table("posts"), lambda: reopened.sql("FROM posts")):
+        with pytest.raises(InputError, match="still hold names"):
+            read()
+    assert "demo-" not in repr(reopened)
+
+
+@pytest.mark.slow
+def test_names_also_leave_the_history_in_dagster_home_and_other_runs_stay(tmp_path, monkeypatch):
+    study, home = new_study(tmp_path / "study", FILES), tmp_path / "home"
+    home.mkdir()
+    monkeypatch.setenv("DAGSTER_HOME", str(home))
+    with dg.DagsterInstance.get() as instance:
+        theirs = dg.materialize([dg.asset(name="theirs")(lambda: None)], instance=instance).run_id
+    run(study.folder, *ONLY, through_dagster=True)
+    assert files_with(NAME, home)
+    run(study.folder, *ONLY, *ON, through_dagster=True)
+    assert files_with(NAME, home) == []
+    with dg.DagsterInstance.get() as instance:
+        assert instance.has_run(theirs) and instance.get_runs_count() == 2
+        assert instance.get_latest_materialization_event(dg.AssetKey("theirs"))
 
 
 def test_switching_them_off_and_on_again_removes_the_names_again_and_keeps_the_ids(tmp_path):

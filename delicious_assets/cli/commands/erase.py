@@ -28,13 +28,15 @@ def erase(name: str, unseen: bool, folder: Path | None, only: Sequence[str]) -> 
     go, with others' follows and reposts of them. The study is then built again. This cannot be undone.
     """
     from delicious_assets.cli.output import plain
+    from delicious_assets.orchestration import history
     from delicious_assets.sources.ingest.listing import list_sources
     from delicious_assets.study.folder import open_folder
 
     with open_folder(folder).locked():
         # Opened again under the lock, in case another run has just changed the settings.
         study = open_folder(folder)
-        ids, removed = _erase(name, study, is_unseen=unseen)
+        with history.explaining_damage(study):
+            ids, removed = _erase(name, study, is_unseen=unseen)
     click.echo(
         f"Erased {removed:,} posts and follows from the crawls, and every table, cache, report and run.\n"
         "Your own files, exports and backups are not changed."

@@ -23,7 +23,7 @@ _HOST = "127.0.0.1"
 @click.option("--port", default=3000, show_default=True, help="The port to serve on.")
 def ui(folder: Path | None, port: int) -> None:
     """Serve the Dagster UI on this machine. Its daemon runs the schedule and the sensor."""
-    from delicious_assets.orchestration import editing
+    from delicious_assets.orchestration import editing, history
     from delicious_assets.orchestration.instance import open_instance
     from delicious_assets.orchestration.partitions import calendar_ends
     from delicious_assets.study import locate
@@ -40,7 +40,9 @@ def ui(folder: Path | None, port: int) -> None:
         with suppress(InputError):
             editing.prepare(study.folder, locate.make_demo if locate.is_new_demo(study) else lambda _: None)
         study.reload()
-    open_instance(study).dispose()
+    with history.explaining_damage(study), open_instance(study) as instance:
+        instance.get_runs(limit=1)
+        instance.all_asset_keys()
     home = Path(os.environ.get("DAGSTER_HOME") or study.dagster_home).resolve()
     os.environ.update(DAGSTER_HOME=str(home), DELICIOUS_STUDY=str(study.folder))
     os.chdir(study.folder)

@@ -5,7 +5,7 @@ from delicious_assets.store.schema import BOOKMARK, MONTH, TAG, USER, Table, ins
 NEIGHBOURS = 40
 _FEW_ROWS = 8192
 _POSTED_AT = instant("posted_at", "When it was saved.")
-_POST = (USER, BOOKMARK, texts("tags", "All of the post's tags."), _POSTED_AT)
+_POST = (USER, BOOKMARK, texts("tags", "All of the post's tags.", shows="tag"), _POSTED_AT)
 
 TABLES = (
     Table(
@@ -27,7 +27,7 @@ TABLES = (
         "Every user, tag and bookmark, with the text that the explorer's search looks in.",
         (
             text("kind", "`user`, `tag` or `bookmark`."),
-            text("name", "As in `posts`."),
+            text("name", "As in `posts`.", shows="any_name"),
             integer("posts", "Its posts."),
             text("text", "Its name, or its title and address, in lower case and without accents."),
         ),
@@ -38,8 +38,8 @@ TABLES = (
         "Every bookmark's title and savers, stored by bookmark, so that a few are read without the rest.",
         (
             BOOKMARK,
-            text("title", "Its title, where a source has one.", is_nullable=True),
-            text("url", "Its address, where that differs from its id.", is_nullable=True),
+            text("title", "Its title, where a source has one.", is_nullable=True, shows="title"),
+            text("url", "Its address, where that differs from its id.", is_nullable=True, shows="title"),
             integer("users", "Users who saved it."),
         ),
         order="bookmark",
@@ -68,7 +68,7 @@ TABLES = (
         f"For each tag, the {NEIGHBOURS} tags that share most posts with it. Oversized posts are left out.",
         (
             TAG,
-            text("neighbour", "A tag that is used with it."),
+            text("neighbour", "A tag that is used with it.", shows="tag"),
             integer("posts", "The posts that hold both."),
             integer("neighbour_posts", "All posts of the neighbour."),
         ),

@@ -9,7 +9,7 @@ TABLES = (
         "activity_clusters",
         "The cluster of each user whose history spans at least `clusters.min_months`.",
         (
-            text("user_id", "The user."),
+            text("user_id", "The user.", shows="user"),
             integer(
                 "cluster", _CLUSTER.meaning + " 0 for an outlier, who is like too few others to be in one."
             ),

@@ -5,7 +5,7 @@ from delicious_assets.store.schema import BOOKMARK, TAG, USER, Table, code, inst
 _MAY_CHANGE = "New data may change the codes."
 _IN_ORDER = code("code", "From 0, in alphabetical order.")
 _POST = (
-    code("user_code", "As in `user_codes`."),
+    code("user_code", "As in `user_codes`.", shows="anything"),
     code("bookmark_code", "As in `bookmark_codes`."),
     instant("posted_at", "When it was saved."),
 )

@@ -13,7 +13,10 @@ from delicious_assets.store.schema import (
     texts,
 )
 
-_PAIR = (text("user_a", "The user whose id sorts first."), text("user_b", "The other user."))
+_PAIR = (
+    text("user_a", "The user whose id sorts first.", shows="user"),
+    text("user_b", "The other user.", shows="user"),
+)
 _RING = integer("ring", "The ring's number, from 1 for the one with the most posts in evidence.")
 _SCALES = "10 seconds, 1 minute, 10 minutes, 1 hour, month or month's end"
 
@@ -118,7 +121,7 @@ TABLES = (
         "Dense groups of flagged pairs, which may share members. A ring is evidence to review, not guilt.",
         (
             _RING,
-            texts("users", "Its members."),
+            texts("users", "Its members.", shows="members"),
             integer("size", "How many they are."),
             integer("flagged_pairs", "Flagged pairs among them."),
             number("median_jaccard", "The median mean_jaccard of those pairs."),
@@ -134,10 +137,15 @@ TABLES = (
             text("last_month", "The last of them."),
             instant("first_active_at", "The first post in evidence."),
             instant("last_active_at", "The last."),
-            text("first_mover", "The member who was most often strictly first in a wave.", is_nullable=True),
+            text(
+                "first_mover",
+                "The member who was most often strictly first in a wave.",
+                is_nullable=True,
+                shows="user",
+            ),
             integer("waves_led", "How often."),
-            texts("top_domains", "Up to three sites that most of the evidence links to."),
-            texts("top_tags", "Up to three tags that most of the evidence carries."),
+            texts("top_domains", "Up to three sites that most of the evidence links to.", shows="fragment"),
+            texts("top_tags", "Up to three tags that most of the evidence carries.", shows="tag"),
             number(
                 "other_savers",
                 "The median of savers outside the ring, over its shared bookmarks' posts.",
@@ -152,8 +160,8 @@ TABLES = (
             instant(
                 "following_since", "The earliest of those follows, where they are dated.", is_nullable=True
             ),
-            text("in_its_favour", "The measured facts that speak for it, in plain words."),
-            text("verdict", "What was seen and what speaks for it, in plain words."),
+            text("in_its_favour", "The measured facts that speak for it, in plain words.", shows="prose"),
+            text("verdict", "What was seen and what speaks for it, in plain words.", shows="prose"),
         ),
         key=("ring",),
         order="ring",
@@ -167,8 +175,8 @@ TABLES = (
             integer("wave", "The wave's number within the ring, from 1 for the earliest."),
             text("shared", "What the wave's posts have in common: 'bookmark' or 'tags'."),
             MONTH,
-            text("bookmark", "What was saved."),
-            text("user_id", "The member who saved it."),
+            text("bookmark", "What was saved.", shows="bookmark"),
+            text("user_id", "The member who saved it.", shows="user"),
             instant("posted_at", "When."),
             integer("place", "1 for the wave's first post. Posts at one instant share a place."),
             number("gap_seconds", "Since the wave's first post."),
@@ -194,7 +202,7 @@ TABLES = (
             ),
             number("max_jaccard", "The highest among them (the paper: 0.04).", is_nullable=True),
             flag("is_complete", "Whether no limit was reached. If one was, those two are lower bounds."),
-            text("verdict", "The result in plain words."),
+            text("verdict", "The result in plain words.", shows="prose"),
         ),
     ),
 )

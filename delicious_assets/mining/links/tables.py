@@ -75,8 +75,12 @@ TABLES = (
         "The labelled pairs of the protocol of Chen et al. (2008), and the fold in which each is tested.",
         (
             integer("fold", "The fold, from 1."),
-            text("user_a", "The user whose id sorts first or, where follows are one-way, the fan."),
-            text("user_b", "The other user."),
+            text(
+                "user_a",
+                "The user whose id sorts first or, where follows are one-way, the fan.",
+                shows="user",
+            ),
+            text("user_b", "The other user.", shows="user"),
             flag("is_tie", "Whether each follows the other or, where follows are one-way, the fan does."),
         ),
         key=("fold", "user_a", "user_b"),
@@ -86,15 +90,21 @@ TABLES = (
         "predicted_links",
         "Each user's likeliest new ties, among people whom they do not yet follow, with the reasons.",
         (
-            text("user_id", "The user."),
-            text("candidate_id", "The user suggested to them."),
+            text("user_id", "The user.", shows="user"),
+            text("candidate_id", "The user suggested to them.", shows="user"),
             number("score", "The model's score. It orders one user's candidates and is no probability."),
             integer("rank", "1 for the user's best candidate."),
             _EVIDENCE,
             _MODEL,
-            texts("shared_friends", "Up to three users tied to both, those with fewest ties first."),
-            texts("shared_bookmarks", "Up to three bookmarks that both saved, rarest first."),
-            texts("shared_tags", "Up to three tags that both used, rarest first."),
+            texts(
+                "shared_friends",
+                "Up to three users tied to both, those with fewest ties first.",
+                shows="user",
+            ),
+            texts(
+                "shared_bookmarks", "Up to three bookmarks that both saved, rarest first.", shows="bookmark"
+            ),
+            texts("shared_tags", "Up to three tags that both used, rarest first.", shows="tag"),
         ),
         key=("user_id", "candidate_id"),
         order="user_id, rank",

@@ -9,12 +9,14 @@ TABLES = (
         "For each user, bookmarks that they have not saved and at least two others have.",
         (
             USER,
-            text("bookmark", "What is suggested."),
-            text("title", "Its title, where a source has one.", is_nullable=True),
+            text("bookmark", "What is suggested.", shows="bookmark"),
+            text("title", "Its title, where a source has one.", is_nullable=True, shows="title"),
             number("score", "Its chance of being saved, relative to all of this user's candidates."),
             integer("rank", "1 for the best."),
             text(
-                "reason", "Which of the user's bookmarks it goes with, who saved it, and the tags that fit."
+                "reason",
+                "Which of the user's bookmarks it goes with, who saved it, and the tags that fit.",
+                shows="prose",
             ),
         ),
         key=("user_id", "bookmark"),

@@ -10,11 +10,11 @@ TABLES = (
         (
             USER,
             flag("is_flagged", "Whether it has a sign of spam. False for a flood that looks like an import."),
-            text("reason", "What was seen, in plain words."),
+            text("reason", "What was seen, in plain words.", shows="prose"),
             texts("signs", "Of `rate`, `regularity`, `one_site`, `copied_tags` and `stuffed_tags`."),
             integer("posts", "All its posts."),
             integer("flood_posts", "Those of them in a flood."),
-            text("site", "The site that it pushes.", is_nullable=True),
+            text("site", "The site that it pushes.", is_nullable=True, shows="fragment"),
             instant("last_active_at", "Its latest post."),
         ),
         key=("user_id",),

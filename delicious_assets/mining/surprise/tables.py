@@ -59,8 +59,8 @@ TABLES = (
         "The most saved of the bookmarks that the most surprising users saved early.",
         (
             USER,
-            text("bookmark", "The bookmark."),
-            text("title", "Its title, where a source has one.", is_nullable=True),
+            text("bookmark", "The bookmark.", shows="bookmark"),
+            text("title", "Its title, where a source has one.", is_nullable=True, shows="title"),
             integer("place", "One more than the users who saved it strictly earlier."),
             integer("users", "Its savers in the end."),
             instant("posted_at", "When this user saved it."),

@@ -4,7 +4,7 @@ from delicious_assets.store.schema import Table, flag, integer, number, text
 
 _FEATURES = "'posts', 'early_adoptions' or 'tag_popularity'"
 _RANKED = (
-    text("user_id", "The user."),
+    text("user_id", "The user.", shows="user"),
     integer("fans", "Users who follow them."),
     integer("rank", "Their rank by fans."),
 )

@@ -9,7 +9,9 @@ TABLES = (
         (
             text("section", "The part of the report that gives the evidence."),
             integer("position", "The finding's place, from 1."),
-            text("sentence", "The finding in plain words, or why an analysis could not run."),
+            text(
+                "sentence", "The finding in plain words, or why an analysis could not run.", shows="anything"
+            ),
         ),
         key=("position",),
         order="position",

@@ -37,7 +37,7 @@ TABLES = (
             integer("posts", "The tag's posts."),
             integer("posts_used", "Those fitted and judged on: at most `tag_fit.max_posts`."),
             integer("trials", "Candidates tried for each model."),
-            text("verdict", "The result in words."),
+            text("verdict", "The result in words.", shows="prose"),
         ),
         key=("network",),
         order="posts DESC, network",

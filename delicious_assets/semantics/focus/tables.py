@@ -11,7 +11,7 @@ TABLES = (
         "The tags whose networks are studied.",
         (
             NETWORK,
-            text("tag", "The tag."),
+            text("tag", "The tag.", shows="tag"),
             integer(
                 "rank",
                 "Its place by posts, as `networks.ranks` counts them; equal ones in alphabetical order.",
@@ -29,8 +29,8 @@ TABLES = (
             integer(
                 "position", "Its place in time, from 1. An oversized post has that of the post before it."
             ),
-            text("focus", "The focus tag."),
-            texts("tags", "Its other tags."),
+            text("focus", "The focus tag.", shows="tag"),
+            texts("tags", "Its other tags.", shows="tag"),
             USER,
             BOOKMARK,
             _POSTED_AT,
@@ -56,7 +56,9 @@ TABLES = (
                 "`large_post`, `bulk_import` (one user's day), or `oversized_post` (not in the curve).",
             ),
             USER,
-            text("bookmark", "The post's bookmark; null for a bulk import.", is_nullable=True),
+            text(
+                "bookmark", "The post's bookmark; null for a bulk import.", is_nullable=True, shows="bookmark"
+            ),
             instant("posted_at", "When the step began."),
             integer("first_post", "The position at which it began."),
             integer("last_post", "The position at which it ended: its place on the curve's x axis."),

@@ -6,7 +6,9 @@ from delicious_assets.store.schema import Table, flag, integer, number, text
 
 figure = partial(number, is_nullable=True)
 
-NETWORK = text("network", "`tag:<tag>` if real, `walk:<scenario>` or `null:<scenario>` if simulated.")
+NETWORK = text(
+    "network", "`tag:<tag>` if real, `walk:<scenario>` or `null:<scenario>` if simulated.", shows="network"
+)
 MEASURE = text(
     "measure",
     "Distributions, with y a share: `post_length` (the focus included), `degree`, `strength`, `weight`, "
@@ -54,8 +56,8 @@ TABLES = (
         "The edges of every network. A scenario's network is that of its example run.",
         (
             NETWORK,
-            text("tag_a", "One end."),
-            text("tag_b", "The other end, which sorts after `tag_a`."),
+            text("tag_a", "One end.", shows="tag"),
+            text("tag_b", "The other end, which sorts after `tag_a`.", shows="tag"),
             integer("weight", "Posts that hold both."),
         ),
         key=("network", "tag_a", "tag_b"),
@@ -66,7 +68,7 @@ TABLES = (
         "The nodes of every network, with the measures of eqs. s1 to s6 of Cattuto et al. (2009).",
         (
             NETWORK,
-            text("node", "The tag, or the node of the substrate."),
+            text("node", "The tag, or the node of the substrate.", shows="tag"),
             integer("degree", "Its neighbours."),
             integer("strength", "The sum of its edges' weights."),
             number("clustering", "The share of pairs of its neighbours that are joined; 0 below degree 2."),

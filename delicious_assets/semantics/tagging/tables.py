@@ -6,7 +6,7 @@ from delicious_assets.store.schema import BOOKMARK, TAG, USER, Table, instant, i
 _POST = (
     USER,
     BOOKMARK,
-    texts("tags", "The post's tags, up to 30."),
+    texts("tags", "The post's tags, up to 30.", shows="tag"),
     instant("posted_at", "When it was saved."),
 )
 
@@ -22,7 +22,11 @@ TABLES = (
         "tag_cues",
         "The tags that most often come with each tag, site and word of an address.",
         (
-            text("cue", "'tag:', 'site:' or 'word:' and its text; or 'posts' or 'users', for all of them."),
+            text(
+                "cue",
+                "'tag:', 'site:' or 'word:' and its text; or 'posts' or 'users', for all of them.",
+                shows="fragment",
+            ),
             TAG,
             number("share", "The cue's posts, or users, that have the tag, over two more than all of them."),
         ),

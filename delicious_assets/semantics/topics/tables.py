@@ -4,7 +4,10 @@ from delicious_assets.semantics.measures.tables import NETWORK
 from delicious_assets.store.schema import LEIDEN, MONTH, TAG, Table, flag, integer, number, text, texts
 
 _TOPIC = integer("topic", "The topic, numbered from 1 by its tag assignments.")
-_ENDS = (text("tag_a", "One tag."), text("tag_b", "The other, which sorts after `tag_a`."))
+_ENDS = (
+    text("tag_a", "One tag.", shows="tag"),
+    text("tag_b", "The other, which sorts after `tag_a`.", shows="tag"),
+)
 
 TABLES = (
     Table(
@@ -18,7 +21,7 @@ TABLES = (
         "Each tag's most related tags: those that are used in the same company.",
         (
             TAG,
-            text("related_tag", "A related tag, with at least `topics.min_posts` posts."),
+            text("related_tag", "A related tag, with at least `topics.min_posts` posts.", shows="tag"),
             integer("rank", "Its place, from 1."),
             number(
                 "cosine",
@@ -44,10 +47,10 @@ TABLES = (
         "Leiden communities of the tags' co-occurrence network.",
         (
             _TOPIC,
-            text("name", "Its three most used tags."),
+            text("name", "Its three most used tags.", shows="prose"),
             integer("tags", "Its number of tags."),
             integer("assignments", "The sum of its tags' posts."),
-            texts("top_tags", "Its ten most used tags."),
+            texts("top_tags", "Its ten most used tags.", shows="tag"),
             number(
                 "modularity", "That of the whole division, the same in every row. Near 0, topics mean little."
             ),

@@ -3,8 +3,8 @@
 from delicious_assets.store.schema import Table, flag, integer, number, text
 
 _PAIR = (
-    text("tag", "The spelling that has most users."),
-    text("variant", "Another spelling."),
+    text("tag", "The spelling that has most users.", shows="tag"),
+    text("variant", "Another spelling.", shows="tag"),
     integer("users", "Users of the tag."),
     integer("variant_users", "Users of the variant."),
     number("similarity", "The cosine of the tags on the variant's bookmarks with those on the tag's."),
@@ -16,7 +16,7 @@ TABLES = (
     Table(
         "tag_variants",
         "Spellings of one tag that are also used alike. `delicious suggest --aliases` prints the setting.",
-        (*_PAIR, text("reason", "How they differ, and how alike their use is.")),
+        (*_PAIR, text("reason", "How they differ, and how alike their use is.", shows="prose")),
         key=("variant",),
         order=_ORDER,
     ),

@@ -105,7 +105,7 @@ class Crawl(Section):
 
 
 class CrawlSettings(Section):
-    sites: tuple[Crawl, ...] = ()
+    sites: tuple[Crawl, ...] = Field(default=(), repr=False)
     """The crawls, one `[[crawl.sites]]` entry for each server or feed. `delicious crawl` adds them."""
     contact: str | None = Field(default=None, pattern=r"^[!-~]([ -~]{0,198}[!-~])?$")
     """An email or web address at which a site's owner can reach you. It is sent in the User-Agent."""

@@ -1,0 +1,121 @@
+"""Edits the rows of Dagster's event log. Dagster's own API can delete a whole run, but not part of one."""
+
+import json
+import sqlite3
+from collections.abc import Collection, Iterable
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import dagster as dg
+import sqlalchemy as sa
+from dagster._core.storage.event_log import SqliteEventLogStorage
+from dagster._core.storage.event_log.schema import (
+    AssetCheckExecutionsTable,
+    AssetEventTagsTable,
+    AssetKeyTable,
+    SqlEventLogStorageTable,
+)
+
+_EVENTS, _CHECKS = SqlEventLogStorageTable.c, AssetCheckExecutionsTable.c
+_PREVIEW_CLASSES = ("TableMetadataEntryData", "MarkdownMetadataEntryData")
+_REMOVED = {"__class__": "TextMetadataEntryData", "text": "Removed, because posts were withdrawn."}
+_BUSY_SECONDS = 30
+
+
+def remove_previews(
+    instance: dg.DagsterInstance, assets: Collection[dg.AssetKey], *, except_run: str | None = None
+) -> None:
+    """Replace each preview, plot and list of offending rows in these assets' events with a short note."""
+    storage: Any = instance.event_log_storage
+    keys = [asset.to_string() for asset in assets]
+    is_check = _EVENTS.dagster_event_type == dg.DagsterEventType.ASSET_CHECK_EVALUATION.value
+    is_event = (_EVENTS.asset_key.in_(keys) | is_check) & (_EVENTS.run_id != (except_run or "-"))
+    with storage.index_connection() as index:
+        query = sa.select(_EVENTS.run_id).distinct().where(is_event & _has_preview(_EVENTS.event))
+        runs = index.execute(query).scalars().all()
+    # SQLite keeps a second copy of each run's events. They go first, since the index tells which runs remain.
+    for run in runs:
+        for file in run_databases(instance, [run]):
+            with storage.run_connection(run) as connection:
+                _blank_previews(connection, _EVENTS.event, is_event, assets)
+            vacuum([file])
+    latest = AssetKeyTable.c
+    with storage.index_connection() as index:
+        _blank_previews(index, _EVENTS.event, is_event, assets)
+        for column, key in ((latest.last_materialization, latest), (_CHECKS.evaluation_event, _CHECKS)):
+            is_kept = column.contains(except_run) if except_run else sa.false()
+            _blank_previews(index, column, key.asset_key.in_(keys) & ~is_kept, assets)
+    vacuum(run_databases(instance, ["index"]))
+
+
+def delete_old_events(instance: dg.DagsterInstance) -> None:
+    """Delete the events and check results of deleted runs, except the latest of each table, month and check.
+
+    Without those, whatever no later run touched would look as if it had never been built or checked.
+    """
+    storage: Any = instance.event_log_storage
+    with storage.index_connection() as index:
+        logged = set(index.execute(sa.select(_EVENTS.run_id).distinct()).scalars())
+    # Read after the events, so that a run which starts meanwhile is not taken for a deleted one.
+    deleted = list(logged - set(instance.get_run_ids()))
+    is_built = _EVENTS.dagster_event_type == dg.DagsterEventType.ASSET_MATERIALIZATION.value
+    latest_builds = (
+        sa.select(sa.func.max(_EVENTS.id)).where(is_built).group_by(_EVENTS.asset_key, _EVENTS.partition)
+    )
+    latest_checks = (
+        sa.select(sa.func.max(_CHECKS.id))
+        .where(_CHECKS.evaluation_event.is_not(None))
+        .group_by(_CHECKS.asset_key, _CHECKS.check_name, _CHECKS.partition)
+    )
+    is_old = _EVENTS.run_id.in_(deleted) & _EVENTS.id.not_in(latest_builds)
+    has_no_run = _CHECKS.run_id.not_in(instance.get_run_ids())
+    with storage.index_connection() as index:
+        old_events = sa.select(_EVENTS.id).where(is_old)
+        index.execute(AssetEventTagsTable.delete().where(AssetEventTagsTable.c.event_id.in_(old_events)))
+        index.execute(SqlEventLogStorageTable.delete().where(is_old))
+        index.execute(AssetCheckExecutionsTable.delete().where(has_no_run & _CHECKS.id.not_in(latest_checks)))
+
+
+def run_databases(instance: dg.DagsterInstance, runs: Iterable[str]) -> list[Path]:
+    """Return the SQLite files that hold these runs' events. Postgres has none."""
+    storage = instance.event_log_storage
+    if not isinstance(storage, SqliteEventLogStorage):
+        return []
+    return [file for run in runs if (file := Path(storage.path_for_shard(run))).exists()]
+
+
+def vacuum(databases: Iterable[Path]) -> None:
+    """Rewrite SQLite databases, since deleted rows stay in their free pages and write-ahead logs."""
+    execute_on_each(databases, "VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def execute_on_each(databases: Iterable[Path], statements: str) -> None:
+    """Run some SQL statements on each of several SQLite databases."""
+    for database in list(databases):
+        with closing(sqlite3.connect(database, timeout=_BUSY_SECONDS)) as connection:
+            connection.executescript(statements)
+
+
+def _has_preview(column: sa.Column[Any]) -> sa.ColumnElement[bool]:
+    return sa.or_(*(column.contains(f'"{name}"') for name in _PREVIEW_CLASSES))
+
+
+def _blank_previews(
+    connection: sa.Connection,
+    column: sa.Column[Any],
+    condition: sa.ColumnElement[bool],
+    assets: Collection[dg.AssetKey],
+) -> None:
+    """Rewrite the events, stored as JSON in `column`, that have a preview and are about one of the assets."""
+    table, paths = column.table, [json.dumps(asset.path) for asset in assets]
+    for row, text in connection.execute(
+        sa.select(table.c.id, column).where(condition & _has_preview(column))
+    ).all():
+        if any(f'"path": {path}' in text for path in paths):
+            event = json.loads(text, object_hook=_without_preview)
+            connection.execute(table.update().where(table.c.id == row).values({column: json.dumps(event)}))
+
+
+def _without_preview(value: dict[str, Any]) -> dict[str, Any]:
+    return _REMOVED if value.get("__class__") in _PREVIEW_CLASSES else value
