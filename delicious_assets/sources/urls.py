@@ -4,8 +4,9 @@ Plain addresses are rewritten in SQL as the rows go by. The others are parsed, o
 """
 
 import re
+import unicodedata
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 import polars as pl
 
@@ -18,14 +19,37 @@ _TRACKER = (
     r"|mc_[ce]id|igsh(?:id)?|mibextid|mkt_tok|_hs(?:enc|mi)|_g[al]|vero_(?:id|conv)|oly_(?:anon|enc)_id"
     r"|ref_src|srsltid|li_fat_id|__twitter_impression|wt\.mc_id)"
 )
+_HOST_ALIASES = {
+    "m.youtube.com": "youtube.com",
+    **dict.fromkeys(["x.com", "mobile.x.com", "mobile.twitter.com", "m.twitter.com"], "twitter.com"),
+}
+_YOUTUBE_SHORT_HOST = "youtu.be"
+# A site's share button adds these parameters. On other sites, the same names may choose the page.
+_SHARE_TOKENS = {
+    **dict.fromkeys(["youtube.com", "music.youtube.com", _YOUTUBE_SHORT_HOST], "si|feature"),
+    "open.spotify.com": "si",
+    "twitter.com": "s|t",
+}
+_DEFAULT_PORTS = {"http": 80, "https": 443}
+_ESCAPES_OR_UNSAFE = re.compile(r'(?:%[0-9A-Fa-f]{2}|[^!-~]|["<>])+')
+_STRAY_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
+
+# The patterns below are for SQL. This one lists printable ASCII, without `"#%&./<>?`.
+_PLAIN = r"!$\x27-\-0-;=@-~"
+_KEPT_ESCAPE = "%(?:2[0-9ABCF]|3[A-F]|40|5[B-E]|60|7[BCD])"
 _START = r"https?://[a-z0-9-]+(?:\.[a-z0-9-]+)+"
 _TRACKED_END = rf"[?&]{_TRACKER}=[^&#?]*(?:&{_TRACKER}=[^&#?]*)*$"
 _ODD = rf"[?&]{_TRACKER}(?:[=&#]|$)|[?&#]$|[?&][&#]|/[?#]"
-_DEFAULT_PORTS = {"http": 80, "https": 443}
+_HAS_SITE_RULE = r"^https?://(?:www\.)*(?:{})".format(
+    "|".join(
+        [rf"{re.escape(host)}(?:[/?#]|$)" for host in [*_HOST_ALIASES, _YOUTUBE_SHORT_HOST]]
+        + [rf"{re.escape(host)}.*[?&](?:{names})(?:[=&#]|$)" for host, names in _SHARE_TOKENS.items()]
+    )
+)
 
 
 def merged(address: str) -> str:
-    """The bookmark that an address stands for. Anything but a web address is left as it is."""
+    """Return the bookmark that an address stands for. Anything but a web address is left as it is."""
     from w3lib.url import url_query_cleaner
 
     try:
@@ -35,29 +59,100 @@ def merged(address: str) -> str:
         return address
     if parts.scheme not in _DEFAULT_PORTS or not host:
         return address
-    host = f"[{host}]" if ":" in host else re.sub(r"^(www\.)+(?=[^.]+\.)", "", host)
+    host = f"[{host}]" if ":" in host else re.sub(r"^(www\.)+(?=[^.]+\.)", "", _ascii_host(host))
     if port not in (None, _DEFAULT_PORTS[parts.scheme]):
         host += f":{port}"
+    host = _HOST_ALIASES.get(host, host)
     login, at, _ = parts.netloc.rpartition("@")
-    path = re.sub(r"(?<!/)/$", "", parts.path)
-    trackers = re.findall(rf"(?:^|&)({_TRACKER})(?=[=&]|$)", parts.query)
-    whole = f"https://{login}{at}{host}{path}?{parts.query}#{parts.fragment}"
+    path, query, fragment = map(_normalize_escapes, (parts.path, parts.query, parts.fragment))
+    path = re.sub(r"(?<!/)/$", "", _remove_dot_segments(path))
+    if host == _YOUTUBE_SHORT_HOST and re.fullmatch(r"/[A-Za-z0-9_-]+", path):
+        host, path, query = "youtube.com", "/watch", f"v={path[1:]}&{query}"
+    unwanted = f"{_TRACKER}|{_SHARE_TOKENS[host]}" if host in _SHARE_TOKENS else _TRACKER
+    trackers = re.findall(rf"(?:^|&)({unwanted})(?=[=&]|$)", query)
+    whole = f"https://{login}{at}{host}{path}?{query}#{fragment}"
     return url_query_cleaner(whole, trackers, remove=True, unique=False, keep_fragments=True)
+
+
+def _ascii_host(host: str) -> str:
+    """Spell a host in punycode, as browsers do (UTS 46), so that a look-alike cannot pass for another."""
+    if host.isascii() and "%" not in host:
+        return host
+    import idna
+
+    # `idna.encode` refuses hosts that browsers open, and Python's own codec takes faß.de for fass.de.
+    try:
+        labels = idna.uts46_remap(unquote(host, errors="strict"), std3_rules=False).split(".")
+    except UnicodeError:
+        return host
+    encoded = ".".join(one if one.isascii() else f"xn--{one.encode('punycode').decode()}" for one in labels)
+    return encoded if re.fullmatch(r"[a-z0-9._-]+", encoded) else host
+
+
+def _normalize_escapes(component: str) -> str:
+    """Write the letters and digits of any script, and `-._~`, as they are, and other escapes in upper case.
+
+    A delimiter and its escape, such as `/` and `%2F`, stay different (RFC 3986, section 6.2.2).
+    """
+
+    def normalize(run: re.Match[str]) -> str:
+        text = unquote(run[0], errors="surrogateescape")
+        return "".join(
+            char
+            if char in "-._~" or unicodedata.category(char)[0] in "LMN"
+            else quote(char, safe="", errors="surrogateescape")
+            for char in text
+        )
+
+    # Decoding after a stray percent sign could make a new escape: `%%34%31` is not `%41`.
+    if _STRAY_PERCENT.search(component):
+        return component
+    try:
+        return _ESCAPES_OR_UNSAFE.sub(normalize, component)
+    except UnicodeEncodeError:
+        return component
+
+
+def _remove_dot_segments(path: str) -> str:
+    """Resolve `.` and `..` (RFC 3986, section 5.2.4). Unlike `posixpath.normpath`, this keeps `//`."""
+    if "/." not in path:
+        return path
+    kept: list[str] = []
+    for segment in path.split("/")[1:]:
+        if segment == "..":
+            del kept[-1:]
+        elif segment != ".":
+            kept.append(segment)
+    if path.endswith(("/.", "/..")):
+        kept.append("")
+    return "/" + "/".join(kept)
 
 
 def merged_if_plain(address: str) -> str:
     """`merged` as SQL, or null where it takes `completed`."""
     untracked = f"regexp_replace({address}, '{_TRACKED_END}', '')"
+    ending = rf"(?:\?{_plain_character('./&')}*|#{_plain_character('./#')}*)"
     return f"""CASE
         WHEN unicode({address}) NOT IN (72, 104) THEN {address}
-        WHEN regexp_full_match({address}, '{_START}(?:/[^?#\\s]*)?') THEN {_respelt(address)}
+        WHEN regexp_matches({address}, '{_HAS_SITE_RULE}') THEN NULL
+        WHEN regexp_full_match({address}, '{_START}{_plain_path("&")}') THEN {_respelt(address)}
         WHEN lower(left({address}, 4)) <> 'http' THEN {address}
-        WHEN regexp_full_match({address}, '{_START}(?:/[^?#&\\s]*)?(?:\\?[^?#\\s]*|#[^?&\\s]*)')
+        WHEN regexp_full_match({address}, '{_START}{_plain_path()}{ending}')
             THEN list_transform([{untracked}], lambda u:
                 CASE WHEN NOT regexp_matches(u, '{_ODD}')
                 THEN {_respelt("u", "NOT regexp_matches(u, '[?#]')")} END
             )[1]
         END"""
+
+
+def _plain_character(also: str) -> str:
+    """Return a pattern for a character or an escape that `merged` leaves as it is."""
+    return f"(?:[{_PLAIN}{also}]|{_KEPT_ESCAPE})"
+
+
+def _plain_path(also: str = "") -> str:
+    """Return a pattern for a path of plain characters in which no segment starts with a dot."""
+    return f"(?:/(?:{_plain_character(also)}{_plain_character(f'.{also}')}*)?)*"
 
 
 def completed(rows: Query, folder: Path) -> Query:
