@@ -213,7 +213,10 @@ class Mastodon(Server):
             case ["v1", "accounts", id] if id in names:
                 return self.shown(names[id])
             case ["v1", "statuses"]:
-                return [self._status(s) for s in self.posts if s and s["id"] in request.lists["id[]"]]
+                found = [self._status(s) for s in self.posts if s and s["id"] in request.lists["id[]"]]
+                return [s for s in found if not s["account"].get("limited")]
+            case ["v1", "statuses", id]:
+                return next((self._status(s) for s in self.posts if s and s["id"] == id), None)
             case ["v1", "accounts", id, "statuses"] if id in names:
                 return self._timeline(request, lambda s: s["account"]["id"] == id)
             case ["v1", "accounts", id, "following"] if id in names:

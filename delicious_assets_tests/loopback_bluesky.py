@@ -1,7 +1,8 @@
 """Bluesky on loopback: a directory, a data server and an AppView in one, and a Jetstream.
 
 The Jetstream follows pkg/server of bluesky-social/jetstream: a cursor is a `time_us`, replay begins at it
-or 36 hours back, and account and identity events pass any filter of collections.
+or `hours_kept` back, and account and identity events pass any filter of collections. The network is never
+silent, so a stranger's event stands at each end of a replay.
 """
 
 import json
@@ -55,6 +56,7 @@ class Bluesky(Server):
         super().__init__(clock)
         self.people, self.events, self.has_app_view = {}, [], True
         self.cursors, self.drop_after, self.stream_status = [], None, None
+        self.hours_kept, self.stall_at = 36, None
         self._stream = serve(self._replay, "127.0.0.1", 0, process_request=self._refuse, close_timeout=0.1)
         self.stream = f"ws://127.0.0.1:{self._stream.socket.getsockname()[1]}"
 
@@ -173,7 +175,7 @@ class Bluesky(Server):
     def _replay(self, connection):
         query, now = parse_qs(urlsplit(connection.request.path).query), round(self.clock.now() * 1e6)
         self.cursors.append(int(query["cursor"][0]))
-        start = max(self.cursors[-1], now - 36 * 3600 * 10**6)
+        start = max(self.cursors[-1], now - self.hours_kept * 3600 * 10**6)
         wanted = [None, *query["wantedCollections"]]
         live = {"did": did("stranger"), "time_us": now + 1, "kind": "identity", "identity": {}}
         events = [
@@ -181,6 +183,9 @@ class Bluesky(Server):
             for e in self.events
             if e["time_us"] >= start and e.get("commit", {}).get("collection") in wanted
         ]
+        events = [live | {"time_us": start}, *events, live][: self.drop_after]
         with suppress(ConnectionClosed):
-            for event in [*events, live][: self.drop_after]:
-                connection.send(json.dumps(event))
+            for event in events:
+                if self.stall_at and event["time_us"] > self.stall_at * 1e6:
+                    connection.recv()
+                connection.send(event.get("text") or json.dumps(event))

@@ -9,13 +9,13 @@ import httpx
 from delicious_assets.sources.sites.failures import Refusal, TransientError
 
 # Pinboard's and linkding's.
-_KEY_IN_PATH = re.compile(r"(?<=/secret:)[^/]+|(?<=/feeds/)\w{20,}")
+KEY_IN_PATH = re.compile(r"(?<=/secret:)[^/]+|(?<=/feeds/)\w{20,}")
 _NAT64 = ip_network("64:ff9b::/96")
 
 
 def place(url: httpx.URL) -> str:
     """An address for messages: without its query or a key in its path, which open private posts."""
-    return url.netloc.decode() + _KEY_IN_PATH.sub("***", url.path)
+    return url.netloc.decode() + KEY_IN_PATH.sub("***", url.path)
 
 
 def is_same_server(a: httpx.URL, b: httpx.URL) -> bool:

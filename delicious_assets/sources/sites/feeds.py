@@ -21,6 +21,7 @@ from delicious_assets.sources.sites.client import Reply
 from delicious_assets.sources.sites.clock import utc
 from delicious_assets.sources.sites.failures import Failure, Refusal
 from delicious_assets.sources.sites.pace import Rate
+from delicious_assets.sources.sites.redaction import PostRedactor, possible_keys
 from delicious_assets.sources.sites.visit import Reading, Visit
 
 _RATE = Rate(1, 1)
@@ -49,6 +50,11 @@ def _read(url: str, visit: Visit) -> Reading:
     if "owner" not in cursor:
         # Format 1 named a feed without its query, and its user stays one user.
         cursor |= {"owner": _owner(address, is_new=not cursor["newest"]), "conditions": {}}
+    if possible_keys(url) and not cursor.get("is_redacted"):
+        # Up to version 0.2, posts could be stored with the key.
+        visit.journal.rewrite_posts(PostRedactor(url))
+        cursor["is_redacted"] = True
+        visit.journal.save([], {"feed": cursor})
     if _LINKDING.fullmatch(address.path):
         address = address.copy_set_param("limit", "")  # Or it stops at 100 entries.
     reply = visit.client.get(str(address), rates=(_RATE,), headers=cursor["conditions"])
@@ -136,6 +142,8 @@ def _page(reply: Reply, url: str, owner: str, visit: Visit) -> _Page:
         replace(post, user=post.user or owner, bookmark=_absolute(post.bookmark, reply), time=utc(post.time))
         for post in feed.posts_in(channel, address=url)
     ]
+    redacted = PostRedactor(url)
+    posts = [Post(**redacted(vars(post))) for post in posts]
     is_shaarli = channel.findtext("{*}generator") == "Shaarli"
     if (linkding and title) or (is_shaarli and reply.url.params.get("nb") == "all"):
         return _Page(posts, is_whole=True)

@@ -7,15 +7,15 @@ or neither. The database is hidden; only the batches published from it appear as
 import json
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal
 
 from delicious_assets.sources.post import Post
 from delicious_assets.sources.sites import batches
 from delicious_assets.sources.sites.erased import Erased
-from delicious_assets.sources.sites.rows import Follow, stored
+from delicious_assets.sources.sites.rows import Follow, is_status, stored
 
 Kind = Literal["posts", "follows"]
 
@@ -26,6 +26,7 @@ _SCHEMA = """
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = NORMAL;
     PRAGMA secure_delete = ON;
+    PRAGMA recursive_triggers = ON;
     CREATE TABLE IF NOT EXISTS cursors (key TEXT PRIMARY KEY, value TEXT NOT NULL);
     CREATE TABLE IF NOT EXISTS rows (
         id INTEGER PRIMARY KEY, digest BLOB UNIQUE, kind TEXT, user TEXT, other TEXT, key TEXT, line BLOB,
@@ -38,6 +39,8 @@ _SCHEMA = """
         user TEXT PRIMARY KEY, handle TEXT, fans INTEGER, has_whole_list INTEGER, state TEXT);
     CREATE TABLE IF NOT EXISTS stale (batch TEXT PRIMARY KEY);
     CREATE TRIGGER IF NOT EXISTS outdate AFTER DELETE ON rows WHEN old.batch IS NOT NULL
+        BEGIN INSERT OR IGNORE INTO stale VALUES (old.batch); END;
+    CREATE TRIGGER IF NOT EXISTS outdate_changed AFTER UPDATE OF line ON rows WHEN old.batch IS NOT NULL
         BEGIN INSERT OR IGNORE INTO stale VALUES (old.batch); END;
 """
 
@@ -72,6 +75,22 @@ class Journal:
             "SELECT key FROM rows WHERE key NOT NULL AND seen_at <= ? ORDER BY seen_at, id", by
         )
 
+    def post_with_key(self, key: str) -> tuple[str, str | None, str] | None:
+        """Return a post's user, the author whom it reposts, and its time."""
+        found = self._database.execute("SELECT user, other, line FROM rows WHERE key = ?", [key]).fetchone()
+        return (found[0], found[1], json.loads(found[2])["time"]) if found else None
+
+    def mark_seen(self, key: str) -> None:
+        """Keep a row as it is, and count it as seen on this visit."""
+        self._database.execute("UPDATE rows SET seen_at = ? WHERE key = ?", [self.stamp, key])
+
+    def rewrite_posts(self, change: Callable[[dict[str, Any]], dict[str, Any]]) -> None:
+        """Pass the fields of every stored post through `change`, and keep the result in its place."""
+        posts = self._database.execute("SELECT id, line FROM rows WHERE kind = 'posts'")
+        changed = [(id, new) for id, line in posts if (new := change(json.loads(line))) != json.loads(line)]
+        update = "UPDATE OR REPLACE rows SET digest = :digest, user = :user, line = :line WHERE id = :id"
+        self._database.executemany(update, [stored(fields) | {"id": id} for id, fields in changed])
+
     def activity(self) -> Counter[str]:
         """Each user's posts."""
         query = "SELECT user, count(*) FROM rows WHERE kind = 'posts' GROUP BY user"
@@ -105,6 +124,9 @@ class Journal:
                     values = "NULL, :digest, :kind, :user, :other, :key, :line, :at, NULL"
                     database.execute(f"INSERT INTO rows VALUES ({values})", row)
                     self.counts[row["kind"]] += 1
+                elif isinstance(given, Post) and is_status(given.bookmark):
+                    respell = "UPDATE rows SET line = :line WHERE digest = :digest AND line <> :line"
+                    database.execute(respell, row)
             for key, value in {**cursors, "stamp": self.stamp}.items():
                 if value is None:
                     database.execute("DELETE FROM cursors WHERE key = ?", [key])
@@ -164,10 +186,25 @@ class Journal:
         return [row[0] for row in self._database.execute(query, values)]
 
 
+def _restrict_to_owner(journal: Path) -> None:
+    """Create the journal with mode 600, or reduce it to that: a feed's cursor may hold the feed's key.
+
+    SQLite gives its write-ahead log the mode of the database, but a killed crawl may have left an older log.
+    """
+    journal.touch(0o600)
+    for path in journal.parent.glob(f"{journal.name}*"):
+        if path.stat().st_mode & 0o077:
+            # Some file systems have no modes.
+            with suppress(PermissionError):
+                path.chmod(0o600)
+
+
 @contextmanager
 def open_journal(folder: Path, now: float = 0) -> Iterator[Journal]:
     """The journal of the crawl in `folder`. What it holds is published on the way in and on the way out."""
-    with closing(sqlite3.connect(folder / ".journal.sqlite")) as database:
+    path = folder / ".journal.sqlite"
+    _restrict_to_owner(path)
+    with closing(sqlite3.connect(path)) as database:
         database.executescript(_SCHEMA)
         erased = Erased(folder.parent)
         batches.adopt(database, folder, erased)

@@ -10,6 +10,7 @@ import polars as pl
 
 from delicious_assets.sources import post
 from delicious_assets.sources.post import Post
+from delicious_assets.sources.records import MESSAGE
 
 SCHEMAS = {
     "posts": post.SCHEMA,
@@ -41,6 +42,9 @@ def stored(fields: Mapping[str, Any]) -> dict[str, Any]:
     shown = {name: fields.get(name) for name in SCHEMAS[kind]}
     # Not the title: a page that was renamed has not been saved again.
     same = {name: sorted(v) if isinstance(v, list) else v for name, v in shown.items() if name != "title"}
+    if is_status(same.get("bookmark")):
+        # Up to version 0.2, a status was stored under its bare address, and it is still the same post.
+        same["bookmark"] = fields["bookmark"].removeprefix(MESSAGE)
     return {
         "digest": sha256(json.dumps(same).encode()).digest()[:16],
         "kind": kind,
@@ -49,6 +53,11 @@ def stored(fields: Mapping[str, Any]) -> dict[str, Any]:
         "key": _whole(fields.get("key")),
         "line": json.dumps(shown, ensure_ascii=False).encode(errors="replace"),
     }
+
+
+def is_status(bookmark: object) -> bool:
+    """Tell whether a bookmark is a message whose id is a web address, as a fediverse status's is."""
+    return isinstance(bookmark, str) and bookmark.startswith(f"{MESSAGE}http")
 
 
 def count_of(stated: object) -> int | None:

@@ -12,10 +12,11 @@ from delicious_assets.sources.sites.client import open_client
 from delicious_assets.sources.sites.clock import Clock
 from delicious_assets.sources.sites.failures import CutShort
 from delicious_assets.sources.sites.journal import open_journal
+from delicious_assets.sources.sites.mastodon.bare_addresses import convert_to_messages
 from delicious_assets.sources.sites.pace import Pace
+from delicious_assets.sources.sites.redaction import redact
 from delicious_assets.sources.sites.robots import Robots
 from delicious_assets.sources.sites.settings import Crawl, CrawlSettings
-from delicious_assets.sources.sites.tokens import without_token
 from delicious_assets.sources.sites.visit import Reading, Visit, explained
 
 _SITES: dict[str, Callable[[Visit], list[Reading]]] = {
@@ -41,10 +42,17 @@ def run_crawl(crawl: Crawl, settings: CrawlSettings, folder: Path, clock: Clock)
     except Exception as error:
         # It must not stop the study or the other crawls.
         problems.append(explained(error, crawl))
+    if visit and crawl.site == "mastodon":
+        try:
+            convert_to_messages(folder.parent)
+        except Exception as error:
+            problems.append(explained(error, crawl))
 
     notes = visit.notes if visit else []
     if visit and visit.unusable:
         notes.append(f"posts left out for want of a user, an address or a plausible time: {visit.unusable:,}")
+    if visit and visit.unreadable:
+        notes.append(f"records left out because they cannot be read: {len(visit.unreadable):,}")
     return {
         "crawl": crawl.name,
         "site": crawl.site,
@@ -72,6 +80,6 @@ def _read(visit: Visit) -> None:
 
 
 def _sentence(parts: list[str], crawl: Crawl) -> str | None:
-    text = without_token("; ".join(dict.fromkeys(parts)), crawl)
+    text = redact("; ".join(dict.fromkeys(parts)), crawl)
     # Parts of it are the site's words, and it is printed on terminals.
     return "".join(c if c.isprintable() else " " for c in text[:2000]) or None

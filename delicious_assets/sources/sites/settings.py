@@ -124,7 +124,7 @@ class CrawlSettings(Section):
     hops: int = Field(default=0, ge=0, le=5)
     """How far to widen a Bluesky crawl from its accounts: 1 adds those whom they follow, 2 theirs too."""
     replay_hours: float = Field(default=REPLAY_HOURS, ge=0, le=REPLAY_HOURS)
-    """How far back the first crawl of Bluesky hashtags begins."""
+    """How far back the first crawl of each Bluesky hashtag begins."""
 
     @field_validator("sites")
     @classmethod

@@ -12,9 +12,9 @@ from delicious_assets.sources.sites.client import Client
 from delicious_assets.sources.sites.clock import Clock, utc
 from delicious_assets.sources.sites.failures import Failure, Refusal
 from delicious_assets.sources.sites.journal import Journal
+from delicious_assets.sources.sites.redaction import redact
 from delicious_assets.sources.sites.rows import Follow
 from delicious_assets.sources.sites.settings import Crawl, CrawlSettings
-from delicious_assets.sources.sites.tokens import without_token
 
 # Reads one target, and yields after each page so that the targets can take turns with the budget.
 Reading: TypeAlias = Iterator[None]
@@ -31,6 +31,8 @@ class Visit:
     """What kept the crawl from being complete."""
     problems: list[str] = field(default_factory=list)
     unusable: int = 0
+    unreadable: set[str] = field(default_factory=set)
+    """The ids of the records that could not be read. A stream may send one twice."""
 
     @property
     def due_by(self) -> float:
@@ -86,4 +88,4 @@ def explained(error: Exception, crawl: Crawl) -> str:
     """A site can answer anything at all, so any error may be its doing."""
     if isinstance(error, Failure | InputError | OSError):
         return str(error)
-    return f"unexpected reply ({type(error).__name__}: {without_token(str(error), crawl)[:200]})"
+    return f"unexpected reply ({type(error).__name__}: {redact(str(error), crawl)[:200]})"

@@ -1,6 +1,8 @@
 """One address is one bookmark, and two pages are never one."""
 
+import json
 from itertools import product
+from urllib.parse import quote
 
 import polars as pl
 import pytest
@@ -9,6 +11,8 @@ from hypothesis import strategies as st
 
 from delicious_assets.engine import sql
 from delicious_assets.sources.urls import merged, merged_if_plain
+from delicious_assets_tests.browsing import Visitor, links
+from delicious_assets_tests.studies import delicious, new_study, posts_csv, run
 
 SAME = [
     *["http://a.org/p?id=1", "HTTPS://WWW.A.org:443/p/?id=1", "http://www.a.org:80/p?id=1&fbclid=x#"],
@@ -145,3 +149,20 @@ def test_both_paths_agree_on_generated_addresses_and_merging_twice_changes_nothi
     fast = fast_path(addresses)
     assert fast == {address: merged(address) for address in fast}
     assert all(merged(once) == once for once in map(merged, addresses))
+
+
+@pytest.mark.slow
+def test_the_search_and_the_bookmark_command_find_a_page_by_another_spelling(tmp_path):
+    spellings = {
+        "https://a.org/K%C3%B6ln": "http://a.org/x/../K%c3%b6ln",
+        "https://youtu.be/aB-_1?si=x": "https://m.youtube.com/watch?v=aB-_1",
+        "https://bücher.example": "https://xn--bcher-kva.example/",
+        "https://twitter.com/a/status/1": "https://x.com/a/status/1?s=20",
+    }
+    posts = [("ann", written, ["a"], "2008-01-10") for written in spellings]
+    study = new_study(tmp_path / "study", {"posts.csv": posts_csv(posts)})
+    run(study.folder, "--only", "search_index")
+    for written, typed in spellings.items():
+        assert len(links(Visitor(study).page(f"/search?q={quote(typed, safe='')}"), "bookmarks")) == 1
+        found = json.loads(delicious("bookmark", typed, "--study", study.folder, "--json").stdout)
+        assert (found["popularity"][0]["url"] or merged(typed)) == written

@@ -10,8 +10,10 @@ from delicious_assets.sources.sites.addresses import require_public
 from delicious_assets.sources.sites.bluesky import jetstream
 from delicious_assets.sources.sites.bluesky.records import row_of
 from delicious_assets.sources.sites.failures import Refusal
+from delicious_assets.sources.sites.journal import open_journal
 from delicious_assets_tests.loopback import SECRET, Server, bookmarks, files_with, saved, urls
 from delicious_assets_tests.loopback_bluesky import (
+    CID,
     FOLLOW,
     FOR_MEMBERS,
     POST,
@@ -258,8 +260,11 @@ def test_records_that_break_their_lexicon_stop_neither_an_account_nor_the_stream
         server.repost("ann", junk)
     server.put("ann", FOLLOW, {"subject": "did:web:inner/path"})
     server.post("ann", "python", link="javascript:alert(1)", card="https://example.org/0")
-    for n, target in enumerate(["@ann.test", "#python"]):
-        assert server.crawl(tmp_path / str(n), target)["is_complete"]
+    # Two of the embeds pass as unknown kinds. That leaves 10 posts, 7 follows and 6 reposts.
+    for n, (target, unreadable) in enumerate([("@ann.test", 10 + 7 + 6), ("#python", 10 + 7)]):
+        outcome = server.crawl(tmp_path / str(n), target)
+        assert outcome["problem"] is None
+        assert outcome["note"] == f"records left out because they cannot be read: {unreadable}"
         assert [mark for mark in bookmarks(tmp_path / str(n)) if not mark.startswith("message:")] == urls([0])
         assert follows(tmp_path / str(n)) == []
 
@@ -309,7 +314,7 @@ def test_the_stream_goes_on_from_its_cursor_and_applies_what_it_reports(server, 
     server.crawl(tmp_path, "#python")
     assert follows(tmp_path) == [("ann", "dee"), ("bob", "ann")]
     server.clock.sleep(40 * 3600)
-    assert "up to 4.0 were missed" in server.crawl(tmp_path, "#python")["note"]
+    assert "did not replay the 4.0 hours" in server.crawl(tmp_path, "#python")["note"]
 
 
 def test_no_post_is_published_before_its_authors_profile_is_seen(server, tmp_path):
@@ -329,7 +334,7 @@ def test_a_stream_that_breaks_or_outruns_the_budget_loses_nothing(server, tmp_pa
     for n in range(100):
         server.post("ann", "python", link=f"https://example.org/{n}")
     assert "half of crawl.requests" in server.crawl(tmp_path, "#python", requests=10)["note"]
-    assert bookmarks(tmp_path) == urls(range(50))
+    assert bookmarks(tmp_path) == urls(range(49))  # One of the 50 events is a stranger's.
     server.drop_after = 7
     assert server.crawl(tmp_path, "#python")["is_complete"]
     assert bookmarks(tmp_path) == urls(range(100))
@@ -340,3 +345,117 @@ def test_a_stream_that_is_down_fails_the_crawl_but_not_its_accounts(server, tmp_
     server.stream_status = 503
     assert "answered 503" in server.crawl(tmp_path, "#python", "@ann.test")["problem"]
     assert authors(tmp_path) == ["ann"]
+
+
+@pytest.mark.parametrize("is_first_crawl", [True, False])
+def test_a_server_that_keeps_under_36_hours_gives_a_note_with_the_missing_time(
+    server, tmp_path, is_first_crawl
+):
+    server.hours_kept = 24
+    if not is_first_crawl:
+        assert server.crawl(tmp_path, "#python", replay_hours=24)["is_complete"]
+    server.post("ann", "python")
+    server.clock.time = NOW + 30 * 3600
+    outcome = server.crawl(tmp_path, "#python")
+    gap = "12.0 hours from 2023-11-14 16:13:20" if is_first_crawl else "6.0 hours from 2023-11-14 22:13:20"
+    assert f"{gap} UTC to 2023-11-15 04:13:20 UTC" in outcome["note"]
+    assert (outcome["is_complete"], outcome["posts"]) == (False, 0)
+
+
+def test_a_server_that_keeps_over_36_hours_gives_no_note(server, tmp_path):
+    server.hours_kept = 72
+    server.crawl(tmp_path, "#python")
+    server.post("ann", "python")
+    server.clock.sleep(50 * 3600)
+    outcome = server.crawl(tmp_path, "#python")
+    assert (outcome["is_complete"], outcome["posts"]) == (True, 1)
+
+
+def test_a_stalled_stream_is_opened_again_and_is_not_complete(server, tmp_path, monkeypatch):
+    server.post("ann", "python", link="https://example.org/0")
+    server.stall_at = server.clock.now()
+    server.post("ann", "python", link="https://example.org/1")
+    with monkeypatch.context() as patch:
+        patch.setattr(jetstream, "_SILENCE_SECONDS", 0.5)
+        outcome = server.crawl(tmp_path, "#python")
+    assert "sent nothing after 2023-11-14 22:13:21 UTC" in outcome["note"]
+    assert (outcome["is_complete"], len(server.cursors), bookmarks(tmp_path)) == (False, 2, urls([0]))
+    server.stall_at = None
+    assert server.crawl(tmp_path, "#python")["is_complete"]
+    assert bookmarks(tmp_path) == urls([0, 1])
+
+
+def test_a_hashtag_added_later_is_replayed_and_undoes_nothing(server, tmp_path, monkeypatch):
+    monkeypatch.setattr(jetstream, "_EVENTS_A_REQUEST", 5)
+    deleted = server.post("ann", "python", link="https://example.org/99")
+    server.set_active("ann", False)
+    server.set_active("ann", True)
+    server.post("ann", "python", link="https://example.org/0")
+    for n in range(1, 30):
+        server.post("bob", "rust", link=f"https://example.org/{n}")
+    server.delete(deleted)
+    assert server.crawl(tmp_path, "#python")["is_complete"]
+    partial = server.crawl(tmp_path, "#python", "#rust", requests=6)
+    assert (partial["is_complete"], partial["deleted"]) == (False, 0)
+    assert bookmarks(tmp_path) == urls(range(11))
+    assert server.crawl(tmp_path, "#python", "#rust")["is_complete"]
+    assert bookmarks(tmp_path) == urls(range(30))
+    server.clock.sleep(60)
+    assert server.crawl(tmp_path, "#python", "#rust")["requests"] == 1
+
+
+def test_a_hashtag_that_was_dropped_for_a_while_goes_on_from_where_it_stopped(server, tmp_path):
+    server.crawl(tmp_path, "#python", "#rust")
+    server.post("ann", "rust")
+    server.crawl(tmp_path, "#python")
+    assert server.crawl(tmp_path, "#python", "#rust", replay_hours=0)["posts"] == 1
+
+
+def test_a_stream_with_one_cursor_for_all_hashtags_goes_on_and_doubles_no_post(server, tmp_path):
+    server.post("ann", "python", link="https://example.org/0")
+    server.post("ann", "rust", link="https://example.org/1")
+    server.crawl(tmp_path, "#python")
+    with open_journal(next(tmp_path.iterdir())) as journal:
+        journal.save([], dict.fromkeys(journal.cursors("jetstream:")))
+    assert server.crawl(tmp_path, "#python", "#rust")["is_complete"]
+    assert bookmarks(tmp_path) == urls([0, 1])
+
+
+def test_a_hashtag_with_a_joiner_is_found(server, tmp_path):
+    server.post("ann", "می\u200cشود")
+    assert server.crawl(tmp_path, "#می\u200cشود")["posts"] == 1
+
+
+@pytest.mark.parametrize("target", ["@ann.test", "#python"])
+def test_posts_with_legacy_blobs_are_read(server, tmp_path, target):
+    blob = {"cid": CID, "mimeType": "image/jpeg"}
+    images = {"$type": "app.bsky.embed.images", "images": [{"alt": "", "image": blob}]}
+    card = post_record(card="https://example.org/1")["embed"]
+    card["external"]["thumb"] = blob
+    server.post("ann", "python", link="https://example.org/0", embed=images)
+    server.post("ann", "python", embed=card)
+    assert server.crawl(tmp_path, target)["is_complete"]
+    assert bookmarks(tmp_path) == urls([0, 1])
+
+
+def test_only_unreadable_records_that_could_be_wanted_are_counted(server, tmp_path):
+    server.post("ann", "python", text=7)
+    server.post("ann", "pythonic", text=7)
+    server.post("ann", "python")
+    server.events[-1]["text"] = "[" * 100_000
+    assert server.crawl(tmp_path, "#python")["note"] == "records left out because they cannot be read: 2"
+
+
+@pytest.mark.parametrize(
+    "gif", ["https://media.tenor.com/abc/cat.gif?hh=1&ww=2", "https://static.klipy.com/ii/abc/cat.gif?hh=1"]
+)
+def test_a_gif_is_no_link(server, tmp_path, gif):
+    server.post("ann", link="https://example.org/0", card=gif)
+    alone = server.post("ann", card=gif)
+    server.post("ann", link="https://example.org/1", card="https://media.tenor.com.example/")
+    server.crawl(tmp_path, "@ann.test")
+    assert {row["bookmark"]: row["title"] for row in saved(tmp_path)} == {
+        "https://example.org/0": None,
+        f"message:{alone}": None,
+        "https://media.tenor.com.example/": "A page",
+    }

@@ -1,5 +1,6 @@
 import pytest
 
+from delicious_assets.sources.sites.journal import open_journal
 from delicious_assets_tests.loopback import SECRET, Mastodon, Server, bookmarks, files_with, saved, urls
 
 
@@ -28,7 +29,7 @@ def test_a_status_becomes_a_post_of_its_link_or_else_of_itself(server, tmp_path)
         ),
         (
             "bob@far.example",
-            "https://social.example/statuses/1",
+            "message:https://social.example/statuses/1",
             None,
             ["python"],
             "2020-09-13T12:26:41.000000+00:00",
@@ -54,7 +55,7 @@ def test_a_status_becomes_a_post_of_its_link_or_else_of_itself(server, tmp_path)
 def test_without_a_card_the_link_is_the_first_in_the_text(server, tmp_path, content, link):
     server.post(card=None, content=content)
     server.crawl(tmp_path, "#python")
-    assert bookmarks(tmp_path) == [link or "https://social.example/statuses/0"]
+    assert bookmarks(tmp_path) == [link or "message:https://social.example/statuses/0"]
 
 
 def test_a_repost_counts_if_it_and_its_original_are_public(server, tmp_path):
@@ -70,7 +71,7 @@ def test_a_repost_counts_if_it_and_its_original_are_public(server, tmp_path):
     assert [tuple(row.values())[:5] for row in saved(tmp_path)] == [
         (
             "ann@social.example",
-            "https://social.example/statuses/0",
+            "message:https://social.example/statuses/0",
             None,
             ["python"],
             "2020-09-13T12:26:43.000000+00:00",
@@ -228,3 +229,57 @@ def test_more_targets_than_requests_are_all_reached_in_time(server, tmp_path):
     for _ in range(3):
         server.crawl(tmp_path, *(f"#{tag}" for tag in tags), requests=5, follows=False)
     assert bookmarks(tmp_path) == urls(range(12))
+
+
+@pytest.mark.parametrize(
+    "uri",
+    [
+        "https://pix.example/p/bob/1",
+        "https://key.example/notes/9a",
+        "https://bridge.example/convert/ap/at://a/b",
+    ],
+)
+def test_a_status_of_other_software_with_no_link_but_to_itself_is_a_message(server, tmp_path, uri):
+    own = {"by": "bob@far.example", "uri": uri, "url": "https://far.example/view/1"}
+    server.post(card=None, **own)
+    server.post(card={"url": own["url"], "title": "Bob's words"}, content=f'<a href="{uri}">More</a>', **own)
+    server.post(card=None, content=f'<a href="{uri}">Me</a> <a href="https://example.org/2">It</a>', **own)
+    server.crawl(tmp_path, "#python")
+    assert bookmarks(tmp_path) == [*urls([2]), f"message:{uri}", f"message:{uri}"]
+    assert {row["title"] for row in saved(tmp_path)} == {None}
+
+
+@pytest.mark.parametrize("has_ids", [True, False])
+@pytest.mark.parametrize("met_again", ["itself", "in a boost", "on another server"])
+def test_a_status_stored_under_its_bare_address_stays_one_bookmark(server, tmp_path, met_again, has_ids):
+    uri = "https://key.example/notes/9a"
+    server.post(by="bob@far.example", card=None, uri=uri)
+    server.post(card=None, content='<a href="https://example.org/1">Link</a>')
+    server.crawl(tmp_path, "#python")
+    (folder,) = tmp_path.iterdir()
+    with open_journal(folder) as journal:
+        journal.rewrite_posts(lambda post: post | {"bookmark": post["bookmark"].removeprefix("message:")})
+        if not has_ids:
+            journal._database.execute("UPDATE rows SET key = NULL")
+        journal.save([], {})
+    assert bookmarks(tmp_path) == [*urls([1]), uri]
+    if met_again == "itself":
+        assert server.crawl(tmp_path, "@bob@far.example")["posts"] == 0
+    elif met_again == "in a boost":
+        server.post(by="cy", reblog=server.posts[0])
+        server.crawl(tmp_path, "@cy")
+    else:
+        with Mastodon() as other:
+            other.post(by="bob@far.example", card=None, uri=uri)
+            other.crawl(tmp_path, "#python")
+    assert bookmarks(tmp_path) == urls([1]) + [f"message:{uri}"] * (1 if met_again == "itself" else 2)
+
+
+def test_the_note_counts_each_author_who_is_not_indexable_and_nobody_else(server, tmp_path):
+    for name in ("shy", "coy@far.example", "followed"):
+        server.accounts[name] = server.account(name, indexable=False)
+    server.accounts["banned"] = server.account("banned", suspended=True)
+    for name in ("ann", "shy", "shy", "coy@far.example", "banned"):
+        server.post(by=name)
+    server.follows = [("ann", "followed")]
+    assert server.crawl(tmp_path, "#python")["note"] == "authors left out because they are not indexable: 2"

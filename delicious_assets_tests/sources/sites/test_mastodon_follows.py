@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from delicious_assets_tests.loopback import Mastodon, bookmarks, files_with, saved, urls
+from delicious_assets_tests.loopback import Mastodon, bookmarks, files_with, iso, saved, urls
 
 WEEK = 7 * 86_400 + 1
 
@@ -102,9 +102,55 @@ def test_deleted_edited_and_withdrawn_statuses_and_deleted_accounts_go(server, t
     server.follows[0] = server.follows[1] = None
     server.accounts["gone"]["id"] = "no more"
     server.clock.sleep(WEEK)
-    assert server.crawl(tmp_path, "#python")["is_complete"]
+    outcome = server.crawl(tmp_path, "#python")
+    assert (outcome["problem"], outcome["note"]) == (
+        None,
+        "authors left out because they are not indexable: 1",
+    )
     assert (bookmarks(tmp_path), follows(tmp_path)) == (urls([*range(3, 45), 99]), [])
     assert files_with("gone@", tmp_path) == files_with("shy@", tmp_path) == []
+
+
+def test_a_limited_account_keeps_its_statuses_but_for_those_that_it_deletes_or_withdraws(server, tmp_path):
+    server.post(12)
+    server.crawl(tmp_path, "#python")
+    server.accounts["ann"]["limited"] = True
+    server.posts[10] = None
+    server.posts[11]["visibility"] = "private"
+    server.clock.sleep(WEEK)
+    outcomes = [server.crawl(tmp_path, "#python", requests=6, follows=False) for _ in range(4)]
+    assert (bookmarks(tmp_path), outcomes[-1]["is_complete"]) == (urls(range(10)), True)
+
+
+def test_an_old_remote_status_that_the_server_purged_stays_and_a_recent_one_goes(server, tmp_path):
+    for name, days in [("bob@far.example", 85), ("bob@far.example", 80), ("ann", 85)]:
+        server.post(by=name, created_at=iso(server.clock.now() - days * 86_400))
+    server.post()
+    server.crawl(tmp_path, "#python")
+    server.posts[:3] = [None] * 3
+    server.clock.sleep(WEEK)
+    assert server.crawl(tmp_path, "#python")["is_complete"]
+    assert bookmarks(tmp_path) == urls([0, 3])
+    assert server.crawl(tmp_path, "#python")["requests"] == 1
+
+
+@pytest.mark.parametrize(
+    ("answer", "is_deleted"),
+    [
+        ((404, {"error": "Not Found"}), True),
+        ((410, b""), True),
+        ((404, b"<html>"), False),
+        ((500, b""), False),
+    ],
+)
+def test_an_omitted_status_goes_only_if_the_api_says_that_it_is_gone(server, tmp_path, answer, is_deleted):
+    server.post(2)
+    server.crawl(tmp_path, "#python")
+    server.posts[0] = None
+    server.intercept = lambda request: request.path.startswith("/api/v1/statuses/") and answer
+    outcome = server.crawl(tmp_path, "#python", follows_every_days=0)
+    assert (outcome["deleted"], outcome["problem"]) == (is_deleted, None)
+    assert ("could not be rechecked: 1" in str(outcome["note"])) != is_deleted
 
 
 def test_a_server_that_cannot_be_asked_for_statuses_by_id_loses_none(server, tmp_path):

@@ -1,4 +1,4 @@
-"""Hashtags from Jetstream, which relays every record made or deleted on the network, and replays 36 hours.
+"""Hashtags from Jetstream, which relays every record made or deleted on the network and replays recent ones.
 
 `atproto`'s client for it reconnects by itself, outside the budget, so this is a plain WebSocket.
 """
@@ -8,7 +8,7 @@ import logging
 import re
 import unicodedata
 from collections.abc import Iterator
-from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any
 
 import httpx
@@ -17,10 +17,10 @@ from websockets.sync.client import ClientConnection, connect
 
 from delicious_assets.sources.sites.bluesky.network import RATE, asks_for_login
 from delicious_assets.sources.sites.bluesky.people import Profiles
-from delicious_assets.sources.sites.bluesky.records import FOLLOW, POST, REPOST, row_of, uri
+from delicious_assets.sources.sites.bluesky.records import FOLLOW, POST, REPOST, UnreadableRecord, row_of, uri
 from delicious_assets.sources.sites.failures import Refusal, TransientError
 from delicious_assets.sources.sites.rows import Follow, Message
-from delicious_assets.sources.sites.settings import DID, REPLAY_HOURS
+from delicious_assets.sources.sites.settings import DID
 from delicious_assets.sources.sites.visit import Visit
 
 _log = logging.getLogger(__name__)
@@ -28,33 +28,46 @@ _PROFILE = "app.bsky.actor.profile"
 _EVENTS_A_REQUEST = 100_000
 _EVENTS_A_SAVE = 5_000
 _EVENT_BYTES = 2**22
-# The network is never silent, so only a server of one's own that has no more to say is.
+# The network makes hundreds of records a second, so a pause this long means that events are missing.
 _SILENCE_SECONDS = 10
 
 
 class Jetstream:
-    """Its cursor is the `time_us` of the last event applied. That event comes again, which does no harm."""
+    """Reads the stream from where the last crawl stopped.
+
+    Cursors are values of `time_us`. `jetstream` is the latest event ever applied. Each hashtag has a cursor
+    of its own, so that one added later is replayed from the start. The event at a cursor comes again, which
+    does no harm.
+    """
 
     def __init__(self, visit: Visit, people: Profiles, hashtags: list[str]) -> None:
         self._visit, self._journal, self._people = visit, visit.journal, people
-        self._wanted = set(map(_folded, hashtags))
         self._url = httpx.URL(f"{visit.crawl.servers['stream'].removesuffix('/subscribe')}/subscribe")
         self._until = int(visit.clock.now() * 1e6)
         first = self._until - int(visit.settings.replay_hours * 3600e6)
-        self._cursor: int = self._journal.cursor("jetstream", first)
+        self._applied_until: int = self._journal.cursor("jetstream", first)
+        self._wanted_from: dict[str, int] = {
+            tag: self._journal.cursor(f"jetstream:#{tag}", min(first, self._applied_until))
+            for tag in map(_folded, hashtags)
+        }
+        self._quoted_tags = [_folded(repr(tag)) for tag in self._wanted_from]
+        self._cursor = min(self._wanted_from.values())
         self._requests = max(visit.client.left // 2, 1)
-        self._is_caught_up = False
+        self._is_silent = False
 
     def catch_up(self) -> None:
         """Read from the cursor to the time at which this crawl began."""
-        if (lost := (self._until - self._cursor) / 3600e6 - REPLAY_HOURS) > 0.01:
-            self._visit.notes.append(
-                f"Jetstream replays {REPLAY_HOURS} hours, so up to {lost:,.1f} were missed: crawl more often"
-            )
-        while self._requests > 0 and not self._is_caught_up:
+        self._save()
+        while self._cursor < self._until:
+            if self._is_silent:
+                self._visit.notes.append(
+                    f"the stream sent nothing after {_shown(self._cursor)}; the next crawl goes on from there"
+                )
+                return
+            if self._requests <= 0:
+                self._visit.notes.append("the stream has used half of crawl.requests; the next crawl goes on")
+                return
             self._visit.client.retried(self._listen, (RATE,), self._url)
-        if not self._is_caught_up:
-            self._visit.notes.append("the stream has used half of crawl.requests; the next crawl goes on")
 
     def _listen(self) -> None:
         """One connection, which counts as a request, and as one more for every `_EVENTS_A_REQUEST`."""
@@ -94,28 +107,49 @@ class Jetstream:
             self._save()
 
     def _events(self, socket: ClientConnection) -> Iterator[dict[str, Any]]:
-        with suppress(TimeoutError):
-            while self._cursor < self._until:
+        """Yield a connection's events, and move the cursor past each once it has been applied."""
+        start, is_first = self._cursor, True
+        while self._cursor < self._until:
+            try:
                 text = socket.recv(min(self._visit.settings.timeout_seconds, _SILENCE_SECONDS))
-                try:
-                    event = json.loads(text)
-                except (ValueError, RecursionError):
-                    continue  # Anyone can post a record nested too deep, and it would be replayed each time.
-                yield event
-                self._cursor = max(self._cursor, min(int(event["time_us"]), self._until))
-        self._is_caught_up = True
+            except TimeoutError:
+                # A connection that stalls after some progress is opened again.
+                self._is_silent = self._cursor == start
+                return
+            try:
+                event = json.loads(text)
+            except (ValueError, RecursionError):
+                # Anyone can post a record nested too deep, and it would be replayed each time.
+                self._visit.unreadable.add(f"the event with hash {hash(text)}")
+                continue
+            time = min(int(event["time_us"]), self._until)
+            if is_first:
+                self._note_gap(start, time)
+                is_first = False
+            yield event
+            self._cursor = max(self._cursor, time)
+
+    def _note_gap(self, asked: int, first: int) -> None:
+        """A server that no longer has the events asked for begins with its oldest, and does not say so."""
+        if first - asked > _SILENCE_SECONDS * 1e6:
+            self._visit.notes.append(
+                f"the stream did not replay the {(first - asked) / 3600e6:,.1f} hours from {_shown(asked)} "
+                f"to {_shown(first)}, so posts of that time may be missing"
+            )
 
     def _apply(self, event: dict[str, Any]) -> None:
-        did, people = event["did"], self._people
-        if commit := event.get("commit"):
-            self._apply_commit(did, commit, event["time_us"] / 1e6)
+        did, people, commit = event["did"], self._people, event.get("commit")
+        if event["time_us"] < self._applied_until and (commit or {}).get("collection") not in (POST, REPOST):
+            return  # This is a replay for a new hashtag. An old deactivation must not hide an account again.
+        if commit:
+            self._apply_commit(did, commit, event["time_us"])
         elif not (event.get("account") or {}).get("active", True):
             if people.knows(did) or self._journal.mentions(did):
                 people.hide(did)
         elif people.knows(did) and (event.get("account") or self._journal.state(did) != "hidden"):
             people.doubt(did)
 
-    def _apply_commit(self, did: str, commit: dict[str, Any], relayed_at: float) -> None:
+    def _apply_commit(self, did: str, commit: dict[str, Any], time_us: int) -> None:
         collection, record, people = commit["collection"], commit.get("record"), self._people
         if collection == _PROFILE:
             if asks_for_login(record) and (people.knows(did) or self._journal.mentions(did)):
@@ -123,15 +157,20 @@ class Jetstream:
             elif people.knows(did) and self._journal.state(did) == "hidden":
                 people.doubt(did)
             return
-        row = None
+        row, key = None, uri(did, collection, commit["rkey"])
         if self._may_matter(did, collection, record) and re.fullmatch(DID, did):
             now = self._visit.clock.now()
-            row = row_of(did, collection, commit["rkey"], record, now=now, relayed_at=relayed_at)
-        is_tagged = isinstance(row, Message) and self._wanted & set(map(_folded, row.tags))
-        if row and (is_tagged or collection != POST) and people.meet(did):
+            try:
+                row = row_of(did, collection, commit["rkey"], record, now=now, relayed_at=time_us / 1e6)
+            except UnreadableRecord:
+                self._visit.unreadable.add(key)
+        tags = self._wanted_from.keys() & map(_folded, row.tags if isinstance(row, Message) else ())
+        if tags and all(time_us < self._wanted_from[tag] for tag in tags):
+            return  # An earlier crawl applied this event, and perhaps the post's deletion too.
+        if row and (tags or collection != POST) and people.meet(did):
             self._save(row)
         elif commit["operation"] != "create" and people.knows(did):
-            self._journal.delete(uri(did, collection, commit["rkey"]))
+            self._journal.delete(key)
 
     def _may_matter(self, did: str, collection: str, record: Any) -> bool:
         """A quick look, which spares nearly every event its validation."""
@@ -139,14 +178,19 @@ class Jetstream:
             return False
         if collection == POST:
             text = _folded(f"{record.get('facets')} {record.get('tags')}")
-            return any(tag in text for tag in self._wanted)
+            return any(tag in text for tag in self._quoted_tags)
         if collection == REPOST:
             original = str(subject.get("uri")) if isinstance(subject := record.get("subject"), dict) else ""
             return original.isascii() and self._journal.has_key(original)
         return collection == FOLLOW and self._people.has_follows(did)
 
     def _save(self, *rows: Message | Follow) -> None:
-        self._visit.save(rows, {"jetstream": self._cursor})
+        cursors = {f"jetstream:#{tag}": max(start, self._cursor) for tag, start in self._wanted_from.items()}
+        self._visit.save(rows, cursors | {"jetstream": max(self._applied_until, self._cursor)})
+
+
+def _shown(time_us: int) -> str:
+    return f"{datetime.fromtimestamp(time_us / 1e6, UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
 def _folded(tag: str) -> str:

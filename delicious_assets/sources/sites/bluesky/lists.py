@@ -3,7 +3,7 @@
 from typing import Any
 
 from delicious_assets.sources.sites.bluesky.network import Network
-from delicious_assets.sources.sites.bluesky.records import FOLLOW, row_of, uri
+from delicious_assets.sources.sites.bluesky.records import FOLLOW, UnreadableRecord, row_of, uri
 from delicious_assets.sources.sites.journal import Kind
 from delicious_assets.sources.sites.visit import Reading, Visit
 
@@ -27,7 +27,12 @@ def read_list(
         known["reading"] = {"began": visit.journal.stamp, "rev": account["rev"], "until": until, "size": 0}
     while reading := known.get("reading"):
         records, older = network.records(account["server"], did, collection, reading.get("page"))
-        rows = [row_of(did, collection, *record, now=visit.clock.now()) for record in records.items()]
+        rows = []
+        for record_key, record in records.items():
+            try:
+                rows.append(row_of(did, collection, record_key, record, now=visit.clock.now()))
+            except UnreadableRecord:
+                visit.unreadable.add(uri(did, collection, record_key))
         visit.save([row for row in rows if row], {})
         reading.setdefault("top", next(iter(records), None))
         reading |= {"page": older, "size": reading["size"] + len(records)}

@@ -17,9 +17,18 @@ POST, REPOST, FOLLOW = "app.bsky.feed.post", "app.bsky.feed.repost", "app.bsky.g
 _POST_URI = re.compile(rf"at://({DID})/{re.escape(POST)}/[\w.:~-]+")
 _TID_DIGITS = "234567abcdefghijklmnopqrstuvwxyz"
 _TID = re.compile(f"[{_TID_DIGITS}]{{13}}")
+# The GIF picker attaches its picture as a link card.
+_GIF = re.compile(
+    r"https?://(?:(?:media\d*|c)\.tenor\.com|static\d*\.klipy\.com"
+    r"|(?:www\.)?(?:tenor\.com/view|klipy\.com/gifs))/"
+)
 _OPENED = datetime(2022, 11, 1, tzinfo=UTC).timestamp()
 _SKEW_SECONDS = 60
 _RELAY_SECONDS = 3600
+
+
+class UnreadableRecord(Exception):
+    """A record breaks its lexicon, or names something that is no account or post."""
 
 
 def uri(did: str, collection: str, key: str = "") -> str:
@@ -29,23 +38,24 @@ def uri(did: str, collection: str, key: str = "") -> str:
 def row_of(
     did: str, collection: str, key: str, record: Any, *, now: float, relayed_at: float | None = None
 ) -> Message | Follow | None:
-    """None for a record that breaks its lexicon, which Bluesky itself does not show."""
+    """Return a record as a row, or None for a follow of oneself. Raises UnreadableRecord."""
     model = {
         POST: models.AppBskyFeedPost,
         REPOST: models.AppBskyFeedRepost,
         FOLLOW: models.AppBskyGraphFollow,
     }
     try:
-        found = model[collection].Record.model_validate(record)
-    except ValidationError:
-        return None
+        found = model[collection].Record.model_validate(_with_current_blobs(record))
+    except (ValidationError, RecursionError):
+        raise UnreadableRecord from None
     own, time = uri(did, collection, key), _time(found.created_at, key, now, relayed_at)
     if collection == FOLLOW:
-        is_other = re.fullmatch(DID, found.subject) and found.subject != did
-        return Follow(did, found.subject, time, own) if is_other else None
+        if not re.fullmatch(DID, found.subject):
+            raise UnreadableRecord
+        return Follow(did, found.subject, time, own) if found.subject != did else None
     if collection == REPOST:
         if not (original := _POST_URI.fullmatch(found.subject.uri)):
-            return None
+            raise UnreadableRecord
         bookmark = MESSAGE + original[0]
         return Message(
             user=did, bookmark=bookmark, title=None, tags=[], time=time, key=own, reposts=original[1]
@@ -54,6 +64,17 @@ def row_of(
     return Message(
         user=did, bookmark=link or MESSAGE + own, title=title, tags=_tags(found), time=time, key=own
     )
+
+
+def _with_current_blobs(value: Any) -> Any:
+    """Rewrite each legacy blob, `{cid, mimeType}`, in the only form that `atproto` accepts."""
+    if isinstance(value, list):
+        return list(map(_with_current_blobs, value))
+    if not isinstance(value, dict):
+        return value
+    if value.keys() >= {"cid", "mimeType"} and "$type" not in value:
+        return {"$type": "blob", "ref": {"$link": value["cid"]}, "mimeType": value["mimeType"], "size": 0}
+    return {name: _with_current_blobs(part) for name, part in value.items()}
 
 
 def _features(post: Any, kind: type) -> list[Any]:
@@ -66,12 +87,12 @@ def _tags(post: Any) -> list[str]:
 
 
 def _link(post: Any) -> tuple[str | None, str | None]:
-    """The card's address and title, or else the first link in the text."""
+    """Return the card's address and title, unless it is a GIF, or else the first link in the text."""
     embed = (
         post.embed.media if isinstance(post.embed, models.AppBskyEmbedRecordWithMedia.Main) else post.embed
     )
     cards = [embed.external] if isinstance(embed, models.AppBskyEmbedExternal.Main) else []
-    links = [(card.uri, card.title or None) for card in cards]
+    links = [(card.uri, card.title or None) for card in cards if not _GIF.match(card.uri)]
     links += [(feature.uri, None) for feature in _features(post, models.AppBskyRichtextFacet.Link)]
     return next((link for link in links if link[0].lower().startswith(("http://", "https://"))), (None, None))
 

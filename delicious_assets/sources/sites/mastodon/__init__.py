@@ -3,19 +3,16 @@
 Ids are opaque, so they are handed back to the server and never compared.
 """
 
-import logging
 from itertools import islice
 from urllib.parse import quote
 
 from delicious_assets.sources.sites.mastodon.authors import Authors
+from delicious_assets.sources.sites.mastodon.recheck import Recheck
 from delicious_assets.sources.sites.mastodon.server import Server
-from delicious_assets.sources.sites.mastodon.statuses import Status, message_of
-from delicious_assets.sources.sites.rows import Message
+from delicious_assets.sources.sites.mastodon.statuses import public_messages
 from delicious_assets.sources.sites.visit import Reading, Visit
 
-_log = logging.getLogger(__name__)
 _STATUSES_A_PAGE = 40
-_STATUSES_BY_ID = 20
 
 
 def read(visit: Visit) -> None:
@@ -24,7 +21,8 @@ def read(visit: Visit) -> None:
     authors = Authors(server, visit)
     budget, client = visit.settings.requests, visit.client
     tenth = max(budget // 10, 1)
-    rechecks = _recheck(server, authors, visit)
+    recheck = Recheck(server, authors, visit)
+    rechecks = recheck.read()
     timelines = visit.in_turn([_timeline(target, server, authors, visit) for target in visit.crawl.targets])
     try:
         list(islice(rechecks, tenth))
@@ -37,6 +35,7 @@ def read(visit: Visit) -> None:
         list(rechecks)
     finally:
         authors.report()
+        recheck.report()
 
 
 def _timeline(target: str, server: Server, authors: Authors, visit: Visit) -> Reading:
@@ -57,7 +56,7 @@ def _timeline(target: str, server: Server, authors: Authors, visit: Visit) -> Re
         page := server.get(path, limit=_STATUSES_A_PAGE, min_id=cursor["newest"]).json()
     ):
         cursor["newest"] = page[0]["id"]
-        authors.save(_messages(page, authors), {key: cursor})
+        authors.save(public_messages(page, authors), {key: cursor})
         yield
     while not cursor.get("is_exhausted"):
         if page := server.get(path, limit=_STATUSES_A_PAGE, max_id=cursor.get("oldest")).json():
@@ -70,33 +69,5 @@ def _timeline(target: str, server: Server, authors: Authors, visit: Visit) -> Re
                 f"{target} gave no status: there is none, or the server has disabled this feed"
             )
             return
-        authors.save(_messages(page, authors), {key: cursor})
+        authors.save(public_messages(page, authors), {key: cursor})
         yield
-
-
-def _recheck(server: Server, authors: Authors, visit: Visit) -> Reading:
-    """Ask again for the statuses not seen for a while, since a timeline reports no deletion or edit."""
-    yield from authors.complete()
-    keys = visit.journal.keys_last_seen(visit.due_by)
-    for at in range(0, len(keys), _STATUSES_BY_ID):
-        asked = keys[at : at + _STATUSES_BY_ID]
-        if (page := server.several("statuses", asked)) is None:
-            _log.warning("%s does not say which statuses were deleted.", visit.crawl.name)
-            return
-        messages = _messages(page, authors)
-        for key in set(asked) - {message.key for message in messages}:
-            visit.journal.delete(key)
-        authors.save(messages, {})
-        yield
-
-
-def _messages(page: list[Status], authors: Authors) -> list[Message]:
-    """The public statuses, and the public reposts of public statuses, of those who have not opted out."""
-    messages = []
-    for status in page:
-        original = status.get("reblog") or status
-        if status["visibility"] == original["visibility"] == "public" and authors.admit(original["account"]):
-            reposts = None if original is status else authors.name(original["account"])
-            if authors.meet(status["account"]):
-                messages.append(message_of(status, authors.name(status["account"]), reposts))
-    return messages

@@ -1,7 +1,6 @@
 """The accounts that a crawl meets: who may be collected, their fans, and whom they follow."""
 
 import heapq
-import logging
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 from urllib.parse import quote, unquote
@@ -14,7 +13,6 @@ from delicious_assets.sources.sites.visit import Reading, Visit
 
 Account: TypeAlias = dict[str, Any]
 
-_log = logging.getLogger(__name__)
 _ACCOUNTS_A_PAGE = 80
 _ACCOUNTS_BY_ID = 40
 
@@ -30,7 +28,7 @@ class Authors:
         self._lists = self._backlog.cursors
         self._activity = visit.journal.activity()
         self._unsaved: set[str] = set()
-        self._left_out: set[str] = set()
+        self._not_indexable: set[str] = set()
         self._continue_format_1()
 
     def name(self, account: Account) -> str:
@@ -38,11 +36,16 @@ class Authors:
         name: str = account["acct"].lower()
         return name if "@" in name else f"{name}@{self._server.domain}"
 
-    def admit(self, account: Account) -> bool:
+    def admit(self, author: Account) -> bool:
+        """Tell whether an author may be collected, and count those who have opted out."""
+        if _has_opted_out(author):
+            self._not_indexable.add(self.name(author))
+        return self._admit(author)
+
+    def _admit(self, account: Account) -> bool:
         """Whether an account may be collected. If not, all that was stored of it goes."""
         name = self.name(account)
         if _has_opted_out(account) or account.get("suspended") or name in self._journal.erased:
-            self._left_out.add(name)
             self._journal.remove(name)
             self._drop(_key(account))
             return False
@@ -99,8 +102,8 @@ class Authors:
 
     def report(self) -> None:
         self._backlog.note_failures(self._wanted())
-        if self._left_out:
-            _log.info("Accounts left out, since they ask not to be indexed: %d.", len(self._left_out))
+        if count := len(self._not_indexable):
+            self._visit.notes.append(f"authors left out because they are not indexable: {count:,}")
 
     def _wanted(self) -> list[str]:
         return list(self._lists) if self._visit.settings.follows else []
@@ -135,7 +138,7 @@ class Authors:
         path, owner = f"v1/accounts/{_id(key)}/following", cursor["owner"]
         reply = self._server.get(path, limit=_ACCOUNTS_A_PAGE, max_id=cursor["max_id"])
         accounts, older = list(reply.json()), next_id(reply)
-        shown = [self.name(one) for one in accounts if self.admit(one) and not one.get("hide_collections")]
+        shown = [self.name(one) for one in accounts if self._admit(one) and not one.get("hide_collections")]
         self.save([Follow(owner, name) for name in shown if name != owner], {})
         cursor |= {"max_id": older, "is_open": bool(older), "read": cursor["read"] + len(accounts)}
         if not older:

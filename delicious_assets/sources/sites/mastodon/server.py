@@ -26,7 +26,7 @@ class Server:
         )
 
     def several(self, kind: str, ids: list[str]) -> list[dict[str, Any]] | None:
-        """Those of some `statuses` or `accounts` that still exist. None before Mastodon 4.3."""
+        """Return those of some `statuses` or `accounts` that the server lists. None before Mastodon 4.3."""
         try:
             found = self.get(f"v1/{kind}", **{"id[]": ids}).json()
         except Refusal:
