@@ -48,7 +48,8 @@ def crawl_all(
             outcome,
         )
         if outcome["note"]:
-            _log.warning("%(crawl)s is not complete: %(note)s.", outcome)
+            state = "" if outcome["is_complete"] else " is not complete"
+            _log.warning("%s%s: %s.", crawl.name, state, outcome["note"])
         if hide_users and outcome["problem"]:
             _log.warning("%(crawl)s failed: %(problem)s.", outcome)
         hidden = [name for name in ("problem", "note") if hide_users and outcome[name]]

@@ -60,7 +60,7 @@ def run_crawl(crawl: Crawl, settings: CrawlSettings, folder: Path, clock: Clock)
         **{name: visit.journal.counts[name] if visit else 0 for name in ("posts", "follows", "deleted")},
         "is_complete": not problems and not notes,
         "problem": _sentence(problems, crawl),
-        "note": _sentence(notes, crawl),
+        "note": _sentence(notes + (visit.remarks if visit else []), crawl),
         "crawled_at": datetime.fromtimestamp(clock.now(), UTC),
     }
 

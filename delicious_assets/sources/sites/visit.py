@@ -29,6 +29,8 @@ class Visit:
     clock: Clock
     notes: list[str] = field(default_factory=list)
     """What kept the crawl from being complete."""
+    remarks: list[str] = field(default_factory=list)
+    """What it left out on purpose, which does not make it incomplete."""
     problems: list[str] = field(default_factory=list)
     unusable: int = 0
     unreadable: set[str] = field(default_factory=set)

@@ -33,7 +33,7 @@ def test_mastodon_goes_on_at_the_next_page_of_each_timeline_and_list(continued):
         server.follows = [("bob", "ann"), ("fan", "bob"), *(("ann", f"star{n}") for n in range(200))]
         folder = continued("mastodon", server.entry("#python"))
         outcome = server.crawl(folder, "#python")
-    assert (outcome["posts"], outcome["follows"], outcome["problem"]) == (2, 120, None)
+    assert (outcome["posts"], outcome["follows"], outcome["is_complete"]) == (2, 120, True)
     assert outcome["note"] == "authors left out because they are not indexable: 1"
     assert [request.query["max_id"] for request in server.log if "follow" in request.path] == ["x221", "x24"]
     assert bookmarks(folder) == urls(range(1, 202))

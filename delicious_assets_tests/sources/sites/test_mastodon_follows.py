@@ -103,8 +103,8 @@ def test_deleted_edited_and_withdrawn_statuses_and_deleted_accounts_go(server, t
     server.accounts["gone"]["id"] = "no more"
     server.clock.sleep(WEEK)
     outcome = server.crawl(tmp_path, "#python")
-    assert (outcome["problem"], outcome["note"]) == (
-        None,
+    assert (outcome["is_complete"], outcome["note"]) == (
+        True,
         "authors left out because they are not indexable: 1",
     )
     assert (bookmarks(tmp_path), follows(tmp_path)) == (urls([*range(3, 45), 99]), [])

@@ -103,7 +103,7 @@ class Authors:
     def report(self) -> None:
         self._backlog.note_failures(self._wanted())
         if count := len(self._not_indexable):
-            self._visit.notes.append(f"authors left out because they are not indexable: {count:,}")
+            self._visit.remarks.append(f"authors left out because they are not indexable: {count:,}")
 
     def _wanted(self) -> list[str]:
         return list(self._lists) if self._visit.settings.follows else []
