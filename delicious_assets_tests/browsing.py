@@ -32,5 +32,11 @@ def totals(page):
     return {words(pair, "dt"): words(pair, "dd") for pair in page.xpath("//dl[@class='totals']/div")}
 
 
+def review_form(page):
+    """Return what the page's review form would post, without the pressed button."""
+    (form,) = page.xpath("//form[@method='post']")
+    return dict(form.form_values())
+
+
 def links(page, section):
     return page.xpath(f"//section[@id='{section}']//a[bdi]/@href")

@@ -11,6 +11,8 @@ FOLDERS: dict[Subject, str] = {
     **{"user": "users", "tag": "tags", "bookmark": "bookmarks", "ring": "rings", "flag": "flags"},
     **{"community": "communities", "topic": "topics", "table": "tables"},
 }
+NUMBERED: tuple[Subject, ...] = ("ring", "community", "topic")
+"""The subjects that tables know by a number."""
 
 
 def address(subject: Subject, name: object = "", /, **view: object) -> str:

@@ -9,19 +9,20 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from delicious_assets.engine import literal, sql
 from delicious_assets.explorer import pages
 from delicious_assets.explorer.addresses import FOLDERS, Subject, address
 from delicious_assets.explorer.facts import Facts
 from delicious_assets.explorer.lookups import Lookup, lookups
 from delicious_assets.explorer.snapshot import Snapshot
 from delicious_assets.mining.alerts.history import Decision
+from delicious_assets.mining.alerts.versions import changes_since
 from delicious_assets.report.words import quoted
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.study import reviews
+from delicious_assets.study.ring_ids import current_ring_id
 
 _Second = Annotated[int, Field(gt=-(10**10), lt=10**11)]
-_GONE = "There is no such flag now. A ring's id changes with its members."
+_GONE = "There is no such flag now. Its account or ring may no longer be flagged."
 
 
 class View(BaseModel):
@@ -43,6 +44,8 @@ class Choice(BaseModel):
     alert: str
     decision: Decision
     note: str = ""
+    version: str = ""
+    """The version of the flag that the page showed."""
 
 
 def show(snapshot: Snapshot, subject: Subject, given: Mapping[str, str], *, is_read_only: bool) -> Response:
@@ -51,13 +54,15 @@ def show(snapshot: Snapshot, subject: Subject, given: Mapping[str, str], *, is_r
     if subject in FOLDERS and not view.id:
         subject, view.table = "study", FOLDERS[subject]
     if subject == "flag":
-        return RedirectResponse(_page_of(_flag(snapshot, view.id)))
+        return RedirectResponse(_page_of(_flag(snapshot, view.id), view.id))
     facts = _facts(snapshot, subject, view)
     if facts is None:
         message = f"This study has no {subject} {quoted(view.id)}."
         return pages.rendered("problem.html", snapshot, 404, message=message, typed=view.id)
     if subject != "table" and not view.table:
-        return pages.overview(facts, can_decide=not is_read_only and snapshot.study.is_writable)
+        is_former = subject == "ring" and view.id not in (facts.name, facts.name_in_links)
+        can_decide = not is_read_only and snapshot.study.is_writable
+        return pages.overview(facts, can_decide=can_decide, former_id=view.id if is_former else "")
     lookup = _whole(snapshot, view.id) if subject == "table" else lookups(subject).get(view.table)
     if lookup is None:
         raise HTTPException(404, "There is no such page.")
@@ -67,9 +72,25 @@ def show(snapshot: Snapshot, subject: Subject, given: Mapping[str, str], *, is_r
 
 
 def decide(snapshot: Snapshot, choice: Choice) -> Response:
+    """Record the decision. Raise `ReviewConflict` if the flag is not as the page showed it."""
     flag = _flag(snapshot, choice.alert)
-    reviews.decide_on(snapshot.study, flag, choice.decision, choice.note.strip())
-    return RedirectResponse(f"{_page_of(flag)}#alerts", 303)
+    alert = flag["alert"].item()
+    reviews.decide_on(
+        snapshot.study, flag, choice.decision, choice.note.strip(), shown={alert: choice.version}
+    )
+    return RedirectResponse(f"{_page_of(flag, alert)}#alerts", 303)
+
+
+def conflict(snapshot: Snapshot, choice: Choice) -> Response:
+    """Show the flag's page as it is now, with what has changed, and with the typed note in its form."""
+    flag = _flag(snapshot, choice.alert, "review_queue").row(0, named=True)
+    if flag["kind"] == "ring":
+        facts = Facts(snapshot, "ring", _ring_number(snapshot, flag["alert"]))
+    else:
+        facts = Facts(snapshot, "user", flag["users"][0])
+    changes = changes_since(choice.version, flag)
+    refused = pages.RefusedDecision(flag["alert"], choice.decision, choice.note, changes)
+    return pages.overview(facts, can_decide=True, refused=refused)
 
 
 def report(snapshot: Snapshot) -> Response:
@@ -87,30 +108,35 @@ def _facts(snapshot: Snapshot, subject: Subject, view: View) -> Facts | None:
         return Facts(snapshot, subject, view.q.strip() if subject == "search" else view.id)
     name = view.id
     if subject == "ring" and name.startswith("ring-"):
-        # By its members, since in the middle of a run the alerts may still have the old numbers.
-        numbers = sql(
-            "SELECT rings.ring FROM rings JOIN flag ON list_sort(rings.users) = flag.users",
-            rings=snapshot.table("collusion_rings"),
-            flag=_flag(snapshot, name),
-        ).pl()
-        if numbers.is_empty():
-            raise HTTPException(404, _GONE)
-        name = str(numbers.item(0, 0))
+        name = _ring_number(snapshot, name)
     facts = Facts.about(snapshot, subject, name)
     if facts and subject == "ring" and view.since is not None and view.until is not None:
         return replace(facts, during=(view.since, view.until))
     return facts
 
 
-def _flag(snapshot: Snapshot, alert: str) -> pl.DataFrame:
-    found = sql(f"FROM t WHERE alert = {literal(alert.replace(chr(0), ''))}", t=snapshot.table("alerts")).pl()
-    if found.is_empty():
-        raise HTTPException(404, _GONE)
-    return found
+def _ring_number(snapshot: Snapshot, ring_id: str) -> str:
+    """Look in the rings themselves, since in the middle of a run the alerts may have the old numbers."""
+    return str(_by_id(snapshot, Facts(snapshot, "study").rings, ring_id)["ring"][0])
 
 
-def _page_of(flag: pl.DataFrame) -> str:
-    kind, alert, users = flag.select("kind", "alert", "users").row(0)
+def _flag(snapshot: Snapshot, alert: str, table: str = "alerts") -> pl.DataFrame:
+    return _by_id(snapshot, snapshot.table(table).pl(), alert)
+
+
+def _by_id(snapshot: Snapshot, flags: pl.DataFrame, alert: str) -> pl.DataFrame:
+    """Return the row with this id, or that of the ring which had the id before its members changed."""
+    if alert not in flags["alert"]:
+        rings = flags.filter(pl.col("ring").is_not_null())
+        current = current_ring_id(snapshot.study, alert, rings, reviews.read(snapshot.study))
+        if current is None:
+            raise HTTPException(404, _GONE)
+        alert = current
+    return flags.filter(pl.col("alert") == alert)
+
+
+def _page_of(flag: pl.DataFrame, alert: str) -> str:
+    kind, users = flag.select("kind", "users").row(0)
     return address("ring", alert) if kind == "ring" else address("user", users[0])
 
 

@@ -28,6 +28,7 @@ from delicious_assets.explorer.snapshot import Reader
 from delicious_assets.report import page
 from delicious_assets.report.page.html import vega_script
 from delicious_assets.report.sections import sections
+from delicious_assets.study.reviews import ReviewConflict
 
 _LONGEST_POST = 100_000
 _STATIC: dict[str, Callable[[], str]] = {
@@ -60,9 +61,14 @@ def application(folder: Path, *, is_read_only: bool = False, hosts: Collection[s
             if len(form := form + piece) > _LONGEST_POST:
                 raise HTTPException(413, "That note is too long.")
         choice = answers.Choice.model_validate(dict(parse_qsl(form.decode(errors="replace"))))
-        return await run_in_threadpool(reader.read, lambda now: answers.decide(now, choice))
+        # Whatever stops the decision, the page that says so gives the note back.
+        request.state.note = choice.note
+        try:
+            return await run_in_threadpool(reader.read, lambda now: answers.decide(now, choice))
+        except ReviewConflict:
+            return await run_in_threadpool(reader.read, lambda now: answers.conflict(now, choice))
 
-    def problem(_: Request, error: Exception) -> Response:
+    def problem(request: Request, error: Exception) -> Response:
         snapshot = None
         with suppress(InputError):
             snapshot = reader.read(lambda now: now)
@@ -70,7 +76,8 @@ def application(folder: Path, *, is_read_only: bool = False, hosts: Collection[s
         # The folder may be named after a user, and is no business of a visitor's.
         for path in (f" --study {folder}", f"{folder}/", f"{folder}: "):
             message = message.replace(path, "")
-        return pages.rendered("problem.html", snapshot, status, message=message)
+        note = getattr(request.state, "note", "")
+        return pages.rendered("problem.html", snapshot, status, message=message, note=note)
 
     routes = [
         Route("/", showing("study")),

@@ -1,6 +1,8 @@
 """A lookup's rows as the cells of a page, in which every name is a link."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -35,12 +37,14 @@ class Field:
     cells: list[list[Value]]
 
 
-def fields(found: Found, titles: Titles, zone: str) -> list[Field]:
+def fields(found: Found, titles: Titles, zone: str, ring_ids: Mapping[int, str] | None = None) -> list[Field]:
     """The columns that have a heading and something to show."""
     lookup, rows = found.lookup, found.rows.to_dicts()
     shown = []
     for column in found.rows:
         link, heading = lookup.link(column), lookup.heading(column.name)
+        if link == "ring":
+            link = partial(_ring_address, column.name, ring_ids or {})
         if column.dtype == pl.List:
             lists = column.to_list()
             values = [
@@ -73,6 +77,12 @@ def web_address(text: str) -> str:
     except ValueError:
         return ""
     return text if parts.scheme in ("http", "https") and parts.netloc and text.isprintable() else ""
+
+
+def _ring_address(column: str, ring_ids: Mapping[int, str], row: dict[str, Any]) -> str:
+    """Link by id. A row's own id comes first, since during a run `alerts` may have the old numbers."""
+    ring_id = row.get("alert") or ring_ids.get(row[column])
+    return address("ring", ring_id) if ring_id else ""
 
 
 def _value(

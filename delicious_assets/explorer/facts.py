@@ -1,20 +1,23 @@
 """Runs lookups: their rows in order, a page at a time, and the titles of their bookmarks."""
 
 import inspect
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import copy_context
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import product
 from typing import Any, TypeAlias
 
 import polars as pl
 
 from delicious_assets.engine import Query, literal, sql
-from delicious_assets.explorer.addresses import Subject
+from delicious_assets.explorer.addresses import NUMBERED, Subject
 from delicious_assets.explorer.lookups import Lookup, lookups
 from delicious_assets.explorer.snapshot import TABLES, NotBuilt, Snapshot
+from delicious_assets.mining.alerts.flags import flag_id
 from delicious_assets.report.exhibits import Chart
 from delicious_assets.report.notes import for_readers
 from delicious_assets.report.words import quoted
@@ -65,6 +68,8 @@ class Facts:
     @classmethod
     def about(cls, snapshot: Snapshot, subject: Subject, typed: str) -> "Facts | None":
         """The subject of that name, or else of that name as it would have been stored."""
+        if subject in NUMBERED and not re.fullmatch("0|[1-9][0-9]{0,8}", typed):
+            return None
         head = next(one for one in lookups(subject).values() if one.form == "totals")
         stored = {"tag": as_stored(typed), "bookmark": merged(typed.strip())}.get(subject, typed.strip())
         stored = snapshot.handles.user(stored) if subject == "user" else stored
@@ -78,6 +83,22 @@ class Facts:
                     return facts
         candidates[0].rows(head)  # Says so, if it is not built.
         return None
+
+    @cached_property
+    def rings(self) -> pl.DataFrame:
+        """The number (`ring`), id (`alert`) and `users` of each ring."""
+        text = f"SELECT ring, {flag_id('ring')} AS alert, users FROM t"
+        return sql(text, t=self.snapshot.table("collusion_rings")).pl()
+
+    def ring_ids(self) -> dict[int, str]:
+        """Map each ring's number, which the next run may give to another ring, to its id."""
+        with suppress(NotBuilt):
+            return dict(self.rings.select("ring", "alert").rows())
+        return {}
+
+    @property
+    def name_in_links(self) -> str:
+        return self.ring_ids().get(int(self.name), self.name) if self.subject == "ring" else self.name
 
     def lag(self, lookup: Lookup) -> str:
         """How old its rows are, if the study has newer data."""
@@ -122,7 +143,7 @@ class Facts:
 
     def why_none(self, lookup: Lookup) -> str:
         """The reason that an analysis gave for its empty table, which is not the same as finding nothing."""
-        for table in lookup.needs if isinstance(lookup.query, str) else ():
+        for table in lookup.needs:
             manifest = self.snapshot.manifests.get(table)
             if manifest and manifest.note and not manifest.rows:
                 return for_readers(manifest.note)
@@ -168,6 +189,8 @@ class Facts:
         return int(sql("SELECT count(*) FROM t", t=self.rows(lookup)).value())
 
     def _argument(self, name: str) -> Any:
+        if name == "name_in_links":
+            return self.name_in_links
         given = {"name": self.name, "during": self.during, "snapshot": self.snapshot}
         return given[name] if name in given else self.snapshot.table(name)
 

@@ -36,7 +36,8 @@ class Lookup:
     title: str
     query: str | Callable[..., Rows]
     """SQL in which each table follows FROM or JOIN, and $name is the subject's name. Or a function whose
-    parameters name tables, or `name`, `snapshot` and `during`: a ring's chosen span, in epoch seconds."""
+    parameters name tables, or `name`, `name_in_links` (for a ring, its id), `snapshot` and `during` (a ring's
+    chosen span, in epoch seconds)."""
     _: KW_ONLY
     position: int
     caption: str = ""

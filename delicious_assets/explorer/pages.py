@@ -1,6 +1,6 @@
 """A subject's page, one of its tables in full, and that table as CSV."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cache, partial
@@ -13,7 +13,7 @@ from starlette.responses import HTMLResponse, Response, StreamingResponse
 
 from delicious_assets.engine import sql
 from delicious_assets.explorer import cells, templates
-from delicious_assets.explorer.addresses import FOLDERS, address
+from delicious_assets.explorer.addresses import FOLDERS, NUMBERED, address
 from delicious_assets.explorer.facts import Facts, Found, each
 from delicious_assets.explorer.lookups import Lookup, lookups
 from delicious_assets.explorer.snapshot import Snapshot
@@ -52,8 +52,20 @@ class PagePart:
         return not self.is_empty or bool(self.lookup.if_none)
 
 
-def overview(facts: Facts, *, can_decide: bool) -> Response:
-    """The first rows of every lookup."""
+@dataclass(frozen=True)
+class RefusedDecision:
+    """A decision that was not recorded, because its flag had changed."""
+
+    alert: str
+    decision: str
+    note: str
+    changes: Sequence[str]
+
+
+def overview(
+    facts: Facts, *, can_decide: bool, former_id: str = "", refused: RefusedDecision | None = None
+) -> Response:
+    """Show the first rows of every lookup. `former_id` is the outdated id by which a ring was asked for."""
 
     def brief(lookup: Lookup) -> Found:
         if lookup.form == "chart":
@@ -64,7 +76,18 @@ def overview(facts: Facts, *, can_decide: bool) -> Response:
     results = each(brief, (one for one in lookups(facts.subject).values() if one.form != "unlisted"))
     missing = [lookup.title for lookup, found in results.items() if found is None]
     found = [one for one in results.values() if one]
-    return _subject_page("overview.html", facts, found, missing=missing, can_decide=can_decide)
+    with_form = {alert for one in found if one.lookup.form == "review" for alert in one.rows["alert"]}
+    return _subject_page(
+        "overview.html",
+        facts,
+        found,
+        status=409 if refused else 200,
+        missing=missing,
+        can_decide=can_decide,
+        former_id=former_id,
+        refused=refused,
+        has_its_form=refused is not None and refused.alert in with_form,
+    )
 
 
 def listing(facts: Facts, lookup: Lookup, *, sort: str, page: int) -> Response:
@@ -93,7 +116,7 @@ def download(facts: Facts, lookup: Lookup, *, sort: str) -> Response:
 
 def rendered(template: str, snapshot: Snapshot | None, status: int = 200, **values: Any) -> Response:
     """Without a snapshot, where the study itself is at fault."""
-    values = {"subject": "", "typed": "", "has_charts": False, "current": ""} | values
+    values = {"subject": "", "typed": "", "has_charts": False, "current": "", "note": ""} | values
     page = _environment().get_template(template).render(study=snapshot, **values)
     return HTMLResponse(snapshot.handles.in_text(page) if snapshot else page, status)
 
@@ -104,10 +127,12 @@ def _subject_page(template: str, facts: Facts, found: list[Found], **values: Any
     titles = facts.titles(chain(own, *(one.bookmarks() for one in found)))
     # A ring's verdict and timeline are in UTC.
     zone = "UTC" if subject in ("ring", "table") else facts.snapshot.time_zone
+    has_rings = any(one.lookup.link(column) == "ring" for one in found for column in one.rows)
+    ring_ids = facts.ring_ids() if has_rings else {}
     sections = [
         PagePart(
             one,
-            cells.fields(one, titles, zone),
+            cells.fields(one, titles, zone, ring_ids),
             rendering.specs(_ONE_PANEL, one.charts),
             None if subject == "table" else one.lookup.key,
             facts.why_none(one.lookup),
@@ -117,7 +142,7 @@ def _subject_page(template: str, facts: Facts, found: list[Found], **values: Any
     ]
     since, until = facts.during or (None, None)
     headings = {"study": facts.snapshot.name, "search": f"Search for “{shortened(name, 60)}”"}
-    headings |= {kind: f"{kind.capitalize()} {name}" for kind in ("ring", "community", "topic")}
+    headings |= {kind: f"{kind.capitalize()} {name}" for kind in NUMBERED}
     return rendered(
         template,
         facts.snapshot,
@@ -128,7 +153,7 @@ def _subject_page(template: str, facts: Facts, found: list[Found], **values: Any
         typed=name if subject == "search" else "",
         current=FOLDERS.get("flag" if subject == "ring" else subject)
         or (found[0].lookup.key if template == "listing.html" else ""),
-        here=partial(address, subject, name, since=since, until=until),
+        here=partial(address, subject, facts.name_in_links, since=since, until=until),
         span=[f"{datetime.fromtimestamp(end, UTC):%Y-%m-%d %H:%M:%S}" for end in facts.during or ()],
         sections=sections,
         zone=zone,

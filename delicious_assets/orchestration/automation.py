@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 import dagster as dg
 
+from delicious_assets.mining.alerts import webhook
 from delicious_assets.orchestration import graph
 from delicious_assets.orchestration.launching import BY_HAND, plan
 from delicious_assets.orchestration.other_runs import SLOW, TIER, OtherRuns
@@ -20,7 +22,7 @@ from delicious_assets.sources.sites.settings import CrawlSettings
 from delicious_assets.store.files import fingerprint
 from delicious_assets.store.locks import is_held
 from delicious_assets.store.recency import Recency
-from delicious_assets.study import locate
+from delicious_assets.study import locate, reviews
 from delicious_assets.study.folder import StudyFolder
 from delicious_assets.study.pseudonyms import is_enforced, without_names
 
@@ -79,7 +81,10 @@ def definitions(folder: Path, settings: Settings, months: dg.PartitionsDefinitio
         tried = dict(entry.split("=") for entry in (context.cursor or "").split() if "=" in entry)
         with without_names(now):
             arriving = _still_arriving(now)
-            due = {LIVE: [] if arriving else _due(now, others.instance, graph.steps([LIVE]))}
+            webhook_wait = _webhook_wait(now)
+            # A failed delivery leaves its step out of date, which would launch a run at every tick.
+            live = [s for s in graph.steps([LIVE]) if not (webhook_wait and "alert_deliveries" in s.tables)]
+            due = {LIVE: [] if arriving else _due(now, others.instance, live)}
             states = {LIVE: _state(now, due[LIVE], [LIVE])}
 
             def is_news(tier: str) -> bool:
@@ -104,7 +109,7 @@ def definitions(folder: Path, settings: Settings, months: dg.PartitionsDefinitio
             return dg.SkipReason(
                 "A run was launched for this change. If it failed, the schedule tries again."
             )
-        return dg.SkipReason(_BUSY if is_slow_going else "Everything is up to date.")
+        return dg.SkipReason(_BUSY if is_slow_going else webhook_wait or "Everything is up to date.")
 
     return dg.Definitions(jobs=[job], schedules=[scheduled_update], sensors=[changed_sources])
 
@@ -116,6 +121,18 @@ def _instance(
     with suppress(dg.DagsterInvariantViolationError):
         return context.instance
     return None
+
+
+def _webhook_wait(study: StudyFolder) -> str | None:
+    """Say why the sensor does not post to the webhook yet. Return None if it may."""
+    backoff = webhook.backoff(reviews.read(study)) if webhook.address() else None
+    if backoff is None or backoff[0] <= datetime.now(UTC):
+        return None
+    retry_at, problem = backoff
+    return (
+        f"{problem} Check {webhook.VARIABLE}. The undelivered flags are kept, and will be sent again at "
+        f"{retry_at.astimezone(UTC):%H:%M:%S} UTC, or at once by `delicious run`."
+    )
 
 
 def _due(study: StudyFolder, instance: dg.DagsterInstance | None, steps: Sequence[Step]) -> list[Step]:

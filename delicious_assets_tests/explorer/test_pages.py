@@ -16,7 +16,7 @@ from delicious_assets.explorer.lookups import lookups
 from delicious_assets.report.notes import for_readers
 from delicious_assets_tests.browsing import Visitor, links, totals, words
 from delicious_assets_tests.conftest import HOSTILE
-from delicious_assets_tests.studies import delicious, new_study, refusal, run
+from delicious_assets_tests.studies import delicious, new_study, posts_csv, refusal, run
 
 
 @pytest.fixture(scope="module")
@@ -224,8 +224,53 @@ def test_a_name_that_a_browser_would_tidy_stays_out_of_the_path(name):
             for target in ("/users/nobody", "/tags/%00", "/rings/x", "/rings/ring-0", "/nowhere")
         ),
         *((target, 404) for target in ("/tables/duckdb_settings()", "/rings/1?table=x", "/static/app.py")),
+        *((target, 404) for target in ("/topics/abc", "/communities/1.5", "/rings/%00", "/flags/%00")),
         *((target, 400) for target in ("/users?sort=1;--", "/users?page=0", "/rings/1?since=x&until=1")),
     ],
 )
 def test_a_bad_address_gets_a_plain_page(visitor, target, status):
     assert "Nothing to show" in words(visitor.page(target, status))
+
+
+def test_every_link_to_a_ring_uses_its_id(built, visitor):
+    alert = built.table("alerts").filter(ring=1)["alert"].item()
+    user, bookmark = built.table("collusion_evidence").filter(ring=1).select("user_id", "bookmark").row(0)
+    targets = ["/rings/1", "/rings/1?table=waves", address("user", user), address("bookmark", bookmark)]
+    for target in [*targets, "/tables/alerts", "/tables/collusion_rings", "/tables/collusion_pairs"]:
+        # The charts' links are in their JSON, so the whole text is searched.
+        assert set(re.findall(r"/rings/([\w-]+)", visitor.get(target).text)) == {alert}, target
+
+
+@pytest.mark.parametrize("folder", ["topics", "communities", "rings"])
+def test_a_name_that_is_no_number_is_not_found_while_the_tables_are_behind(copy_of_built, folder):
+    manifest = copy_of_built.store.manifest("posts")
+    manifest.parts[max(manifest.parts)].digest = "of other posts"
+    copy_of_built.store.publish("posts", manifest)
+    visitor = Visitor(copy_of_built)
+    for name in ("abc", "9" * 40, "%00", "1.0", "-1", "1e3", "%D9%A1", "%201"):
+        assert "Nothing to show" in words(visitor.page(f"/{folder}/{name}", 404)), name
+
+
+@pytest.mark.slow
+def test_one_account_s_flood_leads_no_list_of_tags(tmp_path):
+    posts = [
+        (f"u{user}", f"b{n}", ["python", "pytest", "code"][: 3 - n // 3], f"2008-01-1{n}")
+        for user in range(6)
+        for n in range(4)
+    ]
+    posts += [("flood", f"s{n}", ["pills", "poker", "prizes", "python"], "2008-02-01") for n in range(1000)]
+    study = new_study(tmp_path, {"posts.csv": posts_csv(posts)})
+    run(study.folder, "--only", "explorer", "--only", "topics")
+    visitor = Visitor(study)
+    assert links(visitor.page("/"), "tags")[:3] == ["/tags/python", "/tags/pytest", "/tags/code"]
+    assert visitor.csv("/tags")["counted_posts"].to_list() == ["24", "20", "15", "0", "0", "0"]
+    assert links(visitor.page("/search?q=p"), "tags")[:2] == ["/tags/python", "/tags/pytest"]
+    assert visitor.csv("/tags/python?table=neighbours")["neighbour"].to_list()[:2] == ["pytest", "code"]
+
+    topic = study.table("tag_topics").filter(tag="pills")["topic"].item()
+    assert links(visitor.page(f"/topics/{topic}"), "tags")[0] == "/tags/python"
+    assert links(visitor.page("/tags/pills"), "topic")[1] == "/tags/python"
+    assert visitor.page("/topics").xpath("//tbody//a[@class='chip']/@href")[0] in (
+        "/tags/python",
+        "/tags/pytest",
+    )

@@ -9,7 +9,7 @@ from delicious_assets.engine import sql
 from delicious_assets.explorer.snapshot import Reader
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.manifest import WHOLE
-from delicious_assets_tests.browsing import Visitor, links, totals, words
+from delicious_assets_tests.browsing import Visitor, links, review_form, totals, words
 from delicious_assets_tests.studies import files_of, new_study, posts_csv, refusal, run
 
 POSTS = [("annika", "x", ["a", "b"], "2008-01-10"), ("bob", "x", ["a"], "2008-02-10")]
@@ -25,7 +25,7 @@ def small(tmp_path):
 
 @pytest.fixture
 def clearing(built):
-    return {"alert": built.table("alerts").filter(ring=1)["alert"].item(), "decision": "cleared"}
+    return review_form(Visitor(built).page("/rings/1")) | {"decision": "cleared"}
 
 
 def test_a_decision_is_shown_at_once_and_is_all_that_is_written(copy_of_built, clearing):

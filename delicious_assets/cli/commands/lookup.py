@@ -80,7 +80,8 @@ def _look_up(subject: "Subject", typed: str, top: int | None, folder: Path | Non
         if len(found.rows):
             more = f", {len(found.rows):,} of {found.total:,}" if found.has_more and found.total else ""
             click.echo(f"\n{found.lookup.title}{more}  {facts.lag(found.lookup)}".rstrip())
-            rows = handles.in_rows(found.rows).with_columns(cs.datetime().dt.convert_time_zone(zone))
+            rows = handles.in_rows(found.rows.drop("version", strict=False))
+            rows = rows.with_columns(cs.datetime().dt.convert_time_zone(zone))
             show(rows.drop(column.name for column in rows if column.is_null().all()))
     if empty := [found.lookup.title.lower() for found in results if found.rows.is_empty()]:
         click.echo(f"\nNone: {'; '.join(empty)}.")

@@ -1,13 +1,21 @@
 """`delicious review`."""
 
+import json
+import os
 import textwrap
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from delicious_assets.cli.options import json_option, study_option
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from delicious_assets.report.handles import Handles
+    from delicious_assets.study.folder import StudyFolder
 
 _MEMBERS_SHOWN = 12
 
@@ -32,11 +40,13 @@ def review(
     """List the rings and accounts that are new or have grown, or decide on some.
 
     A FLAG is an id from the list, or a flagged account's name. Decisions are kept in the study's
-    reviews.jsonl. A flag is evidence to review, not guilt.
+    reviews.jsonl. If a flag has changed since this command last showed it to you, it is shown again and
+    nothing is decided. A flag is evidence to review, not guilt.
     """
     from delicious_assets.cli.output import json_rows, plain, show_json
     from delicious_assets.report.handles import Handles
     from delicious_assets.report.words import counted
+    from delicious_assets.store.files import read_json
     from delicious_assets.study import reviews
     from delicious_assets.study.folder import open_folder
 
@@ -46,19 +56,24 @@ def review(
     handles = Handles.of(study)
     flags = [handles.user(flag) for flag in flags]
     if clear or confirm:
-        queue = reviews.decide(study, flags, "cleared" if clear else "confirmed", note)
+        reviews.shown_versions(study).update(read_json(_shown_file(study)))
+        try:
+            queue = reviews.decide(study, flags, "cleared" if clear else "confirmed", note)
+        except reviews.ReviewConflict as conflict:
+            _print_flags(conflict.flags, handles, is_whole=True, err=True)
+            _remember_shown(study, conflict.flags)
+            if note:
+                click.echo(plain(f"Your note, which was not saved: {note}"), err=True)
+            raise
     else:
         queue = reviews.review_queue(study, *flags)
     shown = queue if flags or with_decided else queue.filter("needs_review")
+    _remember_shown(study, shown)
+    _warn_of_undelivered(study, queue)
     if as_json:
         show_json({"alerts": json_rows(shown)})
         return
-    for flag in shown.iter_rows(named=True):
-        click.secho(f"{flag['alert']}  {flag['status']}", bold=True)
-        for line in _described(flag, is_whole=bool(flags)):
-            line = handles.in_text(line)
-            click.echo(textwrap.fill(plain(line), 100, initial_indent="  ", subsequent_indent="    "))
-        click.echo()
+    _print_flags(shown, handles, is_whole=bool(flags))
     if not flags:
         waiting = int(queue["needs_review"].sum())
         click.echo(
@@ -69,6 +84,55 @@ def review(
             click.echo(
                 "A flag is evidence, not guilt. To decide, add: FLAG --clear (or --confirm) --note TEXT"
             )
+
+
+def _print_flags(flags: "pl.DataFrame", handles: "Handles", *, is_whole: bool, err: bool = False) -> None:
+    from delicious_assets.cli.output import plain
+
+    for flag in flags.iter_rows(named=True):
+        click.secho(f"{flag['alert']}  {flag['status']}", bold=True, err=err)
+        for line in _described(flag, is_whole=is_whole):
+            text = plain(handles.in_text(line))
+            click.echo(textwrap.fill(text, 100, initial_indent="  ", subsequent_indent="    "), err=err)
+        click.echo(err=err)
+
+
+def _shown_file(study: "StudyFolder") -> Path:
+    """Return the file with the version of each flag that this system user was last shown."""
+    from delicious_assets.study.ring_ids import flags_cache
+
+    return flags_cache(study) / f"shown-to-{os.getuid()}.json"
+
+
+def _remember_shown(study: "StudyFolder", flags: "pl.DataFrame") -> None:
+    from delicious_assets.store.files import read_json, write_text
+
+    if flags.is_empty() or not study.is_writable:
+        return
+    file = _shown_file(study)
+    try:
+        write_text(file, json.dumps(read_json(file) | dict(flags.select("alert", "version").rows())))
+    except OSError as error:
+        click.echo(
+            f"Warning: {file.parent}: {error.strerror}. Until you can write there, a decision is not checked "
+            "against what you are shown now.",
+            err=True,
+        )
+
+
+def _warn_of_undelivered(study: "StudyFolder", queue: "pl.DataFrame") -> None:
+    from delicious_assets.mining.alerts.webhook import VARIABLE
+    from delicious_assets.report.words import counted
+
+    if not (manifest := study.store.manifest("alert_deliveries")):
+        return
+    deliveries = study.store.view("alert_deliveries", manifest).pl().filter(is_posted=False)
+    if len(failed := deliveries.join(queue.filter("needs_review"), "alert", "semi")):
+        click.echo(
+            f"Warning: {counted(len(failed), 'flag')} did not reach the webhook, and will be sent again. "
+            f"{failed['problem'][0]} Check {VARIABLE} where runs start.",
+            err=True,
+        )
 
 
 def _described(flag: dict[str, Any], *, is_whole: bool) -> Iterator[str]:

@@ -1,7 +1,5 @@
 """The search, and what the explorer says of the study as a whole."""
 
-from functools import partial
-
 import polars as pl
 
 from delicious_assets.engine import Query, literal, sql
@@ -9,6 +7,7 @@ from delicious_assets.explorer.addresses import address
 from delicious_assets.explorer.index.search import folded, matches
 from delicious_assets.explorer.lookups import Lookup
 from delicious_assets.explorer.snapshot import Snapshot
+from delicious_assets.mining.popularity.ranking import robust_posts
 from delicious_assets.report.sections import sections
 from delicious_assets.sources.urls import merged
 from delicious_assets.store.catalogue import CATALOGUE
@@ -20,6 +19,19 @@ def _names(kind: str, column: str, name: str, search_index: Query) -> Query:
     return sql(
         f"SELECT name AS {column}, posts, text = {folded(literal(name))} AS is_exact FROM t",
         t=matches(search_index, kind, name),
+    )
+
+
+def _users(name: str, search_index: Query) -> Query:
+    return _names("user", "user_id", name, search_index)
+
+
+def _tags(name: str, search_index: Query, tag_popularity: Query) -> Query:
+    return sql(
+        """SELECT tag, found.posts, is_exact, coalesce(counted.posts, 0) AS counted_posts
+           FROM found LEFT JOIN counted USING (tag)""",
+        found=_names("tag", "tag", name, search_index),
+        counted=robust_posts(tag_popularity),
     )
 
 
@@ -58,18 +70,25 @@ def _tables(snapshot: Snapshot) -> pl.DataFrame:
 
 
 LOOKUPS = (
-    *(
-        Lookup(
-            "search",
-            f"{kind}s",
-            f"{kind.capitalize()}s",
-            partial(_names, kind, column),
-            position=position,
-            form="chips",
-            order=f"is_exact DESC, posts DESC, {column}",
-            headings={"is_exact": ""},
-        )
-        for position, (kind, column) in enumerate({"tag": "tag", "user": "user_id"}.items())
+    Lookup(
+        "search",
+        "tags",
+        "Tags",
+        _tags,
+        position=0,
+        form="chips",
+        order="is_exact DESC, counted_posts DESC, posts DESC, tag",
+        headings={"is_exact": ""},
+    ),
+    Lookup(
+        "search",
+        "users",
+        "Users",
+        _users,
+        position=1,
+        form="chips",
+        order="is_exact DESC, posts DESC, user_id",
+        headings={"is_exact": ""},
     ),
     Lookup("search", "bookmarks", "Bookmarks", _bookmarks, position=2, first_rows=15, count=None),
     Lookup(

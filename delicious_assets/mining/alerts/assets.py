@@ -1,5 +1,8 @@
 """The moderator's queue, and its delivery to a webhook."""
 
+from contextlib import suppress
+
+import duckdb
 import polars as pl
 
 from delicious_assets.engine import Query, Rows, sql
@@ -12,6 +15,7 @@ from delicious_assets.orchestration import table_asset
 from delicious_assets.store.files import fingerprint
 from delicious_assets.study import reviews
 from delicious_assets.study.folder import StudyFolder
+from delicious_assets.study.ring_ids import remember_rings
 
 _FLAGS_A_MESSAGE = 100
 
@@ -40,6 +44,11 @@ def alerts(
     study: StudyFolder,
 ) -> Rows:
     found = flags(collusion_rings, collusion_evidence, spam_accounts).pl()
+    # The table that is being replaced may be the only record of its ids. It may also be damaged.
+    if previous := study.store.manifest("alerts"):
+        with suppress(duckdb.Error, OSError):
+            remember_rings(study, study.store.view("alerts", previous))
+    remember_rings(study, found)
     return with_status(found, reviews.history(study, found), settings)
 
 
@@ -50,7 +59,7 @@ def _webhook_state(study: StudyFolder) -> dict[str, str]:
 
 
 def webhook_took_every_flag(alert_deliveries: Query) -> Rows:
-    """Flags could not be posted to the webhook; `alert_deliveries` says why. The next run tries again."""
+    """Flags could not be posted to the webhook; `delicious review` says why. They will be sent again."""
     return sql("SELECT alert, problem FROM t WHERE NOT is_posted", t=alert_deliveries)
 
 

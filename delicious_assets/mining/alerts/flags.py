@@ -3,13 +3,18 @@
 from delicious_assets.engine import Query, Rows, sql
 
 
+def flag_id(kind: str) -> str:
+    """Return SQL for the id of the `ring` or `account` whose members are in the column `users`."""
+    return f"'{kind}-' || sha256(list_sort(users)::VARCHAR)[:10]"
+
+
 def flags(rings: Rows, evidence: Rows, spam_accounts: Rows) -> Query:
     """alert, kind, ring, users, posts (of each user), signs, reason, last_active_at.
 
     A flag's id comes from its members, so an id that was read before a run never names another ring after it.
     """
     return sql(
-        """WITH members AS (
+        f"""WITH members AS (
                SELECT ring, list(user_id ORDER BY user_id) AS users, list(posts ORDER BY user_id) AS posts,
                       max(latest) AS last_active_at
                FROM (
@@ -18,7 +23,7 @@ def flags(rings: Rows, evidence: Rows, spam_accounts: Rows) -> Query:
                    LEFT JOIN evidence USING (ring, user_id) GROUP BY ALL
                ) GROUP BY ALL
            )
-           SELECT kind || '-' || sha256(users::VARCHAR)[:10] AS alert, * FROM (
+           SELECT if(kind = 'ring', {flag_id("ring")}, {flag_id("account")}) AS alert, * FROM (
                SELECT 'ring' AS kind, members.*, []::VARCHAR[] AS signs, verdict AS reason
                FROM members JOIN rings USING (ring)
                UNION ALL BY NAME

@@ -65,6 +65,11 @@ def in_current_names(
     return renamed
 
 
+def is_same_group(shared: int, size: int, other_size: int) -> bool:
+    """Tell whether two lists of members are one ring. Rings may overlap, so a few shared are not enough."""
+    return 2 * shared > min(size, other_size)
+
+
 class History:
     """Reviews in the order in which they were written, to be looked up by flag."""
 
@@ -94,7 +99,7 @@ class History:
         return max(decisions, key=lambda place: (shared[place], place), default=-1)
 
     def _about(self, flag: Flag) -> dict[int, int]:
-        """Members in common, by place. Rings may overlap, so they must be most of the smaller one."""
+        """Count the members in common with each review of this flag, by the review's place."""
         shared = Counter(p for user in flag["users"] for p in self._places.get((flag["kind"], user), ()))
         size = len(flag["users"])
-        return {p: count for p, count in shared.items() if 2 * count > min(size, len(self._reviews[p].users))}
+        return {p: n for p, n in shared.items() if is_same_group(n, size, len(self._reviews[p].users))}

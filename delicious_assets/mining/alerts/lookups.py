@@ -3,7 +3,7 @@
 from delicious_assets.explorer.addresses import address
 from delicious_assets.explorer.lookups import Lookup
 
-_REVIEW = "alert, kind, ring, status, reason, new_evidence, decision, decided_at, note"
+_REVIEW = "alert, kind, ring, status, reason, new_evidence, decision, decided_at, note, version"
 _FLAGS = """SELECT alert, if(kind = 'ring', 'Ring ' || ring, 'Account') AS flag, status, users,
     nullif(replace(array_to_string(signs, ', '), '_', ' '), '') AS signs, list_sum(posts)::BIGINT AS posts,
     last_active_at::DATE AS last_active, reason, note, place
@@ -13,6 +13,16 @@ _TO_ITS_PAGE = {"flag": lambda row: address("flag", row["alert"])}
 _NO_GUILT = "A flag is evidence to review, not guilt."
 
 LOOKUPS = (
+    Lookup(
+        "study",
+        "undelivered",
+        "Flags that the webhook refused or missed",
+        """SELECT problem, count(*) AS flags FROM alert_deliveries JOIN review_queue USING (alert)
+           WHERE needs_review AND NOT is_posted GROUP BY ALL""",
+        position=9,
+        caption="They are kept, and will be sent again. Check DELICIOUS_WEBHOOK_URL where runs start.",
+        order="problem",
+    ),
     Lookup(
         "study",
         "to_review",

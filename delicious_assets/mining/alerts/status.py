@@ -4,6 +4,7 @@ import polars as pl
 
 from delicious_assets.mining.alerts.history import Flag, History, Review
 from delicious_assets.mining.alerts.settings import AlertSettings
+from delicious_assets.mining.alerts.versions import flag_version
 
 _STATUS = pl.Schema(
     {
@@ -13,6 +14,7 @@ _STATUS = pl.Schema(
         "decision": pl.String(),
         "decided_at": pl.Datetime("us", "UTC"),
         "note": pl.String(),
+        "version": pl.String(),
     }
 )
 
@@ -27,11 +29,12 @@ def with_status(flags: pl.DataFrame, history: History, settings: AlertSettings) 
 
 
 def _status(flag: Flag, decision: Review | None, growth: float) -> tuple[object, ...]:
+    version = flag_version(flag, decision)
     if decision is None:
-        return "new", True, None, None, None, None
+        return "new", True, None, None, None, None, version
     news = _new_evidence(flag, decision, growth)
     status = "grown" if news else decision.event
-    return status, bool(news), news or None, decision.event, decision.at, decision.note or None
+    return status, bool(news), news or None, decision.event, decision.at, decision.note or None, version
 
 
 def _new_evidence(flag: Flag, then: Review, growth: float) -> str:

@@ -6,14 +6,15 @@ import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import datetime, timedelta
+from itertools import takewhile
 from time import sleep
 from typing import Any
 
 import httpx
 import tenacity
 
-from delicious_assets.mining.alerts.history import Flag
+from delicious_assets.mining.alerts.history import Flag, Review
 from delicious_assets.mining.alerts.settings import AlertSettings
 from delicious_assets.sources.web import web_client
 
@@ -22,6 +23,7 @@ VARIABLE = "DELICIOUS_WEBHOOK_URL"
 _SENT = ("alert", "kind", "status", "ring", "users", "reason", "new_evidence", "last_active_at")
 _PASSING = {408, 425, 429, *range(500, 600)}
 _LONGEST_WAIT = 30
+_BACKOFF_MINUTES = (1, 2, 4, 8, 16, 32, 60)
 
 
 def address() -> str:
@@ -69,6 +71,19 @@ def post(url: str, content: Mapping[str, Any], settings: AlertSettings) -> str |
         # Only its kind: its text may quote the address.
         return f"The webhook could not be reached ({type(error).__name__})."
     return None if reply.is_success else f"The webhook answered with status {reply.status_code}."
+
+
+def backoff(reviews: Sequence[Review]) -> tuple[datetime, str] | None:
+    """If the last delivery failed, return when the sensor may try again, and what went wrong.
+
+    The wait doubles with each failure in a row, from a minute up to an hour.
+    """
+    attempts = (review for review in reversed(reviews) if not review.is_decision)
+    failures = list(takewhile(lambda review: review.event == "post_failed", attempts))
+    if not failures:
+        return None
+    minutes = _BACKOFF_MINUTES[min(len(failures), len(_BACKOFF_MINUTES)) - 1]
+    return failures[0].at + timedelta(minutes=minutes), failures[0].note
 
 
 def _may_pass(error: BaseException) -> bool:

@@ -6,6 +6,7 @@ from delicious_assets.engine import Query, sql
 from delicious_assets.explorer.addresses import address
 from delicious_assets.explorer.charts import network
 from delicious_assets.explorer.lookups import Lookup
+from delicious_assets.mining.alerts.flags import flag_id
 from delicious_assets.report.charts import timeline
 from delicious_assets.report.exhibits import Chart
 from delicious_assets.report.words import isolated
@@ -19,8 +20,8 @@ _PAIRS = """WITH members AS (SELECT unnest(users) AS member FROM collusion_rings
 _CLOCKS = {600: "%H:%M:%S", 86_400: "%H:%M", 864_000: "%d %b %H:%M", 10**7: "%d %b", 10**12: "%b %Y"}
 
 
-def _zoomed(ring: object, since: int, until: int) -> str:
-    return address("ring", ring, since=since, until=until) + "#evidence"
+def _zoomed(ring_id: str, since: int, until: int) -> str:
+    return address("ring", ring_id, since=since, until=until) + "#evidence"
 
 
 def _evidence(name: str, during: tuple[int, int] | None, collusion_evidence: Query) -> Query:
@@ -31,7 +32,7 @@ def _evidence(name: str, during: tuple[int, int] | None, collusion_evidence: Que
     )
 
 
-def _timeline(evidence: Query, name: str) -> list[Chart]:
+def _timeline(evidence: Query, name_in_links: str) -> list[Chart]:
     """The posts of one step of time share a dot, which leads to that step alone."""
     dots = sql(
         f"""WITH posts AS (
@@ -48,7 +49,7 @@ def _timeline(evidence: Query, name: str) -> list[Chart]:
         evidence=evidence,
     ).pl()
     first, last = min(dots["since"]), max(dots["until"])
-    zooms = pl.Series(_zoomed(name, *span) for span in dots.select("since", "until").rows())
+    zooms = pl.Series(_zoomed(name_in_links, *span) for span in dots.select("since", "until").rows())
     labels = pl.Series(isolated(user, 60) for user in dots["user_id"])
     chart = timeline(
         dots.select("x", "y", "first", label=labels, href=zooms),
@@ -104,17 +105,18 @@ LOOKUPS = (
         "ring",
         "waves",
         "Waves",
-        """SELECT ring, wave, min(posted_at) AS began, max(posted_at) AS ended,
+        f"""SELECT ring, wave, min(posted_at) AS began, max(posted_at) AS ended,
                first(bookmark ORDER BY posted_at, user_id, bookmark) AS bookmark, shared AS same, members,
-               max(gap_seconds) AS lasted_seconds, savers - count(*) AS other_savers
+               max(gap_seconds) AS lasted_seconds, savers - count(*) AS other_savers,
+               (SELECT {flag_id("ring")} FROM collusion_rings WHERE ring = $name) AS alert
            FROM collusion_evidence WHERE ring = $name GROUP BY ring, wave, shared, members, savers""",
         position=20,
         caption="A wave is members' posts of one bookmark, or of one rare set of tags.",
         order="wave",
-        headings={"ring": "", "ended": "", "lasted_seconds": "Lasted"},
+        headings={"ring": "", "alert": "", "ended": "", "lasted_seconds": "Lasted"},
         links={
             "began": lambda row: _zoomed(
-                row["ring"], *(int(row[end].timestamp() // 1) for end in ("began", "ended"))
+                row["alert"], *(int(row[end].timestamp() // 1) for end in ("began", "ended"))
             )
         },
     ),

@@ -5,17 +5,79 @@ import polars as pl
 from delicious_assets.engine import Query, literal, sql
 from delicious_assets.explorer.charts import network
 from delicious_assets.explorer.lookups import Lookup
+from delicious_assets.mining.popularity.lookups import TAG_RANKING, TAG_RANKING_CAPTION, counted_tags
+from delicious_assets.mining.popularity.ranking import robust_posts
 from delicious_assets.report.colours import PALETTE
 from delicious_assets.report.exhibits import Chart
 from delicious_assets.report.pictures import OTHER_TOPICS
 from delicious_assets.report.words import isolated
 
 _LINES_PER_TAG = 2
+_LEADING_TAGS, _TAGS_IN_A_NAME = 10, 3
+_NEIGHBOUR_RANKING = "counted_posts DESC, posts DESC, neighbour"
 
 
-def _map(rows: Query, name: str, tag_neighbours: Query, tag_topics: Query, topics: Query) -> list[Chart]:
+def _tags_by_topic(tag_topics: Query, tag_popularity: Query) -> Query:
+    return sql(
+        "SELECT topic, tags.* FROM members JOIN tags USING (tag)",
+        members=tag_topics,
+        tags=counted_tags(tag_popularity),
+    )
+
+
+def _topics(topics: Query, tag_topics: Query, tag_popularity: Query) -> Query:
+    """List the topics. Their stored numbers, names and leading tags go by every post, and these do not."""
+    return sql(
+        f"""SELECT topic, leading_tags AS top_tags, topics.tags, assignments, counted_uses
+            FROM topics JOIN (
+                SELECT topic, sum(counted_posts)::BIGINT AS counted_uses,
+                    min_by(tag, (-counted_posts, -users, -posts, tag), {_LEADING_TAGS}) AS leading_tags
+                FROM members GROUP BY topic
+            ) USING (topic)""",
+        topics=topics,
+        members=_tags_by_topic(tag_topics, tag_popularity),
+    )
+
+
+def _topics_of(tags: str, topics: Query, tag_topics: Query, tag_popularity: Query) -> Query:
+    """Return tag, topic, name and top_tags for each of `tags`, which is a list of SQL literals."""
+    own = sql(f"SELECT tag, topic FROM t WHERE tag IN ({tags})", t=tag_topics).pl()
+    members = sql(f"FROM t WHERE topic IN ({', '.join(map(str, {*own['topic']})) or 'NULL'})", t=tag_topics)
+    return sql(
+        f"""SELECT tag, topic, array_to_string(top_tags[:{_TAGS_IN_A_NAME}], ', ') AS name, top_tags
+            FROM own JOIN ranked USING (topic)""",
+        own=own,
+        ranked=_topics(topics, members, tag_popularity),
+    )
+
+
+def _topic_of_tag(name: str, topics: Query, tag_topics: Query, tag_popularity: Query) -> Query:
+    return sql(
+        "SELECT * EXCLUDE (tag) FROM t", t=_topics_of(literal(name), topics, tag_topics, tag_popularity)
+    )
+
+
+def _tags_of_topic(name: str, tag_topics: Query, tag_popularity: Query) -> Query:
+    tags = _tags_by_topic(tag_topics, tag_popularity)
+    return sql(f"SELECT * EXCLUDE (topic) FROM t WHERE topic = {int(name)}", t=tags)
+
+
+def _neighbours(name: str, tag_neighbours: Query, tag_popularity: Query) -> Query:
+    """Cap each neighbour's shared posts at the posts that it has without its heaviest user."""
+    return sql(
+        f"""SELECT neighbour, shared.posts, neighbour_posts, least(shared.posts, tags.posts) AS counted_posts
+            FROM shared JOIN tags ON tags.tag = neighbour WHERE shared.tag = {literal(name)}""",
+        shared=tag_neighbours,
+        tags=robust_posts(tag_popularity),
+    )
+
+
+def _map(
+    rows: Query, name: str, tag_neighbours: Query, tag_topics: Query, topics: Query, tag_popularity: Query
+) -> list[Chart]:
     """Each neighbour is joined to those of the others that are closest to it in the whole study."""
-    tags = sql("SELECT neighbour AS name, posts FROM t ORDER BY posts DESC, name", t=rows).pl()
+    tags = sql(f"FROM t ORDER BY {_NEIGHBOUR_RANKING}", t=rows).pl()
+    tags = tags.select(name="neighbour", posts=pl.col("counted_posts").clip(1), shared="posts")
     if tags.is_empty():
         return []
     tags = pl.concat([tags.head(1).with_columns(name=pl.lit(name)), tags])
@@ -29,17 +91,15 @@ def _map(rows: Query, name: str, tag_neighbours: Query, tag_topics: Query, topic
             ORDER BY ALL""",
         t=tag_neighbours,
     ).pl()
-    named = sql(
-        f"SELECT tag, name FROM members JOIN topics USING (topic) WHERE tag IN ({among})",
-        members=tag_topics,
-        topics=topics,
-    )
+    named = sql("SELECT tag, name FROM t", t=_topics_of(among, topics, tag_topics, tag_popularity))
     topic = pl.Series(map(dict(named.pl().rows()).get, tags["name"]), dtype=pl.String)
     coloured = topic.drop_nulls().unique(maintain_order=True).head(len(PALETTE) - 1).to_list()
     series = pl.Series(f"{isolated(own, 42)}, …" if own in coloured else OTHER_TOPICS for own in topic)
     hover = {"series": "Topic", "shared": "Shared posts"}
     # The tag itself is drawn as large as its closest neighbour.
-    tags = tags.with_columns(series=series, shared=pl.Series(["all", *(f"{n:,}" for n in tags["posts"][1:])]))
+    tags = tags.with_columns(
+        series=series, shared=pl.Series(["all", *(f"{n:,}" for n in tags["shared"][1:])])
+    )
     return network("tag", tags, ties, hover=hover, has_hub=True)
 
 
@@ -48,12 +108,12 @@ LOOKUPS = (
         "tag",
         "neighbours",
         "Neighbourhood",
-        "SELECT neighbour, posts, neighbour_posts FROM tag_neighbours WHERE tag = $name",
+        _neighbours,
         position=30,
         caption="The tags most used with it; a larger dot shares more posts with it. Lines join those that "
         "are used together, and colours are topics. Choose a tag to walk on.",
         form="chart",
-        order="posts DESC, neighbour",
+        order=_NEIGHBOUR_RANKING,
         headings={"neighbour": "Tag", "posts": "Shared posts", "neighbour_posts": "All its posts"},
         links={"neighbour": "tag"},
         draw=_map,
@@ -75,7 +135,7 @@ LOOKUPS = (
         "tag",
         "topic",
         "Topic",
-        "SELECT topic, name, top_tags FROM tag_topics JOIN topics USING (topic) WHERE tag = $name",
+        _topic_of_tag,
         position=23,
         form="facts",
         headings={"name": "", "top_tags": "Led by"},
@@ -84,11 +144,11 @@ LOOKUPS = (
         "study",
         "topics",
         "Topics",
-        "SELECT topic, top_tags, tags, assignments FROM topics",
+        _topics,
         position=51,
-        caption="Communities of tags that are used together.",
+        caption=f"Communities of tags that are used together. {TAG_RANKING_CAPTION}",
         form="unlisted",
-        order="topic",
+        order="counted_uses DESC, topic",
         headings={"top_tags": "Led by", "assignments": "Uses"},
     ),
     Lookup(
@@ -103,10 +163,10 @@ LOOKUPS = (
         "topic",
         "tags",
         "Its tags",
-        """SELECT tag, posts, users, bookmarks FROM tag_topics JOIN tag_popularity USING (tag)
-           WHERE topic = $name""",
+        _tags_of_topic,
         position=10,
-        order="posts DESC, tag",
+        caption=TAG_RANKING_CAPTION,
+        order=TAG_RANKING,
         first_rows=25,
     ),
 )

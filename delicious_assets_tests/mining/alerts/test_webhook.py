@@ -3,14 +3,20 @@
 import json
 import logging
 import shutil
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from delicious_assets.definitions import build_definitions
 from delicious_assets.mining.alerts import assets, webhook
+from delicious_assets.mining.alerts.history import Review
 from delicious_assets.mining.alerts.settings import DEFAULTS
+from delicious_assets.orchestration import automation
 from delicious_assets.study import reviews
+from delicious_assets_tests.browsing import Visitor, words
 from delicious_assets_tests.loopback import SECRET, files_with
-from delicious_assets_tests.studies import run
+from delicious_assets_tests.orchestration.test_automation import selected, tick
+from delicious_assets_tests.studies import delicious, run
 
 ALERTS = ("--only", "alerts")
 UNDELIVERED = "alert_deliveries:webhook_took_every_flag"
@@ -52,6 +58,45 @@ def test_a_failure_warns_and_the_next_run_posts_only_the_rest(study, hook, monke
     assert len(others) == 5
     assert first not in others
     assert run(study.folder, *ALERTS)["computed"] == {}
+
+
+@pytest.mark.slow
+def test_the_sensor_backs_off_from_a_failing_webhook_and_says_why(copy_of_built, hook, monkeypatch):
+    study = copy_of_built
+    monkeypatch.setattr(automation, "untold_steps", lambda *_: set())
+    definitions, hook.answers = build_definitions(study.folder), [(404,)]
+    first = tick(definitions)
+    assert selected(first) == {"alert_deliveries"}
+    run(study.folder, *ALERTS)
+
+    waiting = tick(definitions, first.cursor)
+    assert not waiting.run_requests
+    listed = delicious("review", "--study", study.folder).stderr
+    for said in (waiting.skip_message, listed, words(Visitor(study).page("/"))):
+        assert "The webhook answered with status 404." in said
+        assert SECRET not in said
+
+    (failure,) = reviews.read(study)
+    study.reviews.unlink()
+    reviews.append(study, [failure.model_copy(update={"at": failure.at - timedelta(seconds=61)})])
+    assert selected(tick(definitions, waiting.cursor)) == {"alert_deliveries"}
+    run(study.folder, *ALERTS)
+    assert posted(hook)[0] == posted(hook)[1]
+    assert tick(definitions).skip_message == "Everything is up to date."
+    assert "webhook" not in delicious("review", "--study", study.folder).stderr
+
+
+def test_the_wait_doubles_up_to_an_hour_and_only_a_delivery_resets_it():
+    noon = datetime(2008, 1, 1, 12, tzinfo=UTC)
+    failed = Review(at=noon, event="post_failed", note="Gone.")
+    taken, cleared = (Review(at=noon, event=e, kind="account", users={"a": 1}) for e in ("posted", "cleared"))
+
+    def minutes(*lines):
+        return (webhook.backoff(lines)[0] - noon) / timedelta(minutes=1)
+
+    assert [minutes(*[failed] * count) for count in (1, 2, 3, 7, 5000)] == [1, 2, 4, 60, 60]
+    assert (minutes(failed, cleared, failed), minutes(failed, taken, failed)) == (2, 1)
+    assert webhook.backoff([failed, taken]) is None
 
 
 def test_passing_faults_are_retried_with_one_key_and_growing_pauses(hook):
