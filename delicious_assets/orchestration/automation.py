@@ -1,6 +1,6 @@
 """The schedule and the sensor. A tick reads no source: that is left to the run that it asks for."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,7 +13,7 @@ from delicious_assets.orchestration.launching import BY_HAND, plan
 from delicious_assets.orchestration.other_runs import SLOW, TIER, OtherRuns
 from delicious_assets.orchestration.partitions import LAUNCHER, own_run_tags
 from delicious_assets.orchestration.provenance import untold_steps
-from delicious_assets.orchestration.step import LIVE, Step
+from delicious_assets.orchestration.step import LIVE, STEP_OF_TABLE, Step
 from delicious_assets.settings.model import Settings
 from delicious_assets.sources.ingest.file_stability import still_changing
 from delicious_assets.sources.ingest.listing import source_files
@@ -83,7 +83,8 @@ def definitions(folder: Path, settings: Settings, months: dg.PartitionsDefinitio
             arriving = _still_arriving(now)
             webhook_wait = _webhook_wait(now)
             # A failed delivery leaves its step out of date, which would launch a run at every tick.
-            live = [s for s in graph.steps([LIVE]) if not (webhook_wait and "alert_deliveries" in s.tables)]
+            paused = {STEP_OF_TABLE["alert_deliveries"]} if webhook_wait else set()
+            live = [step for step in graph.steps([LIVE]) if step not in paused]
             due = {LIVE: [] if arriving else _due(now, others.instance, live)}
             states = {LIVE: _state(now, due[LIVE], [LIVE])}
 
@@ -93,7 +94,7 @@ def definitions(folder: Path, settings: Settings, months: dg.PartitionsDefinitio
             # The slow analyses follow the live ones, and get their turn even if new data never stop.
             is_slow_going = others.has_slow_steps()
             may_be_slow = not is_slow_going and (not is_news(LIVE) or others.was_live_last())
-            due[SLOW] = _due_and_slow(now, others.instance) if may_be_slow else []
+            due[SLOW] = _due_and_slow(now, others.instance, paused) if may_be_slow else []
             states[SLOW] = _state(now, due[SLOW], [])
         launched = list(filter(is_news, due))
         settled = {tier for tier in due if not due[tier] and (tier == LIVE or may_be_slow)}
@@ -145,7 +146,9 @@ def _due(study: StudyFolder, instance: dg.DagsterInstance | None, steps: Sequenc
     return [step for step in steps if step in due]
 
 
-def _due_and_slow(study: StudyFolder, instance: dg.DagsterInstance | None) -> list[Step]:
+def _due_and_slow(
+    study: StudyFolder, instance: dg.DagsterInstance | None, paused: Collection[Step] = ()
+) -> list[Step]:
     """By the sources as they were last read.
 
     After new data, all that they are made from comes too. A live run may be half done when this one begins.
@@ -153,7 +156,7 @@ def _due_and_slow(study: StudyFolder, instance: dg.DagsterInstance | None) -> li
     manifests, reading = study.store.manifests(), graph.steps(["sources"])
     if "sources" not in manifests or not is_enforced(study):
         return []
-    steps = [step for step in graph.steps() if step not in reading]
+    steps = [step for step in graph.steps() if step not in reading and step not in paused]
     due = plan(study, steps).keys() | (untold_steps(instance, study, steps) if instance else set())
     slow = [step for step in steps if step in due and not step.is_live]
     tables, recency = [step.tables[0] for step in slow], Recency(manifests.get)

@@ -125,7 +125,7 @@ LOOKUPS = (
         "Related tags",
         "SELECT related_tag, cosine, rank FROM related_tags WHERE tag = $name",
         position=21,
-        caption="They keep the most similar company.",
+        caption="These tags are used with the same other tags.",
         form="chips",
         order="rank",
         headings={"related_tag": "Tag", "rank": ""},

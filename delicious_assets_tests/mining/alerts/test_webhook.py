@@ -67,7 +67,7 @@ def test_the_sensor_backs_off_from_a_failing_webhook_and_says_why(copy_of_built,
     definitions, hook.answers = build_definitions(study.folder), [(404,)]
     first = tick(definitions)
     assert selected(first) == {"alert_deliveries"}
-    run(study.folder, *ALERTS)
+    run(study.folder)
 
     waiting = tick(definitions, first.cursor)
     assert not waiting.run_requests
@@ -80,7 +80,7 @@ def test_the_sensor_backs_off_from_a_failing_webhook_and_says_why(copy_of_built,
     study.reviews.unlink()
     reviews.append(study, [failure.model_copy(update={"at": failure.at - timedelta(seconds=61)})])
     assert selected(tick(definitions, waiting.cursor)) == {"alert_deliveries"}
-    run(study.folder, *ALERTS)
+    run(study.folder)
     assert posted(hook)[0] == posted(hook)[1]
     assert tick(definitions).skip_message == "Everything is up to date."
     assert "webhook" not in delicious("review", "--study", study.folder).stderr
