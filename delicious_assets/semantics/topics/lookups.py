@@ -42,7 +42,9 @@ def _topics(topics: Query, tag_topics: Query, tag_popularity: Query) -> Query:
 def _topics_of(tags: str, topics: Query, tag_topics: Query, tag_popularity: Query) -> Query:
     """Return tag, topic, name and top_tags for each of `tags`, which is a list of SQL literals."""
     own = sql(f"SELECT tag, topic FROM t WHERE tag IN ({tags})", t=tag_topics).pl()
-    members = sql(f"FROM t WHERE topic IN ({', '.join(map(str, {*own['topic']})) or 'NULL'})", t=tag_topics)
+    numbers = ", ".join(map(str, set(own["topic"]))) or "NULL"
+    # Every tag's page asks this, so the long tail of rare tags outside the topics' cores is not ranked.
+    members = sql(f"FROM t WHERE is_core AND topic IN ({numbers})", t=tag_topics)
     return sql(
         f"""SELECT tag, topic, array_to_string(top_tags[:{_TAGS_IN_A_NAME}], ', ') AS name, top_tags
             FROM own JOIN ranked USING (topic)""",
