@@ -1,17 +1,19 @@
 """The schedule and the sensor. A tick reads no source: that is left to the run that it asks for."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 import dagster as dg
 
+from delicious_assets.mining.alerts import webhook
 from delicious_assets.orchestration import graph
 from delicious_assets.orchestration.launching import BY_HAND, plan
 from delicious_assets.orchestration.other_runs import SLOW, TIER, OtherRuns
 from delicious_assets.orchestration.partitions import LAUNCHER, own_run_tags
 from delicious_assets.orchestration.provenance import untold_steps
-from delicious_assets.orchestration.step import LIVE, Step
+from delicious_assets.orchestration.step import LIVE, STEP_OF_TABLE, Step
 from delicious_assets.settings.model import Settings
 from delicious_assets.sources.ingest.file_stability import still_changing
 from delicious_assets.sources.ingest.listing import source_files
@@ -20,7 +22,7 @@ from delicious_assets.sources.sites.settings import CrawlSettings
 from delicious_assets.store.files import fingerprint
 from delicious_assets.store.locks import is_held
 from delicious_assets.store.recency import Recency
-from delicious_assets.study import locate
+from delicious_assets.study import locate, reviews
 from delicious_assets.study.folder import StudyFolder
 from delicious_assets.study.pseudonyms import is_enforced, without_names
 
@@ -78,7 +80,11 @@ def definitions(folder: Path, settings: Settings, months: dg.PartitionsDefinitio
         tried = dict(entry.split("=") for entry in (context.cursor or "").split() if "=" in entry)
         with without_names(now):
             arriving = _still_arriving(now)
-            due = {LIVE: [] if arriving else _due(now, others.instance, graph.steps([LIVE]))}
+            webhook_wait = _webhook_wait(now)
+            # A failed delivery leaves its step out of date, which would launch a run at every tick.
+            paused = {STEP_OF_TABLE["alert_deliveries"]} if webhook_wait else set()
+            live = [step for step in graph.steps([LIVE]) if step not in paused]
+            due = {LIVE: [] if arriving else _due(now, others.instance, live)}
             states = {LIVE: _state(now, due[LIVE], [LIVE])}
 
             def is_news(tier: str) -> bool:
@@ -87,7 +93,7 @@ def definitions(folder: Path, settings: Settings, months: dg.PartitionsDefinitio
             # The slow analyses follow the live ones, and get their turn even if new data never stop.
             is_slow_going = others.has_slow_steps()
             may_be_slow = not is_slow_going and (not is_news(LIVE) or others.was_live_last())
-            due[SLOW] = _due_and_slow(now, others.instance) if may_be_slow else []
+            due[SLOW] = _due_and_slow(now, others.instance, paused) if may_be_slow else []
             states[SLOW] = _state(now, due[SLOW], [])
         launched = list(filter(is_news, due))
         settled = {tier for tier in due if not due[tier] and (tier == LIVE or may_be_slow)}
@@ -103,7 +109,7 @@ def definitions(folder: Path, settings: Settings, months: dg.PartitionsDefinitio
             return dg.SkipReason(
                 "A run was launched for this change. If it failed, the schedule tries again."
             )
-        return dg.SkipReason(_BUSY if is_slow_going else "Everything is up to date.")
+        return dg.SkipReason(_BUSY if is_slow_going else webhook_wait or "Everything is up to date.")
 
     return dg.Definitions(jobs=[job], schedules=[scheduled_update], sensors=[changed_sources])
 
@@ -117,6 +123,18 @@ def _instance(
     return None
 
 
+def _webhook_wait(study: StudyFolder) -> str | None:
+    """Say why the sensor does not post to the webhook yet. Return None if it may."""
+    backoff = webhook.backoff(reviews.read(study)) if webhook.address() else None
+    if backoff is None or backoff[0] <= datetime.now(UTC):
+        return None
+    retry_at, problem = backoff
+    return (
+        f"{problem} Check {webhook.VARIABLE}. The undelivered flags are kept, and will be sent again at "
+        f"{retry_at.astimezone(UTC):%H:%M:%S} UTC, or at once by `delicious run`."
+    )
+
+
 def _due(study: StudyFolder, instance: dg.DagsterInstance | None, steps: Sequence[Step]) -> list[Step]:
     """A mistake in the settings, or a source that has gone, raises, and so fails the tick."""
     has_sites = bool(study.settings.of(CrawlSettings).sites)
@@ -127,7 +145,9 @@ def _due(study: StudyFolder, instance: dg.DagsterInstance | None, steps: Sequenc
     return [step for step in steps if step in due]
 
 
-def _due_and_slow(study: StudyFolder, instance: dg.DagsterInstance | None) -> list[Step]:
+def _due_and_slow(
+    study: StudyFolder, instance: dg.DagsterInstance | None, paused: Collection[Step] = ()
+) -> list[Step]:
     """By the sources as they were last read.
 
     After new data, all that they are made from comes too. A live run may be half done when this one begins.
@@ -135,7 +155,7 @@ def _due_and_slow(study: StudyFolder, instance: dg.DagsterInstance | None) -> li
     manifests, reading = study.store.manifests(), graph.steps(["sources"])
     if "sources" not in manifests or not is_enforced(study):
         return []
-    steps = [step for step in graph.steps() if step not in reading]
+    steps = [step for step in graph.steps() if step not in reading and step not in paused]
     due = plan(study, steps).keys() | (untold_steps(instance, study, steps) if instance else set())
     slow = [step for step in steps if step in due and not step.is_live]
     tables, recency = [step.tables[0] for step in slow], Recency(manifests.get)
