@@ -38,7 +38,7 @@ docs: $(READY)
 	$(BIN)/delicious settings > docs/settings.md
 
 $(READY): pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15) and "Python 3.11 to 3.14 is needed: make PYTHON=python3.11")'
 	@case "$$(uname -sm)" in Linux*|"Darwin arm64") ;; *) echo "This needs Linux, or macOS on Apple silicon: Numba has no build for Intel Macs." >&2; exit 1;; esac
 	$(PYTHON) -m venv .venv
 	@echo "Installing the dependencies; this takes a few minutes, once."
