@@ -4,6 +4,7 @@ Analyses are written as `sql(text, name=rows, ...)`. Given a Polars frame they r
 table they stream from disk. Nothing runs until a result is asked for.
 """
 
+import resource
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -24,6 +25,9 @@ _DUCKDB_DEFAULT_SHARE = 0.8
 PARQUET = "FORMAT parquet, DICTIONARY_SIZE_LIMIT 2048, WRITE_BLOOM_FILTER false"
 """Trying a dictionary on a column of many values, and a filter for it, would double the time of writing."""
 _RANGE = 20_000
+# The address space that libraries and threads take, apart from any data.
+_MAPPED_AT_START = 2_000_000_000
+_LEAST_MEMORY = 500_000_000
 
 
 @dataclass(frozen=True)
@@ -220,12 +224,24 @@ def partitions(rows: Query, key: str, *, size: int) -> Iterator[DataFrame]:
             yield parquet(share.iterdir()).pl()
 
 
+def address_space_limit() -> int | None:
+    """The bytes that `ulimit -v` allows this process, or None if there is no limit."""
+    limit, _ = resource.getrlimit(resource.RLIMIT_AS)
+    return None if limit == resource.RLIM_INFINITY else limit
+
+
 @cache
 def default_memory() -> int:
-    """A third of the bytes that this process may use. DuckDB knows of a container's limit, and of Slurm's."""
+    """A third of the bytes that this process may use.
+
+    DuckDB knows of a container's limit and of Slurm's, but not of `ulimit -v`.
+    """
     with duckdb.connect() as connection:
         (limit,) = connection.sql("SELECT current_setting('memory_limit')").fetchall()[0]
-    return int(TypeAdapter(ByteSize).validate_python(limit) / _DUCKDB_DEFAULT_SHARE) // 3
+    memory = int(TypeAdapter(ByteSize).validate_python(limit) / _DUCKDB_DEFAULT_SHARE) // 3
+    if address_space := address_space_limit():
+        return min(memory, max((address_space - _MAPPED_AT_START) // 3, _LEAST_MEMORY))
+    return memory
 
 
 def block_bytes() -> int:

@@ -2,14 +2,27 @@
 
 import errno
 import os
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 # By their text, since DuckDB, Polars and SQLite pass on no error number.
 _MACHINE_FAULTS = (
     *map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EMFILE)),
-    *("database or disk is full", "disk I/O error", "Out of Memory Error"),
+    *("database or disk is full", "disk I/O error"),
 )
+# The text must come before any quotation mark, since other errors quote users' data.
+_NO_MEMORY = re.compile(
+    r"[\w.]*(MemoryError|OutOfMemoryException)\b"
+    r"|[^'\"\n]*(Out of Memory Error|std::bad_alloc|Cannot allocate memory|can't start new thread"
+    r"|failed to map segment from shared object)"
+)
+OUT_OF_MEMORY = (
+    "ran out of memory. No table is harmed. If the machine has memory to spare, raise resources.memory, as "
+    "with `delicious run --set resources.memory=16GB`. If the machine or the job has less than that setting, "
+    "lower it."
+)
+"""The end of a sentence that starts with what failed."""
 
 
 class InputError(Exception):
@@ -29,11 +42,28 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     return "".join(f"Did you mean {close}?" for close in get_close_matches(name, list(known), n=1))
 
 
+def says_out_of_memory(text: str) -> bool:
+    """Tell whether an error that is written as `ClassName: message` is a lack of memory."""
+    return bool(_NO_MEMORY.match(text))
+
+
+def is_out_of_memory(error: BaseException | None) -> bool:
+    """Tell whether a lack of memory lies behind an error, in DuckDB, Python, NumPy or Arrow."""
+    while error and not _is_lack_of_memory(error):
+        error = error.__cause__ or error.__context__
+    return error is not None
+
+
 def machine_fault(error: BaseException | None) -> BaseException | None:
     """The full disk or exhausted memory behind an error, if there is one."""
     while error:
         is_ours = isinstance(error, InputError)
-        if isinstance(error, MemoryError) or (not is_ours and any(t in str(error) for t in _MACHINE_FAULTS)):
+        if _is_lack_of_memory(error) or (not is_ours and any(t in str(error) for t in _MACHINE_FAULTS)):
             return error
         error = error.__context__
     return None
+
+
+def _is_lack_of_memory(error: BaseException) -> bool:
+    text = f"{type(error).__name__}: {error}"
+    return isinstance(error, MemoryError) or (not isinstance(error, InputError) and says_out_of_memory(text))

@@ -14,7 +14,8 @@ import click
 
 from delicious_assets.allocator import limit_arenas
 from delicious_assets.cli import commands
-from delicious_assets.errors import InputError, machine_fault
+from delicious_assets.cli.terminal import escaping_controls, plain
+from delicious_assets.errors import OUT_OF_MEMORY, InputError, is_out_of_memory, machine_fault
 
 _LONGEST_PATH = 200
 _IN_A_FILE = "a file stands where this path needs a folder. Name another place"
@@ -33,25 +34,37 @@ class _BadInput(click.ClickException):
 
 
 class _PlainErrors(click.Group):
-    """Bad input exits with 2, and a full or forbidden disk with 1, each with one message."""
+    """Bad input exits with 2, and a lack of memory or disk with 1, each with one message."""
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
-        except InputError as error:
-            raise _BadInput(str(error)) from None
+            with escaping_controls():
+                return super().invoke(ctx)
         except BrokenPipeError:
             raise
         except Exception as error:
-            if isinstance(error, OSError) and error.errno in _BAD_PATHS:
-                raise _BadInput(f"{_shown(error.filename)}: {_BAD_PATHS[error.errno]}.") from None
-            fault = machine_fault(error) or (error if isinstance(error, OSError) else None)
-            if fault is None:
+            failure = error if isinstance(error, click.ClickException) else _explained(error)
+            if failure is None:
                 raise
-            cause = str(fault).partition("\n")[0] or "out of memory"
-            if isinstance(fault, OSError) and fault.strerror:
-                cause = f"{_shown(fault.filename)}: {fault.strerror}".removeprefix(": ")
-            raise click.ClickException(f"{cause}. No table is harmed; mend this and run again.") from None
+            failure.message = plain(failure.message)
+            raise failure from None
+
+
+def _explained(error: Exception) -> click.ClickException | None:
+    """Put an error into words for the user, unless it is a bug."""
+    if is_out_of_memory(error):
+        return click.ClickException(f"The command {OUT_OF_MEMORY}")
+    if isinstance(error, InputError):
+        return _BadInput(str(error))
+    if isinstance(error, OSError) and error.errno in _BAD_PATHS:
+        return _BadInput(f"{_shown(error.filename)}: {_BAD_PATHS[error.errno]}.")
+    fault = machine_fault(error) or (error if isinstance(error, OSError) else None)
+    if fault is None:
+        return None
+    cause = str(fault).partition("\n")[0]
+    if isinstance(fault, OSError) and fault.strerror:
+        cause = f"{_shown(fault.filename)}: {fault.strerror}".removeprefix(": ")
+    return click.ClickException(f"{cause}. No table is harmed; mend this and run again.")
 
 
 def _shown(path: object) -> str:

@@ -1,7 +1,6 @@
 """Rows on a terminal and in files, with users' text kept as text."""
 
 import json
-import re
 from datetime import date
 from decimal import Decimal
 from typing import Any
@@ -10,16 +9,13 @@ import click
 import polars as pl
 import polars.selectors as cs
 
+from delicious_assets.cli.terminal import plain
 from delicious_assets.report.latex import tabular
 from delicious_assets.study.exporting import for_spreadsheet
 
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+__all__ = ["json_rows", "plain", "show", "show_json"]
+
 _TABLE_ROWS = 200
-
-
-def plain(text: str) -> str:
-    """Without the control characters by which a tag could drive the terminal."""
-    return _CONTROLS.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
 def json_rows(rows: pl.DataFrame) -> list[dict[str, Any]]:
@@ -37,7 +33,8 @@ def show(rows: pl.DataFrame, form: str = "table") -> None:
     elif form == "latex":
         click.echo(tabular(rows), nl=False)
     elif form == "csv":
-        click.echo(for_spreadsheet(rows).write_csv(), nl=False)
+        # Without `color`, Click would delete what looks like a colour code from a pipe or a file.
+        click.echo(for_spreadsheet(rows).write_csv(), nl=False, color=True)
     else:
         with pl.Config(
             tbl_rows=_TABLE_ROWS,

@@ -9,7 +9,7 @@ import dagster as dg
 
 from delicious_assets.engine import sql
 from delicious_assets.orchestration import graph
-from delicious_assets.report import rendering, sections
+from delicious_assets.report import converter, rendering, sections
 from delicious_assets.report.exhibits import TOTAL, Figure, Listing
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.manifest import Manifest
@@ -63,6 +63,8 @@ def summary(study: StudyFolder, name: str, manifest: Manifest) -> dict[str, Any]
 
 def _plot(study: StudyFolder, name: str, figure: Figure) -> dict[str, Any]:
     """An image, so that no text of users' is read as Markdown."""
+    if not converter.can_convert():
+        return {}
     # Only what is upstream is sure to be current at this point of a run.
     current = {table for step in graph.steps([name]) for table in step.tables}
     panels = figure.of({t: study.rows(t) if t in current else empty(CATALOGUE[t]) for t in figure.tables})

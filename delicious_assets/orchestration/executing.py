@@ -6,6 +6,7 @@ from typing import Any
 import dagster as dg
 
 from delicious_assets.definitions import build_definitions
+from delicious_assets.errors import OUT_OF_MEMORY, says_out_of_memory
 from delicious_assets.orchestration import graph
 from delicious_assets.orchestration.automation import JOB
 from delicious_assets.orchestration.crew import with_a_crew
@@ -63,12 +64,26 @@ def _summarize(result: dg.ExecuteInProcessResult | dg.JobExecutionResult, summar
     for check in result.get_asset_check_evaluations():
         if not check.passed and check.severity == dg.AssetCheckSeverity.ERROR:
             summary.failed_checks.append(f"{check.asset_key.path[-1]}:{check.check_name}")
+    out_of_memory = []
     for event in result.get_step_failure_events():
         error = event.step_failure_data.error
+        if _is_out_of_memory(error):
+            out_of_memory.append(str(event.step_key))
+            continue
         cause = (error.cause or error).message.strip() if error else "it failed"
         summary.errors.append(f"{event.step_key}: {cause}")
+    if out_of_memory:
+        summary.errors.append(f"{', '.join(out_of_memory)}: {OUT_OF_MEMORY}")
     for event in () if summary.errors else result.all_events:
         if event.is_job_failure and (error := event.job_failure_data.error):
-            summary.errors.append(" ".join(error.message.splitlines()[:2]).partition(": ")[2])
+            cause = " ".join(error.message.splitlines()[:2]).partition(": ")[2]
+            summary.errors.append(f"The run {OUT_OF_MEMORY}" if _is_out_of_memory(error) else cause)
     if not result.success and not summary.errors:
         summary.errors.append(f"The run failed. `delicious ui` shows its log, as run {result.run_id[:8]}.")
+
+
+def _is_out_of_memory(error: Any) -> bool:
+    """Dagster keeps an error, and those that led to it, as text."""
+    return bool(error) and (
+        says_out_of_memory(error.message) or _is_out_of_memory(error.cause or error.context)
+    )

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from delicious_assets.errors import InputError, did_you_mean
-from delicious_assets.report import rendering
+from delicious_assets.report import converter, rendering
 from delicious_assets.report.exhibits import Chart, Figure
 from delicious_assets.report.sections import figures
 from delicious_assets.study.folder import StudyFolder
@@ -33,8 +33,8 @@ class Drawing:
     def __repr__(self) -> str:
         return f"Figure {self.figure.name}: {self.figure.title}. Write it with .save(path)."
 
-    def _repr_svg_(self) -> str:
-        return self.image().decode()
+    def _repr_svg_(self) -> str | None:
+        return self.image().decode() if converter.can_convert() else None
 
 
 def draw(study: StudyFolder, name: str) -> Drawing:

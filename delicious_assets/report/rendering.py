@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from delicious_assets.errors import InputError
+from delicious_assets.report import converter
 from delicious_assets.report.charts import HOVER_POINTS
 from delicious_assets.report.colours import INK, MUTED
 from delicious_assets.report.exhibits import Chart, Figure
@@ -94,7 +95,7 @@ def image(figure: Figure, panels: list[Chart], form: str, *, is_synthetic: bool 
         "config": _THEME | {"padding": {"left": 12, "top": 12, "bottom": 12, "right": _SPARE}},
     }
     try:
-        svg = vl_convert.vegalite_to_svg(whole, allowed_base_urls=[])
+        svg = converter.to_svg(whole)
         if form == "svg":
             return svg.encode()
         return _pdf(svg, figure.name) if form == "pdf" else vl_convert.svg_to_png(svg, scale=3)

@@ -38,8 +38,7 @@ def writing_to(path: Path, studies: Sequence[StudyFolder]) -> Iterator[Path]:
     if path == STANDARD_OUTPUT:
         with TemporaryDirectory() as scratch:
             yield (draft := Path(scratch, "draft"))
-            with draft.open("rb") as file:
-                shutil.copyfileobj(file, sys.stdout.buffer)
+            _print_file(draft)
         return
     if path.exists() and not path.is_file():
         raise InputError(f"{path}: not a regular file. Name another with --output, or - for standard output.")
@@ -55,6 +54,21 @@ def writing_to(path: Path, studies: Sequence[StudyFolder]) -> Iterator[Path]:
         )
     with replacing(target) as draft:
         yield draft
+
+
+def _print_file(path: Path) -> None:
+    """A terminal gets text, so that the command line can escape its control characters."""
+    if not sys.stdout.isatty():
+        with path.open("rb") as file:
+            shutil.copyfileobj(file, sys.stdout.buffer)
+        return
+    try:
+        with path.open(encoding="utf-8", newline="") as text:
+            shutil.copyfileobj(text, sys.stdout)
+    except UnicodeDecodeError:
+        raise InputError(
+            "This format is binary, and a terminal cannot show it. Name a file with --output, or use a pipe."
+        ) from None
 
 
 def _protected(study: StudyFolder, target: Path) -> Iterator[Path]:
