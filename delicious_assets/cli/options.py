@@ -18,6 +18,10 @@ only_option = click.option(
     help="Build only this and what it is made from. `live` is what a moderator needs now.",
 )
 set_option = click.option(
-    "--set", "assignments", multiple=True, metavar="SECTION.KEY=VALUE", help="Change a setting, and save it."
+    "--set",
+    "assignments",
+    multiple=True,
+    metavar="SECTION.KEY=VALUE",
+    help="Change a setting, and save it. KEY+=VALUE adds to a list.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the outcome as one JSON object.")

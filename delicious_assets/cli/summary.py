@@ -1,10 +1,12 @@
 """What a run prints when it ends."""
 
 import json
+import logging
 import os
 import shlex
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -19,7 +21,28 @@ from delicious_assets.study.folder import StudyFolder
 _SOURCES_SHOWN = 20
 
 
-def print_summary(study: StudyFolder, summary: RunSummary, *, as_json: bool) -> None:
+class _NoticeHandler(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self.notices: list[str] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if getattr(record, "is_notice", False):
+            self.notices.append(record.getMessage())
+
+
+@contextmanager
+def collected_notices() -> Iterator[list[str]]:
+    """Collect the warnings about settings for the summary, since a run's progress scrolls them away."""
+    logger, handler = logging.getLogger("delicious_assets"), _NoticeHandler()
+    logger.addHandler(handler)
+    try:
+        yield handler.notices
+    finally:
+        logger.removeHandler(handler)
+
+
+def print_summary(study: StudyFolder, summary: RunSummary, notices: Sequence[str], *, as_json: bool) -> None:
     """Print a run's warnings and errors, and then its outcome."""
     built = study.store.manifests()
     sources = study.table("sources").drop("reading").to_dicts() if "sources" in built else []
@@ -29,7 +52,7 @@ def print_summary(study: StudyFolder, summary: RunSummary, *, as_json: bool) -> 
     for error in summary.errors:
         click.echo(plain(f"Error: {error}"), err=True)
     if as_json:
-        extras = {"study": str(study.folder), "sources": sources, "notes": study.notes()}
+        extras = {"study": str(study.folder), "sources": sources, "notes": study.notes(), "notices": notices}
         click.echo(json.dumps(asdict(summary) | extras))
         return
 
@@ -42,8 +65,8 @@ def print_summary(study: StudyFolder, summary: RunSummary, *, as_json: bool) -> 
         lines += ["\nFindings", *(_wrapped(sentence) for sentence in study.table("report")["sentence"])]
     elif "report" in built:
         lines += ["\nThe report is out of date until a whole run ends."]
-    if summary.warnings:
-        lines += ["\nWarnings", *map(_wrapped, summary.warnings_in_words())]
+    if warnings := [*notices, *summary.warnings_in_words()]:
+        lines += ["\nWarnings", *map(_wrapped, warnings)]
     where, waiting = f"--study {_short(study.folder)}", counted(len(summary.unreviewed), "flag")
     lines += [
         "\nNext",
@@ -75,7 +98,9 @@ def _source_lines(source: dict[str, Any]) -> Iterator[str]:
 
 
 def _wrapped(sentence: str) -> str:
-    return textwrap.fill(sentence, width=100, initial_indent="  - ", subsequent_indent="    ")
+    return textwrap.fill(
+        sentence, width=100, initial_indent="  - ", subsequent_indent="    ", break_on_hyphens=False
+    )
 
 
 def _short(path: Path) -> str:

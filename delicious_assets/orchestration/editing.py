@@ -1,5 +1,6 @@
 """Changes a study's settings, and saves them only once its sources prove readable with them."""
 
+import logging
 import os
 import shutil
 from collections.abc import Callable, Iterator
@@ -22,6 +23,8 @@ from delicious_assets.store import views
 from delicious_assets.study import pseudonyms, source_list
 from delicious_assets.study.folder import StudyFolder
 from delicious_assets.study.ownership import refuse_foreign_files
+
+log = logging.getLogger(__name__)
 
 Edit: TypeAlias = Callable[[StudyFolder], None]
 # Whoever starts a run by hand knows that the copy has ended; this only catches a plain mistake.
@@ -90,7 +93,11 @@ def read_and_save(study: StudyFolder) -> IngestStatus:
     quiet_seconds = min(_QUIET_SECONDS, study.settings.schedule.quiet_seconds)
     with duckdb.connect() as connection, study.session(connection), _helped_by_workers(study):
         status = reading.read(study, quiet_seconds=quiet_seconds)
-        digests = Scoped(Merged(study, reading.source_rows(study, status))).month_digests()
+        scoped = Scoped(Merged(study, reading.source_rows(study, status)))
+        digests = scoped.month_digests()
+        if unknown := scoped.scope.unknown_users:
+            message = "scope.exclude_users: no single user is called %s, so nobody is left out for that."
+            log.warning(message, " or ".join(unknown), extra={"is_notice": True})
     widen_calendar(study, digests)
     study.store.hashes.save()
     source_list.update_paths(study)

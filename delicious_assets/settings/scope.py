@@ -19,7 +19,7 @@ class ScopeSettings(Section):
     until: str | None = None
     """The end of the window, which is not part of it. Follows dated from then on are left out too."""
     exclude_users: tuple[str, ...] = ()
-    """Users to leave out of every table, with their follows. With pseudonyms, by either name."""
+    """Users to leave out of every table, with their follows, by id, handle or pseudonym."""
     tags: tuple[str, ...] = ()
     """Keep only the posts that have one of these tags. They keep their other tags."""
     core: int = Field(default=1, ge=1)

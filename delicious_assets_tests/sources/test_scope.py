@@ -1,14 +1,21 @@
 """A scope gives what the same study would, had the other posts never been there, but for earliness."""
 
+from functools import partial
+
 import polars as pl
 import pytest
+import tomlkit
 from hypothesis import given
 from hypothesis import strategies as st
 
+from delicious_assets.settings import assigning
+from delicious_assets.sources.pseudonyms import pseudonym
+from delicious_assets.sources.scope.names import match_users
 from delicious_assets.sources.scope.narrowing import k_core
 from delicious_assets_tests.studies import (
     contents,
     copy_study,
+    delicious,
     new_study,
     posts_csv,
     refusal,
@@ -125,3 +132,84 @@ def test_the_core_is_what_peeling_leaves(pairs, k):
         }
     assert set(users.pl()["user_id"]) == {user for user, _ in pairs}
     assert set(bookmarks.pl()["bookmark"]) == {bookmark for _, bookmark in pairs}
+
+
+DID = "did:plc:" + "a" * 24
+
+
+@pytest.fixture
+def crawled(tmp_path):
+    posts = [(DID, "x", ["a"], "2008-01-10"), ("ann", "x", ["a"], "2008-01-11")]
+    study = new_study(tmp_path / "study", {"posts.csv": posts_csv(posts)})
+    accounts = {"user_id": [DID], "handle": ["spam.example.org"], "fans": [0], "has_whole_list": [True]}
+    (study.crawls / "site").mkdir(parents=True)
+    pl.DataFrame(accounts).write_parquet(study.crawls / "site" / f"accounts-{'0' * 16}.parquet")
+    return study
+
+
+@pytest.mark.parametrize("pseudonymize", ["false", "true"])
+def test_a_user_is_excluded_by_handle(crawled, pseudonymize):
+    outcome = narrow(crawled, f"posts.pseudonymize={pseudonymize}", "scope.exclude_users=@Spam.example.org")
+    assert crawled.table("posts")["posted_at"].dt.day().to_list() == [11]
+    assert (outcome["notices"], outcome["warnings"], crawled.table("accounts").height) == ([], [], 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "found"),
+    [
+        ("Bob", ["Bob"]),
+        ("bob", []),
+        (" @ANN", ["ann"]),
+        ("cy", ["@Cy"]),
+        ("a.example", ["a.example"]),
+        ("B.example", ["did:b"]),
+        ("x\N{REPLACEMENT CHARACTER}y", ["x\x1by"]),
+        ("nobody", []),
+    ],
+)
+def test_an_exact_id_wins_and_another_spelling_must_fit_one_user(name, found):
+    users = pl.DataFrame({"user_id": ["Bob", "BOB", "ann", "ann", "@Cy", "a.example", "x\x1by"]})
+    handles = pl.DataFrame({"user_id": ["did:a", "did:b"], "handle": ["a.example", "b.example"]})
+    assert match_users([name], users, handles)["user_id"].to_list() == found
+
+
+def test_a_pseudonym_and_its_real_name_in_any_case_are_one_user():
+    hide = partial(pseudonym, key="key")
+    users = pl.DataFrame({"user_id": [hide("ann"), hide("bob")]})
+    handles = users.clear().with_columns(handle=pl.lit(""))
+    matches = match_users([hide("ann"), "@Ann", "typo"], users, handles, pseudonym=hide)
+    assert matches.rows() == [(0, hide("ann")), (1, hide("ann"))]
+
+
+def test_every_run_names_an_unknown_user_though_it_does_not_build_the_scope_s_table(study):
+    for arguments in (["--set", "scope.exclude_users=zqxwv,typo"], []):
+        printed = delicious("run", "--study", study.folder, "--only", "posts", *arguments).stdout
+        assert "no single user is called typo," in printed.partition("Warnings")[2]
+
+
+def test_a_list_can_be_added_to_and_says_what_it_loses(study):
+    assert narrow(study, "scope.exclude_users=zqxwv", "scope.exclude_users+=bob")["notices"] == []
+    assert saves(study) == "ann:x ann:y cy:x cy:y"
+    (notice,) = narrow(study, "scope.exclude_users=bob")["notices"]
+    assert "no longer holds zqxwv. " in notice
+
+
+@pytest.mark.parametrize(
+    ("assignments", "items", "lost"),
+    [
+        (["networks.ranks+=7,5"], [1, 5, 20, 100, 7], None),
+        (["networks.ranks=[1, 5]"], [1, 5], "20, 100"),
+        (["scope.tags+=1e5", 'scope.tags+="a,b"', 'scope.tags+=["c", "1e5"]'], ["1e5", "a,b", "c"], None),
+        (["scope.tags=a", "scope.tags=b"], ["b"], "a"),
+    ],
+)
+def test_adding_starts_from_the_default_and_losses_are_named(assignments, items, lost, monkeypatch):
+    warnings, document = [], tomlkit.document()
+    monkeypatch.setattr(assigning.log, "warning", lambda *parts, extra: warnings.append(parts[2]))
+    assigning.assign(document, assignments)
+    (section,) = document.unwrap().values()
+    assert (list(section.values()), warnings) == ([items], [lost] if lost else [])
+
+
+def test_only_a_list_can_be_added_to(study):
+    assert "scope.core is not a list" in refusal("run", "--study", study.folder, "--set", "scope.core+=2")

@@ -69,11 +69,11 @@ def run_and_print(
 
     with with_an_early_helper(StudyFolder(folder)):
         from delicious_assets.cli.progress import progress
-        from delicious_assets.cli.summary import print_summary
+        from delicious_assets.cli.summary import collected_notices, print_summary
         from delicious_assets.orchestration import running
 
-        with progress():
+        with progress(), collected_notices() as notices:
             summary = running.run(folder, edit, only=only, crawl=crawl)
-    print_summary(StudyFolder(folder), summary, as_json=as_json)
+    print_summary(StudyFolder(folder), summary, notices, as_json=as_json)
     if summary.errors or summary.failed_checks:
         raise SystemExit(1)

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import polars as pl
@@ -13,12 +13,16 @@ from delicious_assets.errors import InputError
 from delicious_assets.sources.ingest.digests import by_slot, month_digests
 from delicious_assets.sources.ingest.merging import Merged
 from delicious_assets.sources.pseudonyms import pseudonym
+from delicious_assets.sources.scope.names import match_users
 from delicious_assets.sources.scope.narrowing import Scope, k_core
 from delicious_assets.store.cache import caching, is_cached
 from delicious_assets.store.code_version import code_version
 from delicious_assets.store.files import fingerprint, read_json
 from delicious_assets.study.folder import StudyFolder
 from delicious_assets.study.pseudonyms import pseudonym_key
+
+_MATCHES = "excluded.parquet"
+_NO_MATCHES = pl.DataFrame(schema={"position": pl.Int64, "user_id": pl.String})
 
 
 @dataclass(frozen=True)
@@ -40,13 +44,10 @@ class Scoped:
 
     @cached_property
     def scope(self) -> Scope:
-        study = self.merged.study
-        names = [name.strip() for name in study.settings.scope.exclude_users]
-        if study.settings.posts.pseudonymize:
-            key = pseudonym_key(study)
-            names += [pseudonym(name, key) for name in names]
-        excluded = pl.DataFrame({"user_id": names}, schema={"user_id": pl.String})
-        return Scope(study.settings.scope, self.merged.sources["time_zone"][0], excluded)
+        if not self.merged.study.settings.scope.exclude_users:
+            return self._scope_with(_NO_MATCHES)
+        self.month_digests()
+        return self._scope_with(parquet([self.folder / _MATCHES]).pl())
 
     def all_posts(self) -> Query:
         """Whether in scope or not."""
@@ -56,7 +57,7 @@ class Scoped:
         """Those of some months, or of all."""
         digests = self.month_digests()
         posts = self.merged.posts(months or digests)
-        return self._kept(posts, self.folder) if self.is_narrowed else posts
+        return _kept(self.scope, posts, self.folder) if self.is_narrowed else posts
 
     def sources(self) -> pl.DataFrame:
         """Without a first post that names a user who is excluded."""
@@ -81,31 +82,64 @@ class Scoped:
     def month_digests(self) -> dict[str, str]:
         if not self.is_narrowed:
             return self.merged.month_digests()
-        study, settings = self.merged.study, self.scope.settings
+        study, settings = self.merged.study, self.merged.study.settings.scope
         if not is_cached(self.folder, study.store.hashes):
             posts = self.all_posts()
             with caching(self.folder, study.store.hashes) as draft:
+                matches = self._match_users(posts)
+                matches.write_parquet(draft / _MATCHES)
+                scope = self._scope_with(matches)
                 if settings.core > 1:
-                    users, bookmarks = k_core(self.scope.before_core(posts), settings.core)
+                    users, bookmarks = k_core(scope.before_core(posts), settings.core)
                     users.write(draft / "users.parquet")
                     bookmarks.write(draft / "bookmarks.parquet")
-                if not (digests := month_digests([by_slot(self._kept(posts, draft))], [], self.scope.zone)):
+                if not (digests := month_digests([by_slot(_kept(scope, posts, draft))], [], scope.zone)):
                     raise InputError(
                         f"The scope leaves no post. {settings.describe()} Widen the settings of `scope`."
                     )
                 (draft / "months.json").write_text(json.dumps(digests))
         return read_json(self.folder / "months.json")
 
-    def _kept(self, posts: Query, folder: Path) -> Query:
-        posts = self.scope.before_core(posts)
-        if self.scope.settings.core == 1:
-            return posts
-        return sql(
-            "FROM posts SEMI JOIN users USING (user_id) SEMI JOIN bookmarks USING (bookmark)",
+    def _match_users(self, posts: Query) -> pl.DataFrame:
+        study, accounts = self.merged.study, self.merged.accounts()
+        if not (names := study.settings.scope.exclude_users):
+            return _NO_MATCHES
+        users = sql(
+            """SELECT user_id FROM posts UNION ALL SELECT unnest([fan_id, user_id]) FROM follows
+               UNION ALL SELECT user_id FROM accounts""",
             posts=posts,
-            users=parquet([folder / "users.parquet"]),
-            bookmarks=parquet([folder / "bookmarks.parquet"]),
+            follows=self.merged.follows(),
+            accounts=accounts,
         )
+        if not study.settings.posts.pseudonymize:
+            return match_users(names, users, accounts)
+        # Readings with pseudonyms hold no handles, but a crawl's own files do.
+        hide = partial(pseudonym, key=pseudonym_key(study))
+        handles = [
+            (hide(user), handle)
+            for file in study.crawls.glob("*/accounts-*.parquet")
+            for user, handle in parquet([file]).pl().select("user_id", "handle").drop_nulls().rows()
+        ]
+        schema = {"user_id": pl.String, "handle": pl.String}
+        return match_users(names, users, pl.DataFrame(handles, schema, orient="row"), pseudonym=hide)
+
+    def _scope_with(self, matches: pl.DataFrame) -> Scope:
+        settings, found = self.merged.study.settings.scope, set(matches["position"])
+        unknown = (name for position, name in enumerate(settings.exclude_users) if position not in found)
+        zone = self.merged.sources["time_zone"][0]
+        return Scope(settings, zone, matches.select("user_id").unique(), tuple(dict.fromkeys(unknown)))
+
+
+def _kept(scope: Scope, posts: Query, folder: Path) -> Query:
+    posts = scope.before_core(posts)
+    if scope.settings.core == 1:
+        return posts
+    return sql(
+        "FROM posts SEMI JOIN users USING (user_id) SEMI JOIN bookmarks USING (bookmark)",
+        posts=posts,
+        users=parquet([folder / "users.parquet"]),
+        bookmarks=parquet([folder / "bookmarks.parquet"]),
+    )
 
 
 def stored_sources(study: StudyFolder) -> Scoped:

@@ -16,6 +16,8 @@ class Scope:
     zone: str
     excluded: pl.DataFrame
     """user_id, as posts have it."""
+    unknown_users: tuple[str, ...] = ()
+    """The names in `exclude_users` that stand for no user."""
 
     def rule(self, posts: Rows) -> Query:
         """The posts, each with the `rule` before the core that leaves it out, or null."""

@@ -15,16 +15,8 @@ def summarise_scope(scope: Scope, posts: Rows, kept: Rows, follows: Rows) -> pl.
     left_out["core"] -= _count(kept)
     dated = _count(replace(scope, excluded=scope.excluded.clear()).follows(follows))
     unfollowed = {"until": _count(follows) - dated, "exclude_users": dated - _count(scope.follows(follows))}
-    known_users = sql(
-        """SELECT DISTINCT user_id FROM (
-               SELECT user_id FROM posts UNION ALL SELECT unnest([fan_id, user_id]) FROM follows
-           ) SEMI JOIN excluded USING (user_id)""",
-        posts=posts,
-        follows=follows,
-        excluded=scope.excluded,
-    )
     unknown = {
-        "exclude_users": len(set(scope.settings.exclude_users)) - _count(known_users),
+        "exclude_users": len(scope.unknown_users),
         "tags": sum(
             not _count(sql(f"FROM posts WHERE list_contains(tags, {literal(tag)}) LIMIT 1", posts=posts))
             for tag in set(scope.wanted_tags())
