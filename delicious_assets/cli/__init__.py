@@ -40,14 +40,12 @@ class _PlainErrors(click.Group):
         try:
             with escaping_controls():
                 return super().invoke(ctx)
-        except BrokenPipeError:
+        except (BrokenPipeError, click.ClickException):
             raise
         except Exception as error:
-            failure = error if isinstance(error, click.ClickException) else _explained(error)
-            if failure is None:
+            if (failure := _explained(error)) is None:
                 raise
-            failure.message = plain(failure.message)
-            raise failure from None
+            raise type(failure)(plain(failure.message)) from None
 
 
 def _explained(error: Exception) -> click.ClickException | None:

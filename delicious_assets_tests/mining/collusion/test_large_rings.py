@@ -23,7 +23,7 @@ def as_posts(users, bookmarks, seconds):
 
 
 def test_a_large_ring_is_found_in_little_memory(tmp_path):
-    random, accounts, links, others = np.random.default_rng(0), 120, 300, 20_000
+    random, accounts, links, others = np.random.default_rng(0), 200, 250, 20_000
     user, link = np.divmod(np.arange(accounts * links), links)
     seconds = random.integers(60 * DAY, size=links)[link] + random.integers(8, size=len(link))
     honest = as_posts(
@@ -34,12 +34,12 @@ def test_a_large_ring_is_found_in_little_memory(tmp_path):
     posts = pl.concat([as_posts(user, link, seconds), honest])
     with (
         duckdb.connect(config={"threads": 2}) as connection,
-        session(connection, folder=tmp_path, memory=2 * 10**8),
+        session(connection, folder=tmp_path, memory=150_000_000),
     ):
         rings = find_collusion(posts).rings
     # Of the differences between two uniform draws from 8 seconds, 34% are below 2 and 53% are up to 2.
     assert rings.select("size", "flagged_pairs", "posts", "median_gap_seconds").rows() == [
-        (120, 7140, 36_000, 2)
+        (200, 19_900, 50_000, 2)
     ]
 
 
