@@ -50,8 +50,8 @@ class AccountPairs:
     def median_gaps(self, saves: Query, tag_uses: Query) -> Floats:
         """Each pair's lower median gap in microseconds, or NaN. The detail of a tag use is its bookmark."""
         medians = np.full(len(self.a), np.nan)
-        for tasks, posts in self._blocks(saves, tag_uses):
-            thread_map(partial(_median_gaps, *posts, self.a, self.b, medians), tasks)
+        for tasks, (saved, used) in self._blocks(saves, tag_uses):
+            thread_map(partial(_median_gaps, saved, used, self.a, self.b, medians), tasks)
         return medians
 
     def saves_months_apart(self, saves: Query, tiers: Integers) -> Integers:
@@ -60,8 +60,8 @@ class AccountPairs:
         The detail of a save is its bookmark's number of savers, and a tier is the most savers that count.
         """
         counts = np.zeros((len(self.a), len(tiers)), np.int64)
-        for tasks, posts in self._blocks(saves):
-            thread_map(partial(_count_months_apart, *posts, tiers, self.a, self.b, counts), tasks)
+        for tasks, (saved,) in self._blocks(saves):
+            thread_map(partial(_count_months_apart, saved, tiers, self.a, self.b, counts), tasks)
         return counts
 
     def _blocks(self, *queries: Query) -> Iterator[tuple[list[Integers], list[SortedPosts]]]:
