@@ -77,7 +77,7 @@ def delete_derived(study: StudyFolder, *, readings: Collection[str] = ()) -> Non
     views.forget_replaced(study.store)
     shutil.rmtree(study.store.superseded, ignore_errors=True)
     keep_only(study.cache / "readings", readings)
-    for derived in ("merged", "results", "pieces", "runs", "tasks"):
+    for derived in ("merged", "results", "pieces", "runs", "tasks", "flags"):
         shutil.rmtree(study.cache / derived, ignore_errors=True)
 
 

@@ -19,8 +19,8 @@ from delicious_assets.study.folder import StudyFolder
 
 
 def flags_cache(study: StudyFolder) -> Path:
-    """Return a folder among the cached results, which erasing a person or starting pseudonyms deletes."""
-    return study.cache / "results" / "flags"
+    """Return the folder of former ids, which erasing a person or starting pseudonyms deletes."""
+    return study.cache / "flags"
 
 
 def remember_rings(study: StudyFolder, flags: Rows) -> None:

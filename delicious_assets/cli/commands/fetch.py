@@ -38,4 +38,4 @@ def fetch(name: str, folder: Path, address: str | None) -> None:
         raise InputError(
             f"{folder}: cannot be written: {error.strerror}. Choose another with --to."
         ) from None
-    click.echo(f"\nThe set is in {path}. StudyFolder it with:\n  delicious run {shlex.quote(str(path))}")
+    click.echo(f"\nThe set is in {path}. Study it with:\n  delicious run {shlex.quote(str(path))}")

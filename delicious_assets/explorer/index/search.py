@@ -18,7 +18,8 @@ def search_index(users: Rows, tags: Rows, bookmarks: Rows) -> Query:
                 SELECT 'user' AS kind, user_id AS name, posts,
                     concat_ws(' ', *COLUMNS('^(user_id|handle)$')) AS words FROM users
                 UNION ALL SELECT 'tag', tag, posts, tag FROM tags
-                UNION ALL SELECT 'bookmark', bookmark, users, concat_ws(' ', title, coalesce(url, bookmark))
+                UNION ALL SELECT 'bookmark', bookmark, users,
+                    concat_ws(' ', title, url, if(url IS NULL OR bookmark LIKE 'http%', bookmark, NULL))
                 FROM bookmarks)""",
         users=users,
         tags=tags,

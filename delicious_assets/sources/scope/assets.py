@@ -24,12 +24,12 @@ def every_name_in_the_scope_is_known(scope_summary: Query) -> Rows:
     warnings=[every_name_in_the_scope_is_known],
     watch=scope_facts,
 )
-def scope(sources: Query, study: StudyFolder) -> Tables:
+def scope(sources: Query, posts: Query, study: StudyFolder) -> Tables:
     scoped = stored_sources(study)
     if not scoped.is_narrowed:
         return dict.fromkeys(["scope_summary", "earlier_saves"], TableResult(None))
-    posts, kept = scoped.all_posts(), scoped.posts()
+    every_post = scoped.all_posts()
     return {
-        "scope_summary": summarise_scope(scoped.scope, posts, kept, scoped.merged.follows()),
-        "earlier_saves": scoped.scope.earlier_saves(posts, kept),
+        "scope_summary": summarise_scope(scoped.scope, every_post, posts, scoped.merged.follows()),
+        "earlier_saves": scoped.scope.earlier_saves(every_post, posts),
     }
