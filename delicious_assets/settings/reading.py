@@ -71,6 +71,10 @@ class ColumnSettings(Section):
     """The column that holds the bookmark's title."""
     private: str | None = None
     """The column that marks a post as private."""
+    visibility: str | None = None
+    """The column that says who may see a post. A row is private unless its cell is empty or public."""
+    public_values: tuple[str, ...] = ()
+    """Further values of that column that mean everyone, as `world`. One such item in a list is enough."""
     fan: str | None = None
     """In a table of follows, the column of the user who follows."""
     followed: str | None = None

@@ -20,6 +20,7 @@ from delicious_assets.sources.named_columns import refuse_unknown_columns
 from delicious_assets.sources.owners import with_owners
 from delicious_assets.sources.parsing import parse
 from delicious_assets.sources.records import NotData, Parsed, ReadOptions
+from delicious_assets.sources.redactions import Redactions
 
 
 class Community(Result):
@@ -61,12 +62,12 @@ def load(
         zone = merge.calendar(options.posts.time_zone, accounts.values())
         read = merge.reconciled(dict(zip(folders, accounts.values(), strict=True)))
         accounts = dict(zip(accounts, read.values(), strict=True))
-        private = merge.private_keys([folder for folder in folders if read[folder].rows_private])
-        posts = merge.merge_posts(merge.public_posts(folders, private))
+        redactions = Redactions.of(folders)
+        posts = merge.merge_posts(merge.public_posts(folders, redactions))
         return Community(
             merge.with_month(posts, zone).pl().sort("user_id", "bookmark"),
             merge.merge_follows(merge.files(folders, "follows")).pl().sort("fan_id", "user_id"),
-            merge.merge_titles(folders, private).pl().sort("bookmark"),
+            merge.merge_titles(folders, redactions).pl().sort("bookmark"),
             accounts,
             tuple(skipped),
             merge.merge_accounts(merge.files(folders, "accounts")).pl().sort("user_id"),

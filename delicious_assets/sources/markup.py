@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from lxml import etree
 
 from delicious_assets.errors import InputError
 from delicious_assets.sources import limits
+from delicious_assets.sources.file import File
 
 Element: TypeAlias = etree._Element
 
@@ -17,6 +17,15 @@ Element: TypeAlias = etree._Element
 _ROOT = re.compile(
     r"(?>\s+|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*+(?:\[.*?\]\s*)?>)*+<(?:[\w.-]+:)?(\w+)", re.DOTALL
 )
+_CONTROLS = bytes(code for code in range(32) if code not in b"\t\n\r")
+_CONTROLS_TO_SPACES = bytes.maketrans(_CONTROLS, b" " * len(_CONTROLS))
+# Control characters, surrogates and the non-characters U+FFFE and U+FFFF, in hexadecimal and in decimal.
+_FORBIDDEN_REFERENCE = re.compile(
+    rb"&#(?i:x0{0,8}(?:[0-8bcef]|1[0-9a-f]|d[89a-f][0-9a-f]{2}|fff[ef])"
+    rb"|0{0,8}(?:[0-8]|1[124-9]|2\d|3[01]|6553[45]"
+    rb"|5529[6-9]|55[3-9]\d\d|56\d{3}|57[0-2]\d\d|573[0-3]\d|5734[0-3]));"
+)
+_BLOCK, _LONGEST_REFERENCE = 64 * 1024, 16
 
 
 def root_name(text: str) -> str | None:
@@ -28,18 +37,39 @@ def root_name(text: str) -> str | None:
 def parse_xml(text: str) -> Element:
     parser = etree.XMLParser(encoding="utf-8", resolve_entities=False, no_network=True, load_dtd=False)
     with _safely(text):
-        # Exports hold control characters that XML forbids.
-        return etree.fromstring(re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", " ", text).encode(), parser)
+        return etree.fromstring(_without_forbidden_characters(text.encode()), parser)
 
 
-def stream(path: Path, start: str, name: str) -> Iterator[Element]:
-    """The elements of one name in a file of any size. Each is gone once the next is asked for."""
-    with _safely(start), path.open("rb") as file:
-        for _, element in etree.iterparse(file, tag=name, resolve_entities=False, no_network=True):
-            yield element
-            element.clear()
-            while element.getprevious() is not None:
-                del element.getparent()[0]
+def stream(file: File, name: str) -> Iterator[Element]:
+    """Yield the elements of one name in a file of any size. Each is gone once the next is asked for."""
+    options: dict[str, Any] = {"encoding": "utf-8", "resolve_entities": False, "no_network": True}
+    parser = etree.XMLPullParser(tag=name, **options)
+    with _safely(file.start):
+        for block in _blocks(file):
+            parser.feed(_without_forbidden_characters(block.encode()))
+            for _, element in parser.read_events():
+                yield element
+                element.clear()
+                while element.getprevious() is not None:
+                    del element.getparent()[0]
+        parser.close()
+
+
+def _blocks(file: File) -> Iterator[str]:
+    """Yield the text in blocks that never end inside a character reference."""
+    held = ""
+    with file.path.open(encoding=file.encoding) as text:
+        while more := text.read(_BLOCK):
+            block = held + more
+            cut = block.rfind("&", -_LONGEST_REFERENCE)
+            block, held = (block[:cut], block[cut:]) if cut >= 0 else (block, "")
+            yield block
+    yield held
+
+
+def _without_forbidden_characters(document: bytes) -> bytes:
+    """Replace by a space each character that XML 1.0 forbids. Real exports and dumps hold them."""
+    return _FORBIDDEN_REFERENCE.sub(b" ", document.translate(_CONTROLS_TO_SPACES))
 
 
 @contextmanager

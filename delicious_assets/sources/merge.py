@@ -10,9 +10,7 @@ from pathlib import Path
 from delicious_assets.engine import Query, Rows, literal, parquet, parquet_scan, spill, sql
 from delicious_assets.errors import InputError
 from delicious_assets.sources.records import Parsed
-
-KEY = "CASE WHEN user_id || bookmark IS NOT NULL THEN hash(user_id || chr(0) || bookmark) END"
-"""Stands for a post, so that a private one need not be stored. A collision can only hide a public one."""
+from delicious_assets.sources.redactions import Redactions
 
 _TAGS_SHOWN, _LETTERS_SHOWN = 5, 100
 _SITE_DUMP = "Stack Exchange (XML)"
@@ -22,24 +20,9 @@ def files(folders: Iterable[Path], name: str) -> Query:
     return parquet(folder / f"{name}.parquet" for folder in folders)
 
 
-def private_keys(folders: Collection[Path]) -> Query | None:
-    """The posts that some sources mark as private."""
-    return files(folders, "private") if folders else None
-
-
-def public_posts(folders: Iterable[Path], private: Query | None) -> Query:
+def public_posts(folders: Iterable[Path], redactions: Redactions) -> Query:
     """The sources' posts, not yet merged."""
-    posts = sql("SELECT user_id, bookmark, tags, posted_at FROM posts", posts=files(folders, "posts"))
-    return (
-        sql(f"FROM posts ANTI JOIN private ON key = {KEY}", posts=posts, private=private)
-        if private
-        else posts
-    )
-
-
-def withdrawn_posts(folders: Iterable[Path], private: Query) -> Query:
-    """The others: public in their own source, and private in another."""
-    return sql(f"FROM posts SEMI JOIN private ON key = {KEY}", posts=files(folders, "posts"), private=private)
+    return redactions.applied(files(folders, "posts"))
 
 
 def _refuse_mixed_sites(accounts: Mapping[Path, Parsed]) -> None:
@@ -60,20 +43,20 @@ def reconciled(accounts: Mapping[Path, Parsed]) -> dict[Path, Parsed]:
     """
     _refuse_mixed_sites(accounts)
     folders, settled = list(accounts), dict(accounts)
-    if private := private_keys([folder for folder in folders if accounts[folder].rows_private]):
+    if redactions := Redactions.of(folders):
         scan = parquet_scan(folder / "posts.parquet" for folder in folders)
-        posts = f"SELECT file_index AS source, * FROM {scan}"
-        lost = (
-            f"SELECT source, sum(rows)::BIGINT FROM ({posts}) SEMI JOIN private ON key = {KEY} GROUP BY ALL"
-        )
-        for at, rows in sql(lost, private=private).pl().iter_rows():
-            folder, account = folders[at], accounts[folders[at]]
+        affected = spill(redactions.affected(sql(f"SELECT file_index AS source, * FROM {scan}")))
+        counted = "SELECT source, sum(rows)::BIGINT FROM posts GROUP BY ALL"
+        lost = dict(sql(counted, posts=redactions.withdrawn(affected)).pl().iter_rows())
+        for at in sql("SELECT DISTINCT source FROM posts", posts=affected).pl()["source"]:
+            folder, account, rows = folders[at], accounts[folders[at]], lost.get(at, 0)
             moved = {"rows_used": account.rows_used - rows, "rows_private": account.rows_private + rows}
-            settled[folder] = account.model_copy(update=moved | {"first_post": first_post(folder, private)})
+            first = first_post(folder, redactions)
+            settled[folder] = account.model_copy(update=moved | {"first_post": first})
     return settled
 
 
-def first_post(folder: Path, private: Query | None) -> str | None:
+def first_post(folder: Path, redactions: Redactions) -> str | None:
     """A source's earliest post in words, or else its first follow."""
     post = f"""SELECT format('{{}} saved {{}} at {{}} UTC, {{}}', user_id[:{_LETTERS_SHOWN}],
             bookmark[:{_LETTERS_SHOWN}], strftime(make_timestamp(epoch_us(posted_at)), '%Y-%m-%d %H:%M'),
@@ -83,7 +66,7 @@ def first_post(folder: Path, private: Query | None) -> str | None:
     follow = (
         "SELECT fan_id || ' follows ' || user_id FROM (FROM t ORDER BY followed_at, fan_id, user_id LIMIT 1)"
     )
-    for text, rows in ((post, public_posts([folder], private)), (follow, files([folder], "follows"))):
+    for text, rows in ((post, public_posts([folder], redactions)), (follow, files([folder], "follows"))):
         if len(found := sql(text, t=rows).pl()):
             return str(found.item())
     return None
@@ -126,7 +109,7 @@ def merge_accounts(accounts: Rows) -> Query:
     )
 
 
-def merge_titles(folders: Collection[Path], private: Query | None, *, only: Query | None = None) -> Query:
+def merge_titles(folders: Collection[Path], redactions: Redactions, *, only: Query | None = None) -> Query:
     """Each bookmark's commonest title, the first in the alphabet among equals, and its shortest address.
 
     Only an address that someone saved is sure to open: a site may have no https, or need its `www.`.
@@ -134,12 +117,14 @@ def merge_titles(folders: Collection[Path], private: Query | None, *, only: Quer
     titles = files(folders, "titles")
     if only:
         titles = spill(sql("FROM titles SEMI JOIN chosen USING (bookmark)", titles=titles, chosen=only))
+    if hidden := redactions.hidden_bookmarks:
+        titles = sql("FROM titles ANTI JOIN hidden USING (alias)", titles=titles, hidden=hidden)
     given = sql("FROM titles WHERE key IS NOT NULL", titles=titles)
-    if private:
+    if private := redactions.private_posts:
         given = sql("FROM given ANTI JOIN private USING (key)", given=given, private=private)
     if sql("SELECT count(*) FROM titles WHERE key IS NULL", titles=titles).value():
         listed = "FROM given UNION ALL FROM titles SEMI JOIN posts USING (bookmark) WHERE key IS NULL"
-        given = sql(listed, given=given, titles=titles, posts=public_posts(folders, private))
+        given = sql(listed, given=given, titles=titles, posts=public_posts(folders, redactions))
     # Choosing is far slower than grouping, and most bookmarks leave no choice.
     return sql(
         """

@@ -4,8 +4,14 @@ posts:     user_id, bookmark, tags, posted_at, and the number of `rows` that gav
 follows:   fan_id, user_id, followed_at
 titles:    bookmark, title, url, and the `key` of the post that gave them; null if a list did
 accounts:  user_id, handle, fans, has_whole_list
-private:   the `key` of each private post
 rejected:  member, row, reason
+
+Under pseudonyms, posts and titles also have their bookmark's `alias`. These are written only if they have
+rows, and `Redactions` applies them to all sources:
+
+private:       the `key` of each private post
+private_tags:  the `key` of a post, and the `tag_key` of a tag that is private on it
+hidden:        the `alias` of each address that pseudonyms hide
 """
 
 from collections.abc import Sequence
@@ -14,16 +20,17 @@ from uuid import uuid4
 
 import polars as pl
 
-from delicious_assets.engine import Query, sql, union
+from delicious_assets.engine import Query, parquet, row_count, spill, sql, union
 from delicious_assets.errors import InputError
 from delicious_assets.settings.reading import TagSettings
-from delicious_assets.sources import pseudonyms, rules, tags, urls
-from delicious_assets.sources.merge import KEY
+from delicious_assets.sources import messages, pseudonyms, rules, tags, urls
 from delicious_assets.sources.records import Part, ReadOptions
+from delicious_assets.sources.redactions import post_key, tag_key
 from delicious_assets.sources.rules import PRIVATE, Judged
 
 _NO_ROWS = """SELECT '' AS "user", '' AS other, '' AS url, '' AS title, '' AS tag, [''] AS tags,
-    '' AS verdict, 0::BIGINT AS micros, false AS is_verbatim, false AS is_mutual LIMIT 0"""
+    '' AS verdict, 0::BIGINT AS micros, false AS is_verbatim, false AS is_mutual, '' AS handle
+    LIMIT 0"""
 _NO_ACCOUNTS = """SELECT '' AS "user", '' AS handle, '' AS fans, '' AS whole LIMIT 0"""
 
 
@@ -38,24 +45,41 @@ def write(
         sql("FROM links WHERE verdict IS NULL", links=links), options.tags, is_verbatim=is_verbatim
     )
     follows = _follows([j for j in judged if j.part.kind == "follows"])
-    saved = sql('SELECT "user" AS user_id, other AS bookmark, title, url, verdict FROM links', links=links)
+    saved = sql(
+        'SELECT "user" AS user_id, handle, other AS bookmark, title, url, verdict FROM links', links=links
+    )
     titles = _titles(saved, [part for part in parts if part.kind == "titles"], options, scratch)
     accounts = _accounts([part for part in parts if part.kind == "accounts"])
+    private_tags = None
+    if any(j.has_private_tags for j in judged):
+        private_tags = _posts(_with_private_tags(links), options.tags, is_verbatim=is_verbatim)
+    redactions = {}
     if key:
-        posts = pseudonyms.hide_tags(pseudonyms.hide_posts(posts, key), key)
-        follows, saved = pseudonyms.hide_follows(follows, key), pseudonyms.hide_posts(saved, key)
-        titles = pseudonyms.hide_posts(pseudonyms.hide_titles(titles), key)
+        posters = sql("SELECT user_id, handle, bookmark FROM saved WHERE verdict IS NULL", saved=saved)
+        redactions["hidden"] = hidden = spill(pseudonyms.revealing_bookmarks(posters, key))
+        posts = pseudonyms.hide_posts(pseudonyms.hide_tags(posts, key), key, hidden)
+        if private_tags:
+            private_tags = pseudonyms.hide_posts(pseudonyms.hide_tags(private_tags, key), key, hidden)
+        follows, saved = pseudonyms.hide_follows(follows, key), pseudonyms.hide_posts(saved, key, hidden)
+        titles = pseudonyms.hide_titles(titles, posters, key, hidden)
         accounts = pseudonyms.hide_accounts(accounts, key)
+    post = f"{post_key(has_aliases=bool(key))} AS key"
+    if any(j.private for j in judged):
+        redactions["private"] = sql(f"SELECT DISTINCT {post} FROM t WHERE verdict = '{PRIVATE}'", t=saved)
+    if private_tags:
+        each = f"SELECT {post}, {tag_key('unnest(tags)')} AS tag_key FROM t"
+        redactions["private_tags"] = sql(each, t=private_tags)
     tables = {
         "posts": posts,
         "follows": follows,
         "accounts": accounts,
-        "titles": sql(f"SELECT {KEY} AS key, bookmark, title, url FROM titles", titles=titles),
-        "private": sql(f"SELECT DISTINCT {KEY} AS key FROM saved WHERE verdict = '{PRIVATE}'", saved=saved),
+        "titles": sql(f"SELECT {post}, * EXCLUDE (user_id) FROM titles", titles=titles),
         "rejected": _rejected(judged, key),
     }
-    for name, rows in tables.items():
-        rows.write(folder / f"{name}.parquet")
+    for name, rows in (tables | redactions).items():
+        rows.write(path := folder / f"{name}.parquet")
+        if name in redactions and not row_count(parquet([path])):
+            path.unlink()
 
 
 def _rows(judged: Sequence[Judged]) -> Query:
@@ -68,7 +92,7 @@ def _links(judged: Sequence[Judged], options: ReadOptions, scratch: Path) -> Que
     has_more = any(j.has_more_links for j in judged)
     if has_more:
         more = f"""SELECT * EXCLUDE (link)
-                REPLACE ({_other("link", options)} AS other, link AS url, NULL AS weight)
+                REPLACE ({rules.bookmark_of("link", options)} AS other, link AS url, NULL AS weight)
             FROM (SELECT *, unnest(more_links) AS link FROM rows WHERE more_links IS NOT NULL)"""
         rows = sql(f"FROM rows UNION ALL {more}", rows=rows)
     if has_more or any(j.has_odd_urls for j in judged):
@@ -76,8 +100,11 @@ def _links(judged: Sequence[Judged], options: ReadOptions, scratch: Path) -> Que
     return rows
 
 
-def _other(link: str, options: ReadOptions) -> str:
-    return urls.merged_if_plain(link) if options.posts.merge_urls else link
+def _with_private_tags(links: Query) -> Query:
+    """Return the rows that have private tags, with those as their tags. Even a rejected row counts."""
+    return sql(
+        "SELECT * REPLACE (private_tags AS tags) FROM links WHERE private_tags IS NOT NULL", links=links
+    )
 
 
 def _posts(used: Query, settings: TagSettings, *, is_verbatim: bool) -> Query:
@@ -138,8 +165,9 @@ def _titles(saved: Query, listed: Sequence[Part], options: ReadOptions, scratch:
         saved=saved,
     )
     if listed:
-        spelt = f"""SELECT {_other("bookmark", options)} AS other, bookmark AS url, title,
-            nullif(trim(url), '') AS address FROM t"""
+        spelt = f"""SELECT {rules.bookmark_of("bookmark", options)} AS other, bookmark AS url, title,
+            coalesce(nullif(trim(url), ''), CASE WHEN {messages.is_address("bookmark")} THEN bookmark END)
+                AS address FROM t"""
         rows = urls.completed(sql(spelt, t=union(part.rows for part in listed)), scratch / uuid4().hex)
         given = sql(
             "FROM given UNION ALL SELECT NULL, other, title, address FROM rows", given=given, rows=rows

@@ -8,10 +8,11 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
 from delicious_assets.errors import InputError, machine_fault
-from delicious_assets.sources import formats, merge, outputs, owners
+from delicious_assets.sources import formats, merge, outputs, owners, withdrawals
 from delicious_assets.sources.discovery import find_set
 from delicious_assets.sources.file import File, blamed
 from delicious_assets.sources.records import NotData, Parsed, Part, ReadOptions, Source
+from delicious_assets.sources.redactions import Redactions
 from delicious_assets.sources.rules import Judged, judge
 from delicious_assets.sources.tables.roles import named_columns, position_of
 from delicious_assets.sources.unpacking import Unpacker
@@ -32,6 +33,17 @@ def parse(source: Source, options: ReadOptions, folder: Path) -> Parsed:
         outputs.write(judged, parts, options, Path(scratch), folder)
     account = _account(parts, judged, skipped, folder)
     return _without_names(account, options) if options.pseudonym_key else account
+
+
+def may_withdraw(source: Source, options: ReadOptions, folder: Path) -> bool:
+    """Tell whether a source that could not be read may mark a post or a tag as private."""
+    if options.posts.include_private:
+        return False
+    try:
+        with _machine_faults_apart(), TemporaryDirectory(dir=folder) as scratch, blamed(source.name):
+            return any(map(withdrawals.has_privacy_field, _files(source, options, Path(scratch))))
+    except InputError:  # A damaged archive or workbook may hold anything.
+        return True
 
 
 @contextmanager
@@ -93,7 +105,7 @@ def _account(parts: list[Part], judged: list[Judged], skipped: list[str], folder
         encoding=", ".join(sorted({part.encoding for part in parts if part.encoding})) or None,
         roles=tuple(dict.fromkeys(f"{role}={name}" for part in parts for role, name in part.roles.items())),
         ignored_columns=tuple(dict.fromkeys(name for part in parts for name in part.ignored)),
-        first_post=merge.first_post(folder, merge.private_keys([folder] * any(j.private for j in judged))),
+        first_post=merge.first_post(folder, Redactions.of([folder])),
         rows_read=sum(j.part.count for j in judged),
         rows_used=sum(j.used for j in judged),
         rows_rejected=sum(sum(j.reasons.values()) for j in judged),

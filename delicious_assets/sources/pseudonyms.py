@@ -3,11 +3,14 @@
 import hashlib
 
 from delicious_assets.engine import Query, sql
+from delicious_assets.sources import messages
 from delicious_assets.sources.records import MESSAGE
 
 # 64 bits: a million users collide with a chance of 3 in 100 million.
 _DIGITS = 16
-_STATUS = r"^https?://[^/]+/(?:(?:ap/)?users/[^/]+/statuses|@[^/]+|profile/[^/]+/post)/\w+(?:[/?#].*)?$"
+_HIDDEN_ADDRESS = "hidden:"
+# A shorter name, such as `ann` in `planning`, is too often part of another word.
+_LONG_NAME = 5
 
 
 def pseudonym(name: str, key: str) -> str:
@@ -15,23 +18,44 @@ def pseudonym(name: str, key: str) -> str:
     return "u" + hashlib.sha256((_secret(key) + name).encode()).hexdigest()[:_DIGITS]
 
 
-def hide_posts(posts: Query, key: str) -> Query:
-    """Hide users, and messages and statuses, whose ids hold or betray their author."""
+def revealing_bookmarks(saved: Query, key: str) -> Query:
+    """Return the `alias` of each address that would tell who one of its posters is.
+
+    saved: each row's user_id, handle and bookmark.
+    """
+    is_revealing = " OR ".join(
+        [_names_poster("bookmark"), _is_on_own_server("bookmark"), messages.may_be_address("bookmark")]
+    )
+    return sql(
+        f"""SELECT DISTINCT {_alias(key)} AS alias FROM saved
+            WHERE CASE WHEN NOT prefix(bookmark, '{MESSAGE}') THEN {is_revealing} END""",
+        saved=saved,
+    )
+
+
+def hide_posts(posts: Query, key: str, revealing: Query) -> Query:
+    """Hide users, messages and the `revealing` bookmarks.
+
+    Each row gains the `alias` that its bookmark has when hidden, since another source may hide it later.
+    """
     return sql(
         f"""
-        SELECT * REPLACE (
+        SELECT posts.* REPLACE (
             {_hashed("user_id", key)} AS user_id,
-            CASE WHEN starts_with(bookmark, '{MESSAGE}') THEN '{MESSAGE}' || {_hashed("bookmark", key)}
-                WHEN regexp_matches(bookmark, '{_STATUS}') THEN 'status:' || {_hashed("bookmark", key)}
-                ELSE bookmark END AS bookmark
-        ) FROM posts
+            if(prefix(bookmark, '{MESSAGE}'), posts.alias, coalesce(revealing.alias, bookmark)) AS bookmark
+        ) FROM (SELECT *, {_alias(key)} AS alias FROM posts) AS posts
+        LEFT JOIN revealing ON posts.alias = revealing.alias
         """,
         posts=posts,
+        revealing=revealing,
     )
 
 
 def hide_tags(posts: Query, key: str) -> Query:
-    tag = f"if(regexp_matches(t, '^(for|via):.'), t[:4] || {_hashed('t[5:]', key)}, t)"
+    """Hide the names in tags. The posts must still have their users' real names."""
+    is_own_address = f"CASE WHEN contains(t, '://') THEN {_holds_name('t', 'user_id')} END"
+    tag = f"""CASE WHEN regexp_matches(t, '^(for|via):.') THEN t[:4] || {_hashed("t[5:]", key)}
+        WHEN {is_own_address} THEN '{_HIDDEN_ADDRESS}' || {_hashed("t", key)} ELSE t END"""
     hidden = f"list_sort(list_transform(tags, lambda t: {tag})) AS tags"
     return sql(f"SELECT * REPLACE ({hidden}) FROM posts", posts=posts)
 
@@ -46,9 +70,63 @@ def hide_accounts(accounts: Query, key: str) -> Query:
     return sql(f"SELECT * REPLACE ({hidden}) FROM accounts", accounts=accounts)
 
 
-def hide_titles(titles: Query) -> Query:
-    is_hidden = f"starts_with(bookmark, '{MESSAGE}') OR regexp_matches(bookmark, '{_STATUS}')"
-    return sql(f"FROM titles WHERE NOT ({is_hidden})", titles=titles)
+def hide_titles(titles: Query, saved: Query, key: str, revealing: Query) -> Query:
+    """Drop the titles of hidden bookmarks, and any other title or `url` that is a revealing address.
+
+    A bookmark that is an id has its address only here, and a tracking parameter may hold a name.
+    """
+    with_address = "FROM titles WHERE url IS NOT NULL OR contains(title, '://')"
+    kept = sql(
+        f"""WITH named AS MATERIALIZED (
+                SELECT DISTINCT bookmark, url, title
+                FROM ({with_address}) AS titles JOIN saved USING (bookmark)
+                WHERE {_names_poster("url", "saved.")} OR {messages.may_be_address("url")}
+                    OR (contains(title, '://') AND {_names_poster("title", "saved.")})
+            )
+            FROM titles ANTI JOIN named ON titles.bookmark = named.bookmark
+                AND titles.url IS NOT DISTINCT FROM named.url
+                AND titles.title IS NOT DISTINCT FROM named.title""",
+        titles=titles,
+        saved=saved,
+    )
+    return sql("FROM titles WHERE bookmark <> alias", titles=hide_posts(kept, key, revealing))
+
+
+def _alias(key: str) -> str:
+    return (
+        f"if(prefix(bookmark, '{MESSAGE}'), '{MESSAGE}', '{_HIDDEN_ADDRESS}') || {_hashed('bookmark', key)}"
+    )
+
+
+def _names_poster(address: str, table: str = "") -> str:
+    by_id, by_handle = (_holds_name(address, table + column) for column in ("user_id", "handle"))
+    return f"""CASE WHEN contains({address}, '/') OR contains({address}, '.')
+        THEN {by_id} OR CASE WHEN {table}handle IS NOT NULL THEN {by_handle} END END"""
+
+
+def _holds_name(address: str, user: str) -> str:
+    """Compare without case, punctuation, percent-encoding or the user's server."""
+    name = f"regexp_extract(lower({user}), '^(?:acct:|https?://(?:[^/]+/)*)?[@~]?([^@/]+)', 1)"
+    decoded = f"lower(coalesce(try(url_decode({address})), {address}))"
+    # A small number is in many addresses by chance, so it counts only after the word `user`.
+    return f"""list_transform([{{'name': trim({_words(name)}), 'text': ' ' || {_words(decoded)} || ' '}}],
+        lambda w: CASE
+            WHEN w.name = '' THEN false
+            WHEN length(w.name) <= {_LONG_NAME} AND try_cast(w.name AS INTEGER) IS NOT NULL
+                THEN contains(replace(w.text, ' users ', ' user '), ' user ' || w.name || ' ')
+            WHEN length(w.name) < {_LONG_NAME} THEN contains(w.text, ' ' || w.name || ' ')
+            ELSE contains(replace(w.text, ' ', ''), replace(w.name, ' ', '')) END)[1]"""
+
+
+def _words(text: str) -> str:
+    return rf"regexp_replace({text}, '[^\pL\pN]+', ' ', 'g')"
+
+
+def _is_on_own_server(address: str) -> str:
+    """A crawl stores a status with no link under its own address, in whatever form its server uses."""
+    host, server = f"lower(split_part({address}, '/', 3))", "lower(split_part(user_id[2:], '@', 2))"
+    has_id = rf"regexp_matches({address}, '//.*/.*\d')"
+    return f"CASE WHEN contains(user_id, '@') THEN suffix('.' || {host}, '.' || {server}) AND {has_id} END"
 
 
 def _secret(key: str) -> str:

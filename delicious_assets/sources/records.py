@@ -17,6 +17,8 @@ EMPTY = "empty"
 """The fault of a row that is not counted at all."""
 NEGATIVE, NO_QUESTION = "negative edge", "not a question"
 """The faults of rows that a sound file may be full of."""
+BROKEN_WITHDRAWAL = "not a JSON object, and marked private"
+"""The fault of a row that cannot be left out, since the post that it withdraws would stay public."""
 FILE_NAME = "(file name)"
 """Where the user of a personal export is found."""
 MESSAGE = "message:"
@@ -86,7 +88,7 @@ class Part:
     """Rows as a format found them, before any rule is applied.
 
     posts:    user, bookmark, time; optionally tag or tags (a list), private_tags, is_private, title, zone,
-              and more_links (a list), each of which gives a further post
+              handle (the user's other name), and more_links (a list), each of which gives a further post
     follows:  user (the fan), followed; optionally time, zone, is_mutual
     titles:   bookmark, title, url
     accounts: user, handle, fans, whole

@@ -12,8 +12,15 @@ import polars as pl
 
 from delicious_assets.engine import Query, parquet_scan, sql
 from delicious_assets.errors import InputError
-from delicious_assets.sources import urls
-from delicious_assets.sources.records import EMPTY, NEGATIVE, NO_QUESTION, Part, ReadOptions
+from delicious_assets.sources import messages, urls
+from delicious_assets.sources.records import (
+    BROKEN_WITHDRAWAL,
+    EMPTY,
+    NEGATIVE,
+    NO_QUESTION,
+    Part,
+    ReadOptions,
+)
 from delicious_assets.sources.rounding import refuse_rounded_ids
 from delicious_assets.sources.tables.roles import listed
 from delicious_assets.sources.tags import trimmed
@@ -24,7 +31,7 @@ PRIVATE, FUTURE = "private", "time in the future"
 _EARLIEST = int(datetime(1995, 1, 1, tzinfo=UTC).timestamp()) * 1_000_000
 _LATEST = int(datetime(9999, 1, 1, tzinfo=UTC).timestamp()) * 1_000_000
 _OPTIONAL = {
-    **dict.fromkeys(["time", "zone", "fault", "tag", "title"], "VARCHAR"),
+    **dict.fromkeys(["time", "zone", "fault", "tag", "title", "handle"], "VARCHAR"),
     **dict.fromkeys(["tags", "private_tags", "more_links"], "VARCHAR[]"),
     **{"row": "BIGINT", "is_private": "BOOLEAN", "is_mutual": "BOOLEAN"},
 }
@@ -32,10 +39,10 @@ _OPTIONAL = {
 # that has a column that it comes from.
 _SPARSE = {
     **{
-        name: (_OPTIONAL[name], {name}) for name in ("row", "zone", "title", "tag", "more_links", "is_mutual")
+        name: (_OPTIONAL[name], {name})
+        for name in ("row", "zone", "title", "tag", "more_links", "is_mutual", "handle", "private_tags")
     },
     "tags": ("VARCHAR[]", {"tags", "private_tags"}),
-    "private_tags": ("BIGINT", {"private_tags"}),
 }
 _UNREADABLE = "unreadable time"
 _WAY_OUT = {
@@ -69,6 +76,8 @@ class Judged:
     next_future: int | None
     has_odd_urls: bool
     has_more_links: bool
+    has_private_tags: bool
+    """In any row, even one that is rejected."""
 
 
 def judge(part: Part, options: ReadOptions, now: datetime, path: Path) -> Judged:
@@ -92,11 +101,18 @@ def judge(part: Part, options: ReadOptions, now: datetime, path: Path) -> Judged
         next_future=counts.filter(verdict=FUTURE).select(pl.min("earliest")).item(),
         has_odd_urls=bool(counts["odd_urls"].sum()),
         has_more_links=bool(counts["more_links"].sum()),
+        has_private_tags=bool(counts["private_tags"].sum()),
     )
-    _refuse_if_broken(judged)
+    _refuse_if_broken(judged, has_times="time" in types)
     if part.columns:
         refuse_rounded_ids(part, path)
     return judged
+
+
+def bookmark_of(link: str, options: ReadOptions) -> str:
+    """Return SQL for the bookmark that a link stands for. It is null where that takes `urls.completed`."""
+    page = urls.merged_if_plain(link) if options.posts.merge_urls else link
+    return f"CASE WHEN {messages.is_address(link)} THEN {messages.bookmark(link)} ELSE {page} END"
 
 
 def rows_in(paths: Sequence[Path]) -> Query:
@@ -134,19 +150,17 @@ def _with_verdicts(
         written = "followed"
         own_rules = """WHEN "user" IS NULL THEN 'no fan' WHEN written IS NULL THEN 'no followed user'
             WHEN written = "user" THEN 'follows self' WHEN micros IS NULL AND spelt IS NULL THEN NULL"""
-    other = (
-        urls.merged_if_plain("written") if part.kind == "posts" and options.posts.merge_urls else "written"
-    )
+    other = bookmark_of("written", options) if part.kind == "posts" else "written"
     shows_private = options.posts.include_private
     tags = "list_concat(tags, private_tags)" if shows_private else "tags"
     return sql(
         f"""
         SELECT row::BIGINT AS row, "user", other, if(other = written, NULL, written) AS url, more_links,
-            micros, spelt, if(spelt IS NULL, NULL, zone) AS zone, title, is_mutual,
+            micros, spelt, if(spelt IS NULL, NULL, zone) AS zone, title, is_mutual, handle,
             if(tags IS NULL, tag, NULL) AS tag,
             {part.is_verbatim} AS is_verbatim,
             if(len({tags}) > 0, {tags}, NULL) AS tags,
-            if({shows_private}, NULL, len(private_tags)) AS private_tags,
+            if(len(private_tags) > 0 AND NOT {shows_private}, private_tags, NULL) AS private_tags,
             CASE
                 WHEN is_private AND NOT {shows_private} THEN '{PRIVATE}'
                 WHEN fault IS NOT NULL THEN fault
@@ -202,7 +216,7 @@ def _write(rows: Query, path: Path, given: Collection[str]) -> pl.DataFrame:
     return sql(
         f"""
         SELECT verdict, count(*) AS rows, min(micros) AS earliest, count(spelt) AS spelt,
-            coalesce(sum(private_tags), 0)::BIGINT AS private_tags, count(more_links) AS more_links,
+            coalesce(sum(len(private_tags)), 0)::BIGINT AS private_tags, count(more_links) AS more_links,
             count(CASE WHEN url IS NOT NULL THEN if(other IS NULL, 1, NULL) END) AS odd_urls
         FROM rows WHERE verdict IS DISTINCT FROM '{EMPTY}' GROUP BY ALL
         """,
@@ -210,14 +224,16 @@ def _write(rows: Query, path: Path, given: Collection[str]) -> pl.DataFrame:
     ).pl()
 
 
-def _refuse_if_broken(judged: Judged) -> None:
+def _refuse_if_broken(judged: Judged, *, has_times: bool) -> None:
     part, reasons = judged.part, judged.reasons
     count = sum(reasons.values())
     total = count + judged.used + judged.private
     if part.kind == "posts" and not total:
         raise InputError(f"read as {part.format}, but holds no posts")
+    if not has_times and "no time" in reasons:
+        raise InputError(f"no time column among {listed(part.columns)}. Name it with --set columns.time=NAME")
     is_mostly_rejected = count - reasons.get(NEGATIVE, 0) - reasons.get(NO_QUESTION, 0) > total / 2
-    if not (is_mostly_rejected or (count and part.cut_row)):
+    if not (is_mostly_rejected or BROKEN_WITHDRAWAL in reasons or (count and part.cut_row)):
         return
     spans = "SELECT reason, min(row) AS first, max(row) AS last FROM rows GROUP BY reason"
     places = sql(spans, rows=rejected([judged])).pl()
@@ -225,6 +241,9 @@ def _refuse_if_broken(judged: Judged) -> None:
         raise InputError(
             f"ends in the middle of row {part.cut_row}, so is truncated. Get it again, or remove that row"
         )
+    if BROKEN_WITHDRAWAL in reasons:
+        row = places.filter(reason=BROKEN_WITHDRAWAL)["first"].item()
+        raise InputError(f"row {row} marks something as private, but is not valid JSON. Correct that row")
     if is_mostly_rejected:
         reason = max(reasons, key=reasons.__getitem__)
         raise InputError(

@@ -10,8 +10,6 @@ from delicious_assets.months import Memo, by_month
 
 _IS_ADDRESS = "LIKE 'http%://%'"
 _HOST = r"^(?:[^?#@]*@)?([^?#:]*)"
-# A status without a link stands for itself, on its author's own server.
-_STATUS = r"/(@[^/]+/\d+|status(es)?/\w+|profile/[^/]+/post/\w+)/?$"
 _KNOWN_TO, _KNOWN_TO_SHARE = 3, 0.01
 
 
@@ -25,23 +23,25 @@ class Sites:
     memo: Memo
 
     def use(self, posts: Rows, by: str = "user_id") -> Query:
-        """The number of `posts` of each `site`."""
-        # Patterns take most of the time, so they see only the few addresses that could need them.
+        """The number of `posts` of each `site`.
+
+        A message is on no site. Nor is an address on the server of an account such as ann@example.org,
+        since a crawl stores a status with no link under its own address.
+        """
         return sql(
             f"""WITH addresses AS (
                     SELECT {by}, coalesce(url, bookmark) AS address, split_part(address, '/', 3) AS host
                     FROM posts LEFT JOIN urls USING (bookmark)
-                    WHERE address {_IS_ADDRESS} AND if(
-                        address LIKE '%/@%' OR address LIKE '%/status%' OR address LIKE '%/profile/%',
-                        NOT regexp_matches(address, '{_STATUS}'), true
-                    )
+                    WHERE address {_IS_ADDRESS}
                 ), hosts AS (
                     SELECT {by}, lower(
                         if(regexp_matches(host, '[?#:@]'), regexp_extract(host, '{_HOST}', 1), host)
                     ) AS name FROM addresses
                 )
                 SELECT {by}, if(name LIKE 'www.%', name[5:], name) AS site, count(*) AS posts
-                FROM hosts WHERE name <> '' GROUP BY ALL""",
+                FROM hosts WHERE name <> '' AND CASE WHEN contains(user_id::VARCHAR, '@')
+                    THEN NOT suffix(lower(user_id::VARCHAR), '@' || site) ELSE true END
+                GROUP BY ALL""",
             posts=posts,
             urls=self._urls,
         )
@@ -84,8 +84,9 @@ class Sites:
 
     @cached_property
     def _urls(self) -> Query:
-        """Those of the bookmarks that are ids."""
-        ids = f"SELECT bookmark, url FROM titles WHERE url IS NOT NULL AND bookmark NOT {_IS_ADDRESS}"
+        """Those of the bookmarks that are ids, other than messages."""
+        ids = f"""SELECT bookmark, url FROM titles
+            WHERE url IS NOT NULL AND bookmark NOT {_IS_ADDRESS} AND bookmark NOT LIKE 'message:%'"""
         return spill(sql(ids, titles=self.titles))
 
     @cached_property

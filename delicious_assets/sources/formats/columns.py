@@ -22,6 +22,7 @@ from delicious_assets.sources.tables.roles import (
 from delicious_assets.sources.tables.table import SourceTable
 
 WRITERS = "author/creator"
+_HANDLES = "screenname/userscreenname/username/userusername/handle/authorusername/authorhandle"
 _WHEN = "time date zone"
 _ROLES = {
     "posts": f"user server bookmark message repost tags tag text title {_WHEN} private shared visibility "
@@ -93,6 +94,14 @@ class Columns:
 
     def without(self, *roles: str) -> Self:
         return replace(self, roles={role: given for role, given in self.roles.items() if role not in roles})
+
+    def with_handle(self) -> Self:
+        """Add the column of handles that stands beside the users' ids, since pseudonyms must hide both."""
+        names = self.table.names
+        found = [at for at, name in enumerate(names) if is_among(name, _HANDLES)]
+        if self.kind != "posts" or not found:
+            return self
+        return replace(self, roles=self.roles | {"handle": [*found]})
 
     def is_guessed(self, role: str) -> bool:
         """Whether only the name of its column speaks for a role."""

@@ -102,6 +102,8 @@ def _refuse_unused_tags(columns: Columns) -> None:
         return
     for at in columns.unknown():
         name = table.names[at]
+        if roles.may_hold_audience(name):
+            continue
         is_named = _TAG_NAME.fullmatch(re.sub(r"([a-z])([A-Z])|_", r"\1 \2", name).lower())
         has_words = table.share(at, lambda value: not re.fullmatch(r"(?i)[\d.]+|true|false", value)) > 0
         is_alike = (

@@ -1,8 +1,10 @@
 """Any table as posts, follows or titles, once its columns have their roles."""
 
+import re
+
 from delicious_assets.engine import Query, literal, sql
-from delicious_assets.sources import tags
-from delicious_assets.sources.formats import doubts, own_exports, requirements
+from delicious_assets.sources import messages, tags
+from delicious_assets.sources.formats import doubts, own_exports, privacy, requirements
 from delicious_assets.sources.formats.columns import Columns
 from delicious_assets.sources.records import NEGATIVE, NotData, Part
 from delicious_assets.sources.tables import values
@@ -13,6 +15,8 @@ from delicious_assets.sources.tables.table import SourceTable
 _IDS = ("message", "repost")
 # A bare sign, or a number as programs and accountants write it.
 _BELOW_ZERO = r"^[-−]$|^[-−(][0.,]*[1-9]|[1-9][\d.,]*-$"
+_MORE_LINKS = "CASE WHEN len(links) > 1 THEN links[2:] END"
+_ABOUT_TWEETS, _TWEET_ID = re.compile("tweet|statusid|idstr"), re.compile(r"\d{15,19}")
 _PEOPLE = ("user", "fan", "followed")
 
 
@@ -26,7 +30,10 @@ def read(table: SourceTable, layout: Layout | None = None) -> list[Part]:
         return []
     columns = requirements.met(columns)
     doubts.refuse(columns)
-    cells = table.read(columns.positions())
+    if table.file.options.pseudonym_key:
+        columns = columns.with_handle()
+    cells = table.read(columns.positions() | set(privacy.possible_audiences(columns)))
+    privacy.refuse_unknown_audiences(columns, cells.rows)
     rows = columns.by_role(cells)
     if columns.kind != "accounts":
         rows = {"posts": _posts, "follows": _follows, "titles": _titles}[columns.kind](columns, rows)
@@ -64,7 +71,7 @@ def _with_links(columns: Columns, rows: Query) -> Query:
     return _with(
         _with(rows, links=values.links("bookmark", is_plural=is_plural)),
         bookmark=f"CASE WHEN links IS NULL THEN {values.whole('bookmark')} ELSE links[1] END",
-        more_links="CASE WHEN len(links) > 1 THEN links[2:] END",
+        more_links=_MORE_LINKS,
     )
 
 
@@ -76,7 +83,10 @@ def _posts(columns: Columns, rows: Query) -> Query:
     if "server" in roles:
         rows = _with(rows, user=values.at_server('"user"', "server"))
     if "message" in roles:
-        own = values.message("message", None if _has_unique_ids(columns, rows) else '"user"')
+        has_tweets = _may_link_to_own_tweets(columns)
+        own = values.message("message", None if _has_unique_ids(columns, rows, has_tweets) else '"user"')
+        if has_tweets:
+            rows = _without_own_address(rows)
         rows = _with(rows, bookmark=f"coalesce({tags.trimmed('bookmark')}, {own})")
     changed = {"title": "if(more_links IS NULL, title, NULL)"} if "title" in roles else {}
     if "unwanted" in roles:
@@ -86,16 +96,33 @@ def _posts(columns: Columns, rows: Query) -> Query:
         is_repost = "trim(repost) NOT IN ('', '0', '-1')"
         changed["bookmark"] = f"if({is_repost}, {values.message('repost', None)}, bookmark)"
         changed["more_links"] = f"if({is_repost}, NULL, more_links)"
-    marks = [
-        f'lower(trim("{role}")) NOT IN {public}' for role, public in values.PUBLIC.items() if role in roles
-    ]
-    return _with(rows, **changed, is_private=" OR ".join(marks) or "false")
+    return _with(rows, **changed, is_private=privacy.is_private(columns))
 
 
-def _has_unique_ids(columns: Columns, rows: Query) -> bool:
-    """A repost names a message by its id alone, so where there are reposts an id should name one message."""
+def _may_link_to_own_tweets(columns: Columns) -> bool:
+    """Judge by the header and the first rows, so that a dump of bookmarks with ids is not read twice."""
+    table = columns.table
+    return "bookmark" in columns.roles and (
+        columns.layout.format.startswith("Twitter")
+        or any(_ABOUT_TWEETS.search(plain(name)) for name in table.names)
+        or table.share(columns.at("message"), _TWEET_ID.fullmatch) > 0
+    )
+
+
+def _without_own_address(rows: Query) -> Query:
+    """A truncated tweet ends in a link to itself, which is no link that its author shared."""
+    is_other = f"{messages.tweet_id('link')} IS DISTINCT FROM coalesce(trim(message), '')"
+    links = f"list_filter(list_concat([bookmark], more_links), lambda link: {is_other})"
+    return _with(_with(rows, links=links), bookmark="links[1]", more_links=_MORE_LINKS)
+
+
+def _has_unique_ids(columns: Columns, rows: Query, has_tweets: bool) -> bool:
+    """A repost or a link names a message by its id alone. In a file that has such, ids should be unique."""
     if "repost" not in columns.roles and "repost" not in columns.layout.roles:
-        return False
+        linked = f"""SELECT 1 FROM (SELECT unnest(list_concat([bookmark], more_links)) AS link FROM rows)
+            SEMI JOIN rows ON trim(message) = {messages.tweet_id("link")} LIMIT 1"""
+        if not has_tweets or sql(linked, rows=rows).pl().is_empty():
+            return False
     shared = """SELECT count(*) FROM (
         SELECT message FROM rows WHERE message IS NOT NULL GROUP BY ALL HAVING min("user") <> max("user"))"""
     return not sql(shared, rows=rows).value()

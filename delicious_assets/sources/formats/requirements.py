@@ -31,7 +31,9 @@ def met(columns: Columns) -> Columns:
     _refuse_twins(columns)
     if columns.kind == "posts":
         _require_bookmarks(columns)
-        _require(columns, "time")
+        # A row needs no time to withdraw a post. If there is any other row, the rules ask for the column.
+        if not columns.roles.keys() & {"private", "shared", "visibility"}:
+            _require(columns, "time")
         columns = _without_writer(columns)
         if not (columns.layout.is_personal or columns.table.settings.user_name or _is_personal(columns)):
             _require(columns, "user", ", or give all rows one user with columns.user_name=NAME")
@@ -86,7 +88,7 @@ def _without_writer(columns: Columns) -> Columns:
     table, name = columns.table, columns.name("user")
     has_full_names = table.share(columns.at("user"), lambda value: " " in value and "{" not in value) >= 0.5
     is_about_articles = has_full_names or any(_OF_AN_ARTICLE.fullmatch(plain(one)) for one in table.names)
-    if is_about_articles and is_among(columns.name("time"), SAVING_TIMES):
+    if is_about_articles and "time" in columns.roles and is_among(columns.name("time"), SAVING_TIMES):
         return columns.without("user", "server")
     if has_full_names:
         way_out = f"Say which with --set columns.user={name}, or columns.user_name=NAME"

@@ -21,7 +21,7 @@ def read(file: File) -> list[Part]:
 
     def lines() -> Iterator[str]:
         nonlocal others
-        for row in markup.stream(file.path, file.start, "row"):
+        for row in markup.stream(file, "row"):
             is_question = row.get("PostTypeId") == "1"
             others += not is_question
             # An empty line keeps the numbers of the rows after it.

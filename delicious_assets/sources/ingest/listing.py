@@ -37,6 +37,8 @@ class Reading(BaseModel):
     parsed: Parsed | None = None
     problem: str | None = None
     is_data: bool = True
+    may_withdraw: bool = False
+    """It could not be read, and may mark a post or a tag as private."""
 
     @property
     def key(self) -> str:

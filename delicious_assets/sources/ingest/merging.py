@@ -13,6 +13,7 @@ from delicious_assets.sources import merge
 from delicious_assets.sources.ingest.digests import by_slot, month_digests, span
 from delicious_assets.sources.ingest.listing import reading_folder
 from delicious_assets.sources.ingest.titles import merged_titles
+from delicious_assets.sources.redactions import Redactions
 from delicious_assets.store.cache import caching, is_cached
 from delicious_assets.store.code_version import code_version
 from delicious_assets.store.files import fingerprint, read_json
@@ -34,7 +35,7 @@ class Merged:
 
     def titles(self) -> Query:
         self._require_readings()
-        return merged_titles(self.study, self.readings, self._private())
+        return merged_titles(self.study, self.readings, self._redactions())
 
     def rejected(self) -> Query:
         scan = parquet_scan((folder / "rejected.parquet" for folder in self._folders()), "filename = true")
@@ -84,13 +85,17 @@ class Merged:
 
     def _merge(self, folder: Path) -> dict[str, str]:
         """Write the posts that stand in several sources, and give each month's digest."""
-        readings, private = self._folders(), self._private()
+        readings, redactions = self._folders(), self._redactions()
         added = [merge.files(readings, "slots")]
-        taken = [by_slot(merge.withdrawn_posts(readings, private))] if private else []
+        taken = []
+        if redactions:
+            affected = spill(redactions.affected(merge.files(readings, "posts")))
+            taken.append(by_slot(affected))
+            added.append(by_slot(redactions.applied(affected)))
         if len(readings) > 1:
             by_size = sorted(readings, key=lambda one: -(one / "posts.parquet").stat().st_size)
             copies = spill(
-                merge.copies(*(merge.public_posts(some, private) for some in (by_size[:1], by_size[1:])))
+                merge.copies(*(merge.public_posts(some, redactions) for some in (by_size[:1], by_size[1:])))
             )
             merge.merge_posts(copies).write(overlap := folder / "overlap.parquet")
             added.append(by_slot(parquet([overlap])))
@@ -98,7 +103,8 @@ class Merged:
         return month_digests(added, taken, self.sources["time_zone"][0])
 
     def _all_posts(self) -> Query:
-        posts, overlap = merge.public_posts(self._folders(), self._private()), self.folder / "overlap.parquet"
+        posts = merge.public_posts(self._folders(), self._redactions())
+        overlap = self.folder / "overlap.parquet"
         if overlap.exists():
             posts = merge.with_overlap(posts, parquet([overlap]))
         return merge.with_month(posts, self.sources["time_zone"][0])
@@ -115,9 +121,8 @@ class Merged:
         ):
             raise InputError("The sources must be read again: materialize `sources` first.")
 
-    def _private(self) -> Query | None:
-        keys = self.sources.filter(pl.col("rows_private") > 0)["reading"]
-        return merge.private_keys([reading_folder(self.study, key) for key in keys])
+    def _redactions(self) -> Redactions:
+        return Redactions.of(reading_folder(self.study, key) for key in self.readings)
 
     def _no_posts(self) -> InputError:
         settings = self.study.settings

@@ -22,6 +22,7 @@ from delicious_assets.sources.ingest.listing import (
     reading_folder,
     record_contents,
 )
+from delicious_assets.sources.parsing import may_withdraw
 from delicious_assets.store.cache import caching
 from delicious_assets.store.sharing import call_for_help, share
 from delicious_assets.study import source_list
@@ -167,6 +168,7 @@ def _parse(study: StudyFolder, found: SourceFile) -> Reading:
         except InputError as error:
             reading.problem = str(error).removeprefix(f"{found.source.name}: ")
             reading.is_data = not isinstance(error, NotData)
+            reading.may_withdraw = may_withdraw(found.source, found.options, draft)
         if content_hash(study, found.source) != found.sha256:
             raise InputError(f"{found.source.name}: it changed while it was being read. Run again.")
         _refuse_if_bad(found, reading)
@@ -183,16 +185,24 @@ def _parse(study: StudyFolder, found: SourceFile) -> Reading:
 
 
 def _is_tolerated(found: SourceFile, reading: Reading) -> bool:
-    """One bad file in the inbox must not stop the rest, nor a readme in a folder, unless posts would go."""
+    """One bad file in the inbox must not stop the rest, nor a readme in a folder.
+
+    It does if posts would go, or if a post that it withdraws would stay public.
+    """
     may_be_left_out = found.origin == "inbox" or (found.origin == "folder" and not reading.is_data)
-    return may_be_left_out and not found.last_sha256
+    return may_be_left_out and not found.last_sha256 and not (reading.is_data and reading.may_withdraw)
 
 
 def _refuse_if_bad(found: SourceFile, reading: Reading) -> None:
     if reading.problem and not _is_tolerated(found, reading):
         problem = f"{found.source.name}: {reading.problem}"
-        kept = "It gave posts before, which stay in the tables until it is mended or taken away."
-        raise InputError(f"{problem.rstrip('.')}. {kept}" if found.last_sha256 else problem)
+        if found.last_sha256:
+            kept = "It gave posts before, which stay in the tables until it is mended or taken away."
+            raise InputError(f"{problem.rstrip('.')}. {kept}")
+        if found.origin == "inbox":
+            why = "It may mark posts as private, so it cannot be left out: mend it, or take it away."
+            raise InputError(f"{problem.rstrip('.')}. {why}")
+        raise InputError(problem)
     parsed = reading.parsed
     # Private rows alone still withdraw their posts from other sources.
     if (

@@ -4,9 +4,10 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from delicious_assets.engine import Query, parquet, row_count, spill, sql, union
+from delicious_assets.engine import Query, parquet, spill, sql, union
 from delicious_assets.sources import merge
 from delicious_assets.sources.ingest.listing import reading_folder
+from delicious_assets.sources.redactions import Redactions
 from delicious_assets.store.cache import caching, is_cached
 from delicious_assets.store.code_version import code_version
 from delicious_assets.store.files import fingerprint, read_json
@@ -18,16 +19,16 @@ def titles_folder(study: StudyFolder, readings: Mapping[str, str]) -> Path:
     return study.cache / "merged" / f"titles-{code_version(__name__)}-{fingerprint(dict(readings))}"
 
 
-def merged_titles(study: StudyFolder, readings: Mapping[str, str], private: Query | None) -> Query:
+def merged_titles(study: StudyFolder, readings: Mapping[str, str], redactions: Redactions) -> Query:
     folder = titles_folder(study, readings)
     if not is_cached(folder, study.store.hashes):
         with caching(folder, study.store.hashes) as draft:
-            _merge(study, readings, private).write(draft / "titles.parquet")
+            _merge(study, readings, redactions).write(draft / "titles.parquet")
             (draft / "readings.json").write_text(json.dumps(dict(readings)))
     return parquet([folder / "titles.parquet"])
 
 
-def _merge(study: StudyFolder, readings: Mapping[str, str], private: Query | None) -> Query:
+def _merge(study: StudyFolder, readings: Mapping[str, str], redactions: Redactions) -> Query:
     folders = [reading_folder(study, key) for key in readings]
     for earlier in (study.cache / "merged").glob(f"titles-{code_version(__name__)}-*"):
         differences = read_json(earlier / "readings.json").items() ^ readings.items()
@@ -38,15 +39,15 @@ def _merge(study: StudyFolder, readings: Mapping[str, str], private: Query | Non
             return union(
                 [
                     sql(kept, titles=merge.files([earlier], "titles"), touched=touched),
-                    merge.merge_titles(folders, private, only=touched),
+                    merge.merge_titles(folders, redactions, only=touched),
                 ]
             )
-    return merge.merge_titles(folders, private)
+    return merge.merge_titles(folders, redactions)
 
 
 def _touched(changed: set[Path], folders: list[Path]) -> Query:
-    """The bookmarks that `changed` readings name, or whose posts they make private."""
+    """The bookmarks that `changed` readings name, or whose posts they make private or hide."""
     named = [merge.files(changed, "titles"), merge.files(changed, "posts")]
-    if row_count(private := merge.files(changed, "private")):
-        named.append(merge.withdrawn_posts(folders, private))
+    if redactions := Redactions.of(changed):
+        named.append(redactions.affected(merge.files(folders, "posts")))
     return sql("SELECT DISTINCT * FROM t", t=union(sql("SELECT bookmark FROM t", t=rows) for rows in named))

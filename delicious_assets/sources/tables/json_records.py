@@ -41,15 +41,22 @@ def in_page(page: Any) -> list[Any] | None:
     found = next((page[key] for key in _PAGES if isinstance(page.get(key), list | dict)), None)
     if found is None:
         return [] if "meta" in page or "errors" in page else None
-    _attach_referenced(page)
+    _attach_included(page)
     return found if isinstance(found, list) else [found]
 
 
-def _attach_referenced(page: dict[str, Any]) -> None:
-    """Put each tweet that is referred to in its place, as `twarc2 flatten` does."""
+def _attach_included(page: dict[str, Any]) -> None:
+    """Put each tweet's author and the tweets that it refers to in their places, as `twarc2 flatten` does."""
     if isinstance(page.get("includes"), dict):
-        tweets = {str(tweet.get("id")): tweet for tweet in _records(page["includes"].get("tweets"))}
+        tweets, users = (
+            {str(one.get("id")): one for one in _records(page["includes"].get(kind))}
+            for kind in ("tweets", "users")
+        )
         for tweet in _records(page.get("data")):
+            if author := users.get(str(tweet.get("author_id"))):
+                tweet.setdefault("author", {key: author.get(key) for key in ("id", "username")})
+                # At the top level, so that it counts even in tweets with too few fields for their layout.
+                tweet["protected"] = author.get("protected")
             for referred in _records(tweet.get("referenced_tweets")):
                 referred["entities"] = tweets.get(str(referred.get("id")), {}).get("entities")
 
@@ -59,7 +66,7 @@ def _arrays(node: Any, handed: dict[str, Any], key: str, depth: int) -> Iterator
     if isinstance(node, list):
         yield list(_leaves(node, handed, key))
     elif isinstance(node, dict) and depth >= 0:
-        _attach_referenced(node)
+        _attach_included(node)
         values = list(node.values())
         is_by_id = all(isinstance(value, dict) for value in values) and all(map(str.isdigit, node))
         if is_by_id or "children" in node or key == "roots":

@@ -13,6 +13,7 @@ from delicious_assets.engine import Query, literal, parquet, sql
 from delicious_assets.errors import InputError
 from delicious_assets.sources import limits, text
 from delicious_assets.sources.file import File
+from delicious_assets.sources.records import BROKEN_WITHDRAWAL
 from delicious_assets.sources.tables import delimited, json_records
 from delicious_assets.sources.tables.delimited import Cells, Dialect
 from delicious_assets.sources.tables.layouts import header_score, with_paths
@@ -22,6 +23,10 @@ _NOTES = r"(?:\s*+(?:#|//|```)[^\r\n]*+)*+\s*+"
 _START = re.compile(_NOTES + r'(\[\s*(?:[{\]]|\[\s*["\d])|\{\s*")')
 _KEY = re.compile(r'"([^"\\]{1,60})"\s*:')
 _TWO_LINES = re.compile(_NOTES + r"\{[^\r\n]*\}[ \t]*[\r\n]\s*\{")
+_MARKED_PRIVATE = (
+    r'(?i)"(is_?)?(private"\s*:\s*"?(true|yes|1)|(shared|public)"\s*:\s*"?(false|no|0)'
+    r'|(visibility|privacy)"\s*:\s*"(private|direct|unlisted|followers)|private_?tags"\s*:\s*\[?\s*"[^"])'
+)
 # How mongoexport wraps a date, an id or a number.
 _WRAPPED = ("/$date/$numberLong", "/$date", "/$oid", "/$numberLong", "/$numberInt", "/$numberDouble")
 
@@ -101,7 +106,9 @@ def _table(file: File, saved: File, saved_as: str) -> SourceTable:
     lines = delimited.read(saved, _LINES, 1)
     # Keys come from every line: a late `private` must not be missed.
     is_object = "json_valid(c0) AND regexp_matches(c0, '^\\s*\\{')"
-    objects = sql(f"SELECT fault, if({is_object}, c0, NULL) AS object FROM lines", lines=lines.rows)
+    objects = sql(
+        f"SELECT fault, c0 AS line, if({is_object}, c0, NULL) AS object FROM lines", lines=lines.rows
+    )
     every_key = f"SELECT DISTINCT unnest(json_keys(object)) AS key FROM objects LIMIT {limits.COLUMNS + 1}"
     keys = sorted(key for key in sql(every_key, objects=objects).pl()["key"] if key and key.isprintable())
     if len(keys) > limits.COLUMNS and not header_score(keys, saved_as, file.options.columns):
@@ -118,10 +125,12 @@ def _table(file: File, saved: File, saved_as: str) -> SourceTable:
 
 def _cells(file: File, objects: Query, pointers: list[str], lines: Cells, wanted: Collection[int]) -> Cells:
     cells = "".join(f", {_text(f'found[{number}]')} AS c{at}" for number, at in enumerate(wanted, 1))
+    is_withdrawal = f"{not file.options.posts.include_private} AND regexp_matches(line, '{_MARKED_PRIVATE}')"
+    broken = f"if({is_withdrawal}, '{BROKEN_WITHDRAWAL}', 'not a JSON object')"
     path, paths = file.temporary(), ", ".join(pointers[at] for at in wanted)
     sql(
         f"""
-        SELECT coalesce(fault, if(object IS NULL, 'not a JSON object', NULL)) AS fault{cells}
+        SELECT coalesce(fault, CASE WHEN object IS NULL THEN {broken} END) AS fault{cells}
         FROM (SELECT *, json_extract(object, [{paths}]) AS found FROM objects)
         """,
         objects=objects,

@@ -57,6 +57,8 @@ _LINKS_OF_STATUS = r"""coalesce(nullif(to_json(list_transform(
     list_filter(regexp_extract_all($1, '<a\s[^>]*>')::VARCHAR[],
         lambda a: NOT regexp_matches(a, '(class|rel)="[^"]*\b(mention|hashtag|tag)\b')),
     lambda a: replace(regexp_extract(a, 'href="([^"]*)"', 1), '&amp;', '&')))::VARCHAR, '[]'), $2)"""
+_HASHTAGS_OF_NOTE = """to_json(list_filter(try(json_extract($1, '$[*]')),
+    lambda t: (t ->> 'type') = 'Hashtag'))::VARCHAR"""
 
 GENERIC = Layout("Table ({})", "")
 LAYOUTS = (
@@ -129,7 +131,8 @@ LAYOUTS = (
         tags="entities.hashtags referenced_tweets note_tweet.entities.hashtags"
         f" => coalesce(({_RETWEETED} -> 'entities') ->> 'hashtags', $3, $1)",
         repost=f"referenced_tweets.retweeted.id referenced_tweets => coalesce($1, {_RETWEETED} ->> 'id')",
-        private="author.protected",
+        private="author.protected protected",
+        handle="author.username",
     ),
     _messages(
         "Twitter API v1 ({})",
@@ -157,6 +160,28 @@ LAYOUTS = (
         repost="reblog.uri reblog.url reblog.id",
     ),
     _messages(
+        "ActivityPub ({})",
+        "nested actor object type published",
+        user=r"actor => lower(regexp_replace($1, '^https?://([^/]+)/(?:.*/)?@?([^/@]+)/?$', '\2@\1'))",
+        message="object.id id",
+        time="published",
+        bookmark=f"object.content object.href => {_LINKS_OF_STATUS}",
+        tags=f"object.tag => {_HASHTAGS_OF_NOTE}",
+        repost="type object.id object => if($1 = 'Announce', coalesce($2, $3), NULL)",
+        # With the public in `cc` alone, a post is unlisted. With no `to` at all, it is for nobody.
+        visibility="to type => coalesce(nullif($1, ''), 'private')",
+        unwanted="type => if($1 IN ('Create', 'Announce'), NULL, 'neither a post nor a repost')",
+    ),
+    _messages(
+        "Hypothesis ({})",
+        "uri user created permissions|permissions.read",
+        user="user",
+        bookmark="uri",
+        time="created",
+        title="document.title => if(json_valid($1) AND prefix($1, '['), try($1 ->> 0), $1)",
+        visibility="permissions.read uri => if(contains($1, 'group:__world__'), 'public', 'private')",
+    ),
+    _messages(
         "rtweet ({})",
         "user_id status_id urls_expanded_url",
         user="user_id" + _WITHOUT_X,
@@ -166,7 +191,12 @@ LAYOUTS = (
         private="protected",
     ),
     _messages("twint ({})", "id conversation_id date time timezone tweet", time="time", bookmark="urls"),
-    _messages("snscrape ({})", "nested id user date retweetedTweet", repost="retweetedTweet.id"),
+    _messages(
+        "snscrape ({})",
+        "nested id user date retweetedTweet",
+        repost="retweetedTweet.id",
+        private="user.protected",
+    ),
     _messages("CooRTweet ({})", "object_id content_id timestamp_share", user="account_id id_user"),
     _messages("coordination-network-toolkit ({})", "message_id user_id repost_id reply_id timestamp"),
     _messages(

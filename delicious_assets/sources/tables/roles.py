@@ -34,7 +34,7 @@ _SYNONYMS = {
     "/datepublished/localtime/since/updated/updatedat",
     "zone": "timezone/tz/utcoffset/tzoffset",
     "title": "title/bookmarktitle/pagetitle",
-    "private": "private/isprivate",
+    "private": "private/isprivate/protected/isprotected/userprotected/authorprotected",
     "shared": "shared/public/ispublic/isshared",
     "visibility": "visibility/privacy",
     "private_tags": "privatetags",
@@ -46,6 +46,12 @@ _SYNONYMS = {
     "directed": "directed/isdirected",
 }
 SYNONYMS = {role: re.findall(r"\w+", names) for role, names in _SYNONYMS.items()}
+PRIVACY_ROLES = ("private", "shared", "visibility", "private_tags")
+_AUDIENCE = re.compile(
+    r"to|cc|bto|bcc|scope|acls?|access(level|control|type)?|sharedwith|(visible|restricted)to|recipients?"
+    r"|(post|share|link)?(audience|permission|sharing|visibility|privacy)s?"
+    r"(level|status|settings?|scope|type|mode|read)?"
+)
 _ONE_TAG = {"tag", "tagname", "tagvalue", "keyword", "label", "tagid", "hashtagid", "category"}
 _NUMBERED_TAG = re.compile(r"(?:hashtag|tag|keyword|label)s?\d+")
 # Too common to mean anything alone.
@@ -63,6 +69,11 @@ def plain(name: str) -> str:
 
 def is_among(name: str, synonyms: str) -> bool:
     return plain(name) in synonyms.split("/")
+
+
+def may_hold_audience(name: str) -> bool:
+    """Tell whether a column's name, or a step of its dotted path, suggests who may see each row."""
+    return any(_AUDIENCE.fullmatch(plain(step)) for step in name.split("."))
 
 
 def listed(names: Sequence[str]) -> str:
@@ -145,4 +156,7 @@ def kind_of(names: Sequence[str], roles: dict[str, int]) -> str | None:
     is_posts = len(main) >= 3 or main in ({"user", "bookmark"}, {"bookmark", "time"}, {"user", "tags"})
     is_messages = found >= {"user", "time", "message"} and bool(found & {"text", "repost"})
     is_undated = found >= {"bookmark", "tags"} and "tags" in map(plain, names)
-    return "posts" if is_posts or is_messages or is_undated else None
+    is_withdrawals = found - {"title"} in ({"bookmark", role} for role in PRIVACY_ROLES) and len(
+        roles
+    ) == len(names)
+    return "posts" if is_posts or is_messages or is_undated or is_withdrawals else None

@@ -12,10 +12,6 @@ _NAMES = ("acct", "screen_name", "username", "handle", "login", "id_str", "id", 
 _ADDRESSES = ("expanded_url", "url", "href", "uri", "link")
 # Twitter lists a tweet's own pictures among its links.
 _OWN_MEDIA = r"^(https?://)?(pic\.(twitter|x)\.com/|(twitter|x)\.com/\w+/status/\d+/(photo|video)/\d)"
-# A mark that is not understood counts as private: leaving a post out does less harm than showing it.
-_NO = ("", "0", "0.0", "false", "f", "no", "n", "public", "none", "null", "na", "falsch", "faux")
-_YES = ("", "1", "1.0", "true", "t", "yes", "y", "public", "wahr", "vrai")
-PUBLIC = {"private": _NO, "shared": _YES, "visibility": _YES}
 
 
 def present(text: str, no_value: Sequence[str]) -> str:

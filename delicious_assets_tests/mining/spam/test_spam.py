@@ -112,9 +112,23 @@ def test_a_site_is_pushed_only_if_few_others_care_for_it():
 def test_an_author_with_a_reader_and_a_poster_of_statuses_push_nothing():
     author = linking(["author"], "https://blog.example/{}", gap=14 * DAY)
     reader = linking(["reader"], "https://blog.example/old/{}", posts=1)
-    statuses = linking(["ann"], "https://social.example/@ann/{}")
+    statuses = load(linking(["ann"], "https://social.example/@ann/{}").drop("month")).posts
+    statuses = statuses.select(PEOPLE.columns)
     assert flagged(pl.concat([PEOPLE, author, reader, statuses])) == {}
     assert flagged(pl.concat([PEOPLE, author])) == {"author": ["one_site"]}
+
+
+def test_statuses_push_no_site_whatever_their_software_and_links_still_do():
+    addresses = {
+        "ann@pixels.example": "https://pixels.example/p/ann/{}",
+        "cy@bridge.example": "https://relay.example/convert/ap/at://did:plc:cy/app.bsky.feed.post/{}",
+        "di": "https://twitter.com/di/status/{}",
+        "ed@unknown.example": "https://unknown.example/?entry={}",
+        "seller@pixels.example": "https://shop.example/{}",
+    }
+    rows = pl.concat([PEOPLE, *(linking([user], address) for user, address in addresses.items())])
+    found = load(rows.drop("month"))
+    assert flagged(found.posts, found.titles) == {"seller@pixels.example": ["one_site"]}
 
 
 @given(st.lists(st.tuples(*(st.integers(0, most) for most in (2, 3, 2, 12))), min_size=1, max_size=20))

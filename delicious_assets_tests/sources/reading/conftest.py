@@ -7,6 +7,7 @@ import pytest
 
 from delicious_assets import engine
 from delicious_assets.sources import Parsed, ReadOptions, discover, merge, parse
+from delicious_assets.sources.redactions import Redactions
 
 
 @dataclass
@@ -47,11 +48,11 @@ def read(tmp_path, connection):
         (parsed,) = merge.reconciled(
             {out[0]: parse(discover(path)[0], ReadOptions(**options), out[0])}
         ).values()
-        private = merge.private_keys(out if parsed.rows_private else [])
+        redactions = Redactions.of(out)
         tables = (
-            merge.public_posts(out, private),
+            merge.public_posts(out, redactions),
             merge.files(out, "follows"),
-            merge.merge_titles(out, private),
+            merge.merge_titles(out, redactions),
         )
         result = Result(parsed, *map(rows_of, (*tables, merge.files(out, "rejected"))))
         assert parsed.rows_read == parsed.rows_used + parsed.rows_rejected + parsed.rows_private

@@ -126,6 +126,69 @@ def test_a_stack_exchange_dump_gives_its_questions_in_utc(read):
     assert result.parsed.skipped == ("posts: answers and other posts that are not questions (3)",)
 
 
+@pytest.mark.parametrize("padding", [0, *range(65_400, 65_409)])
+def test_characters_that_xml_forbids_become_spaces_wherever_a_block_ends(read, padding):
+    row = (
+        f'<row PostTypeId="1" OwnerUserId="7" CreationDate="{ISO}" Id="1" Body="{"x" * padding}" Tags="|a|" '
+    )
+    text = f'<posts>{row}Title="a&#x0E;b&#14;c\x01d&#xFFFF;e&#xD83D;f&#xE9;&amp;#x0E;" /></posts>'
+    assert read(text, "Posts.xml").titles == [("message:7/1", "a b c d e fé&#x0E;", None)]
+
+
+@pytest.mark.parametrize("end", ["", '<row Id="2" Body="&#x0', "</pos"])
+def test_a_truncated_stack_exchange_dump_is_refused(read, end):
+    row = f'<row Id="1" PostTypeId="1" OwnerUserId="7" CreationDate="{ISO}" Body="&#x0E;" Tags="|a|" />'
+    with pytest.raises(InputError, match="truncated"):
+        read(f"<posts>{row}\n{end}", "Posts.xml")
+
+
+def test_a_truncated_tweet_its_retweet_and_its_quote_are_one_bookmark(read):
+    def tweet(id, *links, **more):
+        user = {"id_str": f"{id}0"}
+        return {
+            "id_str": id,
+            "user": user,
+            "created_at": ISO,
+            "entities": entities("text", "a", *links),
+        } | more
+
+    text = lines(
+        tweet("1", "https://twitter.com/i/web/status/1"),
+        tweet("2", retweeted_status={"id_str": "1"}),
+        tweet("3", "https://x.com/Ann/status/1?s=20", "http://mobile.twitter.com/ann/statuses/1/"),
+        tweet("4", A, "https://twitter.com/i/web/status/4"),
+    )
+    assert [post[:2] for post in read(text).posts] == [*((f"{n}0", "message:1") for n in "123"), ("40", A)]
+
+
+def test_a_link_names_a_tweet_in_a_table_with_no_reposts(read):
+    text = f"user,tweet_id,urls,time\nann,1,,{ISO}\nbob,2,https://twitter.com/ann/status/1,{ISO}\n"
+    assert [post[1] for post in read(text).posts] == ["message:1", "message:1"]
+
+
+def test_only_the_address_of_a_message_is_read_as_one(read):
+    same = [
+        "https://m.org/users/ann/statuses/1",
+        "https://m.org/p/ann/1",
+        "https://m.org/notes/9k2mfpqrs1",
+        "https://m.org/notes/ab3defghijklmnop",
+    ]
+    post = "at://did:plc:a/app.bsky.feed.post/3k"
+    pages = [
+        "https://m.org/notes/algorithms",
+        "https://m.org/status/404",
+        "https://m.org/@ann/a-long-read-1",
+        "https://m.org/p/a-long-read",
+        "https://nottwitter.com/ann/status/1",
+    ]
+    expected = {address: f"message:{address}" for address in same} | {page: page for page in pages}
+    expected["http://WWW.M.org/@ann/1/?utm_source=a"] = "message:https://m.org/@ann/1"
+    expected["https://bsky.app/profile/did:plc:a/post/3k"] = f"message:{post}"
+    expected[f"https://bridge.org/convert/ap/{post}"] = f"message:{post}"
+    rows = "".join(f"{address},{address},{ISO}\n" for address in expected)
+    assert dict(post[:2] for post in read(f"user,url,time\n{rows}").posts) == expected
+
+
 def test_a_table_of_stack_exchange_posts_may_be_mostly_answers(read):
     rows = "".join(f"{id},{kind},7,{ISO},<a>\n" for id, kind in enumerate("122"))
     result = read(f"Id,PostTypeId,OwnerUserId,CreationDate,Tags\n{rows}")

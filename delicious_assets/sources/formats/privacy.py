@@ -1,0 +1,79 @@
+"""Which rows of a table are private, by a mark or by their audience."""
+
+from delicious_assets.engine import Query, literal, sql
+from delicious_assets.sources.formats.columns import Columns
+from delicious_assets.sources.formats.doubts import ask
+from delicious_assets.sources.tables.roles import may_hold_audience
+
+_MARKS = ("private", "shared", "visibility")
+_NO = ("", "0", "0.0", "false", "f", "no", "n", "public", "none", "null", "na", "falsch", "faux")
+_YES = ("", "1", "1.0", "true", "t", "yes", "y", "public", "wahr", "vrai")
+_QUOTES = literal(" \"'")
+_EVERYONE = ("public", "everyone", "as:public", "https://www.w3.org/ns/activitystreams#public")
+_NOT_EVERYONE = (
+    *("0", "0.0", "false", "f", "no", "n", "falsch", "faux"),
+    *("private", "unlisted", "direct", "followers", "friends", "protected", "limited", "hidden", "secret"),
+)
+
+
+def is_private(columns: Columns) -> str:
+    """Return SQL over the roles' columns. A mark that is not understood counts as private."""
+    marks = [
+        f'lower(trim("{role}")) NOT IN {public}'
+        for role, public in (("private", _NO), ("shared", _YES))
+        if role in columns.roles
+    ]
+    if "visibility" in columns.roles:
+        marks.append(f"NOT {_is_public(columns, 'visibility', _YES)}")
+    ids = [columns.at(role) for role in ("user", "bookmark") if role in columns.roles]
+    if any(columns.at(role) > max(ids, default=0) for role in _MARKS if role in columns.roles):
+        # The post is known, but the extra cells may have pushed its mark out of its column.
+        marks.append("fault = 'more cells than columns'")
+    return " OR ".join(marks) or "false"
+
+
+def possible_audiences(columns: Columns) -> list[int]:
+    """Return the columns that may say who can see each post, unless a setting or the layout settles that."""
+    is_settled = "visibility" in columns.roles and not columns.is_guessed("visibility")
+    shows_all = columns.table.file.options.posts.include_private
+    if columns.kind != "posts" or columns.layout.is_verbatim or is_settled or shows_all:
+        return []
+    unused = [at for at in columns.unknown() if may_hold_audience(columns.table.names[at])]
+    return [columns.at("visibility"), *unused] if "visibility" in columns.roles else unused
+
+
+def refuse_unknown_audiences(columns: Columns, cells: Query) -> None:
+    """Stop and ask if any row, however late in the file, has an audience that is not understood."""
+    settings, unknown = columns.table.settings, []
+    for at in possible_audiences(columns):
+        is_list = cells.types()[f"c{at}"].endswith("]")
+        text = f"to_json(c{at})::VARCHAR" if is_list else f"c{at}::VARCHAR"
+        understood = [word.lower() for word in settings.no_value] + ["", "[]", "{}"]
+        if at in columns.positions():
+            understood += [*_YES, *_NOT_EVERYONE]
+        odd = f"SELECT 1 FROM cells WHERE NOT {_is_public(columns, text, tuple(understood))} LIMIT 1"
+        # Whoever lists the public values of a `visibility` column has said that the others are private.
+        is_answered = settings.public_values and at in columns.positions()
+        if not is_answered and len(sql(odd, cells=cells).pl()):
+            unknown.append(columns.table.names[at])
+    if unknown:
+        name = "to" if "to" in unknown else unknown[0]
+        ask(
+            columns,
+            f"{name} may say who can see each post, and not all of its values are known to mean everyone",
+            f"To keep only the public rows, use --set columns.visibility={name}, and list any values other "
+            "than `public` that mean everyone with --set columns.public_values=VALUE. If all rows are "
+            f"public, use --set columns.ignore={','.join([*settings.ignore, *unknown])}",
+        )
+
+
+def _is_public(columns: Columns, text: str, words: tuple[str, ...]) -> str:
+    """The cell is one of `words`, or it means everyone, or it is a list with an item that does."""
+    everyone = [*_EVERYONE, *(value.strip().lower() for value in columns.table.settings.public_values)]
+    cell = f"lower(trim({text}))"
+    # Only a flat list: a record such as {"public": false} holds the word without meaning it.
+    items = f"list_transform(string_split({cell}[2:-2], ','), lambda item: trim(item, {_QUOTES}))"
+    is_flat_list = f"prefix({cell}, '[') AND NOT contains({cell}, '{{')"
+    return f"""({cell} IN ({", ".join(map(literal, [*words, *everyone]))})
+        OR CASE WHEN {is_flat_list} THEN list_has_any({items}, [{", ".join(map(literal, everyone))}])
+            ELSE false END)"""

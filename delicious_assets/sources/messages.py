@@ -1,0 +1,57 @@
+"""Recognises the web addresses of messages, so that a link to a message is read as that message."""
+
+from delicious_assets.sources.records import MESSAGE
+
+_WEB = r"^(?i:https?)://"
+_END = r"(?:[/?#]|$)"
+_TWEET = (
+    r"(?i:(?:www\.|mobile\.|m\.)?(?:twitter|x)\.com)(?::443)?/(?:#!/)?(?:i/web/|\w+/)?status(?:es)?/(\d+)"
+)
+_BLUESKY_POST = r"/(?:profile/|convert/ap/at://)(did:[^/]+)/(?:app\.bsky\.feed\.)?post/(\w+)"
+# Ten or sixteen characters that start with a time in base 36, or else hexadecimal. A digit among the first
+# ten tells them from a blog's /notes/algorithms.
+_MISSKEY_ID = "|".join(
+    [
+        r"[7-9][0-9a-z]{9}(?:[0-9a-z]{6})?",
+        *(rf"[a-c][a-z]{{{at}}}\d[0-9a-z]{{{8 - at}}}(?:[0-9a-z]{{6}})?" for at in range(9)),
+        r"[a-c][a-z]{9}\d[0-9a-z]{5}|[0-9a-f]{24}",
+    ]
+)
+_PATHS = "|".join(
+    [
+        r"(?:(?:ap/)?users/[^/]+/)?statuses/\w+",  # Mastodon and GoToSocial.
+        r"@[^/]+/(?:\d+|(?:statuses|posts?|video)/[\w-]+)",  # Their pages; Threads and TikTok.
+        r"(?:ap/)?users?/[^/]+/(?:status|post)/\d+",  # BookWyrm and Threads.
+        r"\w+/status/\d{10,}",  # Mirrors of Twitter.
+        r"(?:p/[^/]+|i/web/post)/\d+",  # Pixelfed.
+        f"notes/(?:{_MISSKEY_ID})",
+        r"objects/[0-9a-f]{8}-[0-9a-f-]{27}|notice/[0-9A-Za-z]{18}",  # Pleroma and Friendica.
+        r"(?:r/https://bsky\.app/)?profile/[^/]+/post/\w+|convert/ap/[^?#]+",  # Bluesky and Bridgy Fed.
+    ]
+)
+
+
+def is_address(text: str) -> str:
+    """Return SQL that tells whether a text is the web address of a message."""
+    pattern = rf"{_WEB}(?:{_TWEET}|[^/?#]+/(?:{_PATHS})){_END}"
+    return f"CASE WHEN unicode({text}) IN (72, 104) THEN regexp_matches({text}, '{pattern}') END"
+
+
+def may_be_address(text: str) -> str:
+    """Also accept any page directly under a handle, as other software may address its messages."""
+    return rf"({is_address(text)} OR regexp_matches({text}, '{_WEB}[^/]+/@[^/]+/\w+{_END}'))"
+
+
+def tweet_id(address: str) -> str:
+    """Return SQL for the id in a tweet's address. It is null for any other text."""
+    return f"nullif(regexp_extract({address}, '{_WEB}{_TWEET}{_END}', 1), '')"
+
+
+def bookmark(address: str) -> str:
+    """Return SQL for the bookmark of the message at an address, spelt as its site's own files give it."""
+    did, key = (f"nullif(regexp_extract({address}, '{_BLUESKY_POST}', {group}), '')" for group in (1, 2))
+    host = rf"regexp_replace(lower(split_part({address}, '/', 3)), '^www\.|:443$', '', 'g')"
+    path = f"rtrim(regexp_extract({address}, '://[^/]+([^?#]*)', 1), '/')"
+    return f"""'{MESSAGE}' || coalesce(
+        {tweet_id(address)}, 'at://' || {did} || '/app.bsky.feed.post/' || {key},
+        'https://' || {host} || {path})"""

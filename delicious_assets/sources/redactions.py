@@ -1,0 +1,100 @@
+"""What any one source takes out of all sources: private posts, private tags and revealing addresses.
+
+Each source is read alone and cached, so these are applied when sources are merged. They are stored as
+hashes, so that nothing private is stored.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from delicious_assets.engine import Query, parquet, sql
+
+_POST = "user_id, bookmark, tags, posted_at"
+
+
+def post_key(*, has_aliases: bool) -> str:
+    """Return SQL for the hash that stands for a post. A collision can only hide a public one.
+
+    Under pseudonyms it uses the bookmark's alias, which is the same whether or not a source hid it.
+    """
+    bookmark = "alias" if has_aliases else "bookmark"
+    return f"CASE WHEN user_id || {bookmark} IS NOT NULL THEN hash(user_id || chr(0) || {bookmark}) END"
+
+
+def tag_key(tag: str) -> str:
+    """Return SQL for the hash that stands for a clean tag. Some sources keep a hashtag's `#`."""
+    return f"hash(ltrim({tag}, '#＃'))"
+
+
+@dataclass(frozen=True)
+class Redactions:
+    """Each is None if no source has any. It is true if there is anything to take out."""
+
+    private_posts: Query | None
+    private_tags: Query | None
+    hidden_bookmarks: Query | None
+
+    @classmethod
+    def of(cls, folders: Iterable[Path]) -> Self:
+        """Gather them from the folders that `parse` wrote."""
+        folders = list(folders)
+
+        def stored(name: str) -> Query | None:
+            paths = [path for folder in folders if (path := folder / f"{name}.parquet").exists()]
+            return parquet(paths) if paths else None
+
+        return cls(stored("private"), stored("private_tags"), stored("hidden"))
+
+    def __bool__(self) -> bool:
+        return bool(self.private_posts or self.private_tags or self.hidden_bookmarks)
+
+    def applied(self, posts: Query) -> Query:
+        """Return stored posts as they may be shown."""
+        if self.private_posts:
+            posts = sql(
+                f"FROM posts ANTI JOIN private ON key = {_key(posts)}",
+                posts=posts,
+                private=self.private_posts,
+            )
+        if self.private_tags:
+            kept = f"list_filter(tags, lambda t: NOT list_contains(tag_keys, {tag_key('t')}))"
+            posts = sql(
+                f"""SELECT posts.* REPLACE (CASE WHEN key IS NULL THEN tags ELSE {kept} END AS tags)
+                    FROM posts LEFT JOIN (SELECT key, list(tag_key) AS tag_keys FROM private GROUP BY key)
+                    ON key = {_key(posts)}""",
+                posts=posts,
+                private=self.private_tags,
+            )
+        if self.hidden_bookmarks:
+            posts = sql(
+                """SELECT posts.* REPLACE (coalesce(hidden.alias, bookmark) AS bookmark)
+                   FROM posts LEFT JOIN (SELECT DISTINCT alias FROM hidden) AS hidden
+                   ON posts.alias = hidden.alias""",
+                posts=posts,
+                hidden=self.hidden_bookmarks,
+            )
+        return sql(f"SELECT {_POST} FROM posts", posts=posts)
+
+    def affected(self, posts: Query) -> Query:
+        """Return the stored posts that `applied` may drop or change. There must be some redaction."""
+        keys = {"private_posts": self.private_posts, "private_tags": self.private_tags}
+        tables = {name: rows for name, rows in keys.items() if rows}
+        tests = [f"{_key(posts)} IN (SELECT key FROM {name})" for name in tables]
+        if self.hidden_bookmarks:
+            tables["hidden"] = self.hidden_bookmarks
+            tests.append("alias IN (SELECT alias FROM hidden)")
+        return sql(f"FROM posts WHERE {' OR '.join(tests)}", posts=posts, **tables)
+
+    def withdrawn(self, posts: Query) -> Query:
+        """Return the stored posts that some source marks as private."""
+        if not self.private_posts:
+            return sql("FROM posts LIMIT 0", posts=posts)
+        return sql(
+            f"FROM posts SEMI JOIN private ON key = {_key(posts)}", posts=posts, private=self.private_posts
+        )
+
+
+def _key(posts: Query) -> str:
+    return post_key(has_aliases="alias" in posts.types())

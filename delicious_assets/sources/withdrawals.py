@@ -1,0 +1,54 @@
+"""Looks for a field about privacy in a file that cannot be read as posts."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from delicious_assets.errors import InputError
+from delicious_assets.sources import decoding
+from delicious_assets.sources.file import File
+from delicious_assets.sources.tables import json_rows, tables_in
+from delicious_assets.sources.tables.roles import (
+    PRIVACY_ROLES,
+    SYNONYMS,
+    may_hold_audience,
+    named_columns,
+    plain,
+)
+
+# A key of JSON, an attribute of XML or HTML, or the owner's key in the address of a private feed.
+_FIELD = re.compile(r""""([\w. -]{1,60})"\s*:|\s([\w-]{1,60})\s*=\s*["'\d]|/(secret):|\?(private)=""")
+_BLOCK, _OVERLAP, _HEADER_LINES = 1024 * 1024, 100, 50
+
+
+def has_privacy_field(file: File) -> bool:
+    """Tell whether any column, key or attribute is about privacy, whatever its values."""
+    named = named_columns(file.options.columns)
+    known = {"secret", *(name for role in PRIVACY_ROLES for name in SYNONYMS[role])}
+    known |= {plain(name.rpartition(".")[2]) for role, name in named.items() if role in PRIVACY_ROLES}
+    if any(name.isdigit() for name in known):  # A table with no header has nothing to recognise it by.
+        return True
+    return any(plain(name) in known or may_hold_audience(name) for name in _field_names(file))
+
+
+def _field_names(file: File) -> Iterator[str]:
+    if file.head.startswith((b"PAR1", b"PK\3\4")):
+        yield from (name for table in tables_in(file) for name in table.names)
+    elif json_rows.is_json(file) or file.start.lstrip().startswith("<"):
+        yield from _names_in_document(file)
+    else:
+        header: list[str] = []
+        with suppress(InputError, UnicodeError):
+            header = [name for table in tables_in(file) for name in table.names]
+        # With no known header, any of the first lines may be one.
+        yield from header or re.split(r"[\s,;|:]+", "\n".join(file.start.splitlines()[:_HEADER_LINES]))
+
+
+def _names_in_document(file: File) -> Iterator[str]:
+    encoding, block = decoding.WESTERN, ""
+    with suppress(InputError):
+        encoding = file.encoding
+    with file.path.open(encoding=encoding, errors="replace") as text:
+        while more := text.read(_BLOCK):
+            block = block[-_OVERLAP:] + more
+            yield from {"".join(groups) for groups in _FIELD.findall(block)}
