@@ -20,8 +20,9 @@ _ROOT = re.compile(
 _CONTROLS = bytes(code for code in range(32) if code not in b"\t\n\r")
 _CONTROLS_TO_SPACES = bytes.maketrans(_CONTROLS, b" " * len(_CONTROLS))
 # Control characters, surrogates and the non-characters U+FFFE and U+FFFF, in hexadecimal and in decimal.
+# Line breaks are ruled out first, for speed: a dump has several in every row.
 _FORBIDDEN_REFERENCE = re.compile(
-    rb"&#(?i:x0{0,8}(?:[0-8bcef]|1[0-9a-f]|d[89a-f][0-9a-f]{2}|fff[ef])"
+    rb"&#(?!x[AD];)(?i:x0{0,8}(?:[0-8bcef]|1[0-9a-f]|d[89a-f][0-9a-f]{2}|fff[ef])"
     rb"|0{0,8}(?:[0-8]|1[124-9]|2\d|3[01]|6553[45]"
     rb"|5529[6-9]|55[3-9]\d\d|56\d{3}|57[0-2]\d\d|573[0-3]\d|5734[0-3]));"
 )
@@ -47,7 +48,8 @@ def stream(file: File, name: str) -> Iterator[Element]:
     with _safely(file.start):
         for block in _blocks(file):
             parser.feed(_without_forbidden_characters(block.encode()))
-            for _, element in parser.read_events():
+            events: Iterator[Any] = parser.read_events()
+            for _, element in events:
                 yield element
                 element.clear()
                 while element.getprevious() is not None:

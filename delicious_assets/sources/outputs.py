@@ -55,7 +55,9 @@ def write(
         private_tags = _posts(_with_private_tags(links), options.tags, is_verbatim=is_verbatim)
     redactions = {}
     if key:
-        posters = sql("SELECT user_id, handle, bookmark FROM saved WHERE verdict IS NULL", saved=saved)
+        posters = spill(
+            sql("SELECT DISTINCT user_id, handle, bookmark FROM t WHERE verdict IS NULL", t=saved)
+        )
         redactions["hidden"] = hidden = spill(pseudonyms.revealing_bookmarks(posters, key))
         posts = pseudonyms.hide_posts(pseudonyms.hide_tags(posts, key), key, hidden)
         if private_tags:

@@ -75,13 +75,16 @@ def hide_titles(titles: Query, saved: Query, key: str, revealing: Query) -> Quer
 
     A bookmark that is an id has its address only here, and a tracking parameter may hold a name.
     """
-    with_address = "FROM titles WHERE url IS NOT NULL OR contains(title, '://')"
     kept = sql(
-        f"""WITH named AS MATERIALIZED (
-                SELECT DISTINCT bookmark, url, title
-                FROM ({with_address}) AS titles JOIN saved USING (bookmark)
-                WHERE {_names_poster("url", "saved.")} OR {messages.may_be_address("url")}
-                    OR (contains(title, '://') AND {_names_poster("title", "saved.")})
+        f"""WITH addresses AS (FROM titles WHERE url IS NOT NULL OR contains(title, '://')),
+            posted AS (
+                SELECT saved.*, url, title FROM addresses JOIN saved USING (user_id, bookmark)
+                UNION ALL SELECT saved.*, url, title
+                FROM (FROM addresses WHERE user_id IS NULL) JOIN saved USING (bookmark)
+            ), named AS MATERIALIZED (
+                SELECT DISTINCT bookmark, url, title FROM posted
+                WHERE {_names_poster("url")} OR {messages.may_be_address("url")}
+                    OR CASE WHEN contains(title, '://') THEN {_names_poster("title")} END
             )
             FROM titles ANTI JOIN named ON titles.bookmark = named.bookmark
                 AND titles.url IS NOT DISTINCT FROM named.url
@@ -98,24 +101,29 @@ def _alias(key: str) -> str:
     )
 
 
-def _names_poster(address: str, table: str = "") -> str:
-    by_id, by_handle = (_holds_name(address, table + column) for column in ("user_id", "handle"))
+def _names_poster(address: str) -> str:
+    by_id, by_handle = (_holds_name(address, column) for column in ("user_id", "handle"))
     return f"""CASE WHEN contains({address}, '/') OR contains({address}, '.')
-        THEN {by_id} OR CASE WHEN {table}handle IS NOT NULL THEN {by_handle} END END"""
+        THEN {by_id} OR CASE WHEN handle IS NOT NULL THEN {by_handle} END END"""
 
 
 def _holds_name(address: str, user: str) -> str:
     """Compare without case, punctuation, percent-encoding or the user's server."""
     name = f"regexp_extract(lower({user}), '^(?:acct:|https?://(?:[^/]+/)*)?[@~]?([^@/]+)', 1)"
     decoded = f"lower(coalesce(try(url_decode({address})), {address}))"
+    # Finding words is slow, so it is left to the few addresses that could hold the name.
+    squashed = f"replace(replace(replace(lower({address}), '-', ''), '_', ''), '.', '')"
+    start = rf"lower(regexp_extract({user}, '^[\pL\pN]*'))"
+    could = f"contains({squashed}, {start}) OR contains({address}, '%') OR contains({user}, ':')"
     # A small number is in many addresses by chance, so it counts only after the word `user`.
-    return f"""list_transform([{{'name': trim({_words(name)}), 'text': ' ' || {_words(decoded)} || ' '}}],
+    return f"""CASE WHEN {could} THEN list_transform(
+        [{{'name': trim({_words(name)}), 'text': ' ' || {_words(decoded)} || ' '}}],
         lambda w: CASE
             WHEN w.name = '' THEN false
             WHEN length(w.name) <= {_LONG_NAME} AND try_cast(w.name AS INTEGER) IS NOT NULL
                 THEN contains(replace(w.text, ' users ', ' user '), ' user ' || w.name || ' ')
             WHEN length(w.name) < {_LONG_NAME} THEN contains(w.text, ' ' || w.name || ' ')
-            ELSE contains(replace(w.text, ' ', ''), replace(w.name, ' ', '')) END)[1]"""
+            ELSE contains(replace(w.text, ' ', ''), replace(w.name, ' ', '')) END)[1] END"""
 
 
 def _words(text: str) -> str:
