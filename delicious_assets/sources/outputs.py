@@ -55,9 +55,7 @@ def write(
         private_tags = _posts(_with_private_tags(links), options.tags, is_verbatim=is_verbatim)
     redactions = {}
     if key:
-        posters = spill(
-            sql("SELECT DISTINCT user_id, handle, bookmark FROM t WHERE verdict IS NULL", t=saved)
-        )
+        posters = sql("SELECT user_id, handle, bookmark FROM saved WHERE verdict IS NULL", saved=saved)
         redactions["hidden"] = hidden = spill(pseudonyms.revealing_bookmarks(posters, key))
         posts = pseudonyms.hide_posts(pseudonyms.hide_tags(posts, key), key, hidden)
         if private_tags:
@@ -75,7 +73,7 @@ def write(
         "posts": posts,
         "follows": follows,
         "accounts": accounts,
-        "titles": sql(f"SELECT {post}, * EXCLUDE (user_id) FROM titles", titles=titles),
+        "titles": sql(f"SELECT {post}, bookmark, title, url{', alias' if key else ''} FROM t", t=titles),
         "rejected": _rejected(judged, key),
     }
     for name, rows in (tables | redactions).items():
@@ -163,7 +161,8 @@ def _follows(judged: Sequence[Judged]) -> Query:
 def _titles(saved: Query, listed: Sequence[Part], options: ReadOptions, scratch: Path) -> Query:
     """A title that a list gave has no `user_id`."""
     given = sql(
-        "SELECT user_id, bookmark, title, nullif(url, bookmark) AS url FROM saved WHERE verdict IS NULL",
+        """SELECT user_id, handle, bookmark, title, nullif(url, bookmark) AS url
+           FROM saved WHERE verdict IS NULL""",
         saved=saved,
     )
     if listed:
@@ -172,12 +171,12 @@ def _titles(saved: Query, listed: Sequence[Part], options: ReadOptions, scratch:
                 AS address FROM t"""
         rows = urls.completed(sql(spelt, t=union(part.rows for part in listed)), scratch / uuid4().hex)
         given = sql(
-            "FROM given UNION ALL SELECT NULL, other, title, address FROM rows", given=given, rows=rows
+            "FROM given UNION ALL SELECT NULL, NULL, other, title, address FROM rows", given=given, rows=rows
         )
     spaced = r"regexp_matches(title, '^ | $|  |[\t\n\f\r]')"
     return sql(
         rf"""
-        SELECT user_id, bookmark, url,
+        SELECT user_id, handle, bookmark, url,
             CASE WHEN {spaced} THEN nullif(trim(regexp_replace(title, '\s+', ' ', 'g')), '')
                 ELSE nullif(title, '') END AS title
         FROM given WHERE title IS NOT NULL OR url IS NOT NULL

@@ -41,8 +41,14 @@ def may_withdraw(source: Source, options: ReadOptions, folder: Path) -> bool:
         return False
     try:
         with _machine_faults_apart(), TemporaryDirectory(dir=folder) as scratch, blamed(source.name):
-            return any(map(withdrawals.has_privacy_field, _files(source, options, Path(scratch))))
-    except InputError:  # A damaged archive or workbook may hold anything.
+            try:
+                files = _files(source, options, Path(scratch))
+            except InputError:
+                return withdrawals.may_be_in_damaged(
+                    File(source.path, source.name, None, options, Path(scratch))
+                )
+            return any(map(withdrawals.has_privacy_field, files))
+    except InputError:  # A damaged workbook or Parquet file may hold anything.
         return True
 
 

@@ -75,20 +75,15 @@ def hide_titles(titles: Query, saved: Query, key: str, revealing: Query) -> Quer
 
     A bookmark that is an id has its address only here, and a tracking parameter may hold a name.
     """
+    is_revealing = f"""{_names_poster("url")} OR {messages.may_be_address("url")}
+        OR CASE WHEN contains(title, '://') THEN {_names_poster("title")} END"""
+    # A title that a list gave has no user, so it is tested against everyone who posted its bookmark.
     kept = sql(
-        f"""WITH addresses AS (FROM titles WHERE url IS NOT NULL OR contains(title, '://')),
-            posted AS (
-                SELECT saved.*, url, title FROM addresses JOIN saved USING (user_id, bookmark)
-                UNION ALL SELECT saved.*, url, title
-                FROM (FROM addresses WHERE user_id IS NULL) JOIN saved USING (bookmark)
-            ), named AS MATERIALIZED (
-                SELECT DISTINCT bookmark, url, title FROM posted
-                WHERE {_names_poster("url")} OR {messages.may_be_address("url")}
-                    OR CASE WHEN contains(title, '://') THEN {_names_poster("title")} END
-            )
-            FROM titles ANTI JOIN named ON titles.bookmark = named.bookmark
-                AND titles.url IS NOT DISTINCT FROM named.url
-                AND titles.title IS NOT DISTINCT FROM named.title""",
+        f"""WITH listed AS (SELECT bookmark, url, title FROM titles WHERE user_id IS NULL),
+            named AS (SELECT bookmark FROM listed JOIN saved USING (bookmark) WHERE {is_revealing})
+            SELECT user_id, bookmark, url, title FROM titles
+            WHERE user_id IS NOT NULL AND ({is_revealing}) IS NOT true
+            UNION ALL SELECT NULL, * FROM listed ANTI JOIN named USING (bookmark)""",
         titles=titles,
         saved=saved,
     )

@@ -1,11 +1,14 @@
 """Looks for a field about privacy in a file that cannot be read as posts."""
 
+import gzip
 import re
+import zlib
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 from delicious_assets.errors import InputError
-from delicious_assets.sources import decoding
+from delicious_assets.sources import decoding, limits
 from delicious_assets.sources.file import File
 from delicious_assets.sources.tables import json_rows, tables_in
 from delicious_assets.sources.tables.roles import (
@@ -19,6 +22,7 @@ from delicious_assets.sources.tables.roles import (
 # A key of JSON, an attribute of XML or HTML, or the owner's key in the address of a private feed.
 _FIELD = re.compile(r""""([\w. -]{1,60})"\s*:|\s([\w-]{1,60})\s*=\s*["'\d]|/(secret):|\?(private)=""")
 _BLOCK, _OVERLAP, _HEADER_LINES = 1024 * 1024, 100, 50
+_EMPTY_GZIP_BYTES = 20
 
 
 def has_privacy_field(file: File) -> bool:
@@ -29,6 +33,22 @@ def has_privacy_field(file: File) -> bool:
     if any(name.isdigit() for name in known):  # A table with no header has nothing to recognise it by.
         return True
     return any(plain(name) in known or may_hold_audience(name) for name in _field_names(file))
+
+
+def may_be_in_damaged(packed: File) -> bool:
+    """Judge a gzip file that is only cut short by the part that is left. Other archives may hold anything."""
+    if packed.path.stat().st_size <= _EMPTY_GZIP_BYTES:
+        return False
+    left = replace(packed, path=packed.temporary(), name=packed.name.removesuffix(".gz"))
+    try:
+        with gzip.open(packed.path) as stream, left.path.open("wb") as out:
+            while out.tell() < limits.DOCUMENT and (block := stream.read1(_BLOCK)):
+                out.write(block)
+    except EOFError:
+        return not left.start or has_privacy_field(left)
+    except (gzip.BadGzipFile, zlib.error):
+        pass
+    return True
 
 
 def _field_names(file: File) -> Iterator[str]:

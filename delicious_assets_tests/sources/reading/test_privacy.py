@@ -147,6 +147,7 @@ UNREADABLE = {
     "cut.json": f"[{WITHDRAWAL},",
     "line.jsonl": WITHDRAWAL.replace('"user"', "user") + lines({}, {}),
     "cut.xml": f'<posts user="ann"><post href="secret" time="{DAY}" shared="no"/><po',
+    "cut.zip": b"PK\3\4" + bytes(range(99)),
     "cut.jsonl.gz": gzip.compress(WITHDRAWAL.encode())[:-9],
 }
 
@@ -160,8 +161,10 @@ def test_an_unreadable_withdrawal_in_the_inbox_stops_every_run(study, name):
             merged(study)
 
 
-def test_an_unreadable_file_that_withdraws_nothing_is_still_left_out(study):
-    (study.inbox / "new.csv").write_text("user,url,tag,time\ncy,c,private,03/04/2008\n")
+@pytest.mark.parametrize("name", ["new.csv", "cut.csv.gz"])
+def test_an_unreadable_file_that_withdraws_nothing_is_still_left_out(study, name):
+    content = b"user,url,tag,time\ncy,c,private,03/04/2008\n"
+    (study.inbox / name).write_bytes(gzip.compress(content)[:-9] if name.endswith("gz") else content)
     assert sorted(merged(study).sources["format"]) == ["Table (CSV)", "unreadable"]
 
 
@@ -215,6 +218,13 @@ def test_pseudonyms_hide_a_name_in_any_other_address_of_a_row(read, row):
     result = read(lines({"user": "zelda"} | row), **HIDDEN)
     assert len(result.posts) == 1
     assert "zelda" not in str(result)
+
+
+def test_pseudonyms_hide_the_listed_address_of_an_id_if_it_names_a_poster(read):
+    rows = [("zelda", 1, "https://a.org/zelda/maps"), ("zelda", 2, "https://a.org/maps")]
+    text = "".join(f"{user},{id},,{DAY},2008-01,{url}\n" for user, id, url in rows)
+    result = read(f"user_id,bookmark,tags,posted_at,month,url\n{text}", **HIDDEN)
+    assert result.titles == [("2", None, "https://a.org/maps")]
 
 
 def test_a_hidden_bookmark_stays_one_across_crawl_batches_and_can_be_withdrawn(tmp_path):
