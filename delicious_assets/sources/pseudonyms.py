@@ -3,11 +3,14 @@
 import hashlib
 
 from delicious_assets.engine import Query, sql
+from delicious_assets.sources import messages
 from delicious_assets.sources.records import MESSAGE
 
 # 64 bits: a million users collide with a chance of 3 in 100 million.
 _DIGITS = 16
-_STATUS = r"^https?://[^/]+/(?:(?:ap/)?users/[^/]+/statuses|@[^/]+|profile/[^/]+/post)/\w+(?:[/?#].*)?$"
+_HIDDEN_ADDRESS = "hidden:"
+# A shorter name, such as `ann` in `planning`, is too often part of another word.
+_LONG_NAME = 5
 
 
 def pseudonym(name: str, key: str) -> str:
@@ -15,23 +18,44 @@ def pseudonym(name: str, key: str) -> str:
     return "u" + hashlib.sha256((_secret(key) + name).encode()).hexdigest()[:_DIGITS]
 
 
-def hide_posts(posts: Query, key: str) -> Query:
-    """Hide users, and messages and statuses, whose ids hold or betray their author."""
+def revealing_bookmarks(saved: Query, key: str) -> Query:
+    """Return the `alias` of each address that would tell who one of its posters is.
+
+    saved: each row's user_id, handle and bookmark.
+    """
+    is_revealing = " OR ".join(
+        [_names_poster("bookmark"), _is_on_own_server("bookmark"), messages.may_be_address("bookmark")]
+    )
+    return sql(
+        f"""SELECT DISTINCT {_alias(key)} AS alias FROM saved
+            WHERE CASE WHEN NOT prefix(bookmark, '{MESSAGE}') THEN {is_revealing} END""",
+        saved=saved,
+    )
+
+
+def hide_posts(posts: Query, key: str, revealing: Query) -> Query:
+    """Hide users, messages and the `revealing` bookmarks.
+
+    Each row gains the `alias` that its bookmark has when hidden, since another source may hide it later.
+    """
     return sql(
         f"""
-        SELECT * REPLACE (
+        SELECT posts.* REPLACE (
             {_hashed("user_id", key)} AS user_id,
-            CASE WHEN starts_with(bookmark, '{MESSAGE}') THEN '{MESSAGE}' || {_hashed("bookmark", key)}
-                WHEN regexp_matches(bookmark, '{_STATUS}') THEN 'status:' || {_hashed("bookmark", key)}
-                ELSE bookmark END AS bookmark
-        ) FROM posts
+            if(prefix(bookmark, '{MESSAGE}'), posts.alias, coalesce(revealing.alias, bookmark)) AS bookmark
+        ) FROM (SELECT *, {_alias(key)} AS alias FROM posts) AS posts
+        LEFT JOIN revealing ON posts.alias = revealing.alias
         """,
         posts=posts,
+        revealing=revealing,
     )
 
 
 def hide_tags(posts: Query, key: str) -> Query:
-    tag = f"if(regexp_matches(t, '^(for|via):.'), t[:4] || {_hashed('t[5:]', key)}, t)"
+    """Hide the names in tags. The posts must still have their users' real names."""
+    is_own_address = f"CASE WHEN contains(t, '://') THEN {_holds_name('t', 'user_id')} END"
+    tag = f"""CASE WHEN regexp_matches(t, '^(for|via):.') THEN t[:4] || {_hashed("t[5:]", key)}
+        WHEN {is_own_address} THEN '{_HIDDEN_ADDRESS}' || {_hashed("t", key)} ELSE t END"""
     hidden = f"list_sort(list_transform(tags, lambda t: {tag})) AS tags"
     return sql(f"SELECT * REPLACE ({hidden}) FROM posts", posts=posts)
 
@@ -46,9 +70,66 @@ def hide_accounts(accounts: Query, key: str) -> Query:
     return sql(f"SELECT * REPLACE ({hidden}) FROM accounts", accounts=accounts)
 
 
-def hide_titles(titles: Query) -> Query:
-    is_hidden = f"starts_with(bookmark, '{MESSAGE}') OR regexp_matches(bookmark, '{_STATUS}')"
-    return sql(f"FROM titles WHERE NOT ({is_hidden})", titles=titles)
+def hide_titles(titles: Query, saved: Query, key: str, revealing: Query) -> Query:
+    """Drop the titles of hidden bookmarks, and any other title or `url` that is a revealing address.
+
+    A bookmark that is an id has its address only here, and a tracking parameter may hold a name.
+    """
+    is_revealing = f"""{_names_poster("url")} OR {messages.may_be_address("url")}
+        OR CASE WHEN contains(title, '://') THEN {_names_poster("title")} END"""
+    # A title that a list gave has no user, so it is tested against everyone who posted its bookmark.
+    kept = sql(
+        f"""WITH listed AS (SELECT bookmark, url, title FROM titles WHERE user_id IS NULL),
+            named AS (SELECT bookmark FROM listed JOIN saved USING (bookmark) WHERE {is_revealing})
+            SELECT user_id, bookmark, url, title FROM titles
+            WHERE user_id IS NOT NULL AND ({is_revealing}) IS NOT true
+            UNION ALL SELECT NULL, * FROM listed ANTI JOIN named USING (bookmark)""",
+        titles=titles,
+        saved=saved,
+    )
+    return sql("FROM titles WHERE bookmark <> alias", titles=hide_posts(kept, key, revealing))
+
+
+def _alias(key: str) -> str:
+    return (
+        f"if(prefix(bookmark, '{MESSAGE}'), '{MESSAGE}', '{_HIDDEN_ADDRESS}') || {_hashed('bookmark', key)}"
+    )
+
+
+def _names_poster(address: str) -> str:
+    by_id, by_handle = (_holds_name(address, column) for column in ("user_id", "handle"))
+    return f"""CASE WHEN contains({address}, '/') OR contains({address}, '.')
+        THEN {by_id} OR CASE WHEN handle IS NOT NULL THEN {by_handle} END END"""
+
+
+def _holds_name(address: str, user: str) -> str:
+    """Compare without case, punctuation, percent-encoding or the user's server."""
+    name = f"regexp_extract(lower({user}), '^(?:acct:|https?://(?:[^/]+/)*)?[@~]?([^@/]+)', 1)"
+    decoded = f"lower(coalesce(try(url_decode({address})), {address}))"
+    # Finding words is slow, so it is left to the few addresses that could hold the name.
+    squashed = f"replace(replace(replace(lower({address}), '-', ''), '_', ''), '.', '')"
+    start = rf"lower(regexp_extract({user}, '^[\pL\pN]*'))"
+    could = f"contains({squashed}, {start}) OR contains({address}, '%') OR contains({user}, ':')"
+    # A small number is in many addresses by chance, so it counts only after the word `user`.
+    return f"""CASE WHEN {could} THEN list_transform(
+        [{{'name': trim({_words(name)}), 'text': ' ' || {_words(decoded)} || ' '}}],
+        lambda w: CASE
+            WHEN w.name = '' THEN false
+            WHEN length(w.name) <= {_LONG_NAME} AND try_cast(w.name AS INTEGER) IS NOT NULL
+                THEN contains(replace(w.text, ' users ', ' user '), ' user ' || w.name || ' ')
+            WHEN length(w.name) < {_LONG_NAME} THEN contains(w.text, ' ' || w.name || ' ')
+            ELSE contains(replace(w.text, ' ', ''), replace(w.name, ' ', '')) END)[1] END"""
+
+
+def _words(text: str) -> str:
+    return rf"regexp_replace({text}, '[^\pL\pN]+', ' ', 'g')"
+
+
+def _is_on_own_server(address: str) -> str:
+    """A crawl stores a status with no link under its own address, in whatever form its server uses."""
+    host, server = f"lower(split_part({address}, '/', 3))", "lower(split_part(user_id[2:], '@', 2))"
+    has_id = rf"regexp_matches({address}, '//.*/.*\d')"
+    return f"CASE WHEN contains(user_id, '@') THEN suffix('.' || {host}, '.' || {server}) AND {has_id} END"
 
 
 def _secret(key: str) -> str:
