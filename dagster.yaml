@@ -8,6 +8,8 @@ storage:
     module: delicious_assets.orchestration.instance
     class: StudyStorage
     config: {}
+python_logs:
+  python_log_level: INFO
 retention:
   schedule:
     purge_after_days: 7

@@ -11,12 +11,12 @@ from scipy.stats import spearmanr
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.accuracy import SETS, Row, data_folder, show
+from delicious_assets.common.codes import code_posts
+from delicious_assets.common.counts import tag_use
+from delicious_assets.common.counts.monthly import monthly_activity
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.activity.clusters import cluster_activity
 from delicious_assets.mining.activity.series import histories, shuffled
-from delicious_assets.mining.codes import code_posts
-from delicious_assets.mining.counts import tag_use
-from delicious_assets.mining.counts.monthly import monthly_activity
 from delicious_assets.mining.popularity.ranking import rankings
 from delicious_assets.mining.surprise.scores import surprising_users
 from delicious_assets.mining.surprise.spear import spear

@@ -17,8 +17,8 @@ import duckdb
 
 from benchmarks.measuring import header, measure, row
 from benchmarks.scale import GENERATE
-from delicious_assets.orchestration import graph, staging
-from delicious_assets.orchestration.builder import build
+from delicious_assets.build import graph, staging
+from delicious_assets.build.builder import build
 from delicious_assets.sources.ingest import reading
 from delicious_assets.store import sharing
 from delicious_assets.study.folder import StudyFolder
@@ -133,7 +133,7 @@ def _played_out(costs, machines):
             if kind < 2 or left[name]:
                 idle -= 1
                 if kind < 2 and graph.step_named(name).is_split:
-                    for _ in range(staging.EARLY_HELPERS):
+                    for _ in range(staging.EARLY_WORKERS):
                         heapq.heappush(queue, (2, now, name))
                 later(DISPATCH_SECONDS + costs[name]["before"], "helper" if kind == 2 else "owner", name)
         if not events:

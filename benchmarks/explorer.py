@@ -19,9 +19,9 @@ import polars as pl
 import psutil
 
 from benchmarks.measuring import header, row
-from delicious_assets.engine import sql
-from delicious_assets.explorer.addresses import address
-from delicious_assets.explorer.snapshot import Snapshot
+from delicious_assets.compute.engine import sql
+from delicious_assets.views.addresses import address
+from delicious_assets.views.snapshot import Snapshot
 
 NAMES = {
     "user": "SELECT user_id FROM t ORDER BY posts DESC, user_id",

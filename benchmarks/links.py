@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.accuracy import data_folder
-from delicious_assets.engine import frame
+from delicious_assets.compute.engine import collect
 from delicious_assets.mining.links import evaluate_links, suggest_links
 from delicious_assets.mining.links.summary import paper_claims
 from delicious_assets.sources import load
@@ -22,7 +22,7 @@ _BACKWARDS = {"fan_id": "user_id", "user_id": "fan_id"}
 
 def read(path: Path) -> Data:
     community = load(path)
-    return frame(community.posts), frame(community.follows)
+    return collect(community.posts), collect(community.follows)
 
 
 def undated_delicious(folder: Path) -> Data:

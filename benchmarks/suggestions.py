@@ -17,7 +17,7 @@ from scipy.sparse import csr_matrix
 
 from benchmarks.accuracy import SETS, Row, data_folder, show
 from delicious_assets import create_study, load
-from delicious_assets.mining.codes import code_posts
+from delicious_assets.common.codes import code_posts
 from delicious_assets.mining.interests.saves import read_saves
 from delicious_assets.mining.interests.similar import similar_users
 from delicious_assets.mining.recommendations.evaluation import Split, split_in_time
@@ -67,7 +67,7 @@ def _from_outside(posts: pl.DataFrame, draw: int) -> Iterator[Row]:
     latest, earlier = ordered.filter(is_latest), ordered.filter(~is_latest)
     with TemporaryDirectory() as scratch:
         study = create_study(Path(scratch, "study"), posts=earlier, settings={"seed": draw})
-        study.run(only=["tag_ranker", "tagged_by_user"])
+        study.run(only=["tag_ranker", "posts_by_user"])
         found = study.suggest_tags(latest)
     requests = latest.select("user_id", request=pl.int_range(pl.len(), dtype=pl.Int32))
     scores = pl.DataFrame(measured(found.join(requests, on="user_id"), latest))

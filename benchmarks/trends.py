@@ -11,12 +11,12 @@ from scipy import stats
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.accuracy import SETS, Row, data_folder, show
-from delicious_assets.false_discovery import q_values
-from delicious_assets.mining.codes import code_posts
+from delicious_assets.common.codes import code_posts
+from delicious_assets.common.counts.tag_use import user_tags
+from delicious_assets.compute.false_discovery import q_values
+from delicious_assets.compute.months import no_cache
 from delicious_assets.mining.communities.distinctive import distinctive_tags
 from delicious_assets.mining.communities.search import find_communities
-from delicious_assets.mining.counts.tag_use import user_tags
-from delicious_assets.months import afresh
 from delicious_assets.semantics.trends import find_trends
 from delicious_assets.semantics.trends.clock import read_clock
 from delicious_assets.sources.loading import Community, load
@@ -62,7 +62,7 @@ def quiet_spots(posts: pl.DataFrame) -> pl.DataFrame:
 def planted(posts: pl.DataFrame, spots: pl.DataFrame, users: int, each: int = 1) -> str:
     """How many are found, by us and the baseline, when some users post for four days at each spot."""
     rng, everyone = np.random.default_rng(0), posts["user_id"].unique().sort()
-    is_monthly = read_clock(posts, None, "UTC", afresh).period == "month"
+    is_monthly = read_clock(posts, None, "UTC", no_cache).period == "month"
     for tag, start, month in spots.rows():
         drawn = rng.choice(everyone, users, replace=False).tolist() * each
         posts = with_uses(posts, tag, drawn, start, 0 if is_monthly else 4)

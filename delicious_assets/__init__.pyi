@@ -2,6 +2,7 @@
 from .api import Study as Study
 from .api import create_study as create_study
 from .api import open_study as open_study
+from .common.counts import monthly_activity as monthly_activity
 from .definitions import build_definitions as build_definitions
 from .errors import InputError as InputError
 from .errors import RunError as RunError
@@ -9,7 +10,6 @@ from .errors import TooLittleData as TooLittleData
 from .mining.activity.clusters import cluster_activity as cluster_activity
 from .mining.collusion import find_collusion as find_collusion
 from .mining.communities.search import find_communities as find_communities
-from .mining.counts import monthly_activity as monthly_activity
 from .mining.fits import assess_power_law as assess_power_law
 from .mining.fits import rank_fit as rank_fit
 from .mining.interests.similar import similar_users as similar_users

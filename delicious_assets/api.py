@@ -7,18 +7,19 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from delicious_assets.engine import as_polars, is_frame
+from delicious_assets.compute.engine import as_polars, is_frame
 from delicious_assets.errors import InputError, RunError
-from delicious_assets.mining.alerts.history import Decision
+from delicious_assets.orchestration import locate
 from delicious_assets.report.drawing import Drawing, draw, drawable
-from delicious_assets.report.words import counted
 from delicious_assets.settings.assigning import assign_values
 from delicious_assets.sources.loading import each_of, load
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.files import replacing
-from delicious_assets.study import locate, reviews, source_list
+from delicious_assets.study import reviews, source_list
 from delicious_assets.study.folder import StudyFolder, open_folder
 from delicious_assets.study.querying import run_query
+from delicious_assets.study.reviews.history import Decision
+from delicious_assets.views.words import counted
 
 if TYPE_CHECKING:
     from delicious_assets.orchestration.summary import RunSummary

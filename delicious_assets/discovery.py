@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 Role: TypeAlias = Literal["settings", "tables", "assets", "report", "graphs", "lookups"]
 
 _PACKAGE = Path(__file__).parent
-_FAMILIES = ("sources", "mining", "semantics", "report", "explorer")
+_FAMILIES = ("sources", "common", "mining", "semantics", "report", "explorer")
 
 
 def module_names(role: Role) -> list[str]:

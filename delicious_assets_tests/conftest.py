@@ -7,10 +7,11 @@ from unittest.mock import patch
 import duckdb
 import pytest
 from alembic.script import ScriptDirectory
-from filelock import FileLock
 from hypothesis import HealthCheck, Phase, settings
 
-from delicious_assets import Study, engine, helper
+from delicious_assets import Study
+from delicious_assets.compute import engine
+from delicious_assets.store.locks import locked
 from delicious_assets.synthetic import community
 from delicious_assets_tests.studies import QUICK, copy_study, follows_csv, new_study, posts_csv, run
 
@@ -23,7 +24,6 @@ settings.load_profile("quick")
 # A developer's own study, key, webhook and Dagster instance are not for tests.
 for variable in ("DELICIOUS_STUDY", "DELICIOUS_PSEUDONYM_KEY", "DELICIOUS_WEBHOOK_URL", "DAGSTER_HOME"):
     os.environ.pop(variable, None)
-helper.MOST_PROCESSES = 1  # A helper would not see what a test has patched.
 gc.set_threshold(50_000)  # As the command line does.
 # Dagster reloads all its migration scripts six times for each instance that it opens: a fifth of a small run.
 ScriptDirectory.from_config = cache(ScriptDirectory.from_config)
@@ -67,7 +67,7 @@ def build_once(tmp_path_factory):
     root = root.parent if "PYTEST_XDIST_WORKER" in os.environ else root
 
     def build(name, create, *arguments, **options):
-        with FileLock(root / f"{name}.lock"):
+        with locked(root / f"{name}.lock"):
             if not (root / name).exists():
                 create(root / name)
                 run(root / name, *arguments, **options)

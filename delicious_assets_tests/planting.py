@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import numpy as np
 import polars as pl
 
-from delicious_assets.engine import sql
+from delicious_assets.compute.engine import sql
 
 
 def plant_ring(

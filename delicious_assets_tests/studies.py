@@ -12,10 +12,10 @@ import polars as pl
 from click.testing import CliRunner
 
 from delicious_assets import Study
+from delicious_assets.build.builder import build
 from delicious_assets.cli import main
 from delicious_assets.orchestration import running
-from delicious_assets.orchestration.builder import build
-from delicious_assets.orchestration.upkeep import clean_up_if_idle, taking_part
+from delicious_assets.orchestration.cleanup import clean_up_if_idle, joining_run
 from delicious_assets.study.folder import StudyFolder
 
 # Enough of everything for each analysis to run, and no more.
@@ -41,7 +41,7 @@ runs = 3
 
 def on_the_builder(study, launch, summary):
     """Stands in for Dagster, whose bookkeeping is two thirds of a small run."""
-    with taking_part(study.folder, "test"):
+    with joining_run(study.folder, "test"):
         study = StudyFolder(study.folder, "test")
         for step in launch.steps:
             with duckdb.connect() as connection, study.session(connection):

@@ -14,7 +14,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import delicious_assets as da
-from delicious_assets.analysis import Result
+from delicious_assets.compute.analysis import Result
 from delicious_assets.mining.activity.settings import ClusterSettings
 from delicious_assets.orchestration import editing, running
 from delicious_assets_tests.studies import on_the_builder

@@ -2,7 +2,7 @@ import duckdb
 import polars as pl
 import pytest
 
-from delicious_assets.engine import parquet
+from delicious_assets.compute.engine import parquet
 
 
 @pytest.mark.parametrize("sizes", [(0, 50_000), (1, 50_000, 3), (50_000, 0)])

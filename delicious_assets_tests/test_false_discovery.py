@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from delicious_assets.false_discovery import q_values
+from delicious_assets.compute.false_discovery import q_values
 
 
 @pytest.mark.parametrize("method", ["bh", "by"])

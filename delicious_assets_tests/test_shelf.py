@@ -12,10 +12,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from delicious_assets import engine
+from delicious_assets.compute import engine
+from delicious_assets.compute.spilling import SpillBuffer, disk_backed_array
 from delicious_assets.semantics.focus.selection import tag_posts
 from delicious_assets.semantics.measures.measured import measure, network_tables
-from delicious_assets.shelf import Shelf, paged
 from delicious_assets_tests.studies import new_study, posts_csv
 from delicious_assets_tests.tastes import posts_with_tastes
 
@@ -39,11 +39,11 @@ def is_on_disk(array):
 @pytest.mark.usefixtures("tiny_blocks")
 def test_frames_keep_their_order_and_only_large_arrays_are_paged():
     numbers = pl.DataFrame({"number": range(1000)})
-    shelf = Shelf(numbers.iter_slices(30))
+    shelf = SpillBuffer(numbers.iter_slices(30))
     assert any(engine.scratch_folder().glob("*.parquet"))
     assert pl.concat(shelf).equals(numbers)
     assert shelf.rows().pl().equals(numbers)
-    assert [is_on_disk(paged(size, np.int32)) for size in (10, 1000)] == [False, True]
+    assert [is_on_disk(disk_backed_array(size, np.int32)) for size in (10, 1000)] == [False, True]
 
 
 def test_batches_are_full_though_a_file_s_groups_of_rows_are_small(tmp_path):
@@ -57,12 +57,12 @@ def test_batches_are_full_though_a_file_s_groups_of_rows_are_small(tmp_path):
 def test_a_network_on_disk_is_measured_and_named_the_same(request):
     posts = posts_with_tastes()
     named = tag_posts(posts, posts["tags"].explode().mode().min())
-    whole = {name: engine.frame(rows) for name, rows in network_tables(named, measure(named.posts)).items()}
+    whole = {name: engine.collect(rows) for name, rows in network_tables(named, measure(named.posts)).items()}
     request.getfixturevalue("tiny_blocks")
     measured = measure(named.posts)
     assert is_on_disk(measured.weights.data)
     for name, rows in network_tables(named, measured).items():
-        assert sorted(map(repr, engine.frame(rows).rows())) == sorted(map(repr, whole[name].rows()))
+        assert sorted(map(repr, engine.collect(rows).rows())) == sorted(map(repr, whole[name].rows()))
 
 
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="Only glibc has arenas.")

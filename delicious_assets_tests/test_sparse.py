@@ -1,8 +1,15 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from delicious_assets import kernels
-from delicious_assets.sparse import allowance, counted, in_rank_order, largest, largest_of_product, overlap
+from delicious_assets.compute import kernels
+from delicious_assets.compute.sparse import (
+    allowance,
+    counted,
+    in_rank_order,
+    largest,
+    largest_of_product,
+    overlap,
+)
 
 
 def small_matrix(seed):

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.peers.case import Case, Peer
-from delicious_assets.engine import sql
+from delicious_assets.compute.engine import sql
 from delicious_assets.mining.collusion import monthly_jaccard
 
 MIN_SHARED = 3

@@ -12,9 +12,9 @@ from typing import Any
 
 import click
 
-from delicious_assets.allocator import limit_arenas
 from delicious_assets.cli import commands
 from delicious_assets.cli.terminal import escaping_controls, plain
+from delicious_assets.compute.allocator import limit_arenas
 from delicious_assets.errors import OUT_OF_MEMORY, InputError, is_out_of_memory, machine_fault
 
 _LONGEST_PATH = 200

@@ -10,8 +10,8 @@ import polars as pl
 import polars.selectors as cs
 
 from delicious_assets.cli.terminal import plain
+from delicious_assets.report.exporting import for_spreadsheet
 from delicious_assets.report.latex import tabular
-from delicious_assets.study.exporting import for_spreadsheet
 
 __all__ = ["json_rows", "plain", "show", "show_json"]
 

@@ -15,8 +15,8 @@ import click
 
 from delicious_assets.cli.output import plain
 from delicious_assets.orchestration.summary import RunSummary
-from delicious_assets.report.words import counted
 from delicious_assets.study.folder import StudyFolder
+from delicious_assets.views.words import counted
 
 _SOURCES_SHOWN = 20
 

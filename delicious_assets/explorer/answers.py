@@ -10,16 +10,16 @@ from starlette.exceptions import HTTPException
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from delicious_assets.explorer import pages
-from delicious_assets.explorer.addresses import FOLDERS, Subject, address
 from delicious_assets.explorer.facts import Facts
-from delicious_assets.explorer.lookups import Lookup, lookups
-from delicious_assets.explorer.snapshot import Snapshot
-from delicious_assets.mining.alerts.history import Decision
-from delicious_assets.mining.alerts.versions import changes_since
-from delicious_assets.report.words import quoted
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.study import reviews
-from delicious_assets.study.ring_ids import current_ring_id
+from delicious_assets.study.reviews.history import Decision
+from delicious_assets.study.reviews.ring_ids import current_ring_id
+from delicious_assets.study.reviews.versions import changes_since
+from delicious_assets.views.addresses import FOLDERS, Subject, address
+from delicious_assets.views.lookups import Lookup, lookups
+from delicious_assets.views.snapshot import Snapshot
+from delicious_assets.views.words import quoted
 
 _Second = Annotated[int, Field(gt=-(10**10), lt=10**11)]
 _GONE = "There is no such flag now. Its account or ring may no longer be flagged."

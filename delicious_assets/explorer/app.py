@@ -20,15 +20,15 @@ from starlette.routing import Route
 from delicious_assets import explorer
 from delicious_assets.errors import InputError
 from delicious_assets.explorer import answers, pages
-from delicious_assets.explorer.addresses import FOLDERS, Subject
 from delicious_assets.explorer.facts import BadRequest
 from delicious_assets.explorer.guard import Guard
-from delicious_assets.explorer.lookups import lookups
-from delicious_assets.explorer.snapshot import Reader
 from delicious_assets.report import page
 from delicious_assets.report.page.html import vega_script
-from delicious_assets.report.sections import sections
 from delicious_assets.study.reviews import ReviewConflict
+from delicious_assets.views.addresses import FOLDERS, Subject
+from delicious_assets.views.lookups import lookups
+from delicious_assets.views.sections import sections
+from delicious_assets.views.snapshot import Reader
 
 _LONGEST_POST = 100_000
 _STATIC: dict[str, Callable[[], str]] = {

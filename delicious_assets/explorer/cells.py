@@ -8,11 +8,11 @@ from urllib.parse import urlsplit
 
 import polars as pl
 
-from delicious_assets.explorer.addresses import address
 from delicious_assets.explorer.facts import Found, Titles
-from delicious_assets.explorer.lookups import Link
 from delicious_assets.report.page.cells import cells
-from delicious_assets.report.words import shortened
+from delicious_assets.views.addresses import address
+from delicious_assets.views.lookups import Link
+from delicious_assets.views.words import shortened
 
 _NAME_LENGTH, _TITLE_LENGTH, _TEXT_LENGTH = 60, 160, 2000
 # Text that is longer than this is a sentence, and needs room.

@@ -13,16 +13,16 @@ from typing import Any, TypeAlias
 
 import polars as pl
 
-from delicious_assets.engine import Query, literal, sql
-from delicious_assets.explorer.addresses import NUMBERED, Subject
-from delicious_assets.explorer.lookups import Lookup, lookups
-from delicious_assets.explorer.snapshot import TABLES, NotBuilt, Snapshot
-from delicious_assets.mining.alerts.flags import flag_id
-from delicious_assets.report.exhibits import Chart
-from delicious_assets.report.notes import for_readers
-from delicious_assets.report.words import quoted
+from delicious_assets.compute.engine import Query, literal, sql
 from delicious_assets.semantics.focus.selection import as_stored
 from delicious_assets.sources.urls import merged
+from delicious_assets.study.reviews.flags import flag_id
+from delicious_assets.views.addresses import NUMBERED, Subject
+from delicious_assets.views.exhibits import Chart
+from delicious_assets.views.lookups import Lookup, lookups
+from delicious_assets.views.notes import for_readers
+from delicious_assets.views.snapshot import TABLES, NotBuilt, Snapshot
+from delicious_assets.views.words import quoted
 
 Titles: TypeAlias = Mapping[str, tuple[str | None, str | None]]
 """The title and the address of each bookmark, as far as they are known."""

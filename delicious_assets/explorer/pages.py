@@ -11,17 +11,17 @@ import jinja2
 import polars as pl
 from starlette.responses import HTMLResponse, Response, StreamingResponse
 
-from delicious_assets.engine import sql
+from delicious_assets.compute.engine import sql
 from delicious_assets.explorer import cells, templates
-from delicious_assets.explorer.addresses import FOLDERS, NUMBERED, address
 from delicious_assets.explorer.facts import Facts, Found, each
-from delicious_assets.explorer.lookups import Lookup, lookups
-from delicious_assets.explorer.snapshot import Snapshot
-from delicious_assets.report import rendering
-from delicious_assets.report.exhibits import Chart, Figure
+from delicious_assets.report.exporting import for_spreadsheet
 from delicious_assets.report.page import html
-from delicious_assets.report.words import shortened
-from delicious_assets.study.exporting import for_spreadsheet
+from delicious_assets.views import rendering
+from delicious_assets.views.addresses import FOLDERS, NUMBERED, address
+from delicious_assets.views.exhibits import Chart, Figure
+from delicious_assets.views.lookups import Lookup, lookups
+from delicious_assets.views.snapshot import Snapshot
+from delicious_assets.views.words import shortened
 
 PAGE_ROWS = 50
 _FIRST_ROWS = {"table": 8, "chips": 20, "facts": 5, "review": 10, "totals": 1}

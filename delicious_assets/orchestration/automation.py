@@ -7,13 +7,15 @@ from pathlib import Path
 
 import dagster as dg
 
+from delicious_assets.build import graph
+from delicious_assets.build.step import LIVE, STEP_OF_TABLE, Step
 from delicious_assets.mining.alerts import webhook
-from delicious_assets.orchestration import graph
-from delicious_assets.orchestration.launching import BY_HAND, plan
+from delicious_assets.orchestration import locate
+from delicious_assets.orchestration.names import JOB, SCHEDULE, SENSOR, asset_keys
 from delicious_assets.orchestration.other_runs import SLOW, TIER, OtherRuns
 from delicious_assets.orchestration.partitions import LAUNCHER, own_run_tags
-from delicious_assets.orchestration.provenance import untold_steps
-from delicious_assets.orchestration.step import LIVE, STEP_OF_TABLE, Step
+from delicious_assets.orchestration.planning import MANUAL_QUEUES, plan
+from delicious_assets.orchestration.provenance import steps_with_missing_events
 from delicious_assets.settings.model import Settings
 from delicious_assets.sources.ingest.file_stability import still_changing
 from delicious_assets.sources.ingest.listing import source_files
@@ -22,9 +24,9 @@ from delicious_assets.sources.sites.settings import CrawlSettings
 from delicious_assets.store.files import fingerprint
 from delicious_assets.store.locks import is_held
 from delicious_assets.store.recency import Recency
-from delicious_assets.study import locate, reviews
+from delicious_assets.study import reviews
 from delicious_assets.study.folder import StudyFolder
-from delicious_assets.study.pseudonyms import is_enforced, without_names
+from delicious_assets.study.pseudonyms import hiding_names_in_errors, is_enforced
 
 _BUSY = "A run is in progress."
 
@@ -34,15 +36,15 @@ _TICK_BYTES = 100_000_000
 
 def definitions(folder: Path, settings: Settings, months: dg.PartitionsDefinition) -> dg.Definitions:
     job = dg.define_asset_job(
-        graph.JOB,
-        selection=graph.asset_keys(graph.steps()),
+        JOB,
+        selection=asset_keys(graph.steps()),
         description="Bring the study up to date, computing only what changed. Its settings are in "
         "`study.toml`; the launchpad changes them under `resources: delicious_study: config: settings`.",
     )
 
     def request(steps: Sequence[Step], launcher: str, tier: str | None = None) -> dg.RunRequest:
         tags = own_run_tags(launcher, months.get_partition_keys()[-1]) | ({TIER: tier} if tier else {})
-        return dg.RunRequest(asset_selection=graph.asset_keys(steps), tags=tags)
+        return dg.RunRequest(asset_selection=asset_keys(steps), tags=tags)
 
     @dg.schedule(
         job=job,
@@ -54,13 +56,18 @@ def definitions(folder: Path, settings: Settings, months: dg.PartitionsDefinitio
         """Crawl the study's sites, and recompute whatever is out of date."""
         now = StudyFolder(folder)
         others = OtherRuns(now, _instance(context))
-        with without_names(now):
+        # When both tick at once, the schedule waits for the sensor, and the sensor gives way to it.
+        others.wait_for_tick(SENSOR)
+        with hiding_names_in_errors(now):
+            has_sites = bool(now.settings.of(CrawlSettings).sites)
             own = [run for run in others.going if run.tags.get(LAUNCHER) == "schedule"]
             if any(map(others.is_at_live_steps, own)):
                 return dg.SkipReason("The last scheduled run has not ended.")
+            if not has_sites and any(map(others.is_at_live_steps, others.going)):
+                return dg.SkipReason(_BUSY)
             # Slow analyses that are still going hold up no crawl.
             steps = graph.steps([LIVE] if others.going and others.has_slow_steps() else [])
-            steps = steps if now.settings.of(CrawlSettings).sites else _due(now, others.instance, steps)
+            steps = steps if has_sites else _due(now, others.instance, steps)
         return request(steps, "schedule") if steps else dg.SkipReason("Everything is up to date.")
 
     status = dg.DefaultSensorStatus.RUNNING if settings.schedule.watch else dg.DefaultSensorStatus.STOPPED
@@ -70,15 +77,16 @@ def definitions(folder: Path, settings: Settings, months: dg.PartitionsDefinitio
         """Recompute what is out of date: the live tables first, and the slow ones in a run of their own."""
         now = StudyFolder(folder)
         others = OtherRuns(now, _instance(context))
-        is_by_hand = any(is_held(now.locks / queue) for queue in BY_HAND.values())
+        is_by_hand = any(is_held(now.locks / queue) for queue in MANUAL_QUEUES.values())
         if (
             is_by_hand
+            or others.is_deciding(SCHEDULE)
             or is_held(now.lock_file, alone=True)
             or any(map(others.is_at_live_steps, others.going))
         ):
             return dg.SkipReason(_BUSY)
         tried = dict(entry.split("=") for entry in (context.cursor or "").split() if "=" in entry)
-        with without_names(now):
+        with hiding_names_in_errors(now):
             arriving = _still_arriving(now)
             webhook_wait = _webhook_wait(now)
             # A failed delivery leaves its step out of date, which would launch a run at every tick.
@@ -87,15 +95,15 @@ def definitions(folder: Path, settings: Settings, months: dg.PartitionsDefinitio
             due = {LIVE: [] if arriving else _due(now, others.instance, live)}
             states = {LIVE: _state(now, due[LIVE], [LIVE])}
 
-            def is_news(tier: str) -> bool:
+            def needs_launch(tier: str) -> bool:
                 return bool(due[tier]) and (states[tier] != tried.get(tier) or others.was_stopped(tier))
 
             # The slow analyses follow the live ones, and get their turn even if new data never stop.
             is_slow_going = others.has_slow_steps()
-            may_be_slow = not is_slow_going and (not is_news(LIVE) or others.was_live_last())
+            may_be_slow = not is_slow_going and (not needs_launch(LIVE) or others.was_live_last())
             due[SLOW] = _due_and_slow(now, others.instance, paused) if may_be_slow else []
             states[SLOW] = _state(now, due[SLOW], [])
-        launched = list(filter(is_news, due))
+        launched = list(filter(needs_launch, due))
         settled = {tier for tier in due if not due[tier] and (tier == LIVE or may_be_slow)}
         tried |= {tier: states[tier] for tier in launched}
         context.update_cursor(
@@ -141,7 +149,9 @@ def _due(study: StudyFolder, instance: dg.DagsterInstance | None, steps: Sequenc
     steps = [step for step in steps if not (has_sites and step.name == "crawls")]
     if locate.is_new_demo(study) or not is_enforced(study) or _unhashed_bytes(study) > _TICK_BYTES:
         return steps
-    due = plan(study, steps).keys() | (untold_steps(instance, study, steps) if instance else set())
+    due = plan(study, steps).keys() | (
+        steps_with_missing_events(instance, study, steps) if instance else set()
+    )
     return [step for step in steps if step in due]
 
 
@@ -156,7 +166,9 @@ def _due_and_slow(
     if "sources" not in manifests or not is_enforced(study):
         return []
     steps = [step for step in graph.steps() if step not in reading and step not in paused]
-    due = plan(study, steps).keys() | (untold_steps(instance, study, steps) if instance else set())
+    due = plan(study, steps).keys() | (
+        steps_with_missing_events(instance, study, steps) if instance else set()
+    )
     slow = [step for step in steps if step in due and not step.is_live]
     tables, recency = [step.tables[0] for step in slow], Recency(manifests.get)
     has_new_data = any(table not in manifests or recency.is_behind(table) for table in tables)

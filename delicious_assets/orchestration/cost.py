@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 import psutil
 
-from delicious_assets.allocator import give_back
-from delicious_assets.engine import block_bytes
+from delicious_assets.compute.allocator import trim_heap
+from delicious_assets.compute.engine import block_bytes
 
 _SAMPLE_SECONDS = 0.1
 _LARGE_BLOCKS = 6
@@ -29,7 +29,7 @@ def measured() -> Iterator[dict[str, float]]:
             size = process.memory_info().rss
             cost["gigabytes"], lowest = max(cost["gigabytes"], round(size / 1e9, 2)), min(lowest, size)
             if size > max(large, lowest + step):
-                give_back()
+                trim_heap()
                 lowest = process.memory_info().rss
             if has_ended.wait(_SAMPLE_SECONDS):
                 return
@@ -41,5 +41,5 @@ def measured() -> Iterator[dict[str, float]]:
     finally:
         has_ended.set()
         sampler.join()
-        give_back()
+        trim_heap()
         cost["seconds"] = round(time.monotonic() - started, 2)

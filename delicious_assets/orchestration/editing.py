@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 import duckdb
 
-from delicious_assets.orchestration import graph
+from delicious_assets.build import graph
 from delicious_assets.orchestration.cluster import require_extra
 from delicious_assets.orchestration.partitions import widen_calendar
 from delicious_assets.sources import discover
@@ -38,7 +38,7 @@ def prepare(folder: Path, edit: Edit) -> None:
 
 
 @contextmanager
-def in_turn(folder: Path, queue: str) -> Iterator[None]:
+def queued(folder: Path, queue: str) -> Iterator[None]:
     """Runs that are started by hand queue, so that each ends with the tables of its own settings."""
     study = StudyFolder(folder)
     with _undone_if_refused(study), study.locked(queue):

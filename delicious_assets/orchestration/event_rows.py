@@ -9,12 +9,13 @@ from typing import Any
 
 import dagster as dg
 import sqlalchemy as sa
-from dagster._core.storage.event_log import SqliteEventLogStorage
-from dagster._core.storage.event_log.schema import (
+
+from delicious_assets.orchestration.dagster_internals import (
     AssetCheckExecutionsTable,
     AssetEventTagsTable,
     AssetKeyTable,
     SqlEventLogStorageTable,
+    SqliteEventLogStorage,
 )
 
 _EVENTS, _CHECKS = SqlEventLogStorageTable.c, AssetCheckExecutionsTable.c
@@ -71,10 +72,25 @@ def delete_old_events(instance: dg.DagsterInstance) -> None:
     is_old = _EVENTS.run_id.in_(deleted) & _EVENTS.id.not_in(latest_builds)
     has_no_run = _CHECKS.run_id.not_in(instance.get_run_ids())
     with storage.index_connection() as index:
-        old_events = sa.select(_EVENTS.id).where(is_old)
-        index.execute(AssetEventTagsTable.delete().where(AssetEventTagsTable.c.event_id.in_(old_events)))
-        index.execute(SqlEventLogStorageTable.delete().where(is_old))
+        _delete_events(index, is_old)
         index.execute(AssetCheckExecutionsTable.delete().where(has_no_run & _CHECKS.id.not_in(latest_checks)))
+
+
+def forget_months(instance: dg.DagsterInstance, table: str, months: Collection[str]) -> None:
+    """Delete every event of some partitions of an asset, so that Dagster shows them as missing."""
+    storage: Any = instance.event_log_storage
+    asset = dg.AssetKey(table)
+    is_forgotten = (_EVENTS.asset_key == asset.to_string()) & _EVENTS.partition.in_(list(months))
+    with storage.index_connection() as index:
+        _delete_events(index, is_forgotten)
+    storage.wipe_asset_cached_status(asset)
+
+
+def _delete_events(index: sa.Connection, condition: sa.ColumnElement[bool]) -> None:
+    """Delete the events that meet a condition, and their tags."""
+    events = sa.select(_EVENTS.id).where(condition)
+    index.execute(AssetEventTagsTable.delete().where(AssetEventTagsTable.c.event_id.in_(events)))
+    index.execute(SqlEventLogStorageTable.delete().where(condition))
 
 
 def run_databases(instance: dg.DagsterInstance, runs: Iterable[str]) -> list[Path]:

@@ -1,21 +1,23 @@
 """What a step's outcome tells Dagster: materializations and check results."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
 import dagster as dg
 
-from delicious_assets.orchestration import display, provenance
-from delicious_assets.orchestration.builder import SCHEMA_CHECK, Outcome
+from delicious_assets.build.builder import SCHEMA_CHECK, Outcome
+from delicious_assets.build.step import Step
+from delicious_assets.orchestration import event_rows, previews, provenance
+from delicious_assets.orchestration.dagster_internals import (
+    AssetCheckEvaluationTargetMaterializationData,
+    no_automatic_events,
+)
 from delicious_assets.orchestration.partitions import LAUNCHER, widen_calendar
-from delicious_assets.orchestration.step import Step
 from delicious_assets.store.manifest import WHOLE, CheckResult, Manifest, Partition
 from delicious_assets.study.folder import StudyFolder
 
 Event = dg.MaterializeResult[Any] | dg.AssetMaterialization | dg.AssetCheckResult
-
-_NO_AUTOMATIC_EVENTS = "dagster/defer_asset_events"
 
 
 def materializations(
@@ -23,9 +25,10 @@ def materializations(
     study: StudyFolder,
     step: Step,
     outcome: Outcome,
+    cost: Mapping[str, float],
 ) -> Iterator[Event]:
     """An event for each table that was asked for or rewritten, and for each month that is news."""
-    version = provenance.code_versions(study.settings)[step.name]
+    version = provenance.code_versions(study.settings, study.store)[step.name]
     manifests = {name: study.store.manifest(name) for name in step.parents} | dict(outcome.manifests)
     made_from = provenance.input_tags(step.parents, manifests)
     made_from |= provenance.pointer_tags(context.instance, step.parents)
@@ -38,10 +41,9 @@ def materializations(
             part, shown = manifest.parts.get(key, Partition()), _status(outcome, key)
             # The last event is the one that the asset's page shows.
             if key == parts[-1]:
-                shown |= (
-                    display.summary(study, name, manifest.model_copy(update={"parts": {key: part}}))
-                    | outcome.cost
-                )
+                shown |= previews.summary(
+                    study, name, manifest.model_copy(update={"parts": {key: part}})
+                ) | dict(cost)
             shown["dagster/row_count"] = manifest.rows
             yield dg.AssetMaterialization(
                 name,
@@ -50,36 +52,38 @@ def materializations(
                 tags=made_from | provenance.version_tags(name, key, version, manifests),
             )
         if is_asked_for:
-            yield from _output(context, name)
-
-
-def _output(context: dg.AssetExecutionContext, name: str) -> Iterator[Event]:
-    """Later steps need this. Dagster would add an event for every month of the run, all with one version."""
-    tags: Any = context.run.tags
-    tags[_NO_AUTOMATIC_EVENTS] = "true"
-    try:
-        yield dg.MaterializeResult(asset_key=name)
-    finally:
-        del tags[_NO_AUTOMATIC_EVENTS]
+            # Later steps need this output. Dagster would add an event for every month, all with one version.
+            with no_automatic_events(context.run):
+                yield dg.MaterializeResult(asset_key=name)
 
 
 def _months(
     context: dg.AssetExecutionContext, study: StudyFolder, name: str, outcome: Outcome, version: str
 ) -> list[str]:
-    """Those to report, with the latest that was computed at the end."""
-    stored, asked = outcome.manifests[name], set(context.partition_keys)
-    widen_calendar(study, {*stored.parts, *asked})
+    """Return the months to report, with the latest that was computed last. Forget months that have gone."""
+    stored, instance = outcome.manifests[name], context.instance
+    # A run from the launchpad names no month.
+    named = set(
+        context.partition_keys if context.has_partition_key or context.has_partition_key_range else ()
+    )
+    widen_calendar(study, {*stored.parts, *named})
     # Our own runs name a month only because a run must, but a backfill waits for all of its own.
-    if LAUNCHER in context.run.tags and not _has_a_run_failed_since(context.instance, name, max(asked)):
-        asked = set()
-    months = asked | set(outcome.computed) | provenance.untold_months(context.instance, name, stored, version)
-    return sorted(months, key=lambda month: (month in outcome.computed, month in stored.parts, month))
+    is_own = LAUNCHER in context.run.tags
+    months = named if named and (not is_own or _has_a_run_failed_since(instance, name, max(named))) else set()
+    months = months | set(outcome.computed)
+    months |= provenance.months_with_missing_events(instance, name, stored, version)
+    if gone := months - stored.parts.keys() - (set() if is_own else named):
+        event_rows.forget_months(instance, name, gone)
+    if gone or _has_a_run_failed_since(instance, name):
+        # The asset's page takes its state, its preview and its row count from the last event.
+        months = (months - gone) | set(sorted(stored.parts)[-1:])
+    return sorted(months, key=lambda month: (month in stored.parts, month in outcome.computed, month))
 
 
-def _has_a_run_failed_since(instance: dg.DagsterInstance, name: str, month: str) -> bool:
-    """The month that such a run named shows as failed until it has another event."""
+def _has_a_run_failed_since(instance: dg.DagsterInstance, name: str, month: str | None = None) -> bool:
+    """Return whether a run has failed since the last event of a table, or of one of its months."""
     latest = instance.fetch_materializations(
-        dg.AssetRecordsFilter(dg.AssetKey(name), asset_partitions=[month]), 1
+        dg.AssetRecordsFilter(dg.AssetKey(name), asset_partitions=[month] if month else None), 1
     )
     since = datetime.fromtimestamp(max([0, *(record.timestamp for record in latest.records)]), UTC)
     return bool(
@@ -103,12 +107,29 @@ def check_results(context: dg.AssetExecutionContext, study: StudyFolder, outcome
             "check_name": key.name,
             "passed": not offenders,
             "severity": dg.AssetCheckSeverity.ERROR if result.is_blocking else dg.AssetCheckSeverity.WARN,
-            "metadata": {"offenders": display.as_table(offenders)} if offenders else {},
         }
+        if offenders:
+            said["metadata"] = {
+                "offending_rows": result.total or len(offenders),
+                "offenders": previews.as_table(offenders),
+            }
         if key in context.selected_asset_check_keys:
             yield dg.AssetCheckResult(**said)
         elif outcome.computed:
-            context.instance.report_runless_asset_event(dg.AssetCheckEvaluation(**said))
+            target = _latest_materialization(context.instance, key.asset_key)
+            evaluation = dg.AssetCheckEvaluation(**said, target_materialization_data=target)
+            context.instance.report_runless_asset_event(evaluation)
+
+
+def _latest_materialization(
+    instance: dg.DagsterInstance, asset: dg.AssetKey
+) -> AssetCheckEvaluationTargetMaterializationData | None:
+    """Point at an asset's latest event. A check result that names no event shows as not evaluated."""
+    for record in instance.fetch_materializations(asset, limit=1).records:
+        return AssetCheckEvaluationTargetMaterializationData(
+            storage_id=record.storage_id, run_id=record.run_id, timestamp=record.timestamp
+        )
+    return None
 
 
 def stored_checks(study: StudyFolder, step: Step) -> Outcome:

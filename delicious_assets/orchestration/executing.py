@@ -5,14 +5,14 @@ from typing import Any
 
 import dagster as dg
 
-from delicious_assets.definitions import build_definitions
 from delicious_assets.errors import OUT_OF_MEMORY, says_out_of_memory
-from delicious_assets.orchestration import graph
-from delicious_assets.orchestration.crew import with_a_crew
+from delicious_assets.orchestration.definitions import build_definitions
+from delicious_assets.orchestration.executors import PROCESSES
 from delicious_assets.orchestration.instance import open_instance
-from delicious_assets.orchestration.launching import Launch
+from delicious_assets.orchestration.names import JOB, asset_keys
 from delicious_assets.orchestration.partitions import LAUNCHER, monthly_partitions, own_run_tags
-from delicious_assets.orchestration.provenance import untold_steps
+from delicious_assets.orchestration.planning import Launch
+from delicious_assets.orchestration.provenance import steps_with_missing_events
 from delicious_assets.orchestration.summary import RunSummary
 from delicious_assets.store.files import fingerprint
 from delicious_assets.study.folder import StudyFolder
@@ -30,21 +30,22 @@ def execute(study: StudyFolder, launch: Launch, summary: RunSummary) -> None:
         mine = {LAUNCHER: _BY_HAND, "delicious/study": fingerprint(str(study.folder), launch.queue)}
         for killed in instance.get_runs(dg.RunsFilter(statuses=alive, tags=mine)):
             instance.report_run_failed(killed, "The process ended before the run did.")
-        steps = {*launch.steps, *untold_steps(instance, study, launch.wanted)}
+        steps = {*launch.steps, *steps_with_missing_events(instance, study, launch.wanted)}
         log.info("Starting %d steps", len(steps), extra={"steps": len(steps)})
         options: dict[str, Any] = {
             "instance": instance,
-            "asset_selection": graph.asset_keys(steps),
-            "tags": mine | (own_run_tags(_BY_HAND, month) if any(s.is_monthly for s in steps) else {}),
+            "asset_selection": asset_keys(steps),
+            "tags": mine
+            | {PROCESSES: str(launch.processes)}
+            | (own_run_tags(_BY_HAND, month) if any(s.is_monthly for s in steps) else {}),
             "run_config": {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
             "raise_on_error": False,
         }
-        if study.settings.resources.executor == "cluster":
+        if study.settings.resources.executor == "cluster" or launch.processes > 1:
             job = dg.build_reconstructable_job(__name__, update_job.__name__, (str(study.folder),))
             _summarize(dg.execute_job(job, **options), summary)
         else:
-            with with_a_crew(study, steps, launch.rows):
-                _summarize(update_job(str(study.folder)).execute_in_process(**options), summary)
+            _summarize(update_job(str(study.folder)).execute_in_process(**options), summary)
         # Dagster only logs an error in the clean-up, but the clean-up is what removes withdrawn posts.
         (run,) = instance.get_runs(dg.RunsFilter(tags=mine), limit=1)
         for entry in instance.all_logs(run.run_id, of_type=dg.DagsterEventType.ENGINE_EVENT):
@@ -53,7 +54,7 @@ def execute(study: StudyFolder, launch: Launch, summary: RunSummary) -> None:
 
 
 def update_job(folder: str) -> dg.JobDefinition:
-    return build_definitions(folder).resolve_job_def(graph.JOB)
+    return build_definitions(folder).resolve_job_def(JOB)
 
 
 def _summarize(result: dg.ExecuteInProcessResult | dg.JobExecutionResult, summary: RunSummary) -> None:

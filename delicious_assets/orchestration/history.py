@@ -8,15 +8,15 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import dagster as dg
-from dagster_shared.serdes.errors import DeserializationError
 
+from delicious_assets.build import graph
 from delicious_assets.errors import InputError, machine_fault
-from delicious_assets.orchestration import event_rows, graph
+from delicious_assets.orchestration import event_rows
+from delicious_assets.orchestration.dagster_internals import DeserializationError
 from delicious_assets.orchestration.instance import other_home, own_instance
+from delicious_assets.orchestration.names import JOB, RELOADING_SENSOR, SCHEDULE, SENSOR, asset_keys
 from delicious_assets.store.files import write_text
-from delicious_assets.study.folder import StudyFolder, marker
-
-_AUTOMATION = ("scheduled_update", "changed_sources", "reload_definitions")
+from delicious_assets.study.folder import StudyFolder, pseudonym_marker
 
 
 def may_hold_names(study: StudyFolder) -> bool:
@@ -29,7 +29,7 @@ def forget_names(study: StudyFolder, run_id: str) -> None:
     if may_hold_names(study):
         wipe(study, run_id)
         cleared = _histories_cleared(study) | _histories_in_use(study)
-        write_text(marker(study.dagster_home), "\n".join(sorted(cleared)))
+        write_text(pseudonym_marker(study.dagster_home), "\n".join(sorted(cleared)))
 
 
 def _histories_in_use(study: StudyFolder) -> set[str]:
@@ -37,7 +37,7 @@ def _histories_in_use(study: StudyFolder) -> set[str]:
 
 
 def _histories_cleared(study: StudyFolder) -> set[str]:
-    file = marker(study.dagster_home)
+    file = pseudonym_marker(study.dagster_home)
     return set(file.read_text(errors="replace").splitlines()) if file.exists() else set()
 
 
@@ -49,11 +49,11 @@ def wipe(study: StudyFolder, run_id: str | None = None) -> None:
     if study.settings.resources.executor == "cluster":
         for embedded in ("history", "schedules"):
             shutil.rmtree(study.dagster_home / embedded, ignore_errors=True)
-    assets = set(graph.asset_keys(graph.steps()))
+    assets = set(asset_keys(graph.steps()))
     for instance, is_own in _instances(study):
         event_rows.remove_previews(instance, assets)
         for run in instance.get_runs():
-            is_ours = is_own or run.job_name == graph.JOB or set() < (run.asset_selection or set()) <= assets
+            is_ours = is_own or run.job_name == JOB or set() < (run.asset_selection or set()) <= assets
             has_begun = run.is_finished or instance.get_run_step_stats(run.run_id)
             if is_ours and has_begun and run.run_id != run_id:
                 instance.delete_run(run.run_id)
@@ -62,7 +62,7 @@ def wipe(study: StudyFolder, run_id: str | None = None) -> None:
         if is_own:
             event_rows.delete_old_events(instance)
         for state in instance.all_instigator_state() if instance.schedule_storage else ():
-            if state.instigator_name in _AUTOMATION:
+            if state.instigator_name in (SCHEDULE, SENSOR, RELOADING_SENSOR):
                 instance.purge_ticks(state.instigator_origin_id, state.selector_id, before=time.time())
         home = Path(instance.root_directory)
         shared = [*home.glob("history/*.db"), *home.glob("schedules/*.db")]
@@ -73,7 +73,7 @@ def wipe(study: StudyFolder, run_id: str | None = None) -> None:
 def remove_previews(study: StudyFolder, *, except_run: str | None) -> None:
     """Remove the previews of the study's tables from its history, but keep the runs."""
     for instance, _ in _instances(study):
-        event_rows.remove_previews(instance, graph.asset_keys(graph.steps()), except_run=except_run)
+        event_rows.remove_previews(instance, asset_keys(graph.steps()), except_run=except_run)
 
 
 def _instances(study: StudyFolder) -> Iterator[tuple[dg.DagsterInstance, bool]]:

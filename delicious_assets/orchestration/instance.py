@@ -8,12 +8,15 @@ from pathlib import Path
 from typing import Any
 
 import dagster as dg
-from dagster._core.storage.sqlite_storage import DagsterSqliteStorage
-from dagster._serdes import ConfigurableClassData
 
 from delicious_assets.errors import InputError
 from delicious_assets.orchestration.cluster import require_extra
-from delicious_assets.orchestration.event_log import PooledEventLog
+from delicious_assets.orchestration.dagster_internals import (
+    NO_COMPUTE_LOGS,
+    ConfigurableClassData,
+    DagsterSqliteStorage,
+    use_pooled_event_log,
+)
 from delicious_assets.store.files import write_text
 from delicious_assets.study.folder import StudyFolder, default_folder
 
@@ -29,10 +32,9 @@ def prepare_home(study: StudyFolder) -> None:
         "nux": {"enabled": False},
         "storage": {"custom": storage},
         # A step prints only progress, which may name a file or an account.
-        "compute_logs": {
-            "module": "dagster._core.storage.noop_compute_log_manager",
-            "class": "NoOpComputeLogManager",
-        },
+        "compute_logs": NO_COMPUTE_LOGS,
+        # At the default level, a run prints each of its thousands of events to the daemon's terminal.
+        "python_logs": {"python_log_level": "INFO"},
         "retention": {kind: {"purge_after_days": _TICK_DAYS} for kind in ("schedule", "sensor")},
         "run_queue": {"dequeue_interval_seconds": 1},
         "code_servers": {"local_startup_timeout": 3600},
@@ -75,7 +77,7 @@ class StudyStorage(DagsterSqliteStorage):
         home = study.dagster_home
         home.mkdir(parents=True, exist_ok=True)
         storage = cls(str(home), inst_data)
-        storage._event_log_storage = PooledEventLog(str(home / "history" / "runs"))
+        use_pooled_event_log(storage, home / "history" / "runs")
         return storage
 
 

@@ -6,9 +6,10 @@ from functools import cached_property
 
 import dagster as dg
 
-from delicious_assets.orchestration import graph
+from delicious_assets.build import graph
+from delicious_assets.build.step import LIVE, Step
+from delicious_assets.orchestration.names import asset_keys
 from delicious_assets.orchestration.partitions import LAUNCHER
-from delicious_assets.orchestration.step import LIVE, Step
 from delicious_assets.store.locks import is_held
 from delicious_assets.study.folder import StudyFolder
 
@@ -17,6 +18,7 @@ SLOW = "slow"
 
 # A run that holds no lock and has been silent for this long was killed.
 _SILENT_SECONDS = 120
+_TICK_SECONDS = 20
 _Status = dg.DagsterRunStatus
 _UNFINISHED = [_Status.QUEUED, _Status.NOT_STARTED, _Status.STARTING, _Status.STARTED, _Status.CANCELING]
 
@@ -49,6 +51,24 @@ class OtherRuns:
             return is_held(self.study.lock_file)
         return any(not step.is_live for run in self.going for step in _steps_of(run))
 
+    def is_deciding(self, name: str) -> bool:
+        """Return whether the schedule or sensor of this name is in a tick, and so may be launching a run."""
+        if not (self.instance and self.instance.schedule_storage):
+            return False
+        states = [state for state in self.instance.all_instigator_state() if state.instigator_name == name]
+        since = time.time() - _SILENT_SECONDS
+        return any(
+            tick.status.name == "STARTED"
+            for state in states
+            for tick in self.instance.get_ticks(state.instigator_origin_id, state.selector_id, after=since)
+        )
+
+    def wait_for_tick(self, name: str) -> None:
+        """Wait a little for a tick of that name to end, so that a run which it launches can be seen."""
+        deadline = time.monotonic() + _TICK_SECONDS
+        while self.is_deciding(name) and time.monotonic() < deadline:
+            time.sleep(0.5)
+
     def was_stopped(self, tier: str) -> bool:
         """Whether the sensor's last run of this tier neither succeeded nor failed."""
         return any(run.status not in (_Status.SUCCESS, _Status.FAILURE) for run in self._last({TIER: tier}))
@@ -70,4 +90,4 @@ class OtherRuns:
 
 def _steps_of(run: dg.DagsterRun) -> list[Step]:
     chosen = run.asset_selection
-    return [step for step in graph.steps() if not chosen or chosen & set(graph.asset_keys([step]))]
+    return [step for step in graph.steps() if not chosen or chosen & set(asset_keys([step]))]

@@ -9,30 +9,42 @@ from collections.abc import Iterable, Mapping
 
 import dagster as dg
 
-from delicious_assets.orchestration import graph
-from delicious_assets.orchestration.freshness import step_version
-from delicious_assets.orchestration.step import STEP_OF_TABLE, Step, parameters
-from delicious_assets.settings.model import Settings, section_name
+from delicious_assets.build import graph
+from delicious_assets.build.freshness import step_version
+from delicious_assets.build.step import STEP_OF_TABLE, Step, parameters
+from delicious_assets.orchestration.names import asset_keys
+from delicious_assets.settings.model import Settings, full_model, section_name
+from delicious_assets.settings.tracking import flat_values
+from delicious_assets.sources.sites.settings import CrawlSettings
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.files import fingerprint
 from delicious_assets.store.manifest import WHOLE, Manifest, Partition
+from delicious_assets.store.tables import Store
 from delicious_assets.study.folder import StudyFolder
 
 _CODE, _DATA = "dagster/code_version", "dagster/data_version"
 _READING = ("posts", "tags", "columns", "scope")
 
 
-def code_versions(settings: Settings) -> dict[str, str]:
-    """By step name."""
-    values = settings.model_dump(mode="json")
+def code_versions(settings: Settings, store: Store) -> dict[str, str]:
+    """Return the code version that Dagster is told for each step, by the step's name.
+
+    It covers the settings that the step read when it last ran, or else all of its sections. Settings at their
+    defaults are left out, so that the version does not change merely because the step has now run.
+    """
+    defaults = flat_values(full_model()())
+    changed = {key: value for key, value in flat_values(settings).items() if value != defaults.get(key)}
     versions: dict[str, str] = {}
     for step in graph.steps():
-        names = [section_name(kind) for kind in step.sections.values()]
-        names += ["seed"] if "seed" in parameters(step.compute) else []
-        names += _READING if step.name == "sources" else ()
+        sections = [section_name(kind) for kind in step.sections.values()]
+        sections += ["seed"] if "seed" in parameters(step.compute) else []
+        sections += _READING if step.name == "sources" else ()
+        own = {key: value for key, value in changed.items() if key.partition(".")[0] in sections}
+        if own and step.name != "sources" and (stored := store.manifest(step.tables[0])):
+            own = {key: value for key, value in own.items() if key in stored.settings}
         # A crawl counts through the files that it leaves.
         upstream = sorted(versions[STEP_OF_TABLE[t].name] for t in step.parents if t != "crawls")
-        versions[step.name] = fingerprint(step_version(step), {n: values[n] for n in names}, upstream)
+        versions[step.name] = fingerprint(step_version(step), own, upstream)
     return versions
 
 
@@ -65,7 +77,9 @@ def pointer_tags(instance: dg.DagsterInstance, parents: Iterable[str]) -> dict[s
     return {f"dagster/input_event_pointer/{name}": str(latest.get(name) or "NULL") for name in parents}
 
 
-def untold_months(instance: dg.DagsterInstance, name: str, stored: Manifest, version: str) -> set[str]:
+def months_with_missing_events(
+    instance: dg.DagsterInstance, name: str, stored: Manifest, version: str
+) -> set[str]:
     """Those whose latest event is missing, or is not of what is stored."""
     told = instance.event_log_storage.get_latest_tags_by_partition(
         dg.AssetKey(name), dg.DagsterEventType.ASSET_MATERIALIZATION, [_DATA]
@@ -74,23 +88,32 @@ def untold_months(instance: dg.DagsterInstance, name: str, stored: Manifest, ver
     return {month for month, tags in true.items() if told.get(month, {}).get(_DATA) != tags[_DATA]}
 
 
-def untold_steps(instance: dg.DagsterInstance, study: StudyFolder, steps: Iterable[Step]) -> set[Step]:
-    """Those with a table that Dagster shows otherwise than it is, as after a stopped run."""
-    versions, manifests = code_versions(study.settings), study.store.manifests()
-    told = {
-        record.asset_entry.asset_key.path[-1]: dict(event.asset_materialization.tags or {})
-        for record in instance.get_asset_records(graph.asset_keys(graph.steps()))
-        if (event := record.asset_entry.last_materialization) and event.asset_materialization
-    }
+def steps_with_missing_events(
+    instance: dg.DagsterInstance, study: StudyFolder, steps: Iterable[Step]
+) -> set[Step]:
+    """Return the steps with a table that Dagster shows wrongly, as after a run that was stopped or failed."""
+    versions, manifests = code_versions(study.settings, study.store), study.store.manifests()
+    entries = [record.asset_entry for record in instance.get_asset_records(asset_keys(graph.steps()))]
+    failed_runs = set(instance.get_run_ids(dg.RunsFilter(statuses=[dg.DagsterRunStatus.FAILURE])))
+    recorded, shown_as_failed = {}, set()
+    for entry in entries:
+        name, event = entry.asset_key.path[-1], entry.last_materialization
+        if event and event.asset_materialization:
+            recorded[name] = dict(event.asset_materialization.tags or {})
+        if entry.last_run_id in failed_runs and not (event and event.run_id == entry.last_run_id):
+            shown_as_failed.add(name)
 
-    def is_untold(step: Step, name: str) -> bool:
+    def is_missing(step: Step, name: str) -> bool:
+        if name == "crawls":
+            # With sites, running the step would ask them for news, which only the schedule or the user may.
+            return name in shown_as_failed and not study.settings.of(CrawlSettings).sites
+        if name in shown_as_failed:
+            return True
         if step.is_monthly:
-            return bool(untold_months(instance, name, manifests[name], versions[step.name]))
+            return bool(months_with_missing_events(instance, name, manifests[name], versions[step.name]))
         true = version_tags(name, WHOLE, versions[step.name], manifests)
-        return not true.items() <= told.get(name, {}).items()
+        return not true.items() <= recorded.get(name, {}).items()
 
     return {
-        step
-        for step in steps
-        if step.name != "crawls" and any(is_untold(step, name) for name in step.tables if name in manifests)
+        step for step in steps if any(is_missing(step, name) for name in step.tables if name in manifests)
     }

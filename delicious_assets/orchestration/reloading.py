@@ -5,37 +5,38 @@ from typing import Any
 
 import dagster as dg
 
+from delicious_assets.orchestration.dagster_internals import reload_code_location
+from delicious_assets.orchestration.locate import study_to_run
 from delicious_assets.orchestration.partitions import monthly_partitions
 from delicious_assets.orchestration.provenance import code_versions
 from delicious_assets.settings.model import Settings
-from delicious_assets.study.locate import study_to_run
+from delicious_assets.study.folder import StudyFolder
 
 
 def reloading_sensor(
     folder: Path, settings: Settings, months: dg.TimeWindowPartitionsDefinition
 ) -> dg.SensorDefinition:
-    loaded = _fixed_at_load(settings, months)
+    loaded = _fixed_at_load(StudyFolder(folder), settings, months)
 
     @dg.sensor(minimum_interval_seconds=5, default_status=dg.DefaultSensorStatus.RUNNING)
     def reload_definitions(context: dg.SensorEvaluationContext) -> dg.SkipReason:
         """Show new months and changed settings without a reload by hand. It launches no run."""
         now = study_to_run(folder)
-        current = _fixed_at_load(now.settings, monthly_partitions(now))
+        current = _fixed_at_load(now, now.settings, monthly_partitions(now))
         changed = [name for name in loaded if current[name] != loaded[name]]
         if not changed:
             return dg.SkipReason("The definitions are current.")
-        origin: Any = context.code_location_origin
-        if not hasattr(origin, "create_client"):
+        if not reload_code_location(context):
             return dg.SkipReason(f"The {changed[0]} changed. Reload the definitions to see that.")
-        # What the UI's button does. The web server and the daemon both follow the code server.
-        origin.reload_location(context.instance).cleanup()
         return dg.SkipReason(f"The {changed[0]} changed, so the definitions were reloaded.")
 
     return reload_definitions
 
 
-def _fixed_at_load(settings: Settings, months: dg.TimeWindowPartitionsDefinition) -> dict[str, Any]:
+def _fixed_at_load(
+    study: StudyFolder, settings: Settings, months: dg.TimeWindowPartitionsDefinition
+) -> dict[str, Any]:
     return {
         "months": (months.start, months.end),
-        "settings": (code_versions(settings), settings.schedule, settings.study.is_synthetic),
+        "settings": (code_versions(settings, study.store), settings.schedule, settings.study.is_synthetic),
     }

@@ -1,19 +1,23 @@
 """What a run is given: the study, and a way for other projects' assets to load its tables."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import dagster as dg
+import duckdb
 import polars as pl
+from dagster_duckdb import DuckDBResource
 
-from delicious_assets.orchestration import editing, graph
-from delicious_assets.orchestration.crew import dismiss_crew
-from delicious_assets.orchestration.upkeep import end_run, taking_part
+from delicious_assets.build import graph
+from delicious_assets.orchestration import editing, locate
+from delicious_assets.orchestration.cleanup import end_run, joining_run
+from delicious_assets.orchestration.executors import PROCESSES
 from delicious_assets.settings.assigning import assign_values
-from delicious_assets.study import locate
+from delicious_assets.store.views import view_queries
 from delicious_assets.study.folder import StudyFolder, open_folder
-from delicious_assets.study.pseudonyms import without_names
+from delicious_assets.study.pseudonyms import hiding_names_in_errors
 from delicious_assets.study.querying import run_query
 
 _SETTINGS = dg.Field(
@@ -41,10 +45,9 @@ def study_resource(folder: Path) -> dg.ResourceDefinition:
         if settings := context.resource_config["settings"]:
             _save(settings, StudyFolder(folder), run)
         try:
-            with taking_part(folder, run.run_id):
+            with joining_run(folder, run.run_id):
                 yield folder
         finally:
-            dismiss_crew()
             if _has_ended(instance, run):
                 end_run(folder, run.run_id, instance)
 
@@ -59,13 +62,15 @@ def _save(settings: Mapping[str, Any], study: StudyFolder, run: dg.DagsterRun) -
 
     # Each of a run's processes comes here, and the first does it.
     if not (study.snapshots / run.run_id).exists():
-        with without_names(study):
+        with hiding_names_in_errors(study):
             editing.prepare(study.folder, edit)
 
 
 def _has_ended(instance: dg.DagsterInstance, run: dg.DagsterRun) -> bool:
     """Whether none of our steps is left to run, in this process or another."""
     now = instance.get_run_by_id(run.run_id)
+    if now and int(now.tags.get(PROCESSES, 1)) > 1:
+        return False  # The executor ends such a run, once all of its processes have.
     if not now or now.is_finished or now.status == dg.DagsterRunStatus.CANCELING:
         return True
     plan = now.execution_plan_snapshot_id and instance.get_execution_plan_snapshot(
@@ -99,3 +104,23 @@ class TableIOManager(dg.ConfigurableIOManager):
         return run_query(
             study, f'FROM "{name}" WHERE list_contains(?, month)', list(context.asset_partition_keys)
         )
+
+
+class StudyDuckDB(DuckDBResource):
+    """Gives an asset a DuckDB connection with a view of each table, as it is at that moment.
+
+    The database is in memory, so it takes no lock, and it sees tables that the same run has just built.
+    """
+
+    database: str = ":memory:"
+    folder: str
+
+    @contextmanager
+    def get_connection(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        study = open_folder(self.folder)
+        study.refuse_real_names()
+        # The lock keeps a clean-up from deleting the files behind the views.
+        with study.locked(shared=True), super().get_connection() as connection, study.session(connection):
+            for name, query in view_queries(study.store).items():
+                connection.execute(f'CREATE VIEW "{name}" AS {query}')
+            yield connection

@@ -3,26 +3,39 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from delicious_assets.orchestration import graph, history
+from delicious_assets.build import graph
+from delicious_assets.orchestration import history
+from delicious_assets.orchestration.cleanup import clean_up_if_idle
 from delicious_assets.orchestration.cost import measured
-from delicious_assets.orchestration.editing import Edit, edited, in_turn, read_and_save
+from delicious_assets.orchestration.editing import Edit, edited, queued, read_and_save
 from delicious_assets.orchestration.executing import execute
+from delicious_assets.orchestration.executors import process_count
 from delicious_assets.orchestration.instance import open_instance
-from delicious_assets.orchestration.launching import BY_HAND, Launch, plan
+from delicious_assets.orchestration.planning import MANUAL_QUEUES, Launch, plan
 from delicious_assets.orchestration.summary import RunSummary
-from delicious_assets.orchestration.upkeep import clean_up_if_idle
 from delicious_assets.sources.ingest.listing import list_sources
 from delicious_assets.sources.ingest.merging import Merged
 from delicious_assets.sources.ingest.reading import source_rows
 from delicious_assets.study.folder import StudyFolder
 
 
-def run(folder: Path, edit: Edit, *, only: Sequence[str] = (), crawl: bool = False) -> RunSummary:
-    """Change the settings with `edit`, and compute what is out of date."""
+def run(
+    folder: Path,
+    edit: Edit,
+    *,
+    only: Sequence[str] = (),
+    crawl: bool = False,
+    may_start_processes: bool = False,
+) -> RunSummary:
+    """Change the settings with `edit`, and compute what is out of date.
+
+    may_start_processes: whether a large study's steps may run side by side. Each such process imports the
+        main script again, which is safe for the command line but not for a user's script.
+    """
     steps, summary = graph.steps(only), RunSummary()
     is_live = all(step.is_live for step in steps)
-    queue = BY_HAND[is_live]
-    with in_turn(folder, queue), history.explaining_damage(StudyFolder(folder)):
+    queue = MANUAL_QUEUES[is_live]
+    with queued(folder, queue), history.explaining_damage(StudyFolder(folder)):
         if crawl:
             with edited(folder, edit, is_urgent=is_live) as study:
                 study.save()
@@ -36,12 +49,14 @@ def run(folder: Path, edit: Edit, *, only: Sequence[str] = (), crawl: bool = Fal
                 status = read_and_save(study)
             summary.parsed = [path.name for path in status.parsed_now]
             rows = Merged(study, source_rows(study, status)).row_count()
-            launch = Launch(list(plan(study, steps)), steps, queue, rows)
+            due = list(plan(study, steps))
+            processes = process_count(study.settings, due, rows) if may_start_processes else 1
+            launch = Launch(due, steps, queue, processes)
         if launch.steps:
             execute(study, launch, summary)
         else:
             clean_up_if_idle(study, lambda: open_instance(study))
-        summary.is_report_current = not summary.errors and (not only or _is_all_built(study))
+        summary.is_report_current = not summary.errors and (not only or _is_report_built(study))
         if study.store.whole("alerts"):
             waiting = study.table("alerts").filter("needs_review")
             summary.unreviewed = waiting["alert", "kind", "status", "users", "reason"].to_dicts()
@@ -50,6 +65,6 @@ def run(folder: Path, edit: Edit, *, only: Sequence[str] = (), crawl: bool = Fal
     return summary
 
 
-def _is_all_built(study: StudyFolder) -> bool:
+def _is_report_built(study: StudyFolder) -> bool:
     """The first test spares a live run the second, which reads the code and the files of every step."""
-    return not study.store.recency().is_behind("report") and not plan(study, graph.steps())
+    return not study.store.recency().is_behind("report") and not plan(study, graph.steps(["report"]))

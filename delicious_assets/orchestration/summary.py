@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from delicious_assets.orchestration import graph
-from delicious_assets.report.words import counted
+from delicious_assets.build import graph
+from delicious_assets.views.words import counted
 
 
 @dataclass(repr=False)

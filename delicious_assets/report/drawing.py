@@ -6,10 +6,10 @@ from functools import cache
 from pathlib import Path
 
 from delicious_assets.errors import InputError, did_you_mean
-from delicious_assets.report import converter, rendering
-from delicious_assets.report.exhibits import Chart, Figure
-from delicious_assets.report.sections import figures
 from delicious_assets.study.folder import StudyFolder
+from delicious_assets.views import converter, rendering
+from delicious_assets.views.exhibits import Chart, Figure
+from delicious_assets.views.sections import figures
 
 
 @dataclass(frozen=True, repr=False)

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 
 import polars as pl
 
-from delicious_assets.report.exhibits import ReportSection, Tables
-from delicious_assets.report.notes import for_readers
-from delicious_assets.report.sections import sections
-from delicious_assets.report.words import shortened
+from delicious_assets.views.exhibits import ReportSection, Tables
+from delicious_assets.views.notes import for_readers
+from delicious_assets.views.sections import sections
+from delicious_assets.views.words import shortened
 
 SYNTHETIC = "These data are synthetic: they were generated, and say nothing about real people."
 _NOTE_LENGTH = 600

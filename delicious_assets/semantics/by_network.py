@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 import polars as pl
 
-from delicious_assets.engine import Query, Rows, literal, sql, union
+from delicious_assets.compute.engine import Query, Rows, literal, sql, union
 
 NO_FOCUS = (
     "There is no focus tag: the posts have no tags, or none that networks.tags or networks.ranks names."

@@ -8,8 +8,8 @@ import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from delicious_assets.engine import Rows, block_bytes, sql
-from delicious_assets.kernels import kernel
+from delicious_assets.compute.engine import Rows, block_bytes, sql
+from delicious_assets.compute.kernels import kernel
 
 Array: TypeAlias = NDArray[Any]
 

@@ -1,11 +1,16 @@
 """The base of every settings section. `model` assembles the sections of `study.toml`."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from delicious_assets.errors import InputError, did_you_mean
+
+T = TypeVar("T")
+ADVANCED = "advanced"
+Advanced = Annotated[T, ADVANCED]
+"""Marks a setting that few people need, such as a sampling cap. Lists show it only on request."""
 
 
 class Section(BaseModel):

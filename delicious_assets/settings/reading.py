@@ -7,7 +7,7 @@ from zoneinfo import available_timezones
 
 from pydantic import Field, field_validator
 
-from delicious_assets.settings import Section
+from delicious_assets.settings import Advanced, Section
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
 
@@ -51,7 +51,7 @@ class ColumnSettings(Section):
 
     user: str | None = None
     """The column that holds the user."""
-    server: str | None = None
+    server: Advanced[str | None] = None
     """The column that holds the user's server, where two servers may have a user of one name."""
     bookmark: str | None = None
     """The column that holds the bookmark: a URL or any other id."""
@@ -65,7 +65,7 @@ class ColumnSettings(Section):
     """The column that holds one tag a row, spaces and commas included."""
     time: str | None = None
     """The column that holds the time."""
-    zone: str | None = None
+    zone: Advanced[str | None] = None
     """The column that holds the zone of each time, as `+0530` or `Europe/Madrid`."""
     title: str | None = None
     """The column that holds the bookmark's title."""
@@ -79,11 +79,11 @@ class ColumnSettings(Section):
     """In a table of follows, the column of the user who follows."""
     followed: str | None = None
     """In a table of follows, the column of the user who is followed."""
-    weight: str | None = None
+    weight: Advanced[str | None] = None
     """In a table of follows, the column of signs or ratings. A negative one rejects its row."""
     ignore: tuple[str, ...] = ()
     """Columns to pass over, whatever their names or cells suggest."""
-    no_value: tuple[str, ...] = (
+    no_value: Advanced[tuple[str, ...]] = (
         "NA",
         "N/A",
         "#N/A",
@@ -101,7 +101,7 @@ class ColumnSettings(Section):
     """The user of a file that names none. Unset: the file's name."""
     delimiter: str | None = Field(default=None, pattern=r"^[\t -!#-~]{1,4}$")
     """What stands between cells, or `tab` or `space`. It is tried before the usual delimiters."""
-    literal_quotes: bool = False
+    literal_quotes: Advanced[bool] = False
     """Take quotation marks as ordinary characters in a table whose quoting is not valid."""
     tag_separator: str | None = Field(default=None, min_length=1)
     """What stands between tags in a generic table: any text, or `space`, `comma`, `semicolon` or `pipe`."""

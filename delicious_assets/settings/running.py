@@ -6,7 +6,7 @@ from typing import Literal
 from cronsim import CronSim, CronSimError
 from pydantic import ByteSize, Field, field_validator
 
-from delicious_assets.settings import Section
+from delicious_assets.settings import Advanced, Section
 from delicious_assets.settings.reading import ColumnSettings
 
 
@@ -24,7 +24,7 @@ class StudySettings(Section):
 
     is_synthetic: bool = False
     """Label the study as generated data wherever it is shown."""
-    key_fingerprint: str | None = None
+    key_fingerprint: Advanced[str | None] = None
     """Identifies the key of the study's pseudonyms; a run notes it. `new` accepts another key, once."""
 
 
@@ -36,7 +36,7 @@ class ResourceSettings(Section):
     of the machine's, or of the container's or Slurm job's limit."""
     executor: Literal["embedded", "cluster"] = "embedded"
     """Where steps run: on the run's own machine, or on the workers of a [cluster](cluster.md)."""
-    runs_kept: int = Field(default=20, ge=1)
+    runs_kept: Advanced[int] = Field(default=20, ge=1)
     """The runs that the study's own Dagster history keeps. Older ones are deleted when a run ends."""
 
 
@@ -47,7 +47,7 @@ class ScheduleSettings(Section):
     """When to crawl and bring the study up to date, in `posts.time_zone` or else UTC."""
     watch: bool = True
     """Whether the sensor that keeps the study up to date starts switched on."""
-    quiet_seconds: float = Field(default=10, ge=0)
+    quiet_seconds: Advanced[float] = Field(default=10, ge=0)
     """How long a file in the inbox must be left alone before it is read. `delicious run` waits at most 1."""
 
     @field_validator("cron")

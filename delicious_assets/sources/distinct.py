@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from delicious_assets.engine import Query, parquet, spill, sql
+from delicious_assets.compute.engine import Query, parquet, spill, sql
 
 _BATCH = 20_000
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from delicious_assets.engine import literal
+from delicious_assets.compute.engine import literal
 
 _EMPTY = r"(?:set|list|c)\((?:NA)?\)|character\(0\)|\[\s*(?:nan|None|null)?\s*\]|\{\}|\(\)"
 SURE = rf"""\s*(?:\[\s*(?:u?["'{{]|None, ).*\]|\{{\s*u?["'].*\}}|[a-z]*\([\[{{]?u?["'].*\)|{_EMPTY})\s*"""

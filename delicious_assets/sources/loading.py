@@ -10,8 +10,8 @@ from typing import Any
 import duckdb
 import polars as pl
 
-from delicious_assets.analysis import Result, notes
-from delicious_assets.engine import as_polars, is_frame, session
+from delicious_assets.compute.analysis import Result, collect_notes
+from delicious_assets.compute.engine import as_polars, is_frame, session
 from delicious_assets.errors import InputError
 from delicious_assets.settings import Section
 from delicious_assets.sources import merge
@@ -71,7 +71,7 @@ def load(
             accounts,
             tuple(skipped),
             merge.merge_accounts(merge.files(folders, "accounts")).pl().sort("user_id"),
-            notes=notes(posts=_left_out(accounts.values(), skipped)),
+            notes=collect_notes(posts=_left_out(accounts.values(), skipped)),
         )
 
 

@@ -20,7 +20,8 @@ from uuid import uuid4
 
 import polars as pl
 
-from delicious_assets.engine import Query, parquet, row_count, spill, sql, union
+from delicious_assets.compute.engine import Query, parquet, row_count, spill, sql, union
+from delicious_assets.compute.keyed_hashes import pseudonym
 from delicious_assets.errors import InputError
 from delicious_assets.settings.reading import TagSettings
 from delicious_assets.sources import messages, pseudonyms, rules, tags, urls
@@ -206,9 +207,7 @@ def _accounts(listed: Sequence[Part]) -> Query:
 def _rejected(judged: Sequence[Judged], key: str | None) -> Query:
     if not judged:
         return sql("SELECT '' AS member, 0::BIGINT AS row, '' AS reason LIMIT 0")
-    names = [
-        j.part.member and (pseudonyms.pseudonym(j.part.member, key) if key else j.part.member) for j in judged
-    ]
+    names = [j.part.member and (pseudonym(j.part.member, key) if key else j.part.member) for j in judged]
     members = pl.Series("member", names, pl.String).to_frame().with_row_index("part")
     text = "SELECT member, row, reason FROM rejected JOIN members USING (part)"
     return sql(text, rejected=rules.rejected(judged), members=members)

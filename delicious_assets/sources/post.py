@@ -5,7 +5,7 @@ from typing import Self
 
 import polars as pl
 
-from delicious_assets.engine import sql
+from delicious_assets.compute.engine import sql
 from delicious_assets.sources.file import File
 from delicious_assets.sources.records import FILE_NAME, Part
 

@@ -1,21 +1,13 @@
 """Keyed hashes in place of user names."""
 
-import hashlib
-
-from delicious_assets.engine import Query, sql
+from delicious_assets.compute.engine import Query, sql
+from delicious_assets.compute.keyed_hashes import pseudonym_sql
 from delicious_assets.sources import messages
 from delicious_assets.sources.records import MESSAGE
 
-# 64 bits: a million users collide with a chance of 3 in 100 million.
-_DIGITS = 16
 _HIDDEN_ADDRESS = "hidden:"
 # A shorter name, such as `ann` in `planning`, is too often part of another word.
 _LONG_NAME = 5
-
-
-def pseudonym(name: str, key: str) -> str:
-    """What a user is called in a study that has this key."""
-    return "u" + hashlib.sha256((_secret(key) + name).encode()).hexdigest()[:_DIGITS]
 
 
 def revealing_bookmarks(saved: Query, key: str) -> Query:
@@ -41,7 +33,7 @@ def hide_posts(posts: Query, key: str, revealing: Query) -> Query:
     return sql(
         f"""
         SELECT posts.* REPLACE (
-            {_hashed("user_id", key)} AS user_id,
+            {pseudonym_sql("user_id", key)} AS user_id,
             if(prefix(bookmark, '{MESSAGE}'), posts.alias, coalesce(revealing.alias, bookmark)) AS bookmark
         ) FROM (SELECT *, {_alias(key)} AS alias FROM posts) AS posts
         LEFT JOIN revealing ON posts.alias = revealing.alias
@@ -54,19 +46,19 @@ def hide_posts(posts: Query, key: str, revealing: Query) -> Query:
 def hide_tags(posts: Query, key: str) -> Query:
     """Hide the names in tags. The posts must still have their users' real names."""
     is_own_address = f"CASE WHEN contains(t, '://') THEN {_holds_name('t', 'user_id')} END"
-    tag = f"""CASE WHEN regexp_matches(t, '^(for|via):.') THEN t[:4] || {_hashed("t[5:]", key)}
-        WHEN {is_own_address} THEN '{_HIDDEN_ADDRESS}' || {_hashed("t", key)} ELSE t END"""
+    tag = f"""CASE WHEN regexp_matches(t, '^(for|via):.') THEN t[:4] || {pseudonym_sql("t[5:]", key)}
+        WHEN {is_own_address} THEN '{_HIDDEN_ADDRESS}' || {pseudonym_sql("t", key)} ELSE t END"""
     hidden = f"list_sort(list_transform(tags, lambda t: {tag})) AS tags"
     return sql(f"SELECT * REPLACE ({hidden}) FROM posts", posts=posts)
 
 
 def hide_follows(follows: Query, key: str) -> Query:
-    hidden = f"{_hashed('fan_id', key)} AS fan_id, {_hashed('user_id', key)} AS user_id"
+    hidden = f"{pseudonym_sql('fan_id', key)} AS fan_id, {pseudonym_sql('user_id', key)} AS user_id"
     return sql(f"SELECT * REPLACE ({hidden}) FROM follows", follows=follows)
 
 
 def hide_accounts(accounts: Query, key: str) -> Query:
-    hidden = f"{_hashed('user_id', key)} AS user_id, NULL::VARCHAR AS handle"
+    hidden = f"{pseudonym_sql('user_id', key)} AS user_id, NULL::VARCHAR AS handle"
     return sql(f"SELECT * REPLACE ({hidden}) FROM accounts", accounts=accounts)
 
 
@@ -91,9 +83,8 @@ def hide_titles(titles: Query, saved: Query, key: str, revealing: Query) -> Quer
 
 
 def _alias(key: str) -> str:
-    return (
-        f"if(prefix(bookmark, '{MESSAGE}'), '{MESSAGE}', '{_HIDDEN_ADDRESS}') || {_hashed('bookmark', key)}"
-    )
+    kind = f"if(prefix(bookmark, '{MESSAGE}'), '{MESSAGE}', '{_HIDDEN_ADDRESS}')"
+    return f"{kind} || {pseudonym_sql('bookmark', key)}"
 
 
 def _names_poster(address: str) -> str:
@@ -130,12 +121,3 @@ def _is_on_own_server(address: str) -> str:
     host, server = f"lower(split_part({address}, '/', 3))", "lower(split_part(user_id[2:], '@', 2))"
     has_id = rf"regexp_matches({address}, '//.*/.*\d')"
     return f"CASE WHEN contains(user_id, '@') THEN suffix('.' || {host}, '.' || {server}) AND {has_id} END"
-
-
-def _secret(key: str) -> str:
-    return hashlib.sha256(key.encode()).hexdigest()
-
-
-def _hashed(text: str, key: str) -> str:
-    # A fixed-length key before the message is a sound MAC once the digest is cut short.
-    return f"('u' || sha256('{_secret(key)}' || {text})[:{_DIGITS}])"

@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from delicious_assets.engine import Query
+from delicious_assets.compute.engine import Query
 from delicious_assets.errors import InputError
 from delicious_assets.settings.reading import ColumnSettings, PostSettings, TagSettings
 

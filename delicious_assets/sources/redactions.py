@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from delicious_assets.engine import Query, parquet, sql
+from delicious_assets.compute.engine import Query, parquet, sql
 
 _POST = "user_id, bookmark, tags, posted_at"
 

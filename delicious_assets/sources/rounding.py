@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from delicious_assets.engine import parquet, sql
+from delicious_assets.compute.engine import parquet, sql
 from delicious_assets.errors import InputError
 from delicious_assets.sources.records import MESSAGE, Part
 from delicious_assets.sources.tables.roles import listed

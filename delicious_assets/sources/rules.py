@@ -10,7 +10,7 @@ from pathlib import Path
 
 import polars as pl
 
-from delicious_assets.engine import Query, parquet_scan, sql
+from delicious_assets.compute.engine import Query, parquet_scan, sql
 from delicious_assets.errors import InputError
 from delicious_assets.sources import messages, urls
 from delicious_assets.sources.records import (

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from delicious_assets.engine import Query, literal, sql
+from delicious_assets.compute.engine import Query, literal, sql
 from delicious_assets.errors import InputError
 from delicious_assets.settings.reading import TagSettings
 from delicious_assets.sources import lists

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import polars as pl
 
-from delicious_assets.engine import Query, literal, spill, sql
+from delicious_assets.compute.engine import Query, literal, spill, sql
 from delicious_assets.errors import InputError
 from delicious_assets.sources.distinct import computed
 

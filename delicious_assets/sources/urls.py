@@ -10,7 +10,7 @@ from urllib.parse import quote, unquote, urlsplit
 
 import polars as pl
 
-from delicious_assets.engine import Query, sql
+from delicious_assets.compute.engine import Query, sql
 from delicious_assets.sources.distinct import computed
 
 # Only names that no site uses to choose a page. Lists made for cleaning links also hold `sid` and `ref`.

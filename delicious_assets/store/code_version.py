@@ -21,8 +21,10 @@ from delicious_assets.store.files import fingerprint, read_json
 _PACKAGE = "delicious_assets"
 _ROOT = Path(__file__).parents[2]
 _OWN_SOURCE = Path(__file__).read_bytes()
-# These decide no result: the first declares steps to Dagster, and settings are tracked by their values.
-_UNVERSIONED = {f"{_PACKAGE}.orchestration", f"{_PACKAGE}.settings.model"}
+# Settings are tracked by their values, so the module that assembles them decides no result.
+_UNVERSIONED = {f"{_PACKAGE}.settings.model"}
+# These libraries watch processes, load modules and keep files' comments. No row depends on their versions.
+_UNVERSIONED_LIBRARIES = {"psutil", "lazy_loader", "tomlkit"}
 # Searching the installed packages takes longer than all the rest.
 _DISTRIBUTIONS = {
     "atproto_client": "atproto",
@@ -43,7 +45,7 @@ class _Module:
 def code_version(*modules: str) -> str:
     own = closure(*modules)
     imported = {name.partition(".")[0] for module in own for name in _parsed(module).imports}
-    libraries = imported - sys.stdlib_module_names - {_PACKAGE}
+    libraries = imported - sys.stdlib_module_names - {_PACKAGE} - _UNVERSIONED_LIBRARIES
     return fingerprint({m: _parsed(m).digest for m in own}, {n: _library_version(n) for n in libraries})
 
 
@@ -75,9 +77,8 @@ def _parsed(module: str) -> _Module:
     digest = hashlib.sha256(syntax.encode())
     if file.name == "__init__.py":
         # Templates, and any other data that a package holds.
-        for data in sorted(
-            path for path in file.parent.glob("[!.]*") if path.is_file() and path.suffix != ".py"
-        ):
+        files = (path for path in file.parent.glob("[!.]*") if path.is_file())
+        for data in sorted(path for path in files if path.suffix not in (".py", ".pyi", ".typed")):
             digest.update(data.read_bytes())
     # `from a import b` imports the module a.b if there is one, and otherwise a.
     imports = {

@@ -32,6 +32,8 @@ class CheckResult(BaseModel):
     is_blocking: bool
     offenders: list[dict[str, str]]
     """The first few rows at fault. Empty if the check passed."""
+    total: int | None = None
+    """The number of all rows at fault, where they were counted."""
 
     def __str__(self) -> str:
         return f"{self.table}:{self.check}"
@@ -47,6 +49,8 @@ class Manifest(BaseModel):
     checks: list[CheckResult] = Field(default=[], alias="verdicts")
     side_files: dict[str, str] = {}
     """Hashes of what was written beside the table, by path within the study."""
+    cache_entries: list[str] = []
+    """The cache entries that its step used, which clean-up keeps for the step's next run."""
     built_at: datetime | None = None
     """When it was last computed. Unknown for a table of the first release."""
     as_of: datetime | None = None

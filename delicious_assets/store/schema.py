@@ -4,6 +4,15 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
+Tier = Literal["data", "result", "diagnostic", "plot", "internal"]
+"""Whom a table is for.
+
+- `data`: what was read from the sources.
+- `result`: an answer that people read, publish or act on.
+- `diagnostic`: how well a step worked, and what it left out.
+- `plot`: the points behind a figure.
+- `internal`: what other steps and pages read. Its columns may change in any release.
+"""
 Shows = Literal[
     "user", "bookmark", "tag", "members", "any_name", "network", "title", "fragment", "prose", "anything"
 ]
@@ -63,8 +72,14 @@ class Table:
     is_monthly: bool = False
     cites: str = ""
     """The published method behind it, which the report lists if the table has rows."""
+    tier: Tier = "result"
     row_group: int = 122_880
     """Parquet's unit of reading. Smaller ones suit a sorted table from which a few rows are picked."""
+
+    @property
+    def is_main(self) -> bool:
+        """Whether it holds data or results. Lists show those first, and the other tables on request."""
+        return self.tier in ("data", "result")
 
     def layout(self) -> list[object]:
         """All that decides how its rows are checked and stored, and nothing that only describes them."""

@@ -1,7 +1,7 @@
 """Validates rows against their table's schema."""
 
-from delicious_assets.engine import Query, Rows, partitions, row_count, sql, union
-from delicious_assets.kernels import sort_in_place
+from delicious_assets.compute.engine import Query, Rows, partitions, row_count, sql, union
+from delicious_assets.compute.kernels import sort_in_place
 from delicious_assets.store.schema import Table
 
 _WHOLE_NUMBERS = {

@@ -14,7 +14,7 @@ from uuid import uuid4
 
 from pydantic import ValidationError
 
-from delicious_assets.engine import PARQUET, Query, Rows, literal, parquet, sql
+from delicious_assets.compute.engine import PARQUET, Query, Rows, literal, parquet, sql
 from delicious_assets.errors import InputError
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.files import Hashes, fingerprint, flush, read_json, write_text
@@ -130,7 +130,7 @@ class Store:
     def scan(self, name: str, parts: Mapping[str, Partition]) -> Query:
         """The rows of some parts, as they are stored."""
         files, rows = self.files(name, parts), sum(part.rows for part in parts.values())
-        return parquet(files, rows=rows) if files else empty(CATALOGUE[name])
+        return parquet(files, rows=rows) if files else empty_rows(CATALOGUE[name])
 
     def view(self, name: str, manifest: Manifest, *, is_portable: bool = False) -> Query:
         """A table as people see it.
@@ -214,7 +214,7 @@ class Store:
         return Partition(rows=rows, digest=digest, file=file.name, file_hash=file_hash)
 
 
-def empty(table: Table) -> Query:
+def empty_rows(table: Table) -> Query:
     columns = ", ".join(f'NULL::{column.type} AS "{column.name}"' for column in table.columns)
     return Query(f"SELECT {columns} WHERE false")
 

@@ -15,7 +15,7 @@ from uuid import uuid4
 
 import duckdb
 
-from delicious_assets.engine import literal
+from delicious_assets.compute.engine import literal
 from delicious_assets.errors import machine_fault
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.files import fingerprint, flush, read_json, write_text
@@ -161,7 +161,8 @@ def _contents(connection: duckdb.DuckDBPyConnection) -> list[tuple[str, str, boo
     return connection.sql(f"""
         SELECT kind, name, is_ours FROM (
             SELECT 'VIEW' AS kind, view_name AS name,
-                schema_name = 'main' AND view_name IN ({names}) AND comment IS NOT NULL AS is_ours,
+                schema_name = 'main' AND comment IS NOT NULL
+                    AND (view_name IN ({names}) OR contains(sql, '{_MARK}')) AS is_ours,
                 database_name
             FROM duckdb_views() WHERE NOT internal
             UNION ALL SELECT 'SCHEMA', schema_name, schema_name ^@ '{_MARK}', database_name

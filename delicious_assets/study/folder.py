@@ -3,7 +3,7 @@
 import logging
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -14,9 +14,10 @@ import polars as pl
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from delicious_assets import engine
+from delicious_assets.compute import engine
 from delicious_assets.errors import InputError
 from delicious_assets.settings.model import Settings, validate
+from delicious_assets.store.cache import Cache
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.files import Hashes, is_owner_only, write_text
 from delicious_assets.store.locks import locked
@@ -31,7 +32,7 @@ def default_folder() -> Path:
     return Path(os.environ.get("DELICIOUS_STUDY") or DEMO)
 
 
-def marker(folder: Path) -> Path:
+def pseudonym_marker(folder: Path) -> Path:
     """Return the path of the file that says that a folder of derived data holds no real name."""
     return folder / "PSEUDONYMS"
 
@@ -61,6 +62,7 @@ class StudyFolder:
         if not nearest.is_dir():
             raise InputError(f"{self.folder}: a study is a folder, and {nearest.name} is a file.")
         self.store = Store(self.folder / "tables", Hashes(self.cache / "hashes.json"), self.snapshot)
+        self.cache_entries = Cache(self.cache, self.locks, self.store.hashes)
         self._ages_told: set[str] = set()
         self.store.refuse_newer_format()
 
@@ -126,6 +128,12 @@ class StudyFolder:
             draft.rename(self.snapshots / run)
         shutil.rmtree(draft, ignore_errors=True)
 
+    def clear_cache(self, *, keep: Collection[str]) -> None:
+        """Delete every folder of the cache but the locks and those in `keep`. Needs the study's lock."""
+        for folder in self.cache.glob("*"):
+            if folder.is_dir() and folder.name not in {*keep, self.locks.name}:
+                shutil.rmtree(folder, ignore_errors=True)
+
     def resolve(self, path: str | Path) -> Path:
         """A path from the settings."""
         return Path(os.path.normpath(self.folder / Path(path).expanduser()))
@@ -153,7 +161,7 @@ class StudyFolder:
         """Return whether pseudonyms were switched on after the tables were built."""
         if "posts" not in self.document or not self.settings.posts.pseudonymize:
             return False
-        has_pseudonyms = marker(self.store.folder).exists() or self.store.hides_source_names()
+        has_pseudonyms = pseudonym_marker(self.store.folder).exists() or self.store.hides_source_names()
         return not has_pseudonyms and bool(self.store.manifests())
 
     def refuse_real_names(self) -> None:

@@ -12,10 +12,9 @@ import tomlkit
 
 from delicious_assets.errors import InputError
 from delicious_assets.store import views
-from delicious_assets.store.cache import keep_only
 from delicious_assets.store.files import fingerprint, write_text
 from delicious_assets.study import source_list
-from delicious_assets.study.folder import StudyFolder, marker
+from delicious_assets.study.folder import StudyFolder, pseudonym_marker
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +47,7 @@ def enforce(study: StudyFolder, *, readings: Collection[str] = ()) -> None:
     """
     if not study.settings.posts.pseudonymize:
         for folder in (study.store.folder, study.dagster_home):
-            marker(folder).unlink(missing_ok=True)
+            pseudonym_marker(folder).unlink(missing_ok=True)
         return
     now = _fingerprint(pseudonym_key(study))
     if study.key_file.exists():
@@ -60,7 +59,7 @@ def enforce(study: StudyFolder, *, readings: Collection[str] = ()) -> None:
     if _marked(study) == now:
         return
     delete_derived(study, readings=readings)
-    write_text(marker(study.store.folder), now)
+    write_text(pseudonym_marker(study.store.folder), now)
     log.warning(
         "All that was derived without these pseudonyms is deleted. "
         "These are yours, and may still hold real names: %s.",
@@ -76,21 +75,22 @@ def delete_derived(study: StudyFolder, *, readings: Collection[str] = ()) -> Non
     views.refresh(study.store, study.database)
     views.forget_replaced(study.store)
     shutil.rmtree(study.store.superseded, ignore_errors=True)
-    keep_only(study.cache / "readings", readings)
-    for derived in ("merged", "results", "pieces", "runs", "tasks", "flags"):
-        shutil.rmtree(study.cache / derived, ignore_errors=True)
+    study.cache_entries.keep_only("readings", readings)
+    study.clear_cache(keep={"readings"})
 
 
 def is_enforced(study: StudyFolder) -> bool:
     """Whether `enforce` has nothing to do."""
     if not study.settings.posts.pseudonymize:
-        return not any(marker(folder).exists() for folder in (study.store.folder, study.dagster_home))
+        return not any(
+            pseudonym_marker(folder).exists() for folder in (study.store.folder, study.dagster_home)
+        )
     noted = study.settings.study.key_fingerprint
     return noted is not None and noted == _marked(study) == _fingerprint(pseudonym_key(study))
 
 
 @contextmanager
-def without_names(study: StudyFolder) -> Iterator[None]:
+def hiding_names_in_errors(study: StudyFolder) -> Iterator[None]:
     """Keep an error's words out of Dagster's history, since a personal export is named after its user."""
     try:
         yield
@@ -110,7 +110,7 @@ def _fingerprint(key: str) -> str:
 
 
 def _marked(study: StudyFolder) -> str | None:
-    file = marker(study.store.folder)
+    file = pseudonym_marker(study.store.folder)
     return file.read_text() if file.exists() else None
 
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import duckdb
 import polars as pl
 
-from delicious_assets import engine
+from delicious_assets.compute import engine
 from delicious_assets.errors import InputError
 from delicious_assets.store import views
 from delicious_assets.study.folder import StudyFolder

@@ -14,14 +14,14 @@ from uuid import uuid4
 import duckdb
 import polars as pl
 
-from delicious_assets.engine import Query, spill, sql, union
-from delicious_assets.shelf import Shelf
+from delicious_assets.compute.engine import Query, spill, sql, union
+from delicious_assets.compute.spilling import SpillBuffer
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.files import write_text
 from delicious_assets.store.manifest import Manifest, Partition
 from delicious_assets.store.recency import Recency
 from delicious_assets.store.redaction import Withdrawn, fact_key, redact
-from delicious_assets.store.tables import Store, empty
+from delicious_assets.store.tables import Store, empty_rows
 from delicious_assets.study.folder import StudyFolder
 
 log = logging.getLogger(__name__)
@@ -102,7 +102,7 @@ def _redact_table(store: Store, name: str, manifest: Manifest, withdrawn: Withdr
     for key, part in manifest.parts.items() if shows_withdrawn(store.scan(name, parts)) else ():
         rows = store.scan(name, {key: part})
         if len(parts) == 1 or shows_withdrawn(rows):
-            kept = Shelf(redact(table, batch, withdrawn) for batch in rows.batches())
+            kept = SpillBuffer(redact(table, batch, withdrawn) for batch in rows.batches())
             staged, _ = store.stage(table, kept.rows(), [key])
             parts[key] = staged[key].model_copy(update={"inputs": part.inputs, "is_redacted": True})
     return manifest.model_copy(update={"parts": parts})
@@ -169,7 +169,7 @@ def _removed_rows(store: Store, name: str, columns: str) -> pl.DataFrame:
     """Return the rows, as the SQL `columns`, that a superseded version had and the table no longer has."""
     current = store.manifest(name)
     parts = current.parts if current else {}
-    removed = [sql(f"SELECT {columns} FROM t", t=empty(CATALOGUE[name]))]
+    removed = [sql(f"SELECT {columns} FROM t", t=empty_rows(CATALOGUE[name]))]
     for old in map(_read_manifest, store.superseded.glob(f"{name}.*.json")):
         # A post can move between months, but then both of them have changed.
         before, after = (

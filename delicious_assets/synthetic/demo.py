@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from delicious_assets.analysis import Result
+from delicious_assets.compute.analysis import Result
 from delicious_assets.synthetic.people import (
     LONG_HISTORY,
     Floats,
@@ -131,8 +131,8 @@ def _saves(people: People, rng: np.random.Generator) -> pl.DataFrame:
 def _describe(saves: pl.DataFrame, people: People, rng: np.random.Generator) -> pl.DataFrame:
     """Each save's bookmark, title and tags. A tag is the bookmark's, the user's, or a general one."""
     bookmark = saves.select(pl.struct("site", "shelf", "item").rank("dense") - 1).to_series().to_numpy()
-    is_news = (saves["site"] == _NEWS).to_numpy()
-    topic = (saves["shelf"].to_numpy() + is_news * saves["item"].to_numpy()) % len(TOPICS)
+    needs_launch = (saves["site"] == _NEWS).to_numpy()
+    topic = (saves["shelf"].to_numpy() + needs_launch * saves["item"].to_numpy()) % len(TOPICS)
     of_bookmark = _tag_ranks(rng, (bookmark.max() + 1, _TAGS_OF_A_BOOKMARK))
     of_niche = rng.integers(_RAREST_TAG_OF_A_NICHE, size=(people.niche.max() + 1, _TAGS_OF_A_NICHE))
 

@@ -6,10 +6,10 @@ import pytest
 
 from delicious_assets import Study
 from delicious_assets.errors import InputError
+from delicious_assets.orchestration.locate import study_for_crawl
 from delicious_assets.sources import sites
 from delicious_assets.sources.sites.clock import Clock
 from delicious_assets.sources.sites.settings import Crawl
-from delicious_assets.study.locate import study_for_crawl
 from delicious_assets_tests.loopback import (
     SECRET,
     BibSonomy,

@@ -3,13 +3,14 @@ import tomllib
 import polars as pl
 import pytest
 
-from delicious_assets import Study, engine
-from delicious_assets.mining.alerts.history import Review
-from delicious_assets.report.handles import Handles
+from delicious_assets import Study
+from delicious_assets.compute import engine
 from delicious_assets.sources import sites
 from delicious_assets.sources.sites import erasing
 from delicious_assets.sources.sites.erased import Erased
 from delicious_assets.study import reviews
+from delicious_assets.study.reviews.history import Review
+from delicious_assets.views.handles import Handles
 from delicious_assets_tests.loopback import FakeClock, Linkding, Mastodon, files_with, saved
 from delicious_assets_tests.loopback_bluesky import Bluesky, did
 from delicious_assets_tests.studies import delicious, new_study, posts_csv, refusal

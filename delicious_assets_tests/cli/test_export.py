@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from delicious_assets.study import exporting
-from delicious_assets.study.destinations import file_stem
+from delicious_assets.report import exporting
+from delicious_assets.report.destinations import file_stem
 from delicious_assets_tests.studies import contents, delicious, follows_csv, new_study, run
 
 

@@ -7,7 +7,7 @@ import duckdb
 import numpy as np
 import pytest
 
-from delicious_assets.orchestration import builder
+from delicious_assets.build import builder
 from delicious_assets.sources.ingest import reading
 from delicious_assets_tests.studies import delicious, new_study, posts_csv
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import expect
 
-from delicious_assets.explorer.addresses import address
+from delicious_assets.views.addresses import address
 from delicious_assets_tests.chromium import chromium, needs_chromium
 
 pytestmark = [pytest.mark.slow, needs_chromium]

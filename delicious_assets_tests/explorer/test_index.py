@@ -7,10 +7,10 @@ from itertools import permutations
 import polars as pl
 import pytest
 
-from delicious_assets.engine import sql
-from delicious_assets.explorer.charts import history, over_time
+from delicious_assets.compute.engine import sql
 from delicious_assets.explorer.index.neighbours import tag_company
 from delicious_assets.explorer.index.search import matches, search_index
+from delicious_assets.views.lookup_charts import history, over_time
 
 TITLES = {
     "1": "Björk",

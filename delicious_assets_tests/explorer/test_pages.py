@@ -9,11 +9,11 @@ from urllib.parse import quote
 import polars as pl
 import pytest
 
-from delicious_assets.explorer.addresses import address
 from delicious_assets.explorer.cells import fields
 from delicious_assets.explorer.facts import Facts, Found
-from delicious_assets.explorer.lookups import lookups
-from delicious_assets.report.notes import for_readers
+from delicious_assets.views.addresses import address
+from delicious_assets.views.lookups import lookups
+from delicious_assets.views.notes import for_readers
 from delicious_assets_tests.browsing import Visitor, links, totals, words
 from delicious_assets_tests.conftest import HOSTILE
 from delicious_assets_tests.studies import delicious, new_study, posts_csv, refusal, run

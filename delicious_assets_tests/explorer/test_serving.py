@@ -5,10 +5,10 @@ import socket
 import polars as pl
 import pytest
 
-from delicious_assets.engine import sql
-from delicious_assets.explorer.snapshot import Reader
+from delicious_assets.compute.engine import sql
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.manifest import WHOLE
+from delicious_assets.views.snapshot import Reader
 from delicious_assets_tests.browsing import Visitor, links, review_form, totals, words
 from delicious_assets_tests.studies import files_of, new_study, posts_csv, refusal, run
 

@@ -10,7 +10,7 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 from delicious_assets import Study
-from delicious_assets.orchestration import graph
+from delicious_assets.build import graph
 from delicious_assets.settings.assigning import assign
 from delicious_assets_tests.studies import contents, delicious, follows_csv, new_study, posts_csv
 

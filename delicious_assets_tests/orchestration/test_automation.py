@@ -5,11 +5,15 @@ from unittest.mock import patch
 import dagster as dg
 import polars as pl
 import pytest
+from dagster_duckdb import DuckDBResource
 
+from delicious_assets.build import graph
 from delicious_assets.definitions import build_definitions
 from delicious_assets.errors import InputError
-from delicious_assets.orchestration import automation, graph, other_runs
+from delicious_assets.orchestration import automation, other_runs
+from delicious_assets.orchestration.dagster_assets import all_assets
 from delicious_assets.orchestration.instance import open_instance
+from delicious_assets.orchestration.names import JOB
 from delicious_assets.orchestration.other_runs import TIER
 from delicious_assets.orchestration.partitions import LAUNCHER, calendar_ends
 from delicious_assets.settings.assigning import assign_values
@@ -27,7 +31,7 @@ def study(copy_of_built):
 @pytest.fixture
 def all_told(monkeypatch):
     """As if the instance had recorded the runs that built the study."""
-    monkeypatch.setattr(automation, "untold_steps", lambda *_: set())
+    monkeypatch.setattr(automation, "steps_with_missing_events", lambda *_: set())
 
 
 def tick(definitions, cursor=None, instance=None, sensor="changed_sources"):
@@ -122,7 +126,7 @@ def test_definitions_load_despite_a_mistake_and_ask_for_a_reload_once_it_is_mend
     with pytest.raises(InputError, match=message):
         tick(definitions, sensor="reload_definitions")
     with pytest.raises(InputError, match=message):
-        definitions.resolve_job_def(automation.JOB).execute_in_process(partition_key=calendar_ends(study)[0])
+        definitions.resolve_job_def(JOB).execute_in_process(partition_key=calendar_ends(study)[0])
     assert definitions.resolve_sensor_def("changed_sources").default_status == dg.DefaultSensorStatus.STOPPED
 
     study.settings_file.write_text(mended)
@@ -218,7 +222,7 @@ def test_slow_analyses_get_their_turn_when_new_data_never_stop(study):
 
 
 def test_steps_that_read_the_posts_are_tagged_as_taking_much_memory():
-    tags = {asset.op.name: asset.op.tags["delicious/memory"] for asset in graph.assets()}
+    tags = {asset.op.name: asset.op.tags["delicious/memory"] for asset in all_assets()}
     assert [tags[name] for name in ("sources", "link_prediction", "tree")] == ["high", "high", "low"]
 
 
@@ -240,3 +244,27 @@ def test_another_project_can_merge_the_definitions_and_load_a_table(study):
     dg.Definitions.validate_loadable(merged)
     result = merged.resolve_implicit_global_asset_job_def().execute_in_process(asset_selection=[top_tag.key])
     assert result.output_for_node("top_tag") == study.table("tag_popularity")["tag"][0]
+
+
+def test_another_project_can_query_the_study_through_dagster_duckdb(study):
+    @dg.asset(deps=["tag_popularity"])
+    def tag_count(delicious_duckdb: DuckDBResource) -> int:
+        with delicious_duckdb.get_connection() as connection:
+            return connection.sql("SELECT count(*) FROM tag_popularity").fetchone()[0]
+
+    merged = dg.Definitions.merge(dg.Definitions([tag_count]), build_definitions(study.folder))
+    job = merged.resolve_implicit_global_asset_job_def()
+    result = job.execute_in_process(asset_selection=[tag_count.key])
+    assert result.output_for_node("tag_count") == study.table("tag_popularity").height > 0
+
+
+@pytest.mark.usefixtures("all_told")
+def test_the_schedule_and_the_sensor_do_not_launch_the_same_work(study, monkeypatch):
+    definitions = build_definitions(study.folder)
+    (study.inbox / "late.csv").write_text(late_post(study)[1])
+    with open_instance(study) as instance:
+        with monkeypatch.context() as patched:
+            patched.setattr(other_runs.OtherRuns, "is_deciding", lambda _, name: name == "scheduled_update")
+            assert not tick(definitions, instance=instance).run_requests
+        started(instance, *tick(definitions, instance=instance).run_requests)
+        assert schedule_tick(definitions, instance).skip_message == "A run is in progress."

@@ -10,11 +10,11 @@ import dagster as dg
 import duckdb
 import pytest
 
+from delicious_assets.build import graph
+from delicious_assets.build.builder import build
+from delicious_assets.compute.engine import sql
 from delicious_assets.definitions import build_definitions
-from delicious_assets.engine import sql
-from delicious_assets.orchestration import graph
-from delicious_assets.orchestration.asset import multi_asset
-from delicious_assets.orchestration.builder import build
+from delicious_assets.orchestration.dagster_assets import multi_asset
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.schema_check import key_faults
 from delicious_assets_tests.studies import copy_study

@@ -11,10 +11,10 @@ import dagster as dg
 import httpx
 import pytest
 
-from delicious_assets.orchestration import graph
+from delicious_assets.build import graph
 from delicious_assets.orchestration.instance import open_instance
-from delicious_assets.orchestration.launching import plan
 from delicious_assets.orchestration.other_runs import TIER
+from delicious_assets.orchestration.planning import plan
 from delicious_assets.settings.assigning import assign_values
 from delicious_assets.settings.running import ScheduleSettings
 from delicious_assets.store.catalogue import CATALOGUE

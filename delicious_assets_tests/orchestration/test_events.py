@@ -7,11 +7,14 @@ import dagster as dg
 import pytest
 
 from delicious_assets import Study
+from delicious_assets.build import graph, staging
 from delicious_assets.definitions import build_definitions
-from delicious_assets.orchestration import graph, staging
-from delicious_assets.orchestration.automation import JOB
+from delicious_assets.orchestration.executing import execute
 from delicious_assets.orchestration.instance import open_instance
-from delicious_assets.orchestration.provenance import untold_steps
+from delicious_assets.orchestration.names import JOB, asset_keys
+from delicious_assets.orchestration.planning import Launch
+from delicious_assets.orchestration.provenance import steps_with_missing_events
+from delicious_assets.orchestration.summary import RunSummary
 from delicious_assets_tests.studies import contents, files_of, new_study, posts_csv, run
 
 pytestmark = pytest.mark.slow
@@ -123,14 +126,14 @@ def test_tables_that_were_built_behind_dagster_s_back_are_reported_by_the_next_r
     (study.inbox / "late.csv").write_text(posts_csv([("u1", "x", ["a"], "2008-02-01")]))
     run(study.folder, "--only", "clusters")
     with open_instance(study) as instance:
-        assert {step.name for step in untold_steps(instance, study, steps)} == {
+        assert {step.name for step in steps_with_missing_events(instance, study, steps)} == {
             "sources",
             "posts",
             "monthly_counts",
             "clusters",
         }
         run(study.folder, "--only", "clusters", "--set", "clusters.k=3", through_dagster=True)
-        assert untold_steps(instance, Study(study.folder), steps) == set()
+        assert steps_with_missing_events(instance, Study(study.folder), steps) == set()
 
 
 def test_siblings_that_are_rewritten_get_their_events_and_checks(study):
@@ -142,7 +145,62 @@ def test_siblings_that_are_rewritten_get_their_events_and_checks(study):
         assert events[-1].metadata["dagster/row_count"].value == study.table(table).height
     with open_instance(study) as instance:
         check = dg.AssetCheckKey(dg.AssetKey("activity_centroids"), "schema")
-        assert len(instance.event_log_storage.get_asset_check_execution_history(check, limit=9)) == 2
+        latest, _ = instance.event_log_storage.get_asset_check_execution_history(check, limit=9)
+        (event,) = instance.fetch_materializations(check.asset_key, limit=1).records
+        assert latest.evaluation.target_materialization_data.storage_id == event.storage_id
+
+
+def test_a_setting_makes_only_the_steps_that_read_it_look_stale(copy_of_built):
+    def versions():
+        specs = build_definitions(copy_of_built.folder).resolve_all_asset_specs()
+        return {spec.key.path[-1]: spec.code_version for spec in specs}
+
+    before, text = versions(), copy_of_built.settings_file.read_text()
+    copy_of_built.settings_file.write_text(text.replace("[networks]", "[networks]\nstep_tags = 40"))
+    assert {name for name, now in versions().items() if now != before[name]} == {"growth_steps", "report"}
+
+
+def test_the_job_runs_from_the_launchpad_with_no_month_chosen(study):
+    config = {"resources": {"delicious_study": {"config": {"settings": {"clusters.k": 3}}}}}
+    job = build_definitions(study.folder).resolve_job_def(JOB)
+    (study.inbox / "late.csv").write_text(posts_csv([("u1", "x", ["a"], "2008-02-01")]))
+    with open_instance(study) as instance:
+        chosen = asset_keys(graph.steps(["clusters"]))
+        assert job.execute_in_process(config, instance, asset_selection=chosen).success
+    assert study.store.manifest("cluster_summary").settings["clusters.k"] == 3
+    assert looking_stale(study) == set()
+
+
+def test_healthy_tables_that_a_failed_run_left_red_are_reported_again(study):
+    steps = graph.steps(["clusters"])
+    config = {"resources": {"delicious_study": {"config": {"settings": {"clusters.kk": 3}}}}}
+    assert not launch(study, *(table for step in steps for table in step.tables), run_config=config).success
+    with open_instance(study) as instance:
+        assert steps_with_missing_events(instance, study, steps) == set(steps)
+        # The sensor launches these steps. A run by hand would find nothing to compute.
+        execute(study, Launch([], steps, "by-hand"), summary := RunSummary())
+        assert (summary.errors, summary.computed) == ([], {})
+        assert steps_with_missing_events(instance, study, steps) == set()
+
+
+def test_a_month_whose_file_is_removed_becomes_missing_and_the_preview_stays(study):
+    (late := study.inbox / "late.csv").write_text(posts_csv([("u1", "x", ["a"], "2008-04-01")]))
+    run(study.folder, "--only", "monthly_tags", through_dagster=True)
+    late.unlink()
+    run(study.folder, "--only", "monthly_tags", through_dagster=True)
+    for table in ("posts", "monthly_tags"):
+        with open_instance(study) as instance:
+            assert instance.get_materialized_partitions(dg.AssetKey(table)) == set(MONTHS)
+        shown = events_of(study, table)[-1].metadata
+        assert shown["preview"].records
+        assert shown["dagster/row_count"].value == study.table(table).height
+
+
+def test_a_check_says_how_many_rows_are_at_fault(study):
+    for number in range(23):
+        (study.inbox / f"{number}.csv").write_text(f"wer,was,wann\nann,{number},2008-01-01\n")
+    (warning,) = [c for c in launch(study, "sources").get_asset_check_evaluations() if not c.passed]
+    assert (warning.metadata["offending_rows"].value, len(warning.metadata["offenders"].records)) == (23, 20)
 
 
 def test_a_run_of_a_check_alone_changes_no_table_and_fails_on_a_damaged_one(study):

@@ -8,7 +8,7 @@ import dagster as dg
 import pytest
 from dagster._core.storage.event_log import SqliteEventLogStorage
 
-from delicious_assets.orchestration.event_log import PooledEventLog
+from delicious_assets.orchestration.dagster_internals import PooledEventLog
 from delicious_assets.orchestration.instance import open_instance
 from delicious_assets_tests.studies import delicious, new_study, posts_csv, run
 

@@ -8,7 +8,7 @@ from unittest.mock import patch
 
 import pytest
 
-from delicious_assets.orchestration import freshness, graph
+from delicious_assets.build import freshness, graph
 from delicious_assets.sources import load, merge
 from delicious_assets_tests.studies import (
     contents,

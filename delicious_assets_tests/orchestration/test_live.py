@@ -11,8 +11,8 @@ import polars as pl
 import pytest
 
 from delicious_assets import Study
-from delicious_assets.orchestration import graph
-from delicious_assets.orchestration.memo import StudyMemo
+from delicious_assets.build import StepCache, graph
+from delicious_assets.mining.collusion import indexes
 from delicious_assets_tests.browsing import Visitor, words
 from delicious_assets_tests.mining.spam.planted import SPAM, account
 from delicious_assets_tests.planting import plant_campaign, plant_ring
@@ -89,15 +89,15 @@ def test_live_is_what_a_moderator_needs_and_needs_nothing_slow():
 
 
 def test_a_new_day_redoes_only_the_last_pieces_and_equals_a_fresh_build(study, tmp_path):
-    remember, asked, redone = StudyMemo.__call__, [], []
+    remember, asked, redone = StepCache.__call__, [], []
 
-    def watched(memo, kind, needs, work):
+    def watched(cache, kind, needs, work):
         asked.extend(needs)
         return remember(
-            memo, kind, needs, lambda keys: redone.extend(needs[key] for key in keys) or work(keys)
+            cache, kind, needs, lambda keys: redone.extend(needs[key] for key in keys) or work(keys)
         )
 
-    with patch.object(StudyMemo, "__call__", watched):
+    with patch.object(StepCache, "__call__", watched):
         assert run(study.folder, *LIVE)["computed"]["posts"] == ["2023-01"]
     assert len(redone) < len(asked) / 10
     assert min(need.first_month for need in redone) >= "2022-04"
@@ -105,6 +105,16 @@ def test_a_new_day_redoes_only_the_last_pieces_and_equals_a_fresh_build(study, t
     found = {tuple(users) for users in study.table("alerts")["users"]}
     assert found == {("r1", "r2", "r3"), ("c1", "c2", "c3", "c4"), ("slow",), ("flood",), ("seller",)}
     assert contents(study.folder) == fresh(study, tmp_path / "fresh")
+
+
+def test_each_month_s_collusion_index_is_built_once(study):
+    shutil.rmtree(study.cache)
+    shutil.rmtree(study.store.folder)
+    with patch.object(indexes, "fit_chance", side_effect=indexes.fit_chance) as fit:
+        run(study.folder, "--only", "collusion")
+    assert sorted(call.args[0].name for call in fit.call_args_list) == sorted(
+        study.store.manifest("posts").parts
+    )
 
 
 def add_old_posts(study):
@@ -126,7 +136,7 @@ def vouch_for_a_site(study):
 
 
 def tear_the_pieces(study):
-    for file in study.cache.glob("results/*.months/*"):
+    for file in study.cache.glob("steps/*/columns.arrow"):
         file.write_bytes(file.read_bytes()[:-9])
 
 

@@ -11,9 +11,9 @@ import dagster as dg
 import duckdb
 import pytest
 
-from delicious_assets.engine import Query, sql
+from delicious_assets.compute.engine import Query, sql
 from delicious_assets.mining.popularity import ranking as popularity
-from delicious_assets.orchestration.automation import JOB
+from delicious_assets.orchestration.names import JOB
 from delicious_assets_tests.studies import contents, copy_study, delicious, new_study, posts_csv, run
 
 ONLY = ("--only", "tag_popularity", "--only", "tag_pairs")

@@ -8,11 +8,12 @@ import duckdb
 import tomlkit
 
 from delicious_assets import Study
-from delicious_assets.orchestration import display, graph
-from delicious_assets.orchestration.launching import plan
-from delicious_assets.report.notes import for_readers
+from delicious_assets.build import graph
+from delicious_assets.orchestration import previews
+from delicious_assets.orchestration.planning import plan
 from delicious_assets.report.page.prose import typeset
-from delicious_assets.report.sections import figures
+from delicious_assets.views.notes import for_readers
+from delicious_assets.views.sections import figures
 
 report = graph.step_of("report")
 
@@ -22,7 +23,7 @@ def rewritten(study, **settings):
     for section, values in settings.items():
         study.document[section] = tomlkit.item(values)
     with duckdb.connect() as connection, study.session(connection):
-        report.compute(study, **{name: study.rows(name) for name in report.inputs})
+        report.compute(study, **{n: study.store.view(n, study.store.require(n)) for n in report.inputs})
     return study.report.read_text()
 
 
@@ -88,13 +89,13 @@ def test_the_ui_shows_each_plot_as_a_labelled_image(built):
     assert len(plots) >= 12
     for table, figure in plots.items():
         assert set(graph.steps(figures()[figure].tables[:1])) <= set(graph.steps([table]))
-        markdown = display.summary(built, table, built.store.manifest(table))["plot"].value
+        markdown = previews.summary(built, table, built.store.manifest(table))["plot"].value
         svg = base64.b64decode(re.search(r"\(data:image/svg\+xml;base64,(.*?)\)", markdown)[1])
         assert "Synthetic data" in "".join(ElementTree.fromstring(svg).itertext())
 
 
 def test_the_ui_shows_the_tree_as_rules(built):
-    shown = display.summary(built, "popularity_tree", built.store.manifest("popularity_tree"))
+    shown = previews.summary(built, "popularity_tree", built.store.manifest("popularity_tree"))
     leaves = built.table("popularity_tree").filter("is_leaf")
     assert [record.data["If"] for record in shown["rules"].records] == leaves["rule"].to_list()
 
@@ -109,3 +110,9 @@ def test_the_page_ends_with_how_to_cite_the_methods_that_ran(built, degenerate_s
         for words in (version("delicious-assets"), "Chen, Scripps", "Petitjean", "link prediction")
     )
     assert ("Chen, Scripps" in bare, "Petitjean" in bare, "link prediction:" in bare) == (True, False, False)
+
+
+def test_the_report_waits_for_no_index_of_the_explorer():
+    upstream = {table for step in graph.steps(["report"]) for table in step.tables}
+    assert upstream >= {"link_scores", "tag_fits", "alerts"}
+    assert not upstream & {"search_index", "posts_by_tag", "posts_by_user", "tag_neighbours"}

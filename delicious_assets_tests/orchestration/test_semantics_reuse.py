@@ -4,8 +4,8 @@ import duckdb
 import pytest
 
 from delicious_assets import Study
-from delicious_assets.orchestration import graph
-from delicious_assets.orchestration.builder import build
+from delicious_assets.build import graph
+from delicious_assets.build.builder import build
 from delicious_assets.semantics.measures import assets as networks
 from delicious_assets.semantics.simulation import assets as simulation
 from delicious_assets_tests.studies import QUICK, copy_study, follows_csv, new_study, posts_csv, run

@@ -2,19 +2,20 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from unittest.mock import patch
 
 import dagster as dg
 import duckdb
 import pytest
 
-from delicious_assets import engine
-from delicious_assets.orchestration import graph, staging
-from delicious_assets.orchestration.builder import build, help_build
-from delicious_assets.orchestration.upkeep import clean_up_if_idle, taking_part
+from delicious_assets.build import graph, staging
+from delicious_assets.build.builder import build, help_build
+from delicious_assets.compute import engine
+from delicious_assets.orchestration.cleanup import clean_up_if_idle, joining_run
 from delicious_assets.settings.assigning import assign_values
 from delicious_assets.sources.ingest import reading
-from delicious_assets.store.sharing import as_helper, share, with_helpers
+from delicious_assets.store.workers import assisting, requests_sent_to
 from delicious_assets.study.folder import StudyFolder
 from delicious_assets_tests.studies import contents, new_study, posts_csv, run
 
@@ -30,7 +31,7 @@ def study(tmp_path):
 
 def build_in(run_name, study, table, how=build):
     study = StudyFolder(study.folder, run_name)
-    with taking_part(study.folder, run_name), duckdb.connect() as connection, study.session(connection):
+    with joining_run(study.folder, run_name), duckdb.connect() as connection, study.session(connection):
         return how(graph.step_of(table), study)
 
 
@@ -70,7 +71,7 @@ def test_a_run_keeps_its_settings_and_its_inputs_whatever_another_does_meanwhile
     assert len(list(study.store.folder.glob("posts/2008-01*"))) == 1
 
 
-def test_a_helper_takes_ranges_of_months_and_the_table_is_the_same(study, tmp_path, monkeypatch):
+def test_a_worker_takes_ranges_of_months_and_the_table_is_the_same(study, tmp_path, monkeypatch):
     alone = new_study(tmp_path / "alone", {"posts.csv": posts_csv(POSTS)})
     run(alone.folder, "--only", "posts", "--only", "monthly_tags")
     monkeypatch.setattr(staging, "_BATCH_ROWS", 6)
@@ -86,32 +87,40 @@ def test_a_helper_takes_ranges_of_months_and_the_table_is_the_same(study, tmp_pa
             pool.submit(build_in, "run", study, "monthly_tags", help_build).result()
         assert study.store.manifest("monthly_tags") is None
 
-    with patch.object(staging, "_compute", note), with_helpers(call):
+    with patch.object(staging, "_compute", note), requests_sent_to(call):
         build_in("run", study, "monthly_tags")
     assert computed_by == [(False, [f"2008-0{m}", f"2008-0{m + 1}"]) for m in (1, 3, 5)]
     assert contents(study.folder) == contents(alone.folder)
 
 
-def test_the_owner_does_the_piece_of_a_helper_that_fails(tmp_path):
+def test_the_owner_does_the_piece_of_a_worker_that_fails(tmp_path):
     has_begun, may_fail, done = threading.Event(), threading.Event(), []
 
-    def fail():
+    cache = StudyFolder(tmp_path).cache_entries
+
+    def fail(_):
         has_begun.set()
         may_fail.wait(120)
         raise MemoryError
 
-    def help_out():
-        with as_helper():
-            share(tmp_path, {"a": fail})
+    def write(name, folder):
+        done.append(name)
+        (folder / "result").write_text(name)
+        may_fail.set()
+
+    def assist():
+        with assisting():
+            cache.get_shared("pieces", {"a": fail})
 
     with ThreadPoolExecutor(1) as pool:
-        helper = pool.submit(help_out)
+        worker = pool.submit(assist)
         has_begun.wait(120)
-        share(tmp_path, {"a": lambda: done.append("a"), "b": lambda: (done.append("b"), may_fail.set())})
-    assert (done, type(helper.exception())) == (["b", "a"], MemoryError)
+        folders = cache.get_shared("pieces", {name: partial(write, name) for name in "ab"})
+    assert (done, type(worker.exception())) == (["b", "a"], MemoryError)
+    assert [(folder / "result").read_text() for folder in folders] == ["a", "b"]
 
 
-def test_a_helper_takes_ranges_of_users_and_the_table_is_the_same(built, copy_of_built, monkeypatch):
+def test_a_worker_takes_ranges_of_users_and_the_table_is_the_same(built, copy_of_built, monkeypatch):
     study, calls, table = copy_of_built, [], "suggested_bookmarks"
     monkeypatch.setattr(staging, "_BATCH_ROWS", 1000)
     monkeypatch.setattr(engine, "_RANGE", 60)
@@ -120,16 +129,16 @@ def test_a_helper_takes_ranges_of_users_and_the_table_is_the_same(built, copy_of
     def call(count):
         with ThreadPoolExecutor(1) as pool:
             pool.submit(build_in, "run", study, table, help_build).result()
-        calls.append((count, len(list(study.cache.glob("pieces/*/*/*.parquet")))))
+        calls.append((count, len(list(study.cache.glob("pieces/*/rows.parquet")))))
 
-    with with_helpers(call):
+    with requests_sent_to(call):
         build_in("run", study, table)
-    assert calls == [(staging.EARLY_HELPERS, 3)]
+    assert calls == [(staging.EARLY_WORKERS, 3)]
     assert study.table(table).equals(built.table(table))
     assert study.notes() == built.notes()
 
 
-def test_a_helper_reads_files_for_a_command_that_has_not_saved_its_settings(study):
+def test_a_worker_reads_files_for_a_command_that_has_not_saved_its_settings(study):
     for name in ("b", "c"):
         (study.inbox / f"{name}.csv").write_text(f"user,bookmark,tag,seen\n{name},x,a,2008-01-11\n")
     assign_values(study.document, {"columns.time": "seen"})

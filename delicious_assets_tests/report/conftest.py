@@ -2,7 +2,7 @@ import polars as pl
 import polars.selectors as cs
 import pytest
 
-from delicious_assets.engine import sql
+from delicious_assets.compute.engine import sql
 from delicious_assets_tests.report.awkward import NAMES
 
 

@@ -8,15 +8,15 @@ import vl_convert
 from hypothesis import given
 from hypothesis import strategies as st
 
-from delicious_assets.engine import sql
-from delicious_assets.report import pictures, rendering, widths
-from delicious_assets.report.axes import log
-from delicious_assets.report.charts import plot, thinned
+from delicious_assets.compute.engine import sql
 from delicious_assets.report.page.cells import cells
-from delicious_assets.report.sections import figures
-from delicious_assets.report.words import percent, quoted, raised
 from delicious_assets.semantics.measures.figures import labelled
 from delicious_assets.store.catalogue import CATALOGUE
+from delicious_assets.views import pictures, rendering, widths
+from delicious_assets.views.axes import log
+from delicious_assets.views.charts import plot, thinned
+from delicious_assets.views.sections import figures
+from delicious_assets.views.words import percent, quoted, raised
 from delicious_assets_tests.studies import delicious
 
 PAPERS = {"s4_walk_growth": "S4", "s5_scale_free": "S5", "s6_fixed_length": "S6", "s7_random_graph": "S7"}

@@ -1,16 +1,16 @@
 import polars as pl
 
-from delicious_assets.engine import sql
+from delicious_assets.common.counts import report as data
+from delicious_assets.compute.engine import sql
 from delicious_assets.mining.activity import report as behaviour
-from delicious_assets.mining.counts import report as data
 from delicious_assets.mining.links import report as links
 from delicious_assets.mining.popularity import report as popular
 from delicious_assets.mining.tree import report as tree
 from delicious_assets.report.findings import SYNTHETIC, findings
-from delicious_assets.report.sections import sections
 from delicious_assets.semantics.measures import report as vocabulary
 from delicious_assets.semantics.topics import report as topics
 from delicious_assets.synthetic import community
+from delicious_assets.views.sections import sections
 
 
 def said(study, section):

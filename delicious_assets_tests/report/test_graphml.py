@@ -2,7 +2,7 @@ from xml.etree import ElementTree
 
 import polars as pl
 
-from delicious_assets.report.graphml import Graph
+from delicious_assets.views.graphml import Graph
 
 TAGS = [
     "<script>",

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from delicious_assets.engine import sql
-from delicious_assets.report import rendering
-from delicious_assets.report.sections import figures
+from delicious_assets.compute.engine import sql
+from delicious_assets.views import rendering
+from delicious_assets.views.sections import figures
 from delicious_assets_tests.chromium import chromium, needs_chromium
 from delicious_assets_tests.firefox import firefox, needs_firefox
 from delicious_assets_tests.report.awkward import ARABIC, HEBREW, report_of

@@ -6,18 +6,18 @@ import re
 import polars as pl
 import pytest
 
-from delicious_assets.engine import sql
+from delicious_assets.common.baselines.charts import beside_baselines
+from delicious_assets.compute.engine import sql
 from delicious_assets.mining.collusion.report import ring_evidence
-from delicious_assets.mining.interests.figures import beside_baselines
-from delicious_assets.report.exhibits import MAX_ROWS, TOTAL, Listing
-from delicious_assets.report.notes import for_readers
 from delicious_assets.report.page.cells import cells
 from delicious_assets.report.page.prose import kept_apart, typeset
-from delicious_assets.report.sections import exhibits, figures
 from delicious_assets.semantics.by_network import in_words
 from delicious_assets.sources.ingest.report import left_out
 from delicious_assets.store.catalogue import CATALOGUE
-from delicious_assets.store.tables import empty
+from delicious_assets.store.tables import empty_rows
+from delicious_assets.views.exhibits import MAX_ROWS, TOTAL, Listing
+from delicious_assets.views.notes import for_readers
+from delicious_assets.views.sections import exhibits, figures
 
 
 def tables_of(study):
@@ -43,7 +43,7 @@ def test_every_listed_ring_has_dated_waves_and_says_how_many_it_has():
             if(wave BETWEEN 8 AND 12, 2, 3) AS savers
         FROM range(1, 121) a(ring), range(1, 92) b(wave), range(2) c(member)"""
     )
-    rows = ring_evidence.make(evidence, empty(CATALOGUE["titles"]))
+    rows = ring_evidence.make(evidence, empty_rows(CATALOGUE["titles"]))
     assert rows["Ring"].to_list() == [ring for ring in range(1, 101) for _ in range(5)]
     last = rows.select("Wave", "Began, UTC", "Members, in order", TOTAL).row(-1)
     assert last == ("12 of 91", "1970-01-13 00:00:00", ["u0", "u1"], 120 * 91)

@@ -3,11 +3,12 @@ import re
 import polars as pl
 import pytest
 
-from delicious_assets.engine import sql
-from delicious_assets.report import findings, pictures
-from delicious_assets.report.axes import Axis, log
-from delicious_assets.report.charts import plot
-from delicious_assets.report.exhibits import ReportSection, figure, finding
+from delicious_assets.compute.engine import sql
+from delicious_assets.report import findings
+from delicious_assets.views import pictures
+from delicious_assets.views.axes import Axis, log
+from delicious_assets.views.charts import plot
+from delicious_assets.views.exhibits import ReportSection, figure, finding
 
 
 def section_of(study, name):

@@ -3,12 +3,12 @@
 import polars as pl
 import pytest
 
-from delicious_assets.engine import sql
-from delicious_assets.report.sections import figures
+from delicious_assets.compute.engine import sql
 from delicious_assets.semantics.fit import report as walks
 from delicious_assets.semantics.measures import report as vocabulary
 from delicious_assets.semantics.measures.claims import TOO_SMALL, judge_claims
 from delicious_assets.semantics.measures.measured import measure
+from delicious_assets.views.sections import figures
 from delicious_assets_tests.semantics.made import coded
 
 

@@ -8,8 +8,8 @@ import tomlkit
 from hypothesis import given
 from hypothesis import strategies as st
 
+from delicious_assets.compute.keyed_hashes import pseudonym
 from delicious_assets.settings import assigning
-from delicious_assets.sources.pseudonyms import pseudonym
 from delicious_assets.sources.scope.names import match_users
 from delicious_assets.sources.scope.narrowing import k_core
 from delicious_assets_tests.studies import (

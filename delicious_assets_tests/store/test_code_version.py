@@ -15,9 +15,9 @@ from unittest.mock import patch
 import duckdb
 import pytest
 
-from delicious_assets.orchestration import graph
-from delicious_assets.orchestration.builder import build
-from delicious_assets.orchestration.freshness import step_version
+from delicious_assets.build import graph
+from delicious_assets.build.builder import build
+from delicious_assets.build.freshness import step_version
 from delicious_assets.sources.ingest.listing import reading_key
 from delicious_assets.store import code_version
 from delicious_assets.store.catalogue import CATALOGUE
@@ -69,9 +69,10 @@ CODE = (r"\Z", "\nEDITED = 1\n")
         ("report/page/report.css", CODE, {"report"}),
         ("sources/sites/mastodon/statuses.py", CODE, {"crawls"}),
         ("cli/commands/run.py", CODE, set()),
-        ("orchestration/display.py", CODE, set()),
-        ("engine.py", ('"""SQL over', '# A comment.\n"""Queries over'), set()),
-        ("engine.py", ('"""Run the query', '"""Execute the query'), set()),
+        ("__init__.pyi", (r"\Z", "# A comment.\n"), set()),
+        ("orchestration/previews.py", CODE, set()),
+        ("compute/engine.py", ('"""SQL over', '# A comment.\n"""Queries over'), set()),
+        ("compute/engine.py", ('"""Run the query', '"""Execute the query'), set()),
         ("settings/reading.py", ('"""The zone of', '"""The time zone of'), set()),
         ("sources/ingest/tables.py", ("Who saved", "Who kept"), set()),
     ],
@@ -99,7 +100,7 @@ def test_a_kept_outline_serves_only_the_source_that_it_was_made_from(tmp_path):
 
 
 def test_an_edit_of_the_engine_makes_every_step_stale(stale_after):
-    assert stale_after("engine.py", *CODE) == versions().keys()
+    assert stale_after("compute/engine.py", *CODE) == versions().keys()
 
 
 def test_a_changed_column_type_makes_its_step_stale_and_a_description_does_not(monkeypatch):
@@ -111,12 +112,13 @@ def test_a_changed_column_type_makes_its_step_stale_and_a_description_does_not(m
     assert {step for step, version in versions().items() if version != before[step]} == {"user_tags"}
 
 
-def test_a_library_s_version_counts_for_the_steps_that_import_it(monkeypatch):
+@pytest.mark.parametrize(("library", "stale"), [("tslearn", {"clusters"}), ("psutil", set())])
+def test_a_library_s_version_counts_for_the_steps_whose_rows_it_decides(monkeypatch, library, stale):
     before, version = versions(), code_version._library_version
     monkeypatch.setattr(
-        code_version, "_library_version", lambda name: "99" if name == "tslearn" else version(name)
+        code_version, "_library_version", lambda name: "99" if name == library else version(name)
     )
-    assert {step for step, now in versions().items() if now != before[step]} == {"clusters"}
+    assert {step for step, now in versions().items() if now != before[step]} == stale
     code_version.code_version.cache_clear()
 
 
@@ -145,7 +147,7 @@ def test_every_function_that_a_step_runs_is_part_of_its_version(built, tmp_path)
         ours = {
             name for name in called if name.startswith("delicious_assets.") and not name.endswith(".settings")
         }
-        missed = ours - code_version.closure(*step.code, "delicious_assets.orchestration.builder")
+        missed = ours - code_version.closure(*step.code, "delicious_assets.build.builder")
         assert step.code[0] in ours
         assert {name.partition(".")[2] for name in missed} <= apart | {"settings.semantics"}, step.name
 

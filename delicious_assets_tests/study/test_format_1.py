@@ -28,8 +28,8 @@ WRITTEN_IN = "/tmp/project"
 def study(tmp_path):
     """As if it had been written here."""
     shutil.unpack_archive(Path(__file__).with_name("format_1.tar.xz"), tmp_path, filter="data")
-    for file in (tmp_path / "study" / name for name in ("study.toml", ".delicious_cache/paths.json")):
-        file.write_text(file.read_text().replace(WRITTEN_IN, str(tmp_path)))
+    file = tmp_path / "study" / "study.toml"
+    file.write_text(file.read_text().replace(WRITTEN_IN, str(tmp_path)))
     return open_study(tmp_path / "study")
 
 
@@ -70,6 +70,7 @@ def test_it_is_guarded_from_its_first_run_on(study):
     key = study.key_file.rename(study.folder / "elsewhere")
     assert "is missing" in refusal("run", "--study", study.folder, *ONLY)
     key.rename(study.key_file)
+    run(study.folder, *ONLY)
     (study.inbox / "posts.csv").write_text("Not data any more.")
     assert "gave posts before" in refusal("run", "--study", study.folder, *ONLY)
     assert users(study) == USERS

@@ -16,7 +16,7 @@ KEY = "s3cr3tk3y"
 FEED = f'[[crawl.sites]]\nsite = "feed"\naddress = "http://127.0.0.1:9/feeds/{KEY}/all"\n'
 
 
-def test_a_crawl_leaves_the_key_in_the_settings_alone(tmp_path, monkeypatch):
+def test_a_crawl_leaves_the_key_in_its_owner_s_files_alone(tmp_path, monkeypatch):
     monkeypatch.setattr(sites, "Clock", lambda: clock)
     clock, study = FakeClock(), new_study(tmp_path)
     with Linkding(clock) as server:
@@ -25,8 +25,9 @@ def test_a_crawl_leaves_the_key_in_the_settings_alone(tmp_path, monkeypatch):
             address = f"{server.address}/feeds/{KEY}/{path}"
             delicious("crawl", "feed", address, "--study", tmp_path, "--only", "posts", through_dagster=True)
     assert study.store.manifest("crawls").settings["crawl.sites"]
-    assert files_with(KEY, tmp_path) == [study.settings_file]
-    assert is_owner_only(study.settings_file)
+    holding = files_with(KEY, tmp_path)
+    assert {file.name for file in holding} - {".journal.sqlite"} == {"study.toml"}
+    assert all(map(is_owner_only, holding))
 
 
 def test_a_snapshot_of_the_settings_is_as_private_as_they_are(tmp_path):

@@ -11,9 +11,11 @@ import polars as pl
 import pytest
 
 from delicious_assets import Study
-from delicious_assets.orchestration import graph, upkeep
-from delicious_assets.orchestration.builder import build
+from delicious_assets.build import graph
+from delicious_assets.build.builder import build
+from delicious_assets.orchestration import cleanup
 from delicious_assets.orchestration.instance import open_instance
+from delicious_assets.orchestration.names import asset_keys
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.study import withdrawals
 from delicious_assets.study.folder import StudyFolder
@@ -32,7 +34,7 @@ def files_that_hold(study, word):
     def text(file):
         if file.suffix == ".parquet":
             return repr(pl.read_parquet(file, glob=False).rows()).encode()
-        if file.parent.suffix == ".months":
+        if file.suffix == ".arrow":
             return repr(pl.read_ipc(file.read_bytes()).rows()).encode()
         content = file.read_bytes()
         plots = re.findall(rb"svg\+xml;base64,((?:[\w+/]{4})+)", content)
@@ -109,7 +111,7 @@ def test_an_excluded_user_is_nowhere_after_a_live_run_and_a_whole_run_can_bring_
     assert study.table("user_popularity").height == whole.table("user_popularity").height - 1
     assert "web" in words(visitor.page("/")) and not study.report.exists()
     with open_instance(study) as instance:
-        latest = instance.get_latest_materialization_events(graph.asset_keys(graph.steps()))
+        latest = instance.get_latest_materialization_events(asset_keys(graph.steps()))
         previews = {key.path[0]: e.asset_materialization.metadata.get("preview") for key, e in latest.items()}
         assert instance.get_runs_count() > 1
     assert "withdrawn" in previews["user_popularity"].text
@@ -133,10 +135,10 @@ def test_a_private_post_of_a_common_link_is_in_no_row_but_its_user_and_link_stay
 @pytest.mark.slow
 def test_a_run_that_was_killed_is_finished_by_the_next(study):
     make_private(study, USER, LINK)
-    with patch.object(upkeep, "end_run"), patch("delicious_assets.orchestration.resources.end_run"):
+    with patch.object(cleanup, "end_run"), patch("delicious_assets.orchestration.resources.end_run"):
         run(study.folder, *LIVE, through_dagster=True)
     assert files_that_hold(study, f"{SECRET}page")
-    with patch.object(upkeep, "_is_going", return_value=True):
+    with patch.object(cleanup, "_is_going", return_value=True):
         run(study.folder, *LIVE)
     assert files_that_hold(study, f"{SECRET}page") == set()
 
@@ -144,14 +146,14 @@ def test_a_run_that_was_killed_is_finished_by_the_next(study):
 @pytest.mark.slow
 def test_a_slow_run_that_began_earlier_does_not_publish_the_post_again(study):
     shutil.rmtree(study.store.folder / "bookmark_popularity")
-    with upkeep.taking_part(study.folder, "slow"):
+    with cleanup.joining_run(study.folder, "slow"):
         make_private(study, USER, LINK)
         run(study.folder, *LIVE)
         slow = StudyFolder(study.folder, "slow")
         assert build(graph.step_of("bookmark_popularity"), slow).computed
         assert LINK in slow.table("bookmark_popularity")["bookmark"]
         assert tables_that_hold(study, f"{SECRET}page") == set()
-    upkeep.end_run(study.folder, "slow", dg.DagsterInstance.ephemeral())
+    cleanup.end_run(study.folder, "slow", dg.DagsterInstance.ephemeral())
     assert files_that_hold(study, f"{SECRET}page") == set()
 
 

@@ -23,7 +23,7 @@ def compare(a: Path, b: Path, output: Path) -> None:
     """
     from delicious_assets.cli.output import plain
     from delicious_assets.report.comparison.page import write_comparison
-    from delicious_assets.study.destinations import STANDARD_OUTPUT
+    from delicious_assets.report.destinations import STANDARD_OUTPUT
     from delicious_assets.study.folder import open_folder
 
     findings = write_comparison(open_folder(a), open_folder(b), output)

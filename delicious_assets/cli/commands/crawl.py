@@ -53,10 +53,10 @@ def crawl(
 
     Without --study, the study is under data/ and named after the site.
     """
+    from delicious_assets.orchestration import locate
     from delicious_assets.settings.assigning import assign
     from delicious_assets.sources.sites.settings import CrawlSettings
     from delicious_assets.sources.sites.targets import crawls_named, merged, without
-    from delicious_assets.study import locate
     from delicious_assets.study.folder import open_folder
 
     if not site and (address or directory or stream or has_permission or forget):

@@ -52,8 +52,8 @@ def erase(name: str, unseen: bool, folder: Path | None, only: Sequence[str]) -> 
 def _erase(name: str, study: "StudyFolder", *, is_unseen: bool) -> tuple[set[str], int]:
     """Every id that tables may have for them, and the rows removed. Needs the study's lock."""
     from delicious_assets.cli.output import plain
+    from delicious_assets.compute.keyed_hashes import pseudonym
     from delicious_assets.orchestration import history
-    from delicious_assets.sources.pseudonyms import pseudonym
     from delicious_assets.sources.sites import erasing
     from delicious_assets.sources.sites.erased import Erased
     from delicious_assets.sources.sites.settings import CrawlSettings
@@ -86,7 +86,7 @@ def _erase(name: str, study: "StudyFolder", *, is_unseen: bool) -> tuple[set[str
 
 
 def _still_in(study: "StudyFolder", ids: set[str]) -> str | None:
-    from delicious_assets.engine import literal, sql
+    from delicious_assets.compute.engine import literal, sql
 
     tables = {name: study.rows(name) for name in ("posts", "follows") if study.store.whole(name)}
     users = {"posts": "user_id", "follows": "unnest([fan_id, user_id])"}

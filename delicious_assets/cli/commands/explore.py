@@ -27,8 +27,8 @@ def explore(folder: Path | None, port: int, is_read_only: bool, hosts: Sequence[
     import duckdb
     import uvicorn
 
-    from delicious_assets import engine
     from delicious_assets.cli.output import plain
+    from delicious_assets.compute import engine
     from delicious_assets.explorer.app import application
     from delicious_assets.study.folder import open_folder
 

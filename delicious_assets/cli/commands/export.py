@@ -30,7 +30,7 @@ def export(name: str | None, folder: Path | None, form: str | None, output: Path
     import duckdb
 
     from delicious_assets.cli.output import plain
-    from delicious_assets.study import exporting
+    from delicious_assets.report import exporting
     from delicious_assets.study.folder import open_folder
 
     study = open_folder(folder)

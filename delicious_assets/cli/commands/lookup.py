@@ -9,9 +9,9 @@ from delicious_assets.cli.options import json_option, study_option
 from delicious_assets.errors import InputError, did_you_mean
 
 if TYPE_CHECKING:
-    from delicious_assets.explorer.addresses import Subject
     from delicious_assets.explorer.facts import Facts, Found
-    from delicious_assets.explorer.snapshot import Snapshot
+    from delicious_assets.views.addresses import Subject
+    from delicious_assets.views.snapshot import Snapshot
 
 _ROWS_SHOWN = 10
 # For a suggestion, a name is compared with this many of the most popular.
@@ -56,11 +56,11 @@ def _look_up(subject: "Subject", typed: str, top: int | None, folder: Path | Non
     import duckdb
     import polars.selectors as cs
 
-    from delicious_assets import engine
     from delicious_assets.cli.output import json_rows, plain, show, show_json
-    from delicious_assets.explorer.snapshot import Reader
-    from delicious_assets.report.handles import Handles
+    from delicious_assets.compute import engine
     from delicious_assets.study.folder import open_folder
+    from delicious_assets.views.handles import Handles
+    from delicious_assets.views.snapshot import Reader
 
     study, count = open_folder(folder), top or (None if as_json else _ROWS_SHOWN)
     # What a terminal hands over need not be valid text.
@@ -93,9 +93,9 @@ def _read(
     from dataclasses import replace
 
     from delicious_assets.cli.output import plain
-    from delicious_assets.engine import sql
+    from delicious_assets.compute.engine import sql
     from delicious_assets.explorer.facts import Facts, each
-    from delicious_assets.explorer.lookups import lookups
+    from delicious_assets.views.lookups import lookups
 
     facts = Facts.about(snapshot, subject, typed)
     if facts is None:

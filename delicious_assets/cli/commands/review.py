@@ -14,8 +14,8 @@ from delicious_assets.cli.options import json_option, study_option
 if TYPE_CHECKING:
     import polars as pl
 
-    from delicious_assets.report.handles import Handles
     from delicious_assets.study.folder import StudyFolder
+    from delicious_assets.views.handles import Handles
 
 _MEMBERS_SHOWN = 12
 
@@ -44,11 +44,11 @@ def review(
     nothing is decided. A flag is evidence to review, not guilt.
     """
     from delicious_assets.cli.output import json_rows, plain, show_json
-    from delicious_assets.report.handles import Handles
-    from delicious_assets.report.words import counted
     from delicious_assets.store.files import read_json
     from delicious_assets.study import reviews
     from delicious_assets.study.folder import open_folder
+    from delicious_assets.views.handles import Handles
+    from delicious_assets.views.words import counted
 
     if (clear and confirm) or (note and not (clear or confirm)):
         raise click.UsageError("Give one of --clear and --confirm.")
@@ -99,7 +99,7 @@ def _print_flags(flags: "pl.DataFrame", handles: "Handles", *, is_whole: bool, e
 
 def _shown_file(study: "StudyFolder") -> Path:
     """Return the file with the version of each flag that this system user was last shown."""
-    from delicious_assets.study.ring_ids import flags_cache
+    from delicious_assets.study.reviews.ring_ids import flags_cache
 
     return flags_cache(study) / f"shown-to-{os.getuid()}.json"
 
@@ -122,7 +122,7 @@ def _remember_shown(study: "StudyFolder", flags: "pl.DataFrame") -> None:
 
 def _warn_of_undelivered(study: "StudyFolder", queue: "pl.DataFrame") -> None:
     from delicious_assets.mining.alerts.webhook import VARIABLE
-    from delicious_assets.report.words import counted
+    from delicious_assets.views.words import counted
 
     if not (manifest := study.store.manifest("alert_deliveries")):
         return

@@ -34,8 +34,9 @@ def run(
     Without --study, the study is under data/ and named after the first path. With neither, it is the
     synthetic demo in data/demo.
     """
+    from delicious_assets.orchestration import locate
     from delicious_assets.settings.assigning import assign
-    from delicious_assets.study import locate, source_list
+    from delicious_assets.study import source_list
     from delicious_assets.study.folder import DEMO
 
     if demo and paths:
@@ -64,16 +65,13 @@ def run_and_print(
     crawl: bool = False,
 ) -> None:
     """Change a study's settings with `edit`, run it, print the outcome, and exit with 1 if it failed."""
-    from delicious_assets.helper import with_an_early_helper
+    from delicious_assets.cli.progress import progress
+    from delicious_assets.cli.summary import collected_notices, print_summary
+    from delicious_assets.orchestration import running
     from delicious_assets.study.folder import StudyFolder
 
-    with with_an_early_helper(StudyFolder(folder)):
-        from delicious_assets.cli.progress import progress
-        from delicious_assets.cli.summary import collected_notices, print_summary
-        from delicious_assets.orchestration import running
-
-        with progress(), collected_notices() as notices:
-            summary = running.run(folder, edit, only=only, crawl=crawl)
+    with progress(), collected_notices() as notices:
+        summary = running.run(folder, edit, only=only, crawl=crawl, may_start_processes=True)
     print_summary(StudyFolder(folder), summary, notices, as_json=as_json)
     if summary.errors or summary.failed_checks:
         raise SystemExit(1)

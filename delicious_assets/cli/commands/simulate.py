@@ -33,7 +33,6 @@ def simulate(
     import tomlkit
 
     from delicious_assets.cli.output import json_rows, show, show_json
-    from delicious_assets.report.words import counted
     from delicious_assets.semantics import simulation
     from delicious_assets.semantics.focus.settings import NetworkSettings
     from delicious_assets.semantics.simulation.presets import PRESETS
@@ -41,6 +40,7 @@ def simulate(
     from delicious_assets.settings.assigning import assign
     from delicious_assets.settings.model import full_model, validate
     from delicious_assets.study.folder import open_folder
+    from delicious_assets.views.words import counted
 
     settings = open_folder(folder).settings if folder else full_model()()
     known = PRESETS | settings.of(SimulationSettings).scenarios

@@ -16,13 +16,13 @@ _REASONS_SHOWN = 3
 @json_option
 def status(folder: Path | None, as_json: bool) -> None:
     """Say which tables are out of date and why. Nothing is computed."""
+    from delicious_assets.build.graph import by_group, steps
     from delicious_assets.cli.output import plain
-    from delicious_assets.orchestration.graph import by_group, steps
-    from delicious_assets.orchestration.launching import plan
-    from delicious_assets.report.words import counted
+    from delicious_assets.orchestration.planning import plan
     from delicious_assets.store import views
     from delicious_assets.store.locks import LockTaken
     from delicious_assets.study.folder import open_folder
+    from delicious_assets.views.words import counted
 
     study = open_folder(folder)
     if study.is_writable and study.store.exists():

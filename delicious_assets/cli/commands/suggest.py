@@ -33,8 +33,8 @@ def suggest(
     if aliases == (user is not None or bookmark is not None):
         raise click.UsageError("Give --user, --bookmark or both; or else --aliases.")
     from delicious_assets.cli.output import json_rows, show, show_json
-    from delicious_assets.report.handles import Handles
     from delicious_assets.study.folder import open_folder
+    from delicious_assets.views.handles import Handles
 
     study = open_folder(folder)
     if aliases:
@@ -59,15 +59,18 @@ def _tags(study: "StudyFolder", user: str | None, bookmark: str, top: int) -> "d
     import polars as pl
 
     from delicious_assets.cli.output import plain
-    from delicious_assets.engine import sql
+    from delicious_assets.compute.engine import sql
+    from delicious_assets.semantics.tagging.evidence import tagged
     from delicious_assets.semantics.tagging.requests import as_posted, suggest_tags
 
     wanted, settings = pl.DataFrame({"user_id": [user], "bookmark": [bookmark]}), study.settings.posts
     tags = suggest_tags(wanted, study.rows, settings, top=top)
     # A mistyped name gets suggestions too, so say when it is new.
     posted = as_posted(wanted, settings)
-    for table, key in {"tagged_by_user": "user_id", "tagged_by_bookmark": "bookmark"}.items():
-        known = sql(f"FROM t SEMI JOIN posted USING ({key}) LIMIT 1", t=study.rows(table), posted=posted)
+    for table, key in {"posts_by_user": "user_id", "posts_by_bookmark": "bookmark"}.items():
+        known = sql(
+            f"FROM t SEMI JOIN posted USING ({key}) LIMIT 1", t=tagged(study.rows(table)), posted=posted
+        )
         if (name := posted[key][0]) and known.pl().is_empty():
             click.echo(plain(f"{name} has no tagged post in {study.title}, so is taken as new."), err=True)
     return {"tags": tags.select("rank", "tag")}
@@ -75,7 +78,7 @@ def _tags(study: "StudyFolder", user: str | None, bookmark: str, top: int) -> "d
 
 def _for_user(study: "StudyFolder", user: str, top: int) -> "dict[str, pl.DataFrame]":
     from delicious_assets.cli.output import plain
-    from delicious_assets.engine import literal, sql
+    from delicious_assets.compute.engine import literal, sql
 
     own = f"FROM t WHERE user_id = {literal(user.strip())}"
     found = {

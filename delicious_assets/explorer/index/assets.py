@@ -1,12 +1,11 @@
 """The explorer's indexes."""
 
-from delicious_assets.engine import Query, Rows, spill, sql
+from delicious_assets.build import Tables, table_asset
+from delicious_assets.compute.engine import Query, Rows, spill, sql
 from delicious_assets.explorer.index.neighbours import tag_company
 from delicious_assets.explorer.index.search import search_index
 from delicious_assets.explorer.index.tables import NEIGHBOURS
-from delicious_assets.orchestration import Tables, table_asset
-from delicious_assets.report.totals import totals
-from delicious_assets.semantics.tagging.evidence import TAGS_READ
+from delicious_assets.views.totals import totals
 
 
 def every_tag_and_bookmark_can_be_found(search_index: Query, study_totals: Query) -> Rows:
@@ -60,18 +59,9 @@ def name_indexes(
     }
 
 
-@table_asset(
-    group="what_was_found/explorer",
-    tables=["posts_by_tag", "other_posts_by_user", "other_posts_by_bookmark"],
-    deps=["tagged_by_user", "tagged_by_bookmark"],
-)
-def post_indexes(posts: Query) -> Tables:
-    others = spill(sql(f"FROM posts WHERE len(tags) = 0 OR len(tags) >= {TAGS_READ}", posts=posts))
-    return {
-        "posts_by_tag": sql("SELECT * EXCLUDE (tags), unnest(tags) AS tag FROM posts", posts=posts),
-        "other_posts_by_user": others,
-        "other_posts_by_bookmark": others,
-    }
+@table_asset(group="what_was_found/explorer")
+def posts_by_tag(posts: Query) -> Rows:
+    return sql("SELECT * EXCLUDE (tags), unnest(tags) AS tag FROM posts", posts=posts)
 
 
 @table_asset(group="what_was_found/explorer", tables=["tag_neighbours", "tag_months"])

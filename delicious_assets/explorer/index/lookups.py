@@ -2,15 +2,15 @@
 
 import polars as pl
 
-from delicious_assets.engine import Query, literal, sql
-from delicious_assets.explorer.addresses import address
+from delicious_assets.common.tag_ranking import robust_posts
+from delicious_assets.compute.engine import Query, literal, sql
 from delicious_assets.explorer.index.search import folded, matches
-from delicious_assets.explorer.lookups import Lookup
-from delicious_assets.explorer.snapshot import Snapshot
-from delicious_assets.mining.popularity.ranking import robust_posts
-from delicious_assets.report.sections import sections
 from delicious_assets.sources.urls import merged
 from delicious_assets.store.catalogue import CATALOGUE
+from delicious_assets.views.addresses import address
+from delicious_assets.views.lookups import Lookup
+from delicious_assets.views.sections import sections
+from delicious_assets.views.snapshot import Snapshot
 
 _TIME = pl.Datetime("us", "UTC")
 

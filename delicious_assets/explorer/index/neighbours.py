@@ -3,19 +3,19 @@
 import numpy as np
 import polars as pl
 
-from delicious_assets.engine import Query, Rows, spill, sql
-from delicious_assets.lexicon import Lexicon
-from delicious_assets.months import months_of
+from delicious_assets.compute.codes import Lexicon
+from delicious_assets.compute.engine import Query, Rows, spill, sql
+from delicious_assets.compute.months import months_of
+from delicious_assets.compute.sparse import counted, largest, row_of_entries
+from delicious_assets.compute.spilling import SpillBuffer
 from delicious_assets.semantics.topics.pairs import company
-from delicious_assets.shelf import Shelf
-from delicious_assets.sparse import counted, largest, row_of_entries
 
 
 def tag_company(pairs: Rows, monthly_tags: Rows, popularity: Rows, *, most: int) -> tuple[Query, Query]:
     """The rows of `tag_neighbours` and `tag_months`."""
     tags = sql("SELECT tag, posts FROM t ORDER BY tag", t=popularity).pl().rechunk().with_row_index("code")
     months = pl.Series("month", months_of(monthly_tags), pl.String).to_frame().with_row_index("code")
-    neighbours, met = Shelf(), Shelf()
+    neighbours, met = SpillBuffer(), SpillBuffer()
     for shared, firsts in company(pairs, Lexicon(tags, "tag"), Lexicon(months, "month"), among=len(tags)):
         closest = largest(shared, most)
         others = tags[closest.indices].select(neighbour="tag", neighbour_posts="posts")

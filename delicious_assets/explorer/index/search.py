@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from delicious_assets.engine import Query, Rows, literal, sql
+from delicious_assets.compute.engine import Query, Rows, literal, sql
 from delicious_assets.sources.urls import merged
 
 # Letters that Unicode does not take apart into a base and an accent.

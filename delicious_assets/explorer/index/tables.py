@@ -1,11 +1,10 @@
 """The explorer's indexes."""
 
-from delicious_assets.store.schema import BOOKMARK, MONTH, TAG, USER, Table, instant, integer, text, texts
+from delicious_assets.store.schema import BOOKMARK, MONTH, TAG, USER, Table, instant, integer, text
 
 NEIGHBOURS = 40
 _FEW_ROWS = 8192
 _POSTED_AT = instant("posted_at", "When it was saved.")
-_POST = (USER, BOOKMARK, texts("tags", "All of the post's tags.", shows="tag"), _POSTED_AT)
 
 TABLES = (
     Table(
@@ -21,6 +20,7 @@ TABLES = (
             instant("last_post_at", "The latest.", is_nullable=True),
             text("time_zone", "The zone of the study's months."),
         ),
+        tier="internal",
     ),
     Table(
         "search_index",
@@ -32,6 +32,7 @@ TABLES = (
             text("text", "Its name, or its title and address, in lower case and without accents."),
         ),
         order="kind DESC, posts DESC, name",
+        tier="internal",
     ),
     Table(
         "bookmark_index",
@@ -44,24 +45,14 @@ TABLES = (
         ),
         order="bookmark",
         row_group=_FEW_ROWS,
-    ),
-    Table(
-        "other_posts_by_user",
-        "The posts that `tagged_by_user` lacks or may cut short: those with no tags, or with 30 or more.",
-        _POST,
-        order="user_id, bookmark",
-    ),
-    Table(
-        "other_posts_by_bookmark",
-        "The posts with no tags, or with 30 or more, stored by bookmark.",
-        _POST,
-        order="bookmark, user_id",
+        tier="internal",
     ),
     Table(
         "posts_by_tag",
         "Every use of a tag, stored by tag, so that one tag's are read without the rest.",
         (TAG, USER, BOOKMARK, _POSTED_AT),
         order="tag",
+        tier="internal",
     ),
     Table(
         "tag_neighbours",
@@ -74,6 +65,7 @@ TABLES = (
         ),
         order="tag, posts DESC, neighbour",
         row_group=_FEW_ROWS,
+        tier="internal",
     ),
     Table(
         "tag_months",
@@ -85,5 +77,6 @@ TABLES = (
             integer("new_neighbours", "Tags that first shared a post with it then, oversized posts aside."),
         ),
         order="tag, month",
+        tier="internal",
     ),
 )

@@ -1,9 +1,9 @@
 """How users behave over time."""
 
-from delicious_assets.engine import Query, Rows, sql
+from delicious_assets.build import Tables, table_asset, tables_of
+from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.mining.activity.clusters import cluster_activity
 from delicious_assets.mining.activity.settings import ClusterSettings
-from delicious_assets.orchestration import Tables, table_asset, tables_of
 
 
 def every_cluster_has_a_centroid(activity_clusters: Query, activity_centroids: Query) -> Rows:

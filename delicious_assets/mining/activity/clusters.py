@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import polars as pl
 
-from delicious_assets.analysis import Result, analysis, notes
-from delicious_assets.engine import Rows, block_bytes
+from delicious_assets.compute.analysis import Result, analysis, collect_notes
+from delicious_assets.compute.engine import Rows, block_bytes
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.activity.centroids import centroid
 from delicious_assets.mining.activity.dtw import Floats, Ints, dtw_matrix
@@ -105,7 +105,7 @@ def cluster_activity(
         pl.concat(curves).sort("cluster", "month_index"),
         _named(summary.sort("cluster")),
         _beside_shuffled(found, [shuffled(one, rng) for one in sample], settings, seed),
-        notes=notes(members=sampling, centroids=averaged, quality=sampling),
+        notes=collect_notes(members=sampling, centroids=averaged, quality=sampling),
     )
 
 

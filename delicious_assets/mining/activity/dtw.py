@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from delicious_assets.kernels import kernel, thread_map
+from delicious_assets.compute.kernels import kernel, thread_map
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]

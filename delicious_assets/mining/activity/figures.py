@@ -1,11 +1,11 @@
 """Figures of the activity clusters."""
 
-from delicious_assets.engine import Query
-from delicious_assets.report.axes import Axis
-from delicious_assets.report.charts import named, plot
-from delicious_assets.report.colours import GREY, RED
-from delicious_assets.report.exhibits import Chart, figure
-from delicious_assets.report.words import counted
+from delicious_assets.compute.engine import Query
+from delicious_assets.views.axes import Axis
+from delicious_assets.views.charts import named, plot
+from delicious_assets.views.colours import GREY, RED
+from delicious_assets.views.exhibits import Chart, figure
+from delicious_assets.views.words import counted
 
 _CLUSTERS_SHOWN = 24
 

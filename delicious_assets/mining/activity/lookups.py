@@ -4,12 +4,12 @@ from contextlib import suppress
 
 import polars as pl
 
-from delicious_assets.engine import Query, literal, sql
-from delicious_assets.explorer.charts import history, over_time
-from delicious_assets.explorer.lookups import Lookup
-from delicious_assets.explorer.snapshot import NotBuilt, Snapshot
+from delicious_assets.compute.engine import Query, literal, sql
 from delicious_assets.mining.activity.series import resample
-from delicious_assets.report.exhibits import Chart
+from delicious_assets.views.exhibits import Chart
+from delicious_assets.views.lookup_charts import history, over_time
+from delicious_assets.views.lookups import Lookup
+from delicious_assets.views.snapshot import NotBuilt, Snapshot
 
 
 def _activity(name: str, posts_by_user: Query, study_totals: Query, snapshot: Snapshot) -> pl.DataFrame:

@@ -5,10 +5,10 @@ from typing import Any
 
 import polars as pl
 
-from delicious_assets.engine import Query, sql
+from delicious_assets.compute.engine import Query, sql
 from delicious_assets.mining.activity.figures import cluster_centroids, cluster_choice
-from delicious_assets.report.exhibits import ReportSection, finding, listing, top
-from delicious_assets.report.words import counted, joined, percent
+from delicious_assets.views.exhibits import ReportSection, finding, listing, top
+from delicious_assets.views.words import counted, joined, percent
 
 # Kaufman and Rousseeuw's readings of the mean silhouette.
 _SEPARATIONS = {0.5: "lie well apart", 0.25: "are only weakly separated", -1: "are hardly separated at all"}

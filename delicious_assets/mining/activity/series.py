@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from delicious_assets.engine import Rows, literal, sql
+from delicious_assets.compute.engine import Rows, literal, sql
 from delicious_assets.mining.activity.dtw import Floats
 
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from delicious_assets.settings import Section
+from delicious_assets.settings import Advanced, Section
 
 
 class ClusterSettings(Section):
@@ -18,17 +18,17 @@ class ClusterSettings(Section):
     """The shortest history that is clustered, from a user's first month with a post to their last."""
     joined_since: str | None = Field(default=None, pattern=r"^\d{4}-(0[1-9]|1[0-2])$")
     """Leave out users who posted before this month, 'YYYY-MM': for data that begin in mid-history."""
-    min_share: float = Field(default=0.01, ge=0, le=0.5)
+    min_share: Advanced[float] = Field(default=0.01, ge=0, le=0.5)
     """A cluster with a smaller share of the users, or under five, is set aside as outliers. 0 keeps all."""
-    max_k: int = Field(default=10, ge=2, le=50)
+    max_k: Advanced[int] = Field(default=10, ge=2, le=50)
     """Silhouette and stability are also given for every number of clusters from 2 to this."""
-    repeats: int = Field(default=4, ge=2, le=100)
+    repeats: Advanced[int] = Field(default=4, ge=2, le=100)
     """Seeds tried for each k. The tightest result is kept; their agreement is its stability."""
-    sample: int = Field(default=5000, ge=50, le=20_000)
+    sample: Advanced[int] = Field(default=5000, ge=50, le=20_000)
     """The most users to fit on; the rest are then assigned. Memory is up to 24 bytes times its square."""
-    landmarks: int = Field(default=400, ge=10, le=20_000)
+    landmarks: Advanced[int] = Field(default=400, ge=10, le=20_000)
     """How many users of the sample each of the rest is compared with."""
-    centroid_sample: int = Field(default=100, ge=1, le=5000)
+    centroid_sample: Advanced[int] = Field(default=100, ge=1, le=5000)
     """The most members of a cluster that its centroid is averaged from."""
 
 

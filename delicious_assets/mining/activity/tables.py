@@ -38,6 +38,7 @@ TABLES = (
             "Petitjean, Ketterlin and Gancarski (2011). A global averaging method for dynamic time "
             "warping, with applications to clustering. Pattern Recognition 44(3)."
         ),
+        tier="plot",
     ),
     Table(
         "cluster_summary",
@@ -86,5 +87,6 @@ TABLES = (
         ),
         key=("k",),
         order="k",
+        tier="diagnostic",
     ),
 )

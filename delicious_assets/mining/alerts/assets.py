@@ -5,17 +5,17 @@ from contextlib import suppress
 import duckdb
 import polars as pl
 
-from delicious_assets.engine import Query, Rows, sql
+from delicious_assets.build import table_asset
+from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.mining.alerts import webhook
-from delicious_assets.mining.alerts.flags import flags
-from delicious_assets.mining.alerts.history import Review
-from delicious_assets.mining.alerts.settings import AlertSettings
-from delicious_assets.mining.alerts.status import with_status
-from delicious_assets.orchestration import table_asset
+from delicious_assets.settings.alerts import AlertSettings
 from delicious_assets.store.files import fingerprint
 from delicious_assets.study import reviews
 from delicious_assets.study.folder import StudyFolder
-from delicious_assets.study.ring_ids import remember_rings
+from delicious_assets.study.reviews.flags import flags
+from delicious_assets.study.reviews.history import Review
+from delicious_assets.study.reviews.ring_ids import remember_rings
+from delicious_assets.study.reviews.status import with_status
 
 _FLAGS_A_MESSAGE = 100
 

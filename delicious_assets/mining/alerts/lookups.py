@@ -1,7 +1,7 @@
 """The moderator's queue, with the decisions made up to this moment."""
 
-from delicious_assets.explorer.addresses import address
-from delicious_assets.explorer.lookups import Lookup
+from delicious_assets.views.addresses import address
+from delicious_assets.views.lookups import Lookup
 
 _REVIEW = "alert, kind, ring, status, reason, new_evidence, decision, decided_at, note, version"
 _FLAGS = """SELECT alert, if(kind = 'ring', 'Ring ' || ring, 'Account') AS flag, status, users,

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from delicious_assets.engine import Query, sql
-from delicious_assets.report.exhibits import ReportSection, finding
-from delicious_assets.report.words import counted, joined
+from delicious_assets.compute.engine import Query, sql
+from delicious_assets.views.exhibits import ReportSection, finding
+from delicious_assets.views.words import counted, joined
 
 _STATES = {
     "new": "not yet reviewed",

@@ -37,5 +37,6 @@ TABLES = (
         ),
         key=("alert",),
         order="alert",
+        tier="diagnostic",
     ),
 )

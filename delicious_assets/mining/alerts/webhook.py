@@ -14,9 +14,9 @@ from typing import Any
 import httpx
 import tenacity
 
-from delicious_assets.mining.alerts.history import Flag, Review
-from delicious_assets.mining.alerts.settings import AlertSettings
+from delicious_assets.settings.alerts import AlertSettings
 from delicious_assets.sources.web import web_client
+from delicious_assets.study.reviews.history import Flag, Review
 
 VARIABLE = "DELICIOUS_WEBHOOK_URL"
 

@@ -1,16 +1,16 @@
 """Accounts that act together: what each month contributes, then pairs and rings over all months."""
 
-from delicious_assets.engine import Query, Rows, sql
+from delicious_assets.build import Tables, table_asset, tables_of
+from delicious_assets.compute.engine import Query, Rows, sql
+from delicious_assets.compute.months import MonthCache
 from delicious_assets.mining import collusion
 from delicious_assets.mining.collusion import close
 from delicious_assets.mining.collusion.settings import CollusionSettings
-from delicious_assets.months import Memo
-from delicious_assets.orchestration import Tables, table_asset, tables_of
 
 
 @table_asset(group="spam_and_rings/collusion", is_live=True)
-def monthly_jaccard(posts: Query, settings: CollusionSettings) -> Rows:
-    return collusion.monthly_jaccard(posts, settings=settings)
+def monthly_jaccard(posts: Query, settings: CollusionSettings, cache: MonthCache) -> Rows:
+    return collusion.monthly_jaccard(posts, cache=cache, settings=settings)
 
 
 @table_asset(group="spam_and_rings/collusion", is_live=True)
@@ -62,7 +62,7 @@ def collusion_search(
     accounts: Query,
     titles: Query,
     settings: CollusionSettings,
-    memo: Memo,
+    cache: MonthCache,
 ) -> Tables:
     found = collusion.find_collusion(
         posts,
@@ -72,7 +72,7 @@ def collusion_search(
         follows=follows,
         accounts=accounts,
         titles=titles,
-        memo=memo,
+        cache=cache,
         settings=settings,
     )
     return tables_of(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from delicious_assets.engine import Query, Rows, sql
+from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.mining.collusion.months import Integers
 
 SERIAL = "12 * month[:4]::BIGINT + month[6:]::BIGINT"

@@ -5,13 +5,13 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
-from delicious_assets.engine import Query, Rows, has_column, sql
-from delicious_assets.lexicon import encode
+from delicious_assets.compute.codes import encode
+from delicious_assets.compute.engine import Query, Rows, has_column, sql
+from delicious_assets.compute.months import map_monthly_frames
+from delicious_assets.compute.spilling import SpillBuffer
 from delicious_assets.mining.collusion.co_shares import DAY, HOUR, SECOND, neighbours
 from delicious_assets.mining.collusion.months import Codes, Integers, Mask
 from delicious_assets.mining.collusion.settings import DEFAULTS, CollusionSettings
-from delicious_assets.months import map_frames
-from delicious_assets.shelf import Shelf
 
 # So many other posts within ten minutes on either side are an import, or a script's backlog.
 _BULK_POSTS, _BULK_WINDOW = 20, 600 * SECOND
@@ -43,8 +43,8 @@ def close_posts(posts: Rows, *, settings: CollusionSettings = DEFAULTS) -> Query
         f"SELECT month, user_id, bookmark, posted_at, {tag_set} AS tag_set FROM posts",
         posts=posts,
     )
-    months = map_frames(lambda month: _close(month, settings.crowd), rows)
-    return Shelf(chain([_SCHEMA.to_frame()], months)).rows()
+    months = map_monthly_frames(lambda month: _close(month, settings.crowd), rows)
+    return SpillBuffer(chain([_SCHEMA.to_frame()], months)).rows()
 
 
 def _close(posts: pl.DataFrame, crowd: int) -> pl.DataFrame:

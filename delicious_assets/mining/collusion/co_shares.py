@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from delicious_assets.kernels import kernel, thread_map
+from delicious_assets.compute.kernels import kernel, thread_map
 from delicious_assets.mining.collusion.months import Codes, Integers, Lists
 
 SECOND = 10**6

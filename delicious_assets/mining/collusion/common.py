@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from delicious_assets.engine import Query, Rows, block_bytes, spill, sql
+from delicious_assets.compute.engine import Query, Rows, block_bytes, spill, sql
 from delicious_assets.mining.collusion.census import SERIAL, Census
 from delicious_assets.mining.collusion.co_shares import SECOND
 from delicious_assets.mining.collusion.matching import AccountPairs

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from delicious_assets.kernels import kernel
+from delicious_assets.compute.kernels import kernel
 from delicious_assets.mining.collusion.chance import Chance
 from delicious_assets.mining.collusion.months import Floats, Integers, Lists, Month
 

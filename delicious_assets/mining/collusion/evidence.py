@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from delicious_assets.engine import Query, Rows, spill, sql
+from delicious_assets.compute.engine import Query, Rows, spill, sql
 from delicious_assets.mining.collusion.co_shares import DAY, HOUR, SECOND
 from delicious_assets.mining.collusion.seams import SEAM_DAYS
 

@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from delicious_assets.engine import Query, sql
-from delicious_assets.report.charts import timeline
-from delicious_assets.report.exhibits import Chart, figure
-from delicious_assets.report.words import quoted
+from delicious_assets.compute.engine import Query, sql
+from delicious_assets.views.charts import timeline
+from delicious_assets.views.exhibits import Chart, figure
+from delicious_assets.views.words import quoted
 
 _RINGS_SHOWN, _MEMBERS_SHOWN, _STEPS = 4, 12, 100
 

@@ -1,7 +1,7 @@
 """The rings, all together and one by one, for export."""
 
-from delicious_assets.engine import Query, sql
-from delicious_assets.report.graphml import Graph
+from delicious_assets.compute.engine import Query, sql
+from delicious_assets.views.graphml import Graph
 
 
 def graphs(collusion_rings: Query, collusion_pairs: Query, collusion_evidence: Query) -> dict[str, Graph]:

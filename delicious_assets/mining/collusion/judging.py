@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from delicious_assets.false_discovery import q_values
+from delicious_assets.compute.false_discovery import q_values
 from delicious_assets.mining.collusion.grouping import partners_of
 from delicious_assets.mining.collusion.months import Floats, Mask
 from delicious_assets.mining.collusion.settings import CollusionSettings

@@ -2,14 +2,14 @@
 
 import polars as pl
 
-from delicious_assets.engine import Query, sql
-from delicious_assets.explorer.addresses import address
-from delicious_assets.explorer.charts import network
-from delicious_assets.explorer.lookups import Lookup
-from delicious_assets.mining.alerts.flags import flag_id
-from delicious_assets.report.charts import timeline
-from delicious_assets.report.exhibits import Chart
-from delicious_assets.report.words import isolated
+from delicious_assets.compute.engine import Query, sql
+from delicious_assets.study.reviews.flags import flag_id
+from delicious_assets.views.addresses import address
+from delicious_assets.views.charts import timeline
+from delicious_assets.views.exhibits import Chart
+from delicious_assets.views.lookup_charts import network
+from delicious_assets.views.lookups import Lookup
+from delicious_assets.views.words import isolated
 
 _MEMBERS_DRAWN, _STEPS = 60, 120
 _CUT = f"Up to {_MEMBERS_DRAWN} members are drawn, the most involved."

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from delicious_assets.engine import Query, block_bytes, spill, sql
-from delicious_assets.kernels import kernel, thread_map
+from delicious_assets.compute.engine import Query, block_bytes, spill, sql
+from delicious_assets.compute.kernels import kernel, thread_map
 from delicious_assets.mining.collusion.co_shares import DAY, HOUR
 from delicious_assets.mining.collusion.months import Floats, Integers
 from delicious_assets.mining.collusion.seams import SEAM_DAYS

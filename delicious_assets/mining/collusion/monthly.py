@@ -2,11 +2,14 @@
 
 import polars as pl
 
-from delicious_assets.analysis import analysis
-from delicious_assets.engine import Rows
-from delicious_assets.mining.collusion.chance import Chance, fit_chance
+from delicious_assets.compute.analysis import analysis
+from delicious_assets.compute.engine import Rows
+from delicious_assets.compute.kernels import thread_imap
+from delicious_assets.compute.months import MonthCache, months_of, no_cache
+from delicious_assets.mining.collusion.chance import Chance
 from delicious_assets.mining.collusion.counting import count_shared, strongest_pairs
-from delicious_assets.mining.collusion.months import Floats, Integers, Month, map_months
+from delicious_assets.mining.collusion.indexes import month_indexes
+from delicious_assets.mining.collusion.months import Floats, Integers, Month
 from delicious_assets.mining.collusion.settings import DEFAULTS, CollusionSettings
 
 _SCHEMA = {
@@ -17,7 +20,9 @@ _SCHEMA = {
 
 
 @analysis(posts="user_id bookmark month")
-def monthly_jaccard(posts: Rows, *, settings: CollusionSettings = DEFAULTS) -> pl.DataFrame:
+def monthly_jaccard(
+    posts: Rows, *, cache: MonthCache = no_cache, settings: CollusionSettings = DEFAULTS
+) -> pl.DataFrame:
     """The rows of the monthly_jaccard table, from posts with user_id, bookmark and month.
 
     Pairs are found through an index of (month, bookmark), never by trying all of them. A pair needs
@@ -26,8 +31,9 @@ def monthly_jaccard(posts: Rows, *, settings: CollusionSettings = DEFAULTS) -> p
     `pairs_per_month` most surprising pairs, and its rows depend on its own posts alone.
     """
 
-    def overlaps(month: Month) -> pl.DataFrame:
-        a, b, surprise = listed_pairs(month, fit_chance(month, crowd=settings.crowd), settings)
+    def overlaps(indexed: tuple[Month, Chance]) -> pl.DataFrame:
+        month, chance = indexed
+        a, b, surprise = listed_pairs(month, chance, settings)
         shared, _ = count_shared(month, a, b, crowd=settings.crowd)
         either = month.posts[a] + month.posts[b] - shared
         columns = {
@@ -41,7 +47,8 @@ def monthly_jaccard(posts: Rows, *, settings: CollusionSettings = DEFAULTS) -> p
         }
         return pl.DataFrame(columns)
 
-    return pl.concat([pl.DataFrame(schema=_SCHEMA), *map_months(overlaps, posts)])
+    indexes = month_indexes(posts, months_of(posts), settings.crowd, cache)
+    return pl.concat([pl.DataFrame(schema=_SCHEMA), *thread_imap(overlaps, indexes)])
 
 
 def listed_pairs(

@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from delicious_assets.engine import Rows, sql
+from delicious_assets.compute.codes import encode
+from delicious_assets.compute.engine import Rows, sql
+from delicious_assets.compute.months import map_monthly_frames
 from delicious_assets.errors import InputError
-from delicious_assets.lexicon import encode
-from delicious_assets.months import map_frames
 
 Codes: TypeAlias = NDArray[np.int32]
 Integers: TypeAlias = NDArray[np.int64]
@@ -71,7 +71,7 @@ class Month:
 def map_months(task: Callable[[Month], Result], posts: Rows) -> Iterator[Result]:
     """Run a task on each month's index, in order."""
     saves = sql("SELECT month, user_id::VARCHAR AS user_id, bookmark FROM posts", posts=posts)
-    return map_frames(lambda rows: task(_index(rows)), saves)
+    return map_monthly_frames(lambda rows: task(_index(rows)), saves)
 
 
 def encode_in_order(values: pl.Series) -> tuple[pl.Series, Codes]:

@@ -1,22 +1,20 @@
 """The time scale of months: what pairs share in each month."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from delicious_assets.engine import Rows, sql
-from delicious_assets.kernels import thread_stream
+from delicious_assets.compute.engine import Rows, sql
+from delicious_assets.compute.kernels import thread_imap
+from delicious_assets.compute.months import MonthCache
 from delicious_assets.mining.collusion.census import Census
-from delicious_assets.mining.collusion.chance import Chance, fit_chance
+from delicious_assets.mining.collusion.chance import Chance
 from delicious_assets.mining.collusion.counting import count_shared
-from delicious_assets.mining.collusion.months import Floats, Integers, Month, map_months
+from delicious_assets.mining.collusion.indexes import month_indexes
+from delicious_assets.mining.collusion.months import Floats, Integers, Month
 from delicious_assets.mining.collusion.settings import CollusionSettings
 from delicious_assets.mining.collusion.significance import Period
-from delicious_assets.months import Memo, Need, Piece, during
-
-_INDEX = ("posts", "starts", "saved", "level", "overlap")
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +51,9 @@ def monthly_candidates(
     return chosen.select("a", "b"), count
 
 
-def recount(posts: Rows, census: Census, a: Integers, b: Integers, memo: Memo, *, crowd: int) -> Overlaps:
+def recount(
+    posts: Rows, census: Census, a: Integers, b: Integers, cache: MonthCache, *, crowd: int
+) -> Overlaps:
     """A month may leave a pair out of its list, so the chosen pairs are counted again in every month."""
 
     def count(indexed: tuple[Month, Chance]) -> tuple[Period, Floats, Integers, Integers, int]:
@@ -79,8 +79,8 @@ def recount(posts: Rows, census: Census, a: Integers, b: Integers, memo: Memo, *
     shared, shared_months, uncrowded = np.zeros((3, len(a)), np.int64)
     jaccard, expected = np.zeros((2, len(a)))
     periods, crowded_bookmarks = [], 0
-    for period, by_chance, both, either, crowded in thread_stream(
-        count, _indexes(posts, census, crowd, memo)
+    for period, by_chance, both, either, crowded in thread_imap(
+        count, month_indexes(posts, census.months["month"], crowd, cache)
     ):
         shared[period.pairs] += both
         shared_months[period.pairs] += both > 0
@@ -97,21 +97,3 @@ def recount(posts: Rows, census: Census, a: Integers, b: Integers, memo: Memo, *
         "expected": expected,
     }
     return Overlaps(periods, pl.DataFrame(totals), crowded_bookmarks)
-
-
-def _indexes(posts: Rows, census: Census, crowd: int, memo: Memo) -> Iterator[tuple[Month, Chance]]:
-    def piece(month: Month) -> Piece:
-        chance = fit_chance(month, crowd=crowd)
-        arrays = month.posts, *month.saved, chance.level, chance.overlap.ravel()
-        return {"users": month.users} | {
-            name: pl.Series(np.asarray(part)) for name, part in zip(_INDEX, arrays, strict=True)
-        }
-
-    needs = {month: Need(month, month, crowd) for month in census.months["month"]}
-    pieces = memo("index", needs, lambda months: map_months(piece, during(posts, months)))
-    for name, found in zip(needs, pieces, strict=True):
-        counts, starts, saved, level, overlap = (found[part].to_numpy(writable=True) for part in _INDEX)
-        yield (
-            Month(name, found["users"], counts, (starts, saved)),
-            Chance(level, overlap.reshape(level.max() + 1, -1)),
-        )

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from delicious_assets.engine import Rows
+from delicious_assets.compute.engine import Rows
+from delicious_assets.compute.false_discovery import q_values
+from delicious_assets.compute.months import MonthCache
 from delicious_assets.errors import TooLittleData
-from delicious_assets.false_discovery import q_values
 from delicious_assets.mining.collusion.census import Census
 from delicious_assets.mining.collusion.common import median_gaps, shared_taste
 from delicious_assets.mining.collusion.judging import Judge
@@ -21,7 +22,6 @@ from delicious_assets.mining.collusion.seams import search_seams
 from delicious_assets.mining.collusion.settings import CollusionSettings
 from delicious_assets.mining.collusion.significance import total_p_values
 from delicious_assets.mining.collusion.synchrony import timeline
-from delicious_assets.months import Memo
 
 _PAPER_HISTORY = 25
 # Gaps are measured for every flagged pair, and for others, the strongest first, up to so many posts in all.
@@ -41,10 +41,13 @@ class ScoredPairs:
 
 
 def score_pairs(
-    posts: Rows, monthly: Rows, close: Rows, census: Census, settings: CollusionSettings, memo: Memo
+    posts: Rows, monthly: Rows, close: Rows, census: Census, settings: CollusionSettings, cache: MonthCache
 ) -> ScoredPairs:
     """Significance, and the mean monthly Jaccard similarity of Chen et al. 2008, section 3.3."""
-    stream, seams = timeline(close, census, crowd=settings.crowd), search_seams(posts, census, settings, memo)
+    stream, seams = (
+        timeline(close, census, crowd=settings.crowd),
+        search_seams(posts, census, settings, cache),
+    )
     offers = [
         monthly_candidates(monthly, census, settings),
         stream.candidates(settings.max_pairs),
@@ -57,7 +60,7 @@ def score_pairs(
             "collusion.crowd and collusion.min_shared."
         )
     users, a, b = census.users, pairs["a"].to_numpy(), pairs["b"].to_numpy()
-    overlaps, named = recount(posts, census, a, b, memo, crowd=settings.crowd), _named(pairs, users)
+    overlaps, named = recount(posts, census, a, b, cache, crowd=settings.crowd), _named(pairs, users)
     can_be_flagged = users["posts"].to_numpy() >= min(MIN_CO_SHARES, settings.min_months)
     judge = Judge(pairs, stream, (overlaps.periods, seams.periods(pairs)), can_be_flagged, settings)
     verdicts = judge.verdicts(lambda is_suspect: shared_taste(posts, census, named.filter(is_suspect)))

@@ -4,18 +4,10 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from delicious_assets.engine import Query, sql
+from delicious_assets.compute.engine import Query, sql
 from delicious_assets.mining.collusion.figures import ring_activity
-from delicious_assets.report.exhibits import (
-    MAX_ROWS,
-    ReportSection,
-    finding,
-    listing,
-    out_of,
-    top,
-    with_links,
-)
-from delicious_assets.report.words import continued, shortened
+from delicious_assets.views.exhibits import MAX_ROWS, ReportSection, finding, listing, out_of, top, with_links
+from delicious_assets.views.words import continued, shortened
 
 _WAVES_SHOWN = 5
 _VERDICT_LENGTH = 900

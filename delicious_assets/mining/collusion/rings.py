@@ -2,12 +2,12 @@
 
 import polars as pl
 
-from delicious_assets.engine import Query, Rows, has_column, spill, sql
+from delicious_assets.common.coverage import Coverage
+from delicious_assets.compute.engine import Query, Rows, has_column, spill, sql
 from delicious_assets.mining.collusion.census import Census
 from delicious_assets.mining.collusion.evidence import ring_evidence
 from delicious_assets.mining.collusion.grouping import group_pairs
 from delicious_assets.mining.collusion.wording import in_its_favour, verdict
-from delicious_assets.mining.coverage import Coverage
 
 _PUSHED = 3
 _HOST = r"^https?://(?:[^/?#@]*@)?(?:www\.)?([^/?#:]+)"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from delicious_assets.kernels import kernel
+from delicious_assets.compute.kernels import kernel
 from delicious_assets.mining.collusion.months import Codes, Floats, Integers, Lists, Mask
 
 MIN_CO_SHARES = 3

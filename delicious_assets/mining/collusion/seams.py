@@ -7,7 +7,8 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from delicious_assets.engine import Rows, spill, sql
+from delicious_assets.compute.engine import Rows, spill, sql
+from delicious_assets.compute.months import CacheKey, Columns, MonthCache, fill_missing_months, rows_in_months
 from delicious_assets.mining.collusion.census import Census
 from delicious_assets.mining.collusion.chance import fit_chance
 from delicious_assets.mining.collusion.counting import count_shared
@@ -15,7 +16,6 @@ from delicious_assets.mining.collusion.monthly import listed_pairs
 from delicious_assets.mining.collusion.months import Month, map_months
 from delicious_assets.mining.collusion.settings import CollusionSettings
 from delicious_assets.mining.collusion.significance import Period
-from delicious_assets.months import Memo, Need, Piece, during, in_turn
 
 SEAM_DAYS = 14
 _SCHEMA = dict.fromkeys(["a", "b", "shared", "posts"], pl.Int64) | {"expected": pl.Float64}
@@ -43,16 +43,18 @@ class Seams:
         return [Period(numbers, *seam) for seam in zip(shared, expected, posts, strict=True)]
 
 
-def search_seams(posts: Rows, census: Census, settings: CollusionSettings, memo: Memo) -> Seams:
+def search_seams(posts: Rows, census: Census, settings: CollusionSettings, cache: MonthCache) -> Seams:
     months = census.months["month"].to_list()
     # A seam is named after the month that it leads into.
     names = sorted({_shifted(month, by) for month in months for by in (0, 1)})
     facts = [settings.crowd, settings.min_shared, settings.pairs_per_month]
     needs = {
-        name: Need(_shifted(name, -1), name, facts) for name in names if len(months) >= settings.min_months
+        name: CacheKey(_shifted(name, -1), name, facts)
+        for name in names
+        if len(months) >= settings.min_months
     }
     found: list[pl.DataFrame] = []
-    for seam in filter(None, memo("seam", needs, partial(_search, posts, settings))):
+    for seam in filter(None, cache("seam", needs, partial(_search, posts, settings))):
         codes = census.codes(seam["users"])
         rows = pl.DataFrame({name: seam[name] for name in _SCHEMA})
         ends = {end: codes[rows[end].to_numpy()] for end in "ab"}
@@ -62,10 +64,10 @@ def search_seams(posts: Rows, census: Census, settings: CollusionSettings, memo:
     return Seams(listed.filter(pl.len().over(pair) >= settings.min_months), len(found))
 
 
-def _search(posts: Rows, settings: CollusionSettings, names: list[str]) -> Iterator[Piece]:
+def _search(posts: Rows, settings: CollusionSettings, names: list[str]) -> Iterator[Columns]:
     """Each seam's users and listed pairs. Nothing, for one without posts."""
 
-    def overlaps(seam: Month) -> tuple[str, Piece]:
+    def overlaps(seam: Month) -> tuple[str, Columns]:
         chance = fit_chance(seam, crowd=settings.crowd)
         a, b, _ = listed_pairs(seam, chance, settings)
         shared, quieter = (
@@ -79,9 +81,9 @@ def _search(posts: Rows, settings: CollusionSettings, names: list[str]) -> Itera
         f"""SELECT strftime(day, '%Y-%m') AS month, user_id, bookmark
         FROM (SELECT *, make_timestamp(epoch_us(posted_at))::DATE + {SEAM_DAYS // 2} AS day FROM posts)
         WHERE day(day) <= {SEAM_DAYS}""",
-        posts=during(posts, sorted({_shifted(name, by) for name in names for by in (-1, 0)})),
+        posts=rows_in_months(posts, sorted({_shifted(name, by) for name in names for by in (-1, 0)})),
     )
-    return in_turn(names, map_months(overlaps, spill(during(seams, names))), {})
+    return fill_missing_months(names, map_months(overlaps, spill(rows_in_months(seams, names))), {})
 
 
 def _shifted(month: str, by: int) -> str:

@@ -4,17 +4,17 @@ import math
 
 import polars as pl
 
-from delicious_assets.analysis import Result, analysis, notes
-from delicious_assets.engine import Query, Rows, spill, sql
+from delicious_assets.common.counts import monthly_activity
+from delicious_assets.common.coverage import ACCOUNT_COLUMNS
+from delicious_assets.compute.analysis import Result, analysis, collect_notes
+from delicious_assets.compute.engine import Query, Rows, spill, sql
+from delicious_assets.compute.months import MonthCache, no_cache
 from delicious_assets.mining.collusion.census import take_census
 from delicious_assets.mining.collusion.close import close_posts
 from delicious_assets.mining.collusion.monthly import monthly_jaccard
 from delicious_assets.mining.collusion.pairs import ScoredPairs, score_pairs
 from delicious_assets.mining.collusion.rings import describe_rings, find_rings
 from delicious_assets.mining.collusion.settings import DEFAULTS, CollusionSettings
-from delicious_assets.mining.counts import monthly_activity
-from delicious_assets.mining.coverage import ACCOUNT_COLUMNS
-from delicious_assets.months import Memo, afresh
 
 
 class Collusion(Result):
@@ -41,7 +41,7 @@ def find_collusion(
     follows: Rows | None = None,
     accounts: Rows | None = None,
     titles: Rows | None = None,
-    memo: Memo = afresh,
+    cache: MonthCache = no_cache,
     settings: CollusionSettings = DEFAULTS,
 ) -> Collusion:
     """Find the accounts that keep posting the same things together, seconds or weeks apart.
@@ -56,13 +56,13 @@ def find_collusion(
     if close is None:
         close = close_posts(posts, settings=settings)
     census = take_census(spill(monthly_activity(posts)) if activity is None else activity)
-    scored = score_pairs(posts, monthly, close, census, settings, memo)
+    scored = score_pairs(posts, monthly, close, census, settings, cache)
     pairs, evidence = find_rings(posts, close, scored.rows)
     rings = describe_rings(pairs, evidence, posts, census, follows, accounts, titles)
     limits = _limits(scored, monthly, settings)
     summary = _summary(scored, len(census.users), rings, settings.min_months, limits)
     no_rings = summary["verdict"].item() if rings.is_empty() else None
-    remarks = notes(pairs=limits, rings=no_rings, evidence=no_rings, summary=limits)
+    remarks = collect_notes(pairs=limits, rings=no_rings, evidence=no_rings, summary=limits)
     return Collusion(pairs, rings, evidence, summary, notes=remarks)
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from delicious_assets.engine import Rows, sql
-from delicious_assets.kernels import thread_map
-from delicious_assets.lexicon import encode
+from delicious_assets.compute.codes import encode
+from delicious_assets.compute.engine import Rows, sql
+from delicious_assets.compute.kernels import thread_map
 from delicious_assets.mining.collusion.census import Census
 from delicious_assets.mining.collusion.close import PERIODS
 from delicious_assets.mining.collusion.co_shares import (

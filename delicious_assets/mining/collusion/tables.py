@@ -35,6 +35,7 @@ TABLES = (
         key=("month", "user_a", "user_b"),
         order="month, user_a, user_b",
         is_monthly=True,
+        tier="diagnostic",
     ),
     Table(
         "close_posts",
@@ -58,6 +59,7 @@ TABLES = (
         key=("user_id", "bookmark"),
         order="posted_at, user_id, bookmark",
         is_monthly=True,
+        tier="internal",
     ),
     Table(
         "collusion_pairs",

@@ -1,10 +1,10 @@
 """Communities of users."""
 
-from delicious_assets.engine import Query, Rows, sql
+from delicious_assets.build import Tables, table_asset, tables_of
+from delicious_assets.common.coverage import Coverage
+from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.mining.communities import search
 from delicious_assets.mining.communities.settings import CommunitySettings
-from delicious_assets.mining.coverage import Coverage
-from delicious_assets.orchestration import Tables, table_asset, tables_of
 
 
 def communities_count_their_members(communities: Query, user_communities: Query) -> Rows:

@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from delicious_assets.engine import Rows, spill, sql
-from delicious_assets.false_discovery import q_values
+from delicious_assets.compute.engine import Rows, spill, sql
+from delicious_assets.compute.false_discovery import q_values
 
 FALSE_DISCOVERY_RATE = 0.01
 MIN_RATIO = 1.5

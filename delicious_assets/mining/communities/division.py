@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from delicious_assets.engine import Query, spill, sql
+from delicious_assets.compute.engine import Query, spill, sql
+from delicious_assets.compute.seeding import seeded_igraph
+from delicious_assets.compute.sparse import Array
 from delicious_assets.mining.communities.settings import CommunitySettings
-from delicious_assets.seeding import seeded_igraph
-from delicious_assets.semantics.posts import Array
 
 _LEIDEN_PASSES = 3
 # The larger a graph, the less its rewirings differ.

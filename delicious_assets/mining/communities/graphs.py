@@ -1,7 +1,7 @@
 """The follow graph, for export."""
 
-from delicious_assets.engine import Query, sql
-from delicious_assets.report.graphml import Graph
+from delicious_assets.compute.engine import Query, sql
+from delicious_assets.views.graphml import Graph
 
 
 def graphs(follows: Query, user_popularity: Query, user_communities: Query) -> dict[str, Graph]:

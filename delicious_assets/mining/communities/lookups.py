@@ -1,6 +1,6 @@
 """A user's community, and each community's page."""
 
-from delicious_assets.explorer.lookups import Lookup
+from delicious_assets.views.lookups import Lookup
 
 LOOKUPS = (
     Lookup(

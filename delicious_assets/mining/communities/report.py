@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from delicious_assets.engine import Query, sql
-from delicious_assets.report.axes import Axis
-from delicious_assets.report.charts import bars
-from delicious_assets.report.colours import BLUE, GREY
-from delicious_assets.report.exhibits import Chart, ReportSection, figure, finding, listing, top
-from delicious_assets.report.words import counted, joined, listed, quoted
+from delicious_assets.compute.engine import Query, sql
+from delicious_assets.views.axes import Axis
+from delicious_assets.views.charts import bars
+from delicious_assets.views.colours import BLUE, GREY
+from delicious_assets.views.exhibits import Chart, ReportSection, figure, finding, listing, top
+from delicious_assets.views.words import counted, joined, listed, quoted
 
 _GRAPHS = {"follows": "who follows whom", "interests": "shared interests"}
 _DRAWN = 10

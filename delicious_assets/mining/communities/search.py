@@ -2,15 +2,15 @@
 
 import polars as pl
 
-from delicious_assets.analysis import Result, analysis, notes
-from delicious_assets.engine import Rows, sql
+from delicious_assets.common.codes import code_posts
+from delicious_assets.common.counts import tag_use
+from delicious_assets.common.coverage import ACCOUNT_COLUMNS, Coverage, with_note
+from delicious_assets.compute.analysis import Result, analysis, collect_notes
+from delicious_assets.compute.engine import Rows, sql
 from delicious_assets.errors import TooLittleData
-from delicious_assets.mining.codes import code_posts
 from delicious_assets.mining.communities.distinctive import distinctive_tags
 from delicious_assets.mining.communities.division import Division, divide
 from delicious_assets.mining.communities.settings import DEFAULTS, CommunitySettings
-from delicious_assets.mining.counts import tag_use
-from delicious_assets.mining.coverage import ACCOUNT_COLUMNS, Coverage, with_note
 from delicious_assets.mining.interests.similar import similar_users
 
 _MIN_REACH = 0.1
@@ -108,7 +108,7 @@ def _judged(
             "has_communities": doubt is None,
         }
     )
-    said = notes(members=doubt or division.note, communities=doubt, summary=division.note)
+    said = collect_notes(members=doubt or division.note, communities=doubt, summary=division.note)
     if doubt:
         return Communities(None, None, summary, notes=said)
     return Communities(

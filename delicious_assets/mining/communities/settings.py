@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from delicious_assets.settings import Section
+from delicious_assets.settings import Advanced, Section
 
 
 class CommunitySettings(Section):
@@ -14,11 +14,11 @@ class CommunitySettings(Section):
     """What ties users together. Unset: follows, unless they reach fewer than a tenth as many users as tag."""
     resolution: float = Field(default=1.0, gt=0, le=100)
     """Leiden's resolution. Higher gives more and smaller communities."""
-    rewirings: int = Field(default=10, ge=1, le=1000)
+    rewirings: Advanced[int] = Field(default=10, ge=1, le=1000)
     """Rewired graphs for the baseline. A graph of over 100,000 ties gets fewer, in proportion."""
-    min_gain: float = Field(default=0.03, ge=0, le=1)
+    min_gain: Advanced[float] = Field(default=0.03, ge=0, le=1)
     """Modularity must beat the rewired graphs' by this much, and by three of their standard deviations."""
-    max_ties: int = Field(default=10_000_000, ge=10)
+    max_ties: Advanced[int] = Field(default=10_000_000, ge=10)
     """Past this many ties, a random sample of them is used."""
 
 

@@ -1,10 +1,10 @@
 """Whether fans, savers, tags and posts follow power laws."""
 
-from delicious_assets.engine import Query, Rows, sql
-from delicious_assets.mining.coverage import fans_note, with_note
+from delicious_assets.build import Tables, table_asset, tables_of
+from delicious_assets.common.coverage import fans_note, with_note
+from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.mining.fits import fit_distributions, study_histograms
 from delicious_assets.mining.fits.settings import FitSettings
-from delicious_assets.orchestration import Tables, table_asset, tables_of
 
 
 def fits_are_in_range(distribution_fits: Query) -> Rows:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from delicious_assets.kernels import thread_map
+from delicious_assets.compute.kernels import thread_map
 from delicious_assets.mining.fits.histogram import Floats, Histogram, Integers, histogram
 from delicious_assets.mining.fits.power_law import PowerLaw
 from delicious_assets.mining.fits.scan import scan

@@ -2,7 +2,7 @@
 
 from numpy.typing import ArrayLike
 
-from delicious_assets.analysis import Result, analysis
+from delicious_assets.compute.analysis import Result, analysis
 from delicious_assets.mining.fits.bootstrap import exponent_interval, goodness_of_fit
 from delicious_assets.mining.fits.histogram import Histogram, histogram
 from delicious_assets.mining.fits.power_law import PowerLaw, power_law_fit

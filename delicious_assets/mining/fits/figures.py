@@ -2,13 +2,13 @@
 
 import polars as pl
 
-from delicious_assets.engine import Query
+from delicious_assets.compute.engine import Query
 from delicious_assets.mining.fits.distribution import TRUSTED_SIZE
 from delicious_assets.mining.fits.quantities import QUANTITIES
-from delicious_assets.report.axes import Axis, log
-from delicious_assets.report.charts import named, plot
-from delicious_assets.report.colours import INK
-from delicious_assets.report.exhibits import Chart, figure
+from delicious_assets.views.axes import Axis, log
+from delicious_assets.views.charts import named, plot
+from delicious_assets.views.colours import INK
+from delicious_assets.views.exhibits import Chart, figure
 
 # The fits whose exponent may be quoted.
 TRUSTED = f"tail_size >= {TRUSTED_SIZE} AND p_value IS NOT NULL"

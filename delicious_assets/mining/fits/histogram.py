@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from delicious_assets.engine import Rows, sql
+from delicious_assets.compute.engine import Rows, sql
 from delicious_assets.errors import InputError
 
 Floats: TypeAlias = NDArray[np.float64]

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from delicious_assets.analysis import Result, analysis, notes
-from delicious_assets.engine import Rows, sql
+from delicious_assets.compute.analysis import Result, analysis, collect_notes
+from delicious_assets.compute.engine import Rows, sql
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.fits.distribution import Assessment, assess_power_law
 from delicious_assets.mining.fits.histogram import Histogram, column_histogram
@@ -101,7 +101,9 @@ def fit_distributions(
         pl.DataFrame(rivals, _RIVALS),
         pl.DataFrame(curves, _CURVES, orient="row"),
         pl.DataFrame(samples, _SAMPLED, orient="row"),
-        notes=notes(fits=why, rivals=why, curves=None if curves else why, samples=None if samples else why),
+        notes=collect_notes(
+            fits=why, rivals=why, curves=None if curves else why, samples=None if samples else why
+        ),
     )
 
 

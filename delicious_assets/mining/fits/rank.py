@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from delicious_assets.analysis import Result
+from delicious_assets.compute.analysis import Result
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.fits.histogram import Floats, Histogram, histogram
 

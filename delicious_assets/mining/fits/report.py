@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from delicious_assets.engine import Query
+from delicious_assets.compute.engine import Query
 from delicious_assets.mining.fits.distribution import TRUSTED_SIZE
 from delicious_assets.mining.fits.figures import (
     TRUSTED,
@@ -13,8 +13,8 @@ from delicious_assets.mining.fits.figures import (
     slope_by_sample_size,
 )
 from delicious_assets.mining.fits.quantities import QUANTITIES
-from delicious_assets.report.exhibits import ReportSection, finding, listing, top
-from delicious_assets.report.words import counted, joined
+from delicious_assets.views.exhibits import ReportSection, finding, listing, top
+from delicious_assets.views.words import counted, joined
 
 # As in the paper's Table 3.
 _LEADING_TAGS = 35

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from delicious_assets.kernels import kernel
+from delicious_assets.compute.kernels import kernel
 from delicious_assets.mining.fits.histogram import Floats, Integers
 
 MIN_DISTINCT = 3

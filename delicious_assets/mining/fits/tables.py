@@ -64,6 +64,7 @@ TABLES = (
             "Clauset, Shalizi and Newman (2009). Power-law distributions in empirical data. SIAM Review "
             "51(4)."
         ),
+        tier="diagnostic",
     ),
     Table(
         "distribution_samples",
@@ -79,6 +80,7 @@ TABLES = (
         ),
         key=("quantity", "share"),
         order="quantity, share",
+        tier="diagnostic",
     ),
     Table(
         "distribution_curves",
@@ -92,5 +94,6 @@ TABLES = (
         ),
         key=("quantity", "curve", "x"),
         order="quantity, curve, x",
+        tier="plot",
     ),
 )

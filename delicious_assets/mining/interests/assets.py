@@ -1,11 +1,11 @@
 """People with like interests."""
 
-from delicious_assets.engine import Query, Rows, sql
-from delicious_assets.mining.codes import CODED, Coded
-from delicious_assets.mining.coverage import Coverage
+from delicious_assets.build import Tables, table_asset, tables_of
+from delicious_assets.common.codes import CODED, Coded
+from delicious_assets.common.coverage import Coverage
+from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.mining.interests import similar
 from delicious_assets.mining.interests.settings import InterestSettings
-from delicious_assets.orchestration import Tables, table_asset, tables_of
 
 
 def similar_users_are_others_who_share_something(similar_users: Query) -> Rows:

@@ -6,8 +6,9 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array, vstack
 
-from delicious_assets.engine import Rows, sql
-from delicious_assets.mining.interests.comparison import FEWEST_USERS, compared
+from delicious_assets.common.baselines.comparison import FEWEST_USERS, compared
+from delicious_assets.compute.engine import Rows, sql
+from delicious_assets.compute.sparse import Array, largest, matrix, overlap, row_of_entries, without
 from delicious_assets.mining.interests.nearest import (
     Neighbours,
     batches,
@@ -17,7 +18,6 @@ from delicious_assets.mining.interests.nearest import (
 )
 from delicious_assets.mining.interests.saves import Saves
 from delicious_assets.mining.interests.settings import InterestSettings
-from delicious_assets.sparse import Array, largest, matrix, overlap, row_of_entries, without
 
 SPARE = 5
 """Users measured in full for each one listed, where the index is cut."""

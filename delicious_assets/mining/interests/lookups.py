@@ -1,6 +1,6 @@
 """The people who are most like a user."""
 
-from delicious_assets.explorer.lookups import Lookup
+from delicious_assets.views.lookups import Lookup
 
 LOOKUPS = (
     Lookup(

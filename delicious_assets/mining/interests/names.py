@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from delicious_assets.engine import Rows, row_count, spill, sql
+from delicious_assets.compute.engine import Rows, row_count, spill, sql
 
 
 class Names:

@@ -4,9 +4,8 @@ import numba
 import numpy as np
 from scipy.sparse import csr_array
 
-from delicious_assets import engine
-from delicious_assets.mining.interests.saves import Saves
-from delicious_assets.sparse import (
+from delicious_assets.compute import engine
+from delicious_assets.compute.sparse import (
     Array,
     allowance,
     largest,
@@ -16,6 +15,7 @@ from delicious_assets.sparse import (
     row_of_entries,
     with_values,
 )
+from delicious_assets.mining.interests.saves import Saves
 
 # Small studies are searched in full, whatever the steps for each user.
 _FEWEST_USERS = 5000

@@ -5,12 +5,12 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from delicious_assets import engine
-from delicious_assets.engine import Query, spill, union
-from delicious_assets.kernels import thread_stream
+from delicious_assets.compute import engine
+from delicious_assets.compute.engine import Query, spill, union
+from delicious_assets.compute.kernels import thread_imap
+from delicious_assets.compute.sparse import Array
 from delicious_assets.mining.interests.names import Names
 from delicious_assets.mining.interests.nearest import batches
-from delicious_assets.sparse import Array
 
 NAMED = 3
 """Bookmarks, or tags, that a reason names."""
@@ -48,8 +48,8 @@ def in_words(
     def of_range(some: range) -> Query:
         blocks = min(len(some), 1 + len(some) * rows_each * _ROW_BYTES // engine.block_bytes())
         return union(
-            spill(worded(pl.concat(thread_stream(coded, batches(block)))))
+            spill(worded(pl.concat(thread_imap(coded, batches(block)))))
             for block in np.array_split(np.array(some), blocks)
         )
 
-    return engine.by_ranges(of_range, users)
+    return engine.compute_in_ranges(of_range, users)

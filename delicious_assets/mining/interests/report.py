@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from delicious_assets.engine import Query
+from delicious_assets.compute.engine import Query
 from delicious_assets.mining.interests.figures import like_interests
-from delicious_assets.report.exhibits import ReportSection, finding, listing, top
+from delicious_assets.views.exhibits import ReportSection, finding, listing, top
 
 
 @finding("People with like interests were not judged")

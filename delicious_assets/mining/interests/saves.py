@@ -9,12 +9,12 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from delicious_assets import engine
-from delicious_assets.engine import Query, Rows, row_count, spill, sql
-from delicious_assets.mining.codes import Coded
-from delicious_assets.mining.codes.counting import count_matrix
+from delicious_assets.common.codes import Coded
+from delicious_assets.common.codes.counting import count_matrix
+from delicious_assets.compute import engine
+from delicious_assets.compute.engine import Query, Rows, row_count, spill, sql
+from delicious_assets.compute.sparse import Array, allowance, column_sizes, matrix, unit_rows
 from delicious_assets.mining.interests.names import Names
-from delicious_assets.sparse import Array, allowance, column_sizes, matrix, unit_rows
 
 # What a row takes on its way into a matrix.
 _ROW_BYTES = 64

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from delicious_assets.settings import Section
+from delicious_assets.settings import Advanced, Section
 
 
 class InterestSettings(Section):
@@ -12,11 +12,11 @@ class InterestSettings(Section):
     """The most similar users listed for each user."""
     tag_weight: float = Field(default=0.2, ge=0, le=1)
     """The share of the score that comes from tags. The rest comes from bookmarks."""
-    search_steps: int = Field(default=4000, ge=1, le=10_000_000)
+    search_steps: Advanced[int] = Field(default=4000, ge=1, le=10_000_000)
     """Other users met for each user, on average. Past it, a common item leads only to its keenest users."""
-    max_assignments: int = Field(default=20_000_000, ge=100, le=500_000_000)
+    max_assignments: Advanced[int] = Field(default=20_000_000, ge=100, le=500_000_000)
     """Past this many tag assignments, the busiest users' tags are read from a sample of their posts."""
-    test_users: int = Field(default=1000, ge=10)
+    test_users: Advanced[int] = Field(default=1000, ge=10)
     """Past this many users, the scores are measured on a random sample of them."""
 
 

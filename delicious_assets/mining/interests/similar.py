@@ -2,18 +2,18 @@
 
 import polars as pl
 
-from delicious_assets.analysis import Result, analysis, notes
-from delicious_assets.engine import Query, Rows
+from delicious_assets.common.baselines.comparison import FEWEST_USERS
+from delicious_assets.common.codes import Coded, code_posts
+from delicious_assets.compute.analysis import Result, analysis, collect_notes
+from delicious_assets.compute.engine import Query, Rows
+from delicious_assets.compute.sparse import Array, column_sizes, overlap, ranked, row_of_entries
 from delicious_assets.errors import TooLittleData
-from delicious_assets.mining.codes import Coded, code_posts
-from delicious_assets.mining.interests.comparison import FEWEST_USERS
 from delicious_assets.mining.interests.evaluation import SPARE, evaluate
 from delicious_assets.mining.interests.names import Names
 from delicious_assets.mining.interests.nearest import Neighbours, interest_profiles
 from delicious_assets.mining.interests.reasons import NAMED, in_words, listed, sentence
 from delicious_assets.mining.interests.saves import Saves, read_saves
 from delicious_assets.mining.interests.settings import DEFAULTS, InterestSettings
-from delicious_assets.sparse import Array, column_sizes, overlap, ranked, row_of_entries
 
 
 class SimilarUsers(Result):
@@ -49,7 +49,7 @@ def similar_users(
     return SimilarUsers(
         _pairs(saves, nearest, settings.neighbours),
         scores,
-        notes=notes(pairs=note, scores=unjudged if scores is None else None),
+        notes=collect_notes(pairs=note, scores=unjudged if scores is None else None),
     )
 
 

@@ -1,16 +1,7 @@
 """People with like interests."""
 
-from delicious_assets.store.schema import USER, Table, flag, integer, number, text
-
-COMPARISON = (
-    number("standard_error", "Of that mean."),
-    flag(
-        "is_beaten",
-        "For a baseline, whether the method is ahead by two standard errors of the users' differences.",
-        is_nullable=True,
-    ),
-    integer("users", "Users judged."),
-)
+from delicious_assets.common.baselines.columns import COMPARISON
+from delicious_assets.store.schema import USER, Table, integer, number, text
 
 TABLES = (
     Table(

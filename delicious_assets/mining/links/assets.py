@@ -1,10 +1,10 @@
 """Who will connect: link prediction judged, then used."""
 
-from delicious_assets.engine import Query, Rows, sql
-from delicious_assets.mining.codes import CODED, Coded
+from delicious_assets.build import Tables, table_asset, tables_of
+from delicious_assets.common.codes import CODED, Coded
+from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.mining.links import evaluate_links, suggest_links
 from delicious_assets.mining.links.settings import LinkSettings
-from delicious_assets.orchestration import Tables, table_asset, tables_of
 
 
 def folds_are_disjoint(link_folds: Query) -> Rows:

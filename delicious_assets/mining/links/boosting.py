@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from delicious_assets.kernels import kernel
+from delicious_assets.compute.kernels import kernel
 from delicious_assets.mining.links.profile import Array
 
 _DEPTH, _BINS = 6, 32

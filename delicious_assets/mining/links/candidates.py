@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from delicious_assets.kernels import kernel
+from delicious_assets.compute.kernels import kernel
+from delicious_assets.compute.spilling import disk_backed_copy
 from delicious_assets.mining.links.profile import Array
 from delicious_assets.mining.links.settings import LinkSettings
-from delicious_assets.shelf import paged_copy
 
 
 class CandidateIndex:
@@ -17,7 +17,7 @@ class CandidateIndex:
 
     def __init__(self, uses: csr_array) -> None:
         holders = csr_array((np.ones(uses.nnz, bool), uses.indices, uses.indptr), shape=uses.shape).tocsc()
-        self._lists = uses.indptr, uses.indices, holders.indptr, paged_copy(holders.indices)
+        self._lists = uses.indptr, uses.indices, holders.indptr, disk_backed_copy(holders.indices)
 
     def closest(self, users: Array, barred: csr_array, *, most: int, steps: int) -> Array:
         """Users by `most`: the closest first, padded with -1."""

@@ -5,14 +5,14 @@ from functools import partial
 
 import polars as pl
 
-from delicious_assets.engine import Query, Rows, row_count, spill, sql
-from delicious_assets.mining.codes import Coded
-from delicious_assets.mining.codes.counting import pair_counts
+from delicious_assets.common.codes import Coded
+from delicious_assets.common.codes.counting import pair_counts
+from delicious_assets.compute.engine import Query, Rows, row_count, spill, sql
+from delicious_assets.compute.sparse import row_of_entries
+from delicious_assets.compute.spilling import SpillBuffer
 from delicious_assets.mining.links.graph import FollowGraph, adjacency
 from delicious_assets.mining.links.profile import Array, Profile, read_profile
 from delicious_assets.mining.links.settings import DEFAULTS
-from delicious_assets.shelf import Shelf
-from delicious_assets.sparse import row_of_entries
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def read_community(
 
 def _tag_uses(coded: Coded) -> Query:
     shape = row_count(coded.user_codes), row_count(coded.tag_codes)
-    return Shelf(
+    return SpillBuffer(
         pl.DataFrame({"user_code": row_of_entries(part), "item": part.indices, "uses": part.data})
         for part in pair_counts(coded.coded_tags, "user_code", "tag_code", shape)
     ).rows()

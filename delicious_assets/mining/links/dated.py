@@ -6,9 +6,9 @@ from math import ceil
 import numpy as np
 import polars as pl
 
-from delicious_assets.engine import Rows, has_times, sql
+from delicious_assets.common.codes import Coded
+from delicious_assets.compute.engine import Rows, has_times, sql
 from delicious_assets.errors import TooLittleData
-from delicious_assets.mining.codes import Coded
 from delicious_assets.mining.links.community import EncodedCommunity, read_community
 from delicious_assets.mining.links.evidence import Evidence
 from delicious_assets.mining.links.graph import FollowGraph, adjacency, undirected

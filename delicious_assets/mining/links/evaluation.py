@@ -6,12 +6,12 @@ from dataclasses import field, replace
 import numpy as np
 import polars as pl
 
-from delicious_assets.analysis import Result, analysis
-from delicious_assets.engine import Rows, sql
+from delicious_assets.common.codes import Coded, code_posts
+from delicious_assets.common.coverage import ACCOUNT_COLUMNS, Coverage
+from delicious_assets.compute.analysis import Result, analysis
+from delicious_assets.compute.engine import Rows, sql
+from delicious_assets.compute.kernels import thread_imap
 from delicious_assets.errors import TooLittleData
-from delicious_assets.kernels import thread_stream
-from delicious_assets.mining.codes import Coded, code_posts
-from delicious_assets.mining.coverage import ACCOUNT_COLUMNS, Coverage
 from delicious_assets.mining.links import protocols
 from delicious_assets.mining.links.community import EncodedCommunity, read_community
 from delicious_assets.mining.links.dated import split_by_time
@@ -138,7 +138,7 @@ def _run(evidence: Evidence, pairs: Pairs, coded: Coded, follows: Rows) -> tuple
         yield from allowed("test on matched pairs", lambda: protocols.matched(evidence, pairs))
 
     threads = at_once(len(pairs.a), len(evidence.community.users))
-    done = thread_stream(lambda trial: trial(), trials(), most=threads)
+    done = thread_imap(lambda trial: trial(), trials(), most=threads)
     return [score for scores in done for score in scores], notes
 
 

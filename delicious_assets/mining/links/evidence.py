@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 from scipy.sparse import csr_array
 
-from delicious_assets.engine import block_bytes
-from delicious_assets.kernels import thread_map
+from delicious_assets.compute.engine import block_bytes
+from delicious_assets.compute.kernels import thread_map
 from delicious_assets.mining.links.alignment import cosine_spectrum
 from delicious_assets.mining.links.candidates import CandidateIndex, propose
 from delicious_assets.mining.links.community import EncodedCommunity

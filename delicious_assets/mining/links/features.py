@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from delicious_assets.kernels import kernel
+from delicious_assets.compute.kernels import kernel
 from delicious_assets.mining.links.community import EncodedCommunity
 from delicious_assets.mining.links.overlap import overlaps
 from delicious_assets.mining.links.profile import Array, Profile

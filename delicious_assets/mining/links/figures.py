@@ -2,11 +2,11 @@
 
 import polars as pl
 
-from delicious_assets.engine import Query, sql
-from delicious_assets.report.axes import Axis
-from delicious_assets.report.charts import bars
-from delicious_assets.report.colours import AMBER, BLUE, GREY, SKY
-from delicious_assets.report.exhibits import Chart, figure
+from delicious_assets.compute.engine import Query, sql
+from delicious_assets.views.axes import Axis
+from delicious_assets.views.charts import bars
+from delicious_assets.views.colours import AMBER, BLUE, GREY, SKY
+from delicious_assets.views.exhibits import Chart, figure
 
 MODELS = {
     "svm": "SVM",

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from delicious_assets.kernels import kernel
+from delicious_assets.compute.kernels import kernel
 from delicious_assets.mining.links.profile import Array
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from delicious_assets.kernels import kernel
+from delicious_assets.compute.kernels import kernel
 from delicious_assets.mining.links.candidates import CandidateIndex
 from delicious_assets.mining.links.features import Features, as_floats
 from delicious_assets.mining.links.graph import FollowGraph, holds, out_and_in

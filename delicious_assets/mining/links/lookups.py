@@ -1,6 +1,6 @@
 """A user's ties, and the people whom they might follow next."""
 
-from delicious_assets.explorer.lookups import Lookup
+from delicious_assets.views.lookups import Lookup
 
 LOOKUPS = (
     Lookup(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from delicious_assets.kernels import kernel
+from delicious_assets.compute.kernels import kernel
 from delicious_assets.mining.links.profile import Array
 
 Metrics = dict[str, float]

@@ -7,7 +7,7 @@ posts costs their partners' lengths and no more.
 import numpy as np
 from scipy.sparse import csr_array
 
-from delicious_assets.kernels import kernel
+from delicious_assets.compute.kernels import kernel
 from delicious_assets.mining.links.profile import Array, Profile
 
 _OVERLAPS = ("shared", "dot", "weighted_dot", "allocation", "rarest", "least_gap", "same_day", "same_month")

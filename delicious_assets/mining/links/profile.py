@@ -10,8 +10,8 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from delicious_assets.engine import Query, Rows, spill, sql
-from delicious_assets.shelf import paged_copy
+from delicious_assets.compute.engine import Query, Rows, spill, sql
+from delicious_assets.compute.spilling import disk_backed_copy
 
 Array: TypeAlias = NDArray[Any]
 
@@ -78,11 +78,13 @@ def read_profile(
         names=sql("SELECT item, item FROM items", items=items) if names is None else names,
     ).pl()
     starts = np.searchsorted(entries["code"].to_numpy(), np.arange(len(codes) + 1, dtype=np.int32))
-    values, places = (paged_copy(entries.drop_in_place(column).to_numpy()) for column in ("uses", "place"))
+    values, places = (
+        disk_backed_copy(entries.drop_in_place(column).to_numpy()) for column in ("uses", "place")
+    )
     return Profile(
         names=named["name"].rechunk(),
         counts=csr_array((values, places, starts.astype(np.int32)), shape=(len(codes), len(named))),
-        times=paged_copy(entries["day"].to_numpy()) if is_timed else np.empty(0, np.float32),
+        times=disk_backed_copy(entries["day"].to_numpy()) if is_timed else np.empty(0, np.float32),
         users=named["users"].to_numpy(),
         sizes=sizes,
         kept=kept,

@@ -6,12 +6,12 @@ from typing import Any
 
 import polars as pl
 
-from delicious_assets.engine import Query, sql
+from delicious_assets.compute.engine import Query, sql
 from delicious_assets.mining.links.figures import MODELS, link_controls, link_prediction, link_ranking
 from delicious_assets.mining.links.models import ALWAYS_TIE, GRAPH_TREES, POST_TREES, RANDOM_TRAITS
 from delicious_assets.mining.links.summary import paper_claims
-from delicious_assets.report.exhibits import ReportSection, finding, listing, top, with_links
-from delicious_assets.report.words import joined, percent
+from delicious_assets.views.exhibits import ReportSection, finding, listing, top, with_links
+from delicious_assets.views.words import joined, percent
 
 Row = dict[str, Any]
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from delicious_assets.settings import Section
+from delicious_assets.settings import Advanced, Section
 
 
 class LinkSettings(Section):
@@ -14,39 +14,39 @@ class LinkSettings(Section):
     """What to predict. "auto" takes one-way follows where ties are under 200 and under half of them."""
     min_ties: int = Field(default=3, ge=1)
     """Models are trained and judged on users with posts and at least this many ties."""
-    non_ties: int = Field(default=5, ge=1, le=50)
+    non_ties: Advanced[int] = Field(default=5, ge=1, le=50)
     """Unlinked pairs drawn for each tie."""
-    folds: int = Field(default=10, ge=2, le=50)
+    folds: Advanced[int] = Field(default=10, ge=2, le=50)
     """Folds of the cross-validation."""
-    boosted_folds: int = Field(default=3, ge=2, le=50)
+    boosted_folds: Advanced[int] = Field(default=3, ge=2, le=50)
     """The folds in which every model and protocol is run. In the rest, only the paper's are."""
-    eigenvectors: int = Field(default=200, ge=1, le=1000)
+    eigenvectors: Advanced[int] = Field(default=200, ge=1, le=1000)
     """Eigenvectors of each cosine kernel that kernel alignment weighs."""
-    trees: int = Field(default=150, ge=1, le=5000)
+    trees: Advanced[int] = Field(default=150, ge=1, le=5000)
     """Trees in each boosted model. More are slower and, on large studies, a little better."""
-    max_entries: int = Field(default=20_000_000, ge=100, le=500_000_000)
+    max_entries: Advanced[int] = Field(default=20_000_000, ge=100, le=500_000_000)
     """Past this many (user, bookmark), (user, tag) or (user, day) pairs, the busiest users' are sampled."""
-    max_ties: int = Field(default=30_000, ge=100)
+    max_ties: Advanced[int] = Field(default=30_000, ge=100)
     """Past this many ties, models are trained and judged on a random sample of them."""
-    max_users: int = Field(default=20_000, ge=100)
+    max_users: Advanced[int] = Field(default=20_000, ge=100)
     """Past this many users, eigenvectors are fitted on a random sample of them and extended to the rest."""
-    max_items: int = Field(default=50_000, ge=100)
+    max_items: Advanced[int] = Field(default=50_000, ge=100)
     """Eigenvectors are fitted on at most this many bookmarks, and as many tags: the most widely used."""
-    max_dated_users: int = Field(default=40_000, ge=100)
+    max_dated_users: Advanced[int] = Field(default=40_000, ge=100)
     """Past this many users, the split by time reads the posts of a random sample of them."""
-    ranked_users: int = Field(default=200, ge=1)
+    ranked_users: Advanced[int] = Field(default=200, ge=1)
     """Users, over all folds, for whom every candidate is ranked to measure recall@10."""
-    hard_users: int = Field(default=2000, ge=10)
+    hard_users: Advanced[int] = Field(default=2000, ge=10)
     """Users, over all folds, whose hidden ties are ranked among hard non-ties. As many train the ranking."""
-    max_ranked_candidates: int = Field(default=4000, ge=20)
+    max_ranked_candidates: Advanced[int] = Field(default=4000, ge=20)
     """Past this many candidates, those users' hidden ties are ranked among a random sample of them."""
     suggestions: int = Field(default=10, ge=1, le=100)
     """New ties offered to each user."""
-    candidates: int = Field(default=90, ge=1, le=5000)
+    candidates: Advanced[int] = Field(default=90, ge=1, le=5000)
     """Candidates scored for each user. Never fewer than `suggestions`."""
-    max_candidate_pairs: int = Field(default=6_000_000, ge=1000)
+    max_candidate_pairs: Advanced[int] = Field(default=6_000_000, ge=1000)
     """Past this many candidates in all, each user gets fewer, down to `suggestions`."""
-    search_steps: int = Field(default=100, ge=1, le=100_000)
+    search_steps: Advanced[int] = Field(default=100, ge=1, le=100_000)
     """Other users met for each candidate wanted, going through the rarest shared things first."""
 
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from delicious_assets.kernels import kernel
+from delicious_assets.compute.kernels import kernel
+from delicious_assets.compute.spilling import disk_backed_copy
 from delicious_assets.mining.links.profile import Array
 from delicious_assets.mining.links.settings import LinkSettings
-from delicious_assets.shelf import paged_copy
 
 _SPARE, _POWER_STEPS = 10, 7
 
@@ -53,7 +53,7 @@ def spectrum(rows: csr_array, users: Array, *, rank: int, settings: LinkSettings
 def scale_rows(matrix: csr_array, norms: Array) -> csr_array:
     """Each row over its norm. The result shares the matrix's indices."""
     values = matrix.data / np.repeat(norms.astype(np.float32), np.diff(matrix.indptr))
-    return csr_array((paged_copy(values), matrix.indices, matrix.indptr), shape=matrix.shape)
+    return csr_array((disk_backed_copy(values), matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
 def _times(rows: csr_array, dense: Array) -> Array:

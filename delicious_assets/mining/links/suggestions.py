@@ -4,9 +4,10 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from delicious_assets.analysis import Result
-from delicious_assets.engine import Query
-from delicious_assets.kernels import thread_stream
+from delicious_assets.compute.analysis import Result
+from delicious_assets.compute.engine import Query
+from delicious_assets.compute.kernels import thread_imap
+from delicious_assets.compute.spilling import SpillBuffer
 from delicious_assets.mining.links.candidates import affordable
 from delicious_assets.mining.links.evaluation import Evaluation
 from delicious_assets.mining.links.evidence import Batch, at_once
@@ -16,7 +17,6 @@ from delicious_assets.mining.links.overlap import rarest_shared
 from delicious_assets.mining.links.profile import Array
 from delicious_assets.mining.links.ranker import fit_ranker
 from delicious_assets.mining.links.threads import serial_libraries
-from delicious_assets.shelf import Shelf
 
 _REASONS = 3
 
@@ -38,9 +38,9 @@ def suggest_links(evaluation: Evaluation) -> Suggestions:
     blocks = np.array_split(
         np.arange(len(users)), min(len(users), 1 + len(users) * suggester.most // PAIRS_AT_ONCE)
     )
-    parts, served = Shelf(), 0
+    parts, served = SpillBuffer(), 0
     with serial_libraries():
-        for coded in thread_stream(suggester.suggest, blocks, most=at_once(PAIRS_AT_ONCE)):
+        for coded in thread_imap(suggester.suggest, blocks, most=at_once(PAIRS_AT_ONCE)):
             parts.add(suggester.named(coded))
             served += coded["user_id"].n_unique()
     limit = "candidates" if suggester.most >= settings.candidates else "max_candidate_pairs"
@@ -65,7 +65,7 @@ class _Suggester:
         self._has_ties = community.graph.degrees > 0
         self._models = {has_ties: evaluation.best(with_ties=has_ties) for has_ties in (False, True)}
         models = list(dict.fromkeys(self._models.values()))
-        self._scorers = dict(zip(models, thread_stream(self._refit, models), strict=True))
+        self._scorers = dict(zip(models, thread_imap(self._refit, models), strict=True))
 
     def _refit(self, model: Model) -> Scorer:
         if model == GRAPH_TREES:

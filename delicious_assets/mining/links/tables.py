@@ -85,6 +85,7 @@ TABLES = (
         ),
         key=("fold", "user_a", "user_b"),
         order="fold, user_a, user_b",
+        tier="diagnostic",
     ),
     Table(
         "predicted_links",

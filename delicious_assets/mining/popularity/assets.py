@@ -1,11 +1,11 @@
 """What is popular: the rankings."""
 
-from delicious_assets.engine import Query, Rows, spill, sql
-from delicious_assets.mining.codes import CODED, Coded
-from delicious_assets.mining.counts import tag_use
+from delicious_assets.build import Tables, table_asset
+from delicious_assets.common.codes import CODED, Coded
+from delicious_assets.common.counts import tag_use
+from delicious_assets.compute.engine import Query, Rows, spill, sql
 from delicious_assets.mining.popularity import ranking
 from delicious_assets.mining.popularity.settings import PopularitySettings
-from delicious_assets.orchestration import Tables, table_asset
 
 
 def savers_sum_to_posts(bookmark_popularity: Query, posts: Query) -> Rows:

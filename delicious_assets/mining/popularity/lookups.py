@@ -1,22 +1,7 @@
 """The counts that head each page, and the rankings in full."""
 
-from delicious_assets.engine import Query, sql
-from delicious_assets.explorer.lookups import Lookup
-from delicious_assets.mining.popularity.ranking import robust_posts
-
-TAG_RANKING = "counted_posts DESC, users DESC, posts DESC, tag"
-TAG_RANKING_CAPTION = "Each tag is counted without its heaviest user, so one account cannot lift it."
-
-
-def counted_tags(tag_popularity: Query) -> Query:
-    """Add to each tag's totals its `counted_posts`, by which every list of the most used tags is ranked."""
-    return sql(
-        """SELECT tag, counted.posts AS counted_posts, every.posts, users, bookmarks
-           FROM every JOIN counted USING (tag)""",
-        every=tag_popularity,
-        counted=robust_posts(tag_popularity),
-    )
-
+from delicious_assets.common.tag_ranking import TAG_RANKING, TAG_RANKING_CAPTION, counted_tags
+from delicious_assets.views.lookups import Lookup
 
 LOOKUPS = (
     Lookup(

@@ -2,12 +2,12 @@
 
 import polars as pl
 
-from delicious_assets.analysis import Result, analysis
-from delicious_assets.engine import Query, Rows, sql
-from delicious_assets.mining import counts
-from delicious_assets.mining.codes import code_posts
-from delicious_assets.mining.counts import tag_use
-from delicious_assets.mining.coverage import ACCOUNT_COLUMNS, Coverage
+from delicious_assets.common import counts
+from delicious_assets.common.codes import code_posts
+from delicious_assets.common.counts import tag_use
+from delicious_assets.common.coverage import ACCOUNT_COLUMNS, Coverage
+from delicious_assets.compute.analysis import Result, analysis
+from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.mining.popularity.settings import DEFAULTS, PopularitySettings
 
 _NO_FOLLOWS = pl.DataFrame(schema={"fan_id": pl.String, "user_id": pl.String})
@@ -33,17 +33,6 @@ def tag_popularity(bookmark_tags: tag_use.BookmarkTags, user_tags: Rows) -> Quer
            ) USING (tag)""",
         tags=bookmark_tags.tags,
         user_tags=user_tags,
-    )
-
-
-def robust_posts(tag_popularity: Rows) -> Query:
-    """tag and posts, without each tag's heaviest user: no account can lift a tag above what others gave it.
-
-    Where no tag has three users there is no crowd to go by, and every post counts.
-    """
-    return sql(
-        "SELECT tag, if((SELECT max(users) FROM t) >= 3, other_posts, posts) AS posts FROM t",
-        t=tag_popularity,
     )
 
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from delicious_assets.engine import Query, literal, sql
-from delicious_assets.mining.popularity.ranking import robust_posts
-from delicious_assets.report import pictures
-from delicious_assets.report.exhibits import (
+from delicious_assets.common.tag_ranking import robust_posts
+from delicious_assets.compute.engine import Query, literal, sql
+from delicious_assets.views import pictures
+from delicious_assets.views.exhibits import (
     TOTAL,
     Chart,
     ReportSection,
@@ -17,7 +17,7 @@ from delicious_assets.report.exhibits import (
     top,
     with_links,
 )
-from delicious_assets.report.words import counted, joined, percent, quoted
+from delicious_assets.views.words import counted, joined, percent, quoted
 
 _NOTICEABLE = 0.01
 

@@ -1,10 +1,10 @@
 """Bookmark suggestions."""
 
-from delicious_assets.engine import Query, Rows, sql
-from delicious_assets.mining.codes import CODED, Coded
+from delicious_assets.build import Tables, table_asset, tables_of
+from delicious_assets.common.codes import CODED, Coded
+from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.mining.recommendations.settings import RecommendationSettings
 from delicious_assets.mining.recommendations.suggest import suggest_bookmarks
-from delicious_assets.orchestration import Tables, table_asset, tables_of
 
 
 def suggested_bookmarks_are_not_yet_saved(suggested_bookmarks: Query, posts: Query) -> Rows:

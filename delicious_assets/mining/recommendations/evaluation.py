@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from delicious_assets.mining.interests.comparison import FEWEST_USERS, compared
+from delicious_assets.common.baselines.comparison import FEWEST_USERS, compared
+from delicious_assets.compute.sparse import Array, at, ranked, row_of_entries, without
 from delicious_assets.mining.interests.nearest import batches, same_for_all, sampled
 from delicious_assets.mining.interests.saves import Saves
 from delicious_assets.mining.recommendations.recommender import (
@@ -17,7 +18,6 @@ from delicious_assets.mining.recommendations.recommender import (
     scored,
 )
 from delicious_assets.mining.recommendations.settings import RecommendationSettings
-from delicious_assets.sparse import Array, at, ranked, row_of_entries, without
 
 _CUT, _AT = 0.9, 10
 _LEADERS = 500

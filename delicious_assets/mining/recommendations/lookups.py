@@ -1,6 +1,6 @@
 """The bookmarks that are suggested to a user."""
 
-from delicious_assets.explorer.lookups import Lookup
+from delicious_assets.views.lookups import Lookup
 
 LOOKUPS = (
     Lookup(

@@ -6,11 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
-from delicious_assets.kernels import kernel, sort_in_place
-from delicious_assets.mining.interests.nearest import Neighbours, batches, interest_profiles, same_for_all
-from delicious_assets.mining.interests.saves import Saves
-from delicious_assets.mining.interests.settings import DEFAULTS as INTERESTS
-from delicious_assets.sparse import (
+from delicious_assets.compute.kernels import kernel, sort_in_place
+from delicious_assets.compute.sparse import (
     Array,
     at,
     column_sizes,
@@ -23,6 +20,9 @@ from delicious_assets.sparse import (
     with_values,
     without,
 )
+from delicious_assets.mining.interests.nearest import Neighbours, batches, interest_profiles, same_for_all
+from delicious_assets.mining.interests.saves import Saves
+from delicious_assets.mining.interests.settings import DEFAULTS as INTERESTS
 
 PRIOR = {"neighbours": 0.6, "kin": 0.5, "tags": 0.4, "savers": -0.4, "recent_savers": 0.5, "latest_savers": 0}
 """Each signal's exponent in the score, until a study's own posts say otherwise."""

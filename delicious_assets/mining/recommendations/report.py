@@ -4,17 +4,9 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from delicious_assets.engine import Query
-from delicious_assets.mining.interests.figures import beside_baselines
-from delicious_assets.report.exhibits import (
-    Chart,
-    ReportSection,
-    figure,
-    finding,
-    listing,
-    top,
-    with_links,
-)
+from delicious_assets.common.baselines.charts import beside_baselines
+from delicious_assets.compute.engine import Query
+from delicious_assets.views.exhibits import Chart, ReportSection, figure, finding, listing, top, with_links
 
 _MODELS = {"suggested": "Suggested", "most_popular": "Most saved", "recently_popular": "Most saved lately"}
 

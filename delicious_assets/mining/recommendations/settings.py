@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from delicious_assets.settings import Section
+from delicious_assets.settings import Advanced, Section
 
 
 class RecommendationSettings(Section):
@@ -10,13 +10,13 @@ class RecommendationSettings(Section):
 
     suggestions: int = Field(default=10, ge=1, le=50)
     """Bookmarks offered to each user."""
-    neighbours: int = Field(default=200, ge=1, le=2000)
+    neighbours: Advanced[int] = Field(default=200, ge=1, le=2000)
     """The most similar users, whose bookmarks are considered."""
-    min_posts: int = Field(default=5, ge=1)
+    min_posts: Advanced[int] = Field(default=5, ge=1)
     """Weights are fitted, and scores measured, on users with at least this many posts before the cut."""
-    test_users: int = Field(default=2000, ge=10, le=100_000)
+    test_users: Advanced[int] = Field(default=2000, ge=10, le=100_000)
     """Past this many such users, both use a random sample of them."""
-    max_assignments: int = Field(default=20_000_000, ge=100, le=500_000_000)
+    max_assignments: Advanced[int] = Field(default=20_000_000, ge=100, le=500_000_000)
     """Past this many tag assignments, the busiest users' tags are read from a sample of their posts."""
 
 

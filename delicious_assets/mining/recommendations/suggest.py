@@ -4,17 +4,17 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from delicious_assets.analysis import Result, analysis, notes
-from delicious_assets.engine import Query, Rows
+from delicious_assets.common.baselines.comparison import FEWEST_USERS
+from delicious_assets.common.codes import Coded, code_posts
+from delicious_assets.compute.analysis import Result, analysis, collect_notes
+from delicious_assets.compute.engine import Query, Rows
+from delicious_assets.compute.sparse import Array, overlap, ranked
 from delicious_assets.errors import TooLittleData
-from delicious_assets.mining.codes import Coded, code_posts
-from delicious_assets.mining.interests.comparison import FEWEST_USERS
 from delicious_assets.mining.interests.reasons import NAMED, in_words, listed, sentence
 from delicious_assets.mining.interests.saves import Saves, read_saves
 from delicious_assets.mining.recommendations.evaluation import evaluate, learnt_weights, split_in_time
 from delicious_assets.mining.recommendations.recommender import PRIOR, Recommender, scored
 from delicious_assets.mining.recommendations.settings import DEFAULTS, RecommendationSettings
-from delicious_assets.sparse import Array, overlap, ranked
 
 
 class SuggestedBookmarks(Result):
@@ -62,7 +62,9 @@ def suggest_bookmarks(
         _offers(saves, recommender, weights, settings.suggestions),
         exponents,
         scores,
-        notes=notes(bookmarks=f"{saves.note} {recommender.nearest.note}".strip(), scores=about_scores),
+        notes=collect_notes(
+            bookmarks=f"{saves.note} {recommender.nearest.note}".strip(), scores=about_scores
+        ),
     )
 
 

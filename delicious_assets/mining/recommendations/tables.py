@@ -1,6 +1,6 @@
 """Bookmark suggestions."""
 
-from delicious_assets.mining.interests.tables import COMPARISON
+from delicious_assets.common.baselines.columns import COMPARISON
 from delicious_assets.store.schema import USER, Table, integer, number, text
 
 TABLES = (

@@ -4,8 +4,9 @@ import math
 
 import polars as pl
 
-from delicious_assets.analysis import Result, analysis, notes
-from delicious_assets.engine import Query, Rows, spill, sql
+from delicious_assets.compute.analysis import Result, analysis, collect_notes
+from delicious_assets.compute.engine import Query, Rows, spill, sql
+from delicious_assets.compute.months import MonthCache, months_of, no_cache
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.spam import content
 from delicious_assets.mining.spam.monthly import monthly_accounts
@@ -13,7 +14,6 @@ from delicious_assets.mining.spam.reasons import explained
 from delicious_assets.mining.spam.settings import DEFAULTS, SpamSettings
 from delicious_assets.mining.spam.sites import Sites, main_sites, pushed_sites
 from delicious_assets.mining.spam.timing import timing
-from delicious_assets.months import Memo, afresh, months_of
 
 _NO_URLS = pl.DataFrame(schema={"bookmark": pl.String, "url": pl.String})
 _STUFFED_TIMES_USUAL = 4
@@ -31,7 +31,7 @@ def find_spam(
     posts: Rows,
     titles: Rows | None = None,
     *,
-    memo: Memo = afresh,
+    cache: MonthCache = no_cache,
     settings: SpamSettings = DEFAULTS,
 ) -> Spam:
     """Flag inhuman rate or regularity, one pushed site, and stuffed or copied tags.
@@ -44,7 +44,7 @@ def find_spam(
     if len(sql("SELECT DISTINCT user_id FROM posts LIMIT 2", posts=posts).pl()) < 2:
         raise TooLittleData("Spam is told from what other accounts do, and the study has no other account.")
     months = months_of(posts)
-    monthly = spill(monthly_accounts(posts, months, settings, memo))
+    monthly = spill(monthly_accounts(posts, months, settings, cache))
     everyone = sql(
         """SELECT user_id, sum(posts)::BIGINT AS posts, sum(tags) / sum(posts) AS tags,
                   max(last_at) AS last_active_at,
@@ -69,7 +69,7 @@ def find_spam(
     whole = _judged(everyone.select("user_id", "posts"), settings)
     flooded = _judged(flooders.select("user_id", posts="flood_posts"), settings)
 
-    sites = Sites(posts, months, _NO_URLS if titles is None else titles, memo)
+    sites = Sites(posts, months, _NO_URLS if titles is None else titles, cache)
     in_floods = spill(main_sites(sites.use(floods), flooded))
     use = spill(sites.use_in_question(whole, in_floods.pl()["site"]))
     devoted = _either(main_sites(use, whole), in_floods, "site")
@@ -101,7 +101,7 @@ def find_spam(
     listed = explained(accounts, flood_days=settings.flood_days, stuffed_tags=many)
     return Spam(
         listed.sort("is_flagged", "posts", "user_id", descending=[True, True, False]),
-        notes=notes(accounts=_blind_spots(times.untimed_share, sites)),
+        notes=collect_notes(accounts=_blind_spots(times.untimed_share, sites)),
     )
 
 

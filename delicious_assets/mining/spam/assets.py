@@ -1,10 +1,10 @@
 """Accounts with signs of spam."""
 
-from delicious_assets.engine import Query, Rows, sql
+from delicious_assets.build import Tables, table_asset, tables_of
+from delicious_assets.compute.engine import Query, Rows, sql
+from delicious_assets.compute.months import MonthCache
 from delicious_assets.mining.spam import find_spam
 from delicious_assets.mining.spam.settings import SpamSettings
-from delicious_assets.months import Memo
-from delicious_assets.orchestration import Tables, table_asset, tables_of
 
 
 def every_flag_has_a_sign(spam_accounts: Query) -> Rows:
@@ -13,5 +13,5 @@ def every_flag_has_a_sign(spam_accounts: Query) -> Rows:
 
 
 @table_asset(group="spam_and_rings/spam", checks=[every_flag_has_a_sign], is_live=True)
-def spam_accounts(posts: Query, titles: Query, settings: SpamSettings, memo: Memo) -> Tables:
-    return tables_of(find_spam(posts, titles, memo=memo, settings=settings), spam_accounts="accounts")
+def spam_accounts(posts: Query, titles: Query, settings: SpamSettings, cache: MonthCache) -> Tables:
+    return tables_of(find_spam(posts, titles, cache=cache, settings=settings), spam_accounts="accounts")

@@ -1,6 +1,6 @@
 """How an account tags: always the same, or far too much."""
 
-from delicious_assets.engine import Query, Rows, sql
+from delicious_assets.compute.engine import Query, Rows, sql
 
 _FEWEST_STUFFED = 10
 

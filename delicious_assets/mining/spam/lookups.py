@@ -1,6 +1,6 @@
 """A flood of posts that shows no sign of spam."""
 
-from delicious_assets.explorer.lookups import Lookup
+from delicious_assets.views.lookups import Lookup
 
 LOOKUPS = (
     Lookup(

@@ -2,19 +2,21 @@
 
 from functools import partial
 
-from delicious_assets.engine import Query, Rows, sql
+from delicious_assets.compute.engine import Query, Rows, sql
+from delicious_assets.compute.months import MonthCache, summarize_by_month
 from delicious_assets.mining.spam.settings import SpamSettings
-from delicious_assets.months import Memo, by_month
 
 
-def monthly_accounts(posts: Rows, months: list[str], settings: SpamSettings, memo: Memo) -> Query:
+def monthly_accounts(posts: Rows, months: list[str], settings: SpamSettings, cache: MonthCache) -> Query:
     """month, user_id, posts, tags, first_at, last_at, and two more.
 
     long_posts: the number of tags of each post that may count as stuffed.
     leading_uses: the uses of its `copied_tags` most used tags, or more. No other tags have as many.
     """
     facts = settings.copied_tags, settings.stuffed_tags
-    return by_month(memo, "accounts", posts, partial(_summary, *facts), dict.fromkeys(months, facts))
+    return summarize_by_month(
+        cache, "accounts", posts, partial(_summary, *facts), dict.fromkeys(months, facts)
+    )
 
 
 def _summary(leading: int, long: int, posts: Query) -> Query:

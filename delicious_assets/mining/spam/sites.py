@@ -5,8 +5,8 @@ from functools import cached_property
 
 import polars as pl
 
-from delicious_assets.engine import Query, Rows, spill, sql
-from delicious_assets.months import Memo, by_month
+from delicious_assets.compute.engine import Query, Rows, spill, sql
+from delicious_assets.compute.months import MonthCache, summarize_by_month
 
 _IS_ADDRESS = "LIKE 'http%://%'"
 _HOST = r"^(?:[^?#@]*@)?([^?#:]*)"
@@ -20,7 +20,7 @@ class Sites:
     posts: Rows
     months: list[str]
     titles: Rows
-    memo: Memo
+    cache: MonthCache
 
     def use(self, posts: Rows, by: str = "user_id") -> Query:
         """The number of `posts` of each `site`.
@@ -79,7 +79,7 @@ class Sites:
         facts = {month: (self._digest, keys) for month, keys in found.rows()}
         return sql(
             "SELECT user_id, site, sum(posts)::BIGINT AS posts FROM monthly GROUP BY ALL",
-            monthly=by_month(self.memo, "site use", self.posts, summary, facts),
+            monthly=summarize_by_month(self.cache, "site use", self.posts, summary, facts),
         )
 
     @cached_property
@@ -111,7 +111,7 @@ class Sites:
             )
 
         facts = dict.fromkeys(self.months, self._digest)
-        return by_month(self.memo, "sites", self.posts, summary, facts)
+        return summarize_by_month(self.cache, "sites", self.posts, summary, facts)
 
 
 def main_sites(use: Rows, judged: Rows) -> Query:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from delicious_assets.engine import Query, Rows, partitions, spill, sql, union
-from delicious_assets.kernels import in_lanes, kernel
+from delicious_assets.compute.engine import Query, Rows, partitions, spill, sql, union
+from delicious_assets.compute.kernels import kernel, run_on_each_thread
+from delicious_assets.compute.sparse import Array
 from delicious_assets.mining.spam.settings import SpamSettings
-from delicious_assets.sparse import Array
 
 _SECOND = 10**6
 _HOUR = 3_600 * _SECOND
@@ -73,7 +73,7 @@ def _mark(times: pl.DataFrame, stamps: Array, settings: SpamSettings) -> pl.Data
     time, marks = np.empty(len(times), np.int64), np.zeros(len(times), np.uint8)
     _deal(account, times["time"].to_numpy(), starts.copy(), time)
     span = (settings.min_posts - 1) * settings.flood_seconds * _SECOND
-    in_lanes(_mark_runs, starts, time, stamps, settings.min_posts, float(span), marks)
+    run_on_each_thread(_mark_runs, starts, time, stamps, settings.min_posts, float(span), marks)
     places = np.flatnonzero(marks)
     owners = np.searchsorted(starts, places, "right") - 1
     return pl.DataFrame(

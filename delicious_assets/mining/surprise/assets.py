@@ -1,11 +1,11 @@
 """Who finds things early."""
 
-from delicious_assets.engine import Query, Rows, sql
+from delicious_assets.build import TableResult, Tables, table_asset, tables_of
+from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.mining.popularity.settings import PopularitySettings
 from delicious_assets.mining.surprise import items, scores
 from delicious_assets.mining.surprise.settings import SurpriseSettings
 from delicious_assets.mining.surprise.spear import spear
-from delicious_assets.orchestration import TableResult, Tables, table_asset, tables_of
 
 
 def surprise_is_the_relative_gap(surprising_users: Query) -> Rows:

@@ -2,12 +2,12 @@
 
 import polars as pl
 
-from delicious_assets.engine import Query, sql
-from delicious_assets.report.axes import log
-from delicious_assets.report.charts import named, plot, thinned
-from delicious_assets.report.colours import INK, RED
-from delicious_assets.report.exhibits import Chart, figure
-from delicious_assets.report.words import quoted
+from delicious_assets.compute.engine import Query, sql
+from delicious_assets.views.axes import log
+from delicious_assets.views.charts import named, plot, thinned
+from delicious_assets.views.colours import INK, RED
+from delicious_assets.views.exhibits import Chart, figure
+from delicious_assets.views.words import quoted
 
 _SURPRISES_MARKED = 5
 

@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from delicious_assets.analysis import Result, analysis
-from delicious_assets.engine import Rows, spill, sql
+from delicious_assets.compute.analysis import Result, analysis
+from delicious_assets.compute.engine import Rows, spill, sql
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.surprise.line import FEWEST_RANKS, Expectation, expectation
 from delicious_assets.mining.surprise.settings import DEFAULTS, SurpriseSettings

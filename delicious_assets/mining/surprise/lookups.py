@@ -1,6 +1,6 @@
 """How far a user stands out by saving early."""
 
-from delicious_assets.explorer.lookups import Lookup
+from delicious_assets.views.lookups import Lookup
 
 LOOKUPS = (
     Lookup(

@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from delicious_assets.engine import Query
+from delicious_assets.compute.engine import Query
 from delicious_assets.mining.surprise.figures import early_adoptions_by_rank
-from delicious_assets.report.exhibits import ReportSection, listing, top, with_links
+from delicious_assets.views.exhibits import ReportSection, listing, top, with_links
 
 _FINDS_SHOWN = 5
 

@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from delicious_assets.analysis import Result, analysis, notes
-from delicious_assets.engine import Rows, sql
+from delicious_assets.common.coverage import fans_note, with_note
+from delicious_assets.compute.analysis import Result, analysis, collect_notes
+from delicious_assets.compute.engine import Rows, sql
 from delicious_assets.errors import TooLittleData
-from delicious_assets.mining.coverage import fans_note, with_note
 from delicious_assets.mining.popularity.ranking import NO_EARLIER_SAVES
 from delicious_assets.mining.surprise.line import FEWEST_RANKS, expectation
 from delicious_assets.mining.surprise.settings import DEFAULTS
@@ -58,7 +58,7 @@ def surprising_users(user_popularity: Rows) -> Surprise:
     found = Surprise(
         users.sort("surprise", "user_id", descending=[True, False]),
         pl.DataFrame(fits, schema=names, orient="row", schema_overrides={"r_squared": pl.Float64}),
-        notes=notes(users=weak if is_weak else None),
+        notes=collect_notes(users=weak if is_weak else None),
     )
     return with_note(found, "users", fans_note(user_popularity))
 

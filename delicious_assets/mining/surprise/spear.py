@@ -5,14 +5,14 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from delicious_assets import engine
-from delicious_assets.analysis import Result, analysis, notes
-from delicious_assets.engine import Rows, row_count, spill, sql
+from delicious_assets.compute import engine
+from delicious_assets.compute.analysis import Result, analysis, collect_notes
+from delicious_assets.compute.engine import Rows, row_count, spill, sql
+from delicious_assets.compute.kernels import kernel
+from delicious_assets.compute.sparse import Array
+from delicious_assets.compute.spilling import SpillBuffer
 from delicious_assets.errors import TooLittleData
-from delicious_assets.kernels import kernel
 from delicious_assets.mining.surprise.settings import DEFAULTS, SurpriseSettings
-from delicious_assets.shelf import Shelf
-from delicious_assets.sparse import Array
 
 _TOLERANCE = 1e-10
 # HITS has collapsed if a hundredth of the users, but at most this many, hold over half of all expertise.
@@ -60,7 +60,7 @@ def spear(posts: Rows, bookmarks: Rows | None = None, *, settings: SurpriseSetti
     savers = sql("SELECT users FROM shared ORDER BY item", shared=shared).pl()["users"].to_numpy()
     if row_count(saves) != savers.sum():
         raise ValueError("`bookmarks` must count the savers of exactly these posts.")
-    credits, alone = Shelf(), users["posts"].to_numpy().copy()
+    credits, alone = SpillBuffer(), users["posts"].to_numpy().copy()
     ordered = spill(sql("FROM saves ORDER BY item, instant, code", saves=saves))
     firsts = np.flatnonzero(np.diff(savers.cumsum() * _BYTES_A_SAVE // engine.block_bytes(), prepend=-1))
     for first, end in pairwise([*firsts, len(savers)]):
@@ -95,7 +95,7 @@ def spear(posts: Rows, bookmarks: Rows | None = None, *, settings: SurpriseSetti
             "raise surprise.spear_iterations."
         )
     scored = scored.with_columns(is_collapsed=is_collapsed).sort("rank", "user_id")
-    return Expertise(scored, is_converged, notes=notes(users=" ".join(remarks)))
+    return Expertise(scored, is_converged, notes=collect_notes(users=" ".join(remarks)))
 
 
 @kernel()

@@ -1,10 +1,10 @@
 """What makes a user popular."""
 
-from delicious_assets.engine import Query, Rows, sql
-from delicious_assets.mining.coverage import fans_note
+from delicious_assets.build import TableResult, Tables, table_asset, tables_of
+from delicious_assets.common.coverage import fans_note
+from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.mining.tree import features, model, per_fan
 from delicious_assets.mining.tree.settings import TreeSettings
-from delicious_assets.orchestration import TableResult, Tables, table_asset, tables_of
 
 
 def popular_users_have_more_fans(popularity_features: Query) -> Rows:

@@ -2,13 +2,13 @@
 
 import polars as pl
 
-from delicious_assets.engine import Query, sql
+from delicious_assets.compute.engine import Query, sql
 from delicious_assets.mining.tree.features import elbow
-from delicious_assets.report import pictures
-from delicious_assets.report.axes import Axis, log
-from delicious_assets.report.charts import bars, named, plot, thinned
-from delicious_assets.report.colours import BLUE, GREY, INK, RED, SKY
-from delicious_assets.report.exhibits import Chart, figure
+from delicious_assets.views import pictures
+from delicious_assets.views.axes import Axis, log
+from delicious_assets.views.charts import bars, named, plot, thinned
+from delicious_assets.views.colours import BLUE, GREY, INK, RED, SKY
+from delicious_assets.views.exhibits import Chart, figure
 
 MODELS = {
     "tree": "Decision tree",

@@ -8,8 +8,8 @@ import polars as pl
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from delicious_assets.analysis import Result, analysis, notes
-from delicious_assets.engine import Rows, frame
+from delicious_assets.compute.analysis import Result, analysis, collect_notes
+from delicious_assets.compute.engine import Rows, collect
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.tree.features import FEATURES
 from delicious_assets.mining.tree.rules import describe
@@ -56,7 +56,7 @@ def popularity_tree(
     Telling the two ends of a ranking apart is the easy task. With `unlabelled`, each fold's model is also
     scored on its test users together with a fold of those in between, who count as not popular.
     """
-    users, folds = frame(features).sort("user_id"), settings.folds
+    users, folds = collect(features).sort("user_id"), settings.folds
     if users.is_empty():
         raise TooLittleData("No users stand out by their fans; add more follows.")
     x, y = users.select(*FEATURES).to_numpy().astype(float), users["is_popular"].to_numpy()
@@ -85,7 +85,9 @@ def popularity_tree(
     rng = np.random.default_rng(seed)
     scores: dict[str, list[Floats]] = {name: [] for name in [*models, "always_popular", "random"]}
     drops: dict[str, list[Floats]] = {name: [] for name in models}
-    between = x[:0] if unlabelled is None else frame(unlabelled).sort("user_id").select(*FEATURES).to_numpy()
+    between = (
+        x[:0] if unlabelled is None else collect(unlabelled).sort("user_id").select(*FEATURES).to_numpy()
+    )
     splits = StratifiedKFold(folds, shuffle=True, random_state=seed).split(x, y)
     with threadpool_limits(1):
         for fold, (train, test) in enumerate(splits):
@@ -115,7 +117,7 @@ def popularity_tree(
         describe(tree.model.tree_, tree.cutoff),
         summary,
         pl.DataFrame(importance, schema=["model", "feature", "importance", "importance_std"], orient="row"),
-        notes=notes(nodes=None if summary.filter(model="tree")["is_better"].item() else _UNTRUSTED),
+        notes=collect_notes(nodes=None if summary.filter(model="tree")["is_better"].item() else _UNTRUSTED),
     )
 
 

@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from delicious_assets.analysis import analysis
-from delicious_assets.engine import Rows, sql
+from delicious_assets.compute.analysis import analysis
+from delicious_assets.compute.engine import Rows, sql
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.tree.features import NO_FANS
 

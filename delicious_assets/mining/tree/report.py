@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from delicious_assets.engine import Query
+from delicious_assets.compute.engine import Query
 from delicious_assets.mining.tree.figures import (
     MODELS,
     decision_tree,
@@ -13,8 +13,8 @@ from delicious_assets.mining.tree.figures import (
     posts_by_rank,
     tag_popularity_by_rank,
 )
-from delicious_assets.report.exhibits import ReportSection, finding, listing, top
-from delicious_assets.report.words import continued
+from delicious_assets.views.exhibits import ReportSection, finding, listing, top
+from delicious_assets.views.words import continued
 
 
 @finding("No tree was fitted")

@@ -32,6 +32,7 @@ TABLES = (
         ),
         key=("first_rank",),
         order="first_rank",
+        tier="plot",
     ),
     Table(
         "popularity_features",
@@ -52,6 +53,7 @@ TABLES = (
         (*_RANKED, *_DESCRIBED),
         key=("user_id",),
         order="rank, user_id",
+        tier="internal",
     ),
     Table(
         "popularity_tree",

@@ -1,9 +1,9 @@
 """Who is early to what catches on."""
 
-from delicious_assets.engine import Query, Rows, sql
+from delicious_assets.build import Tables, table_asset, tables_of
+from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.mining.popularity.settings import PopularitySettings
 from delicious_assets.mining.trendsetters import scores
-from delicious_assets.orchestration import Tables, table_asset, tables_of
 
 
 def early_saves_add_up_to_their_chances(trendsetters: Query) -> Rows:

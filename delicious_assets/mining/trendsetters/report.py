@@ -4,20 +4,12 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from delicious_assets.engine import Query, sql
-from delicious_assets.report.axes import log
-from delicious_assets.report.charts import named, plot, thinned
-from delicious_assets.report.colours import INK, RED
-from delicious_assets.report.exhibits import (
-    Chart,
-    ReportSection,
-    figure,
-    finding,
-    listing,
-    top,
-    with_links,
-)
-from delicious_assets.report.words import counted, quoted
+from delicious_assets.compute.engine import Query, sql
+from delicious_assets.views.axes import log
+from delicious_assets.views.charts import named, plot, thinned
+from delicious_assets.views.colours import INK, RED
+from delicious_assets.views.exhibits import Chart, ReportSection, figure, finding, listing, top, with_links
+from delicious_assets.views.words import counted, quoted
 
 _FDR = 0.05
 _FINDS_SHOWN = 5

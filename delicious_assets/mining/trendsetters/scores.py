@@ -3,10 +3,10 @@
 import numpy as np
 import polars as pl
 
-from delicious_assets.analysis import Result, analysis
-from delicious_assets.engine import Query, Rows, spill, sql
+from delicious_assets.compute.analysis import Result, analysis
+from delicious_assets.compute.engine import Query, Rows, spill, sql
+from delicious_assets.compute.false_discovery import q_values
 from delicious_assets.errors import TooLittleData
-from delicious_assets.false_discovery import q_values
 from delicious_assets.mining.popularity.ranking import NO_EARLIER_SAVES
 from delicious_assets.mining.popularity.settings import DEFAULTS
 

@@ -7,16 +7,16 @@ from functools import partial
 from typing import Any
 
 import dagster as dg
-from dagster._core.execution.retries import RetryMode
 from dagster_celery.core_execution_loop import core_celery_execution_loop
-from dagster_celery.executor import CeleryExecutor, _submit_task
+from dagster_celery.executor import CeleryExecutor
 
 from delicious_assets.errors import RunError
-from delicious_assets.orchestration import graph
-from delicious_assets.orchestration.asset import MEMORY, PRIORITY
+from delicious_assets.orchestration.cleanup import end_run
 from delicious_assets.orchestration.cluster import tasks
 from delicious_assets.orchestration.cluster.servers import broker
-from delicious_assets.orchestration.upkeep import end_run
+from delicious_assets.orchestration.dagster_assets import MEMORY, PRIORITY
+from delicious_assets.orchestration.dagster_internals import RetryMode, submit_celery_task
+from delicious_assets.orchestration.executors import with_progress
 from delicious_assets.store.locks import is_held
 from delicious_assets.study.folder import StudyFolder
 
@@ -34,11 +34,8 @@ class WatchfulExecutor(CeleryExecutor):
         self._study = study
 
     def execute(self, plan_context: Any, execution_plan: Any) -> Iterator[dg.DagsterEvent]:
-        shown: dict[str | None, dict[str, Any]] = {}
         try:
-            for event in core_celery_execution_loop(plan_context, execution_plan, self._submit):  # type: ignore[no-untyped-call]
-                _show_progress(event, shown)
-                yield event
+            yield from with_progress(core_celery_execution_loop(plan_context, execution_plan, self._submit))  # type: ignore[no-untyped-call]
         finally:
             end_run(self._study.folder, plan_context.run_id, plan_context.instance)
 
@@ -49,7 +46,7 @@ class WatchfulExecutor(CeleryExecutor):
         priority = tasks.LIVE_PRIORITY if step.tags.get(PRIORITY) == "1" else priority
         # Dagster's app knows only its own queue, and routes by a key that Redis does not use.
         app.conf.update(task_queues=None, task_routes=None)
-        send = partial(_submit_task, app, context, step, tasks.queue_of(self._study), priority, known)
+        send = partial(submit_celery_task, app, context, step, tasks.queue_of(self._study), priority, known)
         return _Task(self._study, step.key, send, context.log.warning)
 
 
@@ -108,13 +105,3 @@ class _Task:
     def _say(self, message: str) -> None:
         self._warn(message)
         log.warning(message)
-
-
-def _show_progress(event: dg.DagsterEvent, shown: dict[str | None, dict[str, Any]]) -> None:
-    """What a step logs for the progress bar stays on its worker."""
-    if event.is_step_materialization:
-        metadata = event.step_materialization_data.materialization.metadata
-        shown[event.step_key] = {name: entry.value for name, entry in metadata.items()}
-    elif event.is_step_success and "seconds" in (said := shown.pop(event.step_key, {})):
-        step, is_computed = graph.step_named(str(event.step_key)), said["status"] == "computed"
-        log.info("Built %s", step.name, extra={"step": step, "is_computed": is_computed, "cost": said})

@@ -14,7 +14,7 @@ from kombu.exceptions import OperationalError
 
 from delicious_assets.orchestration.cluster.servers import BROKER, broker, url_of
 from delicious_assets.store.files import fingerprint
-from delicious_assets.store.sharing import with_helpers
+from delicious_assets.store.workers import requests_sent_to
 from delicious_assets.study.folder import StudyFolder
 
 HELP = "help_with_step"
@@ -68,7 +68,7 @@ def sharing_the_reading(study: StudyFolder) -> Iterator[None]:
     name = f"reading-{uuid4().hex}"
     study.take_snapshot(name)
     try:
-        with celery_app(study) as app, with_helpers(partial(call_helpers, app, name, "sources")):
+        with celery_app(study) as app, requests_sent_to(partial(call_helpers, app, name, "sources")):
             yield
     finally:
         shutil.rmtree(study.snapshots / name, ignore_errors=True)

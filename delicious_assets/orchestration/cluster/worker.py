@@ -8,19 +8,19 @@ from uuid import uuid4
 
 import duckdb
 from celery import Task
-from dagster._serdes import unpack_value
 from dagster_celery.tasks import create_task
 
+from delicious_assets.build import graph
+from delicious_assets.build.builder import help_build
 from delicious_assets.errors import InputError
-from delicious_assets.orchestration import graph
-from delicious_assets.orchestration.builder import help_build
 from delicious_assets.orchestration.cluster import tasks
 from delicious_assets.orchestration.cluster.servers import broker
+from delicious_assets.orchestration.dagster_internals import unpack_value
 from delicious_assets.orchestration.provenance import code_versions
-from delicious_assets.report import sections
 from delicious_assets.store.locks import LockTaken, locked
-from delicious_assets.store.sharing import with_helpers
+from delicious_assets.store.workers import requests_sent_to
 from delicious_assets.study.folder import StudyFolder
+from delicious_assets.views import sections
 
 
 def serve(study: StudyFolder, *, steps_at_once: int) -> None:
@@ -29,7 +29,7 @@ def serve(study: StudyFolder, *, steps_at_once: int) -> None:
     # The UI's runs name their code as a module that takes its study from here.
     os.environ["DELICIOUS_STUDY"] = str(study.folder)
     # Imported and hashed once, ahead of the process that is forked for each step.
-    code_versions(study.settings)
+    code_versions(study.settings, study.store)
     sections.exhibits()
     app, until_exit = tasks.celery_app(study), ExitStack()
 
@@ -39,7 +39,7 @@ def serve(study: StudyFolder, *, steps_at_once: int) -> None:
             until_exit.enter_context(locked(tasks.tasks_folder(study) / f"{self.request.id}.lock"))
             asked: Any = unpack_value(arguments["execute_step_args_packed"])
             call = partial(tasks.call_helpers, app, asked.run_id, asked.step_keys_to_execute[0])
-            with with_helpers(call):
+            with requests_sent_to(call):
                 return self.run(**arguments)
 
     def help_with_step(run: str, step: str) -> None:

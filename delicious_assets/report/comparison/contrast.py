@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from delicious_assets.engine import literal, sql, union
+from delicious_assets.compute.engine import literal, sql, union
 from delicious_assets.mining.communities.distinctive import distinctive_tags
-from delicious_assets.report.axes import Axis
-from delicious_assets.report.charts import bars
 from delicious_assets.report.comparison.curves import colours
 from delicious_assets.report.comparison.side import Side
-from delicious_assets.report.exhibits import MAX_ROWS, Chart, figure, listing, out_of
-from delicious_assets.report.words import counted, isolated, joined, quoted
+from delicious_assets.views.axes import Axis
+from delicious_assets.views.charts import bars
+from delicious_assets.views.exhibits import MAX_ROWS, Chart, figure, listing, out_of
+from delicious_assets.views.words import counted, isolated, joined, quoted
 
 _NAMED, _DRAWN = 3, 10
 

@@ -6,13 +6,13 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from delicious_assets.engine import sql
+from delicious_assets.compute.engine import sql
 from delicious_assets.mining.fits.quantities import QUANTITIES
-from delicious_assets.report.axes import Axis, log
-from delicious_assets.report.charts import named, plot, thinned
-from delicious_assets.report.colours import BLUE, RED
 from delicious_assets.report.comparison.side import Side
-from delicious_assets.report.exhibits import Chart, figure
+from delicious_assets.views.axes import Axis, log
+from delicious_assets.views.charts import named, plot, thinned
+from delicious_assets.views.colours import BLUE, RED
+from delicious_assets.views.exhibits import Chart, figure
 
 _GROWTH_POINTS = 40
 

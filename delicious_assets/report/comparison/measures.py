@@ -3,10 +3,10 @@
 import numpy as np
 import polars as pl
 
-from delicious_assets.engine import sql
+from delicious_assets.compute.engine import sql
 from delicious_assets.report.comparison.side import Side
-from delicious_assets.report.exhibits import listing
-from delicious_assets.report.words import month_name, percent
+from delicious_assets.views.exhibits import listing
+from delicious_assets.views.words import month_name, percent
 
 # By heading: the table, and its one value as text.
 _RESULTS = {

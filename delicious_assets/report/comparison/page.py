@@ -4,17 +4,18 @@ from pathlib import Path
 
 import duckdb
 
-from delicious_assets import engine
+from delicious_assets.compute import engine
 from delicious_assets.errors import InputError
-from delicious_assets.report import comparison, rendering
+from delicious_assets.report import comparison
 from delicious_assets.report.comparison import contrast, curves, measures
 from delicious_assets.report.comparison.side import Side
-from delicious_assets.report.exhibits import Figure, Listing
+from delicious_assets.report.destinations import writing_to
 from delicious_assets.report.findings import SYNTHETIC
 from delicious_assets.report.page.html import Block, environment, vega_script
-from delicious_assets.study.destinations import writing_to
 from delicious_assets.study.folder import StudyFolder
 from delicious_assets.study.ownership import is_signed, signed
+from delicious_assets.views import rendering
+from delicious_assets.views.exhibits import Figure, Listing
 
 # A report is signed too, so a comparison is also known by its opening.
 _MARK, _OPENING_BYTES = b'<meta name="generator" content="delicious compare">', 500

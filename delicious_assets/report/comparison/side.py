@@ -4,14 +4,14 @@ from functools import cached_property
 
 import polars as pl
 
-from delicious_assets.engine import Query, spill, sql
+from delicious_assets.common.coverage import Coverage
+from delicious_assets.compute.engine import Query, spill, sql
 from delicious_assets.errors import InputError
-from delicious_assets.mining.coverage import Coverage
-from delicious_assets.report.words import isolated
 from delicious_assets.settings.tracking import flat_values
 from delicious_assets.sources.ingest.scoping import scope_facts
 from delicious_assets.store.manifest import WHOLE
 from delicious_assets.study.folder import StudyFolder
+from delicious_assets.views.words import isolated
 
 _NAME_LETTERS = 30
 

@@ -7,19 +7,22 @@ from typing import Any
 import polars as pl
 
 from delicious_assets import discovery
-from delicious_assets.engine import Query
-from delicious_assets.orchestration import table_asset
+from delicious_assets.build import table_asset
+from delicious_assets.compute.engine import Query
 from delicious_assets.report.findings import findings
-from delicious_assets.report.handles import Handles
 from delicious_assets.report.page.html import About, render
 from delicious_assets.settings.model import Settings
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.files import fingerprint, write_text
 from delicious_assets.study.folder import StudyFolder
 from delicious_assets.study.ownership import refuse_foreign_files, signed
+from delicious_assets.views.handles import Handles
+from delicious_assets.views.sections import exhibits, sections
 
-# When a crawl ran is no result, and would make every report stale.
-_TABLES = [name for name in CATALOGUE if name not in ("crawls", "report")]
+_IN_EVERY_PAGE = ("sources", "posts", "follows", "accounts", "user_popularity", "bookmark_popularity")
+_SHOWN = [*exhibits(), *(finding for section in sections() for finding in section.findings)]
+_TABLES = sorted({*_IN_EVERY_PAGE, *(table for shown in _SHOWN for table in shown.tables)})
+"""The tables that the report reads. It does not wait for any other, nor fail with it."""
 # These hold paths, addresses or names, and shape no result or have a table of their own.
 _UNLISTED = {"seed", "scope", "sources", "crawl", "resources", "schedule"}
 _MAY_NAME_USERS = {"columns", "tags"}
@@ -34,9 +37,8 @@ def _notes(study: StudyFolder) -> dict[str, str]:
 
 
 def _references(study: StudyFolder) -> list[str]:
-    return sorted(
-        {CATALOGUE[name].cites for name, stored in study.store.manifests().items() if stored.rows} - {""}
-    )
+    built = study.store.manifests()
+    return sorted({CATALOGUE[name].cites for name in _TABLES if name in built and built[name].rows} - {""})
 
 
 def _versions() -> dict[str, str]:

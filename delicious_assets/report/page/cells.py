@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from delicious_assets.report.words import shortened
+from delicious_assets.views.words import shortened
 
 _WEB_ADDRESS = re.compile(r"https?://[^\s\x00-\x1f]{1,2000}", re.IGNORECASE | re.ASCII)
 _ITEMS_SHOWN, _ITEMS_FOLDED = 12, 500

@@ -11,16 +11,17 @@ from typing import Any
 import jinja2
 import polars as pl
 
-from delicious_assets.engine import sql
-from delicious_assets.report import page, rendering
-from delicious_assets.report.exhibits import MAX_ROWS, TOTAL, Chart, Figure, Listing, ReportSection, Tables
+from delicious_assets.compute.engine import sql
+from delicious_assets.report import page
 from delicious_assets.report.findings import SYNTHETIC
-from delicious_assets.report.notes import for_readers
 from delicious_assets.report.page.cells import cells
 from delicious_assets.report.page.prose import kept_apart, typeset
-from delicious_assets.report.sections import sections
-from delicious_assets.report.totals import totals
-from delicious_assets.report.words import shortened
+from delicious_assets.views import rendering
+from delicious_assets.views.exhibits import MAX_ROWS, TOTAL, Chart, Figure, Listing, ReportSection, Tables
+from delicious_assets.views.notes import for_readers
+from delicious_assets.views.sections import sections
+from delicious_assets.views.totals import totals
+from delicious_assets.views.words import shortened
 
 _NOTE_LENGTH = 1500
 _TOO_LITTLE = "The data hold too little to draw."
@@ -86,7 +87,7 @@ def render(tables: Tables, notes: Mapping[str, str], findings: pl.DataFrame, abo
                 tables["tag_popularity"],
                 tables["follows"],
             ),
-            last_post_at=tables["study_totals"].pl()["last_post_at"].max(),
+            last_post_at=sql("SELECT max(posted_at) FROM posts", posts=tables["posts"]).value(),
             parts=parts,
             other_notes=list(dict.fromkeys(note for _, note in sorted(notes.items()) if note not in told)),
             hashes=sources.pl().rows(),

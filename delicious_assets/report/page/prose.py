@@ -4,7 +4,7 @@ import re
 
 from markupsafe import Markup, escape
 
-from delicious_assets.report.notes import setting_pattern
+from delicious_assets.views.notes import setting_pattern
 
 _QUOTED = re.compile("(“[^”]*”)")
 # Hebrew, Arabic and the other scripts that run leftward: a word, or words with only spaces between.

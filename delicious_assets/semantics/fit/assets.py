@@ -5,10 +5,10 @@ from functools import partial
 
 import polars as pl
 
-from delicious_assets.engine import Query, Rows, sql
+from delicious_assets.build import StepCache, TableResult, Tables, table_asset
+from delicious_assets.compute.engine import Query, Rows, sql
+from delicious_assets.compute.kernels import thread_map
 from delicious_assets.errors import TooLittleData
-from delicious_assets.kernels import thread_map
-from delicious_assets.orchestration import ResultCache, TableResult, Tables, table_asset
 from delicious_assets.semantics.by_network import (
     digests,
     frames_of,
@@ -53,7 +53,7 @@ def fits_to_tags(
     settings: TagFitSettings,
     networks: NetworkSettings,
     seed: int,
-    cache: ResultCache,
+    cache: StepCache,
 ) -> Tables:
     fitting = partial(
         fit_tag,
@@ -70,7 +70,7 @@ def fits_to_tags(
     def fit_one(network: str) -> dict[str, pl.DataFrame] | TooLittleData:
         key = [hashes[network], fitting.keywords]
         try:
-            return cache(key, lambda: frames_of(fitting(posts=posts[network], candidates=candidates)))
+            return cache.frames(key, lambda: frames_of(fitting(posts=posts[network], candidates=candidates)))
         except TooLittleData as why:
             return why
 

@@ -7,8 +7,8 @@ from itertools import product
 import numpy as np
 import polars as pl
 
-from delicious_assets.analysis import Result, analysis, checked_rows
-from delicious_assets.engine import Rows, sql
+from delicious_assets.compute.analysis import Result, analysis, checked_rows
+from delicious_assets.compute.engine import Rows, sql
 from delicious_assets.errors import TooLittleData
 from delicious_assets.semantics.fit.candidates import Candidate, Candidates, Pool
 from delicious_assets.semantics.fit.distance import Signature, distance, gaps, residuals, signature

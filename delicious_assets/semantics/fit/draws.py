@@ -6,7 +6,7 @@ ones that make most of a network. Here a post goes on until it is full.
 
 import numpy as np
 
-from delicious_assets.kernels import kernel
+from delicious_assets.compute.kernels import kernel
 from delicious_assets.semantics.posts import Array, TagPosts, offsets_of
 from delicious_assets.semantics.simulation.substrates import Substrate
 

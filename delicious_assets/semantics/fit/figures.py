@@ -2,13 +2,13 @@
 
 import polars as pl
 
-from delicious_assets.engine import Query, literal, sql
-from delicious_assets.report.axes import Axis
-from delicious_assets.report.charts import bars, plot
-from delicious_assets.report.colours import BLUE, GREEN, GREY, PINK, RED, SKY
-from delicious_assets.report.exhibits import Chart, figure
-from delicious_assets.report.words import network_label
+from delicious_assets.compute.engine import Query, literal, sql
 from delicious_assets.semantics.measures.figures import AXES, TAGS_SHOWN, growth
+from delicious_assets.views.axes import Axis
+from delicious_assets.views.charts import bars, plot
+from delicious_assets.views.colours import BLUE, GREEN, GREY, PINK, RED, SKY
+from delicious_assets.views.exhibits import Chart, figure
+from delicious_assets.views.words import network_label
 
 MODELS = {
     "real": "Real",

@@ -1,6 +1,6 @@
 """Whether random walks explain a focus tag."""
 
-from delicious_assets.explorer.lookups import Lookup
+from delicious_assets.views.lookups import Lookup
 
 LOOKUPS = (
     Lookup(

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from delicious_assets.engine import Query, sql
-from delicious_assets.report.exhibits import CATTUTO, ReportSection, finding, listing, top
-from delicious_assets.report.words import joined, network_label
+from delicious_assets.compute.engine import Query, sql
 from delicious_assets.semantics.fit.figures import MODELS, fitted_curves, forecast, model_distances
+from delicious_assets.views.exhibits import CATTUTO, ReportSection, finding, listing, top
+from delicious_assets.views.words import joined, network_label
 
 _OUTCOMES = {
     "walk": "walks come closer for {}",

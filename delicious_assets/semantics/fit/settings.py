@@ -2,24 +2,24 @@
 
 from pydantic import Field
 
-from delicious_assets.settings import Section
+from delicious_assets.settings import Advanced, Section
 
 
 class TagFitSettings(Section):
     """The search for the walk model and the null model closest to each focus tag."""
 
-    trials: int = Field(default=150, ge=6, le=5_000)
+    trials: Advanced[int] = Field(default=150, ge=6, le=5_000)
     """The most candidates tried for each model and tag. Walks choose among three times as many
     substrates, up to 600."""
-    budget: int = Field(default=15_000_000, ge=1)
+    budget: Advanced[int] = Field(default=15_000_000, ge=1)
     """Tag pairs that the search may simulate for each model and tag; it always tries twelve candidates, or
     `trials` if fewer. The budget counts work, not seconds, so that every machine finds the same fit."""
-    runs: int = Field(default=21, ge=3, le=200)
+    runs: Advanced[int] = Field(default=21, ge=3, le=200)
     """Simulations of the later half by which each model is judged, and splits of the users for the noise
     floor."""
     min_posts: int = Field(default=100, ge=20)
     """A tag with fewer posts is not fitted."""
-    max_posts: int = Field(default=10_000, ge=100, le=2_000_000)
+    max_posts: Advanced[int] = Field(default=10_000, ge=100, le=2_000_000)
     """A tag with more posts is fitted and judged on this many, evenly spread over its history."""
     horizon: float = Field(default=2.0, gt=1, le=10)
     """The vocabulary is forecast up to this multiple of the tag's posts."""

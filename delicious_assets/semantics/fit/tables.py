@@ -55,6 +55,7 @@ TABLES = (
         (NETWORK, _MODEL, text("measure", "One of the ten measures whose mean is the distance."), *_DISTANCE),
         key=("network", "model", "measure"),
         order="network, model, measure",
+        tier="diagnostic",
     ),
     Table(
         "tag_fit_curves",
@@ -62,6 +63,7 @@ TABLES = (
         (NETWORK, text("model", "`real` (the later half), `walk`, `zipf` or `shuffle`."), *BAND),
         key=("network", "model", "measure", "point"),
         order="network, model, measure, point",
+        tier="plot",
     ),
     Table(
         "vocabulary_forecast",
@@ -102,5 +104,6 @@ TABLES = (
         ),
         key=("network", "model", "from_posts"),
         order="network, model, from_posts",
+        tier="diagnostic",
     ),
 )

@@ -1,8 +1,8 @@
 """The focus tags, their posts, and the steps in their growth."""
 
-from delicious_assets.engine import Query, Rows, sql
-from delicious_assets.mining.popularity.ranking import robust_posts
-from delicious_assets.orchestration import TableResult, Tables, table_asset
+from delicious_assets.build import TableResult, Tables, table_asset
+from delicious_assets.common.tag_ranking import robust_posts
+from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.semantics.by_network import NO_FOCUS
 from delicious_assets.semantics.focus import selection, steps
 from delicious_assets.semantics.focus.settings import NetworkSettings

@@ -1,6 +1,6 @@
 """Networks that describe one account rather than a community."""
 
-from delicious_assets.engine import Query, Rows, sql
+from delicious_assets.compute.engine import Query, Rows, sql
 
 
 def dominant_users(around: Rows) -> Query:

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from delicious_assets.engine import Query, sql
-from delicious_assets.report.exhibits import ReportSection, finding, listing, top, with_links
-from delicious_assets.report.words import counted, percent, quoted
+from delicious_assets.compute.engine import Query, sql
 from delicious_assets.semantics.focus.dominance import dominant_users
+from delicious_assets.views.exhibits import ReportSection, finding, listing, top, with_links
+from delicious_assets.views.words import counted, percent, quoted
 
 _NETWORKS_NAMED = 4
 

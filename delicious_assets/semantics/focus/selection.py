@@ -5,8 +5,8 @@ from unicodedata import normalize
 
 import polars as pl
 
-from delicious_assets.analysis import analysis
-from delicious_assets.engine import Query, Rows, literal, sql
+from delicious_assets.compute.analysis import analysis
+from delicious_assets.compute.engine import Query, Rows, literal, sql
 from delicious_assets.errors import InputError, TooLittleData
 from delicious_assets.semantics.focus.settings import DEFAULTS
 from delicious_assets.semantics.posts import NamedPosts, TagPosts

@@ -1,7 +1,7 @@
 """Steps in a growth curve that come from one post or one user (Fig. S1)."""
 
-from delicious_assets.analysis import analysis
-from delicious_assets.engine import Query, Rows, spill, sql
+from delicious_assets.compute.analysis import analysis
+from delicious_assets.compute.engine import Query, Rows, spill, sql
 from delicious_assets.semantics.focus.settings import DEFAULTS, NetworkSettings
 
 _DAY_IN_MICROSECONDS = 24 * 3600 * 10**6

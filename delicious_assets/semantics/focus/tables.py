@@ -38,6 +38,7 @@ TABLES = (
         ),
         key=("network", "user_id", "bookmark"),
         order="network, posted_at, user_id, bookmark",
+        tier="internal",
     ),
     Table(
         "oversized_posts",
@@ -45,6 +46,7 @@ TABLES = (
         (USER, BOOKMARK, _POSTED_AT, integer("tags", "Its number of tags.")),
         key=("user_id", "bookmark"),
         order="tags DESC, user_id, bookmark",
+        tier="diagnostic",
     ),
     Table(
         "growth_steps",

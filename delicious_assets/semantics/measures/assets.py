@@ -4,10 +4,10 @@ from functools import partial
 
 import polars as pl
 
-from delicious_assets.engine import Query, Rows, sql
+from delicious_assets.build import StepCache, TableResult, Tables, table_asset
+from delicious_assets.common.coverage import Coverage
+from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.errors import TooLittleData
-from delicious_assets.mining.coverage import Coverage
-from delicious_assets.orchestration import ResultCache, TableResult, Tables, table_asset
 from delicious_assets.semantics.by_network import NO_FOCUS, digests, in_words, kept_posts, of_network, stacked
 from delicious_assets.semantics.focus.settings import MEASURING, NetworkSettings
 from delicious_assets.semantics.measures.claims import (
@@ -65,7 +65,7 @@ def histograms_sum_to_one(similarity_comparison: Query) -> Rows:
     checks=[strengths_sum_to_twice_the_weights, clustering_is_within_0_and_1, vocabulary_grows_to_the_nodes],
 )
 def networks(
-    focus_posts: Query, simulated_posts: Query, settings: NetworkSettings, seed: int, cache: ResultCache
+    focus_posts: Query, simulated_posts: Query, settings: NetworkSettings, seed: int, cache: StepCache
 ) -> Tables:
     points, options = settings.raw_points, {key: getattr(settings, key) for key in MEASURING}
     measuring = partial(measure, seed=seed, **options)
@@ -76,7 +76,7 @@ def networks(
         return network_tables(named, measuring(named.posts), raw_points=points)
 
     found = {
-        network: cache.rows([digest, measuring.keywords, points], partial(measure_one, network))
+        network: cache.tables([digest, measuring.keywords, points], partial(measure_one, network))
         for network, digest in digests(posts).items()
     }
     if not found:

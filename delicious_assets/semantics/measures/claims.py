@@ -6,7 +6,7 @@ from typing import Literal
 import polars as pl
 import polars.selectors as cs
 
-from delicious_assets.engine import Query, sql
+from delicious_assets.compute.engine import Query, sql
 
 # Below these a slope, a ratio or a curve rests on a handful of nodes, or on a few posts' cliques.
 MIN_NODES, MIN_POSTS = 50, 30

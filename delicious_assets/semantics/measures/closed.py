@@ -1,6 +1,6 @@
 """Whether a community chooses its tags from a fixed list."""
 
-from delicious_assets.engine import Rows, sql
+from delicious_assets.compute.engine import Rows, sql
 
 # Where people make tags up, about half are used once. A list has few such, once it has been in use a while.
 _MOST_USED_ONCE = 0.05

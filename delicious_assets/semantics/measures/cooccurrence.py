@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import sparse
 
-from delicious_assets.kernels import kernel
+from delicious_assets.compute.kernels import kernel
+from delicious_assets.compute.spilling import disk_backed_array
 from delicious_assets.semantics.focus.settings import DEFAULTS
 from delicious_assets.semantics.posts import Array, TagPosts, offsets_of
-from delicious_assets.shelf import paged
 
 
 def cooccurrence(posts: TagPosts, *, include_focus: bool = DEFAULTS.include_focus) -> sparse.csr_array:
@@ -21,7 +21,7 @@ def cooccurrence(posts: TagPosts, *, include_focus: bool = DEFAULTS.include_focu
     if include_focus:
         degrees = np.append(degrees + 1, len(degrees))
     rows = offsets_of(degrees)
-    columns, weights = paged(rows[-1], np.int32), paged(rows[-1], np.int32)
+    columns, weights = disk_backed_array(rows[-1], np.int32), disk_backed_array(rows[-1], np.int32)
     _fill_rows(posts.offsets, posts.codes, starts, holders, rows, columns, weights)
     if include_focus:
         # It is in every post, so it ends each tag's row with that tag's frequency.

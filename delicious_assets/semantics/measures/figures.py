@@ -4,14 +4,14 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from delicious_assets.engine import Query, literal, sql
-from delicious_assets.report.axes import Axis, log
-from delicious_assets.report.charts import named, plot, thinned
-from delicious_assets.report.colours import GREY, INK
-from delicious_assets.report.exhibits import Chart, figure
-from delicious_assets.report.widths import distinct
-from delicious_assets.report.words import network_label, quoted
+from delicious_assets.compute.engine import Query, literal, sql
 from delicious_assets.semantics.measures.claims import large_networks
+from delicious_assets.views.axes import Axis, log
+from delicious_assets.views.charts import named, plot, thinned
+from delicious_assets.views.colours import GREY, INK
+from delicious_assets.views.exhibits import Chart, figure
+from delicious_assets.views.widths import distinct
+from delicious_assets.views.words import network_label, quoted
 
 # As many as can be told apart by colour.
 TAGS_SHOWN = 6

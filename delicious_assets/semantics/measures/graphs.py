@@ -1,8 +1,8 @@
 """Each tag's or scenario's network, for export."""
 
-from delicious_assets.engine import Query, sql
-from delicious_assets.report.graphml import Graph
+from delicious_assets.compute.engine import Query, sql
 from delicious_assets.semantics.by_network import of_network
+from delicious_assets.views.graphml import Graph
 
 
 def graphs(network_summary: Query, cooccurrence_edges: Query, network_nodes: Query) -> dict[str, Graph]:

@@ -1,10 +1,10 @@
 """The growth of any tag's vocabulary, and a focus tag's network."""
 
-from delicious_assets.engine import Query, literal, sql
-from delicious_assets.explorer.lookups import Lookup
-from delicious_assets.report.axes import log
-from delicious_assets.report.charts import plot
-from delicious_assets.report.exhibits import Chart
+from delicious_assets.compute.engine import Query, literal, sql
+from delicious_assets.views.axes import log
+from delicious_assets.views.charts import plot
+from delicious_assets.views.exhibits import Chart
+from delicious_assets.views.lookups import Lookup
 
 
 def _growth(_: Query, name: str, tag_months: Query) -> list[Chart]:

@@ -7,9 +7,11 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from delicious_assets import engine
-from delicious_assets.analysis import Result, analysis, notes
-from delicious_assets.engine import Query, Rows
+from delicious_assets.compute import engine
+from delicious_assets.compute.analysis import Result, analysis, collect_notes
+from delicious_assets.compute.engine import Query, Rows
+from delicious_assets.compute.sparse.rows import row_of_entries
+from delicious_assets.compute.spilling import SpillBuffer
 from delicious_assets.semantics.focus.selection import as_tag_posts
 from delicious_assets.semantics.focus.settings import DEFAULTS, NetworkSettings
 from delicious_assets.semantics.measures.cooccurrence import cooccurrence, edges_of
@@ -25,8 +27,6 @@ from delicious_assets.semantics.measures.curves import (
 from delicious_assets.semantics.measures.network import NodeMeasures, node_measures
 from delicious_assets.semantics.measures.similarity import Similarities, similarities
 from delicious_assets.semantics.posts import Array, NamedPosts, TagPosts
-from delicious_assets.shelf import Shelf
-from delicious_assets.sparse.rows import row_of_entries
 
 # Heaps' law is fitted from here on: the first few posts say more about their authors than about the tag.
 _FIRST_FITTED_POST = 10
@@ -125,7 +125,9 @@ def measure(
         weights, exact_nodes=settings.exact_nodes, sampled_pairs=settings.sampled_pairs, seed=seed
     )
     sampled = f"From {settings.sampled_pairs:,} random pairs of nodes." if similarity.error else None
-    return Measured(posts, weights, node_measures(weights), similarity, notes=notes(similarity=sampled))
+    return Measured(
+        posts, weights, node_measures(weights), similarity, notes=collect_notes(similarity=sampled)
+    )
 
 
 def network_tables(
@@ -169,7 +171,7 @@ def zipf_exponent(posts: TagPosts) -> float | None:
 
 def _named_edges(weights: sparse.csr_array, names: pl.Series) -> Query:
     """Each edge once, with its names in order. They are named a block of rows at a time."""
-    place, ordered, edges = names.rank("ordinal").to_numpy() - 1, names.sort(), Shelf()
+    place, ordered, edges = names.rank("ordinal").to_numpy() - 1, names.sort(), SpillBuffer()
     firsts = np.flatnonzero(
         np.diff(weights.indptr[:-1] // (1 + engine.block_bytes() // _BYTES_AN_EDGE), prepend=-1)
     )

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from delicious_assets.engine import block_bytes
-from delicious_assets.kernels import in_lanes, kernel
+from delicious_assets.compute.engine import block_bytes
+from delicious_assets.compute.kernels import kernel, run_on_each_thread
 from delicious_assets.semantics.posts import Array
 
 
@@ -51,7 +51,9 @@ def node_measures(weights: sparse.csr_array) -> NodeMeasures:
     rank[order] = np.arange(len(order))
 
     starts, higher, weight, sums = _orient(offsets, columns, values, order, rank)
-    shared = in_lanes(_count_triangles, starts, higher, most=1 + block_bytes() // (higher.nbytes + 1))
+    shared = run_on_each_thread(
+        _count_triangles, starts, higher, most=1 + block_bytes() // (higher.nbytes + 1)
+    )
     corners, corner_weight = _sum_at_ends(starts, higher, weight, sum(shared[1:], shared[0]))[:, rank]
 
     strength, degree_sum, weighted_degree_sum = sums

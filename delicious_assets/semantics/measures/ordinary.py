@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from delicious_assets.engine import Rows, sql
+from delicious_assets.compute.engine import Rows, sql
 from delicious_assets.semantics.focus.settings import DEFAULTS, NetworkSettings
 from delicious_assets.semantics.measures.cooccurrence import cooccurrence
 from delicious_assets.semantics.measures.similarity import similarities

@@ -4,9 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from delicious_assets.engine import Query, sql
-from delicious_assets.report.exhibits import CATTUTO, ReportSection, finding, listing, top
-from delicious_assets.report.words import counted, network_label, percent, quoted
+from delicious_assets.compute.engine import Query, sql
 from delicious_assets.semantics.measures.claims import large_networks
 from delicious_assets.semantics.measures.closed import closed_vocabulary
 from delicious_assets.semantics.measures.figures import (
@@ -18,6 +16,8 @@ from delicious_assets.semantics.measures.figures import (
     s2_leading_network,
     s3_other_networks,
 )
+from delicious_assets.views.exhibits import CATTUTO, ReportSection, finding, listing, top
+from delicious_assets.views.words import counted, network_label, percent, quoted
 
 _CLAIM_COLUMNS = 8
 _MEASURES = {"heaps exponent": "Heaps' exponent", "knn exponent": "exponent", "knn ratio": "ratio"}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from delicious_assets.kernels import in_lanes, kernel
+from delicious_assets.compute.kernels import kernel, run_on_each_thread
 from delicious_assets.semantics.focus.settings import DEFAULTS
 from delicious_assets.semantics.measures.network import csr_arrays
 from delicious_assets.semantics.posts import Array
@@ -54,7 +54,7 @@ def similarities(
     inverse = inverse_norms(weights)
     is_exact = nodes <= max(exact_nodes, 1)
     if is_exact:
-        total = np.sum(in_lanes(_bin_all_pairs, offsets, columns, values, inverse), axis=(0, 1))
+        total = np.sum(run_on_each_thread(_bin_all_pairs, offsets, columns, values, inverse), axis=(0, 1))
     else:
         rng = np.random.default_rng(seed)
         left = np.sort(rng.integers(nodes, size=sampled_pairs))

@@ -91,6 +91,7 @@ TABLES = (
         ),
         key=("network", "posts"),
         order="network, posts",
+        tier="plot",
     ),
     Table(
         "network_curves",
@@ -111,6 +112,7 @@ TABLES = (
         ),
         key=("network", "measure", "is_binned", "point"),
         order="network, measure, is_binned, point",
+        tier="plot",
     ),
     Table(
         "network_summary",

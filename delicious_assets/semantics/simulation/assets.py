@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from delicious_assets.engine import Query, Rows, sql
+from delicious_assets.build import StepCache, TableResult, Tables, table_asset
+from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.errors import TooLittleData
-from delicious_assets.orchestration import ResultCache, TableResult, Tables, table_asset
 from delicious_assets.semantics.by_network import stacked
 from delicious_assets.semantics.focus import selection
 from delicious_assets.semantics.focus.settings import MEASURING, NetworkSettings
@@ -69,7 +69,7 @@ def simulations(
     networks: NetworkSettings,
     seed: int,
     study: StudyFolder,
-    cache: ResultCache,
+    cache: StepCache,
 ) -> Tables:
     simulating = partial(simulate, seed=seed, **{key: getattr(networks, key) for key in MEASURING})
     lengths = scenario_lengths.pl()
@@ -79,7 +79,9 @@ def simulations(
         counts = np.bincount(own["length"], own["posts"])
         graph = scenario.edge_list and study.digest(study.resolve(scenario.edge_list))
         key = [scenario.model_dump(exclude={"edge_list"}), graph, counts.tolist(), simulating.keywords]
-        return cache(key, lambda: simulating(scenario, tag_lengths=counts, folder=study.folder).tables())
+        return cache.frames(
+            key, lambda: simulating(scenario, tag_lengths=counts, folder=study.folder).tables()
+        )
 
     asked = chosen_scenarios(settings)
     possible = {

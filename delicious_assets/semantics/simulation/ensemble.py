@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from delicious_assets.analysis import Result, analysis
+from delicious_assets.compute.analysis import Result, analysis
 from delicious_assets.errors import InputError
 from delicious_assets.semantics.focus.settings import DEFAULTS, NetworkSettings
 from delicious_assets.semantics.measures.bands import bands, binned_curves

@@ -2,12 +2,7 @@
 
 import polars as pl
 
-from delicious_assets.engine import Query, literal, sql
-from delicious_assets.report.axes import log
-from delicious_assets.report.charts import plot
-from delicious_assets.report.colours import BLUE, GREEN, GREY, INK, RED, SKY
-from delicious_assets.report.exhibits import Chart, figure
-from delicious_assets.report.words import raised
+from delicious_assets.compute.engine import Query, literal, sql
 from delicious_assets.semantics.measures.figures import (
     AXES,
     PORTRAIT,
@@ -20,6 +15,11 @@ from delicious_assets.semantics.measures.figures import (
     real_networks,
     series_of,
 )
+from delicious_assets.views.axes import log
+from delicious_assets.views.charts import plot
+from delicious_assets.views.colours import BLUE, GREEN, GREY, INK, RED, SKY
+from delicious_assets.views.exhibits import Chart, figure
+from delicious_assets.views.words import raised
 
 _WALKS, _VISITED = log("Walks"), log("Distinct nodes visited")
 _EQUATIONS = {

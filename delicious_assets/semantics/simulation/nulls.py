@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from delicious_assets.kernels import kernel
+from delicious_assets.compute.kernels import kernel
 from delicious_assets.semantics.posts import Array, TagPosts, offsets_of
 
 # Swaps offered to each tag assignment. The chance that one never moves is then negligible.

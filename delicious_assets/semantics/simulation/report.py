@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from delicious_assets.engine import Query
-from delicious_assets.report.exhibits import ReportSection, listing, top
-from delicious_assets.report.words import raised
+from delicious_assets.compute.engine import Query
 from delicious_assets.semantics.simulation import figures
+from delicious_assets.views.exhibits import ReportSection, listing, top
+from delicious_assets.views.words import raised
 
 
 @listing("The scenarios", "All of their posts are synthetic. The vocabulary is the median over the runs.")

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from delicious_assets.kernels import kernel
+from delicious_assets.compute.kernels import kernel
 from delicious_assets.semantics.posts import Array, offsets_of
 
 # Each round mends most of the loops and double edges left, so only a graph with no room uses them all.

@@ -24,6 +24,7 @@ TABLES = (
         ),
         key=("tag", "length"),
         order="tag, length",
+        tier="internal",
     ),
     Table(
         "scenarios",
@@ -58,6 +59,7 @@ TABLES = (
         ),
         key=("network", "position"),
         order="network, position",
+        tier="internal",
     ),
     Table(
         "simulation_runs",
@@ -71,6 +73,7 @@ TABLES = (
         ),
         key=("network", "run"),
         order="network, run",
+        tier="diagnostic",
     ),
     Table(
         "simulation_bands",
@@ -78,6 +81,7 @@ TABLES = (
         (NETWORK, *BAND),
         key=("network", "measure", "point"),
         order="network, measure, point",
+        tier="plot",
     ),
     Table(
         "simulation_theory",
@@ -96,6 +100,7 @@ TABLES = (
         ),
         key=("network", "equation", "posts"),
         order="network, equation, posts",
+        tier="plot",
     ),
     Table(
         "substrate_rings",
@@ -103,5 +108,6 @@ TABLES = (
         (NETWORK, integer("distance", "Steps from the origin."), integer("nodes", "Nodes at that distance.")),
         key=("network", "distance"),
         order="network, distance",
+        tier="plot",
     ),
 )

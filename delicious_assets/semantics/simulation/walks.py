@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from delicious_assets.kernels import in_lanes, kernel
+from delicious_assets.compute.kernels import kernel, run_on_each_thread
 from delicious_assets.semantics.posts import Array, TagPosts, offsets_of
 from delicious_assets.semantics.simulation.substrates import Substrate
 
@@ -36,7 +36,9 @@ def walk(
     key = np.random.SeedSequence(seed).generate_state(1, np.uint64)[0]
     # Only the origin can lack a neighbour: every other node was reached by an edge.
     if substrate.offsets[origin] < substrate.offsets[origin + 1]:
-        in_lanes(_walk, substrate.offsets, substrate.neighbours, origin, self_avoiding, key, offsets, steps)
+        run_on_each_thread(
+            _walk, substrate.offsets, substrate.neighbours, origin, self_avoiding, key, offsets, steps
+        )
     return offsets, steps
 
 

@@ -1,15 +1,9 @@
 """Tag suggestions."""
 
-from delicious_assets.engine import Query, Rows, sql
-from delicious_assets.orchestration import Tables, table_asset, tables_of
-from delicious_assets.semantics.tagging.evidence import tagged
+from delicious_assets.build import Tables, table_asset, tables_of
+from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.semantics.tagging.model import fit_tag_model
 from delicious_assets.semantics.tagging.settings import TaggingSettings
-
-
-@table_asset(group="what_to_suggest/suggestions", tables=["tagged_by_user", "tagged_by_bookmark"])
-def tagged_posts(posts: Query) -> Tables:
-    return {"tagged_by_user": tagged(posts), "tagged_by_bookmark": tagged(posts)}
 
 
 def cues_are_shares_of_other_tags(tag_cues: Query) -> Rows:

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from delicious_assets.sparse import Array, matrix
+from delicious_assets.compute.sparse import Array, matrix
 
 
 class Codes:

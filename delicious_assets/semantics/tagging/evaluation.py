@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from delicious_assets.mining.interests.comparison import FEWEST_USERS, compared
+from delicious_assets.common.baselines.comparison import FEWEST_USERS, compared
+from delicious_assets.compute.sparse import Array
 from delicious_assets.semantics.tagging import ranker
 from delicious_assets.semantics.tagging.evidence import TagHistory
 from delicious_assets.semantics.tagging.suggest import candidates, suggested
-from delicious_assets.sparse import Array
 
 _F1_AT, _NDCG_AT = 5, 10
 _DISCOUNTS = 1 / np.log2(np.arange(2, _NDCG_AT + 2))

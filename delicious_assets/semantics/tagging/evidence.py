@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from delicious_assets.engine import Query, Rows, spill, sql
+from delicious_assets.compute.engine import Query, Rows, spill, sql
 
 USER_POSTS, _BOOKMARK_POSTS = 300, 100
 """The latest posts that are read."""
@@ -23,7 +23,7 @@ LATEST_FIRST = "posted_at DESC, hash(user_id || bookmark), user_id, bookmark"
 
 @dataclass(frozen=True)
 class TagHistory:
-    """The tables `tagged_by_user`, `tagged_by_bookmark` and `tag_cues`."""
+    """The tagged posts, sorted by user and by bookmark, and the table `tag_cues`."""
 
     by_user: Rows
     by_bookmark: Rows

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
+from delicious_assets.compute.sparse import Array, divided, matrix, overlap, unit_rows
 from delicious_assets.semantics.tagging.evidence import COMPARED_POSTS, USER_POSTS
-from delicious_assets.sparse import Array, divided, matrix, overlap, unit_rows
 
 # The time of a request is not known. Ages count from this long after the user's latest post.
 _WEEK = 7 * 86_400

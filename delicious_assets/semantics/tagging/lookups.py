@@ -2,21 +2,21 @@
 
 import polars as pl
 
-from delicious_assets.engine import Query, literal, sql
-from delicious_assets.explorer.lookups import Lookup
-from delicious_assets.explorer.snapshot import Snapshot
+from delicious_assets.compute.engine import Query, literal, sql
 from delicious_assets.semantics.tagging.requests import suggest_tags
+from delicious_assets.views.lookups import Lookup
+from delicious_assets.views.snapshot import Snapshot
 
 _SUGGESTED = 10
 
 
-def _suggested(name: str, snapshot: Snapshot, tagged_by_bookmark: Query) -> pl.DataFrame:
+def _suggested(name: str, snapshot: Snapshot, posts_by_bookmark: Query) -> pl.DataFrame:
     if not sql("SELECT count(*) FROM t", t=snapshot.table("tag_cues")).value():
         return pl.DataFrame(schema={"tag": pl.String, "rank": pl.Int64})
     # Said outright, so that only this bookmark's posts are read.
     narrowed = {
-        "tagged_by_bookmark": sql(f"FROM t WHERE bookmark = {literal(name)}", t=tagged_by_bookmark),
-        "tagged_by_user": sql("FROM t WHERE false", t=tagged_by_bookmark),
+        "posts_by_bookmark": sql(f"FROM t WHERE bookmark = {literal(name)}", t=posts_by_bookmark),
+        "posts_by_user": sql("FROM t WHERE false", t=posts_by_bookmark),
     }
     wanted = pl.DataFrame({"user_id": [""], "bookmark": [name]})
     found = suggest_tags(

@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from delicious_assets.analysis import Result, analysis, notes
-from delicious_assets.engine import Query, Rows, spill, sql
+from delicious_assets.common.baselines.comparison import FEWEST_USERS
+from delicious_assets.compute.analysis import Result, analysis, collect_notes
+from delicious_assets.compute.engine import Query, Rows, spill, sql
 from delicious_assets.errors import TooLittleData
-from delicious_assets.mining.interests.comparison import FEWEST_USERS
 from delicious_assets.semantics.tagging import ranker
 from delicious_assets.semantics.tagging.evaluation import is_used, judged
 from delicious_assets.semantics.tagging.evidence import LATEST_FIRST, TagHistory, count_cues, tagged
@@ -81,7 +81,7 @@ def fit_tag_model(posts: Rows, *, settings: TaggingSettings = DEFAULTS, seed: in
         pl.concat(scores).select("protocol", "requests", pl.exclude("protocol", "requests"))
         if scores
         else None,
-        notes=notes(
+        notes=collect_notes(
             cues=f"Counted on about {settings.cue_posts:,} random posts."
             if count > settings.cue_posts
             else None,

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
-from delicious_assets.sparse import Array
+from delicious_assets.compute.sparse import Array
 
 _OWN = pl.col("bll") / pl.col("tags_a_post").clip(1)
 _CROWD = pl.col("crowd") / pl.col("crowd").sum().over("request").clip(1)

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from delicious_assets.engine import Query
-from delicious_assets.mining.interests.figures import beside_baselines
-from delicious_assets.report.exhibits import Chart, ReportSection, figure, finding, listing
+from delicious_assets.common.baselines.charts import beside_baselines
+from delicious_assets.compute.engine import Query
+from delicious_assets.views.exhibits import Chart, ReportSection, figure, finding, listing
 
 _MODELS = {"suggested": "Suggested", "bll": "BLL and bookmark’s tags", "most_popular": "Most popular"}
 _PROTOCOLS = {"latest_post": "Each user’s latest post", "cut_in_time": "After a cut in time"}

@@ -5,10 +5,10 @@ from typing import Any
 
 import polars as pl
 
-from delicious_assets.analysis import checked_rows
-from delicious_assets.engine import Query, frame, sql
+from delicious_assets.compute.analysis import checked_rows
+from delicious_assets.compute.engine import Query, collect, sql
 from delicious_assets.errors import InputError
-from delicious_assets.semantics.tagging.evidence import TagHistory
+from delicious_assets.semantics.tagging.evidence import TagHistory, tagged
 from delicious_assets.semantics.tagging.suggest import candidates, suggested
 from delicious_assets.settings.reading import PostSettings
 from delicious_assets.sources import urls
@@ -21,9 +21,9 @@ def suggest_tags(
     """user_id, bookmark, tag, rank; the first two as they were given. `rows` gives a table by its name."""
     if top < 1:
         raise InputError(f"top must be at least 1, not {top}.")
-    given = frame(checked_rows("The frame", wanted, "user_id bookmark")).select("user_id", "bookmark")
+    given = collect(checked_rows("The frame", wanted, "user_id bookmark")).select("user_id", "bookmark")
     given = given.unique(maintain_order=True)
-    evidence = TagHistory(rows("tagged_by_user"), rows("tagged_by_bookmark"), rows("tag_cues"))
+    evidence = TagHistory(tagged(rows("posts_by_user")), tagged(rows("posts_by_bookmark")), rows("tag_cues"))
     if sql("FROM cues LIMIT 1", cues=evidence.cues).pl().is_empty():
         raise InputError("No post of this study has a tag, so there is none to suggest.")
     weights = rows("tag_ranker").pl()

@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array, diags_array
 
+from delicious_assets.compute.sparse import Array, at, divided, largest, matrix, row_of_entries
 from delicious_assets.semantics.tagging.codes import Codes
 from delicious_assets.semantics.tagging.evidence import POSTS, USERS, TagHistory, with_address
 from delicious_assets.semantics.tagging.habits import Habits
-from delicious_assets.sparse import Array, at, divided, largest, matrix, row_of_entries
 
 # How many candidates each signal proposes. The most popular tags and the address's own words join them.
 _PROPOSALS = {

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from delicious_assets import engine
+from delicious_assets.compute import engine
 from delicious_assets.semantics.tagging import ranker
 from delicious_assets.semantics.tagging.evidence import TagHistory
 from delicious_assets.semantics.tagging.signals import signals

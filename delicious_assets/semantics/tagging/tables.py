@@ -1,23 +1,9 @@
 """Tag suggestions."""
 
-from delicious_assets.mining.interests.tables import COMPARISON
-from delicious_assets.store.schema import BOOKMARK, TAG, USER, Table, instant, integer, number, text, texts
-
-_POST = (
-    USER,
-    BOOKMARK,
-    texts("tags", "The post's tags, up to 30.", shows="tag"),
-    instant("posted_at", "When it was saved."),
-)
+from delicious_assets.common.baselines.columns import COMPARISON
+from delicious_assets.store.schema import TAG, Table, integer, number, text
 
 TABLES = (
-    Table(
-        "tagged_by_user",
-        "The posts that have tags, stored by user, so that one user's are read without the rest.",
-        _POST,
-        order="user_id, bookmark",
-    ),
-    Table("tagged_by_bookmark", "The same posts, stored by bookmark.", _POST, order="bookmark, user_id"),
     Table(
         "tag_cues",
         "The tags that most often come with each tag, site and word of an address.",
@@ -32,6 +18,7 @@ TABLES = (
         ),
         key=("cue", "tag"),
         order="cue, share DESC, tag",
+        tier="internal",
     ),
     Table(
         "tag_ranker",
@@ -43,6 +30,7 @@ TABLES = (
         ),
         key=("unit", "signal"),
         order="unit, signal",
+        tier="internal",
     ),
     Table(
         "tag_suggestion_scores",

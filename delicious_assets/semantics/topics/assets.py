@@ -1,7 +1,7 @@
 """Related tags and topics, from the monthly counts of tag pairs."""
 
-from delicious_assets.engine import Query, Rows, sql
-from delicious_assets.orchestration import TableResult, Tables, table_asset
+from delicious_assets.build import TableResult, Tables, table_asset
+from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.semantics.by_network import of_network, stacked
 from delicious_assets.semantics.focus.settings import NetworkSettings
 from delicious_assets.semantics.topics import pairs, vocabulary

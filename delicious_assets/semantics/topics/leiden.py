@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from delicious_assets.analysis import Result, analysis
+from delicious_assets.compute.analysis import Result, analysis
+from delicious_assets.compute.seeding import seeded_igraph
 from delicious_assets.errors import TooLittleData
-from delicious_assets.seeding import seeded_igraph
 from delicious_assets.semantics.topics.settings import DEFAULTS, TopicSettings
 from delicious_assets.semantics.topics.vocabulary import Vocabulary
 

@@ -2,15 +2,14 @@
 
 import polars as pl
 
-from delicious_assets.engine import Query, literal, sql
-from delicious_assets.explorer.charts import network
-from delicious_assets.explorer.lookups import Lookup
-from delicious_assets.mining.popularity.lookups import TAG_RANKING, TAG_RANKING_CAPTION, counted_tags
-from delicious_assets.mining.popularity.ranking import robust_posts
-from delicious_assets.report.colours import PALETTE
-from delicious_assets.report.exhibits import Chart
-from delicious_assets.report.pictures import OTHER_TOPICS
-from delicious_assets.report.words import isolated
+from delicious_assets.common.tag_ranking import TAG_RANKING, TAG_RANKING_CAPTION, counted_tags, robust_posts
+from delicious_assets.compute.engine import Query, literal, sql
+from delicious_assets.views.colours import PALETTE
+from delicious_assets.views.exhibits import Chart
+from delicious_assets.views.lookup_charts import network
+from delicious_assets.views.lookups import Lookup
+from delicious_assets.views.pictures import OTHER_TOPICS
+from delicious_assets.views.words import isolated
 
 _LINES_PER_TAG = 2
 _LEADING_TAGS, _TAGS_IN_A_NAME = 10, 3

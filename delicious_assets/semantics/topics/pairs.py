@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from delicious_assets.engine import Query, Rows, partitions, row_count, sql
-from delicious_assets.kernels import kernel, thread_map
-from delicious_assets.lexicon import Lexicon
+from delicious_assets.compute.codes import Lexicon
+from delicious_assets.compute.engine import Query, Rows, partitions, row_count, sql
+from delicious_assets.compute.kernels import kernel, thread_map
+from delicious_assets.compute.spilling import SpillBuffer
 from delicious_assets.semantics.posts import Array, offsets_of
-from delicious_assets.shelf import Shelf
 
 _BYTES_A_PAIR = 48
 
@@ -44,7 +44,9 @@ def company(pairs: Rows, tags: Lexicon, months: Lexicon, *, among: int) -> Itera
                 posts::INTEGER AS posts FROM pairs""",
         pairs=pairs,
     )
-    coded = Shelf([pl.DataFrame(schema={"a": pl.Int32, "b": pl.Int32, "month": pl.Int16, "posts": pl.Int32})])
+    coded = SpillBuffer(
+        [pl.DataFrame(schema={"a": pl.Int32, "b": pl.Int32, "month": pl.Int16, "posts": pl.Int32})]
+    )
     for batch in keyed.batches():
         codes = thread_map(
             lambda lookup: lookup[0].codes(lookup[1]), list(zip((tags, tags, months), batch, strict=False))

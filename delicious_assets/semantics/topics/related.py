@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
-from delicious_assets.analysis import analysis
-from delicious_assets.engine import Query, sql
-from delicious_assets.kernels import in_lanes, kernel
+from delicious_assets.compute.analysis import analysis
+from delicious_assets.compute.engine import Query, sql
+from delicious_assets.compute.kernels import kernel, run_on_each_thread
 from delicious_assets.semantics.measures.network import csr_arrays
 from delicious_assets.semantics.measures.similarity import inverse_norms
 from delicious_assets.semantics.posts import Array
@@ -28,7 +28,7 @@ def related_tags(vocabulary: Vocabulary, *, settings: TopicSettings = DEFAULTS) 
 
     best, cosines = np.full((len(tags), top), -1, np.int32), np.zeros((len(tags), top))
     index = csr_arrays(profiles[:offered].T.tocsr())
-    in_lanes(
+    run_on_each_thread(
         _nearest,
         *csr_arrays(profiles),
         *index,

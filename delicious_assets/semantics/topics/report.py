@@ -4,20 +4,12 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from delicious_assets.engine import Query, literal, sql
-from delicious_assets.report import pictures
-from delicious_assets.report.colours import PALETTE
-from delicious_assets.report.exhibits import (
-    TOTAL,
-    Chart,
-    ReportSection,
-    figure,
-    finding,
-    listing,
-    top,
-)
-from delicious_assets.report.widths import distinct
-from delicious_assets.report.words import counted, joined, listed, network_label, quoted
+from delicious_assets.compute.engine import Query, literal, sql
+from delicious_assets.views import pictures
+from delicious_assets.views.colours import PALETTE
+from delicious_assets.views.exhibits import TOTAL, Chart, ReportSection, figure, finding, listing, top
+from delicious_assets.views.widths import distinct
+from delicious_assets.views.words import counted, joined, listed, network_label, quoted
 
 # Below this, by the usual reading, a division into communities is little better than chance.
 _CLEAR_MODULARITY = 0.3

@@ -72,6 +72,7 @@ TABLES = (
         ),
         key=("network", "tag"),
         order="network, posts DESC, tag",
+        tier="plot",
     ),
     Table(
         "tag_map_edges",
@@ -84,5 +85,6 @@ TABLES = (
         ),
         key=("network", "tag_a", "tag_b"),
         order="network, tag_a, tag_b",
+        tier="plot",
     ),
 )

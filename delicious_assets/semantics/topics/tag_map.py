@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from delicious_assets.engine import Rows, sql
-from delicious_assets.seeding import seeded_igraph
+from delicious_assets.compute.engine import Rows, sql
+from delicious_assets.compute.seeding import seeded_igraph
 from delicious_assets.semantics.topics.settings import DEFAULTS
 
 _LINES_PER_TAG = 3

@@ -6,13 +6,13 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from delicious_assets.analysis import analysis
-from delicious_assets.engine import Rows, sql
+from delicious_assets.compute.analysis import analysis
+from delicious_assets.compute.codes import Lexicon
+from delicious_assets.compute.engine import Rows, sql
+from delicious_assets.compute.sparse import largest
 from delicious_assets.errors import TooLittleData
-from delicious_assets.lexicon import Lexicon
 from delicious_assets.semantics.topics.pairs import company
 from delicious_assets.semantics.topics.settings import DEFAULTS, TopicSettings
-from delicious_assets.sparse import largest
 
 
 @dataclass(frozen=True)

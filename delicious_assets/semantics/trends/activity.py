@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from delicious_assets.engine import Query, Rows, literal, partitions, spill, sql
-from delicious_assets.months import Memo, Need, Piece
+from delicious_assets.compute.engine import Query, Rows, literal, partitions, spill, sql
+from delicious_assets.compute.months import CacheKey, Columns, MonthCache
 from delicious_assets.semantics.posts import Array
 from delicious_assets.semantics.trends.clock import MIN_PAST_WINDOWS, Calendar
 from delicious_assets.semantics.trends.windows import Scale, Uses, starts, window_users
@@ -54,11 +54,11 @@ def site_activity(visits: Query, users: int, periods: int, widths: Sequence[int]
     return SiteActivity(sizes, active, periods)
 
 
-def activity_by_blocks(posts: Rows, clock: Calendar, memo: Memo) -> SiteActivity:
+def activity_by_blocks(posts: Rows, clock: Calendar, cache: MonthCache) -> SiteActivity:
     """In the widths of bursts. A block holds its own periods' sizes, and the windows that end in it."""
     blocks, widest = clock.blocks, clock.spans.widths[0]
 
-    def work(numbers: list[int]) -> Iterator[Piece]:
+    def work(numbers: list[int]) -> Iterator[Columns]:
         owned, users = with_owners(posts, clock, blocks[numbers[0]].start - widest, blocks[numbers[-1]].stop)
         visits = sql("SELECT owner, tick, sum(len(tags))::BIGINT AS size FROM t GROUP BY ALL", t=owned)
         site = site_activity(spill(visits), users, clock.periods, clock.widths)
@@ -67,10 +67,12 @@ def activity_by_blocks(posts: Rows, clock: Calendar, memo: Memo) -> SiteActivity
             yield site.sizes.filter(pl.col("tick").is_between(block[0], block[-1])).to_dict() | windows
 
     needs = {
-        number: Need(*clock.months(block.start - widest, block.stop), [clock.facts, clock.widths, block.stop])
+        number: CacheKey(
+            *clock.months(block.start - widest, block.stop), [clock.facts, clock.widths, block.stop]
+        )
         for number, block in enumerate(blocks)
     }
-    pieces = list(memo("activity", needs, work))
+    pieces = list(cache("activity", needs, work))
     whole = {name: pl.concat(piece[name] for piece in pieces) for name in pieces[0]}
     users = {width: whole.pop(str(width)).to_numpy(writable=True) for width in clock.widths}
     return SiteActivity(pl.DataFrame(whole), users, clock.periods)

@@ -1,9 +1,9 @@
 """Trends. A burst follows from a few months' posts, and a lasting change from all."""
 
-from delicious_assets.engine import Query, Rows, sql
-from delicious_assets.mining.codes import CODED, Coded
-from delicious_assets.months import Memo
-from delicious_assets.orchestration import Tables, table_asset, tables_of
+from delicious_assets.build import Tables, table_asset, tables_of
+from delicious_assets.common.codes import CODED, Coded
+from delicious_assets.compute.engine import Query, Rows, sql
+from delicious_assets.compute.months import MonthCache
 from delicious_assets.semantics.trends.bursts import find_bursts
 from delicious_assets.semantics.trends.changes import find_changes
 from delicious_assets.semantics.trends.clock import Calendar, read_clock
@@ -36,9 +36,9 @@ def new_tags_keep_their_users(new_tags: Query, tag_popularity: Query) -> Rows:
     return sql("FROM new ANTI JOIN tags USING (tag, users)", new=new_tags, tags=tag_popularity)
 
 
-def _clock(posts: Query, sources: Query, settings: TrendSettings, memo: Memo) -> Calendar:
+def _clock(posts: Query, sources: Query, settings: TrendSettings, cache: MonthCache) -> Calendar:
     zone = sql("SELECT coalesce(min(time_zone), 'UTC') FROM sources", sources=sources).value()
-    return read_clock(posts, settings.period, zone, memo)
+    return read_clock(posts, settings.period, zone, cache)
 
 
 @table_asset(
@@ -47,8 +47,10 @@ def _clock(posts: Query, sources: Query, settings: TrendSettings, memo: Memo) ->
     checks=[bursts_exceed_expectation, bursts_of_a_tag_stand_apart],
     is_live=True,
 )
-def bursts(posts: Query, monthly_tags: Query, sources: Query, settings: TrendSettings, memo: Memo) -> Tables:
-    found = find_bursts(posts, monthly_tags, _clock(posts, sources, settings, memo), settings, memo)
+def bursts(
+    posts: Query, monthly_tags: Query, sources: Query, settings: TrendSettings, cache: MonthCache
+) -> Tables:
+    found = find_bursts(posts, monthly_tags, _clock(posts, sources, settings, cache), settings, cache)
     return tables_of(found, tag_bursts="bursts", burst_curves="curves")
 
 
@@ -58,6 +60,8 @@ def bursts(posts: Query, monthly_tags: Query, sources: Query, settings: TrendSet
     checks=[directions_agree_with_counts, new_tags_keep_their_users],
     inputs=CODED,
 )
-def tag_changes(posts: Query, sources: Query, settings: TrendSettings, memo: Memo, **coded: Query) -> Tables:
-    found = find_changes(Coded(**coded), _clock(posts, sources, settings, memo), settings)
+def tag_changes(
+    posts: Query, sources: Query, settings: TrendSettings, cache: MonthCache, **coded: Query
+) -> Tables:
+    found = find_changes(Coded(**coded), _clock(posts, sources, settings, cache), settings)
     return tables_of(found, tag_trends="now", new_tags="new_tags")

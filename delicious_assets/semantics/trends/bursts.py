@@ -3,12 +3,12 @@
 import numpy as np
 import polars as pl
 
-from delicious_assets.analysis import Result
-from delicious_assets.engine import Query, Rows, row_count, spill, sql
-from delicious_assets.false_discovery import q_values
-from delicious_assets.kernels import kernel
-from delicious_assets.lexicon import encode
-from delicious_assets.months import Memo
+from delicious_assets.compute.analysis import Result
+from delicious_assets.compute.codes import encode
+from delicious_assets.compute.engine import Query, Rows, row_count, spill, sql
+from delicious_assets.compute.false_discovery import q_values
+from delicious_assets.compute.kernels import kernel
+from delicious_assets.compute.months import MonthCache
 from delicious_assets.semantics.posts import Array
 from delicious_assets.semantics.trends.activity import activity_by_blocks
 from delicious_assets.semantics.trends.clock import Calendar
@@ -30,11 +30,11 @@ class Bursts(Result):
 
 
 def find_bursts(
-    posts: Rows, monthly_tags: Rows, clock: Calendar, settings: TrendSettings, memo: Memo
+    posts: Rows, monthly_tags: Rows, clock: Calendar, settings: TrendSettings, cache: MonthCache
 ) -> Bursts:
-    site = activity_by_blocks(posts, clock, memo)
+    site = activity_by_blocks(posts, clock, cache)
     scales = {width: site.scale(width, clock.spans.past // width) for width in clock.widths}
-    windows, tests = Scan(posts, monthly_tags, clock, list(scales.values()), settings).windows(memo)
+    windows, tests = Scan(posts, monthly_tags, clock, list(scales.values()), settings).windows(cache)
     peaks = _peaks(windows)
     found = (
         peaks.with_columns(expected=_EXPECTED, q_value=q_values(peaks["p_value"].to_numpy(), tests=tests))
@@ -48,7 +48,7 @@ def find_bursts(
     drawn = drawn.with_columns(
         first=start - _WINDOWS_BEFORE * width - clock.spans.past, stop=start + (_WINDOWS_AFTER + 1) * width
     )
-    behind = posts_behind(posts, clock, pl.concat([found, drawn]), memo)
+    behind = posts_behind(posts, clock, pl.concat([found, drawn]), cache)
     note = (
         f"Time is counted in {clock.period}s, and {tests:,} windows were tested: those of each tag while it "
         f"had {settings.min_users} or more users."

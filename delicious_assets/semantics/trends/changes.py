@@ -3,18 +3,18 @@
 import numpy as np
 import polars as pl
 
-from delicious_assets.analysis import Result, notes
-from delicious_assets.engine import partitions, row_count, spill, sql
+from delicious_assets.common.codes import Coded
+from delicious_assets.compute.analysis import Result, collect_notes
+from delicious_assets.compute.engine import partitions, row_count, spill, sql
+from delicious_assets.compute.false_discovery import q_values
+from delicious_assets.compute.sparse import Array
 from delicious_assets.errors import TooLittleData
-from delicious_assets.false_discovery import q_values
-from delicious_assets.mining.codes import Coded
 from delicious_assets.semantics.trends.activity import BYTES_A_USE, SiteActivity, site_activity
 from delicious_assets.semantics.trends.clock import RECENT_REACH, Calendar
 from delicious_assets.semantics.trends.evidence import described_debuts
 from delicious_assets.semantics.trends.settings import TrendSettings
 from delicious_assets.semantics.trends.significance import p_above, p_below
 from delicious_assets.semantics.trends.windows import PRIOR_USERS, Uses, compare
-from delicious_assets.sparse import Array
 
 
 class Changes(Result):
@@ -54,7 +54,7 @@ def find_changes(coded: Coded, clock: Calendar, settings: TrendSettings) -> Chan
     return Changes(
         directions,
         new_tags,
-        notes=notes(
+        notes=collect_notes(
             now=f"Now is the last {clock.recent} of {periods:,} {unit}."
             if len(directions)
             else f"The last {unit} have too few posts to compare.",

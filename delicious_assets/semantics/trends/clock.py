@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from delicious_assets.engine import Query, Rows, literal, spill, sql
+from delicious_assets.compute.engine import Query, Rows, literal, spill, sql
+from delicious_assets.compute.months import MonthCache, months_of, summarize_by_month
 from delicious_assets.errors import TooLittleData
-from delicious_assets.months import Memo, by_month, months_of
 
 MIN_PAST_WINDOWS = 3
 # Now is compared with this many spans of its own length.
@@ -109,11 +109,13 @@ class Calendar:
         return f"strftime(TIMESTAMP '{self.origin}' + INTERVAL ({tick}) {self.period}, '{self.spans.label}')"
 
 
-def read_clock(posts: Rows, wanted: str | None, time_zone: str, memo: Memo) -> Calendar:
+def read_clock(posts: Rows, wanted: str | None, time_zone: str, cache: MonthCache) -> Calendar:
     """The period that was asked for or suits the study's length, unless the posts' times are coarser."""
     facts = dict.fromkeys(months_of(posts), time_zone)
     months = (
-        by_month(memo, "clock", posts, partial(_times, time_zone), facts).pl() if facts else pl.DataFrame()
+        summarize_by_month(cache, "clock", posts, partial(_times, time_zone), facts).pl()
+        if facts
+        else pl.DataFrame()
     )
     if months.is_empty():
         raise TooLittleData("No post has a tag.")

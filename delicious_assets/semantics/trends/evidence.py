@@ -2,15 +2,15 @@
 
 import polars as pl
 
-from delicious_assets.engine import Query, Rows, sql
-from delicious_assets.mining.codes import Coded
-from delicious_assets.months import Memo, by_month
+from delicious_assets.common.codes import Coded
+from delicious_assets.compute.engine import Query, Rows, sql
+from delicious_assets.compute.months import MonthCache, summarize_by_month
 from delicious_assets.semantics.trends.clock import Calendar
 
 _LISTED = 5
 
 
-def posts_behind(posts: Rows, clock: Calendar, spans: pl.DataFrame, memo: Memo) -> Query:
+def posts_behind(posts: Rows, clock: Calendar, spans: pl.DataFrame, cache: MonthCache) -> Query:
     """For each `tag` and its periods from `first` up to `stop`: user_id, bookmark, posted_at and tick."""
     wanted: dict[str, list[tuple[str, int, int]]] = {month: [] for month in clock.month_starts}
     for tag, first, stop in spans.select("tag", "first", "stop").sort(pl.all()).rows():
@@ -30,7 +30,9 @@ def posts_behind(posts: Rows, clock: Calendar, spans: pl.DataFrame, memo: Memo) 
         )
 
     needed = [month for month, some in wanted.items() if some] or list(wanted)[:1]
-    return by_month(memo, "behind", posts, uses, {month: [clock.facts, wanted[month]] for month in needed})
+    return summarize_by_month(
+        cache, "behind", posts, uses, {month: [clock.facts, wanted[month]] for month in needed}
+    )
 
 
 def described_bursts(behind: Query, clock: Calendar, bursts: pl.DataFrame) -> pl.DataFrame:

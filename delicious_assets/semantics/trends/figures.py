@@ -2,12 +2,12 @@
 
 import polars as pl
 
-from delicious_assets.engine import Query, sql
-from delicious_assets.report.axes import Axis, log
-from delicious_assets.report.charts import named, plot
-from delicious_assets.report.colours import BLUE, GREY, INK, RED
-from delicious_assets.report.exhibits import Chart, figure
-from delicious_assets.report.words import counted, quoted
+from delicious_assets.compute.engine import Query, sql
+from delicious_assets.views.axes import Axis, log
+from delicious_assets.views.charts import named, plot
+from delicious_assets.views.colours import BLUE, GREY, INK, RED
+from delicious_assets.views.exhibits import Chart, figure
+from delicious_assets.views.words import counted, quoted
 
 # Of each direction, the tags with the most users are drawn.
 _MOST_DOTS = 400

@@ -4,13 +4,13 @@ from contextlib import suppress
 
 import polars as pl
 
-from delicious_assets.engine import Query, literal, sql
-from delicious_assets.explorer.addresses import address
-from delicious_assets.explorer.charts import history, over_time
-from delicious_assets.explorer.lookups import Lookup
-from delicious_assets.explorer.snapshot import NotBuilt, Snapshot
-from delicious_assets.report.exhibits import Chart
+from delicious_assets.compute.engine import Query, literal, sql
 from delicious_assets.semantics.trends.figures import rising_and_fading, trend_dots
+from delicious_assets.views.addresses import address
+from delicious_assets.views.exhibits import Chart
+from delicious_assets.views.lookup_charts import history, over_time
+from delicious_assets.views.lookups import Lookup
+from delicious_assets.views.snapshot import NotBuilt, Snapshot
 
 _CHANGE = "users, round(expected, 1) AS expected, q_value"
 _BURST = f"first_period, last_period, {_CHANGE}"

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from delicious_assets.engine import Query, sql
-from delicious_assets.report.exhibits import ReportSection, finding, listing, top, with_links
-from delicious_assets.report.words import counted, joined, quoted
+from delicious_assets.compute.engine import Query, sql
 from delicious_assets.semantics.trends.figures import rising_and_fading, strongest_bursts
+from delicious_assets.views.exhibits import ReportSection, finding, listing, top, with_links
+from delicious_assets.views.words import counted, joined, quoted
 
 _NAMED = 3
 _WHEN = "if(first_period = last_period, first_period, first_period || ' to ' || last_period)"

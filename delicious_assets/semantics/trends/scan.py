@@ -9,9 +9,9 @@ from math import ceil
 import numpy as np
 import polars as pl
 
-from delicious_assets.engine import Query, Rows, partitions, sql
-from delicious_assets.kernels import thread_map
-from delicious_assets.months import Memo, Need, Piece
+from delicious_assets.compute.engine import Query, Rows, partitions, sql
+from delicious_assets.compute.kernels import thread_map
+from delicious_assets.compute.months import CacheKey, Columns, MonthCache
 from delicious_assets.semantics.trends.activity import BYTES_A_USE, with_owners
 from delicious_assets.semantics.trends.clock import Calendar
 from delicious_assets.semantics.trends.settings import TrendSettings
@@ -27,7 +27,7 @@ class Scan:
     scales: Sequence[Scale]
     settings: TrendSettings
 
-    def windows(self, memo: Memo) -> tuple[pl.DataFrame, int]:
+    def windows(self, cache: MonthCache) -> tuple[pl.DataFrame, int]:
         """Those with enough users, with their strength and p-value; and how many windows were tested.
 
         A tag without `min_users` users in a block and its past could not burst there, and so is no test
@@ -35,7 +35,7 @@ class Scan:
         """
         blocks, found, tests = self.clock.blocks, [], 0
         needs = {number: self._need(block) for number, block in enumerate(blocks)}
-        for block, piece in zip(blocks, memo("windows", needs, self._search), strict=True):
+        for block, piece in zip(blocks, cache("windows", needs, self._search), strict=True):
             found.append(pl.DataFrame({name: column for name, column in piece.items() if name != "tags"}))
             testable = (scale.high[slice(*starts(block, scale.width))] > 0 for scale in self.scales)
             tests += piece["tags"].item() * sum(map(np.count_nonzero, testable))
@@ -50,16 +50,16 @@ class Scan:
     def _first(self, block: range) -> int:
         return max(block.start - self._reach * self.clock.spans.widths[0], 0)
 
-    def _need(self, block: range) -> Need:
+    def _need(self, block: range) -> CacheKey:
         site = hashlib.sha256()
         for scale in self.scales:
             first, end = starts(block, scale.width)
             site.update(scale.users[self._first(block) : end].tobytes() + scale.high[first:end].tobytes())
         settings = self.settings.min_users, self.settings.min_ratio
         facts = [self.clock.facts, self.clock.widths, block.stop, settings, site.hexdigest()]
-        return Need(*self.clock.months(self._first(block), block.stop), facts)
+        return CacheKey(*self.clock.months(self._first(block), block.stop), facts)
 
-    def _search(self, numbers: list[int]) -> Iterator[Piece]:
+    def _search(self, numbers: list[int]) -> Iterator[Columns]:
         clock, least, size = self.clock, self.settings.min_users, self.clock.spans.widths[0]
         wanted = range(clock.blocks[numbers[0]].start, clock.blocks[numbers[-1]].stop)
         tags = self._tags(self._first(wanted), wanted.stop)

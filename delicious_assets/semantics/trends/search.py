@@ -2,11 +2,11 @@
 
 import polars as pl
 
-from delicious_assets.analysis import Result, analysis
-from delicious_assets.engine import Rows, spill
-from delicious_assets.mining.codes import code_posts
-from delicious_assets.mining.counts import monthly_tags
-from delicious_assets.months import afresh
+from delicious_assets.common.codes import code_posts
+from delicious_assets.common.counts import monthly_tags
+from delicious_assets.compute.analysis import Result, analysis
+from delicious_assets.compute.engine import Rows, spill
+from delicious_assets.compute.months import no_cache
 from delicious_assets.semantics.trends.bursts import find_bursts
 from delicious_assets.semantics.trends.changes import find_changes
 from delicious_assets.semantics.trends.clock import read_clock
@@ -29,9 +29,9 @@ def find_trends(posts: Rows, *, time_zone: str = "UTC", settings: TrendSettings 
     All three count distinct users, against the tag's own past and the activity of the whole site.
     Days and hours are those of `time_zone`.
     """
-    clock = read_clock(posts, settings.period, time_zone, afresh)
+    clock = read_clock(posts, settings.period, time_zone, no_cache)
     changes = find_changes(code_posts(posts), clock, settings)
-    found = find_bursts(posts, spill(monthly_tags(posts)), clock, settings, afresh)
+    found = find_bursts(posts, spill(monthly_tags(posts)), clock, settings, no_cache)
     return Trends(
         found.bursts, found.curves, changes.now, changes.new_tags, notes={**found.notes, **changes.notes}
     )

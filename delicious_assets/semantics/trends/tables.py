@@ -59,6 +59,7 @@ TABLES = (
         ),
         key=("burst", "offset"),
         order='burst, "offset"',
+        tier="plot",
     ),
     Table(
         "tag_trends",

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from delicious_assets.kernels import kernel, sort_in_place
+from delicious_assets.compute.kernels import kernel, sort_in_place
 from delicious_assets.semantics.posts import Array
 
 # Jeffreys's prior, so that a tag without a past is expected to have few users and not none.

@@ -1,7 +1,7 @@
 """Spellings of one tag."""
 
-from delicious_assets.engine import Query, Rows, sql
-from delicious_assets.orchestration import Tables, table_asset, tables_of
+from delicious_assets.build import Tables, table_asset, tables_of
+from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.semantics.variants import search
 from delicious_assets.semantics.variants.settings import VariantSettings
 

@@ -1,6 +1,6 @@
 """A tag's other spellings."""
 
-from delicious_assets.explorer.lookups import Lookup
+from delicious_assets.views.lookups import Lookup
 
 LOOKUPS = (
     Lookup(

@@ -3,14 +3,14 @@
 import numpy as np
 import polars as pl
 
-from delicious_assets.analysis import Result, analysis, notes
-from delicious_assets.engine import Rows, sql
+from delicious_assets.compute.analysis import Result, analysis, collect_notes
+from delicious_assets.compute.engine import Rows, sql
+from delicious_assets.compute.false_discovery import q_values
+from delicious_assets.compute.sparse import Array
 from delicious_assets.errors import TooLittleData
-from delicious_assets.false_discovery import q_values
 from delicious_assets.semantics.variants.settings import DEFAULTS, VariantSettings
 from delicious_assets.semantics.variants.spelling import look_alikes
 from delicious_assets.semantics.variants.usage import Usage
-from delicious_assets.sparse import Array
 
 _RIVALS = 200
 _KINDS = {"spelling": "The same letters but for marks, spaces or accents", "plural": "Singular and plural"}
@@ -72,7 +72,7 @@ def tag_variants(
     note = cut if len(pairs) < len(found) else None
     unused = "No tags that look alike are used more alike than unrelated tags."
     return TagVariants(
-        variants, pairs, notes=notes(variants=note if len(variants) else unused, look_alikes=note)
+        variants, pairs, notes=collect_notes(variants=note if len(variants) else unused, look_alikes=note)
     )
 
 

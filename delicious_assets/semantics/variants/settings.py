@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from delicious_assets.settings import Section
+from delicious_assets.settings import Advanced, Section
 
 
 class VariantSettings(Section):
@@ -10,9 +10,9 @@ class VariantSettings(Section):
 
     false_discovery_rate: float = Field(default=0.05, ge=0.01, le=0.5)
     """Of the variants listed, the expected share that are used no more alike than unrelated tags."""
-    sure_similarity: float = Field(default=0.5, gt=0, le=1)
+    sure_similarity: Advanced[float] = Field(default=0.5, gt=0, le=1)
     """Look-alikes that are at least this similar in use are variants, however similar other tags are."""
-    max_pairs: int = Field(default=10_000, ge=1, le=200_000)
+    max_pairs: Advanced[int] = Field(default=10_000, ge=1, le=200_000)
     """Past this many look-alikes, only those with the most users are tested."""
 
 

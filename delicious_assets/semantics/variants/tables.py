@@ -35,5 +35,6 @@ TABLES = (
         ),
         key=("variant",),
         order=_ORDER,
+        tier="diagnostic",
     ),
 )

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from delicious_assets.engine import Rows, spill, sql
-from delicious_assets.sparse import (
+from delicious_assets.compute.engine import Rows, spill, sql
+from delicious_assets.compute.sparse import (
     Array,
     divided,
     largest,

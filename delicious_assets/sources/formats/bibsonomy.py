@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from typing import TextIO
 
-from delicious_assets.engine import sql
+from delicious_assets.compute.engine import sql
 from delicious_assets.errors import InputError
 from delicious_assets.sources import text
 from delicious_assets.sources.file import File

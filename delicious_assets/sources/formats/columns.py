@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from typing import Self, cast
 
-from delicious_assets.engine import Query, literal, sql
+from delicious_assets.compute.engine import Query, literal, sql
 from delicious_assets.sources.records import FILE_NAME, Kind
 from delicious_assets.sources.tables import values
 from delicious_assets.sources.tables.delimited import Cells

@@ -5,7 +5,7 @@ from typing import NoReturn
 
 import polars as pl
 
-from delicious_assets.engine import sql
+from delicious_assets.compute.engine import sql
 from delicious_assets.errors import InputError
 from delicious_assets.sources.formats.columns import Columns
 from delicious_assets.sources.tables import roles

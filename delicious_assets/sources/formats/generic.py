@@ -2,7 +2,7 @@
 
 import re
 
-from delicious_assets.engine import Query, literal, sql
+from delicious_assets.compute.engine import Query, literal, sql
 from delicious_assets.sources import messages, tags
 from delicious_assets.sources.formats import doubts, own_exports, privacy, requirements
 from delicious_assets.sources.formats.columns import Columns

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from delicious_assets.engine import Query, sql
+from delicious_assets.compute.engine import Query, sql
 from delicious_assets.errors import InputError
 from delicious_assets.settings.reading import ColumnSettings
 from delicious_assets.sources.decoding import WESTERN

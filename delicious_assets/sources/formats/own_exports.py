@@ -3,7 +3,7 @@
 from dataclasses import replace
 from zoneinfo import ZoneInfo, available_timezones
 
-from delicious_assets.engine import sql
+from delicious_assets.compute.engine import sql
 from delicious_assets.sources.formats import hetrec
 from delicious_assets.sources.records import Part
 

@@ -1,6 +1,6 @@
 """Which rows of a table are private, by a mark or by their audience."""
 
-from delicious_assets.engine import Query, literal, sql
+from delicious_assets.compute.engine import Query, literal, sql
 from delicious_assets.sources.formats.columns import Columns
 from delicious_assets.sources.formats.doubts import ask
 from delicious_assets.sources.tables.roles import may_hold_audience

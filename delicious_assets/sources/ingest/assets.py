@@ -1,7 +1,7 @@
 """From files to posts and follows."""
 
-from delicious_assets.engine import Query, Rows, sql
-from delicious_assets.orchestration import Tables, table_asset
+from delicious_assets.build import Tables, table_asset
+from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.sources.ingest import reading
 from delicious_assets.sources.ingest.merging import Merged
 from delicious_assets.sources.ingest.scoping import Scoped, scope_facts, stored_sources

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from delicious_assets.engine import Query, Rows, sql, union
+from delicious_assets.compute.engine import Query, Rows, sql, union
 from delicious_assets.sources.merge import with_month
 
 _HASH = "hash(hash(user_id, bookmark, tags, posted_at))"

@@ -8,7 +8,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
-import polars as pl
 from pydantic import BaseModel
 
 from delicious_assets.errors import InputError
@@ -17,7 +16,6 @@ from delicious_assets.settings.running import SourceSettings
 from delicious_assets.sources import Parsed, ReadOptions, Source, discover
 from delicious_assets.sources.discovery import unpacked_name
 from delicious_assets.sources.owners import with_owners
-from delicious_assets.store.cache import is_cached
 from delicious_assets.store.code_version import code_version
 from delicious_assets.store.files import fingerprint, read_json, write_text
 from delicious_assets.study import source_list
@@ -49,6 +47,10 @@ class Reading(BaseModel):
         """When a row that was rejected as lying in the future stops doing so."""
         return self.parsed.next_future_at if self.parsed else None
 
+    @property
+    def has_expired(self) -> bool:
+        return bool(self.expires_at and self.expires_at <= datetime.now(UTC))
+
 
 @dataclass(frozen=True)
 class SourceFile:
@@ -74,20 +76,19 @@ def reading_key(source_id: str) -> str:
 
 
 def reading_folder(study: StudyFolder, key: str) -> Path:
-    return study.cache / "readings" / key
+    return study.cache_entries.path("readings", key)
 
 
 def cached_reading(study: StudyFolder, key: str) -> Reading | None:
-    folder = reading_folder(study, key)
-    if not is_cached(folder, study.store.hashes):
+    if not study.cache_entries.has("readings", key):
         return None
-    return Reading.model_validate_json((folder / "reading.json").read_bytes())
+    return Reading.model_validate_json((reading_folder(study, key) / "reading.json").read_bytes())
 
 
 def earlier_reading(study: StudyFolder, found: SourceFile) -> Reading | None:
     for with_name in (False, True):
         reading = cached_reading(study, reading_key(found.id(with_name=with_name)))
-        if reading and not (reading.expires_at and reading.expires_at <= datetime.now(UTC)):
+        if reading and not reading.has_expired:
             # A folder may hold other tables, but whoever puts one in the inbox means it to be read.
             is_meant = (
                 found.origin == "inbox" and Path(unpacked_name(found.source.name)).suffix.lower() in _TABLES
@@ -129,7 +130,7 @@ def _sources_in(study: StudyFolder, path: Path) -> list[Source]:
 
 def last_contents(study: StudyFolder) -> dict[str, str]:
     """By slot, the SHA-256 of each source that gave rows when the sources were last read."""
-    return read_json(_record(study)) if _record(study).exists() else _last_contents_of_format_1(study)
+    return read_json(_record(study))
 
 
 def record_contents(study: StudyFolder, contents: Mapping[str, str]) -> None:
@@ -170,19 +171,3 @@ def _slot(root: str, member: Path) -> str:
 
 def _record(study: StudyFolder) -> Path:
     return study.store.folder / "source_contents.json"
-
-
-def _last_contents_of_format_1(study: StudyFolder) -> dict[str, str]:
-    """It kept each path's reading in the cache."""
-    keys, stored = read_json(study.cache / "paths.json"), study.store.whole("sources")
-    if not (keys and stored):
-        return {}
-    sources = study.store.scan("sources", stored.parts).pl().filter(pl.col("rows_used") > 0)
-    hashes = dict(sources.select("reading", "sha256").rows())
-    roots = [study.crawls.name, study.inbox.name, *(entry.path for entry in study.settings.sources)]
-    return {
-        _slot(root, Path(path).relative_to(study.resolve(root))): hashes[key]
-        for root in roots
-        for path, key in keys.items()
-        if key in hashes and Path(path).is_relative_to(study.resolve(root))
-    }

@@ -7,14 +7,13 @@ from pathlib import Path
 
 import polars as pl
 
-from delicious_assets.engine import Query, literal, parquet, parquet_scan, row_count, spill, sql
+from delicious_assets.compute.engine import Query, literal, parquet, parquet_scan, row_count, spill, sql
 from delicious_assets.errors import InputError
 from delicious_assets.sources import merge
 from delicious_assets.sources.ingest.digests import by_slot, month_digests, span
 from delicious_assets.sources.ingest.listing import reading_folder
 from delicious_assets.sources.ingest.titles import merged_titles
 from delicious_assets.sources.redactions import Redactions
-from delicious_assets.store.cache import caching, is_cached
 from delicious_assets.store.code_version import code_version
 from delicious_assets.store.files import fingerprint, read_json
 from delicious_assets.study.folder import StudyFolder
@@ -64,13 +63,13 @@ class Merged:
 
     def month_digests(self) -> dict[str, str]:
         """Equal for a month exactly when its posts are, whichever files they come from."""
-        folder, hashes = self.folder, self.study.store.hashes
-        if not is_cached(folder, hashes):
-            with caching(folder, hashes) as draft:
-                if not (digests := self._merge(draft)):
-                    raise self._no_posts()
-                (draft / "months.json").write_text(json.dumps(digests))
-        return read_json(folder / "months.json")
+
+        def write(folder: Path) -> None:
+            if not (digests := self._merge(folder)):
+                raise self._no_posts()
+            (folder / "months.json").write_text(json.dumps(digests))
+
+        return read_json(self.study.cache_entries.get("merged", self.folder.name, write) / "months.json")
 
     @property
     def readings(self) -> dict[str, str]:
@@ -81,7 +80,7 @@ class Merged:
     @property
     def folder(self) -> Path:
         facts = self.sources.select("reading", "rows_used", "time_zone").sort("reading").rows()
-        return self.study.cache / "merged" / fingerprint(facts, code_version(__name__))
+        return self.study.cache_entries.path("merged", fingerprint(facts, code_version(__name__)))
 
     def _merge(self, folder: Path) -> dict[str, str]:
         """Write the posts that stand in several sources, and give each month's digest."""
@@ -116,9 +115,7 @@ class Merged:
     def _require_readings(self) -> None:
         if not self.readings:
             raise self._no_posts()
-        if not all(
-            is_cached(reading_folder(self.study, key), self.study.store.hashes) for key in self.readings
-        ):
+        if not all(self.study.cache_entries.has("readings", key) for key in self.readings):
             raise InputError("The sources must be read again: materialize `sources` first.")
 
     def _redactions(self) -> Redactions:

@@ -1,7 +1,6 @@
 """Reads the sources that are new, and decides which failures stop a run."""
 
 import logging
-import shutil
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -16,15 +15,16 @@ from delicious_assets.sources.ingest.file_stability import still_changing
 from delicious_assets.sources.ingest.listing import (
     Reading,
     SourceFile,
+    cached_reading,
     content_hash,
     earlier_reading,
     list_sources,
     reading_folder,
+    reading_key,
     record_contents,
 )
 from delicious_assets.sources.parsing import may_withdraw
-from delicious_assets.store.cache import caching
-from delicious_assets.store.sharing import call_for_help, share
+from delicious_assets.store.workers import request_workers
 from delicious_assets.study import source_list
 from delicious_assets.study.folder import StudyFolder
 
@@ -95,13 +95,14 @@ def read(study: StudyFolder, *, quiet_seconds: float, wait: bool = True) -> Inge
         else:
             ready.append(found)
 
-    def read_once(found: SourceFile) -> Reading:
-        return earlier_reading(study, found) or _parse(study, found)
-
-    call_for_help(len(ready) - 1)
-    share(study.locks / "reading", {found.id(with_name=False): partial(read_once, found) for found in ready})
+    request_workers(len(ready) - 1)
     for found in ready:
-        status.readings[found.source.path] = read_once(found)
+        _delete_expired(study, found)
+    study.cache_entries.get_shared(
+        "readings", {_key(found): partial(_parse, study, found) for found in ready}
+    )
+    for found in ready:
+        status.readings[found.source.path] = earlier_reading(study, found) or _read_alone(study, found)
         status.parsed_now.append(found.source.path)
         _refuse_if_bad(found, status.readings[found.source.path])
     status.unread = waiting
@@ -123,7 +124,6 @@ def remember(study: StudyFolder, status: IngestStatus) -> None:
     record_contents(study, {slot: reading.sha256 for slot, reading in counted.items()})
     # A personal export's file name is its user's name.
     study.store.name_sources({} if study.settings.posts.pseudonymize else status.names())
-    (study.cache / "paths.json").unlink(missing_ok=True)
 
 
 def source_rows(study: StudyFolder, status: IngestStatus) -> pl.DataFrame:
@@ -155,33 +155,47 @@ def _problem(reading: Reading, *, has_names: bool) -> str | None:
     return problem if has_names or not problem else _HIDDEN
 
 
-def _parse(study: StudyFolder, found: SourceFile) -> Reading:
+def _key(found: SourceFile, *, with_name: bool = False) -> str:
+    return reading_key(found.id(with_name=with_name))
+
+
+def _delete_expired(study: StudyFolder, found: SourceFile) -> None:
+    """Delete a source's cached reading if a row that lay in the future no longer does."""
+    for key in (_key(found), _key(found, with_name=True)):
+        if (reading := cached_reading(study, key)) and reading.has_expired:
+            study.cache_entries.delete("readings", key)
+
+
+def _read_alone(study: StudyFolder, found: SourceFile) -> Reading:
+    """Read a source that has the same content as another, but takes its user from its own name."""
+    _delete_expired(study, found)
+    folder = study.cache_entries.get("readings", _key(found), partial(_parse, study, found))
+    return Reading.model_validate_json((folder / "reading.json").read_bytes())
+
+
+def _parse(study: StudyFolder, found: SourceFile, folder: Path) -> str:
+    """Parse a source into a cache entry's folder, and return the name under which the entry belongs."""
+    if earlier := earlier_reading(study, found):
+        return earlier.key
     log.info("Reading %s", found.source.name)
     reading = Reading(id=found.id(with_name=False), sha256=found.sha256)
-    folder = reading_folder(study, reading.key)
-    # One that has expired is still sealed.
-    shutil.rmtree(folder, ignore_errors=True)
-    with caching(folder, study.store.hashes) as draft:
-        try:
-            reading.parsed = parse(found.source, found.options, draft)
-            by_slot(merge.files([draft], "posts")).write(draft / "slots.parquet")
-        except InputError as error:
-            reading.problem = str(error).removeprefix(f"{found.source.name}: ")
-            reading.is_data = not isinstance(error, NotData)
-            reading.may_withdraw = may_withdraw(found.source, found.options, draft)
-        if content_hash(study, found.source) != found.sha256:
-            raise InputError(f"{found.source.name}: it changed while it was being read. Run again.")
-        _refuse_if_bad(found, reading)
-        if reading.problem and study.settings.posts.pseudonymize:
-            log.info("%s: %s", found.source.name, reading.problem)
-            reading.problem = _HIDDEN
-        if reading.parsed and reading.parsed.is_named_after_file:
-            reading.id = found.id(with_name=True)
-        (draft / "reading.json").write_text(reading.model_dump_json())
-    if folder != (named := reading_folder(study, reading.key)):
-        shutil.rmtree(named, ignore_errors=True)
-        folder.rename(named)
-    return reading
+    try:
+        reading.parsed = parse(found.source, found.options, folder)
+        by_slot(merge.files([folder], "posts")).write(folder / "slots.parquet")
+    except InputError as error:
+        reading.problem = str(error).removeprefix(f"{found.source.name}: ")
+        reading.is_data = not isinstance(error, NotData)
+        reading.may_withdraw = may_withdraw(found.source, found.options, folder)
+    if content_hash(study, found.source) != found.sha256:
+        raise InputError(f"{found.source.name}: it changed while it was being read. Run again.")
+    _refuse_if_bad(found, reading)
+    if reading.problem and study.settings.posts.pseudonymize:
+        log.info("%s: %s", found.source.name, reading.problem)
+        reading.problem = _HIDDEN
+    if reading.parsed and reading.parsed.is_named_after_file:
+        reading.id = found.id(with_name=True)
+    (folder / "reading.json").write_text(reading.model_dump_json())
+    return reading.key
 
 
 def _is_tolerated(found: SourceFile, reading: Reading) -> bool:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from delicious_assets.engine import Query, sql
-from delicious_assets.report.exhibits import ReportSection, finding, listing, top
-from delicious_assets.report.words import counted, joined
+from delicious_assets.compute.engine import Query, sql
+from delicious_assets.views.exhibits import ReportSection, finding, listing, top
+from delicious_assets.views.words import counted, joined
 
 
 @finding("There are no sources")

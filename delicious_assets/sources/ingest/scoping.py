@@ -8,14 +8,13 @@ from pathlib import Path
 
 import polars as pl
 
-from delicious_assets.engine import Query, parquet, sql
+from delicious_assets.compute.engine import Query, parquet, sql
+from delicious_assets.compute.keyed_hashes import pseudonym
 from delicious_assets.errors import InputError
 from delicious_assets.sources.ingest.digests import by_slot, month_digests
 from delicious_assets.sources.ingest.merging import Merged
-from delicious_assets.sources.pseudonyms import pseudonym
 from delicious_assets.sources.scope.names import match_users
 from delicious_assets.sources.scope.narrowing import Scope, k_core
-from delicious_assets.store.cache import caching, is_cached
 from delicious_assets.store.code_version import code_version
 from delicious_assets.store.files import fingerprint, read_json
 from delicious_assets.study.folder import StudyFolder
@@ -82,23 +81,24 @@ class Scoped:
     def month_digests(self) -> dict[str, str]:
         if not self.is_narrowed:
             return self.merged.month_digests()
-        study, settings = self.merged.study, self.merged.study.settings.scope
-        if not is_cached(self.folder, study.store.hashes):
-            posts = self.all_posts()
-            with caching(self.folder, study.store.hashes) as draft:
-                matches = self._match_users(posts)
-                matches.write_parquet(draft / _MATCHES)
-                scope = self._scope_with(matches)
-                if settings.core > 1:
-                    users, bookmarks = k_core(scope.before_core(posts), settings.core)
-                    users.write(draft / "users.parquet")
-                    bookmarks.write(draft / "bookmarks.parquet")
-                if not (digests := month_digests([by_slot(_kept(scope, posts, draft))], [], scope.zone)):
-                    raise InputError(
-                        f"The scope leaves no post. {settings.describe()} Widen the settings of `scope`."
-                    )
-                (draft / "months.json").write_text(json.dumps(digests))
-        return read_json(self.folder / "months.json")
+        folder = self.merged.study.cache_entries.get("merged", self.folder.name, self._apply_scope)
+        return read_json(folder / "months.json")
+
+    def _apply_scope(self, folder: Path) -> None:
+        """Write the excluded users, the k-core and each month's digest into a cache entry's folder."""
+        posts, settings = self.all_posts(), self.merged.study.settings.scope
+        matches = self._match_users(posts)
+        matches.write_parquet(folder / _MATCHES)
+        scope = self._scope_with(matches)
+        if settings.core > 1:
+            users, bookmarks = k_core(scope.before_core(posts), settings.core)
+            users.write(folder / "users.parquet")
+            bookmarks.write(folder / "bookmarks.parquet")
+        if not (digests := month_digests([by_slot(_kept(scope, posts, folder))], [], scope.zone)):
+            raise InputError(
+                f"The scope leaves no post. {settings.describe()} Widen the settings of `scope`."
+            )
+        (folder / "months.json").write_text(json.dumps(digests))
 
     def _match_users(self, posts: Query) -> pl.DataFrame:
         study, accounts = self.merged.study, self.merged.accounts()

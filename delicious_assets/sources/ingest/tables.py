@@ -27,6 +27,7 @@ TABLES = (
         ),
         key=("source",),
         order="source",
+        tier="data",
     ),
     Table(
         "posts",
@@ -40,6 +41,7 @@ TABLES = (
         ),
         key=("user_id", "bookmark"),
         is_monthly=True,
+        tier="data",
     ),
     Table(
         "follows",
@@ -51,6 +53,7 @@ TABLES = (
         ),
         key=("fan_id", "user_id"),
         order="fan_id, user_id",
+        tier="data",
     ),
     Table(
         "accounts",
@@ -64,6 +67,7 @@ TABLES = (
         ),
         key=("user_id",),
         order="user_id",
+        tier="data",
     ),
     Table(
         "titles",
@@ -74,6 +78,7 @@ TABLES = (
             text("url", "An address that opens it, as a source wrote it.", is_nullable=True),
         ),
         key=("bookmark",),
+        tier="data",
     ),
     Table(
         "rejected_rows",
@@ -85,5 +90,6 @@ TABLES = (
             text("member", "The file within a set or an archive.", is_nullable=True),
         ),
         order="source, member, row, reason",
+        tier="diagnostic",
     ),
 )

@@ -4,36 +4,43 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from delicious_assets.engine import Query, parquet, spill, sql, union
+from delicious_assets.compute.engine import Query, parquet, spill, sql, union
 from delicious_assets.sources import merge
 from delicious_assets.sources.ingest.listing import reading_folder
 from delicious_assets.sources.redactions import Redactions
-from delicious_assets.store.cache import caching, is_cached
 from delicious_assets.store.code_version import code_version
 from delicious_assets.store.files import fingerprint, read_json
 from delicious_assets.study.folder import StudyFolder
 
 
-def titles_folder(study: StudyFolder, readings: Mapping[str, str]) -> Path:
-    """`readings` has each one's key, and what else tells its content."""
-    return study.cache / "merged" / f"titles-{code_version(__name__)}-{fingerprint(dict(readings))}"
+def titles_entry(readings: Mapping[str, str]) -> str:
+    """Name the cache entry of the merged titles. `readings` maps each reading's key to its number of rows."""
+    return _prefix() + fingerprint(dict(readings))
 
 
 def merged_titles(study: StudyFolder, readings: Mapping[str, str], redactions: Redactions) -> Query:
-    folder = titles_folder(study, readings)
-    if not is_cached(folder, study.store.hashes):
-        with caching(folder, study.store.hashes) as draft:
-            _merge(study, readings, redactions).write(draft / "titles.parquet")
-            (draft / "readings.json").write_text(json.dumps(dict(readings)))
-    return parquet([folder / "titles.parquet"])
+    """Return one title and address for each bookmark, from the cache if these readings were merged before."""
+
+    def write(folder: Path) -> None:
+        _merge(study, readings, redactions).write(folder / "titles.parquet")
+        (folder / "readings.json").write_text(json.dumps(dict(readings)))
+
+    return parquet([study.cache_entries.get("merged", titles_entry(readings), write) / "titles.parquet"])
+
+
+def _prefix() -> str:
+    return f"titles-{code_version(__name__)}-"
 
 
 def _merge(study: StudyFolder, readings: Mapping[str, str], redactions: Redactions) -> Query:
-    folders = [reading_folder(study, key) for key in readings]
-    for earlier in (study.cache / "merged").glob(f"titles-{code_version(__name__)}-*"):
+    """Merge the titles, starting from an earlier merge if its readings are still cached."""
+    folders, cache = [reading_folder(study, key) for key in readings], study.cache_entries
+    for name in (name for name in cache.names("merged") if name.startswith(_prefix())):
+        earlier = cache.path("merged", name)
         differences = read_json(earlier / "readings.json").items() ^ readings.items()
         changed = {reading_folder(study, key) for key, _ in differences}
-        if set(folders) - changed and all(is_cached(one, study.store.hashes) for one in (earlier, *changed)):
+        is_cached = cache.has("merged", name) and all(cache.has("readings", one.name) for one in changed)
+        if set(folders) - changed and is_cached:
             touched = spill(_touched(changed, folders))
             kept = "FROM titles ANTI JOIN touched USING (bookmark)"
             return union(

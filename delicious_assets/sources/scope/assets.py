@@ -1,7 +1,7 @@
 """The account of a study's scope."""
 
-from delicious_assets.engine import Query, Rows, sql
-from delicious_assets.orchestration import TableResult, Tables, table_asset
+from delicious_assets.build import TableResult, Tables, table_asset
+from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.sources.ingest.scoping import scope_facts, stored_sources
 from delicious_assets.sources.scope.summary import summarise_scope
 from delicious_assets.study.folder import StudyFolder

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import polars as pl
 
-from delicious_assets.engine import Rows, sql
+from delicious_assets.compute.engine import Rows, sql
 
 # A terminal shows a control character in a name as U+FFFD.
 _CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\x{202a}-\x{202e}\x{2066}-\x{2069}]"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from delicious_assets.engine import Query, Rows, literal, spill, sql
+from delicious_assets.compute.engine import Query, Rows, literal, spill, sql
 from delicious_assets.settings.scope import ScopeSettings, instant_of
 from delicious_assets.sources import tags
 

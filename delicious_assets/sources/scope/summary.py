@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from delicious_assets.engine import Rows, literal, sql
+from delicious_assets.compute.engine import Rows, literal, sql
 from delicious_assets.sources.scope.narrowing import Scope
 
 

@@ -16,11 +16,13 @@ TABLES = (
         ),
         key=("rule",),
         order="position",
+        tier="diagnostic",
     ),
     Table(
         "earlier_saves",
         "The savers that each bookmark already had at `scope.since`, against whom earliness is judged.",
         (BOOKMARK, integer("users", "Users who saved it before the window, the excluded ones apart.")),
         key=("bookmark",),
+        tier="internal",
     ),
 )

@@ -9,7 +9,7 @@ import httpx
 from delicious_assets.sources.sites.failures import Refusal, TransientError
 
 # Pinboard's and linkding's.
-KEY_IN_PATH = re.compile(r"(?<=/secret:)[^/]+|(?<=/feeds/)\w{20,}")
+KEY_IN_PATH = re.compile(r"(?<=/secret:)[^/]+|(?<=/feeds/)(?:\w{20,}|\w+(?=/(?:all|unread|shared)\b))")
 _NAT64 = ip_network("64:ff9b::/96")
 
 

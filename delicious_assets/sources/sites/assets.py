@@ -2,8 +2,8 @@
 
 import time
 
-from delicious_assets.engine import Query, Rows, sql
-from delicious_assets.orchestration import table_asset
+from delicious_assets.build import table_asset
+from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.settings.reading import PostSettings
 from delicious_assets.sources.sites import crawl_all
 from delicious_assets.sources.sites.settings import CrawlSettings

@@ -7,10 +7,9 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock
-
 from delicious_assets.sources.sites.journal import Journal, open_journal
 from delicious_assets.sources.sites.settings import Crawl
+from delicious_assets.store.locks import locked
 
 
 def people_in(crawls: Path) -> dict[str, str | None]:
@@ -72,5 +71,5 @@ def _folders(crawls: Path) -> list[Path]:
 
 @contextmanager
 def _opened(folder: Path) -> Iterator[Journal]:
-    with FileLock(folder / ".lock"), open_journal(folder) as journal:
+    with locked(folder / ".lock"), open_journal(folder) as journal:
         yield journal

@@ -5,8 +5,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from delicious_assets.sources.sites import bibsonomy, feeds, mastodon, pinboard
 from delicious_assets.sources.sites.client import open_client
 from delicious_assets.sources.sites.clock import Clock
@@ -18,6 +16,7 @@ from delicious_assets.sources.sites.redaction import redact
 from delicious_assets.sources.sites.robots import Robots
 from delicious_assets.sources.sites.settings import Crawl, CrawlSettings
 from delicious_assets.sources.sites.visit import Reading, Visit, explained
+from delicious_assets.store.locks import LockTaken, locked
 
 _SITES: dict[str, Callable[[Visit], list[Reading]]] = {
     "pinboard": pinboard.readings,
@@ -32,12 +31,12 @@ def run_crawl(crawl: Crawl, settings: CrawlSettings, folder: Path, clock: Clock)
     problems: list[str] = []
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / ".lock", timeout=0), open_journal(folder, clock.now()) as journal:
+        with locked(folder / ".lock", wait=False), open_journal(folder, clock.now()) as journal:
             pace = Pace(journal, clock, longest_wait=settings.longest_wait_seconds)
             with open_client(crawl, settings, pace, Robots(journal)) as client:
                 visit = Visit(crawl, settings, client, journal, clock, problems=problems)
                 _read(visit)
-    except Timeout:
+    except LockTaken:
         problems.append("another process is running this crawl")
     except Exception as error:
         # It must not stop the study or the other crawls.

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from pydantic import ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
-from delicious_assets.settings import Section
+from delicious_assets.settings import Advanced, Section
 
 DID = r"did:plc:[a-z2-7]{24}|did:web:[a-z0-9.-]{1,253}"
 HANDLE = r"(?:[a-z0-9-]{1,63}\.){1,9}[a-z][a-z0-9-]{0,62}"
@@ -111,19 +111,19 @@ class CrawlSettings(Section):
     """An email or web address at which a site's owner can reach you. It is sent in the User-Agent."""
     requests: int = Field(default=300, ge=5)
     """The most requests that a run makes to one site, retries included. The next run goes on from there."""
-    retries: int = Field(default=3, ge=0, le=10)
+    retries: Advanced[int] = Field(default=3, ge=0, le=10)
     """How often a request is repeated after a 429, a server error or a broken connection."""
-    timeout_seconds: float = Field(default=60, gt=0, le=3600)
+    timeout_seconds: Advanced[float] = Field(default=60, gt=0, le=3600)
     """How long a site may stay silent before the request fails. A whole reply may take ten times that."""
-    longest_wait_seconds: float = Field(default=600, ge=3, le=86_400)
+    longest_wait_seconds: Advanced[float] = Field(default=600, ge=3, le=86_400)
     """The longest wait for a site's rate limit. A longer one ends the crawl until a later run."""
     follows: bool = True
     """Whether to read the follows of the Mastodon and Bluesky accounts whose posts were found."""
-    follows_every_days: float = Field(default=7, ge=0)
+    follows_every_days: Advanced[float] = Field(default=7, ge=0)
     """How long after reading a list of follows or posts to read it again, and so learn what was deleted."""
     hops: int = Field(default=0, ge=0, le=5)
     """How far to widen a Bluesky crawl from its accounts: 1 adds those whom they follow, 2 theirs too."""
-    replay_hours: float = Field(default=REPLAY_HOURS, ge=0, le=REPLAY_HOURS)
+    replay_hours: Advanced[float] = Field(default=REPLAY_HOURS, ge=0, le=REPLAY_HOURS)
     """How far back the first crawl of each Bluesky hashtag begins."""
 
     @field_validator("sites")

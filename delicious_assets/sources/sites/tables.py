@@ -20,5 +20,6 @@ TABLES = (
         ),
         key=("crawl",),
         order="crawl",
+        tier="diagnostic",
     ),
 )

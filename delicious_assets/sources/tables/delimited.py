@@ -13,7 +13,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Literal, TextIO
 
-from delicious_assets.engine import Query, file_literal, literal, sql
+from delicious_assets.compute.engine import Query, file_literal, literal, sql
 from delicious_assets.errors import InputError
 from delicious_assets.sources import limits, text
 from delicious_assets.sources.file import File

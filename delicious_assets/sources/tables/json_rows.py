@@ -9,7 +9,7 @@ from functools import partial
 from itertools import accumulate, islice
 from typing import Any, TextIO
 
-from delicious_assets.engine import Query, literal, parquet, sql
+from delicious_assets.compute.engine import Query, literal, parquet, sql
 from delicious_assets.errors import InputError
 from delicious_assets.sources import limits, text
 from delicious_assets.sources.file import File

@@ -1,6 +1,6 @@
 """A Parquet file as a table."""
 
-from delicious_assets.engine import file_literal, sql
+from delicious_assets.compute.engine import file_literal, sql
 from delicious_assets.sources.file import File
 from delicious_assets.sources.tables.delimited import Cells
 from delicious_assets.sources.tables.json_rows import pointer

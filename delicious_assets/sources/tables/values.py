@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from delicious_assets.engine import literal
+from delicious_assets.compute.engine import literal
 from delicious_assets.sources import lists
 from delicious_assets.sources.records import MESSAGE
 from delicious_assets.sources.tags import trimmed

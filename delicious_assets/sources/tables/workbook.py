@@ -10,7 +10,7 @@ from itertools import islice
 
 import openpyxl
 
-from delicious_assets.engine import sql
+from delicious_assets.compute.engine import sql
 from delicious_assets.errors import InputError
 from delicious_assets.sources import limits
 from delicious_assets.sources.file import File

@@ -7,7 +7,8 @@ from polars.testing import assert_frame_equal
 from sklearn.metrics import adjusted_rand_score
 from threadpoolctl import threadpool_limits
 
-from delicious_assets.engine import sql
+from delicious_assets.common.counts.monthly import monthly_activity
+from delicious_assets.compute.engine import sql
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.activity.centroids import barycentre, stretched_mean
 from delicious_assets.mining.activity.clusters import cluster_activity
@@ -16,7 +17,6 @@ from delicious_assets.mining.activity.kmeans import partition
 from delicious_assets.mining.activity.report import kinds_of_user
 from delicious_assets.mining.activity.series import histories, shuffled
 from delicious_assets.mining.activity.shapes import cluster_names, shapes_of
-from delicious_assets.mining.counts.monthly import monthly_activity
 from delicious_assets.synthetic import community
 from delicious_assets_tests.controls import activity_of
 

@@ -8,8 +8,8 @@ import pytest
 from filelock import FileLock
 
 from delicious_assets.errors import InputError
-from delicious_assets.mining.alerts.history import Review
 from delicious_assets.study import reviews
+from delicious_assets.study.reviews.history import Review
 from delicious_assets_tests.studies import delicious, run
 
 ALERTS = ("--only", "alerts")

@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 import polars as pl
 import pytest
 
-from delicious_assets.mining.alerts.flags import flags
-from delicious_assets.mining.alerts.history import History, Review
 from delicious_assets.mining.alerts.settings import DEFAULTS
-from delicious_assets.mining.alerts.status import with_status
+from delicious_assets.study.reviews.flags import flags
+from delicious_assets.study.reviews.history import History, Review
+from delicious_assets.study.reviews.status import with_status
 
 
 def flag(users, posts=10, *, kind="ring", signs=(), day=1):

@@ -9,10 +9,10 @@ import pytest
 
 from delicious_assets.definitions import build_definitions
 from delicious_assets.mining.alerts import assets, webhook
-from delicious_assets.mining.alerts.history import Review
 from delicious_assets.mining.alerts.settings import DEFAULTS
 from delicious_assets.orchestration import automation
 from delicious_assets.study import reviews
+from delicious_assets.study.reviews.history import Review
 from delicious_assets_tests.browsing import Visitor, words
 from delicious_assets_tests.loopback import SECRET, files_with
 from delicious_assets_tests.orchestration.test_automation import selected, tick
@@ -63,7 +63,7 @@ def test_a_failure_warns_and_the_next_run_posts_only_the_rest(study, hook, monke
 @pytest.mark.slow
 def test_the_sensor_backs_off_from_a_failing_webhook_and_says_why(copy_of_built, hook, monkeypatch):
     study = copy_of_built
-    monkeypatch.setattr(automation, "untold_steps", lambda *_: set())
+    monkeypatch.setattr(automation, "steps_with_missing_events", lambda *_: set())
     definitions, hook.answers = build_definitions(study.folder), [(404,)]
     first = tick(definitions)
     assert selected(first) == {"alert_deliveries"}

@@ -6,9 +6,9 @@ from unittest.mock import patch
 import polars as pl
 import pytest
 
-from delicious_assets.lexicon import Lexicon
-from delicious_assets.mining.codes import code_posts
-from delicious_assets.mining.counts.tag_use import user_tags
+from delicious_assets.common.codes import code_posts
+from delicious_assets.common.counts.tag_use import user_tags
+from delicious_assets.compute.codes import Lexicon
 from delicious_assets_tests.tastes import posts_with_tastes
 
 POSTS = posts_with_tastes().with_columns(pl.when(pl.int_range(pl.len()) % 7 > 0).then("tags").otherwise([]))

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from delicious_assets.engine import session, sql
+from delicious_assets.compute.engine import session, sql
 from delicious_assets.mining.collusion import find_collusion
 from delicious_assets.mining.collusion.close import close_posts
 from delicious_assets.sources import load
@@ -199,7 +199,7 @@ def test_months_apart_row_order_threads_and_memory_change_nothing(monkeypatch):
     found = find_collusion(posts)
     months = pl.concat(close_posts(month).pl() for month in posts.partition_by("month"))
     stored = sql("FROM posts", posts=posts.sample(fraction=1, shuffle=True, seed=0))
-    monkeypatch.setattr("delicious_assets.months.block_bytes", lambda: 10_000)
+    monkeypatch.setattr("delicious_assets.compute.months.block_bytes", lambda: 10_000)
     monkeypatch.setattr("numba.get_num_threads", lambda: 1)
     with duckdb.connect(config={"threads": 1}) as connection, session(connection):
         again = find_collusion(stored, close=months.reverse())

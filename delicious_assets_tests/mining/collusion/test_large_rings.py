@@ -7,7 +7,7 @@ import duckdb
 import numpy as np
 import polars as pl
 
-from delicious_assets.engine import session
+from delicious_assets.compute.engine import session
 from delicious_assets.mining.collusion import find_collusion, matching
 from delicious_assets.mining.collusion.common import median_gaps
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from delicious_assets.engine import sql
+from delicious_assets.compute.engine import sql
 from delicious_assets.errors import InputError, TooLittleData
 from delicious_assets.mining.collusion import find_collusion, monthly_jaccard
 

@@ -5,7 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from delicious_assets.engine import session, sql
+from delicious_assets.compute.engine import session, sql
 from delicious_assets.mining.collusion import find_collusion
 from delicious_assets.sources import load
 from delicious_assets.synthetic import community
@@ -132,7 +132,7 @@ def test_row_order_threads_and_memory_change_nothing(honest, monkeypatch):
     posts = plant_ring(honest, NEW, YEAR)
     found = find_collusion(posts, pairs_per_month=500)
     stored = sql("FROM posts", posts=posts.sample(fraction=1, shuffle=True, seed=0))
-    monkeypatch.setattr("delicious_assets.months.block_bytes", lambda: 1_000_000)
+    monkeypatch.setattr("delicious_assets.compute.months.block_bytes", lambda: 1_000_000)
     monkeypatch.setattr("numba.get_num_threads", lambda: 1)
     with duckdb.connect(config={"threads": 1}) as connection, session(connection):
         again = find_collusion(stored, pairs_per_month=500)

@@ -7,8 +7,8 @@ from unittest.mock import patch
 import duckdb
 import pytest
 
-from delicious_assets import engine
-from delicious_assets.engine import frame, spill, sql
+from delicious_assets.compute import engine
+from delicious_assets.compute.engine import collect, spill, sql
 from delicious_assets.mining.interests import reasons, saves
 from delicious_assets.mining.interests.similar import similar_users
 from delicious_assets.mining.recommendations import recommender
@@ -42,7 +42,9 @@ def test_small_blocks_change_no_result(analysis, tables, size, in_blocks):
     def run(size):
         with blocks_of(size), patch.object(*in_blocks, side_effect=getattr(*in_blocks)) as work:
             found = analysis(posts_with_tastes())
-            return [sorted(map(repr, frame(getattr(found, name)).rows())) for name in tables], work.call_count
+            return [
+                sorted(map(repr, collect(getattr(found, name)).rows())) for name in tables
+            ], work.call_count
 
     (whole, few), (in_parts, many) = run(2**32), run(size)
     assert many > 2 * few

@@ -2,11 +2,11 @@ import numpy as np
 import polars as pl
 import pytest
 
+from delicious_assets.compute.sparse import matrix
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.interests import nearest
 from delicious_assets.mining.interests.evaluation import _traded
 from delicious_assets.mining.interests.similar import similar_users
-from delicious_assets.sparse import matrix
 from delicious_assets_tests.tastes import group, posts_with_tastes, reordered, shuffled
 
 POSTS = posts_with_tastes()

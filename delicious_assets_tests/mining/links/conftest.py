@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from delicious_assets.mining.codes import code_posts
+from delicious_assets.common.codes import code_posts
 from delicious_assets.mining.links import evaluate_links
 from delicious_assets.mining.links.community import read_community
 from delicious_assets.mining.links.settings import LinkSettings

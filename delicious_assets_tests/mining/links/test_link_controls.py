@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from delicious_assets.mining.codes import code_posts
+from delicious_assets.common.codes import code_posts
 from delicious_assets.mining.links import dated, evaluate_links, protocols, suggest_links
 from delicious_assets.mining.links.community import read_community
 from delicious_assets.mining.links.graph import holds, undirected

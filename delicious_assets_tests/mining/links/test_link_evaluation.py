@@ -4,8 +4,8 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+from delicious_assets.common.codes import code_posts
 from delicious_assets.errors import TooLittleData
-from delicious_assets.mining.codes import code_posts
 from delicious_assets.mining.links import evaluate_links, suggest_links
 from delicious_assets.mining.links.community import read_community
 from delicious_assets.mining.links.graph import FollowGraph, undirected

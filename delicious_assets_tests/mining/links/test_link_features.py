@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 from sklearn.metrics.pairwise import cosine_similarity
 
-from delicious_assets.mining.codes import code_posts
+from delicious_assets.common.codes import code_posts
 from delicious_assets.mining.links.alignment import Alignment, cosine_spectrum, targets
 from delicious_assets.mining.links.community import read_community
 from delicious_assets.mining.links.features import PostFeatures, reads_times

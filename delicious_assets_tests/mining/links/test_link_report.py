@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from delicious_assets.engine import sql
+from delicious_assets.compute.engine import sql
 from delicious_assets.mining.links import report
 from delicious_assets.mining.links.summary import paper_claims
 

@@ -6,16 +6,16 @@ from datetime import UTC, datetime
 import polars as pl
 import pytest
 
-from delicious_assets.engine import sql
-from delicious_assets.mining.codes import code_posts
-from delicious_assets.mining.counts import monthly_activity, tag_use
-from delicious_assets.mining.counts import report as data
+from delicious_assets.common.codes import code_posts
+from delicious_assets.common.counts import monthly_activity, tag_use
+from delicious_assets.common.counts import report as data
+from delicious_assets.common.tag_ranking import robust_posts
+from delicious_assets.compute.engine import sql
 from delicious_assets.mining.popularity import rankings
 from delicious_assets.mining.popularity import report as popular
-from delicious_assets.mining.popularity.ranking import robust_posts
-from delicious_assets.report.exhibits import TOTAL
 from delicious_assets.semantics.focus import report as focus
 from delicious_assets.semantics.focus.selection import choose_tags, posts_around
+from delicious_assets.views.exhibits import TOTAL
 from delicious_assets_tests.mining.spam.planted import FLOOD, PITCH, Kind, account, varied, with_accounts
 
 START = datetime(2008, 1, 1, tzinfo=UTC)

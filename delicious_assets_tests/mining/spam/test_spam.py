@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from delicious_assets import load
+from delicious_assets.compute.months import months_of, no_cache
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.spam import find_spam
 from delicious_assets.mining.spam.sites import Sites
-from delicious_assets.months import afresh, months_of
 from delicious_assets_tests.mining.spam.planted import (
     DAY,
     FLOOD,
@@ -144,7 +144,7 @@ def test_every_site_that_takes_an_account_s_share_is_in_question_with_all_its_us
     needed, no_titles = dict(judged.rows()), pl.DataFrame(schema={"bookmark": str, "url": str})
     taken = {site for (user, site), n in use.items() if n >= needed[user]} | {"s3.example"}
     found = (
-        Sites(posts, months_of(posts), no_titles, afresh)
+        Sites(posts, months_of(posts), no_titles, no_cache)
         .use_in_question(judged, pl.Series(["s3.example"]))
         .pl()
     )

@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from delicious_assets import engine, shelf
-from delicious_assets.engine import sql
+from delicious_assets.compute import engine, spilling
+from delicious_assets.compute.engine import sql
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.surprise.report import experts
 from delicious_assets.mining.surprise.spear import spear
@@ -82,7 +82,7 @@ def test_blocks_on_disk_change_no_digit(monkeypatch):
     with (
         duckdb.connect() as connection,
         engine.session(connection),
-        patch.object(shelf, "parquet", wraps=shelf.parquet) as from_disk,
+        patch.object(spilling, "parquet", wraps=spilling.parquet) as from_disk,
     ):
         assert_frame_equal(spear(posts, spear_iterations=3).users, whole, check_exact=True)
     assert from_disk.call_count > 1

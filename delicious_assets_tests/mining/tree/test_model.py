@@ -3,9 +3,9 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+from delicious_assets.common.codes import code_posts
+from delicious_assets.common.counts.tag_use import user_tags
 from delicious_assets.errors import TooLittleData
-from delicious_assets.mining.codes import code_posts
-from delicious_assets.mining.counts.tag_use import user_tags
 from delicious_assets.mining.popularity.ranking import rankings
 from delicious_assets.mining.tree.features import popularity_features, unlabelled_users
 from delicious_assets.mining.tree.model import popularity_tree

@@ -6,7 +6,7 @@ import pytest
 from polars.testing import assert_frame_equal
 from scipy.stats import binom, spearmanr
 
-from delicious_assets.engine import sql
+from delicious_assets.compute.engine import sql
 from delicious_assets.errors import InputError, TooLittleData
 from delicious_assets.mining.trendsetters import trendsetters
 from delicious_assets.mining.trendsetters.report import early_users

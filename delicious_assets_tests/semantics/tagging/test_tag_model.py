@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import ndcg_score
 
 from delicious_assets import load
-from delicious_assets.engine import sql
+from delicious_assets.compute.engine import sql
 from delicious_assets.errors import TooLittleData
 from delicious_assets.semantics.tagging import ranker, suggest
 from delicious_assets.semantics.tagging.evaluation import measured

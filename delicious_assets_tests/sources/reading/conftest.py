@@ -5,7 +5,7 @@ import duckdb
 import polars as pl
 import pytest
 
-from delicious_assets import engine
+from delicious_assets.compute import engine
 from delicious_assets.sources import Parsed, ReadOptions, discover, merge, parse
 from delicious_assets.sources.redactions import Redactions
 

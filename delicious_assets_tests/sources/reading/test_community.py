@@ -8,9 +8,9 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+from delicious_assets.report.exporting import for_spreadsheet
 from delicious_assets.sources import Source, load
 from delicious_assets.sources.owners import in_archive, stem, with_owners
-from delicious_assets.study.exporting import for_spreadsheet
 from delicious_assets_tests.studies import new_study, run
 
 

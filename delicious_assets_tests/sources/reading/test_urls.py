@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from delicious_assets.engine import sql
+from delicious_assets.compute.engine import sql
 from delicious_assets.sources.urls import merged, merged_if_plain
 from delicious_assets_tests.browsing import Visitor, links
 from delicious_assets_tests.studies import delicious, new_study, posts_csv, run
@@ -118,7 +118,9 @@ def test_each_spelling_gives_the_bookmark_of_its_page(spelling, page):
 
 def test_a_file_is_read_with_the_same_bookmarks(read):
     rows = "".join(f"{at},{url},2008-01-02\n" for at, url in enumerate(BOOKMARKS, 100))
-    assert [post[1] for post in read(f"user,url,time\n{rows}").posts] == list(BOOKMARKS.values())
+    # A link to a tweet is read as that message.
+    pages = ["message:1" if page == "https://twitter.com/a/status/1" else page for page in BOOKMARKS.values()]
+    assert [post[1] for post in read(f"user,url,time\n{rows}").posts] == pages
 
 
 def fast_path(addresses):

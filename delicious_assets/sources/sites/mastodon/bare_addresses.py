@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
-from filelock import FileLock, Timeout
 
 from delicious_assets.sources.records import MESSAGE
 from delicious_assets.sources.sites.journal import open_journal
+from delicious_assets.store.locks import LockTaken, locked
 
 
 def convert_to_messages(crawls: Path) -> None:
@@ -31,7 +31,7 @@ def convert_to_messages(crawls: Path) -> None:
     for folder, found in bookmarks.items():
         if not known.isdisjoint(found):
             # A process that holds the lock is crawling, and will do this when it ends.
-            with suppress(Timeout), FileLock(folder / ".lock", timeout=0), open_journal(folder) as journal:
+            with suppress(LockTaken), locked(folder / ".lock", wait=False), open_journal(folder) as journal:
                 journal.rewrite_posts(convert)
                 journal.save([], {})
 

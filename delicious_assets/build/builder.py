@@ -1,0 +1,165 @@
+"""Brings one step's tables up to date: write beside the old, check, and only then publish."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from delicious_assets.build.freshness import Staleness, staleness, step_version
+from delicious_assets.build.staging import stage_parts
+from delicious_assets.build.step import Step, parameters
+from delicious_assets.compute.engine import row_count, sql
+from delicious_assets.settings.tracking import flat_values
+from delicious_assets.store import schema_check
+from delicious_assets.store.catalogue import CATALOGUE
+from delicious_assets.store.locks import is_held
+from delicious_assets.store.manifest import CheckResult, Manifest
+from delicious_assets.store.workers import assisting
+from delicious_assets.study import withdrawals
+from delicious_assets.study.folder import StudyFolder
+
+SCHEMA_CHECK = "schema"
+_OFFENDERS_KEPT = 20
+
+
+@dataclass
+class Outcome:
+    manifests: dict[str, Manifest]
+    computed: list[str] = field(default_factory=list)
+    """The parts that were computed or dropped. Empty if the tables were reused."""
+    reasons: list[str] = field(default_factory=list)
+
+    @property
+    def checks(self) -> list[CheckResult]:
+        return [result for manifest in self.manifests.values() for result in manifest.checks]
+
+    @property
+    def is_blocked(self) -> bool:
+        return any(result.is_blocking and result.offenders for result in self.checks)
+
+
+def build(
+    step: Step, study: StudyFolder, *, raise_if_cancelled: Callable[[], None] = lambda: None
+) -> Outcome:
+    """Compute every stale part. A monthly table is never left with only some of its months up to date.
+
+    may_go_on: called between batches and before publishing. It raises to stop the step.
+    """
+    store = study.store
+    with study.locked(step.lock):
+        pinned = {name: stored for name, stored in _stored(step, study).items() if store.is_pinned(name)}
+        # Another run may have done this very work, or the same on newer data.
+        store.unpin(step.tables)
+        as_of, published = _as_of(step, study), _stored(step, study)
+        is_overtaken = published != pinned and any(
+            as_of and manifest.as_of and manifest.as_of > as_of for manifest in published.values()
+        )
+        for name, manifest in pinned.items() if is_overtaken else ():
+            store.publish(name, manifest, is_private=True)
+        outcome = _build(step, study, raise_if_cancelled)
+        if not outcome.computed or outcome.is_blocked:
+            store.pin(() if is_overtaken and pinned else step.tables)
+            return outcome
+        raise_if_cancelled()
+        for name, manifest in outcome.manifests.items():
+            manifest.built_at = datetime.now(UTC)
+            manifest.as_of = as_of or manifest.built_at
+            store.publish(name, manifest, is_private=True)
+        # A run's later steps need tables that agree, but nobody else is served by older ones.
+        if not is_overtaken:
+            withdrawals.publish(study, outcome.manifests)
+        return outcome
+
+
+def _stored(step: Step, study: StudyFolder) -> dict[str, Manifest]:
+    return {name: manifest for name in step.tables if (manifest := study.store.manifest(name))}
+
+
+def _as_of(step: Step, study: StudyFolder) -> datetime | None:
+    """None for a step that reads the sources itself."""
+    recency, sources = study.store.recency(), study.store.manifest("sources")
+    latest = sources.as_of if sources and (step.inputs or step.is_monthly) else None
+    return recency.oldest(filter(recency.is_behind, step.inputs)) or latest
+
+
+def help_build(step: Step, study: StudyFolder) -> None:
+    """Take some pieces of a step, if another process is still building it, or is reading ahead of a run."""
+    if not is_held(study.locks / step.lock) and not step.prepare:
+        return
+    with assisting():
+        inputs, stale = _survey(step, study)
+        if stale.reasons:
+            stage_parts(step, study, inputs, stale.parts & stale.needs.keys(), lambda: None)
+
+
+def _survey(step: Step, study: StudyFolder) -> tuple[dict[str, Manifest], Staleness]:
+    if step.prepare:
+        step.prepare(study)
+    inputs = {name: study.store.require(name) for name in step.inputs}
+    return inputs, staleness(step, study, inputs)
+
+
+def _build(step: Step, study: StudyFolder, raise_if_cancelled: Callable[[], None]) -> Outcome:
+    (inputs, stale), stored = _survey(step, study), _stored(step, study)
+    if not stale.reasons:
+        return Outcome(stored)
+
+    manifests = {name: Manifest(code=step_version(step), settings={}, parts={}) for name in step.tables}
+    read: set[str] = set()
+    for name, manifest in stored.items():
+        manifests[name].parts = {key: part for key, part in manifest.parts.items() if key not in stale.parts}
+        read |= manifest.settings.keys() if manifests[name].parts else set()
+    faults: dict[str, list[str]] = {name: [] for name in step.tables}
+    for batch in stage_parts(step, study, inputs, stale.parts & stale.needs.keys(), raise_if_cancelled):
+        read |= batch.settings_read
+        for name, manifest in manifests.items():
+            faults[name] += batch.faults[name]
+            manifest.note = batch.notes[name]
+            manifest.cache_entries = sorted(batch.cache_entries) if name == step.tables[0] else []
+            for key, part in batch.parts[name].items():
+                manifest.parts[key] = part.model_copy(update={"inputs": stale.needs[key]})
+
+    outcome = Outcome(manifests, sorted(stale.parts), stale.reasons)
+    _check(step, study, inputs, outcome, faults)
+    if not outcome.is_blocked:
+        settings = flat_values(study.settings)
+        for manifest in manifests.values():
+            manifest.settings = {key: settings[key] for key in sorted(read)}
+            manifest.side_files = {file: study.digest(study.folder / file) for file in step.side_files}
+    return outcome
+
+
+def _check(
+    step: Step,
+    study: StudyFolder,
+    inputs: Mapping[str, Manifest],
+    outcome: Outcome,
+    faults: dict[str, list[str]],
+) -> None:
+    tables = {name: study.store.scan(name, m.parts) for name, m in {**inputs, **outcome.manifests}.items()}
+    for name, manifest in outcome.manifests.items():
+        parts = manifest.parts
+        new, old = (
+            {key: parts[key] for key in keys}
+            for keys in (parts.keys() & outcome.computed, parts.keys() - outcome.computed)
+        )
+        found = faults[name] or schema_check.key_faults(
+            CATALOGUE[name], study.store.scan(name, new), study.store.scan(name, old)
+        )
+        offenders = [{"fault": fault} for fault in found]
+        manifest.checks.append(
+            CheckResult(table=name, check=SCHEMA_CHECK, is_blocking=True, offenders=offenders)
+        )
+    if outcome.is_blocked:
+        return
+    for check in step.checks:
+        rows = check.offenders(**{name: tables[name] for name in parameters(check.offenders)})
+        first = sql(f"FROM found LIMIT {_OFFENDERS_KEPT}", found=rows).pl()
+        outcome.manifests[check.table].checks.append(
+            CheckResult(
+                table=check.table,
+                check=check.name,
+                is_blocking=check.is_blocking,
+                offenders=[{column: str(value) for column, value in row.items()} for row in first.to_dicts()],
+                total=row_count(rows) if len(first) == _OFFENDERS_KEPT else len(first),
+            )
+        )

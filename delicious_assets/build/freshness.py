@@ -1,0 +1,89 @@
+"""Whether a step's stored tables are what it would compute now. Every way of starting a run asks here."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from delicious_assets.build.step import Step
+from delicious_assets.settings.tracking import flat_values, secret_settings
+from delicious_assets.store.catalogue import CATALOGUE
+from delicious_assets.store.code_version import code_version
+from delicious_assets.store.files import fingerprint
+from delicious_assets.store.manifest import WHOLE, Manifest
+from delicious_assets.study.folder import StudyFolder
+
+
+@dataclass
+class Staleness:
+    needs: dict[str, dict[str, str]]
+    """For each part that should exist, the digests of what it is made from."""
+    parts: set[str] = field(default_factory=set)
+    """The parts to compute or, if they are not needed any more, to drop."""
+    reasons: list[str] = field(default_factory=list)
+
+    def add(self, parts: set[str], reason: str) -> None:
+        self.parts |= parts
+        if reason not in self.reasons:
+            self.reasons.append(reason)
+
+
+def code_of(step: Step) -> str:
+    """Return the version of all the code that a step runs, the builder included."""
+    return code_version(*step.code, "delicious_assets.build.builder")
+
+
+def step_version(step: Step) -> str:
+    """Return the version of a step's code and of its tables' columns."""
+    return fingerprint(code_of(step), [CATALOGUE[name].layout() for name in step.tables])
+
+
+def staleness(step: Step, study: StudyFolder, inputs: Mapping[str, Manifest]) -> Staleness:
+    """Compare what the step's tables were made from with the code, settings and inputs of today."""
+    stale = Staleness(_needs(step, study, inputs))
+    settings = flat_values(study.settings)
+    for name in step.tables:
+        stored = study.store.manifest(name)
+        if stored is None:
+            stale.add(set(stale.needs), "not built yet")
+            continue
+        everything = stale.needs.keys() | stored.parts.keys()
+        if stored.code != step_version(step):
+            stale.add(everything, "the code or a library changed")
+        for key, value in stored.settings.items():
+            if settings.get(key) != value:
+                values = "" if key in secret_settings() else f" from {value} to {settings.get(key)}"
+                stale.add(everything, f"{key} changed{values}")
+        if stored.is_redacted:
+            stale.add({key for key, part in stored.parts.items() if part.is_redacted}, "posts were withdrawn")
+        if damaged := study.store.damaged(name, stored):
+            stale.add(set(damaged), f"a file of {name} is missing or damaged")
+        for file, digest in stored.side_files.items():
+            if not study.store.hashes.matches(study.folder / file, digest):
+                stale.add(everything, f"{file} is missing or altered")
+        for key in everything:
+            then = stored.parts[key].inputs if key in stored.parts else {}
+            now = stale.needs.get(key, {})
+            for label in sorted(then.keys() | now.keys()):
+                if then.get(label) != now.get(label):
+                    stale.add({key}, _change(label, then, now))
+    return stale
+
+
+def _change(label: str, then: Mapping[str, str], now: Mapping[str, str]) -> str:
+    if label in CATALOGUE or (label in then and label in now):
+        return f"{label} changed"
+    return f"{label} is new" if label in now else f"{label} is gone or changed"
+
+
+def _needs(step: Step, study: StudyFolder, inputs: Mapping[str, Manifest]) -> dict[str, dict[str, str]]:
+    facts = step.watch(study) if step.watch else {}
+    whole = {name: manifest.digest for name, manifest in inputs.items()}
+    if not step.is_monthly:
+        return {WHOLE: whole | facts}
+    if step.watch:
+        return {month: whole | {step.deps[0]: digest} for month, digest in facts.items()}
+    monthly = {name: manifest.parts for name, manifest in inputs.items() if CATALOGUE[name].is_monthly}
+    return {
+        month: whole
+        | {name: parts[month].digest if month in parts else "" for name, parts in monthly.items()}
+        for month in set().union(*monthly.values())
+    }

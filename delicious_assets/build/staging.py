@@ -1,0 +1,154 @@
+"""Calls a step's function, and writes what it returns beside the old tables."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from delicious_assets.build.freshness import code_of
+from delicious_assets.build.step import Step, TableResult, parameters
+from delicious_assets.build.step_cache import StepCache
+from delicious_assets.compute.engine import RUN_PIECES, Pieces, Query, Rows, parquet, sql
+from delicious_assets.errors import TooLittleData
+from delicious_assets.settings.model import Settings, section_name
+from delicious_assets.settings.tracking import tracked
+from delicious_assets.store import schema_check
+from delicious_assets.store.catalogue import CATALOGUE
+from delicious_assets.store.files import fingerprint
+from delicious_assets.store.manifest import Manifest, Partition
+from delicious_assets.store.tables import empty_rows
+from delicious_assets.store.workers import is_on_cluster, request_workers
+from delicious_assets.study.folder import StudyFolder
+
+# Months are computed together, since each query has a fixed cost, up to this many input rows.
+_BATCH_ROWS = 3_000_000
+# An assisting worker repeats all that comes before the pieces, so only a few are asked, and at the start.
+EARLY_WORKERS = 4
+
+
+class Staged(BaseModel):
+    """Some parts of a step's tables, staged but not yet checked as a whole."""
+
+    parts: dict[str, dict[str, Partition]] = {}
+    faults: dict[str, list[str]] = {}
+    notes: dict[str, str | None] = {}
+    settings_read: set[str] = set()
+    cache_entries: set[str] = set()
+
+
+def stage_parts(
+    step: Step,
+    study: StudyFolder,
+    inputs: Mapping[str, Manifest],
+    parts: Collection[str],
+    raise_if_cancelled: Callable[[], None],
+) -> list[Staged]:
+    """Compute some parts and write them beside the old. Workers share the ranges of months."""
+    keys = sorted(parts)
+    if not step.is_monthly:
+        if step.is_split and inputs["posts"].rows > _BATCH_ROWS:
+            request_workers(EARLY_WORKERS)
+        token = RUN_PIECES.set(partial(_run_pieces, step, study, raise_if_cancelled))
+        try:
+            return [_stage(step, study, inputs, keys)]
+        finally:
+            RUN_PIECES.reset(token)
+
+    def stage_months(months: list[str]) -> Staged:
+        raise_if_cancelled()
+        return _stage(step, study, inputs, months)
+
+    def write(months: list[str], folder: Path) -> None:
+        (folder / "staged.json").write_text(stage_months(months).model_dump_json())
+
+    ranges = list(_ranges(keys, inputs))
+    if not is_on_cluster():
+        return list(map(stage_months, ranges))
+    request_workers(len(ranges) - 1)
+    writers = {_piece_name(step, study, months): partial(write, months) for months in ranges}
+    folders = study.cache_entries.get_shared("pieces", writers)
+    return [Staged.model_validate_json((folder / "staged.json").read_bytes()) for folder in folders]
+
+
+def _run_pieces(
+    step: Step, study: StudyFolder, raise_if_cancelled: Callable[[], None], pieces: Pieces
+) -> Iterator[Rows]:
+    """Yield the rows of a step's `compute_in_ranges`. On a cluster, workers compute some of the ranges."""
+
+    def write(piece: Callable[[], Rows], folder: Path) -> None:
+        raise_if_cancelled()
+        sql("FROM found", found=piece()).write(folder / "rows.parquet")
+
+    if step.is_split and is_on_cluster():
+        writers = {_piece_name(step, study, n): partial(write, piece) for n, piece in enumerate(pieces)}
+        yield parquet(folder / "rows.parquet" for folder in study.cache_entries.get_shared("pieces", writers))
+        return
+    for piece in pieces:
+        raise_if_cancelled()
+        yield piece()
+
+
+def _piece_name(step: Step, study: StudyFolder, piece: object) -> str:
+    """Name the cache entry of one piece of a step. The run's snapshot fixes its settings and inputs."""
+    return fingerprint(str(study.snapshot), step.name, piece)
+
+
+def _stage(step: Step, study: StudyFolder, inputs: Mapping[str, Manifest], keys: list[str]) -> Staged:
+    batch = Staged()
+    for name, result in _compute(step, study, inputs, keys, batch).items():
+        table = CATALOGUE[name]
+        rows = empty_rows(table) if result.rows is None else result.rows
+        faults = schema_check.column_faults(table, rows)
+        batch.parts[name], batch.faults[name] = (
+            ({}, faults) if faults else study.store.stage(table, rows, keys)
+        )
+        batch.notes[name] = result.note
+    return batch
+
+
+def _ranges(keys: list[str], inputs: Mapping[str, Manifest]) -> Iterator[list[str]]:
+    batch: list[str] = []
+    rows = 0
+    for key in keys:
+        batch.append(key)
+        rows += sum(manifest.parts.get(key, Partition()).rows for manifest in inputs.values())
+        if rows >= _BATCH_ROWS or key == keys[-1]:
+            yield batch
+            batch, rows = [], 0
+
+
+def _compute(
+    step: Step, study: StudyFolder, inputs: Mapping[str, Manifest], keys: list[str], batch: Staged
+) -> dict[str, TableResult]:
+    def rows(name: str) -> Query:
+        if step.is_monthly and CATALOGUE[name].is_monthly:
+            return study.store.scan(name, {k: part for k, part in inputs[name].parts.items() if k in keys})
+        return study.store.view(name, inputs[name])
+
+    cache = StepCache(study.cache_entries, code_of(step), inputs.get("posts"))
+    extras = {"study": study, "cache": cache, "months": keys}
+    extras |= _settings_for(step, study.settings, batch.settings_read)
+    own = parameters(step.compute)
+    for_checks = {name for check in step.checks for name in parameters(check.offenders)} - set(own)
+    arguments: dict[str, Any] = {name: rows(name) for name in inputs if name not in for_checks}
+    try:
+        results = step.compute(**arguments, **{name: extras[name] for name in own if name in extras})
+    except TooLittleData as why:
+        results = {name: TableResult(None, str(why)) for name in step.tables}
+    batch.cache_entries |= cache.used
+    if not isinstance(results, Mapping):
+        results = {step.tables[0]: results}
+    return {n: r if isinstance(r := results[n], TableResult) else TableResult(r, None) for n in step.tables}
+
+
+def _settings_for(step: Step, settings: Settings, read: set[str]) -> dict[str, object]:
+    """The seed and the sections that the step's parameters ask for. What it reads is added to `read`."""
+    given: dict[str, object] = {}
+    if "seed" in parameters(step.compute):
+        given["seed"] = settings.seed
+        read.add("seed")
+    for name, kind in step.sections.items():
+        given[name] = tracked(settings.of(kind), section_name(kind), read)
+    return given

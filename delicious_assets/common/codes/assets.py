@@ -1,0 +1,20 @@
+"""The posts in integers."""
+
+from delicious_assets.build import Tables, table_asset
+from delicious_assets.common.codes import CODED, code_posts
+from delicious_assets.compute.engine import Query, Rows, sql
+
+
+def every_use_of_a_tag_is_coded(coded_tags: Query, tag_codes: Query) -> Rows:
+    """There are as many coded uses as the monthly counts have."""
+    return sql(
+        """FROM (SELECT count(*) AS coded FROM uses), (SELECT coalesce(sum(posts), 0) AS counted FROM tags)
+           WHERE coded <> counted""",
+        uses=coded_tags,
+        tags=tag_codes,
+    )
+
+
+@table_asset(group="who_saved_what/codes", tables=CODED, checks=[every_use_of_a_tag_is_coded])
+def codes(posts: Query, monthly_activity: Query, monthly_bookmarks: Query, monthly_tags: Query) -> Tables:
+    return vars(code_posts(posts, monthly_activity, monthly_bookmarks, monthly_tags))

@@ -1,0 +1,83 @@
+"""Posts and their tags: of one user, one tag or one bookmark."""
+
+import polars as pl
+
+from delicious_assets.compute.engine import Query, literal, sql
+from delicious_assets.views.lookup_charts import history, over_time
+from delicious_assets.views.lookups import Lookup
+
+
+def _saves(name: str, posts_by_bookmark: Query, study_totals: Query) -> pl.DataFrame:
+    return over_time(sql(f"FROM t WHERE bookmark = {literal(name)}", t=posts_by_bookmark), study_totals)
+
+
+LOOKUPS = (
+    Lookup(
+        "user",
+        "posts",
+        "Posts",
+        "SELECT bookmark, tags, posted_at FROM posts_by_user WHERE user_id = $name",
+        position=30,
+        order="posted_at DESC, bookmark",
+    ),
+    Lookup(
+        "user",
+        "tags",
+        "Tags",
+        """SELECT tag, count(*) AS posts
+           FROM (SELECT unnest(tags) AS tag FROM posts_by_user WHERE user_id = $name) GROUP BY tag""",
+        position=20,
+        form="chips",
+        order="posts DESC, tag",
+    ),
+    Lookup(
+        "tag",
+        "bookmarks",
+        "Bookmarks",
+        """SELECT bookmark, count(*) AS users, max(posted_at) AS latest FROM posts_by_tag
+           WHERE tag = $name GROUP BY bookmark""",
+        position=40,
+        caption="By the users who gave them this tag.",
+        order="users DESC, latest DESC, bookmark",
+        count="SELECT bookmarks FROM tag_popularity WHERE tag = $name LIMIT 1",
+    ),
+    Lookup(
+        "tag",
+        "first_users",
+        "First users",
+        """SELECT user_id, min(posted_at) AS first_used, count(*) AS posts FROM posts_by_tag
+           WHERE tag = $name GROUP BY user_id""",
+        position=50,
+        order="first_used, user_id",
+        count="SELECT users FROM tag_popularity WHERE tag = $name LIMIT 1",
+    ),
+    Lookup(
+        "bookmark",
+        "saves",
+        "Saves over time",
+        _saves,
+        position=10,
+        form="chart",
+        order="period",
+        draw=lambda rows: history(rows.pl(), "Saves"),
+    ),
+    Lookup(
+        "bookmark",
+        "savers",
+        "Who saved it",
+        "SELECT user_id, posted_at, tags FROM posts_by_bookmark WHERE bookmark = $name",
+        position=20,
+        order="posted_at, user_id",
+        first_rows=12,
+    ),
+    Lookup(
+        "bookmark",
+        "tags",
+        "Their tags",
+        """SELECT tag, count(*) AS users
+           FROM (SELECT unnest(tags) AS tag FROM posts_by_bookmark WHERE bookmark = $name) GROUP BY tag""",
+        position=30,
+        form="chips",
+        order="users DESC, tag",
+    ),
+)

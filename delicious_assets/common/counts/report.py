@@ -1,0 +1,89 @@
+"""What is in the data."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from delicious_assets.compute.engine import Query, sql
+from delicious_assets.views.axes import Axis
+from delicious_assets.views.charts import plot
+from delicious_assets.views.exhibits import FEWEST_POINTS, Chart, ReportSection, figure, finding
+from delicious_assets.views.totals import totals
+from delicious_assets.views.words import counted, month_name, percent, quoted
+
+# One account is named if it has this share of the posts, and five times an even one.
+_OUTSIZED = 0.1
+
+
+@finding("There are no posts")
+def size(
+    monthly_activity: Query,
+    user_popularity: Query,
+    bookmark_popularity: Query,
+    tag_popularity: Query,
+    follows: Query,
+) -> Iterator[str]:
+    counts = totals(user_popularity, bookmark_popularity, tag_popularity, follows)
+    said = {noun: counted(count, noun) if count else f"no {noun}s" for noun, count in counts.items()}
+    first, last = map(month_name, sql("SELECT min(month), max(month) FROM t", t=monthly_activity).pl().row(0))
+    period = f"In {first}" if first == last else f"From {first} to {last}"
+    silent = sql("SELECT count(*) FROM users WHERE posts = 0", users=user_popularity).value()
+    others = f", and {counted(silent, 'more user')} with no post" if silent else ""
+    yield (
+        f"{period}, {said['user']} made {said['post']} of {said['bookmark']}, with {said['tag']}. "
+        f"The data hold {said['follow']}{others}."
+    )
+    busiest = sql("SELECT user_id, posts FROM t ORDER BY posts DESC, user_id LIMIT 1", t=user_popularity)
+    user, posts = busiest.pl().row(0)
+    if (share := posts / counts["post"]) >= max(_OUTSIZED, 5 / counts["user"]):
+        yield f"One account, {quoted(user)}, made {percent(share)} of the posts."
+
+
+@figure(
+    "Activity over time",
+    "Posts in each month, or each day of a short study, and the users who made them. The first and the last "
+    "may be incomplete.",
+    needs="The posts span too few days to show a course.",
+)
+def activity_by_month(monthly_activity: Query, posts: Query) -> list[Chart]:
+    months = sql(
+        """WITH totals AS (
+            SELECT (month || '-01')::DATE AS day, sum(posts)::BIGINT AS posts, count(*) AS users
+            FROM activity GROUP BY ALL),
+        calendar AS (SELECT unnest(generate_series(min(day), max(day), INTERVAL 1 MONTH)) AS day FROM totals)
+        SELECT strftime(day, '%Y-%m') AS x, coalesce(posts, 0) AS posts, coalesce(users, 0) AS users
+        FROM calendar LEFT JOIN totals USING (day) ORDER BY x""",
+        activity=monthly_activity,
+    ).pl()
+    course, time = months, Axis("Month", is_month=True)
+    if len(months) < FEWEST_POINTS:
+        course = _days(posts)
+        time = Axis(f"Days from {course['day'][0]}, UTC", is_whole=True)
+    panels = plot(time, Axis("Posts", is_whole=True), line=course.rename({"posts": "y"}))
+    if max(course["users"]) > 1:
+        panels += plot(time, Axis("Users who posted", is_whole=True), line=course.rename({"users": "y"}))
+    return panels
+
+
+def _days(posts: Query) -> pl.DataFrame:
+    return sql(
+        """WITH totals AS (
+            SELECT make_timestamp(epoch_us(posted_at))::DATE AS day, count(*) AS posts,
+                count(DISTINCT user_id) AS users
+            FROM posts GROUP BY ALL),
+        calendar AS (
+            SELECT unnest(generate_series(min(day), max(day), INTERVAL 1 DAY))::DATE AS day FROM totals)
+        SELECT day, day - min(day) OVER () AS x, coalesce(posts, 0) AS posts, coalesce(users, 0) AS users
+        FROM calendar LEFT JOIN totals USING (day) ORDER BY x""",
+        posts=posts,
+    ).pl()
+
+
+SECTION = ReportSection(
+    "data",
+    "What is in the data?",
+    "A post is one user's save of one bookmark, with its tags. A follow makes one user a fan of another.",
+    position=10,
+    findings=(size,),
+    exhibits=(activity_by_month,),
+)

@@ -1,0 +1,27 @@
+"""Ranks tags in a way that one account cannot change."""
+
+from delicious_assets.compute.engine import Query, Rows, sql
+
+TAG_RANKING = "counted_posts DESC, users DESC, posts DESC, tag"
+TAG_RANKING_CAPTION = "Each tag is counted without its heaviest user, so one account cannot lift it."
+
+
+def robust_posts(tag_popularity: Rows) -> Query:
+    """tag and posts, without each tag's heaviest user: no account can lift a tag above what others gave it.
+
+    Where no tag has three users there is no crowd to go by, and every post counts.
+    """
+    return sql(
+        "SELECT tag, if((SELECT max(users) FROM t) >= 3, other_posts, posts) AS posts FROM t",
+        t=tag_popularity,
+    )
+
+
+def counted_tags(tag_popularity: Query) -> Query:
+    """Add to each tag's totals its `counted_posts`, by which every list of the most used tags is ranked."""
+    return sql(
+        """SELECT tag, counted.posts AS counted_posts, every.posts, users, bookmarks
+           FROM every JOIN counted USING (tag)""",
+        every=tag_popularity,
+        counted=robust_posts(tag_popularity),
+    )

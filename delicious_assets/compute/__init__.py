@@ -1,0 +1,1 @@
+"""General tools for computing: the SQL engine, compiled kernels, spilling, integer codes and statistics."""

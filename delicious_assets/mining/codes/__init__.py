@@ -1,5 +1,0 @@
-"""Posts as integers, coded once for all the analyses that would otherwise group and join their text."""
-
-from delicious_assets.mining.codes.coding import CODED, Coded, code_posts
-
-__all__ = ["CODED", "Coded", "code_posts"]

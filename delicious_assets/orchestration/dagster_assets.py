@@ -1,0 +1,129 @@
+"""Each step as a Dagster multi-asset."""
+
+import logging
+from collections.abc import Iterator
+from functools import cache, partial
+from pathlib import Path
+
+import dagster as dg
+import duckdb
+
+from delicious_assets.build import graph
+from delicious_assets.build.builder import SCHEMA_CHECK, build
+from delicious_assets.build.freshness import step_version
+from delicious_assets.build.step import LIVE, Step
+from delicious_assets.compute.engine import default_memory
+from delicious_assets.orchestration import events, previews
+from delicious_assets.orchestration.cost import measured
+from delicious_assets.orchestration.executors import PROCESSES
+from delicious_assets.orchestration.partitions import ALL_MONTHS
+from delicious_assets.store.catalogue import CATALOGUE
+from delicious_assets.store.locks import is_held
+from delicious_assets.study.folder import StudyFolder
+from delicious_assets.study.pseudonyms import hiding_names_in_errors
+
+log = logging.getLogger(__name__)
+
+POOL, LIVE_POOL = "delicious_study", "delicious_live"
+"""Each step may take `resources.memory`, so the limits of these concurrency pools bound their sum."""
+PRIORITY = "dagster/priority"
+MEMORY = "delicious/memory"
+"""The tag that is `high` on a step whose memory grows with the posts, up to `resources.memory`."""
+
+
+@cache
+def all_assets() -> list[dg.AssetsDefinition]:
+    """Return one Dagster multi-asset for each step."""
+    return [multi_asset(step) for step in graph.steps()]
+
+
+def multi_asset(step: Step) -> dg.AssetsDefinition:
+    """Wrap a step in a multi-asset that builds its tables, and reports their events and checks."""
+    specs = [
+        dg.AssetSpec(
+            name,
+            deps=step.parents,
+            description=previews.description(CATALOGUE[name]),
+            group_name=_group_name(step, name),
+            code_version=step_version(step),
+            partitions_def=ALL_MONTHS if step.is_monthly else None,
+            metadata={"dagster/column_schema": previews.column_schema(CATALOGUE[name])},
+            tags={"tier": CATALOGUE[name].tier} | ({LIVE: ""} if step.is_live else {}),
+            kinds={"duckdb", "polars"},
+            skippable=True,
+        ).with_io_manager_key("delicious_tables")
+        for name in step.tables
+    ]
+
+    @dg.multi_asset(
+        name=step.name,
+        specs=specs,
+        check_specs=_check_specs(step),
+        can_subset=True,
+        backfill_policy=dg.BackfillPolicy.single_run(),
+        pool=LIVE_POOL if step.is_live else POOL,
+        op_tags={MEMORY: "high" if step.reads_posts else "low", PRIORITY: str(int(step.is_live))},
+    )
+    def assets(
+        context: dg.AssetExecutionContext, delicious_study: dg.ResourceParam[Path]
+    ) -> Iterator[events.Event]:
+        study = StudyFolder(delicious_study, context.run.run_id)
+        if not context.selected_asset_keys:
+            yield from events.check_results(context, study, events.stored_checks(study, step))
+            return
+        raise_if_cancelled = partial(_stop_if_ended, context)
+        raise_if_cancelled()
+        if is_held(study.locks / step.lock):
+            context.log.info("Another run is computing this step. What it makes will be reused.")
+        log.info("Building %s", step.name, extra={"step": step})
+        with duckdb.connect() as connection, study.session(connection, _memory_share(context, study)):
+            with hiding_names_in_errors(study), measured() as cost:
+                outcome = build(step, study, raise_if_cancelled=raise_if_cancelled)
+            if not outcome.is_blocked:
+                yield from events.materializations(context, study, step, outcome, cost)
+        yield from events.check_results(context, study, outcome)
+        study.store.hashes.save()
+        raise_if_cancelled()
+        log.info("Built %s", step.name, extra={"step": step, "is_computed": outcome.computed, "cost": cost})
+        if outcome.is_blocked:
+            failed = ", ".join(str(c) for c in outcome.checks if c.is_blocking and c.offenders)
+            raise dg.Failure(f"{failed} failed, so the new rows were not stored.", allow_retries=False)
+
+    return assets
+
+
+def _group_name(step: Step, table: str) -> str:
+    """Name a table's box in the lineage. Tables that few people need lie in a box of their own inside it."""
+    return f"{step.question}/{step.group}".lstrip("/") + ("" if CATALOGUE[table].is_main else "/details")
+
+
+def _memory_share(context: dg.AssetExecutionContext, study: StudyFolder) -> int:
+    """Return the bytes that this step may use, when the run's processes share `resources.memory`."""
+    run = context.instance.get_run_by_id(context.run.run_id) or context.run
+    return (study.settings.resources.memory or default_memory()) // int(run.tags.get(PROCESSES, 1))
+
+
+def _stop_if_ended(context: dg.AssetExecutionContext) -> None:
+    """Dagster's signal is lost when it arrives inside DuckDB or Numba, and never reaches a worker."""
+    run = context.instance.get_run_by_id(context.run.run_id)
+    if run and (run.is_finished or run.status == dg.DagsterRunStatus.CANCELING):
+        raise dg.DagsterExecutionInterruptedError
+
+
+def _check_specs(step: Step) -> list[dg.AssetCheckSpec]:
+    def about(name: str) -> str:
+        key = ", ".join(CATALOGUE[name].key)
+        return "Columns, types and nulls are as in the catalogue" + (f"; ({key}) is unique." if key else ".")
+
+    schemas = [
+        dg.AssetCheckSpec(SCHEMA_CHECK, asset=n, description=about(n), blocking=True) for n in step.tables
+    ]
+    return schemas + [
+        dg.AssetCheckSpec(
+            c.name,
+            asset=c.table,
+            description=c.description if c.is_blocking else f"If it fails: {c.description}",
+            blocking=c.is_blocking,
+        )
+        for c in step.checks
+    ]

@@ -1,0 +1,103 @@
+"""Every private name of Dagster that this package uses. Check each when Dagster's minor version changes."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+import dagster as dg
+import sqlalchemy
+from dagster._core.definitions.asset_checks.asset_check_evaluation import (
+    AssetCheckEvaluationTargetMaterializationData,
+)
+from dagster._core.execution.retries import RetryMode
+from dagster._core.storage.event_log import SqliteEventLogStorage
+from dagster._core.storage.event_log.schema import (
+    AssetCheckExecutionsTable,
+    AssetEventTagsTable,
+    AssetKeyTable,
+    SqlEventLogStorageTable,
+)
+from dagster._core.storage.sqlite_storage import DagsterSqliteStorage
+from dagster._serdes import ConfigurableClassData, unpack_value
+from dagster_shared.serdes.errors import DeserializationError
+
+__all__ = [
+    "AssetCheckEvaluationTargetMaterializationData",
+    "AssetCheckExecutionsTable",
+    "AssetEventTagsTable",
+    "AssetKeyTable",
+    "ConfigurableClassData",
+    "DagsterSqliteStorage",
+    "DeserializationError",
+    "RetryMode",
+    "SqlEventLogStorageTable",
+    "SqliteEventLogStorage",
+    "unpack_value",
+]
+
+NO_COMPUTE_LOGS = {
+    "module": "dagster._core.storage.noop_compute_log_manager",
+    "class": "NoOpComputeLogManager",
+}
+"""The setting of `dagster.yaml` that keeps no copy of what steps print."""
+_NO_AUTOMATIC_EVENTS = "dagster/defer_asset_events"
+
+
+class PooledEventLog(SqliteEventLogStorage):
+    """Dagster builds an engine and checkpoints its database for each event, which adds a third to a run."""
+
+    def __init__(self, base_dir: str) -> None:
+        self._engine = lru_cache(maxsize=4)(self._new_engine)
+        self._has_table = cache(super().has_table)
+        super().__init__(base_dir)
+
+    def has_table(self, table_name: str) -> bool:
+        return self._has_table(table_name)
+
+    def _new_engine(self, shard: str) -> sqlalchemy.Engine:
+        engine = sqlalchemy.create_engine(self.conn_string_for_shard(shard), connect_args={"timeout": 60})
+        sqlalchemy.event.listen(engine, "connect", lambda raw, _: raw.execute("PRAGMA synchronous = NORMAL"))
+        return engine
+
+    @contextmanager
+    def _connect(self, shard: str) -> Iterator[sqlalchemy.Connection]:
+        with self._db_lock:
+            engine = self._engine(shard)
+            if shard not in self._initialized_dbs:
+                self._initdb(engine)
+                self._initialized_dbs.add(shard)
+            with engine.begin() as connection:
+                yield connection
+
+
+def use_pooled_event_log(storage: DagsterSqliteStorage, folder: Path) -> None:
+    """Replace the event log of a SQLite storage with a `PooledEventLog` in this folder."""
+    storage._event_log_storage = PooledEventLog(str(folder))
+
+
+@contextmanager
+def no_automatic_events(run: dg.DagsterRun) -> Iterator[None]:
+    """Within the block, Dagster adds no materialization of its own for a step's output."""
+    tags: Any = run.tags
+    tags[_NO_AUTOMATIC_EVENTS] = "true"
+    try:
+        yield
+    finally:
+        del tags[_NO_AUTOMATIC_EVENTS]
+
+
+def reload_code_location(context: dg.SensorEvaluationContext) -> bool:
+    """Do what the UI's reload button does, and return whether the code server can be reloaded at all."""
+    origin: Any = context.code_location_origin
+    if can_reload := hasattr(origin, "create_client"):
+        origin.reload_location(context.instance).cleanup()
+    return can_reload
+
+
+def submit_celery_task(*arguments: Any) -> Any:
+    """Send a step to a Celery queue, as Dagster's Celery executor does. This needs the extra `cluster`."""
+    from dagster_celery.executor import _submit_task
+
+    return _submit_task(*arguments)  # type: ignore[no-untyped-call]

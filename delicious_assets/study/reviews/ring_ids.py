@@ -1,0 +1,58 @@
+"""Finding a ring by an id that it had before its members changed.
+
+An id is a hash of the members, so the members behind each id are kept: by runs in the cache, and for rings
+that were decided or posted, in `reviews.jsonl`.
+"""
+
+import hashlib
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import polars as pl
+
+from delicious_assets.compute.engine import Rows, sql
+from delicious_assets.store.files import read_json, write_text
+from delicious_assets.study.folder import StudyFolder
+from delicious_assets.study.reviews.flags import flag_id
+from delicious_assets.study.reviews.history import Review, is_same_group
+
+
+def flags_cache(study: StudyFolder) -> Path:
+    """Return the folder of former ids, which erasing a person or starting pseudonyms deletes."""
+    return study.cache / "flags"
+
+
+def remember_rings(study: StudyFolder, flags: Rows) -> None:
+    """Add the rings among some rows of `alerts` to the cached members of each id."""
+    file = flags_cache(study) / "rings.json"
+    rings = sql("SELECT alert, users FROM t WHERE kind = 'ring' ORDER BY alert", t=flags).pl()
+    if len(rings):
+        members = {alert: " ".join(sorted(_hashes(users))) for alert, users in rings.rows()}
+        write_text(file, json.dumps(read_json(file) | members))
+
+
+def current_ring_id(
+    study: StudyFolder, former_id: str, rings: pl.DataFrame, reviews: Sequence[Review]
+) -> str | None:
+    """Of `rings` (alert, users), return the id of the one that shares most members with a former ring."""
+    former = set(read_json(flags_cache(study) / "rings.json").get(former_id, "").split())
+    former = former or _reviewed_members(former_id, reviews)
+    shared = {
+        alert: count
+        for alert, users in rings.select("alert", "users").rows()
+        if is_same_group(count := len(former & _hashes(users)), len(former), len(users))
+    }
+    return max(sorted(shared), key=shared.__getitem__, default=None)
+
+
+def _reviewed_members(ring_id: str, reviews: Sequence[Review]) -> set[str]:
+    members = [list(review.users) for review in reviews if review.kind == "ring"]
+    lines = pl.DataFrame({"users": members}, {"users": pl.List(pl.String)})
+    known = sql(f"SELECT {flag_id('ring')} AS alert, users FROM t", t=lines).pl()
+    return _hashes(dict(known.rows()).get(ring_id, ()))
+
+
+def _hashes(users: Iterable[str]) -> set[str]:
+    """Hash the names, so that the cache does not list accounts that have left the study."""
+    return {hashlib.sha256(user.encode()).hexdigest()[:16] for user in users}

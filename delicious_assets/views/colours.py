@@ -1,0 +1,56 @@
+"""The palette, and the colours and legend of a chart's series."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from delicious_assets.views.widths import FALLBACK_GROWTH, width
+
+# Okabe and Ito's colours, which stay distinct under every common colour blindness.
+PALETTE = BLUE, RED, GREEN, PINK, AMBER, SKY, INK = (
+    "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#22272e",
+)  # fmt: skip
+GREY, MUTED = "#8c939d", "#57606a"
+
+_DOT = "M-.4,0a.4,.4 0 1,0 .8,0a.4,.4 0 1,0 -.8,0"
+_RING = "M-.7,0a.7,.7 0 1,0 1.4,0a.7,.7 0 1,0 -1.4,0M-.6,0a.6,.6 0 1,1 1.2,0a.6,.6 0 1,1 -1.2,0"
+_SHAPES = {"line": "stroke", "dashed": "stroke", "rings": _RING}
+# In pixels: a legend on a phone, its font, and a symbol with the space around it.
+_LEGEND_ROOM, _FONT, _SYMBOL, _GAP = 275, 11, 20, 6
+
+
+def colour(
+    series: Sequence[str], colours: Mapping[str, str] | None = None, *, room: float = _LEGEND_ROOM
+) -> dict[str, Any]:
+    """The channel that gives each series its colour from `colours`, or else the next free one."""
+    colours = colours or {}
+    free = iter([shade for shade in PALETTE if shade not in map(colours.get, series)])
+    shades = [colours.get(name) or next(free, GREY) for name in series]
+    return {
+        "field": "series",
+        "type": "nominal",
+        "scale": {"domain": list(series), "range": shades},
+        "legend": _legend(series, room) if len(series) > 1 else None,
+    }
+
+
+def symbols(kinds: Sequence[str]) -> dict[str, Any]:
+    """A legend's symbols, like the kind of mark of each series. They are looked up by place, not by name."""
+    shapes = [_SHAPES.get(kind, _DOT) for kind in kinds]
+    dashes = [[3, 2] if kind == "dashed" else [] for kind in kinds]
+    return {
+        "symbolSize": 170,
+        "symbolType": {"expr": f"{shapes}[datum.index]"},
+        "symbolDash": {"expr": f"{dashes}[datum.index]"},
+    }
+
+
+def _legend(series: Sequence[str], room: float) -> dict[str, Any]:
+    """As many columns as fit the room. They are laid out in one font, and may be shown in a wider one."""
+    widths = [width(name, _FONT) for name in series]
+    gap = _GAP + FALLBACK_GROWTH * max(widths)
+
+    def taken(columns: int) -> float:
+        return sum(max(widths[column::columns]) + _SYMBOL + gap for column in range(columns)) - gap
+
+    columns = next((count for count in range(len(series), 1, -1) if taken(count) <= room), 1)
+    return {"columns": columns, "columnPadding": round(gap)}
