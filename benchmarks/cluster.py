@@ -19,8 +19,8 @@ from benchmarks.measuring import header, measure, row
 from benchmarks.scale import GENERATE
 from delicious_assets.build import graph, staging
 from delicious_assets.build.builder import build
-from delicious_assets.sources.ingest import reading
-from delicious_assets.store import sharing
+from delicious_assets.store.cache import Cache
+from delicious_assets.store.workers import requests_sent_to
 from delicious_assets.study.folder import StudyFolder
 from delicious_assets_tests import servers
 from delicious_assets_tests.processes import DELICIOUS, free_port
@@ -81,17 +81,17 @@ def steps(folder: Path, names: tuple[str, ...]) -> None:
 def _timed(step, study):
     marks, pieces = [time.process_time()], []
 
-    def one_by_one(_, work):
+    def one_by_one(cache, kind, writers):
         marks.append(time.process_time())
-        for piece in work.values():
+        for name, write in writers.items():
             begun = time.process_time()
-            piece()
+            cache.get(kind, name, write)
             pieces.append(round(time.process_time() - begun, 1))
+        return [cache.path(kind, name) for name in writers]
 
     with (
-        patch.object(staging, "share", one_by_one),
-        patch.object(reading, "share", one_by_one),
-        sharing.with_helpers(lambda _: None),
+        patch.object(Cache, "get_shared", one_by_one),
+        requests_sent_to(lambda _: None),
         duckdb.connect() as connection,
         study.session(connection),
     ):

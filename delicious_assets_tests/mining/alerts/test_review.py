@@ -5,9 +5,9 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from filelock import FileLock
 
 from delicious_assets.errors import InputError
+from delicious_assets.store.locks import locked
 from delicious_assets.study import reviews
 from delicious_assets.study.reviews.history import Review
 from delicious_assets_tests.studies import delicious, run
@@ -78,7 +78,7 @@ def test_decisions_survive_switching_pseudonyms_on_and_off(study):
 
 def test_writers_neither_lose_a_decision_nor_wait_for_a_run(study):
     (flag,) = reviews.review_queue(study, "mallory").to_dicts()
-    with FileLock(study.folder / ".lock"), ThreadPoolExecutor(8) as pool:
+    with locked(study.folder / ".lock"), ThreadPoolExecutor(8) as pool:
         decided = pool.submit(reviews.decide, study, "trudy", "cleared", "last")
         list(pool.map(lambda n: reviews.append(study, [Review.now("cleared", flag, str(n))]), range(24)))
         decided.result(timeout=60)

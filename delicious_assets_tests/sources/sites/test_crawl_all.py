@@ -1,12 +1,12 @@
 """What holds for every site: retries, redirects, failures and crashes."""
 
 import pytest
-from filelock import FileLock
 from pydantic import ValidationError
 
 from delicious_assets.sources.sites import client, crawl_all, tokens
 from delicious_assets.sources.sites.settings import Crawl, CrawlSettings
 from delicious_assets.sources.sites.tables import TABLES
+from delicious_assets.store.locks import locked
 from delicious_assets_tests.loopback import SECRET, Mastodon, bookmarks, iso, saved, urls
 
 
@@ -150,7 +150,7 @@ def test_hidden_users_are_named_in_neither_problem_nor_note(server, tmp_path):
 
 
 def test_two_processes_do_not_run_one_crawl(server, tmp_path):
-    with FileLock(tmp_path / server.entry("#python").name / ".lock"):
+    with locked(tmp_path / server.entry("#python").name / ".lock", shared=True):
         assert "another process" in server.crawl(tmp_path, "#python")["problem"]
     assert server.log == []
 
