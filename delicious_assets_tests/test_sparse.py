@@ -3,12 +3,12 @@ from scipy.sparse import csr_array
 
 from delicious_assets.compute import kernels
 from delicious_assets.compute.sparse import (
-    allowance,
-    counted,
+    count_packed_pairs,
     in_rank_order,
-    largest,
-    largest_of_product,
+    largest_cap_within,
     overlap,
+    top_k_of_product,
+    top_k_per_row,
 )
 
 
@@ -23,7 +23,7 @@ def test_the_largest_entries_are_those_of_a_stable_sort():
     expected = np.zeros_like(dense)
     best = np.argsort(-dense, axis=1, kind="stable")[:, :7]
     np.put_along_axis(expected, best, np.take_along_axis(dense, best, 1), 1)
-    assert (largest(csr_array(dense), 7).toarray() == expected).all()
+    assert (top_k_per_row(csr_array(dense), 7).toarray() == expected).all()
 
 
 def test_overlaps_agree_with_dense_rows():
@@ -45,8 +45,8 @@ def test_a_short_row_meets_a_very_long_one():
 
 def test_the_largest_of_a_product_are_those_of_the_whole_product():
     left, right, barred = small_matrix(3), small_matrix(4).T, small_matrix(5)[:, :30]
-    expected = largest(csr_array(left @ right * (barred == 0)), 4)
-    found = largest_of_product(csr_array(left), csr_array(right), 4, barred=csr_array(barred))
+    expected = top_k_per_row(csr_array(left @ right * (barred == 0)), 4)
+    found = top_k_of_product(csr_array(left), csr_array(right), 4, barred=csr_array(barred))
     assert (found.toarray() == expected.toarray()).all()
 
 
@@ -56,7 +56,7 @@ def test_counting_and_ranking_agree_with_plain_sorts_on_any_number_of_threads(mo
     rows, columns = random.integers(1, 4, 5000), random.zipf(1.3, 5000) % 900
     dense = np.zeros((6, 900))
     np.add.at(dense, (rows, columns), 1)
-    counts = counted(rows << 32 | columns, dense.shape)
+    counts = count_packed_pairs(rows << 32 | columns, dense.shape)
     assert (counts.toarray() == dense).all()
     expected = sorted((row, -dense[row, column], column) for row, column in np.argwhere(dense))
     row, column, value, rank = in_rank_order(counts)
@@ -65,4 +65,4 @@ def test_counting_and_ranking_agree_with_plain_sorts_on_any_number_of_threads(mo
 
 
 def test_the_allowance_is_the_largest_cap_within_the_total():
-    assert [allowance(np.array([1, 5, 9]), total) for total in (0, 8, 9, 15, 99)] == [1, 3, 4, 9, 9]
+    assert [largest_cap_within(np.array([1, 5, 9]), total) for total in (0, 8, 9, 15, 99)] == [1, 3, 4, 9, 9]

@@ -17,10 +17,9 @@ import numpy as np
 import polars as pl
 
 from benchmarks.peers.case import Case, Peer
-from delicious_assets.compute.codes import encode
+from delicious_assets.compute.codes import encode, encode_in_order
 from delicious_assets.compute.engine import sql
 from delicious_assets.mining.collusion.co_shares import Stream, count_co_shares
-from delicious_assets.mining.collusion.months import encode_in_order
 
 WINDOW, MIN_SHARED = 60, 2
 COLUMNS = ["user_a", "user_b", "shared"]

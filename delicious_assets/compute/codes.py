@@ -10,7 +10,7 @@ from delicious_assets.compute.sparse import Array
 _SALTS = ("", "1", "2", "3")
 
 
-class Lexicon:
+class CodeBook:
     """`rows` hold every name that will be asked for, in `column`, and a `code` from 0 for each.
 
     Should two of them share a key, all get other keys, so no two names are ever taken for one.
@@ -45,6 +45,14 @@ def encode(values: pl.Series) -> Array:
     """For values in memory: equal ones get equal numbers, from 0 up and in no particular order."""
     # Arrow's own way to NumPy imports pandas, if that is installed.
     return pl.Series(values.to_arrow().dictionary_encode().indices).to_numpy()
+
+
+def encode_in_order(values: pl.Series) -> tuple[pl.Series, Array]:
+    """Return the distinct values in sorted order, and each value's position among them."""
+    encoded = values.to_arrow().dictionary_encode()
+    distinct = pl.Series(values.name, encoded.dictionary)
+    places = (distinct.rank("ordinal") - 1).cast(pl.Int32).to_numpy()
+    return distinct.sort(), places[pl.Series(encoded.indices).to_numpy()]
 
 
 @kernel(inline="always")

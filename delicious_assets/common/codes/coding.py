@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from delicious_assets.compute.codes import Lexicon
+from delicious_assets.compute.codes import CodeBook
 from delicious_assets.compute.engine import Query, Rows, block_bytes, has_times, spill, sql
 from delicious_assets.compute.spilling import SpillBuffer
 
@@ -63,7 +63,7 @@ def code_posts(
         "bookmark": _numbered(bookmarks, "bookmark", "users", first="users > 1 DESC,"),
         "tag": _numbered(tags, "tag", "posts"),
     }
-    coded_posts, coded_tags = _in_codes(posts, *(Lexicon(rows, column) for column, rows in names.items()))
+    coded_posts, coded_tags = _in_codes(posts, *(CodeBook(rows, column) for column, rows in names.items()))
     return Coded(names["user_id"], names["bookmark"], names["tag"], coded_posts, coded_tags)
 
 
@@ -77,7 +77,7 @@ def _numbered(counts: Rows, name: str, count: str, first: str = "") -> Query:
     )
 
 
-def _in_codes(posts: Query, users: Lexicon, bookmarks: Lexicon, tags: Lexicon) -> tuple[Query, Query]:
+def _in_codes(posts: Query, users: CodeBook, bookmarks: CodeBook, tags: CodeBook) -> tuple[Query, Query]:
     keyed = sql(
         f"""SELECT {users.key("user_id")} AS user_id, {bookmarks.key("bookmark")} AS bookmark, posted_at,
                 list_transform(tags, lambda tag: {tags.key("tag")}) AS tags

@@ -11,7 +11,7 @@ from operator import add
 from scipy.sparse import csr_array
 
 from delicious_assets.compute.engine import Query, partitions, row_count, sql
-from delicious_assets.compute.sparse import counted
+from delicious_assets.compute.sparse import count_packed_pairs
 
 _BYTES_A_PAIR = 24
 
@@ -20,7 +20,7 @@ def pair_counts(pairs: Query, row: str, column: str, shape: tuple[int, int]) -> 
     """Matrices of the whole shape, each with some of the rows filled. `row` and `column` are SQL."""
     keys = sql(f"SELECT ({row})::BIGINT << 32 | ({column}) AS pair FROM pairs", pairs=pairs)
     for part in partitions(keys, "pair >> 32", size=row_count(pairs) * _BYTES_A_PAIR):
-        yield counted(part.drop_in_place("pair").to_numpy(writable=True), shape)
+        yield count_packed_pairs(part.drop_in_place("pair").to_numpy(writable=True), shape)
 
 
 def count_matrix(pairs: Query, row: str, column: str, shape: tuple[int, int]) -> csr_array:

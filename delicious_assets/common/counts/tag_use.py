@@ -10,7 +10,7 @@ import pyarrow as pa
 from delicious_assets.common.codes import Coded
 from delicious_assets.common.codes.counting import pair_counts
 from delicious_assets.compute.engine import Query, row_count, sql
-from delicious_assets.compute.sparse import Array, column_sizes, in_rank_order, largest
+from delicious_assets.compute.sparse import Array, column_sizes, in_rank_order, top_k_per_row
 from delicious_assets.compute.spilling import SpillBuffer
 
 
@@ -42,7 +42,7 @@ def bookmark_tags(coded: Coded, *, top: int) -> BookmarkTags:
     shape = row_count(coded.bookmark_codes), len(tags)
     for counts in pair_counts(coded.coded_tags, "bookmark_code", "tag_code", shape):
         reach += column_sizes(counts)
-        bookmark, tag, _, rank = in_rank_order(largest(counts, top))
+        bookmark, tag, _, rank = in_rank_order(top_k_per_row(counts, top))
         starts = np.flatnonzero(rank == 1)
         lists = pa.LargeListArray.from_arrays(np.append(starts, len(tag)), tags["tag"].gather(tag).to_arrow())
         tops.add(pl.DataFrame({"code": bookmark[starts], "top_tags": lists}))

@@ -2,35 +2,40 @@
 
 from delicious_assets.compute.sparse.rows import (
     Array,
-    allowance,
-    at,
     column_sizes,
-    counted,
-    divided,
-    matrix,
+    count_packed_pairs,
+    csr_from_pairs,
+    divide_rows,
+    drop_entries,
+    largest_cap_within,
     row_of_entries,
     unit_rows,
+    values_at,
     with_values,
-    without,
 )
 from delicious_assets.compute.sparse.sharing import overlap
-from delicious_assets.compute.sparse.topk import in_rank_order, largest, largest_of_product, ranked
+from delicious_assets.compute.sparse.topk import (
+    in_rank_order,
+    top_k_of_product,
+    top_k_per_row,
+    top_k_positions,
+)
 
 __all__ = [
     "Array",
-    "allowance",
-    "at",
     "column_sizes",
-    "counted",
-    "divided",
+    "count_packed_pairs",
+    "csr_from_pairs",
+    "divide_rows",
+    "drop_entries",
     "in_rank_order",
-    "largest",
-    "largest_of_product",
-    "matrix",
+    "largest_cap_within",
     "overlap",
-    "ranked",
     "row_of_entries",
+    "top_k_of_product",
+    "top_k_per_row",
+    "top_k_positions",
     "unit_rows",
+    "values_at",
     "with_values",
-    "without",
 ]

@@ -13,7 +13,9 @@ Array: TypeAlias = NDArray[Any]
 RowArrays: TypeAlias = tuple[Array, Array, Array]
 
 
-def matrix(rows: Array, columns: Array, shape: tuple[int, int], values: Array | None = None) -> csr_array:
+def csr_from_pairs(
+    rows: Array, columns: Array, shape: tuple[int, int], values: Array | None = None
+) -> csr_array:
     """Repeated entries add up. Without values, each counts one."""
     values = np.ones(len(rows), np.float32) if values is None else values.astype(np.float32, copy=False)
     places = rows.astype(np.int32, copy=False), columns.astype(np.int32, copy=False)
@@ -35,7 +37,7 @@ def column_sizes(rows: csr_array) -> Array:
     return sizes
 
 
-def divided(rows: csr_array, by: Array) -> csr_array:
+def divide_rows(rows: csr_array, by: Array) -> csr_array:
     """Each row over its own number."""
     return with_values(rows, rows.data / np.repeat(by.astype(np.float32), np.diff(rows.indptr)))
 
@@ -43,20 +45,20 @@ def divided(rows: csr_array, by: Array) -> csr_array:
 def unit_rows(rows: csr_array, unseen: Array | float = 0) -> csr_array:
     """Rows of length one. `unseen` is the squared length of the columns that were left out."""
     rows.sort_indices()
-    return divided(rows, np.sqrt(with_values(rows, rows.data**2).sum(axis=1) + unseen))
+    return divide_rows(rows, np.sqrt(with_values(rows, rows.data**2).sum(axis=1) + unseen))
 
 
-def at(rows: csr_array, row: Array, column: Array) -> Array:
+def values_at(rows: csr_array, row: Array, column: Array) -> Array:
     rows.sort_indices()
     # Asked for no entries, SciPy answers with a matrix.
     return np.asarray(rows[row, column]) if len(row) else np.zeros(0)
 
 
-def without(rows: csr_array, barred: csr_array) -> csr_array:
+def drop_entries(rows: csr_array, barred: csr_array) -> csr_array:
     return rows - rows.multiply(barred.astype(bool))
 
 
-def allowance(sizes: Array, total: float, costs: Array | int = 1) -> int:
+def largest_cap_within(sizes: Array, total: float, costs: Array | int = 1) -> int:
     """The largest cap on the sizes that keeps their cost within `total`; at least 1."""
     caps = range(2, int(sizes.max(initial=1)) + 1)
     return 1 + bisect_right(caps, total, key=lambda cap: (np.minimum(sizes, cap, dtype=float) * costs).sum())
@@ -68,7 +70,7 @@ def arrays_of(rows: csr_array, kind: type = np.float32) -> RowArrays:
     return starts, columns, np.require(rows.data, kind, ("C", "W"))
 
 
-def counted(keys: Array, shape: tuple[int, int]) -> csr_array:
+def count_packed_pairs(keys: Array, shape: tuple[int, int]) -> csr_array:
     """How often each `row << 32 | column` occurs among the keys, which are sorted in place."""
     sort_in_place(keys)
     size = np.count_nonzero(keys[1:] != keys[:-1]) + bool(len(keys))

@@ -11,7 +11,7 @@ _BINS = 512
 _A_LANE = 500_000
 
 
-def largest(rows: csr_array, most: Array | int) -> csr_array:
+def top_k_per_row(rows: csr_array, most: Array | int) -> csr_array:
     """Each row's largest entries, of which none may be negative. Among equals the first columns stay."""
     starts, columns, values = arrays_of(rows, np.int32 if rows.dtype == np.int32 else np.float32)
     kept_starts = np.append(0, np.minimum(np.diff(starts), most).cumsum()).astype(np.int32)
@@ -29,7 +29,7 @@ def largest(rows: csr_array, most: Array | int) -> csr_array:
     return _in_order(kept_starts, kept_columns, kept_bits.view(values.dtype), rows.shape)
 
 
-def largest_of_product(left: csr_array, right: csr_array, most: int, *, barred: csr_array) -> csr_array:
+def top_k_of_product(left: csr_array, right: csr_array, most: int, *, barred: csr_array) -> csr_array:
     """`largest(without(left @ right, barred), most)`, holding one row of the product at a time."""
     height, width = left.shape[0], right.shape[1]
     starts = np.zeros(height + 1, np.int32)
@@ -47,7 +47,7 @@ def _in_order(starts: Array, columns: Array, values: Array, shape: tuple[int, in
     return found
 
 
-def ranked(rows: Array, scores: Array, most: int) -> tuple[Array, Array]:
+def top_k_positions(rows: Array, scores: Array, most: int) -> tuple[Array, Array]:
     """The positions of each row's best scores, and their ranks from 1. Equals keep their order."""
     order = np.lexsort((-scores, rows))
     rank = np.arange(1, len(rows) + 1) - np.searchsorted(rows[order], rows[order])

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from delicious_assets.compute.codes import encode
+from delicious_assets.compute.codes import encode, encode_in_order
 from delicious_assets.compute.engine import Rows, sql
 from delicious_assets.compute.months import map_monthly_frames
 from delicious_assets.errors import InputError
@@ -72,14 +72,6 @@ def map_months(task: Callable[[Month], Result], posts: Rows) -> Iterator[Result]
     """Run a task on each month's index, in order."""
     saves = sql("SELECT month, user_id::VARCHAR AS user_id, bookmark FROM posts", posts=posts)
     return map_monthly_frames(lambda rows: task(_index(rows)), saves)
-
-
-def encode_in_order(values: pl.Series) -> tuple[pl.Series, Codes]:
-    """The distinct values, sorted, and each value's place among them."""
-    encoded = values.to_arrow().dictionary_encode()
-    distinct = pl.Series(values.name, encoded.dictionary)
-    places = (distinct.rank("ordinal") - 1).cast(pl.Int32).to_numpy()
-    return distinct.sort(), places[pl.Series(encoded.indices).to_numpy()]
 
 
 def _index(posts: pl.DataFrame) -> Month:

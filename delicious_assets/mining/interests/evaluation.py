@@ -8,7 +8,14 @@ from scipy.sparse import csr_array, vstack
 
 from delicious_assets.common.baselines.comparison import FEWEST_USERS, compared
 from delicious_assets.compute.engine import Rows, sql
-from delicious_assets.compute.sparse import Array, largest, matrix, overlap, row_of_entries, without
+from delicious_assets.compute.sparse import (
+    Array,
+    csr_from_pairs,
+    drop_entries,
+    overlap,
+    row_of_entries,
+    top_k_per_row,
+)
 from delicious_assets.mining.interests.nearest import (
     Neighbours,
     batches,
@@ -43,7 +50,7 @@ def evaluate(
     tests: list[pl.DataFrame] = []
     everyone = np.arange(len(saves.users))
     if follows is not None:
-        itself = matrix(everyone, everyone, (len(everyone), len(everyone)))
+        itself = csr_from_pairs(everyone, everyone, (len(everyone), len(everyone)))
         judged("follows", saves, nearest, _followed(follows, saves.users), itself)
     seen = saves.where("item % 2 = 0")
     hidden = interest_profiles(saves.where("item % 2 <> 0"), settings.tag_weight)
@@ -62,7 +69,7 @@ def _choices(
         return vstack([index.of(batch, most, spare=SPARE) for batch in batches(users)], format="csr")
 
     def others(chosen: csr_array) -> csr_array:
-        return largest(without(chosen, matrix(np.arange(len(users)), users, shape)), most)
+        return top_k_per_row(drop_entries(chosen, csr_from_pairs(np.arange(len(users)), users, shape)), most)
 
     yield "nearest", (own := found(nearest))
     yield "most_shared", found(Neighbours(saves.saved(), steps=settings.search_steps))
@@ -72,7 +79,7 @@ def _choices(
     active = np.flatnonzero(posts)
     drawn = np.array([random.choice(active, min(most + 1, len(active)), replace=False) for _ in users])
     rows = np.repeat(np.arange(len(users)), drawn.shape[1])
-    yield "random", others(matrix(rows, drawn.ravel(), shape, 1 + random.random(drawn.size)))
+    yield "random", others(csr_from_pairs(rows, drawn.ravel(), shape, 1 + random.random(drawn.size)))
 
 
 def _traded(nearest: csr_array, users: Array, by_activity: Array) -> csr_array:
@@ -86,7 +93,7 @@ def _traded(nearest: csr_array, users: Array, by_activity: Array) -> csr_array:
     partner = by_activity[places][np.argsort(by_activity)]
     taken = nearest[partner]
     rows = row_of_entries(taken)
-    return matrix(
+    return csr_from_pairs(
         rows, np.where(taken.indices == users[rows], users[partner][rows], taken.indices), taken.shape
     )
 
@@ -98,4 +105,4 @@ def _followed(follows: Rows, users: pl.Series) -> csr_array:
         follows=follows,
         users=users.to_frame("name").with_row_index("code"),
     ).pl()
-    return matrix(pairs["fan"].to_numpy(), pairs["followed"].to_numpy(), (len(users), len(users)))
+    return csr_from_pairs(pairs["fan"].to_numpy(), pairs["followed"].to_numpy(), (len(users), len(users)))

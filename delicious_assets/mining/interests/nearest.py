@@ -7,12 +7,12 @@ from scipy.sparse import csr_array
 from delicious_assets.compute import engine
 from delicious_assets.compute.sparse import (
     Array,
-    allowance,
-    largest,
-    largest_of_product,
-    matrix,
+    csr_from_pairs,
+    largest_cap_within,
     overlap,
     row_of_entries,
+    top_k_of_product,
+    top_k_per_row,
     with_values,
 )
 from delicious_assets.mining.interests.saves import Saves
@@ -31,9 +31,9 @@ class Neighbours:
         holders = csr_array(profiles.T)
         sizes = np.diff(holders.indptr)
         self.profiles = profiles
-        reach = allowance(sizes, steps * max(profiles.shape[0], _FEWEST_USERS), sizes)
+        reach = largest_cap_within(sizes, steps * max(profiles.shape[0], _FEWEST_USERS), sizes)
         self._is_cut = bool((sizes > reach).any())
-        self._holders = largest(holders, reach) if self._is_cut else holders
+        self._holders = top_k_per_row(holders, reach) if self._is_cut else holders
         cut = f"A common bookmark or tag leads only to the {reach:,} users for whom it weighs most."
         self.note = cut if self._is_cut else ""
 
@@ -43,12 +43,12 @@ class Neighbours:
         A cut index understates them, unless it proposes `spare` times as many, to be measured in full.
         """
         own = self.profiles[users]
-        themselves = matrix(np.arange(len(users)), users, (len(users), self.profiles.shape[0]))
+        themselves = csr_from_pairs(np.arange(len(users)), users, (len(users), self.profiles.shape[0]))
         if not (spare and self._is_cut):
-            return largest_of_product(own, self._holders, most, barred=themselves)
-        met = largest_of_product(own, self._holders, most * spare, barred=themselves)
+            return top_k_of_product(own, self._holders, most, barred=themselves)
+        met = top_k_of_product(own, self._holders, most * spare, barred=themselves)
         exact = overlap(own, row_of_entries(met), self.profiles, met.indices)
-        return largest(with_values(met, exact.product), most)
+        return top_k_per_row(with_values(met, exact.product), most)
 
 
 def interest_profiles(saves: Saves, tag_weight: float) -> csr_array:
@@ -75,6 +75,6 @@ def sampled(users: Array, most: int, seed: int) -> Array:
 
 def same_for_all(columns: Array, shape: tuple[int, int], values: Array | None = None) -> csr_array:
     rows = np.repeat(np.arange(shape[0]), len(columns))
-    return matrix(
+    return csr_from_pairs(
         rows, np.tile(columns, shape[0]), shape, None if values is None else np.tile(values, shape[0])
     )

@@ -13,7 +13,7 @@ from delicious_assets.common.codes import Coded
 from delicious_assets.common.codes.counting import count_matrix
 from delicious_assets.compute import engine
 from delicious_assets.compute.engine import Query, Rows, row_count, spill, sql
-from delicious_assets.compute.sparse import Array, allowance, column_sizes, matrix, unit_rows
+from delicious_assets.compute.sparse import Array, column_sizes, csr_from_pairs, largest_cap_within, unit_rows
 from delicious_assets.mining.interests.names import Names
 
 # What a row takes on its way into a matrix.
@@ -58,7 +58,7 @@ class Saves:
         # A weight is added to nothing, so the size of the blocks changes no value.
         for block in entries.batches(1 + engine.block_bytes() // _ROW_BYTES):
             users, items, seconds = (part.to_numpy() for part in block)
-            total = total + matrix(users, items, shape, weight(seconds) if weight else None)
+            total = total + csr_from_pairs(users, items, shape, weight(seconds) if weight else None)
         return total
 
     def saved(self, weight: Callable[[Array], Array] | None = None) -> csr_array:
@@ -98,7 +98,7 @@ def read_saves(coded: Coded, titles: Rows | None, *, max_assignments: int, seed:
     note = ""
     if row_count(coded.coded_tags) > max_assignments:
         sizes = sql("SELECT user_code, count(*) AS size FROM uses GROUP BY ALL", uses=coded.coded_tags).pl()
-        most = allowance(sizes["size"].to_numpy(), max_assignments)
+        most = largest_cap_within(sizes["size"].to_numpy(), max_assignments)
         drawn = f"""SELECT {columns}, tag_code AS tag FROM uses JOIN sizes USING (user_code)
             WHERE hash(hash(user_code, bookmark_code, {seed})) / 2 ** 64 * size <= {most}"""
         assignments = spill(sql(drawn, uses=coded.coded_tags, sizes=sizes))

@@ -6,7 +6,7 @@ from delicious_assets.common.baselines.comparison import FEWEST_USERS
 from delicious_assets.common.codes import Coded, code_posts
 from delicious_assets.compute.analysis import Result, analysis, collect_notes
 from delicious_assets.compute.engine import Query, Rows
-from delicious_assets.compute.sparse import Array, column_sizes, overlap, ranked, row_of_entries
+from delicious_assets.compute.sparse import Array, column_sizes, overlap, row_of_entries, top_k_positions
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.interests.evaluation import SPARE, evaluate
 from delicious_assets.mining.interests.names import Names
@@ -60,7 +60,7 @@ def _pairs(saves: Saves, nearest: Neighbours, most: int) -> Query:
     def coded(users: Array) -> pl.DataFrame:
         found = nearest.of(users, most, spare=SPARE)
         rows = row_of_entries(found)
-        best, rank = ranked(rows, found.data, most)
+        best, rank = top_k_positions(rows, found.data, most)
         user, other = users[rows[best]], found.indices[best]
         columns = {"user": user, "other": other, "score": found.data[best], "rank": rank}
         for kind, profiles in kinds.items():

@@ -7,7 +7,7 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from delicious_assets.common.baselines.comparison import FEWEST_USERS, compared
-from delicious_assets.compute.sparse import Array, at, ranked, row_of_entries, without
+from delicious_assets.compute.sparse import Array, drop_entries, row_of_entries, top_k_positions, values_at
 from delicious_assets.mining.interests.nearest import batches, same_for_all, sampled
 from delicious_assets.mining.interests.saves import Saves
 from delicious_assets.mining.recommendations.recommender import (
@@ -35,7 +35,7 @@ class Split:
 
     def recall(self, row: Array, item: Array) -> tuple[Array, Array]:
         """Each user's hits, over the most that ten suggestions could hold and over all their later posts."""
-        hits = np.bincount(row, at(self.later, row, item), len(self.users))
+        hits = np.bincount(row, values_at(self.later, row, item), len(self.users))
         return hits / np.minimum(self.sizes, _AT), hits / self.sizes
 
 
@@ -54,7 +54,7 @@ def learnt_weights(split: Split | None, settings: RecommendationSettings) -> Arr
     if split is None:
         return np.array(list(PRIOR.values()))
     row, item, signals = _candidates(Recommender(split.before, neighbours=settings.neighbours), split.users)
-    return fit_weights(row, signals, at(split.later, row, item) / np.minimum(split.sizes, _AT)[row])
+    return fit_weights(row, signals, values_at(split.later, row, item) / np.minimum(split.sizes, _AT)[row])
 
 
 def evaluate(split: Split, weights: Array, settings: RecommendationSettings) -> pl.DataFrame:
@@ -66,11 +66,11 @@ def evaluate(split: Split, weights: Array, settings: RecommendationSettings) -> 
         "most_popular": recommender.savers,
         "recently_popular": recommender.recent_savers,
     }.items():
-        unsaved = without(same_for_all(leading(counts, _LEADERS), saved.shape), saved)
+        unsaved = drop_entries(same_for_all(leading(counts, _LEADERS), saved.shape), saved)
         offers[model] = row_of_entries(unsaved), unsaved.indices, counts[unsaved.indices]
     recalls = {}
     for model, (row, item, scores) in offers.items():
-        best, _ = ranked(row, scores, _AT)
+        best, _ = top_k_positions(row, scores, _AT)
         recalls[model] = split.recall(row[best], item[best])
     return compared({model: capped for model, (capped, _) in recalls.items()}, "recall_at_10").with_columns(
         plain_recall_at_10=pl.Series([plain.mean() for _, plain in recalls.values()])

@@ -9,16 +9,16 @@ from scipy.sparse import csr_array, vstack
 from delicious_assets.compute.kernels import kernel, sort_in_place
 from delicious_assets.compute.sparse import (
     Array,
-    at,
     column_sizes,
-    divided,
-    largest,
-    largest_of_product,
-    matrix,
+    csr_from_pairs,
+    divide_rows,
+    drop_entries,
     overlap,
     row_of_entries,
+    top_k_of_product,
+    top_k_per_row,
+    values_at,
     with_values,
-    without,
 )
 from delicious_assets.mining.interests.nearest import Neighbours, batches, interest_profiles, same_for_all
 from delicious_assets.mining.interests.saves import Saves
@@ -63,9 +63,9 @@ class Recommender:
 
         self.savers = column_sizes(self.saved).astype(np.float32)
         self.recent_savers, self._latest_savers = (faded(life).sum(axis=0) for life in (_RECENT, _LATEST))
-        self._votes = largest(faded(_VOTES), _VOTES_A_USER)
+        self._votes = top_k_per_row(faded(_VOTES), _VOTES_A_USER)
         self.kin = _kin(with_values(self._votes, np.ones_like(self._votes.data)))
-        self.tags = largest(saves.tag_profiles("item"), _TAGS_A_BOOKMARK)
+        self.tags = top_k_per_row(saves.tag_profiles("item"), _TAGS_A_BOOKMARK)
         self._own_tags = saves.tag_profiles()
         self._most = neighbours
         self._trending = np.sort(leading(self._latest_savers, _TRENDING))
@@ -75,8 +75,8 @@ class Recommender:
         """What their neighbours saved most, and what everyone is saving now; never what they have saved."""
         neighbours, saved = self.nearest.of(users, self._most), self.saved[users]
         say = neighbours.power(2)
-        voted = largest_of_product(say, self._votes, _VOTED, barred=saved)
-        trending = without(same_for_all(self._trending, saved.shape), saved)
+        voted = top_k_of_product(say, self._votes, _VOTED, barred=saved)
+        trending = drop_entries(same_for_all(self._trending, saved.shape), saved)
         proposed = voted + trending
         proposed.sort_indices()
         row, item = row_of_entries(proposed), proposed.indices
@@ -90,7 +90,7 @@ class Recommender:
             return np.asarray(values / best[row] + floor)
 
         signals = [
-            of_best(at(votes, row, item)),
+            of_best(values_at(votes, row, item)),
             of_best(overlap(own, row, self.kin, item).product, floor=0.1),
             of_best(overlap(tastes, row, self.tags, item).product),
             self.savers[item],
@@ -137,10 +137,10 @@ def _kin(saved: csr_array) -> csr_array:
     savers = saved.sum(axis=0)
     items = np.sort(leading(savers, _WITH_KIN))
     # A user who saves everything says little about any two things.
-    profiles = csr_array(divided(saved[:, items], np.diff(saved.indptr) ** 0.25).T)
-    nearest = Neighbours(divided(profiles, savers[items] ** 0.4), steps=_KIN_STEPS)
+    profiles = csr_array(divide_rows(saved[:, items], np.diff(saved.indptr) ** 0.25).T)
+    nearest = Neighbours(divide_rows(profiles, savers[items] ** 0.4), steps=_KIN_STEPS)
     found = vstack([nearest.of(rows, _KIN) for rows in batches(np.arange(len(items)))], format="coo")
-    return matrix(items[found.col], items[found.row], (len(savers), len(savers)), found.data)
+    return csr_from_pairs(items[found.col], items[found.row], (len(savers), len(savers)), found.data)
 
 
 def leading(counts: Array, most: int) -> Array:

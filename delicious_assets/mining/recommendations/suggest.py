@@ -8,7 +8,7 @@ from delicious_assets.common.baselines.comparison import FEWEST_USERS
 from delicious_assets.common.codes import Coded, code_posts
 from delicious_assets.compute.analysis import Result, analysis, collect_notes
 from delicious_assets.compute.engine import Query, Rows
-from delicious_assets.compute.sparse import Array, overlap, ranked
+from delicious_assets.compute.sparse import Array, overlap, top_k_positions
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.interests.reasons import NAMED, in_words, listed, sentence
 from delicious_assets.mining.interests.saves import Saves, read_saves
@@ -80,7 +80,7 @@ def _offers(saves: Saves, recommender: Recommender, weights: Array, most: int) -
     def coded(users: Array) -> pl.DataFrame:
         found = recommender.candidates(users)
         odds = np.exp(scored(found.signals, weights))
-        best, rank = ranked(found.row, odds, most)
+        best, rank = top_k_positions(found.row, odds, most)
         row, item = found.row[best], found.item[best]
         return pl.DataFrame(
             {

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from delicious_assets.compute.sparse import Array, matrix
+from delicious_assets.compute.sparse import Array, csr_from_pairs
 
 
 class Codes:
@@ -37,4 +37,4 @@ class Codes:
 
     def _marked(self, rows: Array, names: pl.Series, height: int) -> csr_array:
         codes = self.of(names)
-        return matrix(rows[codes >= 0], codes[codes >= 0], (height, len(self)))
+        return csr_from_pairs(rows[codes >= 0], codes[codes >= 0], (height, len(self)))

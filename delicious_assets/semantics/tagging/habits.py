@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from delicious_assets.compute.sparse import Array, divided, matrix, overlap, unit_rows
+from delicious_assets.compute.sparse import Array, csr_from_pairs, divide_rows, overlap, unit_rows
 from delicious_assets.semantics.tagging.evidence import COMPARED_POSTS, USER_POSTS
 
 # The time of a request is not known. Ages count from this long after the user's latest post.
@@ -39,7 +39,7 @@ class Habits:
 
     def alone(self, used: csr_array, subject: csr_array, widened: csr_array) -> dict[str, csr_array | Array]:
         """`used` are the posts' tags, `widened` the same with their companions, `subject` the requests'."""
-        counts = matrix(self._request, self._post, self._shape) @ used
+        counts = csr_from_pairs(self._request, self._post, self._shape) @ used
         posts = np.bincount(self._request, minlength=self._shape[0])
         uses = np.maximum(counts.sum(axis=1), 1)
         return {
@@ -58,7 +58,7 @@ class Habits:
         self, used: csr_array, offered: csr_array, crowd: csr_array, rarity: csr_array
     ) -> dict[str, csr_array | Array]:
         """`offered` are other users' tags for the posts' bookmarks, and `crowd` those for the requests'."""
-        posts = matrix(self._request[self._is_compared], self._post[self._is_compared], self._shape)
+        posts = csr_from_pairs(self._request[self._is_compared], self._post[self._is_compared], self._shape)
         met, taken = posts @ offered, posts @ offered.multiply(used)
         likeness = self._likeness(crowd @ rarity, offered @ rarity) * self._is_compared
         return {
@@ -74,4 +74,6 @@ class Habits:
     def _share(self, used: csr_array, weights: Array, prior: float = 0) -> csr_array:
         """For each tag, the weighted share of the posts that carry it."""
         total = np.bincount(self._request, weights, self._shape[0])
-        return divided(matrix(self._request, self._post, self._shape, weights) @ used, total + prior)
+        return divide_rows(
+            csr_from_pairs(self._request, self._post, self._shape, weights) @ used, total + prior
+        )

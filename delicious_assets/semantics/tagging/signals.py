@@ -7,7 +7,14 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array, diags_array
 
-from delicious_assets.compute.sparse import Array, at, divided, largest, matrix, row_of_entries
+from delicious_assets.compute.sparse import (
+    Array,
+    csr_from_pairs,
+    divide_rows,
+    row_of_entries,
+    top_k_per_row,
+    values_at,
+)
 from delicious_assets.semantics.tagging.codes import Codes
 from delicious_assets.semantics.tagging.evidence import POSTS, USERS, TagHistory, with_address
 from delicious_assets.semantics.tagging.habits import Habits
@@ -32,7 +39,7 @@ def signals(requests: pl.DataFrame, evidence: TagHistory) -> pl.DataFrame:
     rows = evidence.of_cues(pl.concat([pl.Series([POSTS, USERS]), "tag:" + seen, words.explode(), sites]))
 
     tags, cues = Codes(pl.concat([seen, rows["tag"]])), Codes(rows["cue"])
-    leads = matrix(
+    leads = csr_from_pairs(
         cues.of(rows["cue"]), tags.of(rows["tag"]), (len(cues), len(tags)), rows["share"].to_numpy()
     )
     companions = cues.each("tag:" + tags.names) @ leads
@@ -43,22 +50,22 @@ def signals(requests: pl.DataFrame, evidence: TagHistory) -> pl.DataFrame:
     found["with_crowd"] = crowd @ companions
     found["by_words"], found["by_site"] = cues.lists(words) @ leads.power(2), cues.each(sites) @ leads
     found["in_address"] = in_address = tags.lists(requests["words"])
-    subject = largest(crowd + 0.3 * found["with_crowd"] + found["by_words"], _SUBJECT_TAGS)
-    found |= habits.alone(used, subject, used + 0.5 * used @ largest(companions, _COMPANIONS))
-    found["with_own"] = largest(found["habit"], _FAVOURITES) @ companions
+    subject = top_k_per_row(crowd + 0.3 * found["with_crowd"] + found["by_words"], _SUBJECT_TAGS)
+    found |= habits.alone(used, subject, used + 0.5 * used @ top_k_per_row(companions, _COMPANIONS))
+    found["with_own"] = top_k_per_row(found["habit"], _FAVOURITES) @ companions
     offered, _ = _crowd(compared, len(own), others, theirs)
     found |= habits.beside_crowd(
         used, offered, crowd, diags_array(-np.log((by_posts + 1e-3) / 1.001), format="csr")
     )
 
-    proposed = csr_array(np.ones((len(requests), 1))) @ largest(csr_array(by_posts[None]), _POPULAR)
+    proposed = csr_array(np.ones((len(requests), 1))) @ top_k_per_row(csr_array(by_posts[None]), _POPULAR)
     proposed += csr_array(in_address.multiply(by_posts))
     for name, most in _PROPOSALS.items():
-        proposed += largest(found[name], most)
+        proposed += top_k_per_row(found[name], most)
     proposed.sort_indices()
     request, tag = row_of_entries(proposed), proposed.indices
     columns = {
-        name: (at(signal, request, tag) if signal.ndim == 2 else signal[request]).astype(np.float32)
+        name: (values_at(signal, request, tag) if signal.ndim == 2 else signal[request]).astype(np.float32)
         for name, signal in found.items()
     }
     for name, shares in {"popular": by_posts, "widespread": by_users}.items():
@@ -73,6 +80,6 @@ def _crowd(asked: pl.DataFrame, height: int, posts: pl.DataFrame, tags: csr_arra
         .join(posts.select("bookmark", "user_id").with_row_index("post"), on="bookmark")
         .filter(pl.col("user_id") != pl.col("asker"))
     )
-    others = matrix(pairs["request"].to_numpy(), pairs["post"].to_numpy(), (height, len(posts)))
+    others = csr_from_pairs(pairs["request"].to_numpy(), pairs["post"].to_numpy(), (height, len(posts)))
     savers = np.diff(others.indptr)
-    return divided(others @ tags, savers), savers
+    return divide_rows(others @ tags, savers), savers

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from delicious_assets.compute.codes import Lexicon
+from delicious_assets.compute.codes import CodeBook
 from delicious_assets.compute.engine import Query, Rows, partitions, row_count, sql
 from delicious_assets.compute.kernels import kernel, thread_map
 from delicious_assets.compute.spilling import SpillBuffer
@@ -34,7 +34,9 @@ def tag_pairs(posts: Rows, *, max_tags: int) -> Query:
     )
 
 
-def company(pairs: Rows, tags: Lexicon, months: Lexicon, *, among: int) -> Iterator[tuple[csr_array, Array]]:
+def cooccurrence_blocks(
+    pairs: Rows, tags: CodeBook, months: CodeBook, *, among: int
+) -> Iterator[tuple[csr_array, Array]]:
     """For a share of the tags at a time: the posts that each has with each of the first `among` tags.
 
     The rows are not sorted. Beside them comes the first month of each entry.

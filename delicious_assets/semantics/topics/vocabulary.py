@@ -7,11 +7,11 @@ import polars as pl
 from scipy import sparse
 
 from delicious_assets.compute.analysis import analysis
-from delicious_assets.compute.codes import Lexicon
+from delicious_assets.compute.codes import CodeBook
 from delicious_assets.compute.engine import Rows, sql
-from delicious_assets.compute.sparse import largest
+from delicious_assets.compute.sparse import top_k_per_row
 from delicious_assets.errors import TooLittleData
-from delicious_assets.semantics.topics.pairs import company
+from delicious_assets.semantics.topics.pairs import cooccurrence_blocks
 from delicious_assets.semantics.topics.settings import DEFAULTS, TopicSettings
 
 
@@ -39,8 +39,8 @@ def merge_pairs(pairs: Rows, tag_popularity: Rows, *, settings: TopicSettings = 
     distinct = sql("SELECT count(*) FROM (SELECT DISTINCT tag_a, tag_b FROM pairs)", pairs=pairs)
     is_exact = max(months["pairs"]) <= settings.exact_pairs and distinct.value() <= settings.exact_pairs
     core = min(settings.core_tags, len(tags))
-    lexicons = Lexicon(tags.with_row_index("code"), "tag"), Lexicon(months.with_row_index("code"), "month")
+    lexicons = CodeBook(tags.with_row_index("code"), "tag"), CodeBook(months.with_row_index("code"), "month")
     profiles = sparse.csr_array((len(tags), len(tags)), dtype=np.int32)
-    for shared, _ in company(pairs, *lexicons, among=len(tags) if is_exact else core):
-        profiles += largest(shared, len(tags) if is_exact else settings.profile_tags)
+    for shared, _ in cooccurrence_blocks(pairs, *lexicons, among=len(tags) if is_exact else core):
+        profiles += top_k_per_row(shared, len(tags) if is_exact else settings.profile_tags)
     return Vocabulary(tags, profiles, core, is_exact)

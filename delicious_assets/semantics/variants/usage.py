@@ -7,13 +7,13 @@ from scipy.sparse import csr_array
 from delicious_assets.compute.engine import Rows, spill, sql
 from delicious_assets.compute.sparse import (
     Array,
-    divided,
-    largest,
-    matrix,
+    csr_from_pairs,
+    divide_rows,
+    drop_entries,
     overlap,
+    top_k_per_row,
     unit_rows,
     with_values,
-    without,
 )
 
 _BOOKMARKS_A_TAG, _TAGS_A_BOOKMARK, _TAGS_A_CONTEXT = 100, 30, 100
@@ -56,15 +56,15 @@ class Usage:
         item, code, counts = (column.to_numpy() for column in given)
         size, reach = int(item.max(initial=0)) + 1, tags["bookmarks"].to_numpy()
         weights = (1 + np.log(counts)) * np.log1p(reach.max() / reach[code])
-        bookmarks = unit_rows(matrix(item, code, (size, len(tags)), weights))
-        carriers = matrix(carried["code"].to_numpy(), carried["item"].to_numpy(), (len(tags), size))
-        contexts = divided(carriers @ bookmarks, np.diff(carriers.indptr))
+        bookmarks = unit_rows(csr_from_pairs(item, code, (size, len(tags)), weights))
+        carriers = csr_from_pairs(carried["code"].to_numpy(), carried["item"].to_numpy(), (len(tags), size))
+        contexts = divide_rows(carriers @ bookmarks, np.diff(carriers.indptr))
         # Only what exceeds the average counts, or the commonest tags would make everything alike.
         average = carriers.sum(axis=0) @ bookmarks / max(carriers.nnz, 1)
         contexts = with_values(contexts, (contexts.data - average[contexts.indices]).clip(1e-9))
         self._whole = _trimmed(contexts)
         # A rare tag would be most of its own context.
-        self._company = _trimmed(without(contexts, matrix(wanted, wanted, contexts.shape)))
+        self._company = _trimmed(drop_entries(contexts, csr_from_pairs(wanted, wanted, contexts.shape)))
 
     def similarity(self, variants: Array, tags: Array) -> Array:
         """The cosine of each variant's company with the tag's company and the tag itself."""
@@ -72,4 +72,4 @@ class Usage:
 
 
 def _trimmed(contexts: csr_array) -> csr_array:
-    return unit_rows(largest(contexts, _TAGS_A_CONTEXT))
+    return unit_rows(top_k_per_row(contexts, _TAGS_A_CONTEXT))

@@ -8,7 +8,7 @@ import pytest
 
 from delicious_assets.common.codes import code_posts
 from delicious_assets.common.counts.tag_use import user_tags
-from delicious_assets.compute.codes import Lexicon
+from delicious_assets.compute.codes import CodeBook
 from delicious_assets_tests.tastes import posts_with_tastes
 
 POSTS = posts_with_tastes().with_columns(pl.when(pl.int_range(pl.len()) % 7 > 0).then("tags").otherwise([]))
@@ -41,12 +41,12 @@ def test_codes_lead_back_to_the_names_in_any_amount_of_memory(small_blocks):
 
 
 def test_names_whose_keys_collide_get_other_keys():
-    key = Lexicon.key
+    key = CodeBook.key
 
     def weak(lexicon, name):
         return key(lexicon, name) if lexicon._salt else f"hash(left({name}, 1))"
 
-    with patch.object(Lexicon, "key", weak):
+    with patch.object(CodeBook, "key", weak):
         assert uses(code_posts(POSTS)) == EXPECTED
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from delicious_assets.compute.sparse import matrix
+from delicious_assets.compute.sparse import csr_from_pairs
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.interests import nearest
 from delicious_assets.mining.interests.evaluation import _traded
@@ -64,7 +64,9 @@ def test_among_shuffled_posts_of_unequal_users_the_control_is_as_often_ahead_as_
 def test_users_trade_their_nearest_with_the_next_in_activity_and_never_get_themselves(count):
     users, own = np.arange(count), np.array([1, 10, 12, 13, 14])[:count]
     traded = _traded(
-        matrix(users, own, (count, 20)), users, np.array([1, 0, 4, 3, 2] if count == 5 else [1, 0, 3, 2])
+        csr_from_pairs(users, own, (count, 20)),
+        users,
+        np.array([1, 0, 4, 3, 2] if count == 5 else [1, 0, 3, 2]),
     )
     assert traded.indices.tolist() == ([10, 0, 13, 14, 12] if count == 5 else [10, 0, 13, 12])
 
