@@ -1,6 +1,6 @@
 """Every private name of Dagster that this package uses. Check each when Dagster's minor version changes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache, lru_cache
 from pathlib import Path
@@ -86,6 +86,12 @@ def no_automatic_events(run: dg.DagsterRun) -> Iterator[None]:
         yield
     finally:
         del tags[_NO_AUTOMATIC_EVENTS]
+
+
+def add_tags_in_memory(run: dg.DagsterRun, tags: Mapping[str, str]) -> None:
+    """Add tags to the run object that this process's steps read. The stored run does not change."""
+    own: Any = run.tags
+    own.update(tags)
 
 
 def reload_code_location(context: dg.SensorEvaluationContext) -> bool:

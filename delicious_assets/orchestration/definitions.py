@@ -45,7 +45,7 @@ def build_definitions(
     tables = dg.Definitions(
         assets=dg.map_asset_specs(for_study, all_assets()),
         resources={
-            "delicious_study": study_resource(study.folder),
+            "delicious_study": study_resource(study.folder, months),
             "delicious_tables": TableIOManager(folder=str(study.folder)),
             "delicious_duckdb": StudyDuckDB(folder=str(study.folder)),
         },

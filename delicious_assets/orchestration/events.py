@@ -62,14 +62,11 @@ def _months(
 ) -> list[str]:
     """Return the months to report, with the latest that was computed last. Forget months that have gone."""
     stored, instance = outcome.manifests[name], context.instance
-    # A run from the launchpad names no month.
-    named = set(
-        context.partition_keys if context.has_partition_key or context.has_partition_key_range else ()
-    )
+    named = set(context.partition_keys)
     widen_calendar(study, {*stored.parts, *named})
     # Our own runs name a month only because a run must, but a backfill waits for all of its own.
     is_own = LAUNCHER in context.run.tags
-    months = named if named and (not is_own or _has_a_run_failed_since(instance, name, max(named))) else set()
+    months = named if not is_own or _has_a_run_failed_since(instance, name, max(named)) else set()
     months = months | set(outcome.computed)
     months |= provenance.months_with_missing_events(instance, name, stored, version)
     if gone := months - stored.parts.keys() - (set() if is_own else named):

@@ -12,6 +12,7 @@ from delicious_assets.study.folder import StudyFolder
 
 LAUNCHER = "delicious/launcher"
 
+_RANGE_START = "dagster/asset_partition_range_start"
 _FORMAT = "%Y-%m"
 # Two months of offset, since a zone east of UTC starts a month early.
 _monthly = partial(dg.MonthlyPartitionsDefinition, fmt=_FORMAT, end_offset=2)
@@ -41,6 +42,11 @@ def own_run_tags(launcher: str, month: str) -> dict[str, str]:
     """The tags of a run that computes whichever months are stale. Dagster wants it to name one."""
     return {
         LAUNCHER: launcher,
-        "dagster/asset_partition_range_start": month,
+        _RANGE_START: month,
         "dagster/asset_partition_range_end": month,
     }
+
+
+def names_a_month(run: dg.DagsterRun) -> bool:
+    """Return whether a run was launched for a partition or a range of partitions."""
+    return _RANGE_START in run.tags or "dagster/partition" in run.tags

@@ -13,7 +13,9 @@ from dagster_duckdb import DuckDBResource
 from delicious_assets.build import graph
 from delicious_assets.orchestration import editing, locate
 from delicious_assets.orchestration.cleanup import end_run, joining_run
+from delicious_assets.orchestration.dagster_internals import add_tags_in_memory
 from delicious_assets.orchestration.executors import PROCESSES
+from delicious_assets.orchestration.partitions import names_a_month, own_run_tags
 from delicious_assets.settings.assigning import assign_values
 from delicious_assets.store.views import view_queries
 from delicious_assets.study.folder import StudyFolder, open_folder
@@ -28,7 +30,7 @@ _SETTINGS = dg.Field(
 )
 
 
-def study_resource(folder: Path) -> dg.ResourceDefinition:
+def study_resource(folder: Path, months: dg.PartitionsDefinition) -> dg.ResourceDefinition:
     """Gives a step the study's folder, made ready for the run."""
 
     @dg.resource(
@@ -46,6 +48,10 @@ def study_resource(folder: Path) -> dg.ResourceDefinition:
             _save(settings, StudyFolder(folder), run)
         try:
             with joining_run(folder, run.run_id):
+                if not names_a_month(run):
+                    # The job's launchpad asks for no partition, but Dagster needs one to run a monthly asset.
+                    month = months.get_partition_keys()[-1]
+                    add_tags_in_memory(run, own_run_tags("launchpad", month))
                 yield folder
         finally:
             if _has_ended(instance, run):

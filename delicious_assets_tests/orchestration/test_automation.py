@@ -250,7 +250,7 @@ def test_another_project_can_query_the_study_through_dagster_duckdb(study):
     @dg.asset(deps=["tag_popularity"])
     def tag_count(delicious_duckdb: DuckDBResource) -> int:
         with delicious_duckdb.get_connection() as connection:
-            return connection.sql("SELECT count(*) FROM tag_popularity").fetchone()[0]
+            return connection.sql("SELECT count(*) FROM tag_popularity").fetchall()[0][0]
 
     merged = dg.Definitions.merge(dg.Definitions([tag_count]), build_definitions(study.folder))
     job = merged.resolve_implicit_global_asset_job_def()
