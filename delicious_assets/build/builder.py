@@ -1,4 +1,4 @@
-"""Brings one step's tables up to date: write beside the old, check, and only then publish."""
+"""Brings one step's tables up to date: it writes new files beside the old, checks them, and publishes."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -23,6 +23,8 @@ _OFFENDERS_KEPT = 20
 
 @dataclass
 class Outcome:
+    """The manifests of a step's tables after a build, and what the build had to compute."""
+
     manifests: dict[str, Manifest]
     computed: list[str] = field(default_factory=list)
     """The parts that were computed or dropped. Empty if the tables were reused."""
@@ -30,32 +32,36 @@ class Outcome:
 
     @property
     def checks(self) -> list[CheckResult]:
+        """The results of every check on the step's tables."""
         return [result for manifest in self.manifests.values() for result in manifest.checks]
 
     @property
     def is_blocked(self) -> bool:
+        """Whether a blocking check failed, so that the new rows were not published."""
         return any(result.is_blocking and result.offenders for result in self.checks)
 
 
 def build(
     step: Step, study: StudyFolder, *, raise_if_cancelled: Callable[[], None] = lambda: None
 ) -> Outcome:
-    """Compute every stale part. A monthly table is never left with only some of its months up to date.
+    """Compute, check and publish every stale part of a step's tables, all or nothing.
 
     may_go_on: called between batches and before publishing. It raises to stop the step.
     """
     store = study.store
     with study.locked(step.lock):
-        pinned = {name: stored for name, stored in _stored(step, study).items() if store.is_pinned(name)}
+        pinned = {
+            name: stored for name, stored in _stored_manifests(step, study).items() if store.is_pinned(name)
+        }
         # Another run may have done this very work, or the same on newer data.
         store.unpin(step.tables)
-        as_of, published = _as_of(step, study), _stored(step, study)
+        as_of, published = _input_time(step, study), _stored_manifests(step, study)
         is_overtaken = published != pinned and any(
             as_of and manifest.as_of and manifest.as_of > as_of for manifest in published.values()
         )
         for name, manifest in pinned.items() if is_overtaken else ():
             store.publish(name, manifest, is_private=True)
-        outcome = _build(step, study, raise_if_cancelled)
+        outcome = _stage_and_check(step, study, raise_if_cancelled)
         if not outcome.computed or outcome.is_blocked:
             store.pin(() if is_overtaken and pinned else step.tables)
             return outcome
@@ -70,36 +76,39 @@ def build(
         return outcome
 
 
-def _stored(step: Step, study: StudyFolder) -> dict[str, Manifest]:
+def _stored_manifests(step: Step, study: StudyFolder) -> dict[str, Manifest]:
+    """Return the manifests of those of the step's tables that have been built."""
     return {name: manifest for name in step.tables if (manifest := study.store.manifest(name))}
 
 
-def _as_of(step: Step, study: StudyFolder) -> datetime | None:
-    """None for a step that reads the sources itself."""
+def _input_time(step: Step, study: StudyFolder) -> datetime | None:
+    """Return when the oldest data behind a step's inputs were read, or None if it reads sources itself."""
     recency, sources = study.store.recency(), study.store.manifest("sources")
     latest = sources.as_of if sources and (step.inputs or step.is_monthly) else None
     return recency.oldest(filter(recency.is_behind, step.inputs)) or latest
 
 
 def help_build(step: Step, study: StudyFolder) -> None:
-    """Take some pieces of a step, if another process is still building it, or is reading ahead of a run."""
+    """Assist another process with a step, by computing the shared pieces that nobody has claimed."""
     if not is_held(study.locks / step.lock) and not step.prepare:
         return
     with assisting():
-        inputs, stale = _survey(step, study)
+        inputs, stale = _inputs_and_staleness(step, study)
         if stale.reasons:
             stage_parts(step, study, inputs, stale.parts & stale.needs.keys(), lambda: None)
 
 
-def _survey(step: Step, study: StudyFolder) -> tuple[dict[str, Manifest], Staleness]:
+def _inputs_and_staleness(step: Step, study: StudyFolder) -> tuple[dict[str, Manifest], Staleness]:
+    """Run a step's `prepare`, and return its inputs' manifests and what is out of date."""
     if step.prepare:
         step.prepare(study)
     inputs = {name: study.store.require(name) for name in step.inputs}
     return inputs, staleness(step, study, inputs)
 
 
-def _build(step: Step, study: StudyFolder, raise_if_cancelled: Callable[[], None]) -> Outcome:
-    (inputs, stale), stored = _survey(step, study), _stored(step, study)
+def _stage_and_check(step: Step, study: StudyFolder, raise_if_cancelled: Callable[[], None]) -> Outcome:
+    """Compute and check the stale parts of a step's tables, and return manifests not yet published."""
+    (inputs, stale), stored = _inputs_and_staleness(step, study), _stored_manifests(step, study)
     if not stale.reasons:
         return Outcome(stored)
 
@@ -119,7 +128,7 @@ def _build(step: Step, study: StudyFolder, raise_if_cancelled: Callable[[], None
                 manifest.parts[key] = part.model_copy(update={"inputs": stale.needs[key]})
 
     outcome = Outcome(manifests, sorted(stale.parts), stale.reasons)
-    _check(step, study, inputs, outcome, faults)
+    _run_checks(step, study, inputs, outcome, faults)
     if not outcome.is_blocked:
         settings = flat_values(study.settings)
         for manifest in manifests.values():
@@ -128,13 +137,14 @@ def _build(step: Step, study: StudyFolder, raise_if_cancelled: Callable[[], None
     return outcome
 
 
-def _check(
+def _run_checks(
     step: Step,
     study: StudyFolder,
     inputs: Mapping[str, Manifest],
     outcome: Outcome,
     faults: dict[str, list[str]],
 ) -> None:
+    """Run the schema checks and then the step's own, and add their results to the outcome's manifests."""
     tables = {name: study.store.scan(name, m.parts) for name, m in {**inputs, **outcome.manifests}.items()}
     for name, manifest in outcome.manifests.items():
         parts = manifest.parts

@@ -1,4 +1,4 @@
-"""Whether a step's stored tables are what it would compute now. Every way of starting a run asks here."""
+"""Decides whether a step's stored tables are what it would compute now. Every kind of run asks here."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -14,6 +14,8 @@ from delicious_assets.study.folder import StudyFolder
 
 @dataclass
 class Staleness:
+    """The parts of a step's tables that are out of date, and the reasons."""
+
     needs: dict[str, dict[str, str]]
     """For each part that should exist, the digests of what it is made from."""
     parts: set[str] = field(default_factory=set)
@@ -21,6 +23,7 @@ class Staleness:
     reasons: list[str] = field(default_factory=list)
 
     def add(self, parts: set[str], reason: str) -> None:
+        """Mark some parts as out of date for a reason."""
         self.parts |= parts
         if reason not in self.reasons:
             self.reasons.append(reason)
@@ -37,8 +40,8 @@ def step_version(step: Step) -> str:
 
 
 def staleness(step: Step, study: StudyFolder, inputs: Mapping[str, Manifest]) -> Staleness:
-    """Compare what the step's tables were made from with the code, settings and inputs of today."""
-    stale = Staleness(_needs(step, study, inputs))
+    """Find a step's stale parts, by comparing their record with today's code, settings and inputs."""
+    stale = Staleness(_input_digests(step, study, inputs))
     settings = flat_values(study.settings)
     for name in step.tables:
         stored = study.store.manifest(name)
@@ -64,17 +67,21 @@ def staleness(step: Step, study: StudyFolder, inputs: Mapping[str, Manifest]) ->
             now = stale.needs.get(key, {})
             for label in sorted(then.keys() | now.keys()):
                 if then.get(label) != now.get(label):
-                    stale.add({key}, _change(label, then, now))
+                    stale.add({key}, _describe_change(label, then, now))
     return stale
 
 
-def _change(label: str, then: Mapping[str, str], now: Mapping[str, str]) -> str:
+def _describe_change(label: str, then: Mapping[str, str], now: Mapping[str, str]) -> str:
+    """Say in words how one input of a part differs between its last build and now."""
     if label in CATALOGUE or (label in then and label in now):
         return f"{label} changed"
     return f"{label} is new" if label in now else f"{label} is gone or changed"
 
 
-def _needs(step: Step, study: StudyFolder, inputs: Mapping[str, Manifest]) -> dict[str, dict[str, str]]:
+def _input_digests(
+    step: Step, study: StudyFolder, inputs: Mapping[str, Manifest]
+) -> dict[str, dict[str, str]]:
+    """Return, for each part that should exist, the digest of each input and watched fact behind it."""
     facts = step.watch(study) if step.watch else {}
     whole = {name: manifest.digest for name, manifest in inputs.items()}
     if not step.is_monthly:

@@ -29,7 +29,7 @@ EARLY_WORKERS = 4
 
 
 class Staged(BaseModel):
-    """Some parts of a step's tables, staged but not yet checked as a whole."""
+    """The parts that one call of a step's function wrote, before they are checked and published."""
 
     parts: dict[str, dict[str, Partition]] = {}
     faults: dict[str, list[str]] = {}
@@ -45,25 +45,27 @@ def stage_parts(
     parts: Collection[str],
     raise_if_cancelled: Callable[[], None],
 ) -> list[Staged]:
-    """Compute some parts and write them beside the old. Workers share the ranges of months."""
+    """Compute some parts of a step's tables and write them beside the old, in batches of months."""
     keys = sorted(parts)
     if not step.is_monthly:
         if step.is_split and inputs["posts"].rows > _BATCH_ROWS:
             request_workers(EARLY_WORKERS)
         token = RUN_PIECES.set(partial(_run_pieces, step, study, raise_if_cancelled))
         try:
-            return [_stage(step, study, inputs, keys)]
+            return [_stage_batch(step, study, inputs, keys)]
         finally:
             RUN_PIECES.reset(token)
 
     def stage_months(months: list[str]) -> Staged:
+        """Compute and write one batch of months, unless the run was cancelled."""
         raise_if_cancelled()
-        return _stage(step, study, inputs, months)
+        return _stage_batch(step, study, inputs, months)
 
     def write(months: list[str], folder: Path) -> None:
+        """Stage one batch of months, and describe the result in a cache entry's folder."""
         (folder / "staged.json").write_text(stage_months(months).model_dump_json())
 
-    ranges = list(_ranges(keys, inputs))
+    ranges = list(_month_batches(keys, inputs))
     if not is_on_cluster():
         return list(map(stage_months, ranges))
     request_workers(len(ranges) - 1)
@@ -78,6 +80,7 @@ def _run_pieces(
     """Yield the rows of a step's `compute_in_ranges`. On a cluster, workers compute some of the ranges."""
 
     def write(piece: Callable[[], Rows], folder: Path) -> None:
+        """Compute one range of rows into a cache entry's folder."""
         raise_if_cancelled()
         sql("FROM found", found=piece()).write(folder / "rows.parquet")
 
@@ -95,7 +98,8 @@ def _piece_name(step: Step, study: StudyFolder, piece: object) -> str:
     return fingerprint(str(study.snapshot), step.name, piece)
 
 
-def _stage(step: Step, study: StudyFolder, inputs: Mapping[str, Manifest], keys: list[str]) -> Staged:
+def _stage_batch(step: Step, study: StudyFolder, inputs: Mapping[str, Manifest], keys: list[str]) -> Staged:
+    """Call the step's function for some parts, check the columns of its results, and write them."""
     batch = Staged()
     for name, result in _compute(step, study, inputs, keys, batch).items():
         table = CATALOGUE[name]
@@ -108,7 +112,8 @@ def _stage(step: Step, study: StudyFolder, inputs: Mapping[str, Manifest], keys:
     return batch
 
 
-def _ranges(keys: list[str], inputs: Mapping[str, Manifest]) -> Iterator[list[str]]:
+def _month_batches(keys: list[str], inputs: Mapping[str, Manifest]) -> Iterator[list[str]]:
+    """Split months into consecutive batches of about `_BATCH_ROWS` input rows."""
     batch: list[str] = []
     rows = 0
     for key in keys:
@@ -122,14 +127,20 @@ def _ranges(keys: list[str], inputs: Mapping[str, Manifest]) -> Iterator[list[st
 def _compute(
     step: Step, study: StudyFolder, inputs: Mapping[str, Manifest], keys: list[str], batch: Staged
 ) -> dict[str, TableResult]:
+    """Call the step's function with its inputs, settings and cache, and return each table's rows and note.
+
+    The settings and cache entries that it uses are recorded in `batch`.
+    """
+
     def rows(name: str) -> Query:
+        """Return an input table, or just this batch's months of it."""
         if step.is_monthly and CATALOGUE[name].is_monthly:
             return study.store.scan(name, {k: part for k, part in inputs[name].parts.items() if k in keys})
         return study.store.view(name, inputs[name])
 
     cache = StepCache(study.cache_entries, code_of(step), inputs.get("posts"))
     extras = {"study": study, "cache": cache, "months": keys}
-    extras |= _settings_for(step, study.settings, batch.settings_read)
+    extras |= _settings_arguments(step, study.settings, batch.settings_read)
     own = parameters(step.compute)
     for_checks = {name for check in step.checks for name in parameters(check.offenders)} - set(own)
     arguments: dict[str, Any] = {name: rows(name) for name in inputs if name not in for_checks}
@@ -143,8 +154,8 @@ def _compute(
     return {n: r if isinstance(r := results[n], TableResult) else TableResult(r, None) for n in step.tables}
 
 
-def _settings_for(step: Step, settings: Settings, read: set[str]) -> dict[str, object]:
-    """The seed and the sections that the step's parameters ask for. What it reads is added to `read`."""
+def _settings_arguments(step: Step, settings: Settings, read: set[str]) -> dict[str, object]:
+    """Return the seed and sections that the step's parameters ask for. Keys that it reads go in `read`."""
     given: dict[str, object] = {}
     if "seed" in parameters(step.compute):
         given["seed"] = settings.seed

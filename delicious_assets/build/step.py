@@ -1,8 +1,9 @@
-"""A step: the function behind some assets, from tables to tables, as the builder sees it."""
+"""Declares steps. A step is a function from tables to tables, with its checks."""
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import Any, TypeAlias
 
 from delicious_assets.compute.analysis import Result
@@ -17,7 +18,7 @@ LIVE = "live"
 
 @dataclass(frozen=True)
 class TableResult:
-    """Rows with a remark for the reader: how they were sampled or, if there are none, why."""
+    """A table's rows, with a note that says how they were sampled or, if there are none, why."""
 
     rows: Rows | None
     note: str | None = None
@@ -27,13 +28,15 @@ Tables: TypeAlias = Mapping[str, Rows | TableResult]
 
 
 def tables_of(result: Result, **fields: str) -> Tables:
-    """An analysis's result as tables: each keyword is a table, and its value the field that holds it."""
+    """Map an analysis's result to tables. Each keyword is a table, and its value is the result's field."""
     return {
         table: TableResult(getattr(result, name), result.notes.get(name)) for table, name in fields.items()
     }
 
 
-def parameters(function: Callable[..., Any]) -> list[str]:
+@cache
+def parameters(function: Callable[..., Any]) -> Sequence[str]:
+    """Return the names of a function's parameters, apart from `**keywords`."""
     return [p.name for p in inspect.signature(function).parameters.values() if p.kind != p.VAR_KEYWORD]
 
 
@@ -46,21 +49,23 @@ class Check:
 
     @property
     def name(self) -> str:
+        """The name of the check's function."""
         return self.offenders.__name__
 
     @property
     def description(self) -> str:
-        """What a blocking check requires, or what has gone wrong when a warning fails."""
+        """The check's docstring: what a blocking check requires, or what a failed warning means."""
         return " ".join((self.offenders.__doc__ or "").split())
 
     @property
     def table(self) -> str:
+        """The table that is checked."""
         return parameters(self.offenders)[0]
 
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """The arguments of `table_asset`."""
+    """A function from tables to tables, with all that `table_asset` was told about it."""
 
     compute: Callable[..., Any]
     group: str
@@ -78,32 +83,35 @@ class Step:
 
     @property
     def name(self) -> str:
+        """The name of the step's function."""
         return self.compute.__name__
 
     @property
     def lock(self) -> str:
+        """The name of the lock that a process holds while it builds this step."""
         return f"step-{self.name}"
 
     @property
     def reads_posts(self) -> bool:
-        """Whether it reads the sources' rows, or a table that grows as they do."""
+        """Whether the step reads the sources' rows, or a table that grows as they do."""
         names = self.tables + self.inputs
         return bool(self.prepare) or "coded_posts" in names or any(CATALOGUE[n].is_monthly for n in names)
 
-    @property
+    @cached_property
     def parents(self) -> tuple[str, ...]:
-        """Its tables' parents in the lineage. `provenance` says why `sources` is one."""
+        """The tables that precede this step in the lineage. `provenance` says why `sources` is one."""
         root = ("sources",) if self.inputs and not self.is_monthly else ()
         return tuple(dict.fromkeys(self.inputs + self.deps + root))
 
-    @property
+    @cached_property
     def sections(self) -> dict[str, type[Section]]:
-        """The parameters that take a section of the settings."""
+        """The settings section that each of the function's parameters asks for, by parameter."""
         kinds = {p.name: p.annotation for p in inspect.signature(self.compute).parameters.values()}
         return {n: kind for n, kind in kinds.items() if isinstance(kind, type) and issubclass(kind, Section)}
 
     @property
     def is_monthly(self) -> bool:
+        """Whether the step's tables are stored and computed month by month."""
         return CATALOGUE[self.tables[0]].is_monthly
 
 
@@ -148,6 +156,7 @@ def table_asset(
     """
 
     def declare(compute: Callable[..., Any]) -> Step:
+        """Register a function as the step that makes these tables."""
         made = tuple(tables) or (compute.__name__,)
         named = [name for function in (compute, *checks, *warnings) for name in parameters(function)]
         step = Step(

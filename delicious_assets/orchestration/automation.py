@@ -1,4 +1,4 @@
-"""The schedule and the sensor. A tick reads no source: that is left to the run that it asks for."""
+"""Defines the job, the schedule and the sensor. A tick reads no source; the run that it launches does."""
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -35,6 +35,7 @@ _TICK_BYTES = 100_000_000
 
 
 def definitions(folder: Path, settings: Settings, months: dg.PartitionsDefinition) -> dg.Definitions:
+    """Return the study's job, with the schedule and the sensor that launch it."""
     job = dg.define_asset_job(
         JOB,
         selection=asset_keys(graph.steps()),
@@ -43,6 +44,7 @@ def definitions(folder: Path, settings: Settings, months: dg.PartitionsDefinitio
     )
 
     def request(steps: Sequence[Step], launcher: str, tier: str | None = None) -> dg.RunRequest:
+        """Ask for a run of these steps, tagged with who launched it and for which tier."""
         tags = own_run_tags(launcher, months.get_partition_keys()[-1]) | ({TIER: tier} if tier else {})
         return dg.RunRequest(asset_selection=asset_keys(steps), tags=tags)
 
@@ -55,7 +57,7 @@ def definitions(folder: Path, settings: Settings, months: dg.PartitionsDefinitio
     def scheduled_update(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         """Crawl the study's sites, and recompute whatever is out of date."""
         now = StudyFolder(folder)
-        others = OtherRuns(now, _instance(context))
+        others = OtherRuns(now, _instance_or_none(context))
         # When both tick at once, the schedule waits for the sensor, and the sensor gives way to it.
         others.wait_for_tick(SENSOR)
         with hiding_names_in_errors(now):
@@ -67,7 +69,7 @@ def definitions(folder: Path, settings: Settings, months: dg.PartitionsDefinitio
                 return dg.SkipReason(_BUSY)
             # Slow analyses that are still going hold up no crawl.
             steps = graph.steps([LIVE] if others.going and others.has_slow_steps() else [])
-            steps = steps if has_sites else _due(now, others.instance, steps)
+            steps = steps if has_sites else _due_steps(now, others.instance, steps)
         return request(steps, "schedule") if steps else dg.SkipReason("Everything is up to date.")
 
     status = dg.DefaultSensorStatus.RUNNING if settings.schedule.watch else dg.DefaultSensorStatus.STOPPED
@@ -76,7 +78,7 @@ def definitions(folder: Path, settings: Settings, months: dg.PartitionsDefinitio
     def changed_sources(context: dg.SensorEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
         """Recompute what is out of date: the live tables first, and the slow ones in a run of their own."""
         now = StudyFolder(folder)
-        others = OtherRuns(now, _instance(context))
+        others = OtherRuns(now, _instance_or_none(context))
         is_by_hand = any(is_held(now.locks / queue) for queue in MANUAL_QUEUES.values())
         if (
             is_by_hand
@@ -87,22 +89,23 @@ def definitions(folder: Path, settings: Settings, months: dg.PartitionsDefinitio
             return dg.SkipReason(_BUSY)
         tried = dict(entry.split("=") for entry in (context.cursor or "").split() if "=" in entry)
         with hiding_names_in_errors(now):
-            arriving = _still_arriving(now)
+            arriving = _arriving_file(now)
             webhook_wait = _webhook_wait(now)
             # A failed delivery leaves its step out of date, which would launch a run at every tick.
             paused = {STEP_OF_TABLE["alert_deliveries"]} if webhook_wait else set()
             live = [step for step in graph.steps([LIVE]) if step not in paused]
-            due = {LIVE: [] if arriving else _due(now, others.instance, live)}
-            states = {LIVE: _state(now, due[LIVE], [LIVE])}
+            due = {LIVE: [] if arriving else _due_steps(now, others.instance, live)}
+            states = {LIVE: _tier_state(now, due[LIVE], [LIVE])}
 
             def needs_launch(tier: str) -> bool:
+                """Return whether a tier has stale steps that no earlier run was given in this state."""
                 return bool(due[tier]) and (states[tier] != tried.get(tier) or others.was_stopped(tier))
 
             # The slow analyses follow the live ones, and get their turn even if new data never stop.
             is_slow_going = others.has_slow_steps()
             may_be_slow = not is_slow_going and (not needs_launch(LIVE) or others.was_live_last())
-            due[SLOW] = _due_and_slow(now, others.instance, paused) if may_be_slow else []
-            states[SLOW] = _state(now, due[SLOW], [])
+            due[SLOW] = _due_slow_steps(now, others.instance, paused) if may_be_slow else []
+            states[SLOW] = _tier_state(now, due[SLOW], [])
         launched = list(filter(needs_launch, due))
         settled = {tier for tier in due if not due[tier] and (tier == LIVE or may_be_slow)}
         tried |= {tier: states[tier] for tier in launched}
@@ -122,10 +125,10 @@ def definitions(folder: Path, settings: Settings, months: dg.PartitionsDefinitio
     return dg.Definitions(jobs=[job], schedules=[scheduled_update], sensors=[changed_sources])
 
 
-def _instance(
+def _instance_or_none(
     context: dg.SensorEvaluationContext | dg.ScheduleEvaluationContext,
 ) -> dg.DagsterInstance | None:
-    """A tick that is evaluated by hand may have none."""
+    """Return a tick's Dagster instance. A tick that is evaluated by hand may have none."""
     with suppress(dg.DagsterInvariantViolationError):
         return context.instance
     return None
@@ -143,8 +146,11 @@ def _webhook_wait(study: StudyFolder) -> str | None:
     )
 
 
-def _due(study: StudyFolder, instance: dg.DagsterInstance | None, steps: Sequence[Step]) -> list[Step]:
-    """A mistake in the settings, or a source that has gone, raises, and so fails the tick."""
+def _due_steps(study: StudyFolder, instance: dg.DagsterInstance | None, steps: Sequence[Step]) -> list[Step]:
+    """Return those of the steps that are out of date, or whose events Dagster lacks.
+
+    A mistake in the settings, or a source that has gone, raises and so fails the tick.
+    """
     has_sites = bool(study.settings.of(CrawlSettings).sites)
     steps = [step for step in steps if not (has_sites and step.name == "crawls")]
     if locate.is_new_demo(study) or not is_enforced(study) or _unhashed_bytes(study) > _TICK_BYTES:
@@ -155,12 +161,12 @@ def _due(study: StudyFolder, instance: dg.DagsterInstance | None, steps: Sequenc
     return [step for step in steps if step in due]
 
 
-def _due_and_slow(
+def _due_slow_steps(
     study: StudyFolder, instance: dg.DagsterInstance | None, paused: Collection[Step] = ()
 ) -> list[Step]:
-    """By the sources as they were last read.
+    """Return the steps for a run of the slow analyses, judging by the sources as last read.
 
-    After new data, all that they are made from comes too. A live run may be half done when this one begins.
+    After new data their upstream steps come too, since a live run may be half done when this one begins.
     """
     manifests, reading = study.store.manifests(), graph.steps(["sources"])
     if "sources" not in manifests or not is_enforced(study):
@@ -175,8 +181,8 @@ def _due_and_slow(
     return [step for step in graph.steps(tables) if step in steps] if has_new_data else slow
 
 
-def _state(study: StudyFolder, steps: Sequence[Step], only: Sequence[str]) -> str:
-    """Changes with anything that could make a run of a tier end otherwise than the last."""
+def _tier_state(study: StudyFolder, steps: Sequence[Step], only: Sequence[str]) -> str:
+    """Hash everything that could make a run of these steps end differently from the last one."""
     if not steps:
         return ""
     files = [(str(file), file.stat().st_ctime_ns) for file in source_files(study)]
@@ -186,11 +192,12 @@ def _state(study: StudyFolder, steps: Sequence[Step], only: Sequence[str]) -> st
 
 
 def _unhashed_bytes(study: StudyFolder) -> int:
+    """Return the total size of the source files whose hashes are not yet known."""
     return sum(file.stat().st_size for file in source_files(study) if not study.store.hashes.knows(file))
 
 
-def _still_arriving(study: StudyFolder) -> str | None:
-    """The name of a file that is being copied to the inbox, unless another is ready to be read."""
+def _arriving_file(study: StudyFolder) -> str | None:
+    """Name a file that is still being copied to the inbox, unless another is ready to be read."""
     files = source_files(study)
     if is_enforced(study) and _unhashed_bytes(study) <= _TICK_BYTES:
         new = {file for found in ingest_status(study).unread for file in found.source.files}

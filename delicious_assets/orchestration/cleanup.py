@@ -1,4 +1,4 @@
-"""What is done around every run, however it starts and wherever its steps are."""
+"""Prepares a study before each run and cleans up after it, however the run was started."""
 
 import shutil
 import time
@@ -26,26 +26,28 @@ _ABANDONED_SECONDS = 3600
 
 @contextmanager
 def joining_run(folder: str | Path, run: str) -> Iterator[None]:
-    """Keep clean-ups away while this process runs steps. The run's first process takes its snapshot."""
+    """Hold the study's shared lock while this process runs steps. The first process takes the snapshot."""
     while True:
         with locate.study_to_run(folder).locked(shared=True):
             study = StudyFolder(folder)
-            if not (study.snapshots / run).exists() and _is_ready(study):
+            if not (study.snapshots / run).exists() and _is_ready_to_run(study):
                 study.take_snapshot(run)
             if (study.snapshots / run).exists():
                 yield
                 return
         with study.locked():
-            _make_ready(StudyFolder(folder), run)
+            _make_ready_to_run(StudyFolder(folder), run)
 
 
-def _is_ready(study: StudyFolder) -> bool:
+def _is_ready_to_run(study: StudyFolder) -> bool:
+    """Return whether the study exists, has a calendar, and holds no names that pseudonyms forbid."""
     refuse_foreign_files(study)
     is_there = study.store.exists() and study.settings_file.exists() and bool(calendar_ends(study))
     return is_there and pseudonyms.is_enforced(study) and not history.may_hold_names(study)
 
 
-def _make_ready(study: StudyFolder, run: str) -> None:
+def _make_ready_to_run(study: StudyFolder, run: str) -> None:
+    """Create the study and its calendar, and delete what pseudonyms forbid. Needs the study's lock."""
     if locate.is_new_demo(study):
         locate.make_demo(study)
     study.save()
@@ -78,7 +80,7 @@ def clean_up_if_idle(
     with suppress(LockTaken), study.locked(wait=False):
         has_withdrawn = _hide_withdrawn(study, current_run)
         # A killed run looks alive for a while, and withdrawn posts must not stay on disk for its sake.
-        if has_withdrawn or not any(_is_going(path, instance()) for path in study.snapshots.glob("*")):
+        if has_withdrawn or not any(_is_run_alive(path, instance()) for path in study.snapshots.glob("*")):
             _clean_up(study, has_withdrawn=has_withdrawn)
             history.trim(study)
             return
@@ -94,8 +96,8 @@ def _hide_withdrawn(study: StudyFolder, current_run: str | None) -> bool:
     return has_withdrawn
 
 
-def _is_going(snapshot: Path, instance: dg.DagsterInstance) -> bool:
-    """Between its steps, a run on several processes holds no lock."""
+def _is_run_alive(snapshot: Path, instance: dg.DagsterInstance) -> bool:
+    """Return whether a snapshot's run is unfinished and recent. Between steps it may hold no lock."""
     run = instance.get_run_by_id(snapshot.name)
     return bool(run and not run.is_finished and time.time() - snapshot.stat().st_mtime < _ABANDONED_SECONDS)
 

@@ -1,4 +1,4 @@
-"""The time and memory that a step takes."""
+"""Measures the time and memory that a step takes."""
 
 import threading
 import time
@@ -16,7 +16,7 @@ _LARGE_BLOCKS = 6
 
 @contextmanager
 def measured() -> Iterator[dict[str, float]]:
-    """Fills in `seconds` and `gigabytes`, the process's largest resident size, when the block ends.
+    """Yield a dict that gets the block's `seconds` and peak resident `gigabytes`.
 
     Freed memory is given back then, and meanwhile whenever the process is large for its budget and growing.
     """
@@ -24,6 +24,7 @@ def measured() -> Iterator[dict[str, float]]:
     large, step = _LARGE_BLOCKS * block_bytes(), block_bytes() // 2
 
     def sample() -> None:
+        """Record the process's peak size until the block ends, and trim the heap when it grows large."""
         lowest = 0
         while True:
             size = process.memory_info().rss

@@ -1,4 +1,4 @@
-"""Each step as a Dagster multi-asset."""
+"""Wraps each step in a Dagster multi-asset."""
 
 import logging
 from collections.abc import Iterator
@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 
 POOL, LIVE_POOL = "delicious_study", "delicious_live"
 """Each step may take `resources.memory`, so the limits of these concurrency pools bound their sum."""
+_ENDED = [dg.DagsterRunStatus[name] for name in ("SUCCESS", "FAILURE", "CANCELING", "CANCELED")]
 PRIORITY = "dagster/priority"
 MEMORY = "delicious/memory"
 """The tag that is `high` on a step whose memory grows with the posts, up to `resources.memory`."""
@@ -71,7 +72,7 @@ def multi_asset(step: Step) -> dg.AssetsDefinition:
         if not context.selected_asset_keys:
             yield from events.check_results(context, study, events.stored_checks(study, step))
             return
-        raise_if_cancelled = partial(_stop_if_ended, context)
+        raise_if_cancelled = partial(_raise_if_cancelled, context)
         raise_if_cancelled()
         if is_held(study.locks / step.lock):
             context.log.info("Another run is computing this step. What it makes will be reused.")
@@ -99,19 +100,23 @@ def _group_name(step: Step, table: str) -> str:
 
 def _memory_share(context: dg.AssetExecutionContext, study: StudyFolder) -> int:
     """Return the bytes that this step may use, when the run's processes share `resources.memory`."""
-    run = context.instance.get_run_by_id(context.run.run_id) or context.run
-    return (study.settings.resources.memory or default_memory()) // int(run.tags.get(PROCESSES, 1))
+    return (study.settings.resources.memory or default_memory()) // int(context.run.tags.get(PROCESSES, 1))
 
 
-def _stop_if_ended(context: dg.AssetExecutionContext) -> None:
-    """Dagster's signal is lost when it arrives inside DuckDB or Numba, and never reaches a worker."""
-    run = context.instance.get_run_by_id(context.run.run_id)
-    if run and (run.is_finished or run.status == dg.DagsterRunStatus.CANCELING):
+def _raise_if_cancelled(context: dg.AssetExecutionContext) -> None:
+    """Interrupt the step if its run was cancelled or has ended.
+
+    Dagster's own signal is lost when it arrives inside DuckDB or Numba, and never reaches a worker.
+    """
+    if context.instance.get_runs_count(dg.RunsFilter(run_ids=[context.run.run_id], statuses=_ENDED)):
         raise dg.DagsterExecutionInterruptedError
 
 
 def _check_specs(step: Step) -> list[dg.AssetCheckSpec]:
+    """Declare a schema check for each of a step's tables, and the step's own checks."""
+
     def about(name: str) -> str:
+        """Describe the schema check of one table."""
         key = ", ".join(CATALOGUE[name].key)
         return "Columns, types and nulls are as in the catalogue" + (f"; ({key}) is unique." if key else ".")
 

@@ -1,4 +1,4 @@
-"""Every private name of Dagster that this package uses. Check each when Dagster's minor version changes."""
+"""Holds every private name of Dagster that this package uses. Check each when its minor version changes."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -46,23 +46,34 @@ _NO_AUTOMATIC_EVENTS = "dagster/defer_asset_events"
 
 
 class PooledEventLog(SqliteEventLogStorage):
-    """Dagster builds an engine and checkpoints its database for each event, which adds a third to a run."""
+    """A SQLite event log that keeps its connections open, and remembers its own schema.
+
+    Dagster's builds an engine and checkpoints its database for each event, which adds a third to a run.
+    """
 
     def __init__(self, base_dir: str) -> None:
         self._engine = lru_cache(maxsize=4)(self._new_engine)
         self._has_table = cache(super().has_table)
+        self._has_column = cache(super().has_asset_key_col)
         super().__init__(base_dir)
 
     def has_table(self, table_name: str) -> bool:
+        """Return whether the log has this table, asking the database only once."""
         return self._has_table(table_name)
 
+    def has_asset_key_col(self, column_name: str) -> bool:
+        """Return whether the table of assets has this column, asking the database only once."""
+        return self._has_column(column_name)
+
     def _new_engine(self, shard: str) -> sqlalchemy.Engine:
+        """Create the SQLAlchemy engine of one run's database, or of the index."""
         engine = sqlalchemy.create_engine(self.conn_string_for_shard(shard), connect_args={"timeout": 60})
         sqlalchemy.event.listen(engine, "connect", lambda raw, _: raw.execute("PRAGMA synchronous = NORMAL"))
         return engine
 
     @contextmanager
     def _connect(self, shard: str) -> Iterator[sqlalchemy.Connection]:
+        """Yield a pooled connection to one run's database, or to the index, inside a transaction."""
         with self._db_lock:
             engine = self._engine(shard)
             if shard not in self._initialized_dbs:

@@ -1,4 +1,4 @@
-"""A study as Dagster definitions."""
+"""Assembles a study's Dagster definitions."""
 
 import logging
 from pathlib import Path
@@ -25,17 +25,18 @@ log = logging.getLogger(__name__)
 def build_definitions(
     folder: str | Path, *, executor: dg.ExecutorDefinition | Literal["study"] | None = "study"
 ) -> dg.Definitions:
-    """The assets, checks, job, schedule and sensors of one study. Nothing is written or parsed.
+    """Return the assets, checks, job, schedule and sensors of one study. Nothing is written or parsed.
 
     The executor is the one that `resources.executor` names. Pass another, or None when merging into a project
     that has its own.
     """
     study = study_to_run(folder)
-    settings = _settings_or_stand_ins(study)
+    settings = _settings_or_defaults(study)
     months, versions = monthly_partitions(study), code_versions(settings, study.store)
     label = " Synthetic data." if settings.study.is_synthetic or is_new_demo(study) else ""
 
     def for_study(spec: dg.AssetSpec) -> dg.AssetSpec:
+        """Give an asset this study's months, code version and label."""
         return spec.replace_attributes(
             description=f"{spec.description}{label}",
             partitions_def=months if spec.partitions_def else None,
@@ -55,10 +56,11 @@ def build_definitions(
     return dg.Definitions.merge(tables, automation.definitions(study.folder, settings, months))
 
 
-def _settings_or_stand_ins(study: StudyFolder) -> Settings:
-    """Definitions that failed to load would have no sensor left to notice that the mistake was mended.
+def _settings_or_defaults(study: StudyFolder) -> Settings:
+    """Return the study's settings or, if they have a mistake, defaults with the sensor switched off.
 
-    Nothing is computed with stand-ins: each tick and each run reads the settings for itself.
+    Definitions that failed to load would have no sensor left to notice that the mistake was mended. Nothing
+    is computed with these defaults: each tick and each run reads the settings for itself.
     """
     try:
         return study.settings

@@ -33,21 +33,21 @@ _QUIET_SECONDS = 1.0
 
 def prepare(folder: Path, edit: Edit) -> None:
     """Change the settings with `edit` and read the sources, but compute nothing."""
-    with _undone_if_refused(StudyFolder(folder)), edited(folder, edit) as study:
+    with _removed_if_never_saved(StudyFolder(folder)), edited(folder, edit) as study:
         read_and_save(study)
 
 
 @contextmanager
 def queued(folder: Path, queue: str) -> Iterator[None]:
-    """Runs that are started by hand queue, so that each ends with the tables of its own settings."""
+    """Wait for earlier runs by hand in this queue, so that each ends with the tables of its own settings."""
     study = StudyFolder(folder)
-    with _undone_if_refused(study), study.locked(queue):
+    with _removed_if_never_saved(study), study.locked(queue):
         yield
 
 
 @contextmanager
 def edited(folder: Path, edit: Edit, *, is_urgent: bool = False) -> Iterator[StudyFolder]:
-    """The study to oneself, with changes that are not saved yet.
+    """Lock the study, apply `edit` to its settings without saving them, and yield it.
 
     is_urgent: do not wait for other runs, which keep their own settings, unless pseudonyms must be enforced.
     """
@@ -61,7 +61,7 @@ def edited(folder: Path, edit: Edit, *, is_urgent: bool = False) -> Iterator[Stu
             # First, so that a copied study is mended even if its sources were left behind.
             views.refresh(study.store, study.database)
         edit(study)
-        _follow_moves(study)
+        _follow_moved_sources(study)
         for step in graph.steps():
             # Refuses a setting that names a missing file, before it is saved.
             if step.watch and not step.deps:
@@ -73,8 +73,8 @@ def edited(folder: Path, edit: Edit, *, is_urgent: bool = False) -> Iterator[Stu
 
 
 @contextmanager
-def _undone_if_refused(study: StudyFolder) -> Iterator[None]:
-    """A study that does not come into being leaves nothing behind."""
+def _removed_if_never_saved(study: StudyFolder) -> Iterator[None]:
+    """Delete what the block created if it ends with no `study.toml`, so that no half study is left."""
     refuse_foreign_files(study)
     folders = [folder for folder in (study.folder, *study.folder.parents) if not folder.exists()]
     files = [path for path in study.own_paths() if not path.exists()]
@@ -90,8 +90,9 @@ def _undone_if_refused(study: StudyFolder) -> Iterator[None]:
 
 
 def read_and_save(study: StudyFolder) -> IngestStatus:
+    """Read the new sources under the edited settings, and save the settings if that succeeds."""
     quiet_seconds = min(_QUIET_SECONDS, study.settings.schedule.quiet_seconds)
-    with duckdb.connect() as connection, study.session(connection), _helped_by_workers(study):
+    with duckdb.connect() as connection, study.session(connection), _shared_with_workers(study):
         status = reading.read(study, quiet_seconds=quiet_seconds)
         scoped = Scoped(Merged(study, reading.source_rows(study, status)))
         digests = scoped.month_digests()
@@ -107,8 +108,8 @@ def read_and_save(study: StudyFolder) -> IngestStatus:
     return status
 
 
-def _follow_moves(study: StudyFolder) -> None:
-    """A missing source whose content is all in a listed one has moved there, and takes its settings along."""
+def _follow_moved_sources(study: StudyFolder) -> None:
+    """Treat a missing source whose content is all in another listed one as having moved there."""
     listed = source_list.listed(study)
     for entry, missing in zip(study.settings.sources, listed, strict=True):
         held = set() if missing.exists() else last_contents_of(study, entry)
@@ -118,7 +119,8 @@ def _follow_moves(study: StudyFolder) -> None:
                 break
 
 
-def _helped_by_workers(study: StudyFolder) -> AbstractContextManager[None]:
+def _shared_with_workers(study: StudyFolder) -> AbstractContextManager[None]:
+    """Return a context in which a cluster's workers share the reading. Elsewhere it does nothing."""
     if study.settings.resources.executor != "cluster":
         return nullcontext()
     require_extra()

@@ -114,6 +114,7 @@ def execute_on_each(databases: Iterable[Path], statements: str) -> None:
 
 
 def _has_preview(column: sa.Column[Any]) -> sa.ColumnElement[bool]:
+    """Return the SQL condition that an event's JSON holds a table or Markdown."""
     return sa.or_(*(column.contains(f'"{name}"') for name in _PREVIEW_CLASSES))
 
 
@@ -134,4 +135,5 @@ def _blank_previews(
 
 
 def _without_preview(value: dict[str, Any]) -> dict[str, Any]:
+    """Replace a decoded JSON object by a short note if it is a preview or a plot."""
     return _REMOVED if value.get("__class__") in _PREVIEW_CLASSES else value

@@ -1,4 +1,4 @@
-"""What a step's outcome tells Dagster: materializations and check results."""
+"""Turns a step's outcome into Dagster's materializations and check results."""
 
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
@@ -27,18 +27,19 @@ def materializations(
     outcome: Outcome,
     cost: Mapping[str, float],
 ) -> Iterator[Event]:
-    """An event for each table that was asked for or rewritten, and for each month that is news."""
-    version = provenance.code_versions(study.settings, study.store)[step.name]
+    """Yield an event for each table that was asked for or rewritten, and for each month that changed."""
+    version = provenance.code_versions(study.settings, study.store, step.tables)[step.name]
     manifests = {name: study.store.manifest(name) for name in step.parents} | dict(outcome.manifests)
     made_from = provenance.input_tags(step.parents, manifests)
-    made_from |= provenance.pointer_tags(context.instance, step.parents)
+    if step.is_monthly:
+        made_from |= provenance.pointer_tags(context.instance, step.parents)
     for name, manifest in outcome.manifests.items():
         is_asked_for = dg.AssetKey(name) in context.selected_asset_keys
         if not (is_asked_for or outcome.computed):
             continue
-        parts = _months(context, study, name, outcome, version) if step.is_monthly else [WHOLE]
+        parts = _months_to_report(context, study, name, outcome, version) if step.is_monthly else [WHOLE]
         for key in parts:
-            part, shown = manifest.parts.get(key, Partition()), _status(outcome, key)
+            part, shown = manifest.parts.get(key, Partition()), _status_metadata(outcome, key)
             # The last event is the one that the asset's page shows.
             if key == parts[-1]:
                 shown |= previews.summary(
@@ -57,7 +58,7 @@ def materializations(
                 yield dg.MaterializeResult(asset_key=name)
 
 
-def _months(
+def _months_to_report(
     context: dg.AssetExecutionContext, study: StudyFolder, name: str, outcome: Outcome, version: str
 ) -> list[str]:
     """Return the months to report, with the latest that was computed last. Forget months that have gone."""
@@ -88,14 +89,15 @@ def _has_a_run_failed_since(instance: dg.DagsterInstance, name: str, month: str 
     )
 
 
-def _status(outcome: Outcome, part: str) -> dict[str, Any]:
+def _status_metadata(outcome: Outcome, part: str) -> dict[str, Any]:
+    """Return the metadata that says whether a part was reused or computed, and why."""
     if part not in outcome.computed:
         return {"status": "reused"}
     return {"status": "computed", "because": dg.MetadataValue.text("; ".join(outcome.reasons[:5]))}
 
 
 def check_results(context: dg.AssetExecutionContext, study: StudyFolder, outcome: Outcome) -> Iterator[Event]:
-    """Those that were asked for, and those of a table that was rewritten beside the one asked for."""
+    """Yield the check results that the run asked for, and report those of other rewritten tables."""
     for result in outcome.checks:
         key = dg.AssetCheckKey(dg.AssetKey(result.table), result.check)
         offenders = study.store.with_source_names(result.offenders)
@@ -130,7 +132,7 @@ def _latest_materialization(
 
 
 def stored_checks(study: StudyFolder, step: Step) -> Outcome:
-    """For a run of checks alone. Stored rows never change, so their results hold while their files do."""
+    """Return a step's stored check results, for a run of checks alone. A damaged table fails them all."""
     outcome = Outcome({})
     for name in step.tables:
         if stored := study.store.whole(name):

@@ -1,4 +1,4 @@
-"""A launch as a Dagster run that this process waits for."""
+"""Executes a run by hand through Dagster, and waits for it."""
 
 import logging
 from typing import Any
@@ -23,6 +23,7 @@ _BY_HAND = "command line"
 
 
 def execute(study: StudyFolder, launch: Launch, summary: RunSummary) -> None:
+    """Run a launch's steps as one Dagster run, and add what came of it to `summary`."""
     month = monthly_partitions(study).get_partition_keys()[-1]
     with open_instance(study) as instance:
         # It is our turn, so any such run that still looks alive was killed.
@@ -54,10 +55,12 @@ def execute(study: StudyFolder, launch: Launch, summary: RunSummary) -> None:
 
 
 def update_job(folder: str) -> dg.JobDefinition:
+    """Return the job of the study in this folder. Other processes call this to load it again."""
     return build_definitions(folder).resolve_job_def(JOB)
 
 
 def _summarize(result: dg.ExecuteInProcessResult | dg.JobExecutionResult, summary: RunSummary) -> None:
+    """Add a finished run's computed tables, costs, failed checks and errors to `summary`."""
     for event in result.get_asset_materialization_events():
         made = event.step_materialization_data.materialization
         said: dict[str, Any] = {name: entry.value for name, entry in made.metadata.items()}
@@ -88,7 +91,7 @@ def _summarize(result: dg.ExecuteInProcessResult | dg.JobExecutionResult, summar
 
 
 def _is_out_of_memory(error: Any) -> bool:
-    """Dagster keeps an error, and those that led to it, as text."""
+    """Return whether a lack of memory lies behind an error that Dagster has stored as text."""
     return bool(error) and (
         says_out_of_memory(error.message) or _is_out_of_memory(error.cause or error.context)
     )

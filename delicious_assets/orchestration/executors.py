@@ -13,6 +13,7 @@ from delicious_assets.build.step import Step
 from delicious_assets.compute.engine import default_memory
 from delicious_assets.orchestration.cleanup import end_run, joining_run
 from delicious_assets.orchestration.cluster import require_extra
+from delicious_assets.orchestration.dagster_internals import add_tags_in_memory
 from delicious_assets.settings.model import Settings
 from delicious_assets.study.folder import StudyFolder
 
@@ -39,6 +40,7 @@ def executor_for(folder: Path, settings: Settings) -> dg.ExecutorDefinition:
     """Return the executor that `resources.executor` names."""
 
     def celery(_: dg.InitExecutorContext) -> dg.Executor:
+        """Create the executor that sends steps to a cluster's workers."""
         require_extra()
         from delicious_assets.orchestration.cluster.executor import WatchfulExecutor
 
@@ -57,15 +59,18 @@ class _EmbeddedExecutor(dg.Executor):
 
     @property
     def retries(self) -> Any:
+        """Whether failed steps may be retried, as in Dagster's own executors."""
         return self._create(dg.in_process_executor).retries
 
     def execute(self, plan_context: Any, execution_plan: Any) -> Iterator[dg.DagsterEvent]:
+        """Run the plan in this process or in several, and yield its events."""
         run, instance = plan_context.dagster_run, plan_context.instance
         count = int(run.tags.get(PROCESSES) or self._process_count(run, execution_plan.step_keys_to_execute))
         if count == 1:
             yield from self._create(dg.in_process_executor).execute(plan_context, execution_plan)
             return
-        instance.add_run_tags(run.run_id, {PROCESSES: str(count)})
+        instance.add_run_tags(run.run_id, tags := {PROCESSES: str(count)})
+        add_tags_in_memory(run, tags)
         executor = self._create(dg.multiprocess_executor, max_concurrent=count)
         try:
             # The lock keeps clean-ups away between steps, when no step's process holds it.

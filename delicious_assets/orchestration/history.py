@@ -33,10 +33,12 @@ def forget_names(study: StudyFolder, run_id: str) -> None:
 
 
 def _histories_in_use(study: StudyFolder) -> set[str]:
+    """Name the run histories that this study writes to: its executor's, and any in `DAGSTER_HOME`."""
     return {study.settings.resources.executor, *map(str, filter(None, [other_home(study)]))}
 
 
 def _histories_cleared(study: StudyFolder) -> set[str]:
+    """Name the run histories that have been cleared since pseudonyms were switched on."""
     file = pseudonym_marker(study.dagster_home)
     return set(file.read_text(errors="replace").splitlines()) if file.exists() else set()
 
@@ -132,6 +134,7 @@ def explaining_damage(study: StudyFolder) -> Iterator[None]:
 
 
 def _damage_behind(error: BaseException | None) -> str | None:
+    """Return the first line of the database error behind an error, if it means a damaged history."""
     while error:
         is_busy = "locked" in str(error) or "readonly" in str(error)
         if isinstance(error, sqlite3.DatabaseError | DeserializationError) and not is_busy:

@@ -1,4 +1,4 @@
-"""The study's Dagster instance, shared by the command line, `delicious ui` and `dagster dev`."""
+"""Opens the study's Dagster instance, which the command line, `delicious ui` and `dagster dev` share."""
 
 import json
 import os
@@ -24,7 +24,7 @@ _TICK_DAYS = 7
 
 
 def prepare_home(study: StudyFolder) -> None:
-    """Write `dagster.yaml`. JSON is YAML."""
+    """Write the study's `dagster.yaml`, as JSON, which is valid YAML."""
     config = {"study": str(study.folder), "executor": study.settings.resources.executor}
     storage = {"module": __name__, "class": StudyStorage.__name__, "config": config}
     settings = {
@@ -43,6 +43,7 @@ def prepare_home(study: StudyFolder) -> None:
 
 
 def own_instance(study: StudyFolder) -> dg.DagsterInstance:
+    """Open the Dagster instance in the study's `.dagster` folder."""
     prepare_home(study)
     return dg.DagsterInstance.from_config(str(study.dagster_home))
 
@@ -54,22 +55,24 @@ def other_home(study: StudyFolder) -> Path | None:
 
 
 def open_instance(study: StudyFolder) -> dg.DagsterInstance:
-    """The user's instance, if `DAGSTER_HOME` names one, or else the study's."""
+    """Open the user's Dagster instance if `DAGSTER_HOME` names one, or else the study's own."""
     home = other_home(study)
     return dg.DagsterInstance.from_config(str(home)) if home else own_instance(study)
 
 
 class StudyStorage(DagsterSqliteStorage):
-    """The storage of the study that is named, or else of the default one: SQLite, or a cluster's Postgres."""
+    """Dagster's storage for one study: SQLite in its folder, or a cluster's Postgres."""
 
     @classmethod
     def config_type(cls) -> dict[str, dg.Field]:
+        """Declare the keys that `dagster.yaml` may give: the study's folder and its executor."""
         return {"study": dg.Field(str, is_required=False), "executor": dg.Field(str, is_required=False)}
 
     @classmethod
     def from_config_value(cls, inst_data: ConfigurableClassData, config_value: Mapping[str, Any]) -> Any:
+        """Open the storage of the study that the config names, or else of the default study."""
         study = StudyFolder(config_value.get("study") or default_folder())
-        if (config_value.get("executor") or _executor(study)) == "cluster":
+        if (config_value.get("executor") or _executor_setting(study)) == "cluster":
             require_extra()
             from delicious_assets.orchestration.cluster.servers import postgres_storage
 
@@ -81,8 +84,11 @@ class StudyStorage(DagsterSqliteStorage):
         return storage
 
 
-def _executor(study: StudyFolder) -> object:
-    """Not validated: a mistake in the settings must fail a tick, not the instance that records it."""
+def _executor_setting(study: StudyFolder) -> object:
+    """Return `resources.executor` without validating the settings.
+
+    A mistake in them must fail a tick, and not the instance that records the tick.
+    """
     with suppress(InputError):
         return study.document.get("resources", {}).get("executor")
     return None

@@ -1,4 +1,4 @@
-"""Which study a command means, and the demo."""
+"""Decides which study a command means, and creates the demo."""
 
 import re
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ _ENDINGS = re.compile(
 
 
 def study_for_paths(folder: Path | None, paths: Sequence[Path]) -> StudyFolder:
-    """The study that is named, or else the one named after the first path.
+    """Return the study for some sources: the one in `folder`, or else one named after the first path.
 
     New data joins other sources only in a study that is named.
     """
@@ -29,7 +29,7 @@ def study_for_paths(folder: Path | None, paths: Sequence[Path]) -> StudyFolder:
     given, there = {path.resolve() for path in paths}, set(source_list.listed(study))
     # A listed source that is missing may have moved to one of `paths`; its content decides that later.
     if not folder and given != there and all(path.exists() for path in there - given):
-        _refuse_if_started(study)
+        _refuse_unless_blank(study)
     if study.folder in given:
         raise InputError(
             f"{study.folder}: a source cannot be its own study. Name another folder with --study."
@@ -38,17 +38,17 @@ def study_for_paths(folder: Path | None, paths: Sequence[Path]) -> StudyFolder:
 
 
 def study_for_crawl(folder: Path | None, name: str) -> StudyFolder:
-    """The study that is named, or else the one named after the crawl."""
+    """Return the study for a crawl: the one in `folder`, or else one named after the crawl."""
     study = StudyFolder(folder or DEMO.parent / name)
     # A crawl that was forgotten leaves its folder.
     is_listed = any(crawl.name == name for crawl in study.settings.of(CrawlSettings).sites)
     if not (folder or is_listed or (study.crawls / name).exists()):
-        _refuse_if_started(study)
+        _refuse_unless_blank(study)
     return study
 
 
 def study_to_run(folder: str | Path | None) -> StudyFolder:
-    """A study that a run needs no sources for: one that exists or has files in its inbox, or the demo."""
+    """Return a study that can run with no new sources: it exists, has files in its inbox, or is the demo."""
     study = StudyFolder(folder or default_folder())
     if _is_blank(study) and not is_new_demo(study):
         raise no_study(study.folder)
@@ -56,6 +56,7 @@ def study_to_run(folder: str | Path | None) -> StudyFolder:
 
 
 def is_new_demo(study: StudyFolder) -> bool:
+    """Return whether this is the demo's default folder, and the demo has not been made yet."""
     return study.folder == DEMO.resolve() and _is_blank(study)
 
 
@@ -74,10 +75,12 @@ def make_demo(study: StudyFolder) -> None:
 
 
 def _is_blank(study: StudyFolder) -> bool:
+    """Return whether a folder has neither settings nor files in its inbox."""
     return not study.settings_file.exists() and not any(study.inbox.glob("*"))
 
 
-def _refuse_if_started(study: StudyFolder) -> None:
+def _refuse_unless_blank(study: StudyFolder) -> None:
+    """Raise `InputError` if the study that a default name leads to already has other sources."""
     if not _is_blank(study):
         raise InputError(
             f"{study.folder}: this study already has other sources. To add to them, "

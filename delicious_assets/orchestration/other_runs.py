@@ -1,4 +1,4 @@
-"""What the schedule and the sensor must know of the study's other runs."""
+"""Tells the schedule and the sensor what the study's other runs are doing."""
 
 import time
 from dataclasses import dataclass
@@ -25,6 +25,8 @@ _UNFINISHED = [_Status.QUEUED, _Status.NOT_STARTED, _Status.STARTING, _Status.ST
 
 @dataclass(frozen=True)
 class OtherRuns:
+    """The study's queued, running and recent runs, as one tick sees them."""
+
     study: StudyFolder
     instance: dg.DagsterInstance | None
     """A tick that is evaluated by hand may have none."""
@@ -36,7 +38,10 @@ class OtherRuns:
         return [run for run in runs if _steps_of(run) and self._is_alive(run)]
 
     def is_at_live_steps(self, run: dg.DagsterRun) -> bool:
-        """The sensor's slow runs have such steps only so that their inputs agree."""
+        """Return whether a run still has live steps to finish.
+
+        The sensor's slow runs do not count: they include live steps only so that their inputs agree.
+        """
         assert self.instance
         stats = self.instance.get_run_step_stats(run.run_id)
         ended = {step.step_key: step.status.name for step in stats if step.end_time and step.status}
@@ -46,7 +51,7 @@ class OtherRuns:
         return run.tags.get(TIER) != SLOW and not has_failed and not ended.keys() >= set(live)
 
     def has_slow_steps(self) -> bool:
-        """A run that this instance does not know of shows only by its lock."""
+        """Return whether a run with slow steps is going. One in another instance shows only by its lock."""
         if not self.going:
             return is_held(self.study.lock_file)
         return any(not step.is_live for run in self.going for step in _steps_of(run))
@@ -70,17 +75,23 @@ class OtherRuns:
             time.sleep(0.5)
 
     def was_stopped(self, tier: str) -> bool:
-        """Whether the sensor's last run of this tier neither succeeded nor failed."""
-        return any(run.status not in (_Status.SUCCESS, _Status.FAILURE) for run in self._last({TIER: tier}))
+        """Return whether the sensor's last run of this tier neither succeeded nor failed."""
+        return any(
+            run.status not in (_Status.SUCCESS, _Status.FAILURE)
+            for run in self._last_sensor_run({TIER: tier})
+        )
 
     def was_live_last(self) -> bool:
-        return any(run.tags.get(TIER) == LIVE and run.is_success for run in self._last({}))
+        """Return whether the sensor's last run was a live one, and succeeded."""
+        return any(run.tags.get(TIER) == LIVE and run.is_success for run in self._last_sensor_run({}))
 
-    def _last(self, tags: dict[str, str]) -> list[dg.DagsterRun]:
+    def _last_sensor_run(self, tags: dict[str, str]) -> list[dg.DagsterRun]:
+        """Return the sensor's latest run that has these tags, in a list that may be empty."""
         own = dg.RunsFilter(tags={LAUNCHER: "sensor", **tags})
         return list(self.instance.get_runs(own, limit=1)) if self.instance else []
 
     def _is_alive(self, run: dg.DagsterRun) -> bool:
+        """Return whether an unfinished run is queued, has logged lately or holds the lock."""
         assert self.instance
         last = self.instance.get_records_for_run(run.run_id, limit=1, ascending=False).records
         is_recent = any(time.time() - record.timestamp < _SILENT_SECONDS for record in last)
@@ -89,5 +100,6 @@ class OtherRuns:
 
 
 def _steps_of(run: dg.DagsterRun) -> list[Step]:
+    """Return the study's steps that a run includes."""
     chosen = run.asset_selection
     return [step for step in graph.steps() if not chosen or chosen & set(asset_keys([step]))]

@@ -1,4 +1,4 @@
-"""The months that Dagster shows as partitions."""
+"""Keeps the study's calendar, which is the range of months that Dagster shows as partitions."""
 
 import json
 from collections.abc import Collection
@@ -22,24 +22,25 @@ ALL_MONTHS = _monthly(start_date="1994-12")
 
 
 def calendar_ends(study: StudyFolder) -> list[str]:
-    """The first month and the last. Empty until the study's sources have been read."""
+    """Return the calendar's first and last month, or [] until the study's sources have been read."""
     return list(read_json(study.dagster_home / "calendar.json").values())
 
 
 def widen_calendar(study: StudyFolder, months: Collection[str]) -> None:
-    """Take in some months. The calendar never shrinks, since a queued run may name its ends."""
+    """Extend the calendar to cover some months. It never shrinks, since a queued run may name its ends."""
     months = [*months, *calendar_ends(study)]
     write_text(study.dagster_home / "calendar.json", json.dumps({"first": min(months), "last": max(months)}))
 
 
 def monthly_partitions(study: StudyFolder) -> dg.TimeWindowPartitionsDefinition:
+    """Return the study's calendar as Dagster partitions. A new study has the present month alone."""
     ends = calendar_ends(study) or [datetime.now(UTC).strftime(_FORMAT)]
     after_last = datetime.strptime(max(ends), _FORMAT) + timedelta(days=32)
     return _monthly(start_date=min(ends), end_date=after_last.strftime(_FORMAT))
 
 
 def own_run_tags(launcher: str, month: str) -> dict[str, str]:
-    """The tags of a run that computes whichever months are stale. Dagster wants it to name one."""
+    """Return the tags of a run that computes whichever months are stale. Dagster needs it to name one."""
     return {
         LAUNCHER: launcher,
         _RANGE_START: month,

@@ -1,4 +1,4 @@
-"""What a run should cover. The command line, the schedule and the sensor all ask here."""
+"""Decides which steps a run should include. The command line, the schedule and the sensor all ask here."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ MANUAL_QUEUES = {False: "by-hand", True: "live-by-hand"}
 
 @dataclass(frozen=True)
 class Due:
-    """Why a step is part of the next run."""
+    """The reasons why a step is part of the next run."""
 
     reasons: list[str]
     is_certain: bool
@@ -22,7 +22,7 @@ class Due:
 
 
 def plan(study: StudyFolder, steps: Iterable[Step]) -> dict[Step, Due]:
-    """The stale steps, and those downstream of them. Asking sites for news is never due by itself."""
+    """Return the stale steps and those downstream, with reasons. A crawl of sites is never due by itself."""
     due: dict[Step, Due] = {}
     manifests = study.store.manifests()
     for step in steps:
@@ -47,7 +47,7 @@ def plan(study: StudyFolder, steps: Iterable[Step]) -> dict[Step, Due]:
 
 @dataclass(frozen=True)
 class Launch:
-    """A run by hand."""
+    """The steps of one run by hand, and how to run them."""
 
     steps: list[Step]
     wanted: list[Step]

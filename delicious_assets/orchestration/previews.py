@@ -1,4 +1,4 @@
-"""What the Dagster UI shows of a table."""
+"""Makes what the Dagster UI shows of a table: its description, columns, preview and plot."""
 
 import textwrap
 from base64 import b64encode
@@ -23,10 +23,12 @@ _CAPTION_WIDTH = 100
 
 
 def description(table: Table) -> str:
+    """Return a table's description, with the published method behind it."""
     return f"{table.description} Method: {table.cites}" if table.cites else table.description
 
 
 def column_schema(table: Table) -> dg.TableSchema:
+    """Return a table's columns and their meanings in Dagster's form."""
     return dg.TableSchema(
         [
             dg.TableColumn(c.name, c.type, c.meaning, dg.TableColumnConstraints(nullable=c.is_nullable))
@@ -36,20 +38,20 @@ def column_schema(table: Table) -> dg.TableSchema:
 
 
 def as_table(rows: Sequence[Mapping[str, Any]]) -> dg.TableMetadataValue:
-    """Records rather than Markdown, so that users' text stays text."""
-    records = [dg.TableRecord({name: _cell(value) for name, value in row.items()}) for row in rows]
+    """Return rows as Dagster's table metadata. Unlike Markdown, this keeps users' text as text."""
+    records = [dg.TableRecord({name: _cell_text(value) for name, value in row.items()}) for row in rows]
     return dg.MetadataValue.table(records, dg.TableSchema([dg.TableColumn(name) for name in rows[0]]))
 
 
 def summary(study: StudyFolder, name: str, manifest: Manifest) -> dict[str, Any]:
-    """The row count, the note, a plot where one says more, and a preview."""
+    """Return the metadata for a table's page: its row count, note, plots and first rows."""
     shown: dict[str, Any] = {"dagster/row_count": manifest.rows}
     if manifest.note:
         shown["note"] = dg.MetadataValue.text(manifest.note)
     if manifest.rows:
         exhibits = [exhibit for exhibit in sections.exhibits() if exhibit.asset == name]
         for figure in (exhibit for exhibit in exhibits if isinstance(exhibit, Figure)):
-            shown |= _plot(study, name, figure)
+            shown |= _plot_metadata(study, name, figure)
         first = sql(f"FROM t LIMIT {_PREVIEW_ROWS}", t=study.store.view(name, manifest))
         shown["preview"] = as_table(first.pl().to_dicts())
         for listing in (exhibit for exhibit in exhibits if isinstance(exhibit, Listing)):
@@ -61,8 +63,8 @@ def summary(study: StudyFolder, name: str, manifest: Manifest) -> dict[str, Any]
     return shown
 
 
-def _plot(study: StudyFolder, name: str, figure: Figure) -> dict[str, Any]:
-    """An image, so that no text of users' is read as Markdown."""
+def _plot_metadata(study: StudyFolder, name: str, figure: Figure) -> dict[str, Any]:
+    """Draw a figure as metadata with an embedded image, so that no user's text is read as Markdown."""
     if not converter.can_convert():
         return {}
     # Only what is upstream is sure to be current at this point of a run.
@@ -79,7 +81,8 @@ def _plot(study: StudyFolder, name: str, figure: Figure) -> dict[str, Any]:
     return {"plot": dg.MetadataValue.md(f"**{figure.title}**\n\n{picture}\n\n{caption}")}
 
 
-def _cell(value: object) -> str:
+def _cell_text(value: object) -> str:
+    """Format one value for a preview, and shorten it if it is long."""
     if isinstance(value, float):
         return f"{value:.6g}"
     if isinstance(value, list):

@@ -1,4 +1,4 @@
-"""What Dagster must be told for its "unsynced" marks to be true, and whether it has been.
+"""Computes the versions that make Dagster's "unsynced" marks true, and finds events that it lacks.
 
 Dagster compares an asset with its direct parents only, skips monthly ones, and knows nothing of settings.
 So an asset's code version covers the code and settings of all that is upstream, and every whole table has
@@ -26,16 +26,18 @@ _CODE, _DATA = "dagster/code_version", "dagster/data_version"
 _READING = ("posts", "tags", "columns", "scope")
 
 
-def code_versions(settings: Settings, store: Store) -> dict[str, str]:
+def code_versions(settings: Settings, store: Store, only: Iterable[str] = ()) -> dict[str, str]:
     """Return the code version that Dagster is told for each step, by the step's name.
 
     It covers the settings that the step read when it last ran, or else all of its sections. Settings at their
     defaults are left out, so that the version does not change merely because the step has now run.
+
+    only: some tables, to leave out the steps that are not upstream of them.
     """
     defaults = flat_values(full_model()())
     changed = {key: value for key, value in flat_values(settings).items() if value != defaults.get(key)}
     versions: dict[str, str] = {}
-    for step in graph.steps():
+    for step in graph.steps(only):
         sections = [section_name(kind) for kind in step.sections.values()]
         sections += ["seed"] if "seed" in parameters(step.compute) else []
         sections += _READING if step.name == "sources" else ()
@@ -51,7 +53,7 @@ def code_versions(settings: Settings, store: Store) -> dict[str, str]:
 def version_tags(
     name: str, part: str, version: str, manifests: Mapping[str, Manifest | None]
 ) -> dict[str, str]:
-    """The versions of a whole table or of one month, and of the whole tables that it was made from."""
+    """Return the event tags that give the code and data versions of a table or of one of its months."""
     stored = manifests[name]
     assert stored is not None
     if part != WHOLE:
@@ -62,6 +64,7 @@ def version_tags(
 
 
 def input_tags(parents: Iterable[str], manifests: Mapping[str, Manifest | None]) -> dict[str, str]:
+    """Return the event tags that give the data version of each parent table."""
     return {
         f"dagster/input_data_version/{name}": stored.digest if (stored := manifests.get(name)) else "INITIAL"
         for name in parents
@@ -69,7 +72,10 @@ def input_tags(parents: Iterable[str], manifests: Mapping[str, Manifest | None])
 
 
 def pointer_tags(instance: dg.DagsterInstance, parents: Iterable[str]) -> dict[str, str]:
-    """A month is unsynced if its parent's month has changed since these events."""
+    """Return the event tags that point at each parent's latest event.
+
+    Dagster marks a month as unsynced if its parent's month has changed since that event.
+    """
     latest = {
         record.asset_entry.asset_key.path[-1]: record.asset_entry.last_materialization_storage_id
         for record in instance.get_asset_records([dg.AssetKey(name) for name in parents])
@@ -80,7 +86,7 @@ def pointer_tags(instance: dg.DagsterInstance, parents: Iterable[str]) -> dict[s
 def months_with_missing_events(
     instance: dg.DagsterInstance, name: str, stored: Manifest, version: str
 ) -> set[str]:
-    """Those whose latest event is missing, or is not of what is stored."""
+    """Return the months of a table whose latest event is missing, or describes other rows."""
     told = instance.event_log_storage.get_latest_tags_by_partition(
         dg.AssetKey(name), dg.DagsterEventType.ASSET_MATERIALIZATION, [_DATA]
     )
@@ -104,6 +110,7 @@ def steps_with_missing_events(
             shown_as_failed.add(name)
 
     def is_missing(step: Step, name: str) -> bool:
+        """Return whether Dagster's latest events of one table fail to describe it."""
         if name == "crawls":
             # With sites, running the step would ask them for news, which only the schedule or the user may.
             return name in shown_as_failed and not study.settings.of(CrawlSettings).sites

@@ -1,4 +1,4 @@
-"""Has Dagster load the definitions again when the study outgrows them."""
+"""Makes Dagster reload the definitions when the study's months or settings have changed."""
 
 from pathlib import Path
 from typing import Any
@@ -16,13 +16,14 @@ from delicious_assets.study.folder import StudyFolder
 def reloading_sensor(
     folder: Path, settings: Settings, months: dg.TimeWindowPartitionsDefinition
 ) -> dg.SensorDefinition:
-    loaded = _fixed_at_load(StudyFolder(folder), settings, months)
+    """Return the sensor that reloads these definitions once the study no longer matches them."""
+    loaded = _facts_in_definitions(StudyFolder(folder), settings, months)
 
     @dg.sensor(minimum_interval_seconds=5, default_status=dg.DefaultSensorStatus.RUNNING)
     def reload_definitions(context: dg.SensorEvaluationContext) -> dg.SkipReason:
         """Show new months and changed settings without a reload by hand. It launches no run."""
         now = study_to_run(folder)
-        current = _fixed_at_load(now, now.settings, monthly_partitions(now))
+        current = _facts_in_definitions(now, now.settings, monthly_partitions(now))
         changed = [name for name in loaded if current[name] != loaded[name]]
         if not changed:
             return dg.SkipReason("The definitions are current.")
@@ -33,9 +34,10 @@ def reloading_sensor(
     return reload_definitions
 
 
-def _fixed_at_load(
+def _facts_in_definitions(
     study: StudyFolder, settings: Settings, months: dg.TimeWindowPartitionsDefinition
 ) -> dict[str, Any]:
+    """Return the months and settings that definitions take in when they load, to compare later."""
     return {
         "months": (months.start, months.end),
         "settings": (code_versions(settings, study.store), settings.schedule, settings.study.is_synthetic),

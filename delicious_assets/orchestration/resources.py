@@ -1,4 +1,4 @@
-"""What a run is given: the study, and a way for other projects' assets to load its tables."""
+"""Defines the Dagster resources: the study itself, and two ways for other assets to read its tables."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -31,12 +31,13 @@ _SETTINGS = dg.Field(
 
 
 def study_resource(folder: Path, months: dg.PartitionsDefinition) -> dg.ResourceDefinition:
-    """Gives a step the study's folder, made ready for the run."""
+    """Return the resource that prepares the study for a run, gives steps its folder, and cleans up."""
 
     @dg.resource(
         config_schema={"settings": _SETTINGS}, description=f"The study, with its settings in {folder}."
     )
     def study(context: dg.InitResourceContext) -> Iterator[Path]:
+        """Save the launchpad's settings, join the run while its steps go on, and end it after the last."""
         run, instance = context.run, context.instance
         assert run and instance
         if not run.asset_selection and (run.asset_check_selection or run.asset_selection is not None):
@@ -45,7 +46,7 @@ def study_resource(folder: Path, months: dg.PartitionsDefinition) -> dg.Resource
                 yield folder
             return
         if settings := context.resource_config["settings"]:
-            _save(settings, StudyFolder(folder), run)
+            _save_launchpad_settings(settings, StudyFolder(folder), run)
         try:
             with joining_run(folder, run.run_id):
                 if not names_a_month(run):
@@ -54,14 +55,17 @@ def study_resource(folder: Path, months: dg.PartitionsDefinition) -> dg.Resource
                     add_tags_in_memory(run, own_run_tags("launchpad", month))
                 yield folder
         finally:
-            if _has_ended(instance, run):
+            if _is_run_over(instance, run):
                 end_run(folder, run.run_id, instance)
 
     return study
 
 
-def _save(settings: Mapping[str, Any], study: StudyFolder, run: dg.DagsterRun) -> None:
+def _save_launchpad_settings(settings: Mapping[str, Any], study: StudyFolder, run: dg.DagsterRun) -> None:
+    """Check and save the launchpad's settings, unless another of the run's processes has."""
+
     def edit(study: StudyFolder) -> None:
+        """Make the demo if it is new, and assign the settings."""
         if locate.is_new_demo(study):
             locate.make_demo(study)
         assign_values(study.document, settings)
@@ -72,8 +76,8 @@ def _save(settings: Mapping[str, Any], study: StudyFolder, run: dg.DagsterRun) -
             editing.prepare(study.folder, edit)
 
 
-def _has_ended(instance: dg.DagsterInstance, run: dg.DagsterRun) -> bool:
-    """Whether none of our steps is left to run, in this process or another."""
+def _is_run_over(instance: dg.DagsterInstance, run: dg.DagsterRun) -> bool:
+    """Return whether none of the run's steps is left to run, in this process or another."""
     now = instance.get_run_by_id(run.run_id)
     if now and int(now.tags.get(PROCESSES, 1)) > 1:
         return False  # The executor ends such a run, once all of its processes have.
@@ -96,14 +100,15 @@ def _has_ended(instance: dg.DagsterInstance, run: dg.DagsterRun) -> bool:
 
 
 class TableIOManager(dg.ConfigurableIOManager):
-    """Loads a table as a Polars frame; for a monthly one, the months that are asked for."""
+    """Loads a table as a Polars frame for another asset."""
 
     folder: str
 
     def handle_output(self, context: dg.OutputContext, obj: Any) -> None:
-        """Nothing is left to do: a step publishes its own rows, once they have passed their checks."""
+        """Do nothing, since a step publishes its own rows once they have passed their checks."""
 
     def load_input(self, context: dg.InputContext) -> pl.DataFrame:
+        """Return a whole table or, for a partitioned asset, the months that it asks for."""
         study, name = open_folder(self.folder), context.asset_key.path[-1]
         if not (context.has_partition_key and context.has_asset_partitions):
             return study.table(name)
@@ -123,6 +128,7 @@ class StudyDuckDB(DuckDBResource):
 
     @contextmanager
     def get_connection(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        """Yield a connection with a view of each built table, within the study's memory."""
         study = open_folder(self.folder)
         study.refuse_real_names()
         # The lock keeps a clean-up from deleting the files behind the views.

@@ -1,4 +1,4 @@
-"""Brings a study up to date from outside Dagster, as a run that its UI shows."""
+"""Brings a study up to date from the command line or Python, as a run that Dagster's UI shows."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -56,7 +56,7 @@ def run(
             execute(study, launch, summary)
         else:
             clean_up_if_idle(study, lambda: open_instance(study))
-        summary.is_report_current = not summary.errors and (not only or _is_report_built(study))
+        summary.is_report_current = not summary.errors and (not only or _is_report_current(study))
         if study.store.whole("alerts"):
             waiting = study.table("alerts").filter("needs_review")
             summary.unreviewed = waiting["alert", "kind", "status", "users", "reason"].to_dicts()
@@ -65,6 +65,9 @@ def run(
     return summary
 
 
-def _is_report_built(study: StudyFolder) -> bool:
-    """The first test spares a live run the second, which reads the code and the files of every step."""
+def _is_report_current(study: StudyFolder) -> bool:
+    """Return whether the report and all that it is made from are up to date.
+
+    The first test spares a live run the second, which reads the code and the files of every step.
+    """
     return not study.store.recency().is_behind("report") and not plan(study, graph.steps(["report"]))

@@ -1,4 +1,4 @@
-"""What came of a run."""
+"""Describes what came of a run."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,6 +9,8 @@ from delicious_assets.views.words import counted
 
 @dataclass(repr=False)
 class RunSummary:
+    """What a run computed, what it cost, and what went wrong."""
+
     computed: dict[str, list[str]] = field(default_factory=dict)
     """By asset: the months that were computed, or none if it is unpartitioned."""
     failed_checks: list[str] = field(default_factory=list)
@@ -22,7 +24,7 @@ class RunSummary:
     """The flags that are new or have grown: alert, kind, status, users and reason."""
 
     def warnings_in_words(self) -> list[str]:
-        """What each of `warnings` says has gone wrong."""
+        """Return the sentence that explains each failed warning check."""
         checks = {f"{c.table}:{c.name}": c for step in graph.steps() for c in step.checks}
         return [checks[name].description for name in self.warnings if name in checks]
 

@@ -1,4 +1,4 @@
-"""Every table's columns, types and meanings: the source of the schema checks and of the docs."""
+"""Collects every table's columns, types and meanings, from which the schema checks and docs are made."""
 
 from delicious_assets import discovery
 from delicious_assets.store.schema import Table

@@ -1,4 +1,4 @@
-"""Versions of code, taken from the code itself so that none can be forgotten.
+"""Computes versions of code from the code itself, so that nobody has to remember to raise one.
 
 A version covers a module's syntax tree without docstrings, that of every module of this package that it
 imports, however indirectly, and the versions of the libraries that those import.
@@ -37,31 +37,35 @@ _DISTRIBUTIONS = {
 
 @dataclass(frozen=True)
 class _Module:
+    """The hash of a module's syntax and data files, and the modules that it imports."""
+
     digest: str
     imports: set[str]
 
 
 @cache
 def code_version(*modules: str) -> str:
+    """Hash some modules, every module of this package that they import, and the libraries' versions."""
     own = closure(*modules)
-    imported = {name.partition(".")[0] for module in own for name in _parsed(module).imports}
+    imported = {name.partition(".")[0] for module in own for name in _read_module(module).imports}
     libraries = imported - sys.stdlib_module_names - {_PACKAGE} - _UNVERSIONED_LIBRARIES
-    return fingerprint({m: _parsed(m).digest for m in own}, {n: _library_version(n) for n in libraries})
+    return fingerprint({m: _read_module(m).digest for m in own}, {n: _library_version(n) for n in libraries})
 
 
 def closure(*modules: str) -> set[str]:
-    """The modules, and those of this package that they import."""
+    """Return the modules, and all modules of this package that they import directly or indirectly."""
     seen: set[str] = set()
     waiting = set(modules)
     while waiting:
         seen.add(module := waiting.pop())
-        own = {name for name in _parsed(module).imports if name.partition(".")[0] == _PACKAGE}
+        own = {name for name in _read_module(module).imports if name.partition(".")[0] == _PACKAGE}
         waiting |= own - seen - _UNVERSIONED
     return seen
 
 
 @cache
 def _library_version(name: str) -> str:
+    """Return the installed version of the library that provides a top-level module, or ""."""
     try:
         return version(_DISTRIBUTIONS.get(name, name))
     except PackageNotFoundError:
@@ -71,9 +75,10 @@ def _library_version(name: str) -> str:
 
 
 @cache
-def _parsed(module: str) -> _Module:
+def _read_module(module: str) -> _Module:
+    """Hash one module of this package, and list what it imports."""
     file = _file_of(module)
-    syntax, names = _outline(file)
+    syntax, names = _syntax_and_imports(file)
     digest = hashlib.sha256(syntax.encode())
     if file.name == "__init__.py":
         # Templates, and any other data that a package holds.
@@ -90,24 +95,32 @@ def _parsed(module: str) -> _Module:
     return _Module(digest.hexdigest(), imports)
 
 
-def _outline(file: Path) -> tuple[str, str]:
-    """The hash of its syntax, and its imports. Parsing all takes a second, so both are kept on disk."""
+def _syntax_and_imports(file: Path) -> tuple[str, str]:
+    """Return the hash of a file's syntax tree, and its imports as one string.
+
+    Parsing every file takes a second, so both are cached beside the file's bytecode.
+    """
     source, kept = file.read_bytes(), Path(cache_from_source(str(file))).with_suffix(".json")
     key, outline = hashlib.sha256(_OWN_SOURCE + source).hexdigest(), read_json(kept)
     if outline.get("key") != key:
         tree = ast.parse(source)
-        outline = {"key": key, "imports": " ".join(_strip(tree)), "syntax": fingerprint(ast.dump(tree))}
+        outline = {
+            "key": key,
+            "imports": " ".join(_strip_and_list_imports(tree)),
+            "syntax": fingerprint(ast.dump(tree)),
+        }
         with suppress(OSError):
             kept.write_text(json.dumps(outline))
     return outline["syntax"], outline["imports"]
 
 
 def _file_of(module: str) -> Path:
+    """Return the source file of a module of this package."""
     path = _ROOT.joinpath(*module.split("."))
     return path / "__init__.py" if (path / "__init__.py").exists() else path.with_suffix(".py")
 
 
-def _strip(node: ast.AST) -> Iterator[str]:
+def _strip_and_list_imports(node: ast.AST) -> Iterator[str]:
     """Remove the docstrings under a statement, and yield what it imports when it runs."""
     if isinstance(node, ast.Import):
         yield from (alias.name for alias in node.names)
@@ -121,8 +134,9 @@ def _strip(node: ast.AST) -> Iterator[str]:
         if statements := getattr(node, block, None):
             statements[:] = [statement for statement in statements if not _is_docstring(statement)]
             for statement in statements:
-                yield from _strip(statement)
+                yield from _strip_and_list_imports(statement)
 
 
 def _is_docstring(statement: ast.AST) -> bool:
+    """Return whether a statement is a bare constant, as a docstring is."""
     return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)

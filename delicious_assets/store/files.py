@@ -1,4 +1,4 @@
-"""Files that appear whole or not at all, and hashes that are not taken twice."""
+"""Writes files so that they appear whole or not at all, and remembers files' hashes."""
 
 import hashlib
 import json
@@ -15,7 +15,7 @@ _OWNER_ONLY = 0o600
 
 
 def fingerprint(*values: object) -> str:
-    """A short hash of JSON data."""
+    """Return a short hash of JSON data."""
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]
 
 
@@ -60,7 +60,7 @@ def is_owner_only(path: Path) -> bool:
 
 
 def read_json(path: Path) -> dict[str, str]:
-    """A map that we wrote and can do without."""
+    """Read a JSON object that we wrote and can do without. Return {} if it is missing or damaged."""
     try:
         return dict(json.loads(path.read_bytes()))
     except (OSError, ValueError):
@@ -68,7 +68,7 @@ def read_json(path: Path) -> dict[str, str]:
 
 
 class Hashes:
-    """SHA-256 of files, remembered for as long as the file system says that they are untouched."""
+    """The SHA-256 of files, each remembered for as long as the file system says that it is untouched."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -76,8 +76,9 @@ class Hashes:
         self._used: dict[str, str] = {}
 
     def of(self, path: Path) -> str:
+        """Return a file's SHA-256, reading the file only if it has changed."""
         stat = path.stat()
-        identity, is_settled = _identity(path, stat), time.time_ns() - stat.st_ctime_ns > _CLOCK_TICK_NS
+        identity, is_settled = _stat_key(path, stat), time.time_ns() - stat.st_ctime_ns > _CLOCK_TICK_NS
         digest = self._known.get(identity)
         if digest is None:
             with path.open("rb") as file:
@@ -89,17 +90,19 @@ class Hashes:
     def move(self, draft: Path, path: Path, digest: str) -> None:
         """Rename a file that we have just written and hashed, so that it need not be read again."""
         draft.replace(path)
-        identity = _identity(path, path.stat())
+        identity = _stat_key(path, path.stat())
         self._known[identity] = self._used[identity] = digest
 
     def knows(self, path: Path) -> bool:
-        """Whether `of` would answer without reading the file."""
-        return _identity(path, path.stat()) in self._known
+        """Return whether a file's hash is known without reading the file."""
+        return _stat_key(path, path.stat()) in self._known
 
     def matches(self, path: Path, digest: str) -> bool:
+        """Return whether a file exists and has this hash."""
         return path.is_file() and self.of(path) == digest
 
     def save(self) -> None:
+        """Write the remembered hashes to disk, for later processes."""
         # Other steps save too. If one's entries are lost, those files are only hashed again.
         known = read_json(self._path) | self._known
         # Entries of deleted files pile up, so start afresh once they are most of the list.
@@ -107,6 +110,9 @@ class Hashes:
         write_text(self._path, json.dumps(kept, sort_keys=True))
 
 
-def _identity(path: Path, stat: os.stat_result) -> str:
-    """The same on every machine that mounts the file. Unlike its other times, `ctime` cannot be set back."""
+def _stat_key(path: Path, stat: os.stat_result) -> str:
+    """Return a key that changes whenever a file does, and is the same on every machine.
+
+    It includes `ctime`, which unlike a file's other times cannot be set back.
+    """
     return fingerprint(str(path), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)

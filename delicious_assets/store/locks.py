@@ -1,4 +1,4 @@
-"""Locks on files. The system drops one when its holder dies, and NFS carries them between machines."""
+"""Locks files. The system drops a lock when its holder dies, and NFS carries locks between machines."""
 
 import fcntl
 import logging
@@ -13,12 +13,12 @@ _held_alone: set[tuple[int, Path]] = set()
 
 
 class LockTaken(Exception):
-    """Someone else has the lock."""
+    """Another process or thread holds the lock."""
 
 
 @contextmanager
 def locked(path: Path, *, shared: bool = False, wait: bool = True, waiting: str = "") -> Iterator[None]:
-    """Hold a lock alone, or `shared` with others who ask so. Whoever holds it alone may take it again.
+    """Hold a lock exclusively, or `shared` with others. A thread that holds it exclusively may take it again.
 
     wait: if not, raise `LockTaken` rather than queue.
     waiting: what to log if it comes to queueing.
@@ -46,6 +46,7 @@ def locked(path: Path, *, shared: bool = False, wait: bool = True, waiting: str 
 
 
 def is_held(path: Path, *, alone: bool = False) -> bool:
+    """Return whether anyone else holds a lock or, with `alone`, holds it exclusively."""
     if not path.exists():
         return False
     try:

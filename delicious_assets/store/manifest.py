@@ -1,4 +1,4 @@
-"""The record of one stored table: its files, and what they were made from."""
+"""Describes a stored table: its files, and what they were made from."""
 
 from datetime import datetime
 from typing import Any
@@ -12,7 +12,7 @@ WHOLE = "all"
 
 
 class Partition(BaseModel):
-    """One month of a table, or all of it."""
+    """One month of a table, or the whole of a table that is not monthly."""
 
     rows: int = 0
     digest: str = ""
@@ -25,7 +25,7 @@ class Partition(BaseModel):
 
 
 class CheckResult(BaseModel):
-    """How one check went."""
+    """The result of one check on one table."""
 
     table: str
     check: str
@@ -40,6 +40,8 @@ class CheckResult(BaseModel):
 
 
 class Manifest(BaseModel):
+    """The record of one stored table: its parts, its checks, and the code and settings that made it."""
+
     model_config = ConfigDict(serialize_by_alias=True)
 
     code: str
@@ -58,12 +60,15 @@ class Manifest(BaseModel):
 
     @property
     def rows(self) -> int:
+        """The number of rows in all parts."""
         return sum(part.rows for part in self.parts.values())
 
     @property
     def is_redacted(self) -> bool:
+        """Whether withdrawn posts were removed from any part after it was computed."""
         return any(part.is_redacted for part in self.parts.values())
 
     @property
     def digest(self) -> str:
+        """A hash of the table's rows and note, which does not depend on the rows' order."""
         return fingerprint({name: part.digest for name, part in self.parts.items() if part.rows}, self.note)

@@ -1,4 +1,4 @@
-"""How recent each table is. The live tables may be ahead of the others."""
+"""Tells how recent each table is. The live tables may be ahead of the others."""
 
 from collections.abc import Callable, Iterable
 from datetime import datetime
@@ -9,23 +9,24 @@ from delicious_assets.store.manifest import Manifest
 
 
 class Recency:
-    """By the manifests alone, so files that have not been read yet do not count."""
+    """Answers questions about tables' ages from their manifests. Files not yet read do not count."""
 
     def __init__(self, manifest: Callable[[str], Manifest | None]) -> None:
         self._manifest = cache(manifest)
         self.is_behind = cache(self._is_behind)
 
     def as_of(self, table: str) -> datetime | None:
-        """The table holds all that had been read by then. Unknown for one of the first release."""
+        """Return the time up to which a table holds all that was read, or None if it is unknown."""
         names = [table] if self.is_behind(table) else [table, "posts"]
         stored = filter(None, map(self._manifest, names))
         return max(filter(None, (manifest.as_of for manifest in stored)), default=None)
 
     def oldest(self, tables: Iterable[str]) -> datetime | None:
+        """Return the earliest `as_of` of some tables."""
         return min(filter(None, map(self.as_of, tables)), default=None)
 
     def in_words(self, tables: Iterable[str]) -> str:
-        """Of the least recent of some tables. Empty if that is not known."""
+        """Say how old the least recent of some tables is, or return "" if that is unknown."""
         built = [table for table in tables if self._manifest(table)]
         behind = list(filter(self.is_behind, built))
         time = self.oldest(behind or built)
@@ -33,7 +34,7 @@ class Recency:
         return " ".join(said + ["Newer data wait for a whole run."] * bool(behind))
 
     def _is_behind(self, table: str) -> bool:
-        """Whether anything on the way from the posts has changed since it was used."""
+        """Return whether any table between the posts and this one has changed since it was used."""
         if table == "posts" or not (stored := self._manifest(table)):
             return False
         if stored.is_redacted:

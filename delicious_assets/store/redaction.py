@@ -67,6 +67,7 @@ def redact(table: Table, rows: pl.DataFrame, withdrawn: Withdrawn) -> pl.DataFra
 
 
 def _is_list(column: Column) -> bool:
+    """Return whether a column holds lists."""
     return column.type.endswith("[]")
 
 

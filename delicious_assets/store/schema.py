@@ -1,4 +1,4 @@
-"""What a catalogue entry is made of."""
+"""Defines the parts of a catalogue entry: tables, columns and their common kinds."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -31,6 +31,8 @@ Shows = Literal[
 
 @dataclass(frozen=True)
 class Column:
+    """One column of a table: its DuckDB type, its name and its meaning."""
+
     type: str
     name: str
     meaning: str
@@ -62,7 +64,7 @@ LEIDEN = (
 
 @dataclass(frozen=True)
 class Table:
-    """One table. `key` is checked to be unique; `order` is the ORDER BY of the stored rows."""
+    """A table's catalogue entry. `key` is checked to be unique, and `order` sorts the stored rows."""
 
     name: str
     description: str
@@ -82,7 +84,7 @@ class Table:
         return self.tier in ("data", "result")
 
     def layout(self) -> list[object]:
-        """All that decides how its rows are checked and stored, and nothing that only describes them."""
+        """Return all that decides how the table's rows are checked and stored, without the descriptions."""
         return [
             [(c.name, c.type, c.is_nullable) for c in self.columns],
             self.key,

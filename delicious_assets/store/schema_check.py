@@ -17,7 +17,7 @@ _SAFE_CASTS = {
 
 
 def column_faults(table: Table, rows: Rows) -> list[str]:
-    """Columns that are missing, or that storing would change."""
+    """List the columns that the rows lack, or whose values would change if they were stored."""
     given = sql("FROM given", given=rows).types()
     faults = []
     for column in table.columns:
@@ -28,7 +28,7 @@ def column_faults(table: Table, rows: Rows) -> list[str]:
 
 
 def value_tests(table: Table) -> dict[str, str]:
-    """SQL for each fault of a row: a null where there may be none, or a number that is not finite."""
+    """Return SQL that detects each kind of bad value (forbidden nulls, NaN, infinity), by description."""
     tests = {f"{c.name} is null": f'"{c.name}" IS NULL' for c in table.columns if not c.is_nullable}
     return tests | {
         f"{c.name} is not finite": f'NOT isfinite("{c.name}")' for c in table.columns if c.type == "DOUBLE"
@@ -36,7 +36,7 @@ def value_tests(table: Table) -> dict[str, str]:
 
 
 def key_faults(table: Table, new: Query, old: Query) -> list[str]:
-    """Duplicate keys. The `old` months were checked when they were stored."""
+    """List a few duplicate keys among the new rows. The `old` months were checked when they were stored."""
     if not (key := ", ".join(f'"{name}"' for name in table.key)):
         return []
     rows = union([new, old]) if table.is_monthly and "month" not in table.key else new
@@ -53,7 +53,7 @@ def key_faults(table: Table, new: Query, old: Query) -> list[str]:
 
 
 def _has_repeats(keys: Query) -> bool:
-    """Sorting takes a third of the time of a count of distinct values."""
+    """Return whether any key occurs twice. Sorting takes a third of the time of a distinct count."""
     for part in partitions(keys, "key", size=row_count(keys) * _BYTES_A_KEY):
         sort_in_place(ordered := part["key"].to_numpy(writable=True))
         if (ordered[1:] == ordered[:-1]).any():

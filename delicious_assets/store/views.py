@@ -1,4 +1,4 @@
-"""`delicious.duckdb`: a view of each table, for analysts, beside whatever they add themselves.
+"""Maintains `delicious.duckdb`, which has a view of each table beside whatever analysts add themselves.
 
 The views name each table's files, so a connection sees the study as it was when it was opened. The database
 is replaced rather than written to, and the files of a replaced one stay for as long as it is held open.
@@ -45,7 +45,7 @@ _IS_LOCKED = 3
 
 
 def view_queries(store: Store, *, is_portable: bool = False) -> dict[str, str]:
-    """The SQL of each built table."""
+    """Return the SQL that reads each built and undamaged table, by the table's name."""
     built = {name: manifest for name in CATALOGUE if (manifest := store.whole(name))}
     return {
         name: store.view(name, manifest, is_portable=is_portable).text for name, manifest in built.items()
@@ -55,41 +55,45 @@ def view_queries(store: Store, *, is_portable: bool = False) -> dict[str, str]:
 def refresh(store: Store, database: Path) -> None:
     """Point the views at today's tables, and keep all else in the database. Needs the study's lock."""
     with locked(store.folder / ".views.lock"):
-        _refresh(store, database)
+        _replace_database(store, database)
 
 
-def _refresh(store: Store, database: Path) -> None:
-    queries, record = view_queries(store, is_portable=True), _record(store)
+def _replace_database(store: Store, database: Path) -> None:
+    """Write a new database with current views and the user's own objects, unless nothing has changed."""
+    queries, record = view_queries(store, is_portable=True), _record_file(store)
     recency = store.recency()
     comments = {name: f"{CATALOGUE[name].description} {recency.in_words([name])}".strip() for name in queries}
     views = fingerprint(queries, str(database), comments)
-    before = _identity(database)
+    before = _database_stats(database)
     if read_json(record).get("state") == fingerprint(views, before):
         return
     record.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=record.parent) as scratch:
         draft = Path(scratch, database.name)
-        why_not = _copy_users_own(database, draft)
+        why_not = _copy_user_objects(database, draft)
         if not why_not:
             _write_views(draft, queries, comments, database)
-            if before != _identity(database) or _is_locked(database, "LOCK_SH"):
+            if before != _database_stats(database) or _is_locked(database, "LOCK_SH"):
                 why_not = "is open for writing"
         if why_not:
             log.warning("%s %s, so its views are not brought up to date.", database, why_not)
             return
         if _is_locked(database, "LOCK_EX"):
-            _retire(database, record)
+            _track_open_database(database, record)
         draft.replace(database)
         # Its rows are in the draft.
         database.with_name(f"{database.name}.wal").unlink(missing_ok=True)
     files = {str(file.relative_to(store.folder)): "" for file in store.live_files()}
-    write_text(record, json.dumps(files | {"state": fingerprint(views, _identity(database))}))
+    write_text(record, json.dumps(files | {"state": fingerprint(views, _database_stats(database))}))
 
 
 def files_in_view(store: Store) -> set[Path]:
-    """The files that the database reads, or a replaced one that is still open. The others are deleted."""
-    records = [_record(store)]
-    for old in _record(store).parent.glob("*.duckdb"):
+    """Return the table files that the database reads, or a replaced one that is still open.
+
+    Replaced databases that nobody has open any more are deleted.
+    """
+    records = [_record_file(store)]
+    for old in _record_file(store).parent.glob("*.duckdb"):
         if _is_locked(old, "LOCK_EX"):
             records.append(old.with_suffix(".json"))
         else:
@@ -100,22 +104,27 @@ def files_in_view(store: Store) -> set[Path]:
 
 def forget_replaced(store: Store) -> None:
     """Stop keeping files for connections that are still open on an older version of the database."""
-    for file in set(_record(store).parent.glob("*")) - {_record(store)}:
+    for file in set(_record_file(store).parent.glob("*")) - {_record_file(store)}:
         if file.is_file():
             file.unlink()
 
 
-def _record(store: Store) -> Path:
+def _record_file(store: Store) -> Path:
+    """Return the path of the file that lists which table files the current database reads."""
     return store.folder / ".views" / "current.json"
 
 
-def _identity(database: Path) -> list[tuple[int, ...]]:
+def _database_stats(database: Path) -> list[tuple[int, ...]]:
+    """Return the size and time of the database and of its write-ahead log, to notice changes."""
     files = filter(Path.exists, [database, database.with_name(f"{database.name}.wal")])
     return [(stat.st_size, stat.st_mtime_ns) for stat in map(Path.stat, files)]
 
 
 def _is_locked(database: Path, lock: str, *, copy: Path | None = None) -> bool:
-    """Whether DuckDB's locks refuse ours: a writer refuses LOCK_SH, and any connection LOCK_EX."""
+    """Return whether a DuckDB connection blocks this lock. If not, and `copy` is given, copy the database.
+
+    A connection that writes blocks LOCK_SH, and any connection blocks LOCK_EX.
+    """
     if not database.exists():
         return False
     command = [sys.executable, "-IS", "-c", _LOCK_AND_COPY, str(database), lock, str(copy or "")]
@@ -125,18 +134,18 @@ def _is_locked(database: Path, lock: str, *, copy: Path | None = None) -> bool:
     return asked.returncode == _IS_LOCKED
 
 
-def _copy_users_own(database: Path, draft: Path) -> str | None:
-    """Start the draft from the database less our views, if anything is then left. Says why it cannot."""
+def _copy_user_objects(database: Path, draft: Path) -> str | None:
+    """Copy the database to `draft` without our views. Return why that is impossible, or None."""
     if not database.exists() or not database.stat().st_size:
         return None
     if _is_locked(database, "LOCK_SH", copy=draft):
         return "is open for writing"
     try:
         with duckdb.connect(draft) as connection:
-            for kind, name, is_ours in _contents(connection):
+            for kind, name, is_ours in _list_objects(connection):
                 if is_ours:
                     connection.execute(f'DROP {kind} "{name}"')
-            has_more = bool(_contents(connection))
+            has_more = bool(_list_objects(connection))
     except duckdb.Error as error:
         if machine_fault(error):
             raise
@@ -146,8 +155,8 @@ def _copy_users_own(database: Path, draft: Path) -> str | None:
     return None
 
 
-def _contents(connection: duckdb.DuckDBPyConnection) -> list[tuple[str, str, bool]]:
-    """The kind and name of everything in a database, and whether we made it."""
+def _list_objects(connection: duckdb.DuckDBPyConnection) -> list[tuple[str, str, bool]]:
+    """Return the kind and name of everything in a database, and whether we made it."""
     names = ", ".join(map(literal, CATALOGUE))
     others = "".join(
         f" UNION ALL SELECT '', {kind}_name, false, database_name FROM duckdb_{kind}s() WHERE {test}"
@@ -171,11 +180,12 @@ def _contents(connection: duckdb.DuckDBPyConnection) -> list[tuple[str, str, boo
 
 
 def _write_views(draft: Path, queries: dict[str, str], comments: dict[str, str], database: Path) -> None:
+    """Create a commented view for each query in the draft, except where the user has taken the name."""
     mark = _MARK + fingerprint(str(database))
     with duckdb.connect(draft, config=_PORTABLE) as connection:
-        taken = {name.lower() for _, name, _ in _contents(connection)}
+        taken = {name.lower() for _, name, _ in _list_objects(connection)}
         statements = "".join(
-            f'CREATE VIEW "{name}" AS FROM ({query}) WHERE {_is_in_place(database, mark)};'
+            f'CREATE VIEW "{name}" AS FROM ({query}) WHERE {_location_guard(database, mark)};'
             f'COMMENT ON VIEW "{name}" IS {literal(comments[name])};'
             for name, query in queries.items()
             if name not in taken
@@ -184,8 +194,8 @@ def _write_views(draft: Path, queries: dict[str, str], comments: dict[str, str],
     flush(draft)
 
 
-def _is_in_place(database: Path, mark: str) -> str:
-    """A condition that is true, or an error in a copy, whose views name the original's files."""
+def _location_guard(database: Path, mark: str) -> str:
+    """Return SQL that is true in the original database, and raises a helpful error in a copy of it."""
     path = "replace(path, '/./', '/')"
     # DuckDB 1.x reports a path as it was typed.
     for _ in range(_MOST_STEPS_UP):
@@ -200,8 +210,8 @@ def _is_in_place(database: Path, mark: str) -> str:
         FROM duckdb_databases() JOIN duckdb_schemas() USING (database_name) WHERE schema_name = '{mark}')"""
 
 
-def _retire(database: Path, record: Path) -> None:
-    """A second link to an open database outlives its replacement, and shows when it is closed."""
+def _track_open_database(database: Path, record: Path) -> None:
+    """Keep a hard link to a database that is open while it is replaced, to tell when it is closed."""
     old = record.with_name(f"{uuid4().hex}.duckdb")
     write_text(old.with_suffix(".json"), json.dumps(read_json(record)))
     try:

@@ -1,4 +1,4 @@
-"""A study's folder: its paths, settings, tables and lock."""
+"""Defines a study's folder: its paths, settings, tables and locks."""
 
 import logging
 import os
@@ -29,6 +29,7 @@ DEMO = Path("data/demo")
 
 
 def default_folder() -> Path:
+    """Return the folder that `DELICIOUS_STUDY` names, or else the demo's."""
     return Path(os.environ.get("DELICIOUS_STUDY") or DEMO)
 
 
@@ -38,7 +39,7 @@ def pseudonym_marker(folder: Path) -> Path:
 
 
 class StudyFolder:
-    """The settings and tables in a folder. Changes to `document` reach the disk with `save`.
+    """The settings and tables in a study's folder. Changes to `document` reach the disk with `save`.
 
     For a `run` that has taken its snapshot, they are as that run began with them or made them.
     """
@@ -63,12 +64,13 @@ class StudyFolder:
             raise InputError(f"{self.folder}: a study is a folder, and {nearest.name} is a file.")
         self.store = Store(self.folder / "tables", Hashes(self.cache / "hashes.json"), self.snapshot)
         self.cache_entries = Cache(self.cache, self.locks, self.store.hashes)
+        self._validated: tuple[str, Settings] | None = None
         self._ages_told: set[str] = set()
         self.store.refuse_newer_format()
 
     @cached_property
     def document(self) -> tomlkit.TOMLDocument:
-        """`study.toml`, with its comments."""
+        """The parsed `study.toml`, with its comments."""
         pinned = self.snapshot and self.snapshot / self.settings_file.name
         file = pinned if pinned and pinned.exists() else self.settings_file
         if not file.exists():
@@ -80,25 +82,31 @@ class StudyFolder:
 
     @property
     def settings(self) -> Settings:
-        """Not cached, so that it follows changes to `document`."""
-        return validate(self.document.unwrap(), str(self.settings_file))
+        """The validated settings, which follow any change to `document`."""
+        values = self.document.unwrap()
+        # A step asks dozens of times, and comparing is far quicker than validating.
+        if not self._validated or self._validated[0] != repr(values):
+            self._validated = repr(values), validate(values, str(self.settings_file))
+        return self._validated[1]
 
     @property
     def title(self) -> str:
+        """The folder's name, with a label if the data are synthetic."""
         return self.folder.name + (" (synthetic data)" if self.settings.study.is_synthetic else "")
 
     @property
     def is_writable(self) -> bool:
+        """Whether this process may write in the study's folder."""
         return os.access(self.folder, os.W_OK)
 
     def own_paths(self) -> list[Path]:
-        """All that a study keeps in its folder, whether it is there yet or not."""
+        """List every file and folder that a study keeps at its top level, whether it exists yet or not."""
         given = [self.settings_file, self.inbox, self.crawls, self.key_file, self.reviews]
         derived = [self.store.folder, self.database, self.report, self.cache, self.dagster_home]
         return [*given, *derived, self.lock_file, self.folder / "synthetic"]
 
     def require_real(self) -> None:
-        """Refuse to let real posts into a synthetic study."""
+        """Raise `InputError` if the study is synthetic, since real posts must not join it."""
         if self.settings.study.is_synthetic:
             raise InputError(
                 f"{self.folder}: this study is synthetic. Choose another for real data with --study."
@@ -109,6 +117,7 @@ class StudyFolder:
         vars(self).pop("document", None)
 
     def save(self) -> None:
+        """Create the study's folders if need be, and write `document` to `study.toml`."""
         self.inbox.mkdir(parents=True, exist_ok=True)
         self.store.create()
         self._write_settings(self.settings_file)
@@ -120,7 +129,7 @@ class StudyFolder:
         write_text(file, tomlkit.dumps(self.document), is_secret=is_secret)
 
     def take_snapshot(self, run: str) -> None:
-        """Fix the settings and the tables for a run, unless another of its steps just has."""
+        """Copy the settings and manifests for a run to read, unless another of its steps just has."""
         draft = self.snapshots / uuid4().hex
         self._write_settings(draft / self.settings_file.name)
         Store(self.store.folder, self.store.hashes, draft).pin(CATALOGUE)
@@ -135,22 +144,22 @@ class StudyFolder:
                 shutil.rmtree(folder, ignore_errors=True)
 
     def resolve(self, path: str | Path) -> Path:
-        """A path from the settings."""
+        """Return the absolute form of a path from the settings, which may be relative to the study."""
         return Path(os.path.normpath(self.folder / Path(path).expanduser()))
 
     def digest(self, path: Path) -> str:
-        """The SHA-256 of a file."""
+        """Return the SHA-256 of a file, or raise `InputError` if it cannot be read."""
         try:
             return self.store.hashes.of(path)
         except OSError as error:
             raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
 
     def table(self, name: str) -> pl.DataFrame:
-        """One table, in memory."""
+        """Return one table as a Polars frame."""
         return self.rows(name).pl()
 
     def rows(self, name: str) -> engine.Query:
-        """One table, not yet read. Every analysis takes it in place of a frame."""
+        """Return one table as a query that has not run yet. Every analysis takes it in place of a frame."""
         if name not in CATALOGUE:
             raise InputError(f"There is no table {name}. The tables are {', '.join(sorted(CATALOGUE))}.")
         self.refuse_real_names()
@@ -170,7 +179,7 @@ class StudyFolder:
             raise InputError("Pseudonyms are on, but the tables still hold names. Run `delicious run` first.")
 
     def warn_if_behind(self, names: Iterable[str]) -> None:
-        """Log how old these tables are, if the study has newer data: once for each age."""
+        """Warn how old these tables are if the study has newer data, but only once for each age."""
         recency = self.store.recency()
         behind = [] if self.snapshot else sorted(filter(recency.is_behind, names))
         if behind and (age := recency.in_words(behind)) not in self._ages_told:
@@ -178,13 +187,13 @@ class StudyFolder:
             log.warning("%s: %s", ", ".join(behind), age)
 
     def notes(self) -> dict[str, str]:
-        """By table: why it is empty, or how it was sampled."""
+        """Return each table's note, which says why it is empty or how it was sampled."""
         return {name: manifest.note for name, manifest in self.store.manifests().items() if manifest.note}
 
     def locked(
         self, name: str | None = None, *, shared: bool = False, wait: bool = True
     ) -> AbstractContextManager[None]:
-        """Have the study to oneself, or the part of it with this `name`. Running steps hold it `shared`.
+        """Hold the study's lock, or the smaller lock with this `name`. Running steps hold it `shared`.
 
         Without `wait`, raise `LockTaken` rather than queue.
         """
@@ -197,7 +206,7 @@ class StudyFolder:
 
     @contextmanager
     def session(self, connection: duckdb.DuckDBPyConnection, memory: int | None = None) -> Iterator[None]:
-        """Run queries within the study's memory or a share of it, spilling to its disk if they can."""
+        """Run the block's queries within the study's memory, or `memory` bytes, spilling to its disk."""
         if self.is_writable:
             self.cache.mkdir(exist_ok=True)
         folder = self.cache if os.access(self.cache, os.W_OK) else None
@@ -206,7 +215,7 @@ class StudyFolder:
 
 
 def open_folder(path: str | Path | None = None) -> StudyFolder:
-    """An existing study: by default the one named by `DELICIOUS_STUDY`, or else the demo."""
+    """Open an existing study: by default the one that `DELICIOUS_STUDY` names, or else the demo."""
     study = StudyFolder(path or default_folder())
     if not study.settings_file.exists():
         raise no_study(study.folder)
@@ -214,6 +223,7 @@ def open_folder(path: str | Path | None = None) -> StudyFolder:
 
 
 def no_study(folder: Path) -> InputError:
+    """Return the error for a folder that holds no study."""
     return InputError(
         f"{folder}: no study here. Start one with `delicious run PATH --study DIR`, "
         "or make the synthetic demo with `delicious run --demo --study DIR`."

@@ -1,4 +1,4 @@
-"""A run replaces only what an earlier run wrote."""
+"""Makes sure that a run replaces only files that an earlier run wrote."""
 
 import hashlib
 from collections.abc import Iterator
@@ -11,24 +11,27 @@ _SIGNATURE = "<!-- delicious-assets {} -->\n"
 
 
 def signed(page: str) -> str:
-    """A page that ends with its own hash, by which it can be told from anyone's edit of it."""
+    """Append a page's own hash to it, so that it can be told from anyone's edit of it."""
     return page + _SIGNATURE.format(hashlib.sha256(page.encode()).hexdigest())
 
 
 def is_signed(file: Path) -> bool:
+    """Return whether a page ends with its own hash, and so is ours and unedited."""
     page = file.read_bytes().decode(errors="replace")
     return page == signed(page[: -len(signed(""))])
 
 
 def refuse_foreign_files(study: StudyFolder) -> None:
-    for path in _foreign(study):
+    """Raise `InputError` if a run would overwrite a file that no run wrote."""
+    for path in _foreign_files(study):
         raise InputError(
             f"{path}: a run would replace this, and did not write it as it is. Move it away, or delete it, "
             "or name another folder with --study."
         )
 
 
-def _foreign(study: StudyFolder) -> Iterator[Path]:
+def _foreign_files(study: StudyFolder) -> Iterator[Path]:
+    """Yield the files that a run would overwrite, but that no run wrote as they are."""
     if study.report.exists() and not _is_our_report(study):
         yield study.report
     instance = study.dagster_home / "dagster.yaml"
@@ -42,6 +45,7 @@ def _foreign(study: StudyFolder) -> Iterator[Path]:
 
 
 def _is_our_report(study: StudyFolder) -> bool:
+    """Return whether `report.html` is exactly as a run wrote it."""
     if not study.report.is_file() or study.report.is_symlink():
         return False
     manifest = study.store.manifest("report")

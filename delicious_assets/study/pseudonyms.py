@@ -1,4 +1,4 @@
-"""The key of a study's pseudonyms, and the removal of all that was derived without them."""
+"""Manages the key of a study's pseudonyms, and deletes all that was derived without them."""
 
 import logging
 import os
@@ -23,8 +23,11 @@ _NEW = "new"
 
 
 def pseudonym_key(study: StudyFolder) -> str:
-    """From the environment, or else the study's key file, which is made if the study has never had a key."""
-    known = _known_fingerprint(study)
+    """Return the key from the environment or the key file, creating the file for a first key.
+
+    A key that is missing, or is not the one that made the study's pseudonyms, raises `InputError`.
+    """
+    known = _expected_fingerprint(study)
     way_out = f"To give every user a new id instead, run with --set study.key_fingerprint={_NEW}."
     if not (os.environ.get(_VARIABLE) or study.key_file.exists()):
         if known is not None:
@@ -34,7 +37,7 @@ def pseudonym_key(study: StudyFolder) -> str:
             )
         write_text(study.key_file, secrets.token_hex(32), is_secret=True)
     key = os.environ.get(_VARIABLE) or study.key_file.read_text()
-    if known and known != _fingerprint(key):
+    if known and known != _key_fingerprint(key):
         where = _VARIABLE if os.environ.get(_VARIABLE) else study.key_file
         raise InputError(f"{where}: this is not the key that made this study's pseudonyms. {way_out}")
     return key
@@ -49,21 +52,21 @@ def enforce(study: StudyFolder, *, readings: Collection[str] = ()) -> None:
         for folder in (study.store.folder, study.dagster_home):
             pseudonym_marker(folder).unlink(missing_ok=True)
         return
-    now = _fingerprint(pseudonym_key(study))
+    now = _key_fingerprint(pseudonym_key(study))
     if study.key_file.exists():
         # A key that was restored from a backup may have come back readable by others.
         write_text(study.key_file, study.key_file.read_text(), is_secret=True)
     if study.settings.study.key_fingerprint != now:
         study.document.setdefault("study", tomlkit.table())["key_fingerprint"] = now
         study.save()
-    if _marked(study) == now:
+    if _fingerprint_of_tables(study) == now:
         return
     delete_derived(study, readings=readings)
     write_text(pseudonym_marker(study.store.folder), now)
     log.warning(
         "All that was derived without these pseudonyms is deleted. "
         "These are yours, and may still hold real names: %s.",
-        ", ".join(map(str, _users_own(study))),
+        ", ".join(map(str, _files_with_real_names(study))),
     )
 
 
@@ -80,18 +83,23 @@ def delete_derived(study: StudyFolder, *, readings: Collection[str] = ()) -> Non
 
 
 def is_enforced(study: StudyFolder) -> bool:
-    """Whether `enforce` has nothing to do."""
+    """Return whether the stored data already agree with the pseudonym setting and its key."""
     if not study.settings.posts.pseudonymize:
         return not any(
             pseudonym_marker(folder).exists() for folder in (study.store.folder, study.dagster_home)
         )
     noted = study.settings.study.key_fingerprint
-    return noted is not None and noted == _marked(study) == _fingerprint(pseudonym_key(study))
+    return noted is not None and noted == _fingerprint_of_tables(study) == _key_fingerprint(
+        pseudonym_key(study)
+    )
 
 
 @contextmanager
 def hiding_names_in_errors(study: StudyFolder) -> Iterator[None]:
-    """Keep an error's words out of Dagster's history, since a personal export is named after its user."""
+    """Under pseudonyms, replace an `InputError` in the block by one that names nobody.
+
+    Dagster's history keeps errors, and a personal export's file is named after its user.
+    """
     try:
         yield
     except InputError:
@@ -105,24 +113,30 @@ def hiding_names_in_errors(study: StudyFolder) -> Iterator[None]:
     )
 
 
-def _fingerprint(key: str) -> str:
+def _key_fingerprint(key: str) -> str:
+    """Return a hash that identifies a key without revealing it."""
     return fingerprint("pseudonym key", key)
 
 
-def _marked(study: StudyFolder) -> str | None:
+def _fingerprint_of_tables(study: StudyFolder) -> str | None:
+    """Return the fingerprint of the key under which the tables were built, if any."""
     file = pseudonym_marker(study.store.folder)
     return file.read_text() if file.exists() else None
 
 
-def _known_fingerprint(study: StudyFolder) -> str | None:
-    """None if any key will do; empty if there was one, but format 1 did not record which."""
+def _expected_fingerprint(study: StudyFolder) -> str | None:
+    """Return the fingerprint that the key must have, or None if any key will do.
+
+    It is empty if the study had a key, but format 1 did not record which.
+    """
     noted = study.settings.study.key_fingerprint
     if noted == _NEW:
         return None
-    return noted or _marked(study) or ("" if study.store.hides_source_names() else None)
+    return noted or _fingerprint_of_tables(study) or ("" if study.store.hides_source_names() else None)
 
 
-def _users_own(study: StudyFolder) -> Iterator[Path | str]:
+def _files_with_real_names(study: StudyFolder) -> Iterator[Path | str]:
+    """Yield the user's own files, which pseudonyms do not change and which may hold real names."""
     yield from source_list.listed(study)
     yield from (path for path in (study.inbox, study.crawls, study.folder / "exports") if any(path.glob("*")))
     yield from filter(Path.exists, [study.settings_file, study.reviews])

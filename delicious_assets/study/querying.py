@@ -1,4 +1,4 @@
-"""Users' own SQL over a study's tables."""
+"""Runs users' own SQL over a study's tables, and refuses statements that write."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -27,11 +27,12 @@ def run_query(study: StudyFolder, text: str, *parameters: object) -> pl.DataFram
 
 @contextmanager
 def reader(study: StudyFolder) -> Iterator[Callable[..., pl.DataFrame]]:
-    """`run_query` for several queries, which share the cost of making the views."""
+    """Yield a function like `run_query`, so that several queries share the cost of creating the views."""
     study.refuse_real_names()
     known: dict[str, str] = {}
 
     def has_new_views() -> bool:
+        """Create or replace the views of tables that have changed, and return whether any had."""
         queries = views.view_queries(study.store)
         changed = dict(queries.items() - known.items())
         for name, query in changed.items():
@@ -45,6 +46,7 @@ def reader(study: StudyFolder) -> Iterator[Callable[..., pl.DataFrame]]:
         return bool(changed)
 
     def ask(text: str, *parameters: object) -> pl.DataFrame:
+        """Run one query, and again if a run has replaced the tables' files meanwhile."""
         try:
             _refuse_writing(connection, text, parameters)
             study.warn_if_behind(known.keys() & set(re.findall(r"\w+", text.lower())))
@@ -61,6 +63,7 @@ def reader(study: StudyFolder) -> Iterator[Callable[..., pl.DataFrame]]:
 
 
 def _refuse_writing(connection: duckdb.DuckDBPyConnection, text: str, parameters: Sequence[object]) -> None:
+    """Raise `InputError` unless every statement in the text only reads."""
     statements = connection.extract_statements(text)
     if not statements:
         raise InputError('The query is empty. "SHOW TABLES" lists the tables.')
@@ -69,7 +72,7 @@ def _refuse_writing(connection: duckdb.DuckDBPyConnection, text: str, parameters
             _refuse_writing(connection, statement.query[prefix.end() :], parameters)
             continue
         if statement.type.name not in _READING or _WRITING.search(
-            _plan(connection, statement.query, parameters)
+            _query_plan(connection, statement.query, parameters)
         ):
             raise InputError(
                 "A query only reads. Write files with `delicious export` or `query --format csv`, "
@@ -77,7 +80,8 @@ def _refuse_writing(connection: duckdb.DuckDBPyConnection, text: str, parameters
             )
 
 
-def _plan(connection: duckdb.DuckDBPyConnection, text: str, parameters: Sequence[object]) -> str:
+def _query_plan(connection: duckdb.DuckDBPyConnection, text: str, parameters: Sequence[object]) -> str:
+    """Return DuckDB's plan of a query as JSON text, or "" if the query is invalid."""
     try:
         return str(connection.execute(f"EXPLAIN (FORMAT json) {text}", parameters or None).fetchall()[0][1])
     except duckdb.Error:
@@ -86,7 +90,7 @@ def _plan(connection: duckdb.DuckDBPyConnection, text: str, parameters: Sequence
 
 
 def _as_frame(relation: duckdb.DuckDBPyRelation) -> pl.DataFrame:
-    """Polars has no type for SQL's intervals, which may count months, so they become text."""
+    """Fetch a result as a Polars frame. Intervals become text, since Polars has none that count months."""
     names = ['"' + name.replace('"', '""') + '"' for name in relation.columns]
     casts = [
         f"{n}::VARCHAR AS {n}" for n, kind in zip(names, relation.types, strict=True) if kind == "INTERVAL"

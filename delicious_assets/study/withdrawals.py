@@ -97,6 +97,7 @@ def _redact_table(store: Store, name: str, manifest: Manifest, withdrawn: Withdr
     table, parts = CATALOGUE[name], dict(manifest.parts)
 
     def shows_withdrawn(rows: Query) -> bool:
+        """Return whether redacting would change any of these rows."""
         return any(not redact(table, batch, withdrawn).equals(batch) for batch in rows.batches())
 
     for key, part in manifest.parts.items() if shows_withdrawn(store.scan(name, parts)) else ():
@@ -126,14 +127,14 @@ def _find_withdrawn(store: Store) -> Withdrawn | None:
     accounts = _removed_rows(store, "accounts", "user_id")
     if uses.is_empty() and follows.is_empty() and accounts.is_empty():
         return None
-    posts = _current(store, "posts")
+    posts = _current_rows(store, "posts")
     gone = {columns: _not_in_posts(uses, columns, posts) for columns in _column_choices()}
     users = sql(
         """SELECT user_id FROM candidates
            ANTI JOIN posts USING (user_id) ANTI JOIN accounts USING (user_id)
            ANTI JOIN (SELECT unnest([fan_id, user_id]) AS user_id FROM follows) USING (user_id)""",
         candidates=pl.concat([uses["user_id"], *follows, *accounts]).unique().to_frame("user_id"),
-        **{name: _current(store, name) for name in ("posts", "follows", "accounts")},
+        **{name: _current_rows(store, name) for name in ("posts", "follows", "accounts")},
     )
     gone["user_id",] = users.pl()
     facts = [
@@ -188,12 +189,14 @@ def _removed_rows(store: Store, name: str, columns: str) -> pl.DataFrame:
 
 
 def _read_manifest(file: Path) -> Manifest:
+    """Read a superseded manifest, or raise `_CannotRedact` if it is damaged."""
     try:
         return Manifest.model_validate_json(file.read_bytes())
     except ValueError:
         raise _CannotRedact from None
 
 
-def _current(store: Store, name: str) -> Query:
+def _current_rows(store: Store, name: str) -> Query:
+    """Return the rows of a published table, or none if it is missing or damaged."""
     manifest = store.whole(name)
     return store.scan(name, manifest.parts if manifest else {})

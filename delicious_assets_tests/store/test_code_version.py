@@ -35,7 +35,7 @@ def versions():
 @pytest.fixture
 def stale_after(tmp_path, monkeypatch):
     """Edits a copy of a file of the package, and gives the steps whose version that changes."""
-    parsed = code_version._parsed
+    parsed = code_version._read_module
 
     def edit(name, pattern, replacement):
         before = versions()
@@ -49,7 +49,7 @@ def stale_after(tmp_path, monkeypatch):
         with monkeypatch.context() as edited:
             edited.setattr(code_version, "_ROOT", tmp_path)
             edited.setattr(
-                code_version, "_parsed", lambda m: parsed.__wrapped__(m) if m == module else parsed(m)
+                code_version, "_read_module", lambda m: parsed.__wrapped__(m) if m == module else parsed(m)
             )
             return {step for step, version in versions().items() if version != before[step]}
 
@@ -95,7 +95,7 @@ def test_a_kept_outline_serves_only_the_source_that_it_was_made_from(tmp_path):
     for name in ("a", "a", "b"):
         file.write_text(f"import {name}")
         with patch.object(ast, "parse", side_effect=ast.parse) as parse:
-            outlines.append((code_version._outline(file)[1], parse.call_count))
+            outlines.append((code_version._syntax_and_imports(file)[1], parse.call_count))
     assert outlines == [("a", 1), ("a", 0), ("b", 1)]
 
 

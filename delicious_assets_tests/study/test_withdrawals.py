@@ -138,7 +138,7 @@ def test_a_run_that_was_killed_is_finished_by_the_next(study):
     with patch.object(cleanup, "end_run"), patch("delicious_assets.orchestration.resources.end_run"):
         run(study.folder, *LIVE, through_dagster=True)
     assert files_that_hold(study, f"{SECRET}page")
-    with patch.object(cleanup, "_is_going", return_value=True):
+    with patch.object(cleanup, "_is_run_alive", return_value=True):
         run(study.folder, *LIVE)
     assert files_that_hold(study, f"{SECRET}page") == set()
 

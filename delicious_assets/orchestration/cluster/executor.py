@@ -1,4 +1,4 @@
-"""Dagster's Celery executor, made to notice a worker or a broker that has died. It would wait for ever."""
+"""Extends Dagster's Celery executor to notice a dead worker or broker, for which it would wait for ever."""
 
 import logging
 import time
@@ -29,17 +29,21 @@ _PATIENCE_SECONDS = 30
 
 
 class WatchfulExecutor(CeleryExecutor):
+    """A Celery executor that sends a step again if its worker dies."""
+
     def __init__(self, study: StudyFolder) -> None:
         super().__init__(RetryMode.ENABLED, **tasks.app_options(study))  # type: ignore[no-untyped-call]
         self._study = study
 
     def execute(self, plan_context: Any, execution_plan: Any) -> Iterator[dg.DagsterEvent]:
+        """Run the plan on the cluster, yield its events, and clean up when it ends."""
         try:
             yield from with_progress(core_celery_execution_loop(plan_context, execution_plan, self._submit))  # type: ignore[no-untyped-call]
         finally:
             end_run(self._study.folder, plan_context.run_id, plan_context.instance)
 
     def _submit(self, app: Any, context: Any, step: Any, _queue: str, _priority: int, known: Any) -> "_Task":
+        """Send one step to the study's queue, with a priority that puts live and large steps first."""
         priority = (
             tasks.HIGH_MEMORY_PRIORITY if step.tags.get(MEMORY) == "high" else tasks.LOW_MEMORY_PRIORITY
         )
@@ -51,57 +55,65 @@ class WatchfulExecutor(CeleryExecutor):
 
 
 class _Task:
-    """A step's result, as Dagster's loop asks for it. A task that is lost is sent again."""
+    """A step that was sent to the cluster, with the methods that Dagster's loop expects of its result."""
 
     def __init__(
         self, study: StudyFolder, step: str, send: Callable[[], Any], warn: Callable[[str], None]
     ) -> None:
         self._study, self._step, self._send, self._warn = study, step, send, warn
         self._tries, self._is_revoked = 0, False
-        self._try()
+        self._submit()
 
     def ready(self) -> bool:
+        """Return whether the step has ended, and send it again if its worker seems to have died."""
         if self._result.ready():
             return True
         if is_held(self._lock) or (not self._lock.exists() and self._is_queued()):
             self._seen_at = time.monotonic()
         elif time.monotonic() - self._seen_at > _GRACE_SECONDS:
-            self._try_again()
+            self._resubmit()
         return self._is_revoked and not is_held(self._lock)
 
     def get(self) -> list[str]:
+        """Return the step's serialized events, and delete its result and its lock."""
         events: list[str] = self._result.get() if self._result.ready() else []
         self._result.forget()
         self._lock.unlink(missing_ok=True)
         return events
 
     def revoke(self) -> None:
-        """The step itself sees that its run was stopped."""
+        """Stop waiting for the step. The step itself notices that its run was stopped."""
         self._is_revoked = True
 
-    def _try(self) -> None:
+    def _submit(self) -> None:
+        """Send the step to the queue, and start watching its lock."""
         broker()
         self._result, self._tries = self._send(), self._tries + 1
         self._lock = tasks.tasks_folder(self._study) / f"{self._result.id}.lock"
         self._seen_at, self._complain_at = time.monotonic(), time.monotonic() + _PATIENCE_SECONDS
 
-    def _try_again(self) -> None:
+    def _resubmit(self) -> None:
+        """Send a lost step again, or raise `RunError` if it has been lost too often."""
         self._lock.unlink(missing_ok=True)
         if self._tries == _TRIES:
             raise RunError(f"{self._step} was lost with its worker {_TRIES} times. Has it enough memory?")
-        self._say(f"{self._step} was lost with its worker, and is sent again.")
-        self._try()
+        self._log_warning(f"{self._step} was lost with its worker, and is sent again.")
+        self._submit()
 
     def _is_queued(self) -> bool:
-        """Raises if the broker has gone."""
+        """Return whether tasks still wait in the queue, and warn if no worker takes them.
+
+        It raises `InputError` if the broker has gone.
+        """
         has_any = bool(broker().keys(f"{tasks.queue_of(self._study)}*"))
         if has_any and time.monotonic() > self._complain_at and not is_held(self._study.lock_file):
             self._complain_at = float("inf")
-            self._say(
+            self._log_warning(
                 f"No worker has taken {self._step}. Start one: delicious worker --study {self._study.folder}"
             )
         return has_any
 
-    def _say(self, message: str) -> None:
+    def _log_warning(self, message: str) -> None:
+        """Write a warning to both Dagster's log and the terminal."""
         self._warn(message)
         log.warning(message)

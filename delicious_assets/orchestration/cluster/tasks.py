@@ -1,4 +1,4 @@
-"""One study's Celery app and queue, and calls for help with a step's pieces."""
+"""Configures one study's Celery app and queue, and asks idle workers to assist a step."""
 
 import shutil
 from collections.abc import Iterator
@@ -24,18 +24,19 @@ _MOST_HELPERS = 64
 
 
 def queue_of(study: StudyFolder) -> str:
-    """Named after the folder, so that a worker never runs another study's steps."""
+    """Return the study's queue, named after its folder so that no worker runs another study's steps."""
     return f"delicious-{fingerprint(str(study.folder))}"
 
 
 def tasks_folder(study: StudyFolder) -> Path:
-    """For each task's lock and result. Results hold previews, so they stay with the study."""
+    """Return the folder of the tasks' locks and results. Results hold previews, so it is in the study."""
     folder = study.cache / "tasks"
     folder.mkdir(parents=True, exist_ok=True)
     return folder
 
 
 def app_options(study: StudyFolder) -> dict[str, Any]:
+    """Return the broker, result backend and configuration of the study's Celery app."""
     own = {
         "task_default_queue": queue_of(study),
         "worker_disable_prefetch": True,
@@ -51,11 +52,12 @@ def app_options(study: StudyFolder) -> dict[str, Any]:
 
 
 def celery_app(study: StudyFolder) -> Celery:
+    """Create the study's Celery app."""
     return Celery("dagster", **app_options(study))
 
 
-def call_helpers(app: Celery, run: str, step: str, count: int) -> None:
-    """Without a broker, the step does all its pieces itself."""
+def send_assist_tasks(app: Celery, run: str, step: str, count: int) -> None:
+    """Queue `count` tasks that assist a step. If the broker is down, the step does its pieces itself."""
     with suppress(OperationalError):
         for _ in range(min(count, _MOST_HELPERS)):
             app.send_task(HELP, (run, step), priority=HELP_PRIORITY, ignore_result=True)
@@ -63,12 +65,12 @@ def call_helpers(app: Celery, run: str, step: str, count: int) -> None:
 
 @contextmanager
 def sharing_the_reading(study: StudyFolder) -> Iterator[None]:
-    """For files that are read before a run, with settings that are not saved yet."""
+    """Let workers assist with the files that are read in the block, under settings not yet saved."""
     broker()
     name = f"reading-{uuid4().hex}"
     study.take_snapshot(name)
     try:
-        with celery_app(study) as app, requests_sent_to(partial(call_helpers, app, name, "sources")):
+        with celery_app(study) as app, requests_sent_to(partial(send_assist_tasks, app, name, "sources")):
             yield
     finally:
         shutil.rmtree(study.snapshots / name, ignore_errors=True)

@@ -1,4 +1,4 @@
-"""A Celery worker for one study."""
+"""Runs a Celery worker for one study."""
 
 import os
 from contextlib import ExitStack, suppress
@@ -34,16 +34,20 @@ def serve(study: StudyFolder, *, steps_at_once: int) -> None:
     app, until_exit = tasks.celery_app(study), ExitStack()
 
     class StepTask(Task):  # type: ignore[misc]
+        """A Celery task that runs one step, and holds a lock that shows that it is alive."""
+
         def __call__(self, **arguments: Any) -> Any:
+            """Lock the task, and run its step with a way to ask other workers to assist."""
             # Held until the result is stored and the process ends, which is how the run tells a lost task.
             until_exit.enter_context(locked(tasks.tasks_folder(study) / f"{self.request.id}.lock"))
             asked: Any = unpack_value(arguments["execute_step_args_packed"])
-            call = partial(tasks.call_helpers, app, asked.run_id, asked.step_keys_to_execute[0])
+            call = partial(tasks.send_assist_tasks, app, asked.run_id, asked.step_keys_to_execute[0])
             with requests_sent_to(call):
                 return self.run(**arguments)
 
     def help_with_step(run: str, step: str) -> None:
-        _help(StudyFolder(study.folder, run), step)
+        """Assist a step of a run, as a Celery task."""
+        _assist(StudyFolder(study.folder, run), step)
 
     create_task(app, base=StepTask)  # type: ignore[no-untyped-call]
     app.task(help_with_step, name=tasks.HELP, ignore_result=True)
@@ -54,8 +58,8 @@ def serve(study: StudyFolder, *, steps_at_once: int) -> None:
     )
 
 
-def _help(study: StudyFolder, step: str) -> None:
-    """A fault is the owner's to report: it meets the same when it takes the piece."""
+def _assist(study: StudyFolder, step: str) -> None:
+    """Compute unclaimed pieces of a step. Bad input is left for the step's owner to meet and report."""
     with ExitStack() as held, suppress(InputError):
         # A command that reads ahead of its run has the study to itself, on its helpers' behalf.
         with suppress(LockTaken):
