@@ -31,8 +31,7 @@ def materializations(
     version = provenance.code_versions(study.settings, study.store, step.tables)[step.name]
     manifests = {name: study.store.manifest(name) for name in step.parents} | dict(outcome.manifests)
     made_from = provenance.input_tags(step.parents, manifests)
-    if step.is_monthly:
-        made_from |= provenance.pointer_tags(context.instance, step.parents)
+    made_from |= provenance.pointer_tags(context.instance, step.parents)
     for name, manifest in outcome.manifests.items():
         is_asked_for = dg.AssetKey(name) in context.selected_asset_keys
         if not (is_asked_for or outcome.computed):
@@ -109,7 +108,8 @@ def check_results(context: dg.AssetExecutionContext, study: StudyFolder, outcome
         }
         if offenders:
             said["metadata"] = {
-                "offending_rows": result.total or len(offenders),
+                # The UI sorts these by name, and the count should not be lost below a long table.
+                "count": result.total or len(offenders),
                 "offenders": previews.as_table(offenders),
             }
         if key in context.selected_asset_check_keys:

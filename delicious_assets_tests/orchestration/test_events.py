@@ -200,7 +200,7 @@ def test_a_check_says_how_many_rows_are_at_fault(study):
     for number in range(23):
         (study.inbox / f"{number}.csv").write_text(f"wer,was,wann\nann,{number},2008-01-01\n")
     (warning,) = [c for c in launch(study, "sources").get_asset_check_evaluations() if not c.passed]
-    assert (warning.metadata["offending_rows"].value, len(warning.metadata["offenders"].records)) == (23, 20)
+    assert (warning.metadata["count"].value, len(warning.metadata["offenders"].records)) == (23, 20)
 
 
 def test_a_run_of_a_check_alone_changes_no_table_and_fails_on_a_damaged_one(study):
