@@ -1,4 +1,4 @@
-"""Files and sites, read into posts and follows."""
+"""This package reads files and sites into posts and follows."""
 
 from delicious_assets.compute.keyed_hashes import pseudonym
 from delicious_assets.sources.discovery import discover

@@ -1,4 +1,4 @@
-"""A Python function, called once for each distinct value of a column."""
+"""Apply a Python function once to each distinct value of a column."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -10,17 +10,18 @@ from delicious_assets.compute.engine import Query, parquet, spill, sql
 _BATCH = 20_000
 
 
-def computed(values: Query, function: Callable[[str], object], kind: pl.DataType, folder: Path) -> Query:
-    """Each `given` text and its `result`, kept in a new `folder`.
+def map_distinct(values: Query, function: Callable[[str], object], dtype: pl.DataType, folder: Path) -> Query:
+    """Call `function` on each distinct text, and return the columns `given` and `result`.
 
-    Batches are a fair sample, so one with no result shows a column of something else, and ends the work.
+    The results are stored in `folder`, which is created. Each batch is a random sample, so a full batch of
+    nulls shows that the column holds something else, and the remaining values are skipped.
     """
     distinct = sql("SELECT DISTINCT given FROM t AS t(given) ORDER BY hash(given), given", t=values)
-    schema = pl.Schema({"given": pl.String(), "result": kind})
+    schema = pl.Schema({"given": pl.String(), "result": dtype})
     folder.mkdir()
     pl.DataFrame(schema=schema).write_parquet(folder / "none.parquet")
     for number, batch in enumerate(spill(distinct).batches(_BATCH)):
-        results = pl.Series("result", list(map(function, batch["given"])), kind)
+        results = pl.Series("result", list(map(function, batch["given"])), dtype)
         if results.null_count() == _BATCH:
             break
         batch.with_columns(results).write_parquet(folder / f"{number}.parquet", compression="lz4")

@@ -1,4 +1,4 @@
-"""The public data sets that may be downloaded from their publisher, though not redistributed."""
+"""Download the public data sets that their publisher offers but that may not be redistributed."""
 
 import os
 import zipfile
@@ -15,9 +15,9 @@ from delicious_assets.sources.web import chunks, web_client
 
 PUBLISHER = "https://files.grouplens.org/datasets/hetrec2011"
 
-# Far above either set.
-_PACKED_BYTES = 512 * 2**20
-_UNPACKED_BYTES = 4 * 2**30
+# These limits are far above the size of either data set.
+_MAX_PACKED_BYTES = 512 * 2**20
+_MAX_UNPACKED_BYTES = 4 * 2**30
 
 
 class DownloadError(Exception):
@@ -26,12 +26,15 @@ class DownloadError(Exception):
 
 @dataclass(frozen=True)
 class DataSet:
+    """A data set is a zip file to download, with the site that its data came from."""
+
     file: str
     site: str
     website: str
 
     @property
     def terms(self) -> str:
+        """Return the terms of use and the citation to show to the user."""
         return (
             f"{self.file} is made available for non-commercial use. For any other, ask {self.site}.\n"
             f"When you use it, cite {self.site} ({self.website}). You may also cite Cantador,\n"
@@ -47,17 +50,17 @@ DATA_SETS = {
 
 
 def download(data_set: DataSet, folder: Path, *, address: str = PUBLISHER) -> Path:
-    """Put the set's zip in `folder`, whole or not at all. One that is already there is kept."""
+    """Download a data set's zip into `folder` atomically and return its path. An intact copy is reused."""
     path = folder / data_set.file
-    if _is_whole_zip(path):
+    if _is_intact_zip(path):
         return path
     url = f"{address.rstrip('/')}/{data_set.file}"
     folder.mkdir(parents=True, exist_ok=True)
-    # Hidden, so that a study's inbox does not take it for a source while it grows.
+    # The folder is hidden so that a study's inbox does not read the unfinished file as a source.
     with TemporaryDirectory(prefix=".download-", dir=folder) as scratch:
         draft = Path(scratch) / ".draft"
         try:
-            _save(url, draft)
+            _download_to(url, draft)
         except (httpx.InvalidURL, httpx.UnsupportedProtocol) as error:
             raise InputError(f"{address}: not a web address ({error})") from None
         except httpx.HTTPStatusError as error:
@@ -66,39 +69,42 @@ def download(data_set: DataSet, folder: Path, *, address: str = PUBLISHER) -> Pa
             ) from None
         except httpx.RequestError as error:
             raise DownloadError(f"{url}: no whole answer ({type(error).__name__}: {error})") from None
-        if not _is_whole_zip(draft):
+        if not _is_intact_zip(draft):
             raise DownloadError(f"{url}: what arrived is not a whole zip file")
         draft.replace(path)
     return path
 
 
-def _is_passing(error: BaseException) -> bool:
+def _is_transient(error: BaseException) -> bool:
+    """Tell whether an error is a server or network failure that is worth retrying."""
     if isinstance(error, httpx.HTTPStatusError):
         return error.response.is_server_error
     return isinstance(error, httpx.NetworkError | httpx.TimeoutException | httpx.RemoteProtocolError)
 
 
 @tenacity.retry(
-    retry=tenacity.retry_if_exception(_is_passing),
+    retry=tenacity.retry_if_exception(_is_transient),
     stop=tenacity.stop_after_attempt(3),
     wait=tenacity.wait_exponential(),
     reraise=True,
 )
-def _save(url: str, path: Path) -> None:
+def _download_to(url: str, path: Path) -> None:
+    """Stream a URL into a file, trying up to three times."""
     with (
         web_client(timeout=60) as http,
         http.stream("GET", url, follow_redirects=True) as response,
         path.open("wb") as file,
     ):
-        file.writelines(chunks(response.raise_for_status(), limit=_PACKED_BYTES))
+        file.writelines(chunks(response.raise_for_status(), limit=_MAX_PACKED_BYTES))
         file.flush()
         os.fsync(file.fileno())
 
 
-def _is_whole_zip(path: Path) -> bool:
+def _is_intact_zip(path: Path) -> bool:
+    """Tell whether a file is a non-empty zip within the size limit whose checksums all match."""
     try:
         with zipfile.ZipFile(path) as archive:
             size = sum(member.file_size for member in archive.infolist())
-            return 0 < size <= _UNPACKED_BYTES and archive.testzip() is None
+            return 0 < size <= _MAX_UNPACKED_BYTES and archive.testzip() is None
     except (OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error):
         return False

@@ -1,4 +1,4 @@
-"""One plain file, as the formats see it."""
+"""Describe one unpacked input file, and name it in the errors that reading it raises."""
 
 import codecs
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from delicious_assets.sources.owners import stem
 from delicious_assets.sources.records import ReadOptions
 
 _HEAD_BYTES = 256 * 1024
-_NOT_THE_FILE = (
+_ERRORS_UNRELATED_TO_INPUT = (
     duckdb.OutOfMemoryException,
     duckdb.InterruptException,
     duckdb.BinderException,
@@ -26,64 +26,70 @@ _NOT_THE_FILE = (
 
 @dataclass(frozen=True)
 class File:
-    """A file to read. `name` is the one that its owner gave it; `path` may be an unpacked copy."""
+    """This is a file to read. `name` is its original name, while `path` may be an unpacked copy."""
 
     path: Path
     name: str
     member: str | None
-    """Where it lies in a set or an archive."""
+    """This is its path within a data set or an archive, if it is in one."""
     options: ReadOptions
     scratch: Path
     named_after: str | None = None
-    """The folder or archive that says whose it is, where its own name does not."""
+    """This is the owner's name, taken from a folder or an archive when the file's own name gives none."""
 
     @cached_property
     def head(self) -> bytes:
+        """Return the first 256 KB of the file."""
         with self.path.open("rb") as stream:
             return stream.read(_HEAD_BYTES)
 
     @cached_property
     def encoding(self) -> str:
+        """Detect the file's text encoding. Raise InputError if it is uncertain."""
         with self.path.open("rb") as stream:
-            return decoding.encoding_of(stream, decoding.declared(self.head) or self.options.columns.encoding)
+            return decoding.detect_encoding(
+                stream, decoding.declared_encoding(self.head) or self.options.columns.encoding
+            )
 
     @cached_property
-    def start(self) -> str:
-        """The head as text, enough to tell the format by. Empty for a binary file."""
+    def head_text(self) -> str:
+        """Return the start of the file as text, for detecting its format. It is empty for a binary file."""
         is_wide = self.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in self.head[:2]
         if b"\0" in self.head[:16] and not is_wide:
             return ""
         try:
             encoding = self.encoding
-        except InputError:  # The doubt matters only if the file turns out to hold posts.
+        except InputError:  # An uncertain encoding matters only if the file turns out to hold posts.
             encoding = decoding.WESTERN
         return self.head.decode(encoding, errors="replace").lstrip("\ufeff")
 
     @property
     def suffix(self) -> str:
+        """Return the extension of the original name, in lower case."""
         return PurePath(self.name).suffix.lower()
 
     @property
     def owner(self) -> str:
-        """The user of a file that names none."""
+        """Return the user for posts that name none, from the settings, the folder or the file name."""
         return self.options.columns.user_name or self.named_after or stem(self.name)
 
-    def document(self) -> str:
-        """The whole text, for formats that are parsed in memory."""
-        limits.check_document(self.path.stat().st_size)
+    def read_text(self) -> str:
+        """Return the whole text, within the size limit for formats that are parsed in memory."""
+        limits.check_document_size(self.path.stat().st_size)
         return decoding.document(self.path.read_bytes(), self.encoding)
 
-    def temporary(self) -> Path:
-        """A new path, removed when the source has been read."""
+    def new_scratch_path(self) -> Path:
+        """Return an unused path for a scratch file, which is removed once the source has been read."""
         return self.scratch / uuid4().hex
 
-    def blamed(self) -> AbstractContextManager[None]:
-        return blamed(self.member)
+    def naming_errors(self) -> AbstractContextManager[None]:
+        """Return a context that prefixes input errors with this file's path in its archive or set."""
+        return errors_prefixed_with(self.member)
 
 
 @contextmanager
-def blamed(name: str | None) -> Iterator[None]:
-    """Start the message of any input error in the block with a file's name."""
+def errors_prefixed_with(name: str | None) -> Iterator[None]:
+    """Turn decoding, I/O and DuckDB errors in the block into InputErrors, and prefix all with `name`."""
     prefix = f"{name}: " if name else ""
     try:
         yield
@@ -96,7 +102,7 @@ def blamed(name: str | None) -> Iterator[None]:
         ) from None
     except OSError as error:
         raise InputError(f"{prefix}cannot be read: {error.strerror or error}") from None
-    except _NOT_THE_FILE:
+    except _ERRORS_UNRELATED_TO_INPUT:
         raise
     except duckdb.Error as error:
         # Later lines quote the row, which may be private.

@@ -1,32 +1,33 @@
-"""The bounds on input, set well above real files."""
+"""These limits on the size of input are set well above what real files need."""
 
 from delicious_assets.errors import InputError
 
 MB = 1 << 20
 
-LINE = 2_000_000
-"""Characters in one line or one quoted cell of a table."""
+LINE_LENGTH = 2_000_000
+"""A line, or a quoted cell of a table, may have this many characters."""
 COLUMNS = 2_000
 HEADER_ROWS = 50
-"""How far down a header may stand."""
-DOCUMENT = 256 * MB
-"""Bytes of HTML, XML, a JSON array or an unpacked workbook: these are parsed in memory."""
+"""A header is looked for in this many rows."""
+DOCUMENT_BYTES = 256 * MB
+"""HTML, XML, a JSON array or an unpacked workbook may be this large. They are parsed in memory."""
 NESTING = 256
-"""Levels of JSON or XML. It is libxml2's own limit."""
+"""JSON or XML may be nested this many levels deep, which is libxml2's own limit."""
 TOO_DEEP = f"nested more than the limit of {NESTING} levels deep. Save the posts as flat records"
 ARCHIVE_DEPTH = 4
 MEMBERS = 100_000
-UNPACKED = 256 * 1024 * MB
-"""Stack Overflow's Posts.xml is about 100 GB."""
+UNPACKED_BYTES = 256 * 1024 * MB
+"""A source may unpack to this size. Stack Overflow's Posts.xml is about 100 GB."""
 UNPACKED_RATIO = 200
-"""Unpacked size as a multiple of the source's. Real dumps reach about 20."""
+"""A source may unpack to this multiple of its size. Real dumps reach about 20."""
 UNPACKED_ALWAYS = 256 * MB
-"""The unpacked size that is allowed whatever the ratio."""
+"""This unpacked size is allowed whatever the ratio."""
 
 
-def check_document(size: int) -> None:
-    if size > DOCUMENT:
+def check_document_size(size: int) -> None:
+    """Raise InputError if a document of `size` bytes is too large to parse in memory."""
+    if size > DOCUMENT_BYTES:
         raise InputError(
-            f"larger than the limit of {DOCUMENT // MB} MB for a document or a workbook. "
+            f"larger than the limit of {DOCUMENT_BYTES // MB} MB for a document or a workbook. "
             "Split it, or save it as CSV, JSON Lines or Parquet"
         )

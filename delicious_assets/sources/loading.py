@@ -1,4 +1,4 @@
-"""Files and data frames as posts and follows, with no study."""
+"""Read files and data frames into posts and follows in memory, without a study."""
 
 import os
 from collections.abc import Collection, Mapping
@@ -24,7 +24,7 @@ from delicious_assets.sources.redactions import Redactions
 
 
 class Community(Result):
-    """Frames with the columns of a study's tables of the same names, sorted by their keys."""
+    """These frames have the columns of a study's tables of the same names, and are sorted by their keys."""
 
     posts: pl.DataFrame
     follows: pl.DataFrame
@@ -42,41 +42,41 @@ def load(
     settings: of the sections `columns`, `posts` and `tags`, as `{"columns.time": "when"}`.
     Files in a folder that hold no posts or follows are skipped.
     """
-    options = _options(settings or {}, pseudonym_key)
-    accounts, skipped, folders = {}, [], []
+    options = _read_options(settings or {}, pseudonym_key)
+    summaries, skipped, folders = {}, [], []
     with TemporaryDirectory() as scratch, duckdb.connect() as connection, session(connection):
         paths = [_as_path(given, Path(scratch, f"frame {n}")) for n, given in enumerate(each_of(sources), 1)]
         for source in with_owners([*dict.fromkeys(one for path in paths for one in discover(path))]):
             folder = Path(mkdtemp(dir=scratch))
             try:
-                accounts[source.path] = parse(source, options, folder)
+                summaries[source.path] = parse(source, options, folder)
                 folders.append(folder)
             except NotData:
                 if source.path in paths:
                     raise
                 skipped.append(source.path)
-        if not accounts:
+        if not summaries:
             where = ", ".join(map(str, paths)) or "load()"
             raise InputError(f"{where}: none of the files in it holds posts or follows in a known format")
-        refuse_unknown_columns((options.columns, account) for account in accounts.values())
-        zone = merge.calendar(options.posts.time_zone, accounts.values())
-        read = merge.reconciled(dict(zip(folders, accounts.values(), strict=True)))
-        accounts = dict(zip(accounts, read.values(), strict=True))
+        refuse_unknown_columns((options.columns, summary) for summary in summaries.values())
+        zone = merge.calendar(options.posts.time_zone, summaries.values())
+        reconciled = merge.reconciled(dict(zip(folders, summaries.values(), strict=True)))
+        summaries = dict(zip(summaries, reconciled.values(), strict=True))
         redactions = Redactions.of(folders)
         posts = merge.merge_posts(merge.public_posts(folders, redactions))
         return Community(
             merge.with_month(posts, zone).pl().sort("user_id", "bookmark"),
             merge.merge_follows(merge.files(folders, "follows")).pl().sort("fan_id", "user_id"),
             merge.merge_titles(folders, redactions).pl().sort("bookmark"),
-            accounts,
+            summaries,
             tuple(skipped),
             merge.merge_accounts(merge.files(folders, "accounts")).pl().sort("user_id"),
-            notes=collect_notes(posts=_left_out(accounts.values(), skipped)),
+            notes=collect_notes(posts=_left_out_note(summaries.values(), skipped)),
         )
 
 
 def each_of(sources: Any) -> list[Any]:
-    """One source, or lists of them, as a flat list."""
+    """Flatten a source, or nested lists and tuples of sources, into one list."""
     return (
         [one for inner in sources for one in each_of(inner)]
         if isinstance(sources, list | tuple)
@@ -84,7 +84,8 @@ def each_of(sources: Any) -> list[Any]:
     )
 
 
-def _options(settings: Mapping[str, Any], pseudonym_key: str | None) -> ReadOptions:
+def _read_options(settings: Mapping[str, Any], pseudonym_key: str | None) -> ReadOptions:
+    """Build ReadOptions from settings that are keyed by section or by `section.name`."""
     sections = dict(ReadOptions(pseudonym_key=pseudonym_key))
     for name, value in settings.items():
         section, _, key = name.partition(".")
@@ -94,20 +95,26 @@ def _options(settings: Mapping[str, Any], pseudonym_key: str | None) -> ReadOpti
     return ReadOptions(**sections)
 
 
-def _as_path(source: Any, spare: Path) -> Path:
-    """A frame is read as a Parquet file would be, so that the two cannot differ."""
+def _as_path(source: Any, frame_path: Path) -> Path:
+    """Return a source's path, first writing a data frame to `frame_path` as Parquet.
+
+    Frames and files then go through the same reader, so their results cannot differ.
+    """
     if is_frame(source):
-        as_polars(source).write_parquet(spare)
-        return spare
+        as_polars(source).write_parquet(frame_path)
+        return frame_path
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"A source is a path or a data frame, not {type(source).__name__}.")
     return Path(source).expanduser()
 
 
-def _left_out(accounts: Collection[Parsed], skipped: list[Path]) -> str | None:
+def _left_out_note(summaries: Collection[Parsed], skipped: list[Path]) -> str | None:
+    """Return a sentence that counts the invalid rows, private rows and skipped files, or None if there are
+    none.
+    """
     counts = {
-        "invalid rows": sum(account.rows_rejected for account in accounts),
-        "private rows": sum(account.rows_private for account in accounts),
+        "invalid rows": sum(summary.rows_rejected for summary in summaries),
+        "private rows": sum(summary.rows_private for summary in summaries),
         "files that hold no posts or follows": len(skipped),
     }
     found = [f"{what}: {count:,}" for what, count in counts.items() if count]

@@ -1,4 +1,4 @@
-"""XML, parsed with no entities and no outside references."""
+"""Parse XML safely, without expanding entities or following external references."""
 
 import re
 from collections.abc import Iterator
@@ -13,13 +13,13 @@ from delicious_assets.sources.file import File
 
 Element: TypeAlias = etree._Element
 
-# White space, declarations, comments and a DOCTYPE, and then the first element.
+# This skips white space, declarations, comments and a DOCTYPE, and captures the first element's name.
 _ROOT = re.compile(
     r"(?>\s+|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*+(?:\[.*?\]\s*)?>)*+<(?:[\w.-]+:)?(\w+)", re.DOTALL
 )
 _CONTROLS = bytes(code for code in range(32) if code not in b"\t\n\r")
 _CONTROLS_TO_SPACES = bytes.maketrans(_CONTROLS, b" " * len(_CONTROLS))
-# Control characters, surrogates and the non-characters U+FFFE and U+FFFF, in hexadecimal and in decimal.
+# This matches hexadecimal and decimal references to control characters, surrogates, U+FFFE and U+FFFF.
 # Line breaks are ruled out first, for speed: a dump has several in every row.
 _FORBIDDEN_REFERENCE = re.compile(
     rb"&#(?!x[AD];)(?i:x0{0,8}(?:[0-8bcef]|1[0-9a-f]|d[89a-f][0-9a-f]{2}|fff[ef])"
@@ -30,22 +30,26 @@ _BLOCK, _LONGEST_REFERENCE = 64 * 1024, 16
 
 
 def root_name(text: str) -> str | None:
-    """The name of the root element, from the start of a document."""
+    """Return the name of the root element, without its prefix, given the start of a document."""
     found = _ROOT.match(text)
     return found[1] if found else None
 
 
 def parse_xml(text: str) -> Element:
+    """Parse a whole XML document and return its root element."""
     parser = etree.XMLParser(encoding="utf-8", resolve_entities=False, no_network=True, load_dtd=False)
-    with _safely(text):
+    with _guard_parsing(text):
         return etree.fromstring(_without_forbidden_characters(text.encode()), parser)
 
 
-def stream(file: File, name: str) -> Iterator[Element]:
-    """Yield the elements of one name in a file of any size. Each is gone once the next is asked for."""
+def stream_elements(file: File, name: str) -> Iterator[Element]:
+    """Yield the elements with one name from a file of any size.
+
+    Each is cleared when the next is requested.
+    """
     options: dict[str, Any] = {"encoding": "utf-8", "resolve_entities": False, "no_network": True}
     parser = etree.XMLPullParser(tag=name, **options)
-    with _safely(file.start):
+    with _guard_parsing(file.head_text):
         for block in _blocks(file):
             parser.feed(_without_forbidden_characters(block.encode()))
             events: Iterator[Any] = parser.read_events()
@@ -75,9 +79,10 @@ def _without_forbidden_characters(document: bytes) -> bytes:
 
 
 @contextmanager
-def _safely(start: str) -> Iterator[None]:
-    prolog = _ROOT.match(start)
-    if "<!ENTITY" in (prolog[0] if prolog else start):
+def _guard_parsing(head_text: str) -> Iterator[None]:
+    """Refuse a document that declares entities, and turn XML syntax errors in the block into InputErrors."""
+    prolog = _ROOT.match(head_text)
+    if "<!ENTITY" in (prolog[0] if prolog else head_text):
         raise InputError("declares XML entities, which are never expanded. Remove its DOCTYPE")
     try:
         yield

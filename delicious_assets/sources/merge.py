@@ -1,4 +1,4 @@
-"""Several sources as one, each given as the folder that `parse` wrote.
+"""Merge several sources, each given as the folder that `parse` wrote.
 
 A post has the earliest time and the union of the tags, and is private if any source says so.
 """
@@ -13,21 +13,24 @@ from delicious_assets.sources.records import Parsed
 from delicious_assets.sources.redactions import Redactions
 
 _TAGS_SHOWN, _LETTERS_SHOWN = 5, 100
-_SITE_DUMP = "Stack Exchange (XML)"
+_STACK_EXCHANGE_FORMAT = "Stack Exchange (XML)"
 
 
 def files(folders: Iterable[Path], name: str) -> Query:
+    """Return the rows of one table, such as "posts", from all the sources' folders."""
     return parquet(folder / f"{name}.parquet" for folder in folders)
 
 
 def public_posts(folders: Iterable[Path], redactions: Redactions) -> Query:
-    """The sources' posts, not yet merged."""
+    """Return the posts of all sources with the redactions applied. Duplicates are not yet merged."""
     return redactions.applied(files(folders, "posts"))
 
 
-def _refuse_mixed_sites(accounts: Mapping[Path, Parsed]) -> None:
-    """Two dumps of one Stack Exchange site have questions in common."""
-    dumps = [files([folder], "posts") for folder, one in accounts.items() if one.format == _SITE_DUMP]
+def _refuse_mixed_sites(summaries: Mapping[Path, Parsed]) -> None:
+    """Raise InputError if two Stack Exchange dumps share no question, which shows that their sites differ."""
+    dumps = [
+        files([folder], "posts") for folder, one in summaries.items() if one.format == _STACK_EXCHANGE_FORMAT
+    ]
     for a, b in combinations(dumps, 2):
         if sql("FROM a SEMI JOIN b USING (bookmark, posted_at) LIMIT 1", a=a, b=b).pl().is_empty():
             raise InputError(
@@ -36,28 +39,29 @@ def _refuse_mixed_sites(accounts: Mapping[Path, Parsed]) -> None:
             )
 
 
-def reconciled(accounts: Mapping[Path, Parsed]) -> dict[Path, Parsed]:
-    """Each folder's account, with the rows of posts that are private anywhere counted as private.
+def reconciled(summaries: Mapping[Path, Parsed]) -> dict[Path, Parsed]:
+    """Return each source's summary, corrected for the redactions that any source makes.
 
-    Sources that cannot share a study are an error.
+    Rows of posts that are private elsewhere move from the used count to the private count. Sources that
+    cannot share a study raise InputError.
     """
-    _refuse_mixed_sites(accounts)
-    folders, settled = list(accounts), dict(accounts)
+    _refuse_mixed_sites(summaries)
+    folders, updated = list(summaries), dict(summaries)
     if redactions := Redactions.of(folders):
         scan = parquet_scan(folder / "posts.parquet" for folder in folders)
         affected = spill(redactions.affected(sql(f"SELECT file_index AS source, * FROM {scan}")))
         counted = "SELECT source, sum(rows)::BIGINT FROM posts GROUP BY ALL"
-        lost = dict(sql(counted, posts=redactions.withdrawn(affected)).pl().iter_rows())
-        for at in sql("SELECT DISTINCT source FROM posts", posts=affected).pl()["source"]:
-            folder, account, rows = folders[at], accounts[folders[at]], lost.get(at, 0)
-            moved = {"rows_used": account.rows_used - rows, "rows_private": account.rows_private + rows}
-            first = first_post(folder, redactions)
-            settled[folder] = account.model_copy(update=moved | {"first_post": first})
-    return settled
+        withdrawn_rows = dict(sql(counted, posts=redactions.withdrawn_posts(affected)).pl().iter_rows())
+        for index in sql("SELECT DISTINCT source FROM posts", posts=affected).pl()["source"]:
+            folder, summary, rows = folders[index], summaries[folders[index]], withdrawn_rows.get(index, 0)
+            moved = {"rows_used": summary.rows_used - rows, "rows_private": summary.rows_private + rows}
+            first = describe_first_post(folder, redactions)
+            updated[folder] = summary.model_copy(update=moved | {"first_post": first})
+    return updated
 
 
-def first_post(folder: Path, redactions: Redactions) -> str | None:
-    """A source's earliest post in words, or else its first follow."""
+def describe_first_post(folder: Path, redactions: Redactions) -> str | None:
+    """Describe a source's earliest public post in a sentence, or else its earliest follow."""
     post = f"""SELECT format('{{}} saved {{}} at {{}} UTC, {{}}', user_id[:{_LETTERS_SHOWN}],
             bookmark[:{_LETTERS_SHOWN}], strftime(make_timestamp(epoch_us(posted_at)), '%Y-%m-%d %H:%M'),
             if(tags = [], 'untagged',
@@ -72,14 +76,14 @@ def first_post(folder: Path, redactions: Redactions) -> str | None:
     return None
 
 
-def calendar(stated: str | None, accounts: Iterable[Parsed]) -> str:
-    """The zone of months: as the settings state it, else the one that the sources' formats agree on."""
-    zones = {account.time_zone for account in accounts if account.time_zone}
+def calendar(stated: str | None, summaries: Iterable[Parsed]) -> str:
+    """Return the time zone for months: the stated one, else the one that the sources agree on, else UTC."""
+    zones = {summary.time_zone for summary in summaries if summary.time_zone}
     return stated or (zones.pop() if len(zones) == 1 else "UTC")
 
 
 def with_month(posts: Rows, time_zone: str = "UTC") -> Query:
-    """Add each post's month in the given zone."""
+    """Add a `month` column (YYYY-MM) to posts, in the given time zone."""
     local = "make_timestamp(epoch_us(posted_at))"
     if time_zone != "UTC":
         local = f"timezone({literal(time_zone)}, posted_at)"
@@ -87,7 +91,7 @@ def with_month(posts: Rows, time_zone: str = "UTC") -> Query:
 
 
 def merge_posts(posts: Rows) -> Query:
-    """One row for each user and bookmark."""
+    """Return one row for each user and bookmark, with the earliest time and the union of the tags."""
     return sql(
         """SELECT user_id, bookmark, list_sort(list_distinct(flatten(list(tags)))) AS tags,
                   min(posted_at) AS posted_at
@@ -97,11 +101,15 @@ def merge_posts(posts: Rows) -> Query:
 
 
 def merge_follows(follows: Rows) -> Query:
+    """Return one row for each fan and followed user, with the earliest time."""
     return sql("SELECT fan_id, user_id, min(followed_at) AS followed_at FROM f GROUP BY ALL", f=follows)
 
 
 def merge_accounts(accounts: Rows) -> Query:
-    """A server that is not a user's own may know fewer of their fans, and only part of their list."""
+    """Return one row for each user, with the largest count of fans that any source reports.
+
+    A server that is not the user's own may know fewer of their fans, and only part of their list.
+    """
     return sql(
         """SELECT user_id, min(handle) AS handle, max(fans) AS fans, bool_or(has_whole_list) AS has_whole_list
            FROM accounts GROUP BY ALL""",
@@ -110,21 +118,22 @@ def merge_accounts(accounts: Rows) -> Query:
 
 
 def merge_titles(folders: Collection[Path], redactions: Redactions, *, only: Query | None = None) -> Query:
-    """Each bookmark's commonest title, the first in the alphabet among equals, and its shortest address.
+    """Return each `bookmark` with its commonest `title` and its shortest saved `url`.
 
-    Only an address that someone saved is sure to open: a site may have no https, or need its `www.`.
+    Ties go to the first in the alphabet, and `only` limits the bookmarks. A saved address is used because
+    only that is sure to open: a site may have no https, or need its `www.`.
     """
     titles = files(folders, "titles")
     if only:
         titles = spill(sql("FROM titles SEMI JOIN chosen USING (bookmark)", titles=titles, chosen=only))
     if hidden := redactions.hidden_bookmarks:
         titles = sql("FROM titles ANTI JOIN hidden USING (alias)", titles=titles, hidden=hidden)
-    given = sql("FROM titles WHERE key IS NOT NULL", titles=titles)
+    candidates = sql("FROM titles WHERE key IS NOT NULL", titles=titles)
     if private := redactions.private_posts:
-        given = sql("FROM given ANTI JOIN private USING (key)", given=given, private=private)
+        candidates = sql("FROM given ANTI JOIN private USING (key)", given=candidates, private=private)
     if sql("SELECT count(*) FROM titles WHERE key IS NULL", titles=titles).value():
         listed = "FROM given UNION ALL FROM titles SEMI JOIN posts USING (bookmark) WHERE key IS NULL"
-        given = sql(listed, given=given, titles=titles, posts=public_posts(folders, redactions))
+        candidates = sql(listed, given=candidates, titles=titles, posts=public_posts(folders, redactions))
     # Choosing is far slower than grouping, and most bookmarks leave no choice.
     return sql(
         """
@@ -144,12 +153,12 @@ def merge_titles(folders: Collection[Path], redactions: Redactions, *, only: Que
             FROM counted GROUP BY bookmark
         )
         """,
-        given=given,
+        given=candidates,
     )
 
 
 def copies(largest: Rows, others: Rows) -> Query:
-    """The posts that stand in more than one source, each of which holds a post once.
+    """Return every copy of the posts that occur in more than one source. No source may repeat a post.
 
     Only the smaller sources' keys are held in memory, and those as hashes. A chance collision
     lets through a post that merges with nothing.
@@ -172,7 +181,7 @@ def copies(largest: Rows, others: Rows) -> Query:
 
 
 def with_overlap(posts: Rows, merged: Rows) -> Query:
-    """All sources' posts, with the copies of each post in `merged` replaced by it."""
+    """Return `posts`, with all copies of each post in `merged` replaced by the merged row."""
     return sql(
         "FROM posts ANTI JOIN merged USING (user_id, bookmark) UNION ALL FROM merged",
         posts=posts,

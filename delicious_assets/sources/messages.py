@@ -1,4 +1,4 @@
-"""Recognises the web addresses of messages, so that a link to a message is read as that message."""
+"""Recognise the URLs of social media messages, so that a link to a message is read as that message."""
 
 from delicious_assets.sources.records import MESSAGE
 
@@ -8,8 +8,8 @@ _TWEET = (
     r"(?i:(?:www\.|mobile\.|m\.)?(?:twitter|x)\.com)(?::443)?/(?:#!/)?(?:i/web/|\w+/)?status(?:es)?/(\d+)"
 )
 _BLUESKY_POST = r"/(?:profile/|convert/ap/at://)(did:[^/]+)/(?:app\.bsky\.feed\.)?post/(\w+)"
-# Ten or sixteen characters that start with a time in base 36, or else hexadecimal. A digit among the first
-# ten tells them from a blog's /notes/algorithms.
+# A Misskey id is hexadecimal, or has ten or sixteen characters that start with a time in base 36.
+# Requiring a digit keeps a blog's /notes/algorithms from matching.
 _MISSKEY_ID = "|".join(
     [
         r"[7-9][0-9a-z]{9}(?:[0-9a-z]{6})?",
@@ -31,15 +31,18 @@ _PATHS = "|".join(
 )
 
 
-def is_address(text: str) -> str:
+def is_message_url(text: str) -> str:
     """Return SQL that tells whether a text is the web address of a message."""
     pattern = rf"{_WEB}(?:{_TWEET}|[^/?#]+/(?:{_PATHS})){_END}"
     return f"CASE WHEN unicode({text}) IN (72, 104) THEN regexp_matches({text}, '{pattern}') END"
 
 
-def may_be_address(text: str) -> str:
-    """Also accept any page directly under a handle, as other software may address its messages."""
-    return rf"({is_address(text)} OR regexp_matches({text}, '{_WEB}[^/]+/@[^/]+/\w+{_END}'))"
+def may_be_message_url(text: str) -> str:
+    """Return SQL that tells whether a text is a message's URL or any page directly under an `@handle`.
+
+    Software that we do not know may address its messages in that way.
+    """
+    return rf"({is_message_url(text)} OR regexp_matches({text}, '{_WEB}[^/]+/@[^/]+/\w+{_END}'))"
 
 
 def tweet_id(address: str) -> str:
@@ -47,8 +50,8 @@ def tweet_id(address: str) -> str:
     return f"nullif(regexp_extract({address}, '{_WEB}{_TWEET}{_END}', 1), '')"
 
 
-def bookmark(address: str) -> str:
-    """Return SQL for the bookmark of the message at an address, spelt as its site's own files give it."""
+def to_bookmark(address: str) -> str:
+    """Return SQL that turns a message's URL into its `message:` bookmark, as its site's files spell it."""
     did, key = (f"nullif(regexp_extract({address}, '{_BLUESKY_POST}', {group}), '')" for group in (1, 2))
     host = rf"regexp_replace(lower(split_part({address}, '/', 3)), '^www\.|:443$', '', 'g')"
     path = f"rtrim(regexp_extract({address}, '://[^/]+([^?#]*)', 1), '/')"

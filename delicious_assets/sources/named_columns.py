@@ -1,4 +1,4 @@
-"""A setting that names a column which no table has is a mistake, and detection must not cover it up."""
+"""Catch settings that name a column which no source has, since automatic detection would hide the mistake."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -10,12 +10,15 @@ from delicious_assets.sources.tables.roles import named_columns, position_of
 
 
 def refuse_unknown_columns(sources: Iterable[tuple[ColumnSettings, Parsed]]) -> None:
-    """One source with the column is enough: the others may be follows, or laid out differently."""
-    offered: dict[tuple[str, str], list[str]] = {}
+    """Raise InputError if a `columns` setting names a column that none of its sources has.
+
+    One source with the column is enough: the others may be follows, or laid out differently.
+    """
+    available: dict[tuple[str, str], list[str]] = {}
     for settings, parsed in sources:
         for setting in named_columns(settings).items():
-            offered.setdefault(setting, []).extend(parsed.columns)
-    for (role, name), columns in offered.items():
+            available.setdefault(setting, []).extend(parsed.columns)
+    for (role, name), columns in available.items():
         if position_of(name, columns) is None:
             close = get_close_matches(name, columns, n=1)
             hint = f"Did you mean {close[0]}?" if close else "Correct the setting, or remove it."

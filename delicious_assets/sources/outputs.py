@@ -1,4 +1,4 @@
-"""The files of a source, from its judged rows.
+"""Write a source's Parquet files from its validated rows.
 
 posts:     user_id, bookmark, tags, posted_at, and the number of `rows` that gave the post
 follows:   fan_id, user_id, followed_at
@@ -27,7 +27,7 @@ from delicious_assets.settings.reading import TagSettings
 from delicious_assets.sources import messages, pseudonyms, rules, tags, urls
 from delicious_assets.sources.records import Part, ReadOptions
 from delicious_assets.sources.redactions import post_key, tag_key
-from delicious_assets.sources.rules import PRIVATE, Judged
+from delicious_assets.sources.rules import PRIVATE, ValidatedPart
 
 _NO_ROWS = """SELECT '' AS "user", '' AS other, '' AS url, '' AS title, '' AS tag, [''] AS tags,
     '' AS verdict, 0::BIGINT AS micros, false AS is_verbatim, false AS is_mutual, '' AS handle
@@ -35,25 +35,32 @@ _NO_ROWS = """SELECT '' AS "user", '' AS other, '' AS url, '' AS title, '' AS ta
 _NO_ACCOUNTS = """SELECT '' AS "user", '' AS handle, '' AS fans, '' AS whole LIMIT 0"""
 
 
-def write(
-    judged: Sequence[Judged], parts: Sequence[Part], options: ReadOptions, scratch: Path, folder: Path
+def write_tables(
+    validated: Sequence[ValidatedPart],
+    parts: Sequence[Part],
+    options: ReadOptions,
+    scratch: Path,
+    folder: Path,
 ) -> None:
-    """Write the files in `folder`. Of `parts`, the lists of titles and of accounts are used."""
+    """Write a source's tables and redactions into `folder`, with pseudonyms if `options` has a key.
+
+    Posts and follows come from `validated`. `parts` supplies the lists of titles and of accounts.
+    """
     key = options.pseudonym_key
-    links = _links([j for j in judged if j.part.kind == "posts"], options, scratch)
-    is_verbatim = all(j.part.is_verbatim for j in judged)
-    posts = _posts(
+    links = _one_row_per_link([one for one in validated if one.part.kind == "posts"], options, scratch)
+    is_verbatim = all(one.part.is_verbatim for one in validated)
+    posts = _group_into_posts(
         sql("FROM links WHERE verdict IS NULL", links=links), options.tags, is_verbatim=is_verbatim
     )
-    follows = _follows([j for j in judged if j.part.kind == "follows"])
+    follows = _group_into_follows([one for one in validated if one.part.kind == "follows"])
     saved = sql(
         'SELECT "user" AS user_id, handle, other AS bookmark, title, url, verdict FROM links', links=links
     )
-    titles = _titles(saved, [part for part in parts if part.kind == "titles"], options, scratch)
-    accounts = _accounts([part for part in parts if part.kind == "accounts"])
+    titles = _collect_titles(saved, [part for part in parts if part.kind == "titles"], options, scratch)
+    accounts = _parse_accounts([part for part in parts if part.kind == "accounts"])
     private_tags = None
-    if any(j.has_private_tags for j in judged):
-        private_tags = _posts(_with_private_tags(links), options.tags, is_verbatim=is_verbatim)
+    if any(one.has_private_tags for one in validated):
+        private_tags = _group_into_posts(_with_private_tags(links), options.tags, is_verbatim=is_verbatim)
     redactions = {}
     if key:
         posters = sql("SELECT user_id, handle, bookmark FROM saved WHERE verdict IS NULL", saved=saved)
@@ -65,7 +72,7 @@ def write(
         titles = pseudonyms.hide_titles(titles, posters, key, hidden)
         accounts = pseudonyms.hide_accounts(accounts, key)
     post = f"{post_key(has_aliases=bool(key))} AS key"
-    if any(j.private for j in judged):
+    if any(one.private for one in validated):
         redactions["private"] = sql(f"SELECT DISTINCT {post} FROM t WHERE verdict = '{PRIVATE}'", t=saved)
     if private_tags:
         each = f"SELECT {post}, {tag_key('unnest(tags)')} AS tag_key FROM t"
@@ -75,7 +82,7 @@ def write(
         "follows": follows,
         "accounts": accounts,
         "titles": sql(f"SELECT {post}, bookmark, title, url{', alias' if key else ''} FROM t", t=titles),
-        "rejected": _rejected(judged, key),
+        "rejected": _rejected_rows(validated, key),
     }
     for name, rows in (tables | redactions).items():
         rows.write(path := folder / f"{name}.parquet")
@@ -83,21 +90,25 @@ def write(
             path.unlink()
 
 
-def _rows(judged: Sequence[Judged]) -> Query:
-    return rules.rows_in([j.path for j in judged]) if judged else sql(_NO_ROWS)
+def _scan_rows(validated: Sequence[ValidatedPart]) -> Query:
+    """Return the rows of all validated parts, or an empty table if there is no part."""
+    return rules.scan_validated([one.path for one in validated]) if validated else sql(_NO_ROWS)
 
 
-def _links(judged: Sequence[Judged], options: ReadOptions, scratch: Path) -> Query:
-    """A row for each link. The first link of a row has the `weight` 1."""
-    rows = sql("SELECT *, 1 AS weight FROM rows", rows=_rows(judged))
-    has_more = any(j.has_more_links for j in judged)
+def _one_row_per_link(validated: Sequence[ValidatedPart], options: ReadOptions, scratch: Path) -> Query:
+    """Expand the rows to one for each link, with the link's normalized bookmark in `other`.
+
+    Only a row's first link has a `weight`, so that each input row is counted once.
+    """
+    rows = sql("SELECT *, 1 AS weight FROM rows", rows=_scan_rows(validated))
+    has_more = any(one.has_more_links for one in validated)
     if has_more:
         more = f"""SELECT * EXCLUDE (link)
-                REPLACE ({rules.bookmark_of("link", options)} AS other, link AS url, NULL AS weight)
+                REPLACE ({rules.bookmark_sql("link", options)} AS other, link AS url, NULL AS weight)
             FROM (SELECT *, unnest(more_links) AS link FROM rows WHERE more_links IS NOT NULL)"""
         rows = sql(f"FROM rows UNION ALL {more}", rows=rows)
-    if has_more or any(j.has_odd_urls for j in judged):
-        rows = urls.completed(rows, scratch / uuid4().hex)
+    if has_more or any(one.has_odd_urls for one in validated):
+        rows = urls.normalize_remaining(rows, scratch / uuid4().hex)
     return rows
 
 
@@ -108,7 +119,8 @@ def _with_private_tags(links: Query) -> Query:
     )
 
 
-def _posts(used: Query, settings: TagSettings, *, is_verbatim: bool) -> Query:
+def _group_into_posts(used: Query, settings: TagSettings, *, is_verbatim: bool) -> Query:
+    """Clean the tags, apply aliases and stop tags, and group the rows into one post per user and bookmark."""
     rows = sql(
         """
         SELECT "user", other, micros, is_verbatim, tag, weight FROM used WHERE tags IS NULL
@@ -119,7 +131,7 @@ def _posts(used: Query, settings: TagSettings, *, is_verbatim: bool) -> Query:
         used=used,
     )
     steps = [tags.trimmed("tag"), tags.cleaned("tag")]
-    for step in steps if is_verbatim else [*steps, f"if(is_verbatim, tag, {tags.unmarked('tag')})"]:
+    for step in steps if is_verbatim else [*steps, f"if(is_verbatim, tag, {tags.strip_markers('tag')})"]:
         rows = sql(f"SELECT * REPLACE ({step} AS tag) FROM rows", rows=rows)
     if settings.aliases or settings.stop:
         rows = sql(
@@ -128,7 +140,7 @@ def _posts(used: Query, settings: TagSettings, *, is_verbatim: bool) -> Query:
             FROM rows LEFT JOIN changes ON rows.tag = changes.tag
             """,
             rows=rows,
-            changes=tags.changes(settings),
+            changes=tags.replacements(settings),
         )
     # Joining text and comparing sorted neighbours takes half the time of list() and list_distinct().
     return sql(
@@ -147,7 +159,8 @@ def _posts(used: Query, settings: TagSettings, *, is_verbatim: bool) -> Query:
     )
 
 
-def _follows(judged: Sequence[Judged]) -> Query:
+def _group_into_follows(validated: Sequence[ValidatedPart]) -> Query:
+    """Return the valid follows, each once with its earliest time. A mutual row gives both directions."""
     return sql(
         """
         SELECT fan_id, user_id, make_timestamptz(min(micros)) AS followed_at FROM (
@@ -155,39 +168,48 @@ def _follows(judged: Sequence[Judged]) -> Query:
             UNION ALL SELECT other, "user", micros FROM rows WHERE verdict IS NULL AND is_mutual
         ) GROUP BY ALL
         """,
-        rows=_rows(judged),
+        rows=_scan_rows(validated),
     )
 
 
-def _titles(saved: Query, listed: Sequence[Part], options: ReadOptions, scratch: Path) -> Query:
-    """A title that a list gave has no `user_id`."""
-    given = sql(
+def _collect_titles(saved: Query, title_lists: Sequence[Part], options: ReadOptions, scratch: Path) -> Query:
+    """Return the titles and URLs from posts and from lists of titles, with white space collapsed.
+
+    The columns are user_id, handle, bookmark, url and title. A row from a list has no `user_id`.
+    """
+    titles = sql(
         """SELECT user_id, handle, bookmark, title, nullif(url, bookmark) AS url
            FROM saved WHERE verdict IS NULL""",
         saved=saved,
     )
-    if listed:
-        spelt = f"""SELECT {rules.bookmark_of("bookmark", options)} AS other, bookmark AS url, title,
-            coalesce(nullif(trim(url), ''), CASE WHEN {messages.is_address("bookmark")} THEN bookmark END)
+    if title_lists:
+        normalized = f"""SELECT {rules.bookmark_sql("bookmark", options)} AS other, bookmark AS url, title,
+            coalesce(nullif(trim(url), ''), CASE WHEN {messages.is_message_url("bookmark")} THEN bookmark END)
                 AS address FROM t"""
-        rows = urls.completed(sql(spelt, t=union(part.rows for part in listed)), scratch / uuid4().hex)
-        given = sql(
-            "FROM given UNION ALL SELECT NULL, NULL, other, title, address FROM rows", given=given, rows=rows
+        rows = urls.normalize_remaining(
+            sql(normalized, t=union(part.rows for part in title_lists)), scratch / uuid4().hex
         )
-    spaced = r"regexp_matches(title, '^ | $|  |[\t\n\f\r]')"
+        titles = sql(
+            "FROM given UNION ALL SELECT NULL, NULL, other, title, address FROM rows", given=titles, rows=rows
+        )
+    has_odd_spaces = r"regexp_matches(title, '^ | $|  |[\t\n\f\r]')"
     return sql(
         rf"""
         SELECT user_id, handle, bookmark, url,
-            CASE WHEN {spaced} THEN nullif(trim(regexp_replace(title, '\s+', ' ', 'g')), '')
+            CASE WHEN {has_odd_spaces} THEN nullif(trim(regexp_replace(title, '\s+', ' ', 'g')), '')
                 ELSE nullif(title, '') END AS title
         FROM given WHERE title IS NOT NULL OR url IS NOT NULL
         """,
-        given=given,
+        given=titles,
     )
 
 
-def _accounts(listed: Sequence[Part]) -> Query:
-    rows = [sql('SELECT "user", handle, fans, whole FROM t', t=part.rows) for part in listed]
+def _parse_accounts(account_lists: Sequence[Part]) -> Query:
+    """Return user_id, handle, fans and has_whole_list from tables of accounts.
+
+    Malformed values are an error.
+    """
+    rows = [sql('SELECT "user", handle, fans, whole FROM t', t=part.rows) for part in account_lists]
     accounts = sql(
         f"""SELECT {tags.trimmed('"user"')} AS user_id, nullif(trim(handle), '') AS handle,
                 nullif(trim(fans), '') AS fans, try_cast(trim(whole) AS BOOLEAN) AS has_whole_list
@@ -204,10 +226,13 @@ def _accounts(listed: Sequence[Part]) -> Query:
     return sql("SELECT * REPLACE (fans::BIGINT AS fans) FROM accounts", accounts=accounts)
 
 
-def _rejected(judged: Sequence[Judged], key: str | None) -> Query:
-    if not judged:
+def _rejected_rows(validated: Sequence[ValidatedPart], key: str | None) -> Query:
+    """Return the `member`, `row` and `reason` of each rejected row. With a key, members get pseudonyms."""
+    if not validated:
         return sql("SELECT '' AS member, 0::BIGINT AS row, '' AS reason LIMIT 0")
-    names = [j.part.member and (pseudonym(j.part.member, key) if key else j.part.member) for j in judged]
+    names = [
+        one.part.member and (pseudonym(one.part.member, key) if key else one.part.member) for one in validated
+    ]
     members = pl.Series("member", names, pl.String).to_frame().with_row_index("part")
     text = "SELECT member, row, reason FROM rejected JOIN members USING (part)"
-    return sql(text, rejected=rules.rejected(judged), members=members)
+    return sql(text, rejected=rules.rejected_rows(validated), members=members)

@@ -1,4 +1,7 @@
-"""Whose a personal export is. Its name says so, unless an app chose the name or another file shares it."""
+"""Work out who owns a personal export.
+
+The file's name is the owner, unless an app chose that name or another file shares it.
+"""
 
 import re
 import unicodedata
@@ -9,9 +12,9 @@ from pathlib import PurePath
 
 from delicious_assets.sources.records import Source
 
-_ENDINGS = re.compile(r"(\.[^.]+)?(\.(gz|bz2|xz|zst))*$", re.IGNORECASE)
-_PART = re.compile(r"(?i)(part|chunk|page)[-_ ]?\d+|metadata_\d+_to_\d+")
-_APPS_WORDS = re.compile(
+_EXTENSIONS = re.compile(r"(\.[^.]+)?(\.(gz|bz2|xz|zst))*$", re.IGNORECASE)
+_NUMBERED_PART = re.compile(r"(?i)(part|chunk|page)[-_ ]?\d+|metadata_\d+_to_\d+")
+_GENERIC_WORDS = re.compile(
     r"(?i)(bookmark|export|backup|download|link|post|item|article|favou?rite|feed|data|file|tag|pin|save)s?|all"
     r"|my|old|new|latest|archive|library|inbox|takeout|html|json|csv|xml|rss|atom|ril|delicious|pinboard|pocket"
     r"|diigo|raindrop|io|instapaper|wallabag|linkding|linkwarden|karakeep|hoarder|omnivore|readwise|reader"
@@ -20,45 +23,51 @@ _APPS_WORDS = re.compile(
 
 
 def stem(name: str) -> str:
-    """A file's name without its endings."""
-    return unicodedata.normalize("NFC", (_ENDINGS.sub("", name, 1) or name).encode(errors="replace").decode())
+    """Return a file's name without its extension and compression suffixes, in Unicode NFC."""
+    return unicodedata.normalize(
+        "NFC", (_EXTENSIONS.sub("", name, 1) or name).encode(errors="replace").decode()
+    )
 
 
 def with_owners(sources: Sequence[Source]) -> list[Source]:
-    """The sources of one study, each named after its folder where that tells people apart."""
+    """Return the sources, with a folder's name as `named_after` where file names do not tell the owner."""
     paths = [source.path.absolute() for source in sources]
-    found = _by_folder(paths)
-    found |= {p: p.parent.name for p in paths if p not in found and _PART.fullmatch(stem(p.name))}
+    found = _owners_of_namesakes(paths)
+    found |= {p: p.parent.name for p in paths if p not in found and _NUMBERED_PART.fullmatch(stem(p.name))}
     return [replace(source, named_after=found.get(path)) for source, path in zip(sources, paths, strict=True)]
 
 
-def in_archive(archive: str, members: Iterable[str]) -> dict[str, str]:
-    """The owner of each member that is not named after one: the nearest folder that is, or the archive."""
+def owners_in_archive(archive: str, members: Iterable[str]) -> dict[str, str]:
+    """Map each archive member that is not named after its owner to its folder's name, or the archive's."""
     paths = {member: PurePath(member) for member in members}
-    found = _by_folder(paths.values())
-    by_apps = defaultdict(set)
-    for path in filter(lambda path: _names_nobody(stem(path.name)), paths.values()):
-        by_apps[path.parent].add(_key(path))
+    found = _owners_of_namesakes(paths.values())
+    generic_names = defaultdict(set)
+    for path in filter(lambda path: _is_generic_name(stem(path.name)), paths.values()):
+        generic_names[path.parent].add(_name_key(path))
     for path in paths.values():
         # bookmarks-1.html and bookmarks-2.html may be two people's.
-        if path not in found and (_key(path) == "part" or by_apps[path.parent] == {_key(path)}):
-            found[path] = _nearest_name(path.parent.parts) or archive
+        if path not in found and (
+            _name_key(path) == "part" or generic_names[path.parent] == {_name_key(path)}
+        ):
+            found[path] = _innermost_owner(path.parent.parts) or archive
     return {member: found[path] for member, path in paths.items() if path in found}
 
 
-def _by_folder(paths: Iterable[PurePath]) -> dict[PurePath, str]:
-    """The owners of files that share a name."""
+def _owners_of_namesakes(paths: Iterable[PurePath]) -> dict[PurePath, str]:
+    """Map files that share a name to owners, which are taken from the folders that tell them apart."""
     namesakes = defaultdict(set)
     for path in paths:
-        namesakes[_key(path)].add(path)
+        namesakes[_name_key(path)].add(path)
     found: dict[PurePath, str] = {}
     for group in namesakes.values():
         shared = set.intersection(*(set(path.parent.parts) for path in group))
-        folders = {p: _nearest_name([part for part in p.parent.parts if part not in shared]) for p in group}
+        folders = {
+            p: _innermost_owner([part for part in p.parent.parts if part not in shared]) for p in group
+        }
         named = {path: folder for path, folder in folders.items() if folder}
         if len(set(named.values())) < 2:
             continue
-        if _names_nobody(stem(min(group).name)):
+        if _is_generic_name(stem(min(group).name)):
             found |= named
         elif len({(path.parent.parent, path.name) for path in named}) == 1:
             # Either name may be the person's, and both together never join two people.
@@ -66,21 +75,23 @@ def _by_folder(paths: Iterable[PurePath]) -> dict[PurePath, str]:
     return found
 
 
-def _key(path: PurePath) -> str:
-    return "part" if _PART.fullmatch(stem(path.name)) else stem(path.name)
+def _name_key(path: PurePath) -> str:
+    """Return the stem by which file names are compared. All numbered parts, such as `part-1`, share one."""
+    return "part" if _NUMBERED_PART.fullmatch(stem(path.name)) else stem(path.name)
 
 
-def _nearest_name(folders: Sequence[str]) -> str | None:
+def _innermost_owner(folders: Sequence[str]) -> str | None:
+    """Return the innermost folder name that could be a person's, looking no higher than an inbox."""
     for folder in reversed(folders):
         if folder == "inbox":
             break
         name = stem(folder) if re.search(r"(?i)\.(zip|7z|tar|tgz)\b", folder) else stem(f"{folder}.d")
-        if not _names_nobody(name):
+        if not _is_generic_name(name):
             return name
     return None
 
 
-def _names_nobody(name: str) -> bool:
-    """Whether it holds only apps' words and dates. A bare number may be a user's id."""
-    words = [word for word in re.findall(r"[^\W\d_]+|\d+", name) if not _APPS_WORDS.fullmatch(word)]
-    return bool(_PART.fullmatch(name)) or (words != [name] and all(map(str.isdigit, words)))
+def _is_generic_name(name: str) -> bool:
+    """Tell whether a name has only dates and words such as `export`. A bare number may be a user's id."""
+    words = [word for word in re.findall(r"[^\W\d_]+|\d+", name) if not _GENERIC_WORDS.fullmatch(word)]
+    return bool(_NUMBERED_PART.fullmatch(name)) or (words != [name] and all(map(str.isdigit, words)))

@@ -1,4 +1,4 @@
-"""One post at a time, as documents and sites give them. Tables go through DuckDB instead."""
+"""Represent single posts, as documents and sites give them. Tables go through DuckDB instead."""
 
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -24,7 +24,7 @@ SCHEMA = pl.Schema(
 
 @dataclass(frozen=True, kw_only=True)
 class Post:
-    """A post as it was written, before any rule is applied."""
+    """This is a post as it was written, before validation and cleaning."""
 
     user: str | None
     bookmark: str | None
@@ -35,7 +35,7 @@ class Post:
     private_tags: list[str] = field(default_factory=list)
 
     def with_dotted_tags_private(self) -> Self:
-        """Pinboard's rule: a tag that starts with a dot is private."""
+        """Return a copy in which tags that start with a dot are moved to `private_tags`, as on Pinboard."""
         shown: list[str] = []
         dotted: list[str] = []
         for tag in self.tags:
@@ -43,8 +43,8 @@ class Post:
         return replace(self, tags=shown, private_tags=dotted)
 
 
-def part_of(file: File, format: str, posts: list[Post], **roles: str) -> Part:
-    """Posts with no user are those of the file's owner."""
+def posts_to_part(file: File, format: str, posts: list[Post], **roles: str) -> Part:
+    """Build a Part from a list of posts. Posts with no user are given to the file's owner."""
     frame = pl.DataFrame([vars(post) | {"user": post.user or file.owner} for post in posts], schema=SCHEMA)
     rows = sql("FROM posts", posts=frame.rename({"private": "is_private"}))
     is_named_after_file = not file.options.columns.user_name and not all(post.user for post in posts)

@@ -1,4 +1,4 @@
-"""Keyed hashes in place of user names."""
+"""Build SQL that replaces user names, and addresses that reveal them, with keyed hashes."""
 
 from delicious_assets.compute.engine import Query, sql
 from delicious_assets.compute.keyed_hashes import pseudonym_sql
@@ -16,17 +16,17 @@ def revealing_bookmarks(saved: Query, key: str) -> Query:
     saved: each row's user_id, handle and bookmark.
     """
     is_revealing = " OR ".join(
-        [_names_poster("bookmark"), _is_on_own_server("bookmark"), messages.may_be_address("bookmark")]
+        [_names_poster("bookmark"), _is_on_own_server("bookmark"), messages.may_be_message_url("bookmark")]
     )
     return sql(
-        f"""SELECT DISTINCT {_alias(key)} AS alias FROM saved
+        f"""SELECT DISTINCT {_alias_sql(key)} AS alias FROM saved
             WHERE CASE WHEN NOT prefix(bookmark, '{MESSAGE}') THEN {is_revealing} END""",
         saved=saved,
     )
 
 
 def hide_posts(posts: Query, key: str, revealing: Query) -> Query:
-    """Hide users, messages and the `revealing` bookmarks.
+    """Replace users, messages and the `revealing` bookmarks with pseudonyms.
 
     Each row gains the `alias` that its bookmark has when hidden, since another source may hide it later.
     """
@@ -35,7 +35,7 @@ def hide_posts(posts: Query, key: str, revealing: Query) -> Query:
         SELECT posts.* REPLACE (
             {pseudonym_sql("user_id", key)} AS user_id,
             if(prefix(bookmark, '{MESSAGE}'), posts.alias, coalesce(revealing.alias, bookmark)) AS bookmark
-        ) FROM (SELECT *, {_alias(key)} AS alias FROM posts) AS posts
+        ) FROM (SELECT *, {_alias_sql(key)} AS alias FROM posts) AS posts
         LEFT JOIN revealing ON posts.alias = revealing.alias
         """,
         posts=posts,
@@ -44,8 +44,11 @@ def hide_posts(posts: Query, key: str, revealing: Query) -> Query:
 
 
 def hide_tags(posts: Query, key: str) -> Query:
-    """Hide the names in tags. The posts must still have their users' real names."""
-    is_own_address = f"CASE WHEN contains(t, '://') THEN {_holds_name('t', 'user_id')} END"
+    """Replace the names in `for:` and `via:` tags, and tags that are the poster's own URL, with pseudonyms.
+
+    The posts must still have their users' real names.
+    """
+    is_own_address = f"CASE WHEN contains(t, '://') THEN {_contains_name('t', 'user_id')} END"
     tag = f"""CASE WHEN regexp_matches(t, '^(for|via):.') THEN t[:4] || {pseudonym_sql("t[5:]", key)}
         WHEN {is_own_address} THEN '{_HIDDEN_ADDRESS}' || {pseudonym_sql("t", key)} ELSE t END"""
     hidden = f"list_sort(list_transform(tags, lambda t: {tag})) AS tags"
@@ -53,11 +56,13 @@ def hide_tags(posts: Query, key: str) -> Query:
 
 
 def hide_follows(follows: Query, key: str) -> Query:
+    """Replace both users of each follow with their pseudonyms."""
     hidden = f"{pseudonym_sql('fan_id', key)} AS fan_id, {pseudonym_sql('user_id', key)} AS user_id"
     return sql(f"SELECT * REPLACE ({hidden}) FROM follows", follows=follows)
 
 
 def hide_accounts(accounts: Query, key: str) -> Query:
+    """Replace each account's user with a pseudonym, and blank its handle."""
     hidden = f"{pseudonym_sql('user_id', key)} AS user_id, NULL::VARCHAR AS handle"
     return sql(f"SELECT * REPLACE ({hidden}) FROM accounts", accounts=accounts)
 
@@ -67,7 +72,7 @@ def hide_titles(titles: Query, saved: Query, key: str, revealing: Query) -> Quer
 
     A bookmark that is an id has its address only here, and a tracking parameter may hold a name.
     """
-    is_revealing = f"""{_names_poster("url")} OR {messages.may_be_address("url")}
+    is_revealing = f"""{_names_poster("url")} OR {messages.may_be_message_url("url")}
         OR CASE WHEN contains(title, '://') THEN {_names_poster("title")} END"""
     # A title that a list gave has no user, so it is tested against everyone who posted its bookmark.
     kept = sql(
@@ -82,28 +87,33 @@ def hide_titles(titles: Query, saved: Query, key: str, revealing: Query) -> Quer
     return sql("FROM titles WHERE bookmark <> alias", titles=hide_posts(kept, key, revealing))
 
 
-def _alias(key: str) -> str:
+def _alias_sql(key: str) -> str:
+    """Return SQL for the pseudonym that a row's bookmark has when it is hidden."""
     kind = f"if(prefix(bookmark, '{MESSAGE}'), '{MESSAGE}', '{_HIDDEN_ADDRESS}')"
     return f"{kind} || {pseudonym_sql('bookmark', key)}"
 
 
 def _names_poster(address: str) -> str:
-    by_id, by_handle = (_holds_name(address, column) for column in ("user_id", "handle"))
+    """Return SQL that tells whether an address contains the row's `user_id` or `handle`."""
+    by_id, by_handle = (_contains_name(address, column) for column in ("user_id", "handle"))
     return f"""CASE WHEN contains({address}, '/') OR contains({address}, '.')
         THEN {by_id} OR CASE WHEN handle IS NOT NULL THEN {by_handle} END END"""
 
 
-def _holds_name(address: str, user: str) -> str:
-    """Compare without case, punctuation, percent-encoding or the user's server."""
+def _contains_name(address: str, user: str) -> str:
+    """Return SQL that tells whether an address contains a user's name.
+
+    The comparison ignores case, punctuation, percent-encoding and the user's server.
+    """
     name = f"regexp_extract(lower({user}), '^(?:acct:|https?://(?:[^/]+/)*)?[@~]?([^@/]+)', 1)"
     decoded = f"lower(coalesce(try(url_decode({address})), {address}))"
     # Finding words is slow, so it is left to the few addresses that could hold the name.
     squashed = f"replace(replace(replace(lower({address}), '-', ''), '_', ''), '.', '')"
     start = rf"lower(regexp_extract({user}, '^[\pL\pN]*'))"
-    could = f"contains({squashed}, {start}) OR contains({address}, '%') OR contains({user}, ':')"
+    may_match = f"contains({squashed}, {start}) OR contains({address}, '%') OR contains({user}, ':')"
     # A small number is in many addresses by chance, so it counts only after the word `user`.
-    return f"""CASE WHEN {could} THEN list_transform(
-        [{{'name': trim({_words(name)}), 'text': ' ' || {_words(decoded)} || ' '}}],
+    return f"""CASE WHEN {may_match} THEN list_transform(
+        [{{'name': trim({_to_words(name)}), 'text': ' ' || {_to_words(decoded)} || ' '}}],
         lambda w: CASE
             WHEN w.name = '' THEN false
             WHEN length(w.name) <= {_LONG_NAME} AND try_cast(w.name AS INTEGER) IS NOT NULL
@@ -112,12 +122,16 @@ def _holds_name(address: str, user: str) -> str:
             ELSE contains(replace(w.text, ' ', ''), replace(w.name, ' ', '')) END)[1] END"""
 
 
-def _words(text: str) -> str:
+def _to_words(text: str) -> str:
+    """Return SQL that replaces each run of characters other than letters and digits with a space."""
     return rf"regexp_replace({text}, '[^\pL\pN]+', ' ', 'g')"
 
 
 def _is_on_own_server(address: str) -> str:
-    """A crawl stores a status with no link under its own address, in whatever form its server uses."""
+    """Return SQL that tells whether an address is on the poster's own server and has a digit in its path.
+
+    A crawl stores a status that has no link under its own address, in whatever form its server uses.
+    """
     host, server = f"lower(split_part({address}, '/', 3))", "lower(split_part(user_id[2:], '@', 2))"
     has_id = rf"regexp_matches({address}, '//.*/.*\d')"
     return f"CASE WHEN contains(user_id, '@') THEN suffix('.' || {host}, '.' || {server}) AND {has_id} END"

@@ -1,4 +1,4 @@
-"""What goes into a reader and what comes out."""
+"""Define the inputs and outputs of the readers."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -14,29 +14,29 @@ from delicious_assets.settings.reading import ColumnSettings, PostSettings, TagS
 
 Kind = Literal["posts", "follows", "titles", "accounts"]
 EMPTY = "empty"
-"""The fault of a row that is not counted at all."""
+"""This fault marks a blank row, which is not counted at all."""
 NEGATIVE, NO_QUESTION = "negative edge", "not a question"
-"""The faults of rows that a sound file may be full of."""
+"""These faults are normal in a valid file, so they never make it count as mostly rejected."""
 BROKEN_WITHDRAWAL = "not a JSON object, and marked private"
-"""The fault of a row that cannot be left out, since the post that it withdraws would stay public."""
+"""This fault fails the whole file, since skipping the row would leave public the post that it withdraws."""
 FILE_NAME = "(file name)"
-"""Where the user of a personal export is found."""
+"""This is shown in place of a user column when the user was taken from the file's name."""
 MESSAGE = "message:"
-"""How the bookmark starts that stands for a message: `message:USER/ID`, or `message:ID` if ids are unique."""
+"""This prefix marks a message's bookmark: `message:USER/ID`, or `message:ID` if ids are unique."""
 
 
 class NotData(InputError):
-    """A file that is no kind of posts or follows. A broken one is a plain InputError, and never skipped."""
+    """The file holds no posts or follows, and may be skipped. A broken file raises a plain InputError."""
 
 
 @dataclass(frozen=True)
 class Source:
-    """One file, or the files of a folder that only make sense together."""
+    """A source is one file, or the files of a data set that must be read together."""
 
     path: Path
     files: tuple[Path, ...]
     named_after: str | None = None
-    """The folder that says whose export it is, where its own name does not."""
+    """This is the owner's name, taken from a folder when the file's own name gives none."""
 
     @property
     def name(self) -> str:
@@ -44,7 +44,7 @@ class Source:
 
 
 class ReadOptions(BaseModel):
-    """Everything but a source's content and name that decides what is read from it."""
+    """These options, with a source's content and name, decide everything that is read from it."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -55,37 +55,40 @@ class ReadOptions(BaseModel):
 
 
 class Parsed(BaseModel):
-    """The account of one source. Rows read are counted apart from the rules that sort them."""
+    """This summarizes how one source was read.
+
+    `rows_read` is counted independently of the used, rejected and private rows, so it can check their sum.
+    """
 
     format: str
     encoding: str | None
     roles: tuple[str, ...]
-    """Which column took which role, as `user=submitter`."""
+    """Each entry says which column took a role, as in `user=submitter`."""
     ignored_columns: tuple[str, ...]
     first_post: str | None
-    """Its earliest post, or else a follow, in words."""
+    """This describes the earliest post, or else the earliest follow."""
     rows_read: int
     rows_used: int
     rows_rejected: int
     rows_private: int
     private_tags: int
     has_titles: bool
-    """It holds a list of titles, which may be all that it holds."""
+    """The source holds a list of titles, and perhaps nothing else."""
     time_zone: str | None
-    """The format's own calendar."""
+    """This is the time zone that the format itself implies, if any."""
     is_named_after_file: bool
     """The user came from the source's name."""
     next_future_at: datetime | None
-    """The earliest time rejected as in the future. Once it has passed, the source must be read again."""
+    """This is the earliest time rejected as in the future. Once it passes, the source must be read again."""
     skipped: tuple[str, ...]
-    """What was passed over inside an archive or a set."""
+    """This lists what was skipped inside an archive or a data set."""
     columns: tuple[str, ...]
-    """The names in its tables' headers. With pseudonyms, only those that the settings name."""
+    """These are the names in its headers. With pseudonyms, only those that the settings name are kept."""
 
 
 @dataclass(frozen=True)
 class Part:
-    """Rows as a format found them, before any rule is applied.
+    """A part holds rows of one kind as a format found them, before validation. Each kind has these columns.
 
     posts:    user, bookmark, time; optionally tag or tags (a list), private_tags, is_private, title, zone,
               handle (the user's other name), and more_links (a list), each of which gives a further post
@@ -101,20 +104,20 @@ class Part:
     kind: Kind
     rows: Query
     count: int = 0
-    """How many rows the file holds, counted without `rows`."""
+    """This is the number of rows in the file, counted independently of `rows`."""
     member: str | None = None
-    """Where it lies in a set, an archive or a workbook."""
+    """This is its path within a data set, an archive or a workbook."""
     time_zone: str | None = None
     is_named_after_file: bool = False
     first_row: int = 1
     columns: tuple[str, ...] = ()
-    """The names in its header, if it is a table."""
+    """These are the names in its header, if it is a table."""
     cut_row: int | None = None
-    """The last row, if the file ends in the middle of it."""
+    """This is the number of the last row, if the file ends in the middle of it."""
     skipped: tuple[str, ...] = ()
     encoding: str | None = None
     roles: Mapping[str, str] = field(default_factory=dict)
-    """By role, where the format found it."""
+    """This maps each role to the column or field that filled it."""
     ignored: tuple[str, ...] = ()
     is_verbatim: bool = False
     """Its tags keep a `#` and apps' markers, as those of a published data set must."""

@@ -1,4 +1,4 @@
-"""What any one source takes out of all sources: private posts, private tags and revealing addresses.
+"""Remove from all sources what any one marks: private posts, private tags and revealing addresses.
 
 Each source is read alone and cached, so these are applied when sources are merged. They are stored as
 hashes, so that nothing private is stored.
@@ -11,7 +11,7 @@ from typing import Self
 
 from delicious_assets.compute.engine import Query, parquet, sql
 
-_POST = "user_id, bookmark, tags, posted_at"
+_POST_COLUMNS = "user_id, bookmark, tags, posted_at"
 
 
 def post_key(*, has_aliases: bool) -> str:
@@ -30,7 +30,7 @@ def tag_key(tag: str) -> str:
 
 @dataclass(frozen=True)
 class Redactions:
-    """Each is None if no source has any. It is true if there is anything to take out."""
+    """These are the hashes of what must be hidden. A field is None if no source has any of its kind."""
 
     private_posts: Query | None
     private_tags: Query | None
@@ -38,23 +38,25 @@ class Redactions:
 
     @classmethod
     def of(cls, folders: Iterable[Path]) -> Self:
-        """Gather them from the folders that `parse` wrote."""
+        """Load the redactions from the folders that `parse` wrote."""
         folders = list(folders)
 
         def stored(name: str) -> Query | None:
+            """Return the rows of one redaction file from all folders, or None if no folder has it."""
             paths = [path for folder in folders if (path := folder / f"{name}.parquet").exists()]
             return parquet(paths) if paths else None
 
         return cls(stored("private"), stored("private_tags"), stored("hidden"))
 
     def __bool__(self) -> bool:
+        """Tell whether there is anything to hide."""
         return bool(self.private_posts or self.private_tags or self.hidden_bookmarks)
 
     def applied(self, posts: Query) -> Query:
-        """Return stored posts as they may be shown."""
+        """Drop private posts and private tags, and replace revealing bookmarks with their aliases."""
         if self.private_posts:
             posts = sql(
-                f"FROM posts ANTI JOIN private ON key = {_key(posts)}",
+                f"FROM posts ANTI JOIN private ON key = {_key_sql(posts)}",
                 posts=posts,
                 private=self.private_posts,
             )
@@ -63,7 +65,7 @@ class Redactions:
             posts = sql(
                 f"""SELECT posts.* REPLACE (CASE WHEN key IS NULL THEN tags ELSE {kept} END AS tags)
                     FROM posts LEFT JOIN (SELECT key, list(tag_key) AS tag_keys FROM private GROUP BY key)
-                    ON key = {_key(posts)}""",
+                    ON key = {_key_sql(posts)}""",
                 posts=posts,
                 private=self.private_tags,
             )
@@ -75,26 +77,29 @@ class Redactions:
                 posts=posts,
                 hidden=self.hidden_bookmarks,
             )
-        return sql(f"SELECT {_POST} FROM posts", posts=posts)
+        return sql(f"SELECT {_POST_COLUMNS} FROM posts", posts=posts)
 
     def affected(self, posts: Query) -> Query:
-        """Return the stored posts that `applied` may drop or change. There must be some redaction."""
+        """Return the stored posts that the redactions may drop or change. There must be some redaction."""
         keys = {"private_posts": self.private_posts, "private_tags": self.private_tags}
         tables = {name: rows for name, rows in keys.items() if rows}
-        tests = [f"{_key(posts)} IN (SELECT key FROM {name})" for name in tables]
+        tests = [f"{_key_sql(posts)} IN (SELECT key FROM {name})" for name in tables]
         if self.hidden_bookmarks:
             tables["hidden"] = self.hidden_bookmarks
             tests.append("alias IN (SELECT alias FROM hidden)")
         return sql(f"FROM posts WHERE {' OR '.join(tests)}", posts=posts, **tables)
 
-    def withdrawn(self, posts: Query) -> Query:
+    def withdrawn_posts(self, posts: Query) -> Query:
         """Return the stored posts that some source marks as private."""
         if not self.private_posts:
             return sql("FROM posts LIMIT 0", posts=posts)
         return sql(
-            f"FROM posts SEMI JOIN private ON key = {_key(posts)}", posts=posts, private=self.private_posts
+            f"FROM posts SEMI JOIN private ON key = {_key_sql(posts)}",
+            posts=posts,
+            private=self.private_posts,
         )
 
 
-def _key(posts: Query) -> str:
+def _key_sql(posts: Query) -> str:
+    """Return SQL for the hash of each of these posts, which uses their aliases if they have any."""
     return post_key(has_aliases="alias" in posts.types())

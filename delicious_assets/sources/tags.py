@@ -1,4 +1,4 @@
-"""Splitting and cleaning tags, as SQL."""
+"""Build SQL that splits and cleans tags."""
 
 import polars as pl
 
@@ -8,25 +8,31 @@ from delicious_assets.settings.reading import TagSettings
 from delicious_assets.sources import lists
 
 _SPACE = r"[\s\pZ\x00\x0b\x{85}]"
-_MARKS = {"|": "pipe", ";": "semicolon", ",": "comma"}
-# How many times as many cells hold spaces as hold the mark. Between the two, the user is asked.
-_STILL_THE_MARK, _SURELY_SPACES = 4, 20
-_KEYS = ("term", "tag", "name", "text", "label", "title", "value", "slug")
+_SEPARATORS = {"|": "pipe", ";": "semicolon", ",": "comma"}
+# These are ratios of cells with only spaces to cells with a separator. Between the two, the user is asked.
+_MAX_RATIO_FOR_MARK, _MIN_RATIO_FOR_SPACES = 4, 20
+_TAG_KEYS = ("term", "tag", "name", "text", "label", "title", "value", "slug")
 _HASHTAGS = r"\s*(?:[#＃][^\s,;|#＃]+[\s,;|]*)+"
 _WORD = r"[\pL\pN\pM_]"
-# What Diigo, linkding and Delicious write for no tag or for a bookmark's state.
-_MARKERS = ("no_tag", "linkding:bookmarks.archived", "linkding:archived", "system:unfiled", "system:imported")
+# Diigo, linkding and Delicious write these in place of a tag, or to record a bookmark's state.
+_APP_MARKERS = (
+    "no_tag",
+    "linkding:bookmarks.archived",
+    "linkding:archived",
+    "system:unfiled",
+    "system:imported",
+)
 
 
 def trimmed(text: str) -> str:
-    """Text without white space at its ends, or null if nothing is left."""
+    """Return SQL that strips Unicode white space from both ends of a text, giving null if nothing is left."""
     is_bare = f"unicode({text}) BETWEEN 33 AND 126 AND unicode(substr({text}, -1)) BETWEEN 33 AND 126"
     return f"""CASE WHEN {is_bare} THEN {text}
         ELSE nullif(regexp_replace({text}, '^{_SPACE}+|{_SPACE}+$', '', 'g'), '') END"""
 
 
 def cleaned(tag: str) -> str:
-    """A trimmed tag in lower case and NFC."""
+    """Return SQL that puts an already trimmed tag in lower case and Unicode NFC."""
     # DuckDB lowers letter by letter; Unicode has two special cases.
     cased = r"\p{Lu}\p{Ll}"
     special = rf"regexp_replace(replace({tag}, 'İ', 'i̇'), '([{cased}]\pM*)Σ($|[^{cased}])', '\1ς\2', 'g')"
@@ -35,41 +41,41 @@ def cleaned(tag: str) -> str:
     )
 
 
-def unmarked(tag: str) -> str:
-    """A clean tag without a hashtag's `#`, or null for an app's marker."""
+def strip_markers(tag: str) -> str:
+    """Return SQL that strips a hashtag's `#` from a clean tag, and turns markers like `no_tag` into null."""
     return f"""CASE WHEN {_has_hash(tag)} THEN regexp_replace({tag}, '^[#＃]+([^#＃\\s])', '\\1')
-        WHEN {tag} NOT IN {_MARKERS} THEN {tag} END"""
+        WHEN {tag} NOT IN {_APP_MARKERS} THEN {tag} END"""
 
 
-def hashtags_in(prose: str) -> str:
-    """Not the `#` of an address, of an HTML entity or of a bare number."""
+def extract_hashtags(prose: str) -> str:
+    """Return SQL that lists the hashtags in prose, ignoring `#` in URLs, HTML entities and bare numbers."""
     return f"regexp_extract_all({prose}, '(?:^|[^\\pL\\pN_&/])[#＃]({_WORD}*\\pL{_WORD}*)', 1)"
 
 
 def split_hashtags(text: str) -> str:
-    """A cell of hashtags, which can hold no space or separator."""
+    """Return SQL that splits a cell of hashtags into a list, at every space, separator and `#`."""
     plain = f"string_split_regex({text}, '(?:{_SPACE}|[,;|#＃])+')"
-    return (
-        f"CASE WHEN {lists.looks_like(text, lists.LIKELY)} THEN {lists.items(text, _KEYS)} ELSE {plain} END"
-    )
+    is_list = lists.is_list(text, lists.LIKELY)
+    return f"CASE WHEN {is_list} THEN {lists.parse_list(text, _TAG_KEYS)} ELSE {plain} END"
 
 
-def several(text: str) -> str:
-    """The tags in a cell that is plainly a list or a run of hashtags, and null for any other."""
-    return f"""CASE WHEN {lists.looks_like(text, lists.SURE)} THEN {lists.items(text, _KEYS)}
+def split_if_list(text: str) -> str:
+    """Return SQL that splits a cell which is clearly a list or a run of hashtags. Other cells give null."""
+    return f"""CASE WHEN {lists.is_list(text, lists.CERTAIN)} THEN {lists.parse_list(text, _TAG_KEYS)}
         WHEN {_are_hashtags(text)} THEN regexp_extract_all({text}, '[^\\s,;|#＃]+') END"""
 
 
-def split_as_written(rows: Query, column: str, separator: str | None, *, has_phrases: bool = True) -> str:
-    """The tags in a column, as a list. The whole column decides between lists and each separator.
+def split_column(rows: Query, column: str, separator: str | None, *, has_phrases: bool = True) -> str:
+    """Return SQL that splits a column into lists of tags, after scanning it to detect lists and the
+    separator.
 
     With `has_phrases`, quotation marks hold a tag together, as on Diigo and Flickr.
     """
     survey = sql(
         f"""
-        SELECT CASE WHEN {lists.looks_like(column, lists.LIKELY)} THEN if(prefix({column}, 'c('), 'R', 'list')
+        SELECT CASE WHEN {lists.is_list(column, lists.LIKELY)} THEN if(prefix({column}, 'c('), 'R', 'list')
             WHEN {_are_hashtags(column)} THEN 'hashtags' ELSE concat(
-                {", ".join(f"if(contains({column}, '{mark}'), '{mark}', '')" for mark in _MARKS)},
+                {", ".join(f"if(contains({column}, '{mark}'), '{mark}', '')" for mark in _SEPARATORS)},
                 if(contains(trim({column}), ' '), ' ', ''), if(contains({column}, '"'), '"', '')
             ) END AS marks, count(*) AS rows
         FROM rows WHERE {column} <> '' GROUP BY ALL
@@ -77,19 +83,22 @@ def split_as_written(rows: Query, column: str, separator: str | None, *, has_phr
         rows=rows,
     )
     counts = dict(survey.pl().iter_rows())
-    in_r, listed, hashed = (counts.pop(shape, 0) for shape in ("R", "list", "hashtags"))
-    if in_r and not separator:
-        found = f"[{column}]"  # R writes a list of one as a bare value.
+    r_vectors, list_cells, hashtag_cells = (counts.pop(shape, 0) for shape in ("R", "list", "hashtags"))
+    if r_vectors and not separator:
+        split = f"[{column}]"  # R writes a list of one as a bare value.
     else:
         is_quoted = has_phrases and any('"' in marks for marks in counts)
-        found = _split(column, separator or _separator(counts), is_quoted=is_quoted)
-    if listed > sum(counts.values()):
-        is_list = lists.looks_like(column, lists.LIKELY)
-        found = f"coalesce(CASE WHEN {is_list} THEN {lists.items(column, _KEYS)} END, {found})"
-    return f"coalesce({several(column)}, {found})" if in_r or listed or hashed else found
+        split = _split_at(column, separator or _guess_separator(counts), is_quoted=is_quoted)
+    if list_cells > sum(counts.values()):
+        is_list = lists.is_list(column, lists.LIKELY)
+        split = f"coalesce(CASE WHEN {is_list} THEN {lists.parse_list(column, _TAG_KEYS)} END, {split})"
+    return (
+        f"coalesce({split_if_list(column)}, {split})" if r_vectors or list_cells or hashtag_cells else split
+    )
 
 
-def _split(text: str, separator: str, *, is_quoted: bool) -> str:
+def _split_at(text: str, separator: str, *, is_quoted: bool) -> str:
+    """Return SQL that splits a text at a separator. With `is_quoted`, a quoted phrase stays one tag."""
     if separator == " ":
         plain = f"string_split_regex({text}, '{_SPACE}+')"
     else:
@@ -103,42 +112,45 @@ def _split(text: str, separator: str, *, is_quoted: bool) -> str:
 
 
 def _has_hash(text: str) -> str:
+    """Return SQL that tells whether a text starts with a hash sign."""
     return f"(prefix({text}, '#') OR prefix({text}, '＃'))"
 
 
 def _are_hashtags(text: str) -> str:
+    """Return SQL that tells whether a cell consists only of hashtags."""
     return f"CASE WHEN {_has_hash(text)} THEN regexp_full_match({text}, '{_HASHTAGS}') END"
 
 
-def _separator(counts: dict[str, int]) -> str:
-    """The commonest mark, unless spaces without it are so common that it must be part of a few tags.
+def _guess_separator(counts: dict[str, int]) -> str:
+    """Choose the tag separator: the commonest of `|;,`, or a space if far more cells have only spaces.
 
-    `counts` has the number of cells that hold each combination of marks and spaces.
+    `counts` has the number of cells with each combination of marks and spaces. A close call raises
+    InputError.
     """
-    with_mark = {mark: sum(rows for marks, rows in counts.items() if mark in marks) for mark in _MARKS}
-    mark = max(_MARKS, key=with_mark.__getitem__)
+    with_mark = {mark: sum(rows for marks, rows in counts.items() if mark in marks) for mark in _SEPARATORS}
+    mark = max(_SEPARATORS, key=with_mark.__getitem__)
     marked = with_mark[mark]
     spaced = sum(rows for marks, rows in counts.items() if " " in marks and mark not in marks)
-    if marked * _STILL_THE_MARK >= spaced:
+    if marked * _MAX_RATIO_FOR_MARK >= spaced:
         return mark
-    if marked * _SURELY_SPACES <= spaced:
+    if marked * _MIN_RATIO_FOR_SPACES <= spaced:
         return " "
     raise InputError(
         f"the tags of {spaced:,} rows hold spaces and those of {marked:,} hold {mark!r}, so either may "
-        f"separate them. Say which with --set columns.tag_separator=space or {_MARKS[mark]}"
+        f"separate them. Say which with --set columns.tag_separator=space or {_SEPARATORS[mark]}"
     )
 
 
-def without_dotted(tags: str) -> dict[str, str]:
-    """Pinboard's rule, as the columns `tags` and `private_tags`: a tag that starts with a dot is private."""
+def separate_dotted(tags: str) -> dict[str, str]:
+    """Return SQL for `tags` and `private_tags`, making tags that start with a dot private (Pinboard)."""
     return {
         "tags": f"list_filter({tags}, lambda t: ltrim(t) NOT LIKE '.%')",
         "private_tags": f"list_filter({tags}, lambda t: ltrim(t) LIKE '.%')",
     }
 
 
-def changes(settings: TagSettings) -> Query:
-    """Each `tag` that the settings change and what it `becomes`: null if it is dropped."""
+def replacements(settings: TagSettings) -> Query:
+    """Return each `tag` that an alias or the stop list changes, and what it `becomes` (null if dropped)."""
     pairs = [*settings.aliases.items(), *((tag, None) for tag in settings.stop)]
     written = pl.DataFrame(pairs, schema={"tag": pl.String, "becomes": pl.String}, orient="row")
     return sql(

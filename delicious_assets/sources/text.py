@@ -1,4 +1,4 @@
-"""Text in blocks of whole lines, none longer than the limit."""
+"""Read text in blocks of whole lines, refusing lines that are longer than the limit."""
 
 from collections.abc import Iterator
 from typing import TextIO
@@ -12,31 +12,31 @@ from delicious_assets.sources import limits
 _BLOCK = limits.MB // 2
 
 
-def blocks(stream: TextIO) -> Iterator[str]:
-    """The text in whole lines, a block at a time."""
+def read_blocks(stream: TextIO) -> Iterator[str]:
+    """Yield a stream's text in blocks that end at line ends."""
     while block := stream.read(_BLOCK):
-        yield block if block.endswith("\n") else block + line(stream, len(block) - block.rfind("\n") - 1)
+        yield block if block.endswith("\n") else block + read_line(stream, len(block) - block.rfind("\n") - 1)
 
 
-def line(stream: TextIO, begun: int = 0) -> str:
-    """The rest of a line, of which `begun` characters have been read."""
-    rest = stream.readline(limits.LINE - begun + 1)
-    if begun + len(rest.removesuffix("\n")) > limits.LINE:
+def read_line(stream: TextIO, already_read: int = 0) -> str:
+    """Read the rest of a line. Raise InputError if it is too long, counting the characters already read."""
+    rest = stream.readline(limits.LINE_LENGTH - already_read + 1)
+    if already_read + len(rest.removesuffix("\n")) > limits.LINE_LENGTH:
         raise InputError(
-            f"a line or a row is longer than the limit of {limits.LINE:,} characters. "
+            f"a line or a row is longer than the limit of {limits.LINE_LENGTH:,} characters. "
             "Write one row a line, and look for a quotation mark that is not closed"
         )
     return rest
 
 
-def continuation(stream: TextIO) -> Iterator[str]:
-    """Further lines of a row that has begun, up to the limit of one line."""
+def continuation_lines(stream: TextIO) -> Iterator[str]:
+    """Yield further lines of an unfinished row. Raise InputError once they total more than a line's limit."""
     size = 0
-    while more := line(stream, size):
+    while more := read_line(stream, size):
         yield more
-        size = min(size + len(more), limits.LINE)
+        size = min(size + len(more), limits.LINE_LENGTH)
 
 
-def matches(block: str, pattern: str) -> bool:
-    """Whether a pattern occurs. Polars scans a block many times faster than `re` does."""
+def contains_pattern(block: str, pattern: str) -> bool:
+    """Tell whether a regex occurs in a block of text. Polars scans it many times faster than `re` does."""
     return bool(pl.Series([block]).str.contains(pattern).item())

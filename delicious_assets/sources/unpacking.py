@@ -1,4 +1,4 @@
-"""Compressed files and archives, unpacked within the limits under names of our own."""
+"""Unpack compressed files and archives into scratch files with generated names, within the size limits."""
 
 import bz2
 import gzip
@@ -25,32 +25,32 @@ else:
 
 # Dumps of Reddit and others are packed with the longest window, of 2 GB.
 _ZSTD: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 31}
-_STREAMS: dict[bytes, Callable[[Path], Any]] = {
+_OPENER_BY_MAGIC: dict[bytes, Callable[[Path], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh[1-9](1AY|\x17rE)": bz2.open,
     rb"\xfd7zXZ": lzma.open,
     rb"\x28\xb5\x2f\xfd|[P-_]\*M\x18": lambda path: zstd.open(path, options=_ZSTD),
 }
 # zipfile raises RuntimeError for a password, and its subclass NotImplementedError for a rare method.
-_DAMAGE = (EOFError, OSError, RuntimeError, ValueError, zlib.error, lzma.LZMAError, zstd.ZstdError)
-_OFFICE = {"[Content_Types].xml", "META-INF/manifest.xml"}
+_DAMAGE_ERRORS = (EOFError, OSError, RuntimeError, ValueError, zlib.error, lzma.LZMAError, zstd.ZstdError)
+_OFFICE_MEMBERS = {"[Content_Types].xml", "META-INF/manifest.xml"}
 
 
 class Unpacker:
-    """Unpacks one source. Its limits are shared by everything inside that source."""
+    """An unpacker extracts one source, counting all its nested archives against the same limits."""
 
     def __init__(self, packed_bytes: int) -> None:
         by_ratio = max(limits.UNPACKED_ALWAYS, packed_bytes * limits.UNPACKED_RATIO)
-        self._limit = min(limits.UNPACKED, by_ratio)
+        self._limit = min(limits.UNPACKED_BYTES, by_ratio)
         self._bytes = 0
         self._members = 0
 
     def files(self, file: File, depth: int = 0) -> Iterator[File]:
-        """The plain files in `file`: itself, unless it is packed."""
-        with file.blamed():
+        """Unpack `file` recursively and yield the plain files in it, or itself if it is not packed."""
+        with file.naming_errors():
             try:
-                inside = self._unpack(file)
-            except (*_DAMAGE, zipfile.BadZipFile, tarfile.TarError) as error:
+                inside = self._unpack_one_level(file)
+            except (*_DAMAGE_ERRORS, zipfile.BadZipFile, tarfile.TarError) as error:
                 raise InputError(
                     f"cannot be unpacked, so is probably truncated or damaged ({error}). "
                     "Download or pack it again"
@@ -59,20 +59,23 @@ class Unpacker:
                 raise InputError(f"packed more than {depth} levels deep, which is the limit. Unpack it first")
         if inside is None:
             yield file
-        for member in _outside_studies(inside or []):
+        for member in _without_studies(inside or []):
             yield from self.files(member, depth + 1)
 
-    def _unpack(self, file: File) -> list[File] | None:
-        for magic, opener in _STREAMS.items():
+    def _unpack_one_level(self, file: File) -> list[File] | None:
+        """Decompress or extract a file once, or return None if it is not packed or is an office document."""
+        for magic, opener in _OPENER_BY_MAGIC.items():
             if re.match(magic, file.head):
                 with opener(file.path) as stream:
-                    return [replace(file, path=self._copy(stream, file), name=unpacked_name(file.name))]
+                    return [
+                        replace(file, path=self._copy_to_scratch(stream, file), name=unpacked_name(file.name))
+                    ]
         if file.head.startswith((b"PK\3\4", b"PK\5\6")):
             with zipfile.ZipFile(file.path) as archive:
-                if _OFFICE & set(archive.namelist()):
+                if _OFFICE_MEMBERS & set(archive.namelist()):
                     return None
                 entries = [entry for entry in archive.infolist() if not entry.filename.endswith("/")]
-                self._check(sum(entry.file_size for entry in entries), len(entries))
+                self._check_limits(sum(entry.file_size for entry in entries), len(entries))
                 return self._extract(file, ((entry.filename, archive.open(entry)) for entry in entries))
         if file.head[257:263] in (b"ustar\0", b"ustar "):
             with tarfile.open(file.path, "r:") as tar:
@@ -84,42 +87,46 @@ class Unpacker:
         return None
 
     def _extract_7z(self, archive: File) -> list[File]:
+        """Extract the visible members of a 7z archive into scratch files, sorted by name."""
         import py7zr
 
-        copies = _Copies(archive)
+        writers = _ScratchWriterFactory(archive)
         try:
             with archive.path.open("rb") as stream, py7zr.SevenZipFile(stream) as packed:
                 entries = [entry for entry in packed.list() if entry.is_file]
                 # py7zr writes no more than an entry declares.
                 self._bytes += sum(entry.uncompressed for entry in entries)
                 self._members += len(entries)
-                self._check()
-                packed.extract(targets=[entry.filename for entry in entries], factory=cast(Any, copies))
+                self._check_limits()
+                packed.extract(targets=[entry.filename for entry in entries], factory=cast(Any, writers))
         except (InputError, OSError):
             raise
         except Exception as error:  # Its codecs and its parser raise classes of every kind.
             raise ValueError(type(error).__name__) from None
-        return sorted(copies.members, key=lambda file: str(file.member))
+        return sorted(writers.members, key=lambda file: str(file.member))
 
     def _extract(self, archive: File, entries: Iterator[tuple[str, IO[bytes] | None]]) -> list[File]:
+        """Copy an archive's visible entries (names and streams) into scratch files, sorted by name."""
         found = []
         for name, stream in entries:
             self._members += 1
-            self._check()
-            if stream and (member := _member(archive, name)):
+            self._check_limits()
+            if stream and (member := _member_file(archive, name)):
                 with stream:
-                    found.append(replace(member, path=self._copy(stream, archive)))
+                    found.append(replace(member, path=self._copy_to_scratch(stream, archive)))
         return sorted(found, key=lambda file: str(file.member))
 
-    def _copy(self, stream: IO[bytes], packed: File) -> Path:
-        path = packed.temporary()
+    def _copy_to_scratch(self, stream: IO[bytes], packed: File) -> Path:
+        """Copy a stream into a new scratch file, within the size limit, and return its path."""
+        path = packed.new_scratch_path()
         with path.open("wb") as out:
             while block := stream.read(limits.MB):
                 self._bytes += out.write(block)
-                self._check()
+                self._check_limits()
         return path
 
-    def _check(self, more_bytes: int = 0, more_members: int = 0) -> None:
+    def _check_limits(self, more_bytes: int = 0, more_members: int = 0) -> None:
+        """Raise InputError if the bytes or members unpacked so far, plus those given, exceed the limits."""
         if self._bytes + more_bytes > self._limit:
             raise InputError(
                 f"unpacks to more than {self._limit // limits.MB:,} MB, the limit for a file of its size. "
@@ -129,22 +136,23 @@ class Unpacker:
             raise InputError(f"holds more than the limit of {limits.MEMBERS:,} files. Unpack it first")
 
 
-class _Copies:
-    """Where py7zr writes the members of an archive."""
+class _ScratchWriterFactory:
+    """This factory gives py7zr a scratch file for each member of an archive, and records the members."""
 
     def __init__(self, archive: File) -> None:
         self._archive = archive
         self.members: list[File] = []
 
     def create(self, name: str) -> IO[bytes]:
-        path = self._archive.temporary()
-        if member := _member(self._archive, name):
+        """Open a scratch file for a member, and record the member unless it is hidden."""
+        path = self._archive.new_scratch_path()
+        if member := _member_file(self._archive, name):
             self.members.append(replace(member, path=path))
         return path.open("wb")
 
 
-def _member(archive: File, name: str) -> File | None:
-    """A member that is yet to be given its path. None for a hidden one."""
+def _member_file(archive: File, name: str) -> File | None:
+    """Describe an archive member as a File whose `path` the caller must set. Return None if it is hidden."""
     path = PurePosixPath(name.replace("\\", "/").encode(errors="replace").decode())
     if any(is_hidden(part) for part in path.parts if part != ".."):
         return None
@@ -153,8 +161,11 @@ def _member(archive: File, name: str) -> File | None:
     )
 
 
-def _outside_studies(members: list[File]) -> list[File]:
-    """A study's tables and inbox are never another's source. Its settings stay, to be listed as skipped."""
+def _without_studies(members: list[File]) -> list[File]:
+    """Drop the members that lie inside a study's folder, since a study is never a source for another.
+
+    Its study.toml is kept, so that it is listed as skipped.
+    """
     studies = {PurePosixPath(file.member or "").parent for file in members if file.name == "study.toml"}
     return [
         file

@@ -1,6 +1,6 @@
-"""One spelling for each address: https, a host in lower case with no `www.`, and nothing that only tracks.
+"""Normalize URLs to one spelling: https, a lower-case host without `www.`, and no tracking parameters.
 
-Plain addresses are rewritten in SQL as the rows go by. The others are parsed, once each.
+Plain addresses are rewritten in SQL while the rows are read. The others are parsed in Python, once each.
 """
 
 import re
@@ -11,9 +11,9 @@ from urllib.parse import quote, unquote, urlsplit
 import polars as pl
 
 from delicious_assets.compute.engine import Query, sql
-from delicious_assets.sources.distinct import computed
+from delicious_assets.sources.distinct import map_distinct
 
-# Only names that no site uses to choose a page. Lists made for cleaning links also hold `sid` and `ref`.
+# No site uses these names to choose a page. Some do use `sid` and `ref`, which link cleaners would remove.
 _TRACKER = (
     r"(?i:(?:utm|mtm)_\w+|pk_(?:campaign|kwd)|(?:fb|g|d|ms|tw|tt|y)clid|msclkid|[gw]braid|gad_source|gclsrc"
     r"|mc_[ce]id|igsh(?:id)?|mibextid|mkt_tok|_hs(?:enc|mi)|_g[al]|vero_(?:id|conv)|oly_(?:anon|enc)_id"
@@ -39,7 +39,7 @@ _PLAIN = r"!$\x27-\-0-;=@-~"
 _KEPT_ESCAPE = "%(?:2[0-9ABCF]|3[A-F]|40|5[B-E]|60|7[BCD])"
 _START = r"https?://[a-z0-9-]+(?:\.[a-z0-9-]+)+"
 _TRACKED_END = rf"[?&]{_TRACKER}=[^&#?]*(?:&{_TRACKER}=[^&#?]*)*$"
-_ODD = rf"[?&]{_TRACKER}(?:[=&#]|$)|[?&#]$|[?&][&#]|/[?#]"
+_NEEDS_PARSING = rf"[?&]{_TRACKER}(?:[=&#]|$)|[?&#]$|[?&][&#]|/[?#]"
 _HAS_SITE_RULE = r"^https?://(?:www\.)*(?:{})".format(
     "|".join(
         [rf"{re.escape(host)}(?:[/?#]|$)" for host in [*_HOST_ALIASES, _YOUTUBE_SHORT_HOST]]
@@ -49,7 +49,7 @@ _HAS_SITE_RULE = r"^https?://(?:www\.)*(?:{})".format(
 
 
 def merged(address: str) -> str:
-    """Return the bookmark that an address stands for. Anything but a web address is left as it is."""
+    """Return the normalized form of a URL, which is its bookmark. Any other text is returned unchanged."""
     from w3lib.url import url_query_cleaner
 
     try:
@@ -96,6 +96,7 @@ def _normalize_escapes(component: str) -> str:
     """
 
     def normalize(run: re.Match[str]) -> str:
+        """Decode a run of escapes, and escape again all but letters, digits and `-._~`."""
         text = unquote(run[0], errors="surrogateescape")
         return "".join(
             char
@@ -128,25 +129,25 @@ def _remove_dot_segments(path: str) -> str:
     return "/" + "/".join(kept)
 
 
-def merged_if_plain(address: str) -> str:
-    """`merged` as SQL, or null where it takes `completed`."""
+def normalize_plain_sql(address: str) -> str:
+    """Return SQL that normalizes a plain URL. It is null for one that needs `normalize_remaining`."""
     untracked = f"regexp_replace({address}, '{_TRACKED_END}', '')"
     ending = rf"(?:\?{_plain_character('./&')}*|#{_plain_character('./#')}*)"
     return f"""CASE
         WHEN unicode({address}) NOT IN (72, 104) THEN {address}
         WHEN regexp_matches({address}, '{_HAS_SITE_RULE}') THEN NULL
-        WHEN regexp_full_match({address}, '{_START}{_plain_path("&")}') THEN {_respelt(address)}
+        WHEN regexp_full_match({address}, '{_START}{_plain_path("&")}') THEN {_rewrite(address)}
         WHEN lower(left({address}, 4)) <> 'http' THEN {address}
         WHEN regexp_full_match({address}, '{_START}{_plain_path()}{ending}')
             THEN list_transform([{untracked}], lambda u:
-                CASE WHEN NOT regexp_matches(u, '{_ODD}')
-                THEN {_respelt("u", "NOT regexp_matches(u, '[?#]')")} END
+                CASE WHEN NOT regexp_matches(u, '{_NEEDS_PARSING}')
+                THEN {_rewrite("u", "NOT regexp_matches(u, '[?#]')")} END
             )[1]
         END"""
 
 
 def _plain_character(also: str) -> str:
-    """Return a pattern for a character or an escape that `merged` leaves as it is."""
+    """Return a pattern for a character or an escape that normalization leaves as it is."""
     return f"(?:[{_PLAIN}{also}]|{_KEPT_ESCAPE})"
 
 
@@ -155,24 +156,27 @@ def _plain_path(also: str = "") -> str:
     return f"(?:/(?:{_plain_character(also)}{_plain_character(f'.{also}')}*)?)*"
 
 
-def completed(rows: Query, folder: Path) -> Query:
-    """Rows whose `other` is filled in from their `url`, where `merged_if_plain` left it null."""
-    left = sql("SELECT url FROM rows WHERE other IS NULL AND url IS NOT NULL", rows=rows)
+def normalize_remaining(rows: Query, folder: Path) -> Query:
+    """Fill in `other` by normalizing `url` in Python, in the rows where SQL left it null."""
+    remaining = sql("SELECT url FROM rows WHERE other IS NULL AND url IS NOT NULL", rows=rows)
     return sql(
         """SELECT rows.* REPLACE (coalesce(other, result) AS other)
            FROM rows LEFT JOIN found ON given = if(other IS NULL, url, NULL)""",
         rows=rows,
-        found=computed(left, merged, pl.String(), folder),
+        found=map_distinct(remaining, merged, pl.String(), folder),
     )
 
 
-def _respelt(plain: str, ends_with_path: str = "true") -> str:
-    """Null for a host such as www.com or www.www.org, whose `www.` may have to stay."""
-    has_slash = f"suffix({plain}, '/') AND NOT suffix({plain}, '//') AND {ends_with_path}"
-    bare = f"CASE WHEN {has_slash} THEN left({plain}, -1) ELSE {plain} END"
+def _rewrite(url: str, ends_with_path: str = "true") -> str:
+    """Return SQL that switches a plain URL to https and drops its `www.` and its trailing slash.
+
+    It is null for a host such as www.com or www.www.org, whose `www.` may have to stay.
+    """
+    has_slash = f"suffix({url}, '/') AND NOT suffix({url}, '//') AND {ends_with_path}"
+    bare = f"CASE WHEN {has_slash} THEN left({url}, -1) ELSE {url} END"
     return f"""CASE
-        WHEN prefix({plain}, 'https://www.') OR prefix({plain}, 'http://www.') THEN
-            CASE WHEN NOT regexp_matches({plain}, '^https?://www\\.(www\\.|[^./?#]*([/?#]|$))')
-                THEN 'https://' || substr({bare}, if(prefix({plain}, 'https'), 13, 12)) END
-        WHEN prefix({plain}, 'https') THEN {bare}
+        WHEN prefix({url}, 'https://www.') OR prefix({url}, 'http://www.') THEN
+            CASE WHEN NOT regexp_matches({url}, '^https?://www\\.(www\\.|[^./?#]*([/?#]|$))')
+                THEN 'https://' || substr({bare}, if(prefix({url}, 'https'), 13, 12)) END
+        WHEN prefix({url}, 'https') THEN {bare}
         ELSE 'https' || substr({bare}, 5) END"""

@@ -1,4 +1,4 @@
-"""What every download has in common."""
+"""Provide the HTTP client and the size limit that all downloads share."""
 
 from collections.abc import Iterator
 from contextlib import closing
@@ -16,14 +16,14 @@ _certificates = cache(httpx.create_ssl_context)
 
 
 def web_client(*, timeout: float, contact: str | None = None) -> httpx.Client:
-    """A client that names the project, and whom to write to."""
+    """Return an HTTP client whose User-Agent names the project and an optional contact."""
     about = "; ".join(filter(None, ["research on social tagging", contact]))
     name = f"{PRODUCT}/{version(PRODUCT)} ({about})"
     return httpx.Client(headers={"User-Agent": name}, timeout=timeout, verify=_certificates())
 
 
 def chunks(response: httpx.Response, *, limit: int) -> Iterator[bytes]:
-    """The body of a streamed response, unpacked, and refused as soon as it passes `limit` bytes."""
+    """Yield the decompressed body of a streamed response. Raise InputError once it exceeds `limit` bytes."""
     size = 0
     with closing(response):
         for chunk in response.iter_bytes():

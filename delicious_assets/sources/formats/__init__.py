@@ -1,4 +1,4 @@
-"""The formats. Each is a function, listed here, that gives nothing for a file of another format.
+"""Detect a file's format and read it. Each format's reader returns nothing for a file of another format.
 
 Tables are told apart by the data in `tables/layouts.py`.
 """
@@ -21,13 +21,13 @@ from delicious_assets.sources.formats import (
     unknown,
 )
 from delicious_assets.sources.records import NotData, Part
-from delicious_assets.sources.tables import headers, tables_in
+from delicious_assets.sources.tables import find_tables, headers
 
-SETS: dict[str, Callable[[dict[str, File]], list[Part]]] = {
+FILE_SET_READERS: dict[str, Callable[[dict[str, File]], list[Part]]] = {
     "hetrec": hetrec.read,
     "bibsonomy": bibsonomy.read,
 }
-"""Files that are read together, by the kinds in `discovery`."""
+"""These readers take the files of a data set together. The keys are the kinds that `discovery` finds."""
 
 # Text that describes a table often quotes its header or its rows.
 _PROSE = re.compile(
@@ -36,24 +36,31 @@ _PROSE = re.compile(
 
 
 def read(file: File) -> list[Part]:
-    """The parts of a file, in the first format that recognises it."""
+    """Read a file into parts, and note its encoding on each. Documentation and code raise NotData."""
     if _PROSE.fullmatch(file.name.lower()):
         raise NotData("is text or code by its name. If it holds posts, rename it")
-    parts = _parts(file)
+    parts = _try_formats(file)
     is_text = not file.head.startswith((b"PAR1", b"PK\3\4"))
     return [replace(part, encoding=file.encoding) for part in parts] if is_text else parts
 
 
-def _parts(file: File) -> list[Part]:
+def _try_formats(file: File) -> list[Part]:
+    """Return the parts from the first format that recognises a file, or raise an error that says why none
+    did.
+    """
     if parts := stack_exchange.read(file) or edge_lists.read(file):
         return parts
     if part := feeds.read(file) or posts_xml.read(file) or netscape.read(file):
         return [part]
-    if not (tables := tables_in(file)):
+    if not (tables := find_tables(file)):
         if part := dumps.read(file):
             return [part]
-        bibsonomy.refuse_alone(file)
-        tables = headers.unnamed(file) if not file.start.lstrip().startswith(("<", '{"', "{\n")) else []
+        bibsonomy.refuse_lone_tas(file)
+        tables = (
+            headers.without_known_header(file)
+            if not file.head_text.lstrip().startswith(("<", '{"', "{\n"))
+            else []
+        )
     if parts := [part for table in tables for part in generic.read(table)]:
         return parts
-    raise unknown.error_for(file, tables)
+    raise unknown.unrecognized_file_error(file, tables)

@@ -1,4 +1,4 @@
-"""Research dumps with no header, known by the shape of their lines."""
+"""Read research dumps that have no header, recognising each by the shape of its lines."""
 
 import re
 from dataclasses import replace
@@ -11,11 +11,13 @@ from delicious_assets.sources.tables import delimited
 from delicious_assets.sources.tables.delimited import Dialect
 
 _TIME = r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d"
-# Of the first lines. Real dumps hold short ones.
-_LEAST_SHARE = 0.2
+# Only this fraction of the first lines must match, because real dumps have incomplete lines.
+_MIN_MATCHING_FRACTION = 0.2
 
 
 class _Dump(NamedTuple):
+    """This describes a dump: a regex for a `line`, its `roles`, and the SQL that selects `columns`."""
+
     format: str
     line: str
     delimiter: str
@@ -66,14 +68,15 @@ _DUMPS = (
 
 
 def read(file: File) -> Part | None:
-    lines = [line for line in re.split(r"[\r\n]+", file.start)[: limits.HEADER_ROWS] if line.strip()]
+    """Read a PINTS, CiteULike, TagRec or MovieLens dump, or return None for any other file."""
+    lines = [line for line in re.split(r"[\r\n]+", file.head_text)[: limits.HEADER_ROWS] if line.strip()]
     if lines and all(re.fullmatch(r"\d+::\d+::\d(\.\d)?::\d+", line) for line in lines):
         raise NotData("holds MovieLens's ratings, which are not posts. Give its tags.dat")
     for dump in _DUMPS:
         fitting = sum(bool(re.fullmatch(dump.line, line)) for line in lines)
-        if fitting and fitting / len(lines) >= _LEAST_SHARE:
+        if fitting and fitting / len(lines) >= _MIN_MATCHING_FRACTION:
             cells = delimited.read(file, Dialect(dump.delimiter, is_quoted=False, is_lenient=True), 4)
             roles = {role: str(number) for number, role in enumerate(dump.roles.split(), 1)}
-            part = cells.part(dump.format, "posts" if "user" in roles else "titles", dump.columns)
+            part = cells.to_part(dump.format, "posts" if "user" in roles else "titles", dump.columns)
             return replace(part, roles=roles, is_verbatim=True)
     return None

@@ -1,4 +1,4 @@
-"""Bookmark files in HTML: Netscape's format, which browsers and most services write, and Pocket's."""
+"""Read HTML bookmark files: Netscape's format, which browsers and most services write, and Pocket's."""
 
 import re
 
@@ -6,23 +6,24 @@ from lxml import etree
 
 from delicious_assets.errors import InputError
 from delicious_assets.sources.file import File
-from delicious_assets.sources.post import Post, part_of
+from delicious_assets.sources.post import Post, posts_to_part
 from delicious_assets.sources.records import Part
 
-_DATED = r"<a\s[^<>]{0,10000}?\b(?:add_date|time_added)\s*="
-_SIGN = re.compile(rf"<!DOCTYPE\s+NETSCAPE-Bookmark|<title>Pocket Export|{_DATED}", re.IGNORECASE)
-# A link in a note is no bookmark.
-_BEFORE_ENTRY = re.compile(rf"<dt>\s*(?=<a\s)|(?={_DATED})", re.IGNORECASE)
+_DATED_LINK = r"<a\s[^<>]{0,10000}?\b(?:add_date|time_added)\s*="
+_SIGNATURE = re.compile(rf"<!DOCTYPE\s+NETSCAPE-Bookmark|<title>Pocket Export|{_DATED_LINK}", re.IGNORECASE)
+# An entry needs a <dt> or a date, because a link inside a note is not a bookmark.
+_BEFORE_ENTRY = re.compile(rf"<dt>\s*(?=<a\s)|(?={_DATED_LINK})", re.IGNORECASE)
 
 
 def read(file: File) -> Part | None:
-    if not file.start.lstrip().startswith("<") or not _SIGN.search(file.start):
+    """Read a Netscape or Pocket bookmark file as posts, or return None for any other file."""
+    if not file.head_text.lstrip().startswith("<") or not _SIGNATURE.search(file.head_text):
         return None
-    head, *pieces = _BEFORE_ENTRY.split(file.document())
+    head, *pieces = _BEFORE_ENTRY.split(file.read_text())
     if pieces and re.search("(?i)<[du]l", head) and not re.search("(?i)</[du]l", pieces[-1]):
         raise InputError("ends before its list of bookmarks does, so is truncated. Export it again")
-    links = [_link(piece) for piece in pieces if piece]
-    is_spaced = _splits_by_space(head, links, file.options.columns.tag_separator)
+    links = [_parse_link(piece) for piece in pieces if piece]
+    is_spaced = _are_tags_space_separated(head, links, file.options.columns.tag_separator)
     posts = [
         Post(
             user=None,
@@ -38,11 +39,14 @@ def read(file: File) -> Part | None:
         posts = [post.with_dotted_tags_private() for post in posts]
     is_pocket = any("time_added" in link for link in links)
     format, time = ("Pocket HTML", "time_added") if is_pocket else ("Netscape HTML", "add_date")
-    return part_of(file, format, posts, bookmark="href", tags="tags", time=time, private="private")
+    return posts_to_part(file, format, posts, bookmark="href", tags="tags", time=time, private="private")
 
 
-def _link(piece: str) -> dict[str, str]:
-    """The attributes and text of the first link. Parsed alone, an unclosed element swallows no others."""
+def _parse_link(piece: str) -> dict[str, str]:
+    """Return the attributes and the `text` of the first link in a piece of HTML.
+
+    Each entry is parsed alone, so that an unclosed element cannot swallow the others.
+    """
     parser = etree.HTMLParser(encoding="utf-8", no_network=True, huge_tree=True)
     link = next(etree.fromstring(f"<p>{piece}".encode(), parser).iter("a"), None)
     if link is None:
@@ -52,8 +56,11 @@ def _link(piece: str) -> dict[str, str]:
     return attributes | {"text": "".join(map(str, link.itertext()))}
 
 
-def _splits_by_space(head: str, links: list[dict[str, str]], separator: str | None) -> bool:
-    """Old Shaarli files do. Firefox, which writes LAST_MODIFIED, allows spaces in a tag."""
+def _are_tags_space_separated(head: str, links: list[dict[str, str]], separator: str | None) -> bool:
+    """Tell whether spaces separate the tags instead of commas. Raise InputError if that is unclear.
+
+    Old Shaarli files use spaces. Firefox, which writes LAST_MODIFIED, allows spaces inside a tag.
+    """
     tags = [link["tags"].strip() for link in links if link.get("tags")]
     if any("," in text for text in tags):
         return False

@@ -1,4 +1,4 @@
-"""What `delicious export posts` writes beside the posts: addresses, and the zone of their months."""
+"""Recover the URLs and the time zone from a table that `delicious export posts` wrote."""
 
 from dataclasses import replace
 from zoneinfo import ZoneInfo, available_timezones
@@ -8,16 +8,20 @@ from delicious_assets.sources.formats import hetrec
 from delicious_assets.sources.records import Part
 
 
-def completed(posts: Part) -> list[Part]:
-    parts = [replace(posts, time_zone=_calendar(posts))]
+def restore_zone_and_urls(posts: Part) -> list[Part]:
+    """Return the exported posts with their time zone set, and a part of titles with any URLs."""
+    parts = [replace(posts, time_zone=_infer_time_zone(posts))]
     if "url" in posts.roles:
         listed = "SELECT DISTINCT bookmark, NULL::VARCHAR AS title, url FROM posts WHERE url IS NOT NULL"
         parts.append(Part(posts.format, "titles", sql(listed, posts=posts.rows)))
     return parts
 
 
-def _calendar(posts: Part) -> str | None:
-    """The zone that the table states, or else the first in which each post lies in its `month`."""
+def _infer_time_zone(posts: Part) -> str | None:
+    """Return a time zone in which every post falls in its `month`, or None for UTC or if none fits.
+
+    The zone that the table states is tried first.
+    """
     stated = "min(calendar)" if "calendar" in posts.roles else "NULL::VARCHAR"
     months = sql(
         f"""SELECT month, min(time) AS first, max(time) AS last, {stated} AS zone

@@ -1,11 +1,11 @@
-"""Which rows of a table are private, by a mark or by their audience."""
+"""Decide which rows of a table are private, from a flag or from their audience."""
 
 from delicious_assets.compute.engine import Query, literal, sql
+from delicious_assets.sources.formats.ambiguity import raise_ambiguity
 from delicious_assets.sources.formats.columns import Columns
-from delicious_assets.sources.formats.doubts import ask
 from delicious_assets.sources.tables.roles import may_hold_audience
 
-_MARKS = ("private", "shared", "visibility")
+_FLAG_ROLES = ("private", "shared", "visibility")
 _NO = ("", "0", "0.0", "false", "f", "no", "n", "public", "none", "null", "na", "falsch", "faux")
 _YES = ("", "1", "1.0", "true", "t", "yes", "y", "public", "wahr", "vrai")
 _QUOTES = literal(" \"'")
@@ -16,8 +16,8 @@ _NOT_EVERYONE = (
 )
 
 
-def is_private(columns: Columns) -> str:
-    """Return SQL over the roles' columns. A mark that is not understood counts as private."""
+def is_private_sql(columns: Columns) -> str:
+    """Return SQL that tells whether a row is private. A flag that is not understood counts as private."""
     marks = [
         f'lower(trim("{role}")) NOT IN {public}'
         for role, public in (("private", _NO), ("shared", _YES))
@@ -25,40 +25,46 @@ def is_private(columns: Columns) -> str:
     ]
     if "visibility" in columns.roles:
         marks.append(f"NOT {_is_public(columns, 'visibility', _YES)}")
-    ids = [columns.at(role) for role in ("user", "bookmark") if role in columns.roles]
-    if any(columns.at(role) > max(ids, default=0) for role in _MARKS if role in columns.roles):
+    ids = [columns.position(role) for role in ("user", "bookmark") if role in columns.roles]
+    if any(columns.position(role) > max(ids, default=0) for role in _FLAG_ROLES if role in columns.roles):
         # The post is known, but the extra cells may have pushed its mark out of its column.
         marks.append("fault = 'more cells than columns'")
     return " OR ".join(marks) or "false"
 
 
 def possible_audiences(columns: Columns) -> list[int]:
-    """Return the columns that may say who can see each post, unless a setting or the layout settles that."""
+    """Return the positions of columns that may say who can see a post, unless that is already settled."""
     is_settled = "visibility" in columns.roles and not columns.is_guessed("visibility")
     shows_all = columns.table.file.options.posts.include_private
     if columns.kind != "posts" or columns.layout.is_verbatim or is_settled or shows_all:
         return []
-    unused = [at for at in columns.unknown() if may_hold_audience(columns.table.names[at])]
-    return [columns.at("visibility"), *unused] if "visibility" in columns.roles else unused
+    unused = [
+        position
+        for position in columns.unknown_positions()
+        if may_hold_audience(columns.table.names[position])
+    ]
+    return [columns.position("visibility"), *unused] if "visibility" in columns.roles else unused
 
 
 def refuse_unknown_audiences(columns: Columns, cells: Query) -> None:
-    """Stop and ask if any row, however late in the file, has an audience that is not understood."""
+    """Raise InputError if any row, however late in the file, has an audience that is not understood."""
     settings, unknown = columns.table.settings, []
-    for at in possible_audiences(columns):
-        is_list = cells.types()[f"c{at}"].endswith("]")
-        text = f"to_json(c{at})::VARCHAR" if is_list else f"c{at}::VARCHAR"
+    for position in possible_audiences(columns):
+        is_list = cells.types()[f"c{position}"].endswith("]")
+        text = f"to_json(c{position})::VARCHAR" if is_list else f"c{position}::VARCHAR"
         understood = [word.lower() for word in settings.no_value] + ["", "[]", "{}"]
-        if at in columns.positions():
+        if position in columns.used_positions():
             understood += [*_YES, *_NOT_EVERYONE]
-        odd = f"SELECT 1 FROM cells WHERE NOT {_is_public(columns, text, tuple(understood))} LIMIT 1"
+        first_unknown = (
+            f"SELECT 1 FROM cells WHERE NOT {_is_public(columns, text, tuple(understood))} LIMIT 1"
+        )
         # Whoever lists the public values of a `visibility` column has said that the others are private.
-        is_answered = settings.public_values and at in columns.positions()
-        if not is_answered and len(sql(odd, cells=cells).pl()):
-            unknown.append(columns.table.names[at])
+        is_answered = settings.public_values and position in columns.used_positions()
+        if not is_answered and len(sql(first_unknown, cells=cells).pl()):
+            unknown.append(columns.table.names[position])
     if unknown:
         name = "to" if "to" in unknown else unknown[0]
-        ask(
+        raise_ambiguity(
             columns,
             f"{name} may say who can see each post, and not all of its values are known to mean everyone",
             f"To keep only the public rows, use --set columns.visibility={name}, and list any values other "
@@ -68,10 +74,10 @@ def refuse_unknown_audiences(columns: Columns, cells: Query) -> None:
 
 
 def _is_public(columns: Columns, text: str, words: tuple[str, ...]) -> str:
-    """The cell is one of `words`, or it means everyone, or it is a list with an item that does."""
+    """Return SQL that tells whether a cell is one of `words`, means everyone, or lists an item that does."""
     everyone = [*_EVERYONE, *(value.strip().lower() for value in columns.table.settings.public_values)]
     cell = f"lower(trim({text}))"
-    # Only a flat list: a record such as {"public": false} holds the word without meaning it.
+    # Only a flat list counts: a record such as {"public": false} holds the word without meaning it.
     items = f"list_transform(string_split({cell}[2:-2], ','), lambda item: trim(item, {_QUOTES}))"
     is_flat_list = f"prefix({cell}, '[') AND NOT contains({cell}, '{{')"
     return f"""({cell} IN ({", ".join(map(literal, [*words, *everyone]))})

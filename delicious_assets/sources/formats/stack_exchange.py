@@ -1,4 +1,4 @@
-"""Posts.xml of a Stack Exchange dump, streamed. Only questions have tags, so the rest is passed over."""
+"""Stream the Posts.xml of a Stack Exchange dump. Only questions have tags, so other posts are skipped."""
 
 import json
 import re
@@ -15,24 +15,31 @@ from delicious_assets.sources.tables import json_rows
 
 
 def read(file: File) -> list[Part]:
-    if markup.root_name(file.start) != "posts" or not re.search(r"<row\s[^>]*\bPostTypeId=", file.start):
+    """Read the questions in Posts.xml as posts. Return no parts for any other file."""
+    if markup.root_name(file.head_text) != "posts" or not re.search(
+        r"<row\s[^>]*\bPostTypeId=", file.head_text
+    ):
         return []
-    others = 0
+    skipped_count = 0
 
     def lines() -> Iterator[str]:
-        nonlocal others
-        for row in markup.stream(file, "row"):
+        """Yield a line of JSON for each question, and count the other rows."""
+        nonlocal skipped_count
+        for row in markup.stream_elements(file, "row"):
             is_question = row.get("PostTypeId") == "1"
-            others += not is_question
+            skipped_count += not is_question
             # An empty line keeps the numbers of the rows after it.
-            yield _question(row) if is_question else ""
+            yield _question_to_json(row) if is_question else ""
 
     parts = generic.read(json_rows.from_lines(file, lines(), "XML"))
-    skipped = (f"{file.member or 'posts'}: answers and other posts that are not questions ({others:,})",)
-    return [replace(part, skipped=skipped * bool(others)) for part in parts]
+    skipped = (
+        f"{file.member or 'posts'}: answers and other posts that are not questions ({skipped_count:,})",
+    )
+    return [replace(part, skipped=skipped * bool(skipped_count)) for part in parts]
 
 
-def _question(row: etree._Element) -> str:
+def _question_to_json(row: etree._Element) -> str:
+    """Return a question's id, owner, title, tags and UTC time as a line of JSON."""
     found = {name: row.get(name) for name in ("Id", "OwnerUserId", "Title")}
     tags = re.findall(r"[^<>|]+", row.get("Tags", ""))
     time = row.get("CreationDate", "")

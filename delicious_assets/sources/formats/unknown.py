@@ -1,4 +1,4 @@
-"""What to say of a file that no format recognises."""
+"""Explain why no format recognises a file."""
 
 import re
 
@@ -6,12 +6,24 @@ from delicious_assets.errors import InputError
 from delicious_assets.sources.file import File
 from delicious_assets.sources.records import NotData
 from delicious_assets.sources.tables.headers import NUMBER, TIME
-from delicious_assets.sources.tables.roles import find_roles, listed
+from delicious_assets.sources.tables.roles import find_roles, format_names
 from delicious_assets.sources.tables.table import SourceTable
 
-_DATA = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".xml", ".html", ".htm", ".rss"}
-_PACKED = {".zip", ".gz", ".bz2", ".xz", ".tgz", ".7z", ".zst", ".xlsx", ".parquet"}
-_UNREAD = {
+_DATA_SUFFIXES = {
+    ".csv",
+    ".tsv",
+    ".json",
+    ".jsonl",
+    ".ndjson",
+    ".parquet",
+    ".xlsx",
+    ".xml",
+    ".html",
+    ".htm",
+    ".rss",
+}
+_PACKED_SUFFIXES = {".zip", ".gz", ".bz2", ".xz", ".tgz", ".7z", ".zst", ".xlsx", ".parquet"}
+_UNSUPPORTED = {
     **dict.fromkeys(
         [".xls", ".xlsb", ".ods", ".numbers"], "a kind of workbook that is not read. Save it as xlsx"
     ),
@@ -25,16 +37,19 @@ _DATED_LINK = re.compile(r"""<\w+(?=[^<>]*\b(?:href|url)=["']http)[^<>]*=["'](?:
 _ADDRESS = re.compile(r"\W*https?://")
 
 
-def error_for(file: File, tables: list[SourceTable]) -> InputError:
-    """NotData, unless the file may have been meant as data: that must never be skipped."""
+def unrecognized_file_error(file: File, tables: list[SourceTable]) -> InputError:
+    """Return the error that explains why a file cannot be read, and what to do about it.
+
+    It is NotData, which lets the file be skipped, only if the file does not seem to be meant as data.
+    """
     if not file.head.strip(b"\xef\xbb\xbf \t\r\n\0"):
-        return (InputError if file.suffix in _DATA | _PACKED else NotData)("is empty")
-    if file.suffix in _PACKED and not file.head.startswith((b"PK\3\4", b"PAR1")):
+        return (InputError if file.suffix in _DATA_SUFFIXES | _PACKED_SUFFIXES else NotData)("is empty")
+    if file.suffix in _PACKED_SUFFIXES and not file.head.startswith((b"PK\3\4", b"PAR1")):
         return InputError(f"is not a {file.suffix} file, or is damaged or encrypted. Get it again")
-    if file.suffix in _UNREAD:
-        return InputError(f"is {_UNREAD[file.suffix]}, or move it away")
-    if file.start.lstrip().startswith("<"):
-        is_data = _DATED_LINK.search(file.start) and file.suffix not in (".html", ".htm")
+    if file.suffix in _UNSUPPORTED:
+        return InputError(f"is {_UNSUPPORTED[file.suffix]}, or move it away")
+    if file.head_text.lstrip().startswith("<"):
+        is_data = _DATED_LINK.search(file.head_text) and file.suffix not in (".html", ".htm")
         return (InputError if is_data else NotData)(
             "is XML or HTML in no known layout of posts. Save it as CSV"
         )
@@ -49,39 +64,40 @@ def error_for(file: File, tables: list[SourceTable]) -> InputError:
                     "columns.fan and columns.followed"
                 )
             return InputError(
-                f"has rows like posts, but too few known names among {listed(table.names)}. Name its columns "
-                "with --set columns.user=NAME, columns.bookmark, columns.tags and columns.time"
+                f"has rows like posts, but too few known names among {format_names(table.names)}. "
+                "Name its columns with --set columns.user=NAME, columns.bookmark, columns.tags "
+                "and columns.time"
             )
         if _looks_like_edges(table, is_numbered):
-            has = "no header" if is_numbered else f"the unknown header {listed(table.names)}"
+            has = "no header" if is_numbered else f"the unknown header {format_names(table.names)}"
             return InputError(
                 f"has rows like follows but {has}. If the first user follows the second, use "
                 f"--set columns.fan={table.names[0]} --set columns.followed={table.names[1]}"
             )
-    has_header = tables and file.suffix in _DATA and not tables[0].names[0].isdigit()
+    has_header = tables and file.suffix in _DATA_SUFFIXES and not tables[0].names[0].isdigit()
     return NotData(
         "holds no posts or follows in a known format. A table needs the columns user, bookmark, tags and "
         "time, or fan and followed; name others with --set columns.user=NAME and so on"
-        + (f". Its columns are {listed(tables[0].names)}" if has_header else "")
+        + (f". Its columns are {format_names(tables[0].names)}" if has_header else "")
     )
 
 
-def _most(table: SourceTable, pattern: re.Pattern[str]) -> set[int]:
-    """The columns in which most cells match."""
+def _columns_matching(table: SourceTable, pattern: re.Pattern[str]) -> set[int]:
+    """Return the positions of the columns in which most sampled cells match a pattern."""
     return {
-        at
-        for at, cells in enumerate(table.sample)
-        if sum(bool(pattern.match(c)) for c in cells) * 2 > len(cells)
+        position
+        for position, cells in enumerate(table.sample)
+        if sum(bool(pattern.match(cell)) for cell in cells) * 2 > len(cells)
     }
 
 
 def _looks_like_posts(table: SourceTable, is_numbered: bool) -> bool:
-    """Whether its rows have a time, and an address or enough else to be a user and a bookmark."""
-    times, numbers = _most(table, TIME), _most(table, NUMBER)
+    """Tell whether a table has a time column, and URLs or enough other columns for a user and a bookmark."""
+    times, numbers = _columns_matching(table, TIME), _columns_matching(table, NUMBER)
     roles = find_roles(table.names, table.settings)
     if not times or len(table.names) < 2:
         return False
-    if _most(table, _ADDRESS):
+    if _columns_matching(table, _ADDRESS):
         return True
     if is_numbered:
         return len(table.names) >= 3 and table.file.suffix in (".csv", ".tsv", ".txt", ".dat", ".xlsx", "")
@@ -92,12 +108,14 @@ def _looks_like_posts(table: SourceTable, is_numbered: bool) -> bool:
 
 
 def _looks_like_edges(table: SourceTable, is_numbered: bool) -> bool:
-    """Whether it has two ids a row, some of which stand on both sides."""
+    """Tell whether a table looks like an edge list: a few columns, of which the first two are ids of one
+    kind.
+    """
     if not 2 <= len(table.names) <= 4 or not all(
-        table.share(at, re.compile(r"\S+$").match) == 1 for at in (0, 1)
+        table.fraction(position, re.compile(r"\S+$").match) == 1 for position in (0, 1)
     ):
         return False
-    are_numbers = all(table.share(at, str.isdigit) == 1 for at in (0, 1))
+    are_numbers = all(table.fraction(position, str.isdigit) == 1 for position in (0, 1))
     if is_numbered and are_numbers:
         return True
     is_pair = len({re.sub(r"(?i)[\W_]*[12ab]$", "", name) for name in table.names[:2]}) == 1

@@ -1,4 +1,4 @@
-"""Finding the delimiter and the header of delimited text."""
+"""Find the delimiter and the header of delimited text."""
 
 import csv
 import re
@@ -25,35 +25,40 @@ Rows = list[list[str]]
 
 
 class _Header(NamedTuple):
+    """This is a candidate for the header: a row number under one dialect, with its score."""
+
     score: int
     row: int
     dialect: Dialect
 
 
-def named(file: File) -> list[SourceTable]:
-    """The table under the row that is most like a header."""
-    candidates = _candidates(file)
+def with_known_header(file: File) -> list[SourceTable]:
+    """Return the table under the row that best matches known column names, or no table if none matches."""
+    candidates = _rows_by_dialect(file)
     headers = [
-        _Header(score, at, dialect)
+        _Header(score, index, dialect)
         for dialect, rows in candidates.items()
-        for at, row in enumerate(rows[: limits.HEADER_ROWS])
+        for index, row in enumerate(rows[: limits.HEADER_ROWS])
         if len(row) > 1
         and (score := header_score(row, "CSV", file.options.columns))
-        and _may_be_header(file, dialect, rows, at)
+        and _may_be_header(file, dialect, rows, index)
     ]
     if not headers:
         return []
-    _, at, dialect = max(headers, key=lambda header: (header.score, -header.row))
+    _, index, dialect = max(headers, key=lambda header: (header.score, -header.row))
     rows = candidates[dialect]
-    names = [""] * _has_row_names(file, dialect, rows[at], rows[at + 1 :]) + rows[at]
-    return [_table(file, dialect, names, rows, skip=at + 1)]
+    names = [""] * _has_row_names(file, dialect, rows[index], rows[index + 1 :]) + rows[index]
+    return [_make_table(file, dialect, names, rows, skip=index + 1)]
 
 
-def unnamed(file: File, *, is_numbered: bool = False) -> list[SourceTable]:
-    """A table whose header is unknown or absent. Its columns are numbered if the settings give numbers."""
-    skip = len(comments(file))
-    candidates = _candidates(file)
-    widths = {dialect: _usual_width(rows[skip:]) for dialect, rows in candidates.items()}
+def without_known_header(file: File, *, is_numbered: bool = False) -> list[SourceTable]:
+    """Return the table in a file whose header is unknown or absent, or no table if it has no columns.
+
+    Columns are numbered from 1 if there is no header, if `is_numbered`, or if the settings give numbers.
+    """
+    skip = len(leading_comments(file))
+    candidates = _rows_by_dialect(file)
+    widths = {dialect: _commonest_width(rows[skip:]) for dialect, rows in candidates.items()}
     dialect = max(widths, key=lambda one: (widths[one] > 1, one.delimiter != " ", widths[one]))
     rows, width = candidates[dialect], widths[dialect]
     if not 1 < width <= limits.COLUMNS:
@@ -62,57 +67,69 @@ def unnamed(file: File, *, is_numbered: bool = False) -> list[SourceTable]:
     has_names = bool(top) and not any(map(_is_value, top))
     is_numbered |= any(map(str.isdigit, named_columns(file.options.columns).values()))
     if has_names and not is_numbered:
-        return [_table(file, dialect, top, rows, skip=rows.index(top) + 1)]
-    # Any other header is rejected for its time, as a row. Among bare numbers it would pass.
+        return [_make_table(file, dialect, top, rows, skip=rows.index(top) + 1)]
+    # A header that is read as a row is usually rejected for its time. Above bare numbers it would pass.
     if has_names and below and all(NUMBER.match(cell) for row in below for cell in row):
         skip = rows.index(top) + 1
-    return [_table(file, dialect, [str(at + 1) for at in range(width)], rows, skip)]
+    return [_make_table(file, dialect, [str(position + 1) for position in range(width)], rows, skip)]
 
 
-def comments(file: File) -> list[str]:
-    """The lines that start a file with `#` or `%`, unless they are rows that start with a hashtag."""
-    lines = file.start.splitlines()
+def leading_comments(file: File) -> list[str]:
+    """Return the opening lines that start with `#` or `%`, unless they are rows that start with a hashtag."""
+    lines = file.head_text.splitlines()
     found = list(takewhile(lambda line: line.startswith(("#", "%")) or not line.strip(), lines))
-    return found if len(found) < len(lines) and not any(re.match(r"#\w+[,;].*\d", x) for x in found) else []
+    return (
+        found
+        if len(found) < len(lines) and not any(re.match(r"#\w+[,;].*\d", line) for line in found)
+        else []
+    )
 
 
-def _candidates(file: File) -> dict[Dialect, Rows]:
-    """The first rows under each possible delimiter."""
-    marks = dict.fromkeys(filter(None, [file.options.columns.delimiter, *"\t,;|", "::"]))
-    dialects = [Dialect(mark, is_quoted=len(mark) == 1) for mark in marks if mark in file.start]
+def _rows_by_dialect(file: File) -> dict[Dialect, Rows]:
+    """Parse the first rows with each plausible delimiter, and return them by dialect."""
+    delimiters = dict.fromkeys(filter(None, [file.options.columns.delimiter, *"\t,;|", "::"]))
+    dialects = [Dialect(mark, is_quoted=len(mark) == 1) for mark in delimiters if mark in file.head_text]
     found = {one: delimited.first_rows(file, one, SAMPLE_ROWS) for one in dialects or [Dialect(",")]}
-    lines = file.start.splitlines()[:SAMPLE_ROWS]
-    body = "\n".join(lines[len(comments(file)) :])
+    lines = file.head_text.splitlines()[:SAMPLE_ROWS]
+    body = "\n".join(lines[len(leading_comments(file)) :])
     # Edge lists have tabs here and spaces there. Among tabs, other spaces are part of a cell.
-    if " " in body and " " not in marks and ("\t" not in body or all(map(NUMBER.match, body.split()))):
+    if " " in body and " " not in delimiters and ("\t" not in body or all(map(NUMBER.match, body.split()))):
         found.pop(Dialect("\t"), None)
-        spaced = csv.reader(_single_spaced("\n".join(lines)).split("\n"), delimiter=" ")
-        found[Dialect(" ", repair=_single_spaced)] = list(spaced)
+        spaced = csv.reader(_collapse_spaces("\n".join(lines)).split("\n"), delimiter=" ")
+        found[Dialect(" ", repair=_collapse_spaces)] = list(spaced)
     return found
 
 
-def _single_spaced(block: str, _: TextIO | None = None) -> str:
-    """Columns may be lined up with runs of spaces, and R leaves the space in a time unquoted."""
+def _collapse_spaces(block: str, _: TextIO | None = None) -> str:
+    """Rewrite space-separated text so that exactly one space separates cells, and blank its comments.
+
+    Columns may be lined up with runs of spaces, and R leaves the space in a time unquoted.
+    """
     text = pl.Series([block]).str.replace_all(r"[ \t]{2,}|\t", " ").str.replace_all(r"(?m)^ | $|^[#%] .*", "")
     return str(text.str.replace_all(r"(-\d\d-\d\d) (\d\d:\d\d)", "${1}T${2}").item())
 
 
-def _may_be_header(file: File, dialect: Dialect, rows: Rows, at: int) -> bool:
-    """Not below rows of data, which would be lost uncounted, and not a sentence."""
-    row, settings = rows[at], file.options.columns
+def _may_be_header(file: File, dialect: Dialect, rows: Rows, index: int) -> bool:
+    """Tell whether a row can be the header: it must not be a sentence, nor lie below rows of data.
+
+    Data above the header would be lost without being counted.
+    """
+    row, settings = rows[index], file.options.columns
     if all(map(str.isdigit, row)):  # pandas numbers columns from 0, and we from 1.
-        return at == 0 and "0" in named_columns(settings).values()
-    if any(len(above) >= len(row) > 2 and all(above) and any(map(_is_value, above)) for above in rows[:at]):
+        return index == 0 and "0" in named_columns(settings).values()
+    if any(
+        len(above) >= len(row) > 2 and all(above) and any(map(_is_value, above)) for above in rows[:index]
+    ):
         return False
     is_guessed = dialect.delimiter == " " != settings.delimiter
-    return not is_guessed or _usual_width(rows[at + 1 :]) in (len(row), len(row) + 1)
+    return not is_guessed or _commonest_width(rows[index + 1 :]) in (len(row), len(row) + 1)
 
 
 def _has_row_names(file: File, dialect: Dialect, names: list[str], rows: Rows) -> bool:
-    """R's write.table starts each row with its name or number, and gives that column no name."""
+    """Tell whether each row starts with a label that the header omits, as in R's write.table."""
     rows = [row for row in rows[:-1] or rows if row]
     is_as_in_r = dialect.delimiter == "\t" or (
-        (dialect.delimiter == " " or file.start.startswith('"')) and all(row[0].isdigit() for row in rows)
+        (dialect.delimiter == " " or file.head_text.startswith('"')) and all(row[0].isdigit() for row in rows)
     )
     is_wider = all(len(row) == len(names) + 1 for row in rows)
     return (
@@ -123,16 +140,19 @@ def _has_row_names(file: File, dialect: Dialect, names: list[str], rows: Rows) -
     )
 
 
-def _usual_width(rows: Rows) -> int:
+def _commonest_width(rows: Rows) -> int:
+    """Return the commonest number of cells among the non-empty rows."""
     widths = Counter(len(row) for row in rows if row)
     return max(widths, key=lambda width: (widths[width], width), default=0)
 
 
 def _is_value(cell: str) -> bool:
+    """Tell whether a cell is a time, a number or a URL, and so is not a column's name."""
     return bool(TIME.match(cell) or NUMBER.match(cell) or cell.startswith(("http://", "https://")))
 
 
-def _table(file: File, dialect: Dialect, names: list[str], rows: Rows, skip: int) -> SourceTable:
+def _make_table(file: File, dialect: Dialect, names: list[str], rows: Rows, skip: int) -> SourceTable:
+    """Build a SourceTable that lazily reads the delimited rows after the first `skip`."""
     saved_as = "TSV" if dialect.delimiter == "\t" else "CSV"
     return SourceTable(
         file,

@@ -1,4 +1,4 @@
-"""JSON objects as rows: one a line, in pages one a line, or in a document."""
+"""Read JSON objects as table rows, from JSON Lines, from one API page a line, or from a whole document."""
 
 import json
 import re
@@ -16,59 +16,66 @@ from delicious_assets.sources.file import File
 from delicious_assets.sources.records import BROKEN_WITHDRAWAL
 from delicious_assets.sources.tables import delimited, json_records
 from delicious_assets.sources.tables.delimited import Cells, Dialect
-from delicious_assets.sources.tables.layouts import header_score, with_paths
+from delicious_assets.sources.tables.layouts import header_score, with_nested_paths
 from delicious_assets.sources.tables.table import SAMPLE_ROWS, SourceTable
 
-_NOTES = r"(?:\s*+(?:#|//|```)[^\r\n]*+)*+\s*+"
-_START = re.compile(_NOTES + r'(\[\s*(?:[{\]]|\[\s*["\d])|\{\s*")')
+_LEADING_COMMENTS = r"(?:\s*+(?:#|//|```)[^\r\n]*+)*+\s*+"
+_START = re.compile(_LEADING_COMMENTS + r'(\[\s*(?:[{\]]|\[\s*["\d])|\{\s*")')
 _KEY = re.compile(r'"([^"\\]{1,60})"\s*:')
-_TWO_LINES = re.compile(_NOTES + r"\{[^\r\n]*\}[ \t]*[\r\n]\s*\{")
+_TWO_LINES = re.compile(_LEADING_COMMENTS + r"\{[^\r\n]*\}[ \t]*[\r\n]\s*\{")
 _MARKED_PRIVATE = (
     r'(?i)"(is_?)?(private"\s*:\s*"?(true|yes|1)|(shared|public)"\s*:\s*"?(false|no|0)'
     r'|(visibility|privacy)"\s*:\s*"(private|direct|unlisted|followers)|private_?tags"\s*:\s*\[?\s*"[^"])'
 )
-# How mongoexport wraps a date, an id or a number.
+# mongoexport wraps a date, an id or a number in an object with one of these paths.
 _WRAPPED = ("/$date/$numberLong", "/$date", "/$oid", "/$numberLong", "/$numberInt", "/$numberDouble")
 
 
 def is_json(file: File) -> bool:
-    return bool(_START.match(file.start))
+    """Tell whether a file starts like JSON or JSON Lines."""
+    return bool(_START.match(file.head_text))
 
 
 def read(file: File) -> list[SourceTable]:
-    """A file that cannot be parsed is an error only if its first keys are those of posts or follows."""
+    """Return the tables in a JSON or JSON Lines file.
+
+    A file that cannot be parsed is an error only if its first keys are those of posts or follows.
+    """
     try:
         is_lines = file.suffix in (".jsonl", ".ndjson")
         if _has_pages(file, is_lines):
-            return [_from_objects(file, _in_pages(file), "JSON Lines")]
-        if _TWO_LINES.match(file.start) or (is_lines and not file.start.lstrip().startswith("[")):
-            return [_table(file, file, "JSON Lines")]
-        arrays = json_records.arrays_in(_parsed(file.document()), file.options.columns)
+            return [_from_objects(file, _records_from_pages(file), "JSON Lines")]
+        if _TWO_LINES.match(file.head_text) or (is_lines and not file.head_text.lstrip().startswith("[")):
+            return [_make_table(file, file, "JSON Lines")]
+        arrays = json_records.find_record_arrays(_parse_json(file.read_text()), file.options.columns)
         return [_from_objects(file, objects, "JSON") for objects in arrays]
     except InputError:
-        if header_score(list(dict.fromkeys(_KEY.findall(file.start))), "JSON", file.options.columns):
+        if header_score(list(dict.fromkeys(_KEY.findall(file.head_text))), "JSON", file.options.columns):
             raise
         return []
 
 
 def from_lines(file: File, lines: Iterable[str], saved_as: str) -> SourceTable:
-    """A table of objects that were found in `file`, each written as a line of JSON."""
-    copy = replace(file, path=file.temporary())
+    """Write lines of JSON that were extracted from `file` to a scratch file, and return them as a table."""
+    copy = replace(file, path=file.new_scratch_path())
     with copy.path.open("w", encoding="utf-8", errors="replace") as out:
         out.writelines(line + "\n" for line in lines)
-    return _table(file, copy, saved_as)
+    return _make_table(file, copy, saved_as)
 
 
-def pointer(name: str, *, is_path: bool) -> str:
+def json_pointer(name: str, *, is_path: bool) -> str:
+    """Return an SQL literal with the JSON Pointer (RFC 6901) for a key, or for a dotted path if `is_path`."""
     steps = name.split(".") if is_path else [name]
     return literal("".join("/" + step.replace("~", "~0").replace("/", "~1") for step in steps))
 
 
 def _from_objects(file: File, objects: Iterable[Any], saved_as: str) -> SourceTable:
+    """Return a table whose rows are the given parsed JSON objects."""
     return from_lines(file, (json.dumps(item, ensure_ascii=False) for item in objects), saved_as)
 
 
-def _parsed(document: str) -> Any:
+def _parse_json(document: str) -> Any:
+    """Parse JSON text, raising InputError if it is invalid or nested too deeply."""
     try:
         return json.loads(document, strict=False)
     except RecursionError:
@@ -77,33 +84,42 @@ def _parsed(document: str) -> Any:
         raise InputError(f"is not valid JSON, so may be truncated ({error}). Export it again") from None
 
 
-def _lines(file: File) -> Iterator[str]:
-    """A page is a document, and may be far longer than a row."""
+def _read_lines(file: File) -> Iterator[str]:
+    """Yield a file's non-blank lines.
+
+    Each may be as large as a document, since it may be a whole API page.
+    """
     with file.path.open(encoding=file.encoding, errors="replace") as stream:
-        while line := stream.readline(limits.DOCUMENT + 1):
-            limits.check_document(len(line))
+        while line := stream.readline(limits.DOCUMENT_BYTES + 1):
+            limits.check_document_size(len(line))
             if line := line.strip("\ufeff \t\n"):
                 yield line
 
 
 def _has_pages(file: File, is_lines: bool) -> bool:
-    first = list(islice(_lines(file), 2))
+    """Tell whether a file has a page of an API's response on each line, judging by the first."""
+    first = list(islice(_read_lines(file), 2))
     if len(first) > 1 or is_lines:
         with suppress(InputError):
-            page = _parsed(first[0])
+            page = _parse_json(first[0])
             is_record = isinstance(page, dict) and header_score(list(page), "JSON", file.options.columns)
-            return not is_record and json_records.in_page(page) is not None
+            return not is_record and json_records.records_in_page(page) is not None
     return False
 
 
-def _in_pages(file: File) -> Iterator[Any]:
-    for page in map(_parsed, _lines(file)):
-        records = json_records.in_page(page)
+def _records_from_pages(file: File) -> Iterator[Any]:
+    """Yield the records from a file that has an API page on each line."""
+    for page in map(_parse_json, _read_lines(file)):
+        records = json_records.records_in_page(page)
         yield from [page] if records is None else records
 
 
-def _table(file: File, saved: File, saved_as: str) -> SourceTable:
-    lines = delimited.read(saved, _LINES, 1)
+def _make_table(file: File, lines_file: File, saved_as: str) -> SourceTable:
+    """Build a table from the JSON Lines in `lines_file`, with a column for each key.
+
+    `file` is the original.
+    """
+    lines = delimited.read(lines_file, _LINES_DIALECT, 1)
     # Keys come from every line: a late `private` must not be missed.
     is_object = "json_valid(c0) AND regexp_matches(c0, '^\\s*\\{')"
     objects = sql(
@@ -112,22 +128,30 @@ def _table(file: File, saved: File, saved_as: str) -> SourceTable:
     every_key = f"SELECT DISTINCT unnest(json_keys(object)) AS key FROM objects LIMIT {limits.COLUMNS + 1}"
     keys = sorted(key for key in sql(every_key, objects=objects).pl()["key"] if key and key.isprintable())
     if len(keys) > limits.COLUMNS and not header_score(keys, saved_as, file.options.columns):
-        keys = []  # A map from ids or words, and no table.
-    names = with_paths(keys, saved_as, file.options.columns)
-    pointers = [pointer(name, is_path=at >= len(keys)) for at, name in enumerate(names)]
+        keys = []  # So many keys make it a map from ids or words, not a table.
+    names = with_nested_paths(keys, saved_as, file.options.columns)
+    pointers = [json_pointer(name, is_path=position >= len(keys)) for position, name in enumerate(names)]
     first = f"SELECT json_extract_string(object, [{', '.join(pointers)}]) FROM objects LIMIT {SAMPLE_ROWS}"
 
     def first_rows() -> list[list[str | None]]:
+        """Return a sample of the first objects, as rows of text."""
         return sql(first, objects=objects).pl().to_series().drop_nulls().to_list() if names else []
 
-    return SourceTable(file, saved_as, names, partial(_cells, file, objects, pointers, lines), first_rows)
+    return SourceTable(
+        file, saved_as, names, partial(_extract_cells, file, objects, pointers, lines), first_rows
+    )
 
 
-def _cells(file: File, objects: Query, pointers: list[str], lines: Cells, wanted: Collection[int]) -> Cells:
-    cells = "".join(f", {_text(f'found[{number}]')} AS c{at}" for number, at in enumerate(wanted, 1))
+def _extract_cells(
+    file: File, objects: Query, pointers: list[str], lines: Cells, wanted: Collection[int]
+) -> Cells:
+    """Extract the `wanted` columns from JSON objects into a scratch Parquet file, marking invalid lines."""
+    cells = "".join(
+        f", {_to_text(f'found[{number}]')} AS c{position}" for number, position in enumerate(wanted, 1)
+    )
     is_withdrawal = f"{not file.options.posts.include_private} AND regexp_matches(line, '{_MARKED_PRIVATE}')"
     broken = f"if({is_withdrawal}, '{BROKEN_WITHDRAWAL}', 'not a JSON object')"
-    path, paths = file.temporary(), ", ".join(pointers[at] for at in wanted)
+    path, paths = file.new_scratch_path(), ", ".join(pointers[position] for position in wanted)
     sql(
         f"""
         SELECT coalesce(fault, CASE WHEN object IS NULL THEN {broken} END) AS fault{cells}
@@ -138,24 +162,27 @@ def _cells(file: File, objects: Query, pointers: list[str], lines: Cells, wanted
     return replace(lines, rows=parquet([path]))
 
 
-def _text(value: str) -> str:
-    """Python writes a missing number as NaN."""
+def _to_text(value: str) -> str:
+    """Return SQL for a JSON value as text, unwrapping mongoexport's objects and turning NaN into null."""
     inside = ", ".join(f"{value} ->> '{path}'" for path in _WRAPPED)
     return f"""CASE WHEN prefix({value}::VARCHAR, '{{"$') THEN coalesce({inside})
         WHEN {value}::VARCHAR <> 'NaN' THEN {value} ->> '$' END"""
 
 
-def _checked(block: str, _: TextIO) -> str:
-    """Lines that DuckDB can parse: not too deep, and with no half of a character, as cut titles have."""
-    if text.matches(block, rf"(?:[\[{{][^\[{{\n]*){{{limits.NESTING}}}"):
+def _sanitize_block(block: str, _: TextIO) -> str:
+    """Make a block of JSON Lines safe for DuckDB: refuse deep nesting, and replace lone surrogates with `?`.
+
+    A title that was cut short may end in half of a surrogate pair.
+    """
+    if text.contains_pattern(block, rf"(?:[\[{{][^\[{{\n]*){{{limits.NESTING}}}"):
         for line in block.split("\n"):
             brackets = re.sub(r'"(?:[^"\\]|\\.)*+"?|[^\[\]{}"]+', "", line)
             if max(accumulate(1 if mark in "[{" else -1 for mark in brackets), default=0) > limits.NESTING:
                 raise InputError(limits.TOO_DEEP)
-    if text.matches(block, r"\\u[dD][89a-fA-F]"):
+    if text.contains_pattern(block, r"\\u[dD][89a-fA-F]"):
         whole = r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w"
         return re.sub(whole, lambda found: found[1] or "?", block, flags=re.IGNORECASE)
     return block
 
 
-_LINES = Dialect("\x01", is_quoted=False, repair=_checked, ends_with="}")
+_LINES_DIALECT = Dialect("\x01", is_quoted=False, repair=_sanitize_block, ends_with="}")

@@ -1,4 +1,4 @@
-"""The tables that known programs write. A layout says only what the usual names of columns do not."""
+"""Describe the tables that known programs write. A layout states only what the usual column names do not."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -6,39 +6,52 @@ from typing import Any
 
 from delicious_assets.settings.reading import ColumnSettings
 from delicious_assets.sources.records import NO_QUESTION, Kind
-from delicious_assets.sources.tables.roles import find_roles, kind_of, named_columns, plain
+from delicious_assets.sources.tables.roles import detect_kind, find_roles, named_columns, normalize_name
 
 
 @dataclass(frozen=True)
 class Layout:
+    """A layout says how to recognise one program's table, and which columns fill which roles."""
+
     format: str
-    """Its name, in which `{}` is the way that the table was saved."""
+    """This is the format's name, in which `{}` stands for the file type, such as CSV."""
     signature: str
-    """The names that it has: `a|b` is either, and `!user` a role that it lacks. The way that the table was
-    saved counts as a name, and so does `nested` where cells can hold records."""
+    """A table must have these column names: `a|b` means either, and `!user` is a role that it must lack.
+
+    The file type counts as a name, and so does `nested` if cells can hold records.
+    """
     roles: Mapping[str, str] = field(default_factory=dict)
-    """A role's columns, of which the first with a value counts. After ` => `, SQL over them as $1, $2..."""
+    """This maps a role to its columns, of which the first with a value counts.
+
+    After ` => ` may come an SQL template, which refers to those columns as $1, $2 and so on.
+    """
     kind: Kind | None = None
     separator: str | None = None
     is_personal: bool = False
-    """One person's export, in which an author is an article's and an id is no message's."""
+    """It is one person's export, so an author column names an article's author, and ids are not messages."""
     hides_dotted_tags: bool = False
     is_verbatim: bool = False
     """Its cells mean what they say: `NA` is a name, and `#maps` a tag."""
     is_ours: bool = False
+    """This program exported the table."""
     refusal: str | None = None
-    """Why it holds no posts."""
+    """If it is set, the table holds no posts, and this message says why."""
 
     def columns(self, role: str) -> list[str]:
+        """Return the names of the columns that the layout lists for a role."""
         return self.roles[role].partition(" => ")[0].split()
 
 
 def _app(format: str, signature: str, separator: str | None = None, **roles: str) -> Layout:
+    """Build the layout of a bookmarking app's export of one person's posts."""
     return Layout(format, signature, roles, separator=separator, is_personal=True)
 
 
-def _api(site: str, signature: str, separator: str | None = " ") -> Layout:
-    """`.net` is a private tag on Pinboard and a common one on Delicious. In doubt, it is private."""
+def _v1_api(site: str, signature: str, separator: str | None = " ") -> Layout:
+    """Build the layout of posts from the v1 API that Delicious and Pinboard share.
+
+    `.net` is a private tag on Pinboard and a common one on Delicious. In doubt, it is private.
+    """
     roles = {"bookmark": "href", "time": "time", "tags": "tags tag"}
     roles["title"] = "title description => nullif(coalesce($1, $2), 'false')"
     options: dict[str, Any] = {"is_personal": True, "hides_dotted_tags": site == "Pinboard"}
@@ -46,12 +59,13 @@ def _api(site: str, signature: str, separator: str | None = " ") -> Layout:
 
 
 def _messages(format: str, signature: str, **roles: str) -> Layout:
+    """Build the layout of a table of social media messages, which is always read as posts."""
     return Layout(format, signature, roles, "posts")
 
 
 _IS_API = "json description|shared|hash|!user"
 _RETWEETED = "try(list_filter(json_extract($2, '$[*]')::JSON[], lambda t: (t ->> 'type') = 'retweeted')[1])"
-_WITHOUT_X = r" => regexp_replace($1, '^x(\d+)$', '\1')"  # rtweet's guard against spreadsheets.
+_WITHOUT_X = r" => regexp_replace($1, '^x(\d+)$', '\1')"  # rtweet prefixes ids so that they stay text.
 # Mentions and hashtags are links too, and a status with a picture has no card.
 _LINKS_OF_STATUS = r"""coalesce(nullif(to_json(list_transform(
     list_filter(regexp_extract_all($1, '<a\s[^>]*>')::VARCHAR[],
@@ -81,7 +95,7 @@ LAYOUTS = (
         is_verbatim=True,
         is_ours=True,
     ),
-    # As crawls are stored.
+    # Crawls are stored in this layout.
     Layout("Table ({})", "parquet user bookmark title tags time private private_tags", is_verbatim=True),
     Layout("MovieLens", "userId movieId tag timestamp", is_verbatim=True),
     Layout("MovieLens", "movieId title genres !user", kind="titles", is_verbatim=True),
@@ -100,10 +114,10 @@ LAYOUTS = (
     _app("Linkwarden {}", "nested url collectionId createdAt", title="name", time="importDate createdAt"),
     _app("Firefox {}", "nested uri dateAdded guid|typeCode|type", ",", bookmark="uri"),
     _app("Chrome {}", "nested url date_added name type", title="name"),
-    _api("Pinboard", f"{_IS_API} toread"),
-    _api("Delicious", f"{_IS_API} private|!tags"),
-    _api("Pinboard", _IS_API),
-    _api("Pinboard", "shared toread", separator=None),
+    _v1_api("Pinboard", f"{_IS_API} toread"),
+    _v1_api("Delicious", f"{_IS_API} private|!tags"),
+    _v1_api("Pinboard", _IS_API),
+    _v1_api("Pinboard", "shared toread", separator=None),
     Layout(
         "JSON feed",
         "u dt",
@@ -208,23 +222,31 @@ LAYOUTS = (
 )
 
 
-def layout_of(names: Sequence[str], saved_as: str, settings: ColumnSettings) -> Layout:
-    has = {*map(plain, names), plain(saved_as)} | ({"nested"} if is_nested(saved_as) else set())
-    fills = has | find_roles(names, settings).keys()
+def detect_layout(names: Sequence[str], saved_as: str, settings: ColumnSettings) -> Layout:
+    """Return the first layout whose signature fits these column names, or GENERIC."""
+    present = {*map(normalize_name, names), normalize_name(saved_as)} | (
+        {"nested"} if is_nested(saved_as) else set()
+    )
+    present_or_filled = present | find_roles(names, settings).keys()
 
     def fits(term: str) -> bool:
-        return any(one[1:] not in fills if one[0] == "!" else plain(one) in has for one in term.split("|"))
+        """Tell whether any alternative in one term of a signature holds."""
+        return any(
+            one[1:] not in present_or_filled if one[0] == "!" else normalize_name(one) in present
+            for one in term.split("|")
+        )
 
     return next((layout for layout in LAYOUTS if all(map(fits, layout.signature.split()))), GENERIC)
 
 
 def is_nested(saved_as: str) -> bool:
+    """Tell whether cells of this file type can hold lists and records."""
     return saved_as.startswith(("JSON", "Parquet", "XML"))
 
 
-def with_paths(keys: Sequence[str], saved_as: str, settings: ColumnSettings) -> list[str]:
-    """A nested table's keys, and the dotted paths into its records that its layout or the settings name."""
-    layout = layout_of(keys, saved_as, settings)
+def with_nested_paths(keys: Sequence[str], saved_as: str, settings: ColumnSettings) -> list[str]:
+    """Return a nested table's keys, followed by the dotted paths that its layout or the settings name."""
+    layout = detect_layout(keys, saved_as, settings)
     wanted = [
         *(name for role in layout.roles for name in layout.columns(role)),
         *named_columns(settings).values(),
@@ -233,9 +255,16 @@ def with_paths(keys: Sequence[str], saved_as: str, settings: ColumnSettings) -> 
 
 
 def header_score(names: Sequence[str], saved_as: str, settings: ColumnSettings) -> int:
-    """How much some names look like a header that can be read; 0 if they do not."""
+    """Count the roles that these column names fill.
+
+    The score is 0 if they are not a readable table's header.
+    """
     if is_nested(saved_as):
-        names = with_paths(names, saved_as, settings)
+        names = with_nested_paths(names, saved_as, settings)
     if not (roles := find_roles(names, settings)):
         return 0
-    return len(roles) if kind_of(names, roles) or layout_of(names, saved_as, settings) is not GENERIC else 0
+    return (
+        len(roles)
+        if detect_kind(names, roles) or detect_layout(names, saved_as, settings) is not GENERIC
+        else 0
+    )

@@ -1,38 +1,40 @@
-"""A Parquet file as a table."""
+"""Read a Parquet file as a table."""
 
 from delicious_assets.compute.engine import file_literal, sql
 from delicious_assets.sources.file import File
 from delicious_assets.sources.tables.delimited import Cells
-from delicious_assets.sources.tables.json_rows import pointer
-from delicious_assets.sources.tables.layouts import with_paths
+from delicious_assets.sources.tables.json_rows import json_pointer
+from delicious_assets.sources.tables.layouts import with_nested_paths
 from delicious_assets.sources.tables.table import SAMPLE_ROWS, SourceTable
 
 
 def read(file: File) -> list[SourceTable]:
+    """Return a Parquet file as one table, with extra columns for the nested fields that are needed."""
     path = file_literal(file.path)
-    found = f"read_parquet({path}, hive_partitioning = false)"
-    types = sql(f"FROM {found}").types()
-    stored = {name: f"c{at}" for at, name in enumerate(types)}
-    names = with_paths(list(types), "Parquet", file.options.columns)
-    cells = [_cell(stored[name], types[name]) for name in types]
+    scan = f"read_parquet({path}, hive_partitioning = false)"
+    types = sql(f"FROM {scan}").types()
+    stored = {name: f"c{position}" for position, name in enumerate(types)}
+    names = with_nested_paths(list(types), "Parquet", file.options.columns)
+    cells = [_cell_sql(stored[name], types[name]) for name in types]
     for root, _, inner in (name.partition(".") for name in names[len(types) :]):
-        cells.append(f"to_json({stored[root]}) ->> {pointer(inner, is_path=True)}")
-    select = ", ".join(f"{cell} AS c{at}" for at, cell in enumerate(cells))
-    rows = sql(f"SELECT {select}, NULL::VARCHAR AS fault FROM {found} AS found({', '.join(stored.values())})")
+        cells.append(f"to_json({stored[root]}) ->> {json_pointer(inner, is_path=True)}")
+    select = ", ".join(f"{cell} AS c{position}" for position, cell in enumerate(cells))
+    rows = sql(f"SELECT {select}, NULL::VARCHAR AS fault FROM {scan} AS found({', '.join(stored.values())})")
     count = sql(f"SELECT num_rows FROM parquet_file_metadata({path})").value()
     first = sql(f"SELECT to_json(COLUMNS(*)) ->> '$' FROM (FROM rows LIMIT {SAMPLE_ROWS})", rows=rows)
     return [SourceTable(file, "Parquet", names, lambda _: Cells(rows, count), lambda: first.pl().rows())]
 
 
-def _cell(name: str, kind: str) -> str:
-    if kind == "FLOAT":  # Past 2^24 it has rounded any id, and is written as a spreadsheet would write that.
-        return f"if(abs({name}) BETWEEN 16777216 AND 1e38, printf('%E', {name}), {_cell(name, 'DOUBLE')})"
-    if kind == "DOUBLE":  # Whole numbers with gaps, as pandas saves them.
+def _cell_sql(name: str, sql_type: str) -> str:
+    """Return SQL that turns a float, blob, struct or map column into text. Other types are unchanged."""
+    if sql_type == "FLOAT":  # Past 2^24 an id has been rounded. The exponent lets `rounding` detect that.
+        return f"if(abs({name}) BETWEEN 16777216 AND 1e38, printf('%E', {name}), {_cell_sql(name, 'DOUBLE')})"
+    if sql_type == "DOUBLE":  # pandas saves integers as doubles if any are missing.
         return f"""CASE WHEN abs({name}) < 2 ** 53 AND {name} = floor({name})
                 THEN try_cast({name} AS BIGINT)::VARCHAR
             WHEN NOT isnan({name}) THEN {name}::VARCHAR END"""
-    if kind == "BLOB":
+    if sql_type == "BLOB":
         return f"try(decode({name}))"
-    if kind.startswith(("STRUCT", "MAP")):
+    if sql_type.startswith(("STRUCT", "MAP")):
         return f"to_json({name})::VARCHAR"
     return name

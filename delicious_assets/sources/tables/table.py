@@ -1,4 +1,4 @@
-"""A table with named columns, whichever way it was saved."""
+"""Represent a table with named columns, whatever its file type."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
@@ -15,35 +15,38 @@ SAMPLE_ROWS = 200
 
 @dataclass(frozen=True)
 class SourceTable:
-    """Its cells are read only once its columns have their roles. With no header, its names are numbers."""
+    """This is a table whose cells are read only on demand. With no header, its column names are numbers."""
 
     file: File
     saved_as: str
+    """This is the file type, such as CSV or JSON Lines."""
     names: Sequence[str]
     read: Callable[[Collection[int]], Cells]
-    """Gives at least the columns at some positions."""
+    """This reads the cells of at least the columns at the given positions."""
     first_rows: Callable[[], Sequence[Sequence[str | None]]]
     sheet: str | None = None
 
     def __post_init__(self) -> None:
+        """Refuse a table that has too many columns."""
         if len(self.names) > limits.COLUMNS:
             raise InputError(f"has more than the limit of {limits.COLUMNS:,} columns. Remove the unused ones")
 
     @property
     def settings(self) -> ColumnSettings:
+        """Return the `columns` settings that apply to this table's file."""
         return self.file.options.columns
 
     @cached_property
     def sample(self) -> list[list[str]]:
-        """Each column's first cells, trimmed, and empty where they have no value."""
+        """Return the first cells of each column, trimmed, with "" for a missing value."""
         blank = {*self.settings.no_value, "[]"}
         rows = [[(cell or "").strip() for cell in row] for row in self.first_rows() if any(row)]
         return [
-            [row[at] if at < len(row) and row[at] not in blank else "" for row in rows]
-            for at in range(len(self.names))
+            [row[position] if position < len(row) and row[position] not in blank else "" for row in rows]
+            for position in range(len(self.names))
         ]
 
-    def share(self, at: int, test: Callable[[str], object]) -> float:
-        """The share of a column's first values that pass a test; 0 if it has none."""
-        values = [value for value in self.sample[at] if value]
+    def fraction(self, position: int, test: Callable[[str], object]) -> float:
+        """Return the fraction of a column's non-empty sampled values that pass a test, or 0 if none."""
+        values = [value for value in self.sample[position] if value]
         return sum(bool(test(value)) for value in values) / max(len(values), 1)

@@ -1,4 +1,4 @@
-"""The sheets of an xlsx workbook as tables."""
+"""Read the sheets of an xlsx workbook as tables."""
 
 import csv
 import warnings
@@ -19,31 +19,37 @@ from delicious_assets.sources.tables import headers
 from delicious_assets.sources.tables.delimited import Cells
 from delicious_assets.sources.tables.table import SourceTable
 
-_ROWS = 1 << 20  # The most that a sheet can hold.
+_MAX_ROWS = 1 << 20  # A sheet can hold no more.
 
 
 def read(file: File) -> list[SourceTable]:
-    """Each sheet is saved as CSV and read as that, so that the two cannot disagree."""
+    """Return a table for each sheet.
+
+    Sheets are converted to CSV first, so that the two formats read alike.
+    """
     with zipfile.ZipFile(file.path) as archive:
         if not any(name.startswith("xl/") for name in archive.namelist()):
             return []
-        limits.check_document(sum(entry.file_size for entry in archive.infolist()))
-    sheets = _save_sheets(file)
+        limits.check_document_size(sum(entry.file_size for entry in archive.infolist()))
+    sheets = _sheets_to_csv(file)
     return [
-        replace(table, saved_as="xlsx", sheet=title if len(sheets) > 1 else None, read=partial(_cells, table))
+        replace(
+            table, saved_as="xlsx", sheet=title if len(sheets) > 1 else None, read=partial(_read_cells, table)
+        )
         for title, sheet in sheets.items()
-        for table in headers.named(sheet) or headers.unnamed(sheet)
+        for table in headers.with_known_header(sheet) or headers.without_known_header(sheet)
     ]
 
 
-def _cells(table: SourceTable, wanted: Collection[int]) -> Cells:
-    """A cell beside the table is a note here, and no sign of a misplaced delimiter."""
+def _read_cells(table: SourceTable, wanted: Collection[int]) -> Cells:
+    """Read a sheet's cells, accepting extra ones in a row: they are notes, not a misplaced delimiter."""
     text = f"SELECT * REPLACE (if(fault = '{EMPTY}', fault, NULL) AS fault) FROM cells"
     cells = table.read(wanted)
     return replace(cells, rows=sql(text, cells=cells.rows))
 
 
-def _save_sheets(file: File) -> dict[str, File]:
+def _sheets_to_csv(file: File) -> dict[str, File]:
+    """Write each sheet of a workbook to a scratch CSV file, and return the files by sheet title."""
     saved = {}
     try:
         # openpyxl warns of styles and extensions that it ignores. With defusedxml it refuses entities.
@@ -51,7 +57,7 @@ def _save_sheets(file: File) -> dict[str, File]:
             book = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
             for sheet in book.worksheets:
                 sheet.reset_dimensions()  # Some writers state them wrongly.
-                saved[sheet.title] = _save(file, sheet.iter_rows(values_only=True))
+                saved[sheet.title] = _write_csv(file, sheet.iter_rows(values_only=True))
     except InputError:
         raise
     except Exception as error:  # openpyxl has no error class of its own for a damaged file.
@@ -60,22 +66,24 @@ def _save_sheets(file: File) -> dict[str, File]:
     return saved
 
 
-def _save(file: File, rows: Iterable[Sequence[object]]) -> File:
-    sheet = replace(file, path=file.temporary())
-    cells = 0
+def _write_csv(file: File, rows: Iterable[Sequence[object]]) -> File:
+    """Write rows to a scratch CSV file, within the size limit for a document."""
+    sheet = replace(file, path=file.new_scratch_path())
+    size = 0
     with sheet.path.open("w", encoding="utf-8", newline="") as out:
         writer = csv.writer(out, lineterminator="\n")
-        for row in islice(rows, _ROWS):
-            texts = list(map(_text, row))
-            # Empty and repeated cells take no room in the workbook.
-            cells += writer.writerow(texts)
-            limits.check_document(cells)
+        for row in islice(rows, _MAX_ROWS):
+            texts = list(map(_cell_text, row))
+            # The CSV is measured too, because empty and repeated cells take no room in the workbook.
+            size += writer.writerow(texts)
+            limits.check_document_size(size)
     return sheet
 
 
-def _text(value: object) -> str:
+def _cell_text(value: object) -> str:
+    """Format a cell's value as text, with an exponent for a long number that the sheet may have rounded."""
     if isinstance(value, int | float) and abs(value) >= 1e15 and float(f"{value:.14E}") == float(value):
-        return f"{value:.14E}"  # A sheet keeps 15 digits of a number. This is how it shows that it cut one.
+        return f"{value:.14E}"  # A sheet keeps 15 digits. The exponent lets `rounding` detect the loss.
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return "" if value is None else str(value)

@@ -147,8 +147,8 @@ def test_a_file_that_looks_like_data_is_never_skipped_and_told_the_true_cause(re
 
 
 PAST_A_LIMIT = {
-    "line": lambda: CSV + b"a" * (limits.LINE + 1),
-    "row": lambda: CSV + b'"\n",' * limits.LINE,
+    "line": lambda: CSV + b"a" * (limits.LINE_LENGTH + 1),
+    "row": lambda: CSV + b'"\n",' * limits.LINE_LENGTH,
     "columns": lambda: b"user,url,time" + b",x" * limits.COLUMNS + b"\n",
     "JSON nesting": lambda: b"[%s]" % LINE.replace(b'["b"]', b"[" * 100_000),
     "JSON Lines nesting": lambda: LINE + b"\n" + LINE.replace(b'["b"]', b"[" * 300 + b"]" * 300),

@@ -10,7 +10,7 @@ import pytest
 
 from delicious_assets.report.exporting import for_spreadsheet
 from delicious_assets.sources import Source, load
-from delicious_assets.sources.owners import in_archive, stem, with_owners
+from delicious_assets.sources.owners import owners_in_archive, stem, with_owners
 from delicious_assets_tests.studies import new_study, run
 
 
@@ -32,7 +32,7 @@ def test_a_folder_names_the_owner_only_where_the_file_cannot(expected):
 def test_a_member_that_an_app_named_belongs_to_its_folder_or_archive():
     members = ["Takeout/Chrome/Bookmarks.html", "part_0.csv", "bob.zip/part_1.csv", "x/cy.csv", "x/1.csv"]
     members += ["y/links-1.html", "y/links-2.html"]
-    assert in_archive("ann", members) == dict(zip(members, ["ann", "ann", "bob"], strict=False))
+    assert owners_in_archive("ann", members) == dict(zip(members, ["ann", "ann", "bob"], strict=False))
 
 
 @pytest.mark.parametrize("key", [None, "k"])

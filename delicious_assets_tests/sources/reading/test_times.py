@@ -32,9 +32,13 @@ UNREADABLE += ["1.20551E+09", "10:20:30", "infinity", "14/13/2008"]
 
 def micros(texts, zone="UTC"):
     parser = TimeParser(zone, date_format="%d/%m/%Y")
-    given = sql("SELECT DISTINCT spelt, NULL::VARCHAR AS zone FROM t", t=pl.DataFrame({"spelt": texts}))
+    given = sql(
+        "SELECT DISTINCT time_text, NULL::VARCHAR AS zone FROM t", t=pl.DataFrame({"time_text": texts})
+    )
     with TemporaryDirectory() as scratch:
-        found = dict(parser.spelt(given, Path(scratch, "times")).pl().select("spelt", "micros").rows())
+        found = dict(
+            parser.parse_texts(given, Path(scratch, "times")).pl().select("time_text", "micros").rows()
+        )
     return [found[text] for text in texts]
 
 

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from delicious_assets.compute.engine import sql
-from delicious_assets.sources.urls import merged, merged_if_plain
+from delicious_assets.sources.urls import merged, normalize_plain_sql
 from delicious_assets_tests.browsing import Visitor, links
 from delicious_assets_tests.studies import delicious, new_study, posts_csv, run
 
@@ -124,7 +124,7 @@ def test_a_file_is_read_with_the_same_bookmarks(read):
 
 
 def fast_path(addresses):
-    found = sql(f"SELECT url, {merged_if_plain('url')} FROM t", t=pl.DataFrame({"url": addresses})).pl()
+    found = sql(f"SELECT url, {normalize_plain_sql('url')} FROM t", t=pl.DataFrame({"url": addresses})).pl()
     return dict(found.drop_nulls().rows())
 
 
