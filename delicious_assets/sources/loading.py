@@ -109,9 +109,7 @@ def _as_path(source: Any, frame_path: Path) -> Path:
 
 
 def _left_out_note(summaries: Collection[Parsed], skipped: list[Path]) -> str | None:
-    """Return a sentence that counts the invalid rows, private rows and skipped files, or None if there are
-    none.
-    """
+    """Return a sentence that counts any invalid rows, private rows and skipped files, or else None."""
     counts = {
         "invalid rows": sum(summary.rows_rejected for summary in summaries),
         "private rows": sum(summary.rows_private for summary in summaries),

@@ -66,8 +66,7 @@ def split_if_list(text: str) -> str:
 
 
 def split_column(rows: Query, column: str, separator: str | None, *, has_phrases: bool = True) -> str:
-    """Return SQL that splits a column into lists of tags, after scanning it to detect lists and the
-    separator.
+    """Scan a column to detect lists and the separator, and return SQL that splits it into lists of tags.
 
     With `has_phrases`, quotation marks hold a tag together, as on Diigo and Flickr.
     """

@@ -81,9 +81,7 @@ class TimeParser:
         )
 
     def localize(self, timestamp: str) -> str:
-        """Return SQL that converts a naive timestamp to epoch microseconds, in the row's zone or else the
-        file's.
-        """
+        """Return SQL for a naive timestamp's epoch microseconds, in the row's zone or else the file's."""
         default = f"try(epoch_us(timezone({literal(self.zone)}, {timestamp})))"
         if self.zone == "UTC":
             default = f"epoch_us({timestamp})"
@@ -98,8 +96,7 @@ class TimeParser:
             ELSE epoch_us({timestamp}) - ({offset}) * 60000000 END"""
 
     def _with_day_order(self, examples: dict[str, str]) -> "TimeParser":
-        """Return a parser that knows whether the day or the month comes first, or raise InputError if
-        unclear.
+        """Return a parser that knows whether day or month comes first, or raise InputError if unclear.
 
         `examples` maps each result of `_day_order` in the file to a date. What the file proves overrides the
         setting, which may have been meant for another file.

@@ -45,9 +45,7 @@ def read(file: File) -> list[Part]:
 
 
 def _try_formats(file: File) -> list[Part]:
-    """Return the parts from the first format that recognises a file, or raise an error that says why none
-    did.
-    """
+    """Return the parts from the first format that recognises a file, or raise an error that explains."""
     if parts := stack_exchange.read(file) or edge_lists.read(file):
         return parts
     if part := feeds.read(file) or posts_xml.read(file) or netscape.read(file):

@@ -186,9 +186,7 @@ def _time_expressions(columns: Columns) -> dict[str, str]:
 
 
 def _to_follows(columns: Columns, rows: Query) -> Query:
-    """Convert rows that are named by role into follows, marking negative edges and repeated headers as
-    faults.
-    """
+    """Convert rows named by role into follows, marking negative edges and repeated headers as faults."""
     roles = columns.roles
     fan, followed = (role if role in roles else "user" for role in ("fan", "followed"))
     faults = ["fault"]

@@ -108,9 +108,7 @@ def _looks_like_posts(table: SourceTable, is_numbered: bool) -> bool:
 
 
 def _looks_like_edges(table: SourceTable, is_numbered: bool) -> bool:
-    """Tell whether a table looks like an edge list: a few columns, of which the first two are ids of one
-    kind.
-    """
+    """Tell whether a table looks like an edge list, whose first two columns hold ids of one kind."""
     if not 2 <= len(table.names) <= 4 or not all(
         table.fraction(position, re.compile(r"\S+$").match) == 1 for position in (0, 1)
     ):

@@ -100,9 +100,7 @@ def first_rows(file: File, dialect: Dialect, count: int) -> list[list[str]]:
 
 
 def _read_with_dialect(file: File, dialect: Dialect, width: int, skip: int) -> Cells:
-    """Scan a file to count its rows and detect truncation, and return its cells, from a tidied copy if
-    needed.
-    """
+    """Count the rows, detect truncation, and return the cells, from a tidied copy if one is needed."""
     scan = _Scan()
     for _ in _tidy_blocks(file, dialect, width, skip, scan):
         if not scan.is_tidy:
