@@ -16,11 +16,11 @@ from delicious_assets.common.counts import tag_use
 from delicious_assets.common.counts.monthly import monthly_activity
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.activity.clusters import cluster_activity
-from delicious_assets.mining.activity.series import histories, shuffled
+from delicious_assets.mining.activity.series import monthly_histories, shuffle_months
 from delicious_assets.mining.popularity.ranking import rankings
 from delicious_assets.mining.surprise.scores import surprising_users
 from delicious_assets.mining.surprise.spear import spear
-from delicious_assets.mining.tree.features import elbow, popularity_features, unlabelled_users
+from delicious_assets.mining.tree.features import find_elbow, popularity_features, unlabelled_users
 from delicious_assets.mining.tree.model import popularity_tree
 from delicious_assets.mining.tree.per_fan import posts_per_fan
 from delicious_assets.mining.trendsetters import trendsetters
@@ -103,11 +103,11 @@ def discoveries(name: str, data: Community) -> Iterator[Row]:
 
 def clusters(name: str, data: Community) -> Iterator[Row]:
     activity, rng = monthly_activity(data.posts).pl(), np.random.default_rng(0)
-    series = histories(activity, min_months=30)[1]
+    series = monthly_histories(activity, min_months=30)[1]
     for by in ("counts", "shape"):
         with suppress(TooLittleData):
             found = cluster_activity(activity, by=by, max_k=2)
-            nulls = (activity_of([shuffled(one, rng) for one in series]) for _ in SHUFFLES)
+            nulls = (activity_of([shuffle_months(one, rng) for one in series]) for _ in SHUFFLES)
             yield {
                 "set": name,
                 "by": by,
@@ -128,7 +128,7 @@ def popularity(name: str, data: Community) -> None:
     show(f"{name}: surprise", surprising_users(ranked.users).fits)
     show(f"{name}: posts per fan", posts_per_fan(ranked.users))
     tables = ranked.users, tag_use.user_tags(code_posts(data.posts)).pl(), ranked.tags
-    above, fans = elbow(ranked.users.filter(pl.col("posts") > 0)["fans"])
+    above, fans = find_elbow(ranked.users.filter(pl.col("posts") > 0)["fans"])
     click.echo(f"{name}: {above:,} users lie above the elbow, at {fans:,} fans.\n")
     for threshold in ("share", "elbow"):
         features = popularity_features(*tables, threshold=threshold)

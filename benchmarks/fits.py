@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.accuracy import SETS, Row, data_folder, show
 from delicious_assets.mining.fits import assess_power_law, fit_distributions, rank_fit
-from delicious_assets.mining.fits.histogram import histogram
+from delicious_assets.mining.fits.histogram import as_histogram
 from delicious_assets.sources import load
 from delicious_assets.sources.loading import Community
 
@@ -77,7 +77,7 @@ def planted_fits() -> Iterator[Row]:
 
 def slopes_of_fans(sets: dict[str, Community]) -> Iterator[Row]:
     for name, data in sets.items():
-        fans = histogram(data.follows["user_id"].unique_counts())
+        fans = as_histogram(data.follows["user_id"].unique_counts())
         samples = fit_distributions({"fans": fans}, replicates=20).samples
         slopes = samples.select("share", "exponent", "exponent_low", "exponent_high").rows()
         yield {"set": name} | {

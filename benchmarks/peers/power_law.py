@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks.peers.case import Case, Peer
 from delicious_assets.mining.fits import power_law_fit
 from delicious_assets.mining.fits.bootstrap import goodness_of_fit
-from delicious_assets.mining.fits.histogram import Integers, histogram
+from delicious_assets.mining.fits.histogram import Integers, as_histogram
 
 REPLICATES = 1000
 IGRAPH_REPLICATES = 25
@@ -20,7 +20,7 @@ def make(small: bool) -> Integers:
 
 
 def ours(values: Integers) -> tuple[float, float, float | None]:
-    counts = histogram(values)
+    counts = as_histogram(values)
     law = power_law_fit(counts)
     return law.x_min, law.exponent, goodness_of_fit(counts, law, replicates=REPLICATES)
 

@@ -1,1 +1,1 @@
-"""Clusters of monthly posting histories: Chen et al. 2008, section 3.2."""
+"""Clusters users by their monthly posting histories, as in Chen et al. 2008, section 3.2."""

@@ -1,4 +1,4 @@
-"""How users behave over time."""
+"""Declares the step that clusters users by their monthly posting, and its checks."""
 
 from delicious_assets.build import Tables, table_asset, tables_of
 from delicious_assets.compute.engine import Query, Rows, sql
@@ -37,9 +37,10 @@ def clusters_are_stable(cluster_quality: Query) -> Rows:
     warnings=[clusters_are_stable],
 )
 def clusters(monthly_activity: Query, settings: ClusterSettings, seed: int) -> Tables:
-    found = cluster_activity(monthly_activity, settings=settings, seed=seed)
+    """Cluster users by their monthly posting, and return the four cluster tables."""
+    result = cluster_activity(monthly_activity, settings=settings, seed=seed)
     return tables_of(
-        found,
+        result,
         activity_clusters="members",
         activity_centroids="centroids",
         cluster_summary="summary",

@@ -1,7 +1,7 @@
-"""Dynamic time warping between series of unequal length, with no window.
+"""Computes dynamic time warping (DTW) distances between series of unequal length, with no window.
 
-A cell of the warping table waits for its neighbours, so one pair cannot use vector instructions. Instead one
-series is warped against `LANES` others at once, which are packed side by side in order of length.
+Each cell of the warping table depends on its neighbours, so one pair cannot use vector instructions. Instead,
+one series is warped against `LANES` others at once, which are packed side by side in order of length.
 """
 
 from collections.abc import Sequence
@@ -15,21 +15,23 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 
 LANES = 32
-# Rows of the warping table that are filled in one sweep, which keeps most cells in registers.
+# This many rows of the warping table are filled in one sweep, which keeps most cells in registers.
 _BAND = 4
 
 
 def dtw_matrix(series: Sequence[Floats], others: Sequence[Floats] | None = None) -> Floats:
-    """Distances from each series to each of `others`, or between all pairs of `series`.
+    """Return the DTW distance from each series to each of `others`, or between all pairs of `series`.
 
-    A distance is the root of the least sum of squared differences, as in tslearn. Time grows with the
-    number of pairs times the product of their lengths.
+    A distance is the root of the least sum of squared differences, as in tslearn. Time grows with the number
+    of pairs times the product of their lengths.
     """
-    rows = _pack(series)
-    columns = rows if others is None else _pack(others)
+    rows = _pack_into_lanes(series)
+    columns = rows if others is None else _pack_into_lanes(others)
     distances = np.empty((len(rows[1]), len(columns[1])))
     longest_first = reversed(range(len(rows[0])))
-    thread_map(lambda block: _fill(block, *rows, *columns, others is None, distances), longest_first)
+    thread_map(
+        lambda block: _fill_distances(block, *rows, *columns, others is None, distances), longest_first
+    )
     # Columns were written in order of length: scattering them one by one would miss the cache every time.
     positions = np.argsort(columns[2])
     for row in distances:
@@ -37,9 +39,13 @@ def dtw_matrix(series: Sequence[Floats], others: Sequence[Floats] | None = None)
     return distances
 
 
-def _pack(series: Sequence[Floats]) -> tuple[Floats, Ints, Ints]:
-    """Values by block, step and lane; then each position's length and its place in the caller's list."""
-    lengths = np.array([len(one) for one in series], np.int64)
+def _pack_into_lanes(series: Sequence[Floats]) -> tuple[Floats, Ints, Ints]:
+    """Sort the series by length, and pack them into zero-padded blocks of `LANES` series.
+
+    Return the values (indexed by block, time step and lane), and each packed series' length and its index in
+    `series`.
+    """
+    lengths = np.array([len(history) for history in series], np.int64)
     origins = np.argsort(lengths, kind="stable")
     values = np.zeros((-(-len(series) // LANES), lengths.max(initial=0), LANES))
     for position, origin in enumerate(origins):
@@ -50,34 +56,39 @@ def _pack(series: Sequence[Floats]) -> tuple[Floats, Ints, Ints]:
 
 
 @kernel()
-def _fill(
-    own: int,
+def _fill_distances(
+    row_block: int,
     rows: Floats,
     row_lengths: Ints,
     row_origins: Ints,
     columns: Floats,
-    lengths: Ints,
-    origins: Ints,
+    column_lengths: Ints,
+    column_origins: Ints,
     is_square: bool,
     out: Floats,
 ) -> None:
-    """The distances of the series in block `own`; in a square matrix, to earlier blocks and mirrored."""
-    for block in range(own + 1 if is_square else len(columns)):
-        first, end = block * LANES, min((block + 1) * LANES, len(lengths))
-        for row in range(own * LANES, min((own + 1) * LANES, len(row_lengths))):
-            costs = _warp(rows[own, : row_lengths[row], row % LANES], columns[block, : lengths[end - 1]])
+    """Write into `out` the DTW distances from the series of one row block to the column series.
+
+    For a square matrix, only the blocks up to `row_block` are computed, and each distance is mirrored.
+    """
+    for block in range(row_block + 1 if is_square else len(columns)):
+        first, end = block * LANES, min((block + 1) * LANES, len(column_lengths))
+        for row in range(row_block * LANES, min((row_block + 1) * LANES, len(row_lengths))):
+            costs = _cumulative_costs(
+                rows[row_block, : row_lengths[row], row % LANES], columns[block, : column_lengths[end - 1]]
+            )
             for column in range(first, end):
-                distance = np.sqrt(costs[lengths[column] - 1, column - first])
+                distance = np.sqrt(costs[column_lengths[column] - 1, column - first])
                 out[row_origins[row], column] = distance
                 if is_square:
-                    out[origins[column], row] = distance
+                    out[column_origins[column], row] = distance
 
 
 @kernel(fastmath={"nnan", "nsz", "contract"})
-def _warp(x: Floats, y: Floats) -> Floats:
-    """The last row of the table of cumulative costs between `x` and each lane of `y`."""
+def _cumulative_costs(x: Floats, y: Floats) -> Floats:
+    """Warp `x` against every lane of `y`, and return the last row of each table of cumulative costs."""
     costs = np.full(y.shape, np.inf)
-    edge = np.empty((_BAND + 1) * LANES)  # The previous column, in the band and in the row above it.
+    edge = np.empty((_BAND + 1) * LANES)  # This is the previous column of the band and the row above.
     band = np.empty(_BAND)
     # Infinitely costly rows before the first one make the length a multiple of the band.
     for top in range(-(-len(x) % _BAND), len(x), _BAND):

@@ -1,4 +1,4 @@
-"""Figures of the activity clusters."""
+"""Draws the report's figures of the activity clusters."""
 
 from delicious_assets.compute.engine import Query
 from delicious_assets.views.axes import Axis
@@ -21,17 +21,18 @@ _CLUSTERS_SHOWN = 24
     asset="activity_centroids",
 )
 def cluster_centroids(activity_centroids: Query, cluster_summary: Query) -> list[Chart]:
+    """Draw one panel for each cluster, with its mean history and its DTW barycentre."""
     centroids, panels = activity_centroids.pl().rename({"month_index": "x"}), []
     shown = cluster_summary.pl().head(_CLUSTERS_SHOWN)
     for cluster, name, users in shown.select("cluster", "name", "users").rows():
-        own = centroids.filter(cluster=cluster)
+        centroid = centroids.filter(cluster=cluster)
         panels += plot(
             Axis("Month", is_whole=True),
             Axis("Posts a month"),
             title=f"{cluster}. {name.capitalize()}",
             subtitle=counted(users, "user"),
-            line=named(own.rename({"mean_posts": "y"}), "Mean"),
-            dashed=named(own.rename({"posts": "y"}), "Barycentre"),
+            line=named(centroid.rename({"mean_posts": "y"}), "Mean"),
+            dashed=named(centroid.rename({"posts": "y"}), "Barycentre"),
             colours={"Barycentre": GREY},
         )
     return panels
@@ -44,6 +45,7 @@ def cluster_centroids(activity_centroids: Query, cluster_summary: Query) -> list
     paper="Six clusters, with no measure of their quality.",
 )
 def cluster_choice(cluster_quality: Query) -> list[Chart]:
+    """Plot silhouette and stability against the number of clusters, and mark the number in use."""
     panels = []
     for measure in ("silhouette", "stability"):
         points = cluster_quality.pl().rename({"k": "x", measure: "y"})

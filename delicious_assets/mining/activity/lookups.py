@@ -1,4 +1,4 @@
-"""A user's activity, beside that of their cluster."""
+"""Shows a user's activity and activity cluster on their explorer page."""
 
 from contextlib import suppress
 
@@ -12,21 +12,23 @@ from delicious_assets.views.lookups import Lookup
 from delicious_assets.views.snapshot import NotBuilt, Snapshot
 
 
-def _activity(name: str, posts_by_user: Query, study_totals: Query, snapshot: Snapshot) -> pl.DataFrame:
-    own, mean = f"WHERE user_id = {literal(name)}", pl.Series()
+def _user_activity(name: str, posts_by_user: Query, study_totals: Query, snapshot: Snapshot) -> pl.DataFrame:
+    """Return the user's posts in each period, with their cluster's mean history if they have a cluster."""
+    of_user, mean = f"WHERE user_id = {literal(name)}", pl.Series()
     with suppress(NotBuilt):
         mean = sql(
-            f"SELECT mean_posts FROM centroids JOIN clusters USING (cluster) {own} ORDER BY month_index",
+            f"SELECT mean_posts FROM centroids JOIN clusters USING (cluster) {of_user} ORDER BY month_index",
             centroids=snapshot.table("activity_centroids"),
             clusters=snapshot.table("activity_clusters"),
         ).pl()["mean_posts"]
-    posts = over_time(sql(f"FROM t {own}", t=posts_by_user), study_totals, is_monthly=len(mean) > 0)
+    posts = over_time(sql(f"FROM t {of_user}", t=posts_by_user), study_totals, is_monthly=len(mean) > 0)
     if mean.is_empty() or posts.is_empty():
         return posts
     return posts.with_columns(cluster_mean=resample(mean.to_numpy(), len(posts)).round(2))
 
 
-def _drawn(rows: Query) -> list[Chart]:
+def _draw_user_activity(rows: Query) -> list[Chart]:
+    """Chart a user's posts over time, beside their cluster's mean where the rows have one."""
     posts = rows.pl()
     if "cluster_mean" not in posts.columns:
         return history(posts)
@@ -34,7 +36,16 @@ def _drawn(rows: Query) -> list[Chart]:
 
 
 LOOKUPS = (
-    Lookup("user", "activity", "Activity", _activity, position=10, form="chart", order="period", draw=_drawn),
+    Lookup(
+        "user",
+        "activity",
+        "Activity",
+        _user_activity,
+        position=10,
+        form="chart",
+        order="period",
+        draw=_draw_user_activity,
+    ),
     Lookup(
         "user",
         "cluster",

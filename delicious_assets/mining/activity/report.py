@@ -1,4 +1,4 @@
-"""How users behave: the first paper's section 3.2."""
+"""Builds the report's section on how users behave (Chen et al. 2008, section 3.2)."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -10,14 +10,20 @@ from delicious_assets.mining.activity.figures import cluster_centroids, cluster_
 from delicious_assets.views.exhibits import ReportSection, finding, listing, top
 from delicious_assets.views.words import counted, joined, percent
 
-# Kaufman and Rousseeuw's readings of the mean silhouette.
-_SEPARATIONS = {0.5: "lie well apart", 0.25: "are only weakly separated", -1: "are hardly separated at all"}
-# Of the silhouette over that of shuffled months, and of the adjusted Rand index with their clusters.
-_CLEAR_GAIN, _SAME_CLUSTERS = 0.1, 0.5
+# These are Kaufman and Rousseeuw's interpretations of the mean silhouette, by its lower bound.
+_SILHOUETTE_WORDS = {
+    0.5: "lie well apart",
+    0.25: "are only weakly separated",
+    -1: "are hardly separated at all",
+}
+# Clusters beat those of shuffled months if their silhouette is higher by the first number. The two
+# clusterings count as the same if their adjusted Rand index reaches the second.
+_MIN_SILHOUETTE_GAIN, _MIN_AGREEMENT = 0.1, 0.5
 
 
 @finding("Users were not clustered")
 def kinds_of_user(cluster_summary: Query, cluster_quality: Query, activity_clusters: Query) -> Iterator[str]:
+    """Yield sentences on how many clusters there are, which have a shape, and how well they are separated."""
     clusters = cluster_summary.pl().sort("users", "cluster", descending=[True, False])
     users, outliers = (
         sql("SELECT count(*), count(*) FILTER (cluster = 0) FROM t", t=activity_clusters).pl().row(0)
@@ -37,18 +43,19 @@ def kinds_of_user(cluster_summary: Query, cluster_quality: Query, activity_clust
         f"The {counted(users, 'user')} with a long history fall into "
         f"{counted(len(clusters), 'cluster')}{apart}. {shapes}"
     )
-    yield _separation(cluster_quality.pl().filter("is_chosen").row(0, named=True))
+    yield _describe_separation(cluster_quality.pl().filter("is_chosen").row(0, named=True))
 
 
-def _separation(quality: dict[str, Any]) -> str:
+def _describe_separation(quality: dict[str, Any]) -> str:
+    """Return a sentence on how well the clusters are separated, compared with those of shuffled months."""
     silhouette, shuffled = quality["silhouette"], quality["shuffled_silhouette"]
-    reading = next(words for least, words in _SEPARATIONS.items() if silhouette >= least)
+    verdict = next(words for least, words in _SILHOUETTE_WORDS.items() if silhouette >= least)
     if shuffled is None:
-        return f"The clusters {reading}: their silhouette is {silhouette:.2f}, where 1 is perfect."
+        return f"The clusters {verdict}: their silhouette is {silhouette:.2f}, where 1 is perfect."
     figures = f"their silhouette is {silhouette:.2f}, against {shuffled:.2f} with each user’s months shuffled"
-    if silhouette - shuffled >= _CLEAR_GAIN:
-        return f"The clusters {reading}: {figures}."
-    if quality["shuffled_agreement"] < _SAME_CLUSTERS:
+    if silhouette - shuffled >= _MIN_SILHOUETTE_GAIN:
+        return f"The clusters {verdict}: {figures}."
+    if quality["shuffled_agreement"] < _MIN_AGREEMENT:
         return f"The clusters are hardly separated beyond chance: {figures}."
     return (
         f"The clusters are mostly bands of volume, not kinds of user: {figures}, which gives much the same "
@@ -62,6 +69,7 @@ def _separation(quality: dict[str, Any]) -> str:
     "than shuffled months would give it, and otherwise after its volume.",
 )
 def clusters(cluster_summary: Query) -> pl.DataFrame:
+    """List each cluster's name, size and posting rate, and whether it has a shape."""
     return top(
         """SELECT cluster || '. ' || name AS "Cluster", users AS "Users",
             round(100 * share, 1) AS "Share, %", round(posts_a_month, 1) AS "Posts a month",
@@ -73,6 +81,7 @@ def clusters(cluster_summary: Query) -> pl.DataFrame:
 
 @listing("The outliers", "Long histories that are like too few others to make a cluster.")
 def outliers(activity_clusters: Query) -> pl.DataFrame:
+    """List the users who fit no cluster, those with the most posts first."""
     return top(
         """SELECT user_id AS "User", posts AS "Posts", months AS "Months",
             round(posts / months, 1) AS "Posts a month"

@@ -1,4 +1,4 @@
-"""Each user's posts by month, from their first post to their last."""
+"""Builds and transforms histories: a user's posts in each month, from their first post to their last."""
 
 from itertools import pairwise
 
@@ -9,26 +9,28 @@ from delicious_assets.compute.engine import Rows, literal, sql
 from delicious_assets.mining.activity.dtw import Floats
 
 
-def histories(
+def monthly_histories(
     monthly_activity: Rows, *, min_months: int, since: str | None = None
 ) -> tuple[pl.Series, list[Floats]]:
-    """The users whose history spans `min_months`, by id, and their series. Quiet months count as zero.
+    """Return the sorted ids of the users whose history spans `min_months`, and their posts in each month.
 
-    With `since`, users whose first post is in an earlier month are left out.
+    A month without posts counts as zero. With `since`, users who first posted in an earlier month are left
+    out.
     """
     activity = sql(
-        "SELECT user_id, month[:4]::INT * 12 + month[6:]::INT AS serial, month, posts FROM activity",
+        "SELECT user_id, month[:4]::INT * 12 + month[6:]::INT AS month_number, month, posts FROM activity",
         activity=monthly_activity,
     )
     spans = sql(
-        f"""SELECT user_id, min(serial) AS joined, max(serial) - min(serial) + 1 AS months FROM activity
-            GROUP BY ALL HAVING months >= {min_months:d} AND min(month) >= {literal(since or "")}
+        f"""SELECT user_id, min(month_number) AS joined,
+                max(month_number) - min(month_number) + 1 AS months
+            FROM activity GROUP BY ALL HAVING months >= {min_months:d} AND min(month) >= {literal(since or "")}
             ORDER BY user_id""",
         activity=activity,
     ).pl()
     bounds = np.append(0, spans["months"].to_numpy().cumsum())
     cells = sql(
-        "SELECT start + serial - joined AS cell, posts FROM activity JOIN spans USING (user_id)",
+        "SELECT start + month_number - joined AS cell, posts FROM activity JOIN spans USING (user_id)",
         activity=activity,
         spans=spans.with_columns(start=bounds[:-1]),
     ).pl()
@@ -37,8 +39,8 @@ def histories(
     return spans["user_id"], [posts[start:end] for start, end in pairwise(bounds)]
 
 
-def shape_of(series: Floats) -> Floats:
-    """A series without its volume: smoothed over about three months, over its mean, square-rooted.
+def normalise_volume(series: Floats) -> Floats:
+    """Remove a series' volume: divide by its mean, smooth over about three months and take the square root.
 
     The root evens out the noise of counts. Z-scores would instead blow a steady user's noise up into a shape.
     """
@@ -48,14 +50,17 @@ def shape_of(series: Floats) -> Floats:
     return np.asarray(np.sqrt(gaussian_filter1d(series / series.mean(), sigma=1)).round(9))
 
 
-def shuffled(series: Floats, rng: np.random.Generator) -> Floats:
-    """The same months in a random order that is still a history: the first and the last have posts."""
+def shuffle_months(series: Floats, rng: np.random.Generator) -> Floats:
+    """Return the series in a random order in which the first and the last month still have posts."""
     ends = rng.permutation(np.flatnonzero(series))[:2]
     return np.concatenate([series[ends[:1]], rng.permutation(np.delete(series, ends)), series[ends[1:]]])
 
 
 def resample(series: Floats, length: int) -> Floats:
-    """The mean of each of `length` equal parts, so that no one-month burst falls between two samples."""
+    """Stretch or squeeze a series to `length` points, each the mean of an equal part of it.
+
+    Unlike interpolation, this cannot lose a one-month burst between two points.
+    """
     total = np.append(0, series.cumsum())
     edges = np.interp(np.linspace(0, len(series), length + 1), np.arange(len(total)), total)
     return np.asarray(np.diff(edges) * length / len(series))

@@ -1,4 +1,4 @@
-"""Names for histories: by their shape where that beats shuffled months, and else by their volume."""
+"""Names clusters by their shape if it is more common than in shuffled months, or else by their volume."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -7,17 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from delicious_assets.mining.activity.dtw import Floats, Ints
-from delicious_assets.mining.activity.series import resample, shuffled
+from delicious_assets.mining.activity.series import resample, shuffle_months
 
-# Strict, because several clusters are tested, each for the shape that it was seen to have.
-SIGNIFICANT = 0.001
+# The level is strict because several clusters are tested, each for the shape that it was seen to have.
+SIGNIFICANCE_LEVEL = 0.001
 _SHUFFLES = 9
-# By the least posts a month.
-_VOLUMES = {30: "very busy", 10: "busy", 3: "moderate", 1: "light", 0: "quiet"}
+# Each key is the fewest posts a month that earn the name.
+_VOLUME_NAMES = {30: "very busy", 10: "busy", 3: "moderate", 1: "light", 0: "quiet"}
 
 
-def shapes_of(histories: Sequence[Floats]) -> NDArray[np.str_]:
-    """Each history in a word or two, from how its posts fall into ninths; '' if it is about level."""
+def classify_shapes(histories: Sequence[Floats]) -> NDArray[np.str_]:
+    """Name each history's shape, such as 'fading', from its posts in each ninth. A level one gets ''."""
     ninths = np.array([resample(history, 9) for history in histories]).T
     early, middle, late = ninths.reshape(3, 3, -1).mean(axis=1)
     rules = {
@@ -38,28 +38,37 @@ def shape_p_values(
     assign: Callable[[Sequence[Floats]], Ints],
     rng: np.random.Generator,
 ) -> Floats:
-    """For each cluster, the chance that shuffled months would give it as many members of its own shape.
+    """Return each cluster's p-value: the chance that shuffled months give it as many members of its shape.
 
-    Clustering picks out a shape even from noise. So shuffled histories are sorted into the same clusters by
-    `assign`, and a cluster must draw more real histories of its shape than it draws shuffled ones.
+    Clustering picks out a shape even from noise. So `assign` sorts shuffled histories into the same clusters,
+    and a binomial test asks whether a cluster draws more real histories of its shape than shuffled ones.
     """
     from scipy.special import bdtrc
 
-    def shaped_members(given: Sequence[Floats]) -> Ints:
-        own = shapes_of(given)
-        candidates = np.flatnonzero(np.isin(own, shapes) & (own != ""))
-        labels = assign([given[place] for place in candidates.tolist()])
-        return np.array([np.sum(own[candidates][labels == c] == shape) for c, shape in enumerate(shapes)])
+    def count_members_with_shape(series: Sequence[Floats]) -> Ints:
+        """Count, for each cluster, the histories that are assigned to it and have its shape."""
+        own_shapes = classify_shapes(series)
+        candidates = np.flatnonzero(np.isin(own_shapes, shapes) & (own_shapes != ""))
+        labels = assign([series[index] for index in candidates.tolist()])
+        return np.array(
+            [np.sum(own_shapes[candidates][labels == c] == shape) for c, shape in enumerate(shapes)]
+        )
 
-    real = shaped_members(histories)
-    by_chance = sum(shaped_members([shuffled(one, rng) for one in histories]) for _ in range(_SHUFFLES))
+    real = count_members_with_shape(histories)
+    by_chance = sum(
+        count_members_with_shape([shuffle_months(history, rng) for history in histories])
+        for _ in range(_SHUFFLES)
+    )
     return np.asarray(bdtrc(real - 1, real + by_chance, 1 / (1 + _SHUFFLES)))
 
 
 def cluster_names(shapes: Sequence[str], rates: Sequence[float]) -> list[str]:
-    """A different name for each cluster. Those that would share one are told apart by their rates."""
+    """Return a unique name for each cluster: its shape, or else a word for its posting rate.
+
+    Clusters that would share a name are told apart by their rates, and then by their numbers.
+    """
     names = [
-        shape or next(word for least, word in _VOLUMES.items() if rate >= least)
+        shape or next(word for least, word in _VOLUME_NAMES.items() if rate >= least)
         for shape, rate in zip(shapes, rates, strict=True)
     ]
     for suffix in (", {rate:,.1f} a month", " (cluster {number})"):

@@ -1,4 +1,4 @@
-"""Clusters of monthly posting histories."""
+"""Describes the tables of the activity clusters."""
 
 from delicious_assets.store.schema import Table, flag, integer, number, text
 
@@ -30,7 +30,11 @@ TABLES = (
             _CLUSTER,
             integer("month_index", "Months since the first post, from 0."),
             number("posts", "Posts in that month, in the members' DTW barycentre."),
-            number("mean_posts", "The same in the plain mean of their histories, stretched to this length."),
+            number(
+                "mean_posts",
+                "Posts in that month, in the plain mean of the members' histories, each stretched to this "
+                "length.",
+            ),
         ),
         key=("cluster", "month_index"),
         order="cluster, month_index",
@@ -50,11 +54,13 @@ TABLES = (
                 "Its shape, such as 'early burst', or else its volume, such as 'busy'. No two are equal.",
             ),
             text("label", "Number, name and rate together, for a legend."),
-            integer("users", "Its members."),
-            number("share", "Their share of the clustered users."),
-            number("posts_a_month", "Their mean rate of posting over their own histories."),
+            integer("users", "The number of users in the cluster."),
+            number("share", "The cluster's share of all clustered users."),
+            number("posts_a_month", "The members' mean posts a month, each over their own history."),
             flag(
-                "has_shape", "Whether its mean history has a shape that beats shuffled months, at p < 0.001."
+                "has_shape",
+                "Whether its mean history has a shape that more members have than chance would produce, at p"
+                " < 0.001.",
             ),
             number(
                 "shape_p_value",
@@ -81,7 +87,8 @@ TABLES = (
             ),
             number(
                 "shuffled_agreement",
-                "Their adjusted Rand index with the real clusters. Near 1, time plays no part in them.",
+                "The adjusted Rand index between the clusters of shuffled months and the real ones. Near 1, "
+                "the order of the months plays no part in the clusters.",
                 is_nullable=True,
             ),
         ),

@@ -1,4 +1,4 @@
-"""Fits of heavy-tailed counts."""
+"""Fits and tests power laws on heavy-tailed counts."""
 
 from delicious_assets.mining.fits.distribution import assess_power_law
 from delicious_assets.mining.fits.power_law import power_law_fit

@@ -1,4 +1,4 @@
-"""Whether fans, savers, tags and posts follow power laws."""
+"""Declares the step that tests whether fans, savers, tags and posts follow power laws, and its checks."""
 
 from delicious_assets.build import Tables, table_asset, tables_of
 from delicious_assets.common.coverage import fans_note, with_note
@@ -37,12 +37,13 @@ def distributions(
     settings: FitSettings,
     seed: int,
 ) -> Tables:
+    """Fit power laws to the study's five kinds of count, and return the distribution_* tables."""
     quantities = study_histograms(
         users=user_popularity, bookmarks=bookmark_popularity, tags=tag_popularity, posts=posts
     )
-    found = fit_distributions(quantities, settings=settings, seed=seed)
+    result = fit_distributions(quantities, settings=settings, seed=seed)
     return tables_of(
-        with_note(found, "fits", (note := fans_note(user_popularity)) and f"fans: {note}"),
+        with_note(result, "fits", (note := fans_note(user_popularity)) and f"fans: {note}"),
         distribution_fits="fits",
         distribution_rivals="rivals",
         distribution_curves="curves",

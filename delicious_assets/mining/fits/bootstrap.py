@@ -1,4 +1,7 @@
-"""How far to trust a fitted power law. Replicates are drawn as histograms, never one value at a time."""
+"""Bootstraps a fitted power law's p-value and confidence interval.
+
+Replicates are drawn as whole histograms, never one value at a time.
+"""
 
 from collections.abc import Callable
 
@@ -6,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from delicious_assets.compute.kernels import thread_map
-from delicious_assets.mining.fits.histogram import Floats, Histogram, Integers, histogram
+from delicious_assets.mining.fits.histogram import Floats, Histogram, Integers, as_histogram
 from delicious_assets.mining.fits.power_law import PowerLaw
-from delicious_assets.mining.fits.scan import scan
+from delicious_assets.mining.fits.scan import scan_x_min
 from delicious_assets.mining.fits.settings import DEFAULTS
 
 _REPLICATES_PER_TASK = 50
@@ -17,18 +20,19 @@ _EXACT_VALUES = 1000
 # An exponent near 1 would otherwise draw values that overflow.
 _LARGEST_LOG = 500
 
-Draw = Callable[[np.random.Generator], tuple[Floats, Integers]]
+Sampler = Callable[[np.random.Generator], tuple[Floats, Integers]]
 
 
 def goodness_of_fit(
     data: Histogram | ArrayLike, law: PowerLaw, *, replicates: int = DEFAULTS.replicates, seed: int = 0
 ) -> float | None:
-    """The p-value: how often data drawn from the law fit their own law as badly as these do.
+    """Return the bootstrap p-value: how often data drawn from the law have a KS distance as large as `data`.
 
-    Clauset et al. 2009, section 4.1. Values below x-min are resampled from the data, and each replicate
-    chooses its own x-min. The data count as one replicate, so p is never 0. None if few could be fitted.
+    This is Clauset et al. 2009, section 4.1. Values below x-min are resampled from the data, and each
+    replicate chooses its own x-min. The data count as one replicate, so p is never 0. The result is None if
+    under half of the replicates could be fitted.
     """
-    _, distances = _refit(law_sampler(histogram(data), law), law, replicates, seed)
+    _, distances = _fit_replicates(law_sampler(as_histogram(data), law), law, replicates, seed)
     if 2 * len(distances) < replicates:
         return None
     return (1 + int((distances >= law.ks_distance).sum())) / (1 + len(distances))
@@ -37,24 +41,31 @@ def goodness_of_fit(
 def exponent_interval(
     data: Histogram | ArrayLike, law: PowerLaw, *, replicates: int = DEFAULTS.replicates, seed: int = 0
 ) -> tuple[float, float] | None:
-    """The central 95% of exponents fitted to resampled data, which includes the doubt about x-min."""
-    counts = histogram(data)
+    """Return the 95% bootstrap interval of the exponent, or None if under half of the replicates fit.
+
+    Each replicate chooses its own x-min, so the interval includes the uncertainty about it.
+    """
+    counts = as_histogram(data)
     size = counts.size
     shares = counts.counts / size
 
     def draw(random: np.random.Generator) -> tuple[Floats, Integers]:
+        """Resample the data with replacement, and return the distinct values and their counts."""
         drawn = random.multinomial(size, shares)
         return counts.values[drawn > 0], drawn[drawn > 0]
 
-    exponents, _ = _refit(draw, law, replicates, seed)
+    exponents, _ = _fit_replicates(draw, law, replicates, seed)
     if 2 * len(exponents) < replicates:
         return None
     low, high = np.quantile(exponents, [0.025, 0.975])
     return float(low), float(high)
 
 
-def law_sampler(counts: Histogram, law: PowerLaw) -> Draw:
-    """Draws histograms of the data's size that follow the data below x-min and the law from there up."""
+def law_sampler(counts: Histogram, law: PowerLaw) -> Sampler:
+    """Return a function that draws histograms which follow the data below x-min and the law from there up.
+
+    Each has as many observations as the data.
+    """
     size = counts.size
     below = counts.values < law.x_min
     exact = law.x_min + np.arange(_EXACT_VALUES, dtype=np.float64)
@@ -65,6 +76,7 @@ def law_sampler(counts: Histogram, law: PowerLaw) -> Draw:
     shares = weights / weights.sum()
 
     def draw(random: np.random.Generator) -> tuple[Floats, Integers]:
+        """Draw one synthetic data set, and return its distinct values and their counts."""
         drawn = random.multinomial(size, shares)
         near = np.flatnonzero(drawn[:-1])
         logs = np.minimum(random.standard_exponential(drawn[-1]) / (law.exponent - 1), _LARGEST_LOG)
@@ -74,15 +86,22 @@ def law_sampler(counts: Histogram, law: PowerLaw) -> Draw:
     return draw
 
 
-def _refit(draw: Draw, law: PowerLaw, replicates: int, seed: int) -> tuple[Floats, Floats]:
-    """The exponents and KS distances of the replicates that have enough distinct values for a fit."""
+def _fit_replicates(draw: Sampler, law: PowerLaw, replicates: int, seed: int) -> tuple[Floats, Floats]:
+    """Draw replicates, fit a power law to each, and return their exponents and KS distances.
 
-    def task(first: int) -> list[tuple[float, float, float]]:
+    Replicates with too few distinct values for a fit are left out.
+    """
+
+    def fit_batch(first: int) -> list[tuple[float, float, float]]:
+        """Draw and fit the batch of replicates from `first`, and return each x-min, exponent and distance."""
         random = np.random.default_rng([seed, first])
         return [
-            scan(*draw(random), law.min_tail) for _ in range(min(_REPLICATES_PER_TASK, replicates - first))
+            scan_x_min(*draw(random), law.min_tail)
+            for _ in range(min(_REPLICATES_PER_TASK, replicates - first))
         ]
 
-    _, exponents, distances = np.concatenate(thread_map(task, range(0, replicates, _REPLICATES_PER_TASK))).T
+    _, exponents, distances = np.concatenate(
+        thread_map(fit_batch, range(0, replicates, _REPLICATES_PER_TASK))
+    ).T
     is_fitted = np.isfinite(distances)
     return exponents[is_fitted], distances[is_fitted]

@@ -1,17 +1,17 @@
-"""Figures of the fitted distributions."""
+"""Draws the report's figures of the fitted distributions."""
 
 import polars as pl
 
 from delicious_assets.compute.engine import Query
-from delicious_assets.mining.fits.distribution import TRUSTED_SIZE
+from delicious_assets.mining.fits.distribution import MIN_TRUSTED_SIZE
 from delicious_assets.mining.fits.quantities import QUANTITIES
 from delicious_assets.views.axes import Axis, log
 from delicious_assets.views.charts import named, plot
 from delicious_assets.views.colours import INK
 from delicious_assets.views.exhibits import Chart, figure
 
-# The fits whose exponent may be quoted.
-TRUSTED = f"tail_size >= {TRUSTED_SIZE} AND p_value IS NOT NULL"
+# This condition selects the fits whose exponent may be quoted.
+IS_TRUSTED_SQL = f"tail_size >= {MIN_TRUSTED_SIZE} AND p_value IS NOT NULL"
 
 
 @figure(
@@ -23,16 +23,17 @@ TRUSTED = f"tail_size >= {TRUSTED_SIZE} AND p_value IS NOT NULL"
     asset="distribution_curves",
 )
 def popularity_by_rank(distribution_curves: Query, distribution_fits: Query) -> list[Chart]:
+    """Plot fans, savers and posts against rank on log axes, each with its least-squares line."""
     curves = distribution_curves.pl().filter(curve="rank")
-    slopes = _exponents(distribution_fits.pl().filter(method="rank_least_squares"), ": slope −{:.2f}")
+    slopes = _exponent_labels(distribution_fits.pl().filter(method="rank_least_squares"), ": slope −{:.2f}")
     return [
         panel
-        for quantity, words in list(QUANTITIES.items())[:4]
-        for panel in _beside_fit(
+        for quantity, label in list(QUANTITIES.items())[:4]
+        for panel in _plot_with_fit(
             curves.filter(quantity=quantity),
             log("Rank"),
-            log(words.split()[0]),
-            words + slopes.get(quantity, ""),
+            log(label.split()[0]),
+            label + slopes.get(quantity, ""),
         )
     ]
 
@@ -43,8 +44,9 @@ def popularity_by_rank(distribution_curves: Query, distribution_fits: Query) -> 
     "that fall away below it show a tail lighter than a power law's.",
 )
 def distribution_tails(distribution_curves: Query, distribution_fits: Query) -> list[Chart]:
-    fits = distribution_fits.pl().filter(pl.col("observations") >= TRUSTED_SIZE)
-    exponents = _exponents(fits.filter(pl.sql_expr(TRUSTED)), ": exponent {:.2f}")
+    """Plot each quantity's complementary cumulative distribution (CCDF) with its fitted power law."""
+    fits = distribution_fits.pl().filter(pl.col("observations") >= MIN_TRUSTED_SIZE)
+    exponents = _exponent_labels(fits.filter(pl.sql_expr(IS_TRUSTED_SQL)), ": exponent {:.2f}")
     curves = (
         distribution_curves.pl()
         .filter(curve="ccdf")
@@ -52,12 +54,12 @@ def distribution_tails(distribution_curves: Query, distribution_fits: Query) -> 
     )
     return [
         panel
-        for quantity, words in QUANTITIES.items()
-        for panel in _beside_fit(
+        for quantity, label in QUANTITIES.items()
+        for panel in _plot_with_fit(
             curves.filter(quantity=quantity),
-            log(words.split()[0]),
+            log(label.split()[0]),
             log("Share with at least so many"),
-            words + exponents.get(quantity, ""),
+            label + exponents.get(quantity, ""),
         )
     ]
 
@@ -69,25 +71,28 @@ def distribution_tails(distribution_curves: Query, distribution_fits: Query) -> 
     paper="The slope for fans does not change considerably with the sample's size.",
 )
 def slope_by_sample_size(distribution_samples: Query) -> list[Chart]:
+    """Plot each quantity's rank slope against the size of the random sample that it was fitted on."""
     samples = distribution_samples.pl().rename({"observations": "x"})
     panels = []
-    for quantity, words in list(QUANTITIES.items())[:4]:
-        own = samples.filter(quantity=quantity)
+    for quantity, label in list(QUANTITIES.items())[:4]:
+        rows = samples.filter(quantity=quantity)
         panels += plot(
             log("Counts in the sample"),
             Axis("Rank slope"),
-            title=words,
-            band=own.rename({"exponent_low": "low", "exponent_high": "high"}),
-            line=own.rename({"exponent": "y"}),
+            title=label,
+            band=rows.rename({"exponent_low": "low", "exponent_high": "high"}),
+            line=rows.rename({"exponent": "y"}),
         )
     return panels
 
 
-def _exponents(fits: pl.DataFrame, wording: str) -> dict[str, str]:
-    return {quantity: wording.format(exponent) for quantity, exponent in fits["quantity", "exponent"].rows()}
+def _exponent_labels(fits: pl.DataFrame, template: str) -> dict[str, str]:
+    """Map each fitted quantity to its exponent, formatted with `template`."""
+    return {quantity: template.format(exponent) for quantity, exponent in fits["quantity", "exponent"].rows()}
 
 
-def _beside_fit(curve: pl.DataFrame, x: Axis, y: Axis, title: str) -> list[Chart]:
+def _plot_with_fit(curve: pl.DataFrame, x: Axis, y: Axis, title: str) -> list[Chart]:
+    """Plot a curve's observed values as dots and its fitted power law as a dashed line."""
     return plot(
         x,
         y,

@@ -1,4 +1,4 @@
-"""Counts as (value, how often) pairs, so that the cost of a fit follows the number of distinct values."""
+"""Stores counts as (value, frequency) pairs, so that a fit's cost grows only with the distinct values."""
 
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -15,7 +15,7 @@ Integers: TypeAlias = NDArray[np.int64]
 
 @dataclass(frozen=True, eq=False)
 class Histogram:
-    """The distinct positive `values` in rising order, how often each occurs, and the zeros left out."""
+    """Holds the distinct positive `values` in rising order, how often each occurs, and the number of zeros."""
 
     values: Floats
     counts: Integers
@@ -23,34 +23,37 @@ class Histogram:
 
     @property
     def size(self) -> int:
+        """Return the number of positive observations."""
         return int(self.counts.sum())
 
     @property
     def at_least(self) -> Integers:
-        """How many observations reach each value."""
+        """Return, for each value, the number of observations that are at least as large."""
         return np.cumsum(self.counts[::-1])[::-1]
 
     def tail(self, x_min: float) -> "Histogram":
+        """Return the histogram of the values from `x_min` up."""
         kept = self.values >= x_min
         return Histogram(self.values[kept], self.counts[kept])
 
 
-def histogram(data: Histogram | ArrayLike) -> Histogram:
-    """The histogram of a sequence of counts."""
+def as_histogram(data: Histogram | ArrayLike) -> Histogram:
+    """Return the histogram of a sequence of counts, or `data` itself if it is a histogram already."""
     if isinstance(data, Histogram):
         return data
-    return _without_zeros(*np.unique(np.asarray(data), return_counts=True))
+    return _validated_histogram(*np.unique(np.asarray(data), return_counts=True))
 
 
 def column_histogram(rows: Rows, expression: str) -> Histogram:
-    """The histogram of a column or an SQL expression, for rows of any size."""
-    found = sql(
+    """Return the histogram of a column or an SQL expression, without loading the rows into memory."""
+    frequencies = sql(
         f"SELECT {expression} AS x, count(*) AS n FROM counted GROUP BY 1 ORDER BY 1", counted=rows
     ).pl()
-    return _without_zeros(found["x"].to_numpy(), found["n"].to_numpy())
+    return _validated_histogram(frequencies["x"].to_numpy(), frequencies["n"].to_numpy())
 
 
-def _without_zeros(values: Floats, counts: Integers) -> Histogram:
+def _validated_histogram(values: Floats, counts: Integers) -> Histogram:
+    """Build a histogram with the zeros set apart. Raise InputError unless all values are whole numbers >= 0."""
     values = values.astype(np.float64)
     is_count = np.isfinite(values) & (values >= 0) & (values == np.floor(values))
     if not is_count.all():

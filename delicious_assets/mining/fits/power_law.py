@@ -1,4 +1,4 @@
-"""The discrete power law by maximum likelihood (Clauset, Shalizi and Newman 2009)."""
+"""Fits a discrete power law by maximum likelihood (Clauset, Shalizi and Newman 2009)."""
 
 import math
 from dataclasses import dataclass
@@ -7,30 +7,35 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from delicious_assets.errors import TooLittleData
-from delicious_assets.mining.fits.histogram import Floats, Histogram, histogram
-from delicious_assets.mining.fits.scan import MIN_DISTINCT, scan, zeta
+from delicious_assets.mining.fits.histogram import Floats, Histogram, as_histogram
+from delicious_assets.mining.fits.scan import MIN_DISTINCT, scan_x_min, zeta
 from delicious_assets.mining.fits.settings import DEFAULTS
 
 
 @dataclass(frozen=True)
 class PowerLaw:
-    """P(x) is proportional to x ** -exponent for the `tail_size` observations from `x_min` up."""
+    """Describes a fitted law: P(x) is proportional to x ** -exponent from `x_min` up.
+
+    `tail_size` observations lie in that range.
+    """
 
     exponent: float
     x_min: int
     ks_distance: float
     tail_size: int
     min_tail: int
-    """The smallest tail that was allowed, which a bootstrap must allow too."""
+    """The fit allowed no smaller tail than this, and a bootstrap must use the same limit."""
 
     def log_probability(self, values: Floats) -> Floats:
-        return -self.exponent * np.log(values / self.x_min) - math.log(self._weight_from(self.x_min))
+        """Return the natural logarithm of each value's probability under the law."""
+        return -self.exponent * np.log(values / self.x_min) - math.log(self._tail_sum(self.x_min))
 
     def share_at_least(self, value: float) -> float:
-        """The share of the tail that the law puts at `value` or above."""
-        return self._weight_from(value) / self._weight_from(self.x_min)
+        """Return the share of the tail that the law puts at `value` or above."""
+        return self._tail_sum(value) / self._tail_sum(self.x_min)
 
-    def _weight_from(self, value: float) -> float:
+    def _tail_sum(self, value: float) -> float:
+        """Return the sum of (x / x_min) ** -exponent over all whole x from `value` up."""
         return zeta(self.exponent, float(value), float(self.x_min))[0]
 
 
@@ -40,8 +45,8 @@ def power_law_fit(data: Histogram | ArrayLike, *, min_tail: int = DEFAULTS.min_t
     The distance is taken at the observed values, as igraph and `powerlaw` take it. The exponent has no
     upper bound. A tail needs `min_tail` observations and three distinct values.
     """
-    counts = histogram(data)
-    x_min, exponent, distance = scan(counts.values, counts.counts, min_tail)
+    counts = as_histogram(data)
+    x_min, exponent, distance = scan_x_min(counts.values, counts.counts, min_tail)
     if math.isinf(distance):
         raise TooLittleData(
             f"A power law needs {min_tail} positive values (fits.min_tail), {MIN_DISTINCT} of them distinct; "

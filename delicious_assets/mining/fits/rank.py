@@ -1,4 +1,4 @@
-"""The straight line through frequency against rank on log axes."""
+"""Fits a straight line through frequency against rank on log axes."""
 
 from functools import lru_cache
 
@@ -7,15 +7,15 @@ from numpy.typing import ArrayLike
 
 from delicious_assets.compute.analysis import Result
 from delicious_assets.errors import TooLittleData
-from delicious_assets.mining.fits.histogram import Floats, Histogram, histogram
+from delicious_assets.mining.fits.histogram import Floats, Histogram, as_histogram
 
-_FEWEST_VALUES = 3
-# Fixed, not taken from the memory setting, because it decides the order of a floating-point sum.
+_MIN_DISTINCT_VALUES = 3
+# This does not follow the memory setting, because it decides the order of a floating-point sum.
 _RANKS_AT_ONCE = 1 << 20
 
 
 class RankFit(Result):
-    """frequency = scale * rank ** -exponent. `rmse` is in decades."""
+    """Describes the fitted line frequency = scale * rank ** -exponent. `rmse` is in powers of ten."""
 
     exponent: float
     scale: float
@@ -25,19 +25,20 @@ class RankFit(Result):
     zeros: int
 
     def predict(self, rank: ArrayLike) -> Floats:
+        """Return the frequency that the line gives at each rank."""
         return self.scale * np.asarray(rank, dtype=np.float64) ** -self.exponent
 
 
 def rank_fit(data: Histogram | ArrayLike) -> RankFit:
-    """Least squares of log frequency on log rank, over the positive counts.
+    """Fit log frequency on log rank by least squares, over the positive counts.
 
-    Chen et al. 2008, section 3.1. Equal counts take consecutive ranks, from 1 for the largest.
+    This is Chen et al. 2008, section 3.1. Equal counts take consecutive ranks, from 1 for the largest.
     """
     from scipy.special import gammaln
 
-    counts = histogram(data)
-    if len(counts.values) < _FEWEST_VALUES:
-        raise TooLittleData(f"A line needs {_FEWEST_VALUES} distinct positive values.")
+    counts = as_histogram(data)
+    if len(counts.values) < _MIN_DISTINCT_VALUES:
+        raise TooLittleData(f"A line needs {_MIN_DISTINCT_VALUES} distinct positive values.")
     n = counts.size
     y = np.log(counts.values)
     mean_x, mean_y = gammaln(n + 1) / n, (counts.counts * y).sum() / n
@@ -45,7 +46,7 @@ def rank_fit(data: Histogram | ArrayLike) -> RankFit:
     sum_x = gammaln(counts.at_least + 1) - gammaln(counts.at_least - counts.counts + 1)
     xy = ((sum_x - counts.counts * mean_x) * (y - mean_y)).sum()
     yy = (counts.counts * (y - mean_y) ** 2).sum()
-    slope = xy / _spread(n, mean_x)
+    slope = xy / _log_rank_sum_of_squares(n, mean_x)
     residual = max(yy - slope * xy, 0.0)
     return RankFit(
         exponent=float(-slope),
@@ -58,18 +59,24 @@ def rank_fit(data: Histogram | ArrayLike) -> RankFit:
 
 
 def sample_exponents(counts: Histogram, size: int, *, repeats: int, rng: np.random.Generator) -> list[float]:
-    """The exponents in random samples of `size` of the positive counts, where a line can be fitted."""
+    """Draw `repeats` samples of `size` counts without replacement, and return each one's rank exponent.
+
+    A sample with too few distinct values for a line is left out.
+    """
     draws = rng.multivariate_hypergeometric(counts.counts, size, repeats)
     return [
         rank_fit(Histogram(counts.values[drawn > 0], drawn[drawn > 0])).exponent
         for drawn in draws
-        if np.count_nonzero(drawn) >= _FEWEST_VALUES
+        if np.count_nonzero(drawn) >= _MIN_DISTINCT_VALUES
     ]
 
 
 @lru_cache(maxsize=1)
-def _spread(n: int, mean: float) -> float:
-    """The sum of squares of the log ranks about their mean, which samples of one size share."""
+def _log_rank_sum_of_squares(n: int, mean: float) -> float:
+    """Return the sum of (log(rank) - mean) ** 2 over the ranks 1 to `n`.
+
+    It is cached because all samples of one size share it.
+    """
     return float(
         sum(
             ((np.log(np.arange(start, min(start + _RANKS_AT_ONCE, n + 1))) - mean) ** 2).sum()

@@ -1,13 +1,13 @@
-"""Whether popularity follows a power law: the first paper's section 3.1."""
+"""Builds the report's section on whether popularity follows a power law (Chen et al. 2008, section 3.1)."""
 
 from collections.abc import Iterator
 
 import polars as pl
 
 from delicious_assets.compute.engine import Query
-from delicious_assets.mining.fits.distribution import TRUSTED_SIZE
+from delicious_assets.mining.fits.distribution import MIN_TRUSTED_SIZE
 from delicious_assets.mining.fits.figures import (
-    TRUSTED,
+    IS_TRUSTED_SQL,
     distribution_tails,
     popularity_by_rank,
     slope_by_sample_size,
@@ -16,13 +16,14 @@ from delicious_assets.mining.fits.quantities import QUANTITIES
 from delicious_assets.views.exhibits import ReportSection, finding, listing, top
 from delicious_assets.views.words import counted, joined
 
-# As in the paper's Table 3.
+# The paper's Table 3 lists this many tags.
 _LEADING_TAGS = 35
 
 
 @finding("No distribution was fitted", because="The counts take too few distinct values.")
 def power_laws(distribution_fits: Query) -> Iterator[str]:
-    tested = distribution_fits.pl().filter(pl.col("observations") >= TRUSTED_SIZE).drop_nulls("p_value")
+    """Yield a sentence that names the distributions for which a power law is plausible."""
+    tested = distribution_fits.pl().filter(pl.col("observations") >= MIN_TRUSTED_SIZE).drop_nulls("p_value")
     laws = [
         f"{QUANTITIES[quantity].lower()} (exponent {exponent:.2f})"
         for quantity, exponent in tested.filter("is_power_law").select("quantity", "exponent").rows()
@@ -33,16 +34,17 @@ def power_laws(distribution_fits: Query) -> Iterator[str]:
     elif len(tested):
         yield f"No clear power law was found in the {among} examined."
     else:
-        yield f"The counts are too few or too alike to test for a power law, which takes {TRUSTED_SIZE}."
+        yield f"The counts are too few or too alike to test for a power law, which takes {MIN_TRUSTED_SIZE}."
 
 
 @listing(
     "Is it a power law?",
     "The rank slope is the paper's measure. The exponent is a different one, of the tail, by maximum "
-    f"likelihood, and is left out where that tail has under {TRUSTED_SIZE} counts or cannot be tested.",
+    f"likelihood, and is left out where that tail has under {MIN_TRUSTED_SIZE} counts or cannot be tested.",
     paper="A rank slope of 0.61 for fans, with no test.",
 )
 def fits(distribution_fits: Query) -> pl.DataFrame:
+    """List each quantity's rank slope, maximum-likelihood exponent with its interval, and verdict."""
     return top(
         f"""SELECT quantity AS "Count", round(r.exponent, 2) AS "Rank slope",
             if(m.is_trusted, round(m.exponent, 2), NULL) AS "Exponent",
@@ -50,7 +52,7 @@ def fits(distribution_fits: Query) -> pl.DataFrame:
                 AS "95% interval",
             coalesce(m.verdict, r.verdict) AS "Verdict"
         FROM (FROM t WHERE method != 'mle') r
-        FULL JOIN (SELECT *, {TRUSTED} AS is_trusted FROM t WHERE method = 'mle') m USING (quantity)
+        FULL JOIN (SELECT *, {IS_TRUSTED_SQL} AS is_trusted FROM t WHERE method = 'mle') m USING (quantity)
         ORDER BY 1""",
         t=distribution_fits,
     ).with_columns(pl.col("Count").replace(QUANTITIES))
@@ -62,10 +64,11 @@ def fits(distribution_fits: Query) -> pl.DataFrame:
     "better.",
 )
 def rivals(distribution_rivals: Query, distribution_fits: Query) -> pl.DataFrame:
+    """List the likelihood ratio and p-value of each trusted power law against each rival law."""
     return top(
         f"""SELECT quantity AS "Count", replace(rival, '_', ' ') AS "Rival",
             round(log_ratio, 1) AS "Log ratio", p_value AS p
-        FROM t SEMI JOIN (FROM fits WHERE {TRUSTED}) USING (quantity) ORDER BY 1, 2""",
+        FROM t SEMI JOIN (FROM fits WHERE {IS_TRUSTED_SQL}) USING (quantity) ORDER BY 1, 2""",
         t=distribution_rivals,
         fits=distribution_fits,
     ).with_columns(pl.col("Count").replace(QUANTITIES))
@@ -78,6 +81,7 @@ def rivals(distribution_rivals: Query, distribution_fits: Query) -> pl.DataFrame
     "mean.",
 )
 def skew(distribution_fits: Query) -> pl.DataFrame:
+    """List each quantity's zeros, mean, counts above the mean, and the error of its rank line."""
     return top(
         """SELECT quantity AS "Count", observations AS "Above zero", zeros AS "Zero",
             round(mean, 1) AS "Mean", above_mean AS "Above the mean", rmse AS "Error of the line"
@@ -93,6 +97,7 @@ def skew(distribution_fits: Query) -> pl.DataFrame:
     paper="Table 3, by posts, and the site's cloud, by bookmarks, overlap widely but not wholly.",
 )
 def tags_by_two_measures(tag_popularity: Query) -> pl.DataFrame:
+    """List the tags that are among the leaders by posts or by distinct bookmarks, but not by both."""
     return top(
         f"""SELECT tag AS "Tag", rank() OVER (ORDER BY posts DESC) AS "Rank by posts",
             rank() OVER (ORDER BY bookmarks DESC) AS "Rank by bookmarks", users AS "Users"

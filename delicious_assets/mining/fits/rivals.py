@@ -1,4 +1,4 @@
-"""Likelihood ratios of a power law against other laws fitted to the same tail."""
+"""Compares a power law with other laws fitted to the same tail, by likelihood ratios."""
 
 import math
 from collections.abc import Callable
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from delicious_assets.mining.fits.histogram import Floats, Histogram, histogram
+from delicious_assets.mining.fits.histogram import Floats, Histogram, as_histogram
 from delicious_assets.mining.fits.power_law import PowerLaw
 
 _EXACT_TERMS = 1000
@@ -17,7 +17,10 @@ _NO_DIFFERENCE = 1e-3
 
 @dataclass(frozen=True)
 class Comparison:
-    """A positive `log_ratio` favours the power law; a small `p_value` says that the sign is no accident."""
+    """Holds the likelihood-ratio test against one rival law.
+
+    A positive `log_ratio` favours the power law, and a small `p_value` says that its sign is no accident.
+    """
 
     rival: str
     log_ratio: float
@@ -25,16 +28,16 @@ class Comparison:
 
 
 def compare_rivals(data: Histogram | ArrayLike, law: PowerLaw) -> tuple[Comparison, ...]:
-    """Against the lognormal, the exponential and the truncated power law, each on whole numbers.
+    """Test the power law against the discrete lognormal, exponential and truncated power law.
 
-    Clauset et al. 2009, section 5 and appendix C: Vuong's test, but chi-squared for the truncated power
-    law, which contains the plain one.
+    This is Clauset et al. 2009, section 5 and appendix C. It uses Vuong's test, but a chi-squared test for
+    the truncated power law, which contains the plain one.
     """
-    tail = histogram(data).tail(law.x_min)
+    tail = as_histogram(data).tail(law.x_min)
     rivals = {
-        "lognormal": _bent_power_law(tail, law, lambda x: np.log(x / law.x_min) ** 2),
-        "exponential": _exponential(tail),
-        "truncated_power_law": _bent_power_law(tail, law, lambda x: x - law.x_min),
+        "lognormal": _bent_law_log_probabilities(tail, law, lambda x: np.log(x / law.x_min) ** 2),
+        "exponential": _exponential_log_probabilities(tail),
+        "truncated_power_law": _bent_law_log_probabilities(tail, law, lambda x: x - law.x_min),
     }
     comparisons = []
     for rival, log_probability in rivals.items():
@@ -50,17 +53,22 @@ def compare_rivals(data: Histogram | ArrayLike, law: PowerLaw) -> tuple[Comparis
     return tuple(comparisons)
 
 
-def _exponential(tail: Histogram) -> Floats:
+def _exponential_log_probabilities(tail: Histogram) -> Floats:
+    """Fit a discrete exponential (geometric) law to the tail, and return each value's log probability."""
     excess: Floats = tail.values - tail.values[0]
     mean = float((tail.counts * excess).sum()) / tail.size
     return -excess * math.log1p(1 / mean) - math.log1p(mean)
 
 
-def _bent_power_law(tail: Histogram, law: PowerLaw, bend: Callable[[Floats], Floats]) -> Floats:
-    """Log probabilities of the tail's values under the likeliest x ** -a * exp(-b * bend(x)), b > 0."""
+def _bent_law_log_probabilities(tail: Histogram, law: PowerLaw, bend: Callable[[Floats], Floats]) -> Floats:
+    """Fit x ** -a * exp(-b * bend(x)), b > 0, by maximum likelihood, and return each value's log probability.
+
+    The choice of `bend` makes this a lognormal or a truncated power law.
+    """
     from scipy.optimize import minimize
 
     def features(x: Floats) -> Floats:
+        """Stack the two terms of the log density, log(x / x_min) and bend(x)."""
         return np.stack([np.log(x / law.x_min), bend(x)])
 
     points, log_widths = _summation_grid(law.x_min)
@@ -70,11 +78,12 @@ def _bent_power_law(tail: Histogram, law: PowerLaw, bend: Callable[[Floats], Flo
     observed, grid = observed / means, features(points) / means
 
     def log_normaliser(a: float, b: float) -> float:
+        """Return the logarithm of the sum of the unnormalised density over all x from x_min up."""
         logs = log_widths - a * grid[0] - b * grid[1]
         return float(logs.max() + np.log(np.exp(logs - logs.max()).sum()))
 
     def loss(parameters: Floats) -> float:
-        """Minus the mean log-likelihood. The square keeps b from going negative."""
+        """Return the negative mean log-likelihood. The square keeps b from going negative."""
         a, b = parameters[0], parameters[1] ** 2
         return float(a + b + log_normaliser(a, b))
 
@@ -90,8 +99,11 @@ def _bent_power_law(tail: Histogram, law: PowerLaw, bend: Callable[[Floats], Flo
 
 
 def _summation_grid(x_min: int) -> tuple[Floats, Floats]:
-    """Points and log weights for a sum over x >= x_min: term by term at first, then as an integral."""
-    # Gauss-Legendre rules over ever wider spans of log x.
+    """Return points and log weights that approximate a sum over all whole x from `x_min` up.
+
+    The first terms are taken one by one, and the rest as an integral.
+    """
+    # The integral uses Gauss-Legendre rules over ever wider spans of log x.
     nodes, weights = np.polynomial.legendre.leggauss(8)
     edges = np.concatenate([[0], np.geomspace(1e-3, 300, 100)])
     halves = np.diff(edges)[:, None] / 2

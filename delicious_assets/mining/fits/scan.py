@@ -1,4 +1,4 @@
-"""The hot loop of the power-law fit: the best exponent and its KS distance at every x-min."""
+"""Searches for the x-min whose power law has the least KS distance. This is the fit's hot loop."""
 
 import math
 
@@ -8,16 +8,16 @@ from delicious_assets.compute.kernels import kernel
 from delicious_assets.mining.fits.histogram import Floats, Integers
 
 MIN_DISTINCT = 3
-# Each pass tries every so-many-th x-min, but for those that the pass before it tried.
-_COARSEST, _REFINEMENT = 256, 16
+# Each pass steps through the candidates for x-min with a finer stride, and skips those already tried.
+_COARSEST_STRIDE, _STRIDE_FACTOR = 256, 16
 
-# B(2j) / (2j)!, the coefficients of the Euler-Maclaurin series.
-_SERIES = (1 / 12, -1 / 720, 1 / 30240, -1 / 1209600, 1 / 47900160)
+# These are B(2j) / (2j)!, the coefficients of the Euler-Maclaurin series.
+_EULER_MACLAURIN = (1 / 12, -1 / 720, 1 / 30240, -1 / 1209600, 1 / 47900160)
 
 
 @kernel(error_model="numpy")
 def zeta(exponent: float, start: float, unit: float) -> tuple[float, float]:
-    """The sums of w = (x / unit) ** -exponent and of w * log(x / unit) over x = start, start + 1, ...
+    """Return the sums of w = (x / unit) ** -exponent and of w * log(x / unit) over x = start, start + 1, ...
 
     The first is Hurwitz's zeta function, scaled so that a steep tail far from 1 does not underflow.
     """
@@ -38,7 +38,7 @@ def zeta(exponent: float, start: float, unit: float) -> tuple[float, float]:
     step = 1 / (x * x)
     term, term_slope = exponent / x, 1 / x
     rising = exponent + 1
-    for coefficient in _SERIES:
+    for coefficient in _EULER_MACLAURIN:
         rest += coefficient * term
         slope += coefficient * term_slope
         term_slope = (term_slope * rising * (rising + 1) + term * (2 * rising + 1)) * step
@@ -48,10 +48,11 @@ def zeta(exponent: float, start: float, unit: float) -> tuple[float, float]:
 
 
 @kernel(error_model="numpy")
-def _likeliest(x_min: float, mean_log: float) -> tuple[float, float]:
-    """The exponent at which the law's mean of log(x / x_min) is the data's, and the law's normaliser.
+def _mle_exponent(x_min: float, mean_log: float) -> tuple[float, float]:
+    """Return the maximum-likelihood exponent for a given x-min, and the law's normalising sum.
 
-    Secant steps from the continuous approximation (Clauset et al. 2009, eq. 3.7).
+    That is the exponent at which the law's mean of log(x / x_min) equals the data's, `mean_log`. The secant
+    method finds it, starting from the continuous approximation (Clauset et al. 2009, eq. 3.7).
     """
     exponent = 1 + 1 / (mean_log - math.log1p(-0.5 / x_min))
     step = last_error = total = 0.0
@@ -68,12 +69,13 @@ def _likeliest(x_min: float, mean_log: float) -> tuple[float, float]:
 
 
 @kernel(error_model="numpy")
-def scan(values: Floats, counts: Integers, min_tail: int) -> tuple[float, float, float]:
-    """The x-min, exponent and KS distance of the closest fit. The distance is infinite if no tail will do.
+def scan_x_min(values: Floats, counts: Integers, min_tail: int) -> tuple[float, float, float]:
+    """Return the x-min, exponent and KS distance of the power law that fits a histogram most closely.
 
-    The answer is that of trying every x-min against every value. It comes in about linear time because
-    a candidate is dropped at the first value that puts it behind the best so far: a coarse pass finds a
-    good best early, and the value that sank one candidate is tried first on the next.
+    The distance is infinite if no tail is large enough. The result equals that of trying every x-min against
+    every value, but takes about linear time, because a candidate is dropped at the first value that makes it
+    worse than the best so far. A coarse pass finds a good candidate early, and the value that ruled out one
+    candidate is tried first on the next.
     """
     size = len(values)
     at_least, log_sum = np.zeros(size + 1), np.zeros(size + 1)
@@ -83,24 +85,24 @@ def scan(values: Floats, counts: Integers, min_tail: int) -> tuple[float, float,
         if i + 1 < size:
             log_sum[i] += at_least[i + 1] * math.log(values[i + 1] / values[i])
 
-    best_x_min, best_exponent, best = 0.0, 0.0, math.inf
-    witness = 0
-    for stride in (_COARSEST, _COARSEST // _REFINEMENT, 1):
+    best_x_min, best_exponent, best_distance = 0.0, 0.0, math.inf
+    worst_index = 0
+    for stride in (_COARSEST_STRIDE, _COARSEST_STRIDE // _STRIDE_FACTOR, 1):
         for first in range(0, size - MIN_DISTINCT + 1, stride):
             if at_least[first] < min_tail:
                 break
-            if stride < _COARSEST and first % (_REFINEMENT * stride) == 0:
+            if stride < _COARSEST_STRIDE and first % (_STRIDE_FACTOR * stride) == 0:
                 continue
             x_min = values[first]
-            exponent, total = _likeliest(x_min, log_sum[first] / at_least[first])
+            exponent, total = _mle_exponent(x_min, log_sum[first] / at_least[first])
             distance = 0.0
             for turn in range(first, size):
-                i = max(witness, first + 1) if turn == first else turn
+                i = max(worst_index, first + 1) if turn == first else turn
                 gap = abs(zeta(exponent, values[i], x_min)[0] / total - at_least[i] / at_least[first])
                 if gap > distance:
-                    distance, witness = gap, i
-                    if distance > best:
+                    distance, worst_index = gap, i
+                    if distance > best_distance:
                         break
-            if distance < best or (distance == best and x_min < best_x_min):
-                best_x_min, best_exponent, best = x_min, exponent, distance
-    return best_x_min, best_exponent, best
+            if distance < best_distance or (distance == best_distance and x_min < best_x_min):
+                best_x_min, best_exponent, best_distance = x_min, exponent, distance
+    return best_x_min, best_exponent, best_distance

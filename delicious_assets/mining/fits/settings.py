@@ -1,4 +1,4 @@
-"""Settings of the distribution fits."""
+"""Declares the settings of the distribution fits."""
 
 from pydantic import Field
 
@@ -6,12 +6,12 @@ from delicious_assets.settings import Advanced, Section
 
 
 class FitSettings(Section):
-    """Power-law fits."""
+    """These settings control the power-law fits."""
 
     replicates: Advanced[int] = Field(default=1000, ge=20, le=100_000)
-    """Bootstrap replicates behind each confidence interval and each goodness-of-fit p-value."""
+    """Draw this many bootstrap replicates for each confidence interval and goodness-of-fit p-value."""
     min_tail: Advanced[int] = Field(default=10, ge=3, le=10**9)
-    """The fewest observations that may lie at or above x-min."""
+    """Require at least this many observations at or above x-min, where the power law starts."""
 
 
 SETTINGS = {"fits": FitSettings}

@@ -1,4 +1,4 @@
-"""Fits of the study's heavy-tailed counts."""
+"""Describes the tables of the power-law fits."""
 
 from delicious_assets.store.schema import Table, flag, integer, number, text
 
@@ -19,13 +19,13 @@ TABLES = (
             text("method", "'rank_least_squares' or 'mle'."),
             number(
                 "exponent",
-                "Positive. By rank, a in count = scale * rank^-a; by likelihood, a in P(x) ~ x^-a. "
-                "The two are different quantities.",
+                "The exponent, which is positive. By rank, it is a in count = scale * rank^-a; by "
+                "likelihood, it is a in P(x) ~ x^-a. The two are different quantities.",
             ),
-            integer("observations", "Positive counts."),
-            integer("zeros", "Counts of zero, which are left out."),
+            integer("observations", "The number of counts above zero."),
+            integer("zeros", "The number of counts that are zero. The fits leave them out."),
             number("mean", "The mean of the positive counts."),
-            integer("above_mean", "Counts above that mean: few, where the tail is heavy."),
+            integer("above_mean", "The number of counts above the mean. A heavy tail has few."),
             number("scale", "The line's value at rank 1.", is_nullable=True),
             number("rmse", "Root mean squared error of the line, in powers of ten.", is_nullable=True),
             number(
@@ -73,10 +73,10 @@ TABLES = (
         (
             _QUANTITY,
             integer("observations", "Positive counts in each sample: at least 20."),
-            number("share", "Their share of all, from 0.01 to 1."),
+            number("share", "The sample's share of all positive counts, from 0.01 to 1."),
             number("exponent", "The median slope by rank."),
-            number("exponent_low", "Its 5th percentile."),
-            number("exponent_high", "Its 95th."),
+            number("exponent_low", "The 5th percentile of the samples' slopes."),
+            number("exponent_high", "The 95th percentile of the samples' slopes."),
         ),
         key=("quantity", "share"),
         order="quantity, share",
@@ -90,7 +90,11 @@ TABLES = (
             text("curve", "'rank' or 'ccdf'."),
             integer("x", "The rank, or for 'ccdf' the count."),
             number("observed", "The count at that rank, or the share of positive counts that are x or more."),
-            number("fitted", "The same by the fit; null below x_min and without a fit.", is_nullable=True),
+            number(
+                "fitted",
+                "The fitted value of `observed`. It is null below x_min, and where there is no fit.",
+                is_nullable=True,
+            ),
         ),
         key=("quantity", "curve", "x"),
         order="quantity, curve, x",

@@ -1,4 +1,4 @@
-"""What is popular: the rankings."""
+"""Declares the steps that rank users, bookmarks and tags and count early saves, and their checks."""
 
 from delicious_assets.build import Tables, table_asset
 from delicious_assets.common.codes import CODED, Coded
@@ -37,6 +37,7 @@ def no_tag_has_more_posts_than_exist(tag_popularity: Query, posts: Query) -> Row
 def bookmarks_and_tags(
     user_tags: Query, titles: Query, settings: PopularitySettings, **coded: Query
 ) -> Tables:
+    """Build the popularity tables of bookmarks and of tags, which share one pass over the posts."""
     bookmark_tags = tag_use.bookmark_tags(Coded(**coded), top=settings.bookmark_tags)
     return {
         "bookmark_popularity": ranking.bookmark_popularity(bookmark_tags, titles),
@@ -48,6 +49,7 @@ def bookmarks_and_tags(
 def early_saves(
     posts: Query, bookmark_popularity: Query, earlier_saves: Query, settings: PopularitySettings
 ) -> Tables:
+    """Build the early saves of popular bookmarks, and each user's count of early saves."""
     finds = spill(ranking.early_finds(posts, bookmark_popularity, earlier_saves, early=settings.early))
     return {
         "early_finds": finds,
@@ -80,6 +82,7 @@ def user_popularity(
     user_tags: Query,
     settings: PopularitySettings,
 ) -> Rows:
+    """Build the ranking of users by fans, with their posts, early saves and top tags."""
     return ranking.user_popularity(
         monthly_activity, follows, early_adoptions, user_tags, accounts=accounts, top=settings.user_tags
     )

@@ -1,4 +1,4 @@
-"""The counts that head each page, and the rankings in full."""
+"""Declares the counts that head the explorer's user and tag pages, and its full rankings."""
 
 from delicious_assets.common.tag_ranking import TAG_RANKING, TAG_RANKING_CAPTION, counted_tags
 from delicious_assets.views.lookups import Lookup

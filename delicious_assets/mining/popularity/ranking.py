@@ -1,4 +1,4 @@
-"""Popularity of users, bookmarks and tags: Chen et al. 2008, sections 2 and 3.1, Tables 1 to 3."""
+"""Measures the popularity of users, bookmarks and tags (Chen et al. 2008, sections 2 and 3.1)."""
 
 import polars as pl
 
@@ -16,7 +16,7 @@ _NO_TITLES = pl.DataFrame(schema={"bookmark": pl.String, "title": pl.String})
 
 
 def bookmark_popularity(bookmark_tags: tag_use.BookmarkTags, titles: Rows) -> Query:
-    """Savers and top tags of each bookmark."""
+    """Return each bookmark with its title, its number of savers (users) and its top_tags."""
     return sql(
         "SELECT bookmark, title, users, top_tags FROM bookmarks LEFT JOIN titles USING (bookmark)",
         bookmarks=bookmark_tags.bookmarks,
@@ -25,7 +25,7 @@ def bookmark_popularity(bookmark_tags: tag_use.BookmarkTags, titles: Rows) -> Qu
 
 
 def tag_popularity(bookmark_tags: tag_use.BookmarkTags, user_tags: Rows) -> Query:
-    """Posts, bookmarks and users of each tag."""
+    """Count each tag's posts, bookmarks and users, and its posts without its heaviest user (other_posts)."""
     return sql(
         """FROM tags JOIN (
                SELECT tag, count(*) AS users, (sum(posts) - max(posts))::BIGINT AS other_posts
@@ -39,10 +39,11 @@ def tag_popularity(bookmark_tags: tag_use.BookmarkTags, user_tags: Rows) -> Quer
 def early_finds(
     posts: Rows, bookmarks: Rows, earlier_saves: Rows = NO_EARLIER_SAVES, *, early: int = DEFAULTS.early
 ) -> Query:
-    """The early saves of bookmarks that went on to have more than `early` savers.
+    """Return the first `early` saves of each bookmark that went on to have more savers than that.
 
-    Section 3.3. Saves at the same instant share a place, so row order cannot change the result.
-    `earlier_saves` (bookmark, users) counts the savers before these posts begin.
+    The columns are user_id, bookmark, place, users and posted_at. This is section 3.3 of the paper. Saves at
+    the same instant share a place, so row order cannot change the result. `earlier_saves` (bookmark, users)
+    counts the savers before these posts begin.
     """
     return sql(
         f"""WITH saves AS NOT MATERIALIZED (
@@ -56,7 +57,7 @@ def early_finds(
                    earlier + rank() OVER (PARTITION BY bookmark ORDER BY posted_at) AS place, users, posted_at
             FROM saves JOIN last_early USING (bookmark) WHERE posted_at <= deadline""",
         posts=posts,
-        popular=_caught_on(bookmarks, earlier_saves, early),
+        popular=_popular_bookmarks(bookmarks, earlier_saves, early),
     )
 
 
@@ -68,19 +69,26 @@ def early_adoptions(
     *,
     early: int = DEFAULTS.early,
 ) -> Query:
-    """Per user, the bookmarks they were among the first to save: their finds, and all the rarely saved."""
+    """Count, per user, the bookmarks that they were among the first to save.
+
+    early_finds counts those in `finds`. early_adoptions adds every save of a bookmark that never had more
+    than `early` savers.
+    """
     return sql(
         """SELECT user_id, count(*) AS early_adoptions, count(*) FILTER (is_find) AS early_finds FROM (
                SELECT user_id, false AS is_find FROM posts ANTI JOIN popular USING (bookmark)
                UNION ALL SELECT user_id, true FROM finds
            ) GROUP BY ALL""",
         posts=posts,
-        popular=_caught_on(bookmarks, earlier_saves, early),
+        popular=_popular_bookmarks(bookmarks, earlier_saves, early),
         finds=finds,
     )
 
 
-def _caught_on(bookmarks: Rows, earlier_saves: Rows, early: int) -> Query:
+def _popular_bookmarks(bookmarks: Rows, earlier_saves: Rows, early: int) -> Query:
+    """Return the bookmarks with over `early` savers: bookmark, earlier (before the window) and users (in
+    all).
+    """
     return sql(
         f"""FROM (
                 SELECT bookmark, coalesce(before.users, 0) AS earlier, bookmarks.users + earlier AS users
@@ -100,7 +108,10 @@ def user_popularity(
     accounts: Rows | None = None,
     top: int = DEFAULTS.user_tags,
 ) -> Query:
-    """Fans and rank of everyone who posts, follows or is followed. Equal fans share the best rank."""
+    """Rank everyone who posts, follows or is followed by their fans. Equal fans share the best rank.
+
+    The columns are user_id, fans, posts, early_adoptions, early_finds, rank and top_tags.
+    """
     users = sql(
         """SELECT user_id, sum(fans)::BIGINT AS fans, sum(posts)::BIGINT AS posts FROM (
                SELECT user_id, 0 AS fans, posts FROM activity
@@ -110,9 +121,9 @@ def user_popularity(
         activity=monthly_activity,
         follows=follows,
     )
-    if known := Coverage(follows, accounts).fans():
+    if known_fans := Coverage(follows, accounts).fans():
         text = "SELECT user_id, known.fans, posts FROM users LEFT JOIN known USING (user_id)"
-        users = sql(text, users=users, known=known)
+        users = sql(text, users=users, known=known_fans)
     return sql(
         """SELECT user_id, fans, posts, coalesce(early_adoptions, 0) AS early_adoptions,
                   coalesce(early_finds, 0) AS early_finds,
@@ -129,7 +140,7 @@ def user_popularity(
 
 
 class Rankings(Result):
-    """The paper's Tables 1 to 3 in full, each with the most popular first."""
+    """Holds the paper's Tables 1 to 3 in full, each with the most popular first."""
 
     users: pl.DataFrame
     bookmarks: pl.DataFrame
@@ -144,7 +155,10 @@ def rankings(
     accounts: Rows | None = None,
     settings: PopularitySettings = DEFAULTS,
 ) -> Rankings:
-    """All three rankings at once, for data that fit in memory. Without follows, nobody has a fan."""
+    """Rank users, bookmarks and tags at once, for data that fit in memory.
+
+    Without follows, nobody has a fan.
+    """
     follows = _NO_FOLLOWS if follows is None else follows
     coded = code_posts(posts)
     user_tags, bookmark_tags = (

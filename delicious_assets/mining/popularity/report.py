@@ -1,4 +1,4 @@
-"""What is popular: the first paper's section 3.1."""
+"""Builds the report's section on what is popular (Chen et al. 2008, section 3.1)."""
 
 from collections.abc import Iterator
 
@@ -19,11 +19,14 @@ from delicious_assets.views.exhibits import (
 )
 from delicious_assets.views.words import counted, joined, percent, quoted
 
-_NOTICEABLE = 0.01
+_NOTICEABLE_SHARE = 0.01
 
 
 @finding("There is no tag to rank")
 def leading_tags(tag_popularity: Query, user_tags: Query, user_popularity: Query) -> Iterator[str]:
+    """Yield sentences that name the three most used tags, and any account that made most of a top tag's
+    posts.
+    """
     plain, robust = _top_tags(tag_popularity, 3), _top_tags(robust_posts(tag_popularity), 3)
     if plain["posts"][0] == 1:
         yield "No tag was used more than once."
@@ -34,22 +37,23 @@ def leading_tags(tag_popularity: Query, user_tags: Query, user_popularity: Query
         user_tags=user_tags,
         leading_tags=plain,
     ).pl()
-    is_alone = sql("SELECT count(*) = 1 FROM t WHERE posts > 0", t=user_popularity).value()
+    has_one_user = sql("SELECT count(*) = 1 FROM t WHERE posts > 0", t=user_popularity).value()
     is_plain = plain.equals(robust) or (plain["tag"].equals(robust["tag"]) and heaviest.is_empty())
     named = [
         f"{quoted(tag)} ({counted(posts, 'post')})" for tag, posts in (plain if is_plain else robust).rows()
     ]
     lead = "The" if is_plain else "Without each tag’s heaviest user, the"
     yield f"{lead} most used {'tags are' if len(named) > 1 else 'tag is'} {joined(named)}."
-    for (user,), own in () if is_alone else heaviest.group_by("user_id", maintain_order=True):
-        least = "" if percent(own["share"][0]) == percent(own["share"][-1]) else "at least "
+    for (user,), dominated in () if has_one_user else heaviest.group_by("user_id", maintain_order=True):
+        least = "" if percent(dominated["share"][0]) == percent(dominated["share"][-1]) else "at least "
         yield (
-            f"Counting every post, the top three include {joined(map(quoted, own['tag']))}, but one account, "
-            f"{quoted(str(user))}, made {least}{percent(own['share'][-1])} of those posts."
+            f"Counting every post, the top three include {joined(map(quoted, dominated['tag']))}, but one account, "
+            f"{quoted(str(user))}, made {least}{percent(dominated['share'][-1])} of those posts."
         )
 
 
 def _top_tags(tags: Query, count: int) -> pl.DataFrame:
+    """Return tag and posts of the `count` most used tags."""
     return sql(
         f"SELECT tag, posts FROM t WHERE posts > 0 ORDER BY posts DESC, tag LIMIT {count}", t=tags
     ).pl()
@@ -57,23 +61,27 @@ def _top_tags(tags: Query, count: int) -> pl.DataFrame:
 
 @finding("There is no bookmark to rank")
 def leading_bookmark(bookmark_popularity: Query, user_popularity: Query, posts: Query) -> Iterator[str]:
+    """Yield a sentence on the most saved bookmark, and on the share of bookmarks with one saver."""
     leaders = sql(
         """SELECT min(coalesce(title, bookmark)), max(users), count(*)
         FROM t WHERE users = (SELECT max(users) FROM t)""",
         t=bookmark_popularity,
     )
-    name, users, peers = leaders.pl().row(0)
+    name, users, tied = leaders.pl().row(0)
     if users == 1:
         yield "No bookmark was saved by more than one user."
         return
     lead = f"The most saved bookmark, {quoted(name)}, has"
-    if peers > 1:
-        lead = f"The {peers:,} most saved bookmarks each have"
-    yield f"{lead} {users:,} savers{_saved_once(bookmark_popularity, user_popularity, posts)}."
+    if tied > 1:
+        lead = f"The {tied:,} most saved bookmarks each have"
+    yield f"{lead} {users:,} savers{_single_saver_clause(bookmark_popularity, user_popularity, posts)}."
 
 
-def _saved_once(bookmarks: Query, users: Query, posts: Query) -> str:
-    """The share of bookmarks with one saver, without those of the busiest account if they move it."""
+def _single_saver_clause(bookmarks: Query, users: Query, posts: Query) -> str:
+    """Return a clause that gives the share of bookmarks with one saver, or '' if there are none.
+
+    The bookmarks of the busiest account are left out if they change that share noticeably.
+    """
     busiest = sql("SELECT user_id FROM t ORDER BY posts DESC, user_id LIMIT 1", t=users).value()
     total, once, own = (
         sql(
@@ -86,7 +94,7 @@ def _saved_once(bookmarks: Query, users: Query, posts: Query) -> str:
         .row(0)
     )
     share, without = once / total, (once - own) / (total - own)
-    if share - without < _NOTICEABLE:
+    if share - without < _NOTICEABLE_SHARE:
         return f"; {percent(share)} of bookmarks have only one" if once else ""
     apart = f"apart from {own:,} that only {quoted(busiest)} saved"
     return f"; {apart}, {percent(without)} of bookmarks have only one"
@@ -94,26 +102,32 @@ def _saved_once(bookmarks: Query, users: Query, posts: Query) -> str:
 
 @finding("There is no user to rank")
 def leading_user(user_popularity: Query, accounts: Query) -> Iterator[str]:
+    """Yield sentences on the most followed user, the share of users without fans, and a crawl's coverage."""
     leaders = sql(
         """SELECT min(user_id) FILTER (rank = 1), max(fans), count(*) FILTER (rank = 1),
             count(*) FILTER (fans = 0) / count(fans) FROM t""",
         t=user_popularity,
     )
-    user, fans, peers, none = leaders.pl().row(0)
+    user, fans, tied, share_without_fans = leaders.pl().row(0)
     if not fans:
-        yield from _coverage(user_popularity, accounts) or [
+        yield from _crawl_coverage_sentences(user_popularity, accounts) or [
             "Without follows, users cannot be ranked by their fans."
         ]
         return
     lead = f"The most followed user, {quoted(user)}, has"
-    if peers > 1:
-        lead = f"The {peers:,} most followed users each have"
-    rest = f"{percent(none)} of users have none" if none else "every user has at least one"
+    if tied > 1:
+        lead = f"The {tied:,} most followed users each have"
+    rest = (
+        f"{percent(share_without_fans)} of users have none"
+        if share_without_fans
+        else "every user has at least one"
+    )
     yield f"{lead} {counted(fans, 'fan')}; {rest}."
-    yield from _coverage(user_popularity, accounts)
+    yield from _crawl_coverage_sentences(user_popularity, accounts)
 
 
-def _coverage(user_popularity: Query, accounts: Query) -> list[str]:
+def _crawl_coverage_sentences(user_popularity: Query, accounts: Query) -> list[str]:
+    """Say for how many crawled users the fans and follows are known. The list is empty without a crawl."""
     counts = sql(
         """SELECT count(*), count(fans), count(*) FILTER (has_whole_list)
            FROM accounts SEMI JOIN (FROM users WHERE posts > 0) USING (user_id)""",
@@ -141,6 +155,7 @@ def _coverage(user_popularity: Query, accounts: Query) -> list[str]:
     paper="Table 1 runs from 2,244 fans down to 682.",
 )
 def users(user_popularity: Query) -> pl.DataFrame:
+    """List the users with the most fans."""
     return top(
         """SELECT user_id AS "User", rank AS "Rank", fans AS "Fans", posts AS "Posts", top_tags AS "Top tags"
         FROM t WHERE fans > 0 ORDER BY rank, posts DESC, user_id""",
@@ -154,6 +169,7 @@ def users(user_popularity: Query) -> pl.DataFrame:
     paper="Table 2 runs from 30,239 users down to 19,941.",
 )
 def bookmarks(bookmark_popularity: Query, titles: Query) -> pl.DataFrame:
+    """List the bookmarks with the most savers, with their titles and links."""
     rows = top(
         """SELECT bookmark AS "Bookmark", users AS "Users", top_tags AS "Top tags"
         FROM t WHERE users > 1 ORDER BY users DESC, bookmark""",
@@ -170,6 +186,7 @@ def bookmarks(bookmark_popularity: Query, titles: Query) -> pl.DataFrame:
     "cannot be right.",
 )
 def tags(tag_popularity: Query) -> pl.DataFrame:
+    """List the tags with the most posts."""
     rows = top(
         """SELECT tag AS "Tag", posts AS "Posts", bookmarks AS "Bookmarks", users AS "Users",
             other_posts AS "Without its heaviest user"
@@ -192,6 +209,7 @@ _CLOUD_TAGS = 60
     asset="tag_popularity",
 )
 def tag_cloud(tag_popularity: Query) -> list[Chart]:
+    """Draw the most used tags as a cloud, sized by their posts without each tag's heaviest user."""
     return [pictures.cloud(_top_tags(robust_posts(tag_popularity), _CLOUD_TAGS), "Posts that count")]
 
 

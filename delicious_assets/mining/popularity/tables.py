@@ -1,10 +1,16 @@
-"""The rankings."""
+"""Describes the tables of the rankings and of early saves."""
 
 from delicious_assets.store.schema import BOOKMARK, TAG, USER, Table, instant, integer, text, texts
 
 _ADOPTIONS = (
-    integer("early_adoptions", "Bookmarks that fewer than `popularity.early` users had saved before."),
-    integer("early_finds", "Those of them that went on to have more savers than that."),
+    integer(
+        "early_adoptions",
+        "The user's bookmarks that fewer than `popularity.early` others had saved before them.",
+    ),
+    integer(
+        "early_finds",
+        "The early adoptions of bookmarks that went on to have more than `popularity.early` savers.",
+    ),
 )
 
 TABLES = (
@@ -38,8 +44,10 @@ TABLES = (
         (
             USER,
             BOOKMARK,
-            integer("place", "One more than the users who saved it strictly earlier."),
-            integer("users", "Its savers in the end."),
+            integer(
+                "place", "The user's place among its savers: 1 plus the number who saved it strictly earlier."
+            ),
+            integer("users", "The bookmark's total number of savers."),
             instant("posted_at", "When this user saved it."),
         ),
     ),
@@ -57,7 +65,7 @@ TABLES = (
             ),
             integer("posts", "Bookmarks that they saved."),
             *_ADOPTIONS,
-            integer("rank", "One more than the users with more fans.", is_nullable=True),
+            integer("rank", "Their rank by fans: 1 plus the number of users with more.", is_nullable=True),
             texts("top_tags", "Their most used tags; equally used ones in alphabetical order.", shows="tag"),
         ),
         key=("user_id",),

@@ -1,4 +1,4 @@
-"""Who finds things early."""
+"""Declares the steps that score surprise and expertise, and their checks."""
 
 from delicious_assets.build import TableResult, Tables, table_asset, tables_of
 from delicious_assets.compute.engine import Query, Rows, sql
@@ -22,6 +22,7 @@ def surprise_is_the_relative_gap(surprising_users: Query) -> Rows:
     checks=[surprise_is_the_relative_gap],
 )
 def surprise(user_popularity: Query) -> Tables:
+    """Score each user's early adoptions against what their rank by fans predicts."""
     return tables_of(scores.surprising_users(user_popularity), surprising_users="users", surprise_fits="fits")
 
 
@@ -40,15 +41,16 @@ def surprise_evidence(
     settings: SurpriseSettings,
     popularity: PopularitySettings,
 ) -> TableResult:
-    users, each = settings.evidence_users, settings.evidence_bookmarks
-    rows = scores.evidence(
+    """List the bookmarks that the most surprising users saved early, with a note on the limits."""
+    users, per_user = settings.evidence_users, settings.evidence_bookmarks
+    rows = scores.early_bookmarks_of_surprising_users(
         surprising_users,
         posts,
         bookmark_popularity,
         early_finds,
         earlier_saves,
         users=users,
-        each=each,
+        per_user=per_user,
         early=popularity.early,
     )
     if rows.is_empty():
@@ -56,17 +58,19 @@ def surprise_evidence(
     return TableResult(
         rows,
         f"For the top {users:,} above expectation by each score (surprise.evidence_users), "
-        f"up to {each:,} of their bookmarks (surprise.evidence_bookmarks).",
+        f"up to {per_user:,} of their bookmarks (surprise.evidence_bookmarks).",
     )
 
 
 @table_asset(group="how_users_behave/surprise")
 def surprising_bookmarks(posts: Query, settings: SurpriseSettings) -> Tables:
+    """Score each bookmark's number of tags against what its rank by savers predicts."""
     return tables_of(items.surprising_bookmarks(posts, settings=settings), surprising_bookmarks="items")
 
 
 @table_asset(group="how_users_behave/surprise")
 def surprising_tags(tag_popularity: Query, settings: SurpriseSettings) -> Tables:
+    """Score each tag's number of posts against what its rank by users predicts."""
     return tables_of(items.surprising_tags(tag_popularity, settings=settings), surprising_tags="items")
 
 
@@ -81,4 +85,5 @@ def expertise_sums_to_one(user_expertise: Query) -> Rows:
 
 @table_asset(group="how_users_behave/surprise", checks=[expertise_sums_to_one])
 def user_expertise(posts: Query, bookmark_popularity: Query, settings: SurpriseSettings) -> Tables:
+    """Compute each user's SPEAR expertise."""
     return tables_of(spear(posts, bookmark_popularity, settings=settings), user_expertise="users")

@@ -1,4 +1,4 @@
-"""Figures of the early adopters."""
+"""Draws the report's figure of early adoptions."""
 
 import polars as pl
 
@@ -22,10 +22,13 @@ _SURPRISES_MARKED = 5
     asset="surprising_users",
 )
 def early_adoptions_by_rank(surprising_users: Query) -> list[Chart]:
-    def points(y: str, series: str) -> pl.DataFrame:
+    """Plot users' early adoptions against their rank by fans, with the fit and the most surprising marked."""
+
+    def thinned_points(y: str, series: str) -> pl.DataFrame:
+        """Return the column `y` against rank as a named series, with crowded points dropped."""
         return thinned(sql(f"SELECT rank AS x, {y} AS y, '{series}' AS series FROM t", t=surprising_users))
 
-    most = sql(
+    most_surprising = sql(
         f"""SELECT user_id, rank AS x, observed AS y FROM users ORDER BY surprise DESC, user_id
         LIMIT {_SURPRISES_MARKED}""",
         users=surprising_users,
@@ -33,8 +36,11 @@ def early_adoptions_by_rank(surprising_users: Query) -> list[Chart]:
     return plot(
         log("User's rank by fans"),
         log("Early adoptions"),
-        faint=points("observed", "Users"),
-        dashed=points("expected", "Expected"),
-        rings=named(most.with_columns(name=pl.Series(map(quoted, most["user_id"]))), "Most surprising"),
+        faint=thinned_points("observed", "Users"),
+        dashed=thinned_points("expected", "Expected"),
+        rings=named(
+            most_surprising.with_columns(name=pl.Series(map(quoted, most_surprising["user_id"]))),
+            "Most surprising",
+        ),
         colours={"Expected": INK, "Most surprising": RED},
     )

@@ -1,17 +1,19 @@
-"""Bookmarks and tags that are used far more, or less, than their popularity predicts."""
+"""Finds bookmarks and tags that are used far more, or less, than their popularity predicts."""
 
 import polars as pl
 
 from delicious_assets.compute.analysis import Result, analysis
 from delicious_assets.compute.engine import Rows, spill, sql
 from delicious_assets.errors import TooLittleData
-from delicious_assets.mining.surprise.line import FEWEST_RANKS, Expectation, expectation
+from delicious_assets.mining.surprise.line import MIN_DISTINCT_RANKS, Expectation, fit_expectation
 from delicious_assets.mining.surprise.settings import DEFAULTS, SurpriseSettings
 
 
 class SurprisingItems(Result):
+    """Holds the most surprising bookmarks or tags, and the power law that they were scored against."""
+
     items: pl.DataFrame
-    """bookmark or tag, users, rank, observed, expected, surprise; the most surprising first."""
+    """The columns are bookmark or tag, users, rank, observed, expected and surprise, the highest first."""
     fit: Expectation
 
 
@@ -32,8 +34,11 @@ def surprising_tags(tag_popularity: Rows, *, settings: SurpriseSettings = DEFAUL
     return _most_surprising(counts, "tag", settings.max_items)
 
 
-def _most_surprising(counts: Rows, noun: str, most: int) -> SurprisingItems:
-    """Items with the same two counts score alike, so the fit runs on the distinct pairs."""
+def _most_surprising(counts: Rows, item_column: str, limit: int) -> SurprisingItems:
+    """Fit `observed` against rank by users, and return the `limit` items that are furthest from the fit.
+
+    Items with the same two counts score alike, so the fit runs on the distinct pairs.
+    """
     pairs = sql(
         """SELECT users, observed, count(*) AS items, 1 + coalesce(sum(items) OVER (
                ORDER BY users DESC RANGE BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING), 0)::BIGINT AS rank
@@ -41,20 +46,22 @@ def _most_surprising(counts: Rows, noun: str, most: int) -> SurprisingItems:
         counts=counts,
     ).pl()
     points = pairs.filter(pl.col("observed") > 0)
-    if points["rank"].n_unique() < FEWEST_RANKS:
+    if points["rank"].n_unique() < MIN_DISTINCT_RANKS:
         raise TooLittleData(
-            f"Surprise needs {FEWEST_RANKS} different numbers of users among the {noun}s of tagged posts."
+            f"Surprise needs {MIN_DISTINCT_RANKS} different numbers of users among the {item_column}s of tagged posts."
         )
-    fit = expectation(points["rank"], points["observed"], points["items"])
+    fit = fit_expectation(points["rank"], points["observed"], points["items"])
     items = sql(
-        f"""SELECT {noun}, users, rank, observed, expected, surprise
-            FROM counts JOIN scores USING (users, observed) ORDER BY surprise DESC, {noun} LIMIT {most:d}""",
+        f"""SELECT {item_column}, users, rank, observed, expected, surprise
+            FROM counts JOIN scores USING (users, observed) ORDER BY surprise DESC, {item_column} LIMIT {limit:d}""",
         counts=counts,
         scores=fit.score(pairs),
     ).pl()
     note = f"Expected is {fit.coefficient:,.2f} × rank^{-fit.exponent:.3f}."
     if items["surprise"][0] <= 1:
-        note = f"No {noun} has over twice its expected count, so scores only show the line's misfit."
-    if (total := int(pairs["items"].sum())) > most:
-        note += f" The table has the {most:,} most surprising of {total:,} {noun}s (surprise.max_items)."
+        note = f"No {item_column} has over twice its expected count, so scores only show the line's misfit."
+    if (total := int(pairs["items"].sum())) > limit:
+        note += (
+            f" The table has the {limit:,} most surprising of {total:,} {item_column}s (surprise.max_items)."
+        )
     return SurprisingItems(items, fit, notes={"items": note})

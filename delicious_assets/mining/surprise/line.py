@@ -1,4 +1,4 @@
-"""The power law from which surprise is measured."""
+"""Fits the power law from which surprise is measured."""
 
 from typing import NamedTuple
 
@@ -6,25 +6,32 @@ import numpy as np
 import polars as pl
 
 # Two ranks would fit any line exactly.
-FEWEST_RANKS = 3
+MIN_DISTINCT_RANKS = 3
 
 
 class Expectation(NamedTuple):
-    """coefficient * rank ** -exponent. `r_squared` is None where the counts are all equal."""
+    """Describes the count to expect at each rank: coefficient * rank ** -exponent.
+
+    `r_squared` is None where the counts are all equal.
+    """
 
     coefficient: float
     exponent: float
     r_squared: float | None
 
     def score(self, rows: pl.DataFrame, suffix: str = "") -> pl.DataFrame:
-        """Rows of rank and observed, with what was expected and |observed - expected| / expected."""
+        """Add the columns expected and surprise, |observed - expected| / expected, to rows of rank and
+        observed.
+
+        `suffix` ends the names of the observed, expected and surprise columns.
+        """
         expected = pl.Series(self.coefficient * rows["rank"].to_numpy().astype(float) ** -self.exponent)
         surprise = (rows[f"observed{suffix}"] - expected).abs() / expected
         return rows.with_columns(expected.alias(f"expected{suffix}"), surprise.alias(f"surprise{suffix}"))
 
 
-def expectation(ranks: pl.Series, counts: pl.Series, repeats: pl.Series | None = None) -> Expectation:
-    """Least squares on the logarithms of positive counts, each point standing for `repeats` equal ones."""
+def fit_expectation(ranks: pl.Series, counts: pl.Series, repeats: pl.Series | None = None) -> Expectation:
+    """Fit a power law to positive counts by least squares on log rank, weighting each point by `repeats`."""
     x, y = np.log(ranks.to_numpy()), np.log(counts.to_numpy())
     weights = np.ones(len(x)) if repeats is None else repeats.to_numpy()
     mean_x, mean_y = np.average(x, weights=weights), np.average(y, weights=weights)

@@ -1,4 +1,4 @@
-"""How far a user stands out by saving early."""
+"""Shows a user's surprise and expertise scores on their explorer page."""
 
 from delicious_assets.views.lookups import Lookup
 

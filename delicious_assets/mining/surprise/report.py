@@ -1,4 +1,4 @@
-"""Surprise and expertise: the first paper's section 3.3."""
+"""Builds the report's details on surprise and expertise (Chen et al. 2008, section 3.3)."""
 
 import polars as pl
 
@@ -18,6 +18,7 @@ _FINDS_SHOWN = 5
     paper="Table 4: scores of 896, 144, 85, 79 and 72, at ranks from 10,067 to 61,354.",
 )
 def surprising(surprising_users: Query) -> pl.DataFrame:
+    """List the users whose early adoptions are furthest from what their rank predicts."""
     return top(
         """SELECT user_id AS "User", rank AS "Rank", fans AS "Fans", observed AS "Early",
             round(expected, 1) AS "Expected", round(surprise, 2) AS "Surprise",
@@ -29,6 +30,7 @@ def surprising(surprising_users: Query) -> pl.DataFrame:
 
 @listing("What they saved early", f"Of the bookmarks that each saved early, the {_FINDS_SHOWN} most saved.")
 def finds(surprise_evidence: Query, surprising_users: Query, titles: Query) -> pl.DataFrame:
+    """List, for each of the most surprising users, the most saved bookmarks that they saved early."""
     rows = top(
         f"""SELECT user_id AS "User", bookmark AS "Bookmark", place AS "Place", users AS "Savers in the end"
         FROM evidence JOIN scores USING (user_id)
@@ -46,6 +48,7 @@ def finds(surprise_evidence: Query, surprising_users: Query, titles: Query) -> p
     paper="41.81 and 0.4229 for early adoptions.",
 )
 def expectations(surprise_fits: Query) -> pl.DataFrame:
+    """List the coefficient, exponent and R² of the power laws that give the expected counts."""
     return top(
         """SELECT replace(quantity, '_', ' ') AS "Count", round(coefficient, 2) AS "Coefficient",
             exponent AS "Exponent", r_squared AS "R²", users AS "Users fitted", zeros AS "Users with none"
@@ -60,6 +63,7 @@ def expectations(surprise_fits: Query) -> pl.DataFrame:
     "stands beside it, and an account that copies the most saved links can lead it.",
 )
 def experts(user_expertise: Query) -> pl.DataFrame:
+    """List the users with the most SPEAR expertise, unless the scores have collapsed onto a few users."""
     return top(
         """SELECT user_id AS "User", rank AS "Rank", round(100 * expertise, 2) AS "Share of expertise, %",
             posts AS "Posts" FROM t WHERE NOT is_collapsed ORDER BY rank, user_id""",
@@ -73,6 +77,7 @@ def experts(user_expertise: Query) -> pl.DataFrame:
     "stuffing.",
 )
 def overtagged_bookmarks(surprising_bookmarks: Query, titles: Query) -> pl.DataFrame:
+    """List the bookmarks that were given over twice the tags expected at their rank."""
     rows = top(
         """SELECT bookmark AS "Bookmark", users AS "Savers", observed AS "Tags given",
             round(expected, 1) AS "Expected", round(surprise, 2) AS "Surprise"
@@ -87,6 +92,7 @@ def overtagged_bookmarks(surprising_bookmarks: Query, titles: Query) -> pl.DataF
     "On over twice the posts expected at their rank by users: a few people's habit, an import or spam.",
 )
 def overused_tags(surprising_tags: Query) -> pl.DataFrame:
+    """List the tags that are on over twice the posts expected at their rank."""
     return top(
         """SELECT tag AS "Tag", users AS "Users", observed AS "Posts", round(expected, 1) AS "Expected",
             round(surprise, 2) AS "Surprise" FROM t WHERE surprise > 1 ORDER BY surprise DESC, tag""",

@@ -1,4 +1,4 @@
-"""Users whose early adoptions are far from what their popularity predicts, and what they found."""
+"""Finds users whose early adoptions are far from what their popularity predicts, and what they saved."""
 
 import polars as pl
 
@@ -7,18 +7,20 @@ from delicious_assets.compute.analysis import Result, analysis, collect_notes
 from delicious_assets.compute.engine import Rows, sql
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.popularity.ranking import NO_EARLIER_SAVES
-from delicious_assets.mining.surprise.line import FEWEST_RANKS, expectation
+from delicious_assets.mining.surprise.line import MIN_DISTINCT_RANKS, fit_expectation
 from delicious_assets.mining.surprise.settings import DEFAULTS
 
 # Below this R², rank says little about early adoptions.
-_WEAK_FIT = 0.1
+_WEAK_R_SQUARED = 0.1
 
 
 class Surprise(Result):
+    """Holds the users' surprise scores, and the power laws that they were scored against."""
+
     users: pl.DataFrame
-    """user_id, fans, rank, observed, expected, surprise, and the last three again for finds."""
+    """The columns are user_id, fans, rank, observed, expected, surprise, and the last three for finds."""
     fits: pl.DataFrame
-    """quantity, coefficient, exponent, r_squared, users, zeros."""
+    """The columns are quantity, coefficient, exponent, r_squared, users and zeros."""
 
 
 @analysis(user_popularity="user_id fans rank posts early_adoptions early_finds")
@@ -38,8 +40,8 @@ def surprising_users(user_popularity: Rows) -> Surprise:
     for quantity, suffix in [("early_adoptions", ""), ("early_finds", "_finds")]:
         observed = pl.col(f"observed{suffix}")
         points = users.filter(observed > 0).select("rank", observed)
-        if points["rank"].n_unique() >= FEWEST_RANKS:
-            fit = expectation(*points)
+        if points["rank"].n_unique() >= MIN_DISTINCT_RANKS:
+            fit = fit_expectation(*points)
             fits.append((quantity, *fit, len(points), len(users) - len(points)))
             users = fit.score(users, suffix)
         else:
@@ -47,23 +49,23 @@ def surprising_users(user_popularity: Rows) -> Surprise:
             users = users.with_columns(**dict.fromkeys(unfitted, pl.lit(None, pl.Float64)))
     if not fits:
         raise TooLittleData(
-            f"Surprise needs early adopters with at least {FEWEST_RANKS} different "
+            f"Surprise needs early adopters with at least {MIN_DISTINCT_RANKS} different "
             "numbers of fans; add more follows."
         )
     names = ["quantity", "coefficient", "exponent", "r_squared", "users", "zeros"]
-    is_weak = (fits[0][3] or 0) < _WEAK_FIT
-    weak = (
+    is_weak = (fits[0][3] or 0) < _WEAK_R_SQUARED
+    weak_note = (
         "Rank explains under a tenth of the variance in early adoptions, so surprise mostly measures volume."
     )
-    found = Surprise(
+    result = Surprise(
         users.sort("surprise", "user_id", descending=[True, False]),
         pl.DataFrame(fits, schema=names, orient="row", schema_overrides={"r_squared": pl.Float64}),
-        notes=collect_notes(users=weak if is_weak else None),
+        notes=collect_notes(users=weak_note if is_weak else None),
     )
-    return with_note(found, "users", fans_note(user_popularity))
+    return with_note(result, "users", fans_note(user_popularity))
 
 
-def evidence(
+def early_bookmarks_of_surprising_users(
     surprising: Rows,
     posts: Rows,
     bookmarks: Rows,
@@ -71,11 +73,12 @@ def evidence(
     earlier_saves: Rows = NO_EARLIER_SAVES,
     *,
     users: int = DEFAULTS.evidence_users,
-    each: int = DEFAULTS.evidence_bookmarks,
+    per_user: int = DEFAULTS.evidence_bookmarks,
     early: int,
 ) -> pl.DataFrame:
-    """The `each` most saved early bookmarks of the `users` furthest above expectation by either score.
+    """Return the `per_user` most saved early bookmarks of the `users` furthest above expectation.
 
+    Users are chosen by either score. The columns are user_id, bookmark, title, users, posted_at and place.
     `bookmarks` is the bookmark ranking and `finds` the early finds, made with the same `early` and
     `earlier_saves`, the savers before these posts begin.
     """
@@ -93,7 +96,7 @@ def evidence(
             LEFT JOIN (SELECT user_id, bookmark, place FROM finds SEMI JOIN chosen USING (user_id))
                 USING (user_id, bookmark)
             WHERE place IS NOT NULL OR users <= {early:d}
-            QUALIFY {each:d} >=
+            QUALIFY {per_user:d} >=
                 row_number() OVER (PARTITION BY user_id ORDER BY users DESC, posted_at, bookmark)""",
         posts=posts,
         chosen=chosen,

@@ -1,4 +1,4 @@
-"""Settings of surprise and expertise."""
+"""Declares the settings of surprise and expertise."""
 
 from pydantic import Field
 
@@ -6,16 +6,16 @@ from delicious_assets.settings import Advanced, Section
 
 
 class SurpriseSettings(Section):
-    """Surprising users, bookmarks and tags, and expertise."""
+    """These settings control the scores of surprising users, bookmarks and tags, and of expertise."""
 
     evidence_users: Advanced[int] = Field(default=100, ge=1, le=10_000)
-    """For how many of the most surprising users, by each score, bookmarks are listed."""
+    """List the early bookmarks of this many of the most surprising users, by each score."""
     evidence_bookmarks: Advanced[int] = Field(default=10, ge=1, le=1000)
-    """The most bookmarks listed for one user."""
+    """List at most this many bookmarks for each of those users."""
     max_items: Advanced[int] = Field(default=1000, ge=1, le=1_000_000)
-    """How many of the most surprising bookmarks, and of tags, are kept."""
+    """Keep this many of the most surprising bookmarks, and as many tags."""
     spear_iterations: Advanced[int] = Field(default=250, ge=1, le=100_000)
-    """The most rounds of SPEAR. It stops sooner once the scores settle."""
+    """Run at most this many rounds of SPEAR. It stops sooner once the scores settle."""
 
 
 SETTINGS = {"surprise": SurpriseSettings}

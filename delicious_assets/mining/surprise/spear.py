@@ -1,4 +1,4 @@
-"""SPEAR expertise (Noll et al. 2009): experts save early what other experts come to save."""
+"""Computes SPEAR expertise (Noll et al. 2009): experts save early what other experts come to save."""
 
 from itertools import pairwise
 
@@ -16,23 +16,26 @@ from delicious_assets.mining.surprise.settings import DEFAULTS, SurpriseSettings
 
 _TOLERANCE = 1e-10
 # HITS has collapsed if a hundredth of the users, but at most this many, hold over half of all expertise.
-_HANDFUL = 10
-_BYTES_A_SAVE = 48
+_MAX_COLLAPSED_USERS = 10
+_BYTES_PER_SAVE = 48
 
 
 class Expertise(Result):
+    """Holds each user's SPEAR expertise, and whether the iteration converged."""
+
     users: pl.DataFrame
-    """user_id, expertise (summing to 1), rank, posts, is_collapsed."""
+    """The columns are user_id, expertise (which sums to 1), rank, posts and is_collapsed."""
     is_converged: bool
 
 
 @analysis(posts="user_id bookmark posted_at")
 def spear(posts: Rows, bookmarks: Rows | None = None, *, settings: SurpriseSettings = DEFAULTS) -> Expertise:
-    """Run HITS on users and bookmarks, a save weighing the root of the saves made with or after it.
+    """Score each user's expertise by SPEAR: HITS on users and bookmarks, with more weight for early saves.
 
-    `bookmarks` (bookmark, users) spares counting the savers again. Only saves of shared bookmarks are
-    gone through, a block at a time: a bookmark with one saver just hands that user's expertise back.
-    Saves from before these posts would change no credit, which counts only later ones.
+    A save's weight is the square root of the number of saves of that bookmark made with or after it, so saves
+    from before these posts would change nothing. Pass `bookmarks` (bookmark, users) to avoid counting the
+    savers again. Only saves of shared bookmarks are visited, a block at a time, because a bookmark with one
+    saver just hands that user's expertise back.
     """
     if bookmarks is None:
         bookmarks = sql("SELECT bookmark, count(*) AS users FROM posts GROUP BY ALL", posts=posts)
@@ -60,31 +63,33 @@ def spear(posts: Rows, bookmarks: Rows | None = None, *, settings: SurpriseSetti
     savers = sql("SELECT users FROM shared ORDER BY item", shared=shared).pl()["users"].to_numpy()
     if row_count(saves) != savers.sum():
         raise ValueError("`bookmarks` must count the savers of exactly these posts.")
-    credits, alone = SpillBuffer(), users["posts"].to_numpy().copy()
+    credits, unshared_saves = SpillBuffer(), users["posts"].to_numpy().copy()
     ordered = spill(sql("FROM saves ORDER BY item, instant, code", saves=saves))
-    firsts = np.flatnonzero(np.diff(savers.cumsum() * _BYTES_A_SAVE // engine.block_bytes(), prepend=-1))
-    for first, end in pairwise([*firsts, len(savers)]):
+    block_starts = np.flatnonzero(
+        np.diff(savers.cumsum() * _BYTES_PER_SAVE // engine.block_bytes(), prepend=-1)
+    )
+    for first, end in pairwise([*block_starts, len(savers)]):
         part = sql(f"FROM t WHERE item > {first} AND item <= {end}", t=ordered).pl()
-        later = _later(part["instant"].to_numpy(), np.append(0, savers[first:end].cumsum()))
+        later = _count_later_saves(part["instant"].to_numpy(), np.append(0, savers[first:end].cumsum()))
         credits.add(part.select("item", "code", later=later).rechunk())
-        alone -= np.bincount(part["code"], minlength=len(users))
+        unshared_saves -= np.bincount(part["code"], minlength=len(users))
 
     expertise, change = np.full(len(users), 1 / len(users)), np.inf
     for _ in range(settings.spear_iterations):
-        following = alone * expertise
+        next_expertise = unshared_saves * expertise
         for part in credits:
-            _pass_on(expertise, following, *(column.to_numpy() for column in part))
-        following /= following.sum()
-        expertise, change = following, np.abs(following - expertise).sum()
+            _propagate_expertise(expertise, next_expertise, *(column.to_numpy() for column in part))
+        next_expertise /= next_expertise.sum()
+        expertise, change = next_expertise, np.abs(next_expertise - expertise).sum()
         if change < _TOLERANCE:
             break
-    # Scores below the tolerance are only what is left of the start, and must not be ranked by it.
+    # Differences below the tolerance are remnants of the starting values, so they must not decide ranks.
     scored = users.with_columns(expertise=expertise).with_columns(
         rank=pl.col("expertise").round(12).rank("min", descending=True).cast(pl.Int64)
     )
     remarks = []
     holders = int(np.searchsorted(np.sort(expertise)[::-1].cumsum(), 0.5, side="right")) + 1
-    if is_collapsed := holders <= min(max(1, len(users) // 100), _HANDFUL):
+    if is_collapsed := holders <= min(max(1, len(users) // 100), _MAX_COLLAPSED_USERS):
         remarks.append(
             f"Over half of all expertise goes to {holders} of {len(users):,} users. SPEAR collapses so where "
             "few bookmarks are shared, and its ranking then says nothing about who is an expert."
@@ -99,8 +104,11 @@ def spear(posts: Rows, bookmarks: Rows | None = None, *, settings: SurpriseSetti
 
 
 @kernel()
-def _later(instants: Array, bounds: Array) -> Array:
-    """For each bookmark's saves in order of time, the number that are no earlier."""
+def _count_later_saves(instants: Array, bounds: Array) -> Array:
+    """Count, for each save, the saves of the same bookmark at the same time or later, itself included.
+
+    `instants` is sorted by bookmark and time, and `bounds` holds the offset at which each bookmark starts.
+    """
     later = np.empty(len(instants), np.int32)
     for bookmark in range(len(bounds) - 1):
         first, end = bounds[bookmark], bounds[bookmark + 1]
@@ -111,8 +119,14 @@ def _later(instants: Array, bounds: Array) -> Array:
 
 
 @kernel()
-def _pass_on(expertise: Array, following: Array, items: Array, savers: Array, later: Array) -> None:
-    """From savers to each bookmark, and back. The sums are in one order wherever the blocks end."""
+def _propagate_expertise(
+    expertise: Array, next_expertise: Array, items: Array, savers: Array, later: Array
+) -> None:
+    """Do one HITS round for a block of saves, adding the result to `next_expertise`.
+
+    A bookmark's quality is the weighted sum of its savers' expertise, and each saver gains that quality times
+    their weight. The order of the sums does not depend on where the blocks end.
+    """
     first = 0
     while first < len(items):
         end, quality = first, 0.0
@@ -120,5 +134,5 @@ def _pass_on(expertise: Array, following: Array, items: Array, savers: Array, la
             quality += np.sqrt(later[end]) * expertise[savers[end]]
             end += 1
         for save in range(first, end):
-            following[savers[save]] += np.sqrt(later[save]) * quality
+            next_expertise[savers[save]] += np.sqrt(later[save]) * quality
         first = end

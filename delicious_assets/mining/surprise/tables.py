@@ -1,10 +1,12 @@
-"""Surprising users, bookmarks and tags, and expertise."""
+"""Describes the tables of surprise and expertise."""
 
 from delicious_assets.store.schema import BOOKMARK, TAG, USER, Table, flag, instant, integer, number, text
 
 _UNFITTED = " Null where too few users have finds."
 _SURPRISE = number("surprise", "|observed - expected| / expected. Only a surplus can take it above 1.")
-_EXPECTED = number("expected", "The same at that rank, by a fitted power law, which the table's note gives.")
+_EXPECTED = number(
+    "expected", "The count to expect at that rank, by a fitted power law, which the table's note gives."
+)
 
 TABLES = (
     Table(
@@ -21,12 +23,12 @@ TABLES = (
             integer("observed_finds", "Their early adoptions of bookmarks that went on to be widely saved."),
             number(
                 "expected_finds",
-                "Such finds at that rank, by a fit of their own." + _UNFITTED,
+                "Early finds at that rank, by a separate fit." + _UNFITTED,
                 is_nullable=True,
             ),
             number(
                 "surprise_finds",
-                "The same score for finds, which obscure pages cannot raise." + _UNFITTED,
+                "The surprise in early finds, which obscure pages cannot raise." + _UNFITTED,
                 is_nullable=True,
             ),
         ),
@@ -49,7 +51,7 @@ TABLES = (
                 is_nullable=True,
             ),
             integer("users", "Users in the fit."),
-            integer("zeros", "Users left out of it for having none."),
+            integer("zeros", "Users left out of the fit because their count is zero."),
         ),
         key=("quantity",),
         order="quantity",
@@ -61,8 +63,10 @@ TABLES = (
             USER,
             text("bookmark", "The bookmark.", shows="bookmark"),
             text("title", "Its title, where a source has one.", is_nullable=True, shows="title"),
-            integer("place", "One more than the users who saved it strictly earlier."),
-            integer("users", "Its savers in the end."),
+            integer(
+                "place", "The user's place among its savers: 1 plus the number who saved it strictly earlier."
+            ),
+            integer("users", "The bookmark's total number of savers."),
             instant("posted_at", "When this user saved it."),
         ),
         key=("user_id", "bookmark"),
@@ -74,7 +78,7 @@ TABLES = (
         (
             BOOKMARK,
             integer("users", "Users who saved it."),
-            integer("rank", "One more than the bookmarks with more savers."),
+            integer("rank", "Its rank by savers: 1 plus the number of bookmarks with more."),
             integer("observed", "The tags of all its posts, counting repeats."),
             _EXPECTED,
             _SURPRISE,
@@ -88,7 +92,7 @@ TABLES = (
         (
             TAG,
             integer("users", "Users who used it."),
-            integer("rank", "One more than the tags with more users."),
+            integer("rank", "Its rank by users: 1 plus the number of tags with more."),
             integer("observed", "Posts that carry it."),
             _EXPECTED,
             _SURPRISE,
@@ -102,8 +106,8 @@ TABLES = (
         (
             USER,
             number("expertise", "Their share of all expertise."),
-            integer("rank", "One more than the users with more."),
-            integer("posts", "Their posts, the trivial measure to compare it with."),
+            integer("rank", "Their rank by expertise: 1 plus the number of users with more."),
+            integer("posts", "Their number of posts, which is the baseline to compare expertise with."),
             flag(
                 "is_collapsed",
                 "Whether a handful of users hold over half of all expertise, so that the ranks mean nothing. "

@@ -1,4 +1,4 @@
-"""What makes a user popular."""
+"""Declares the steps that label popular users and fit the decision tree, and their checks."""
 
 from delicious_assets.build import TableResult, Tables, table_asset, tables_of
 from delicious_assets.common.coverage import fans_note
@@ -23,6 +23,7 @@ def popular_users_have_more_fans(popularity_features: Query) -> Rows:
 def popularity_features(
     user_popularity: Query, user_tags: Query, tag_popularity: Query, settings: TreeSettings, seed: int
 ) -> Tables:
+    """Label the most and least followed users, and compute the features of them and of those in between."""
     rankings = user_popularity, user_tags, tag_popularity
     labelled = features.popularity_features(*rankings, settings=settings, seed=seed)
     return {
@@ -33,6 +34,7 @@ def popularity_features(
 
 @table_asset(group="what_wins_fans/tree")
 def posts_per_fan(user_popularity: Query) -> Rows:
+    """Compute the ratio of posts to fans in each band of the ranking by fans."""
     return per_fan.posts_per_fan(user_popularity)
 
 
@@ -57,7 +59,8 @@ def tree_beats_a_constant_answer(popularity_scores: Query) -> Rows:
     warnings=[tree_beats_a_constant_answer],
 )
 def tree(popularity_features: Query, unlabelled_users: Query, settings: TreeSettings, seed: int) -> Tables:
-    found = model.popularity_tree(popularity_features, unlabelled_users, settings=settings, seed=seed)
+    """Fit and cross-validate the popularity tree, and return its nodes, scores and feature importance."""
+    result = model.popularity_tree(popularity_features, unlabelled_users, settings=settings, seed=seed)
     return tables_of(
-        found, popularity_tree="nodes", popularity_scores="scores", popularity_importance="importance"
+        result, popularity_tree="nodes", popularity_scores="scores", popularity_importance="importance"
     )

@@ -1,4 +1,4 @@
-"""The most and least followed users, and the paper's three features of each."""
+"""Labels the most and least followed users, and computes the paper's three features of each."""
 
 import numpy as np
 import polars as pl
@@ -8,19 +8,19 @@ from delicious_assets.compute.engine import Rows, sql
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.tree.settings import DEFAULTS, TreeSettings
 
-# Column, and how a rule reads it out.
+# This maps each feature's column to its name in the tree's rules.
 FEATURES = {"posts": "posts", "early_adoptions": "early adoptions", "tag_popularity": "tag popularity"}
-NO_FANS = "No user with a post has a fan; add follows."
+NO_FANS_MESSAGE = "No user with a post has a fan; add follows."
 _TOP_TAGS = 5
-_NEEDS = {
+_REQUIRED_COLUMNS = {
     "user_popularity": "user_id fans rank posts early_adoptions",
     "user_tags": "user_id tag posts",
     "tag_popularity": "tag posts",
 }
 
 
-def elbow(fans: pl.Series) -> tuple[int, int]:
-    """Where fans by rank bend most: the number of users above that point, and the fans at it.
+def find_elbow(fans: pl.Series) -> tuple[int, int]:
+    """Find the elbow of the curve of fans by rank, and return the users above it and the fans at it.
 
     It is the point furthest below the straight line from the first user to the last (Kneedle, Satopää et al.
     2011). Users without a fan are left out, or their number alone would move it.
@@ -28,11 +28,11 @@ def elbow(fans: pl.Series) -> tuple[int, int]:
     curve = fans.filter(fans > 0).sort(descending=True).to_numpy()
     if not len(curve):
         return 0, 0
-    place = int((np.linspace(curve[0], curve[-1], len(curve)) - curve).argmax())
-    return int((curve > curve[place]).sum()), int(curve[place])
+    index = int((np.linspace(curve[0], curve[-1], len(curve)) - curve).argmax())
+    return int((curve > curve[index]).sum()), int(curve[index])
 
 
-@analysis(**_NEEDS)
+@analysis(**_REQUIRED_COLUMNS)
 def popularity_features(
     user_popularity: Rows,
     user_tags: Rows,
@@ -54,15 +54,15 @@ def popularity_features(
     users = users[np.random.default_rng(seed).permutation(len(users))].sort("fans", maintain_order=True)
     fans = users["fans"].to_numpy()
     if not fans.any():
-        raise TooLittleData(NO_FANS)
+        raise TooLittleData(NO_FANS_MESSAGE)
     popular = min(
         settings.max_popular,
-        elbow(users["fans"])[0]
+        find_elbow(users["fans"])[0]
         if settings.threshold == "elbow"
         else int(settings.popular_share * len(users)),
         int(len(users) / (1 + settings.unpopular_ratio)),
     )
-    # Until the least followed popular user has more fans than the most followed unpopular one.
+    # Shrink both classes until every popular user has more fans than every unpopular one.
     while popular and fans[-popular] == fans[int(popular * settings.unpopular_ratio) - 1]:
         popular -= 1
     if not popular:
@@ -78,11 +78,11 @@ def popularity_features(
     return _with_tag_popularity(labelled, user_tags, tag_popularity)
 
 
-@analysis(features="user_id", **_NEEDS)
+@analysis(features="user_id", **_REQUIRED_COLUMNS)
 def unlabelled_users(
     features: Rows, user_popularity: Rows, user_tags: Rows, tag_popularity: Rows
 ) -> pl.DataFrame:
-    """The same features for the users with posts whom `features` leaves out: the middle of the ranking."""
+    """Return the same features for the users with posts who are not in `features`: the ranking's middle."""
     users = sql(
         """SELECT user_id, fans, rank, posts, early_adoptions
            FROM users ANTI JOIN labelled USING (user_id) WHERE posts > 0 AND fans IS NOT NULL""",
@@ -93,6 +93,7 @@ def unlabelled_users(
 
 
 def _with_tag_popularity(users: pl.DataFrame, user_tags: Rows, tag_popularity: Rows) -> pl.DataFrame:
+    """Add tag_popularity to the users: the mean study-wide posts of their five most used tags, or 0."""
     return sql(
         f"""WITH favourites AS (
                 SELECT user_id, tag FROM user_tags SEMI JOIN users USING (user_id)

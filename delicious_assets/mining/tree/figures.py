@@ -1,16 +1,16 @@
-"""Figures of what makes a user popular."""
+"""Draws the report's figures of what makes a user popular."""
 
 import polars as pl
 
 from delicious_assets.compute.engine import Query, sql
-from delicious_assets.mining.tree.features import elbow
+from delicious_assets.mining.tree.features import find_elbow
 from delicious_assets.views import pictures
 from delicious_assets.views.axes import Axis, log
 from delicious_assets.views.charts import bars, named, plot, thinned
 from delicious_assets.views.colours import BLUE, GREY, INK, RED, SKY
 from delicious_assets.views.exhibits import Chart, figure
 
-MODELS = {
+MODEL_LABELS = {
     "tree": "Decision tree",
     "boosted": "Boosted trees",
     "always_popular": "Always “popular”",
@@ -18,7 +18,7 @@ MODELS = {
 }
 
 _SCORE_COLOURS = {"Model": BLUE, "Baseline": GREY}
-_RANK = log("User's rank by fans")
+_RANK_AXIS = log("User's rank by fans")
 
 
 @figure(
@@ -30,10 +30,11 @@ _RANK = log("User's rank by fans")
     columns=1,
 )
 def fans_elbow(popularity_features: Query, unlabelled_users: Query) -> list[Chart]:
+    """Plot fans against rank, and mark the curve's elbow and the threshold for being popular."""
     labelled = popularity_features.pl()
     fans = pl.concat([labelled["fans"], unlabelled_users.pl()["fans"]]).sort(descending=True)
     curve = pl.DataFrame({"y": fans.filter(fans > 0)}).with_row_index("x", 1)
-    above, bend = elbow(fans)
+    above, bend = find_elbow(fans)
     threshold = pl.DataFrame({"x": labelled["is_popular"].sum(), "y": [0, fans[0]]})
     return plot(
         Axis("User's rank by fans", is_whole=True),
@@ -53,8 +54,9 @@ def fans_elbow(popularity_features: Query, unlabelled_users: Query) -> list[Char
     columns=1,
 )
 def posts_by_rank(user_popularity: Query) -> list[Chart]:
+    """Plot each user's posts against their rank by fans."""
     users = sql("SELECT rank AS x, posts AS y FROM users WHERE posts > 0", users=user_popularity)
-    return _by_rank(users, "Posts")
+    return _plot_by_rank(users, "Posts")
 
 
 @figure(
@@ -65,12 +67,13 @@ def posts_by_rank(user_popularity: Query) -> list[Chart]:
     columns=1,
 )
 def tag_popularity_by_rank(popularity_features: Query, unlabelled_users: Query) -> list[Chart]:
+    """Plot the popularity of each user's top five tags against the user's rank by fans."""
     users = sql(
         "SELECT rank AS x, tag_popularity AS y FROM (FROM ends UNION ALL BY NAME FROM middle) WHERE y > 0",
         ends=popularity_features,
         middle=unlabelled_users,
     )
-    return _by_rank(users, "Mean posts of their top five tags")
+    return _plot_by_rank(users, "Mean posts of their top five tags")
 
 
 @figure(
@@ -83,6 +86,7 @@ def tag_popularity_by_rank(popularity_features: Query, unlabelled_users: Query) 
     asset="popularity_tree",
 )
 def decision_tree(popularity_tree: Query) -> list[Chart]:
+    """Draw the fitted decision tree, or nothing if it has no split."""
     nodes = popularity_tree.pl()
     return [pictures.tree(nodes)] if len(nodes) > 1 else []
 
@@ -97,13 +101,16 @@ def decision_tree(popularity_tree: Query) -> list[Chart]:
     "0.364.",
 )
 def popularity_prediction(popularity_scores: Query, popularity_importance: Query) -> list[Chart]:
-    def panel(title: str, value: str, spread: str) -> list[Chart]:
+    """Draw bar charts of each model's F1, and of the tree's permutation importance of each feature."""
+
+    def score_bars(title: str, value: str, spread: str) -> list[Chart]:
+        """Draw a bar for each model from the score column `value`, with whiskers of `spread` each way."""
         scores = sql(
             f"""SELECT model AS label, {value} AS value, value - {spread} AS low, value + {spread} AS high,
                 if(p_value IS NULL, 'Baseline', 'Model') AS series FROM scores ORDER BY f1 DESC, model""",
             scores=popularity_scores,
         ).pl()
-        labelled = scores.with_columns(pl.col("label").replace(MODELS))
+        labelled = scores.with_columns(pl.col("label").replace(MODEL_LABELS))
         return bars(labelled, Axis("F1", domain=(0, 1.15)), title=title, colours=_SCORE_COLOURS)
 
     features = sql(
@@ -113,20 +120,21 @@ def popularity_prediction(popularity_scores: Query, popularity_importance: Query
         features=popularity_importance,
     ).pl()
     return [
-        *panel("The two ends of the ranking", "f1", "f1_std"),
-        *panel("All users", "f1_all_users", "0"),
+        *score_bars("The two ends of the ranking", "f1", "f1_std"),
+        *score_bars("All users", "f1_all_users", "0"),
         *bars(features, Axis("Fall in F1 when shuffled"), title="What the tree relies on", colours={"": SKY}),
     ]
 
 
-def _by_rank(users: Query, title: str) -> list[Chart]:
+def _plot_by_rank(users: Query, y_title: str) -> list[Chart]:
+    """Plot users' values (y) against their rank (x) on log axes, with a line through the bands' medians."""
     medians = sql(
         "SELECT median(x) AS x, median(y) AS y FROM users GROUP BY floor(log10(users.x) * 3) ORDER BY 1",
         users=users,
     )
     return plot(
-        _RANK,
-        log(title),
+        _RANK_AXIS,
+        log(y_title),
         faint=thinned(sql("SELECT *, 'Users' AS series FROM users", users=users)),
         line=named(medians.pl(), "Median"),
         colours={"Median": INK},

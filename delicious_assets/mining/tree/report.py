@@ -1,4 +1,4 @@
-"""What makes a user popular: the first paper's section 4."""
+"""Builds the report's section on what makes a user popular (Chen et al. 2008, section 4)."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,7 @@ import polars as pl
 
 from delicious_assets.compute.engine import Query
 from delicious_assets.mining.tree.figures import (
-    MODELS,
+    MODEL_LABELS,
     decision_tree,
     fans_elbow,
     popularity_prediction,
@@ -19,12 +19,13 @@ from delicious_assets.views.words import continued
 
 @finding("No tree was fitted")
 def prediction(popularity_scores: Query, popularity_importance: Query) -> Iterator[str]:
+    """Yield sentences on how well the tree predicts popularity, and on the feature that it relies on most."""
     scores = {row["model"]: row for row in popularity_scores.pl().to_dicts()}
-    tree, constant = scores["tree"], scores["always_popular"]
+    tree, baseline = scores["tree"], scores["always_popular"]
     sentence = continued("Asked to tell the most followed users from the least", tree["verdict"])
     sentence += (
         f" Among all users, with those in between, it scores {tree['f1_all_users']:.3f} against "
-        f"{constant['f1_all_users']:.3f}."
+        f"{baseline['f1_all_users']:.3f}."
     )
     if tree["is_better"]:
         features = popularity_importance.pl().filter(model="tree")
@@ -39,6 +40,7 @@ def prediction(popularity_scores: Query, popularity_importance: Query) -> Iterat
     asset="popularity_tree",
 )
 def rules(popularity_tree: Query) -> pl.DataFrame:
+    """List each leaf of the tree as an if-then rule, with the users whom it covers."""
     return top(
         """SELECT rule AS "If", if(is_popular, 'popular', 'not popular') AS "Then", users AS "Users",
             popular AS "Popular among them" FROM t WHERE is_leaf ORDER BY node""",
@@ -48,12 +50,13 @@ def rules(popularity_tree: Query) -> pl.DataFrame:
 
 @listing("All scores", "For the popular class, as means over the folds.")
 def scores(popularity_scores: Query) -> pl.DataFrame:
+    """List each model's cross-validated F1, precision and recall."""
     return top(
         """SELECT model AS "Model", f1 AS "F1", round(f1_std, 3) AS "±", "precision" AS "Precision",
             recall AS "Recall", f1_all_users AS "F1 among all users"
         FROM t ORDER BY f1 DESC, model""",
         t=popularity_scores,
-    ).with_columns(pl.col("Model").replace(MODELS))
+    ).with_columns(pl.col("Model").replace(MODEL_LABELS))
 
 
 @listing(
@@ -64,6 +67,7 @@ def scores(popularity_scores: Query) -> pl.DataFrame:
     "for less popular users.",
 )
 def bookmarks_per_fan(posts_per_fan: Query) -> pl.DataFrame:
+    """List the ratio of posts to fans in each band of ranks."""
     return top(
         """SELECT format('{:,} to {:,}', first_rank, last_rank) AS "Ranks", users AS "Users",
             round(median_ratio, 1) AS "Median", round(mean_ratio, 1) AS "Mean",

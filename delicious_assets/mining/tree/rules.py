@@ -1,4 +1,4 @@
-"""A fitted decision tree as rows that a person can read."""
+"""Turns a fitted decision tree into rows that a person can read."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -9,25 +9,28 @@ import polars as pl
 from delicious_assets.mining.tree.features import FEATURES
 
 _NO_CHILD = -1
-# A feature's exclusive lower and inclusive upper bound on the way to a node.
+# This maps each feature to its exclusive lower and inclusive upper bound on the path to a node.
 Bounds = dict[str, tuple[float, float]]
 
 
-def describe(tree: Any, cutoff: float) -> pl.DataFrame:
-    """One row a node of a scikit-learn `tree_`, depth first. A node is popular from a share of `cutoff`.
+def tree_to_rows(tree: Any, cutoff: float) -> pl.DataFrame:
+    """Return one row for each node of a scikit-learn `tree_`, depth first, with its rule in words.
 
-    A split whose leaves all give the same answer decides nothing, and is shown as one leaf.
+    A leaf predicts 'popular' if its share of popular users reaches `cutoff`. A split whose leaves all give
+    the same answer decides nothing, and is shown as one leaf.
     """
     share = tree.value[:, 0, 1]
     rows: list[dict[str, Any]] = []
 
-    def answers(node: int) -> set[bool]:
+    def leaf_predictions(node: int) -> set[bool]:
+        """Return the set of predictions that the leaves under a node make."""
         if tree.children_left[node] == _NO_CHILD:
             return {bool(share[node] >= cutoff)}
-        return answers(tree.children_left[node]) | answers(tree.children_right[node])
+        return leaf_predictions(tree.children_left[node]) | leaf_predictions(tree.children_right[node])
 
     def visit(node: int, parent: int | None, depth: int, condition: str | None, bounds: Bounds) -> None:
-        is_leaf = len(answers(node)) == 1
+        """Append the node's row, and then its subtrees' rows if their predictions differ."""
+        is_leaf = len(leaf_predictions(node)) == 1
         feature = None if is_leaf else list(FEATURES)[tree.feature[node]]
         number, threshold = len(rows), float(tree.threshold[node])
         rows.append(
@@ -41,18 +44,18 @@ def describe(tree: Any, cutoff: float) -> pl.DataFrame:
                 "users": int(tree.n_node_samples[node]),
                 "popular": round(share[node] * tree.n_node_samples[node]),
                 "is_leaf": is_leaf,
-                "is_popular": answers(node).pop() if is_leaf else None,
-                "rule": " and ".join(_conditions(bounds)) or "everyone",
+                "is_popular": leaf_predictions(node).pop() if is_leaf else None,
+                "rule": " and ".join(_format_conditions(bounds)) or "everyone",
             }
         )
         if feature is not None:
             low, high = bounds.get(feature, (-np.inf, np.inf))
-            for child, step, interval in [
+            for child, branch_bounds, interval in [
                 (tree.children_left[node], (-np.inf, threshold), (low, threshold)),
                 (tree.children_right[node], (threshold, np.inf), (threshold, high)),
             ]:
-                (asked,) = _conditions({feature: step})
-                visit(child, number, depth + 1, asked, bounds | {feature: interval})
+                (branch_condition,) = _format_conditions({feature: branch_bounds})
+                visit(child, number, depth + 1, branch_condition, bounds | {feature: interval})
 
     visit(0, None, 0, None, {})
     nullable = {
@@ -65,16 +68,18 @@ def describe(tree: Any, cutoff: float) -> pl.DataFrame:
     return pl.DataFrame(rows, schema_overrides=nullable)
 
 
-def _conditions(bounds: Bounds) -> Iterator[str]:
+def _format_conditions(bounds: Bounds) -> Iterator[str]:
+    """Yield each feature's bounds as text, such as '3 < posts ≤ 10'."""
     for feature, (low, high) in bounds.items():
         name = FEATURES[feature]
         if low == -np.inf:
-            yield f"{name} ≤ {_number(high)}"
+            yield f"{name} ≤ {_format_number(high)}"
         elif high == np.inf:
-            yield f"{name} > {_number(low)}"
+            yield f"{name} > {_format_number(low)}"
         else:
-            yield f"{_number(low)} < {name} ≤ {_number(high)}"
+            yield f"{_format_number(low)} < {name} ≤ {_format_number(high)}"
 
 
-def _number(value: float) -> str:
+def _format_number(value: float) -> str:
+    """Format a number with thousands separators and up to two decimals, without trailing zeros."""
     return f"{value:,.2f}".rstrip("0").rstrip(".")

@@ -13,10 +13,10 @@ from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.activity.centroids import barycentre, stretched_mean
 from delicious_assets.mining.activity.clusters import cluster_activity
 from delicious_assets.mining.activity.dtw import dtw_matrix
-from delicious_assets.mining.activity.kmeans import partition
+from delicious_assets.mining.activity.kmeans import cluster_rows
 from delicious_assets.mining.activity.report import kinds_of_user
-from delicious_assets.mining.activity.series import histories, shuffled
-from delicious_assets.mining.activity.shapes import cluster_names, shapes_of
+from delicious_assets.mining.activity.series import monthly_histories, shuffle_months
+from delicious_assets.mining.activity.shapes import classify_shapes, cluster_names
 from delicious_assets.synthetic import community
 from delicious_assets_tests.controls import activity_of
 
@@ -55,18 +55,18 @@ def said(found):
 
 
 def test_a_history_runs_from_first_to_last_post_across_years():
-    users, series = histories(activity_of([[0] * 10 + [2, 0, 0, 5], [1, 1, 1]]), min_months=4)
+    users, series = monthly_histories(activity_of([[0] * 10 + [2, 0, 0, 5], [1, 1, 1]]), min_months=4)
     assert (users.to_list(), [one.tolist() for one in series]) == (["u000"], [[2, 0, 0, 5]])
 
 
 def test_users_who_posted_before_a_month_can_be_left_out():
-    users, _ = histories(activity_of([[1, 1, 1], [0, 1, 1]]), min_months=2, since="2005-02")
+    users, _ = monthly_histories(activity_of([[1, 1, 1], [0, 1, 1]]), min_months=2, since="2005-02")
     assert users.to_list() == ["u001"]
 
 
 def test_a_shuffle_keeps_the_months_and_posts_at_both_ends():
     rng = np.random.default_rng(0)
-    orders = {tuple(shuffled(np.array([1, 0, 2, 3]), rng)) for _ in range(200)}
+    orders = {tuple(shuffle_months(np.array([1, 0, 2, 3]), rng)) for _ in range(200)}
     assert orders == {order for order in permutations(range(4)) if order[0] and order[-1]}
 
 
@@ -81,7 +81,7 @@ def test_planted_shapes_are_recovered_and_named(found, demo):
 @pytest.mark.parametrize("by", ["counts", "shape"])
 def test_with_shuffled_months_no_cluster_has_a_shape(activity, by):
     rng = np.random.default_rng(0)
-    series = [shuffled(one, rng) for one in histories(activity, min_months=30)[1]]
+    series = [shuffle_months(one, rng) for one in monthly_histories(activity, min_months=30)[1]]
     found = cluster_activity(activity_of(series), by=by, **QUICK)
     assert not found.summary["has_shape"].any()
     assert found.summary["name"].str.contains("^(very busy|busy|moderate|light|quiet)").all()
@@ -155,7 +155,7 @@ def test_row_order_and_threads_change_no_bit(activity, found):
 
 def test_the_partition_is_a_fixed_point_of_k_means_on_the_whole_matrix():
     distances = dtw_matrix(list(np.random.default_rng(0).gamma(1, 5, (120, 30))))
-    labels = partition(distances, k=5, max_k=2, repeats=2, seed=0).labels
+    labels = cluster_rows(distances, k=5, max_k=2, repeats=2, seed=0).labels
     centres = np.array([distances[labels == label].mean(axis=0) for label in range(5)])
     assert np.array_equal(((distances[:, None] - centres) ** 2).sum(axis=2).argmin(axis=1), labels)
 
@@ -176,7 +176,7 @@ def test_a_barycentre_keeps_the_peak_that_a_plain_mean_smears():
     ],
 )
 def test_names_of_shapes_that_the_demo_lacks(name, centroid):
-    assert shapes_of([centroid]).tolist() == [name]
+    assert classify_shapes([centroid]).tolist() == [name]
 
 
 @pytest.mark.parametrize("series", [[], [[1] * 40], [[3]] * 50])

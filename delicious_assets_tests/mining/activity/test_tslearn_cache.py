@@ -7,7 +7,7 @@ COMPILED = """
 import numpy as np
 from delicious_assets.mining.activity import centroids, tslearn_cache
 centroids.barycentre([np.arange(5.0), np.arange(7.0)])
-stats = [kernel.stats for kernel in tslearn_cache.kernels()]
+stats = [kernel.stats for kernel in tslearn_cache.tslearn_kernels()]
 print(sum(len(one.cache_hits) for one in stats), sum(len(one.cache_misses) for one in stats))
 """
 

@@ -9,7 +9,7 @@ from scipy import optimize, special, stats
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.fits import assess_power_law, power_law_fit
 from delicious_assets.mining.fits.bootstrap import exponent_interval, goodness_of_fit, law_sampler
-from delicious_assets.mining.fits.histogram import histogram
+from delicious_assets.mining.fits.histogram import as_histogram
 from delicious_assets.mining.fits.rivals import compare_rivals
 from delicious_assets.mining.fits.scan import zeta
 
@@ -74,7 +74,7 @@ def test_intervals_are_narrow_and_cover_the_planted_exponent():
 
 
 def test_replicates_follow_the_data_below_x_min_and_the_law_above():
-    counts = histogram(tail_on_a_flat_head(1.5))
+    counts = as_histogram(tail_on_a_flat_head(1.5))
     law = power_law_fit(counts)
     draw, random = law_sampler(counts, law), np.random.default_rng(0)
     drawn = np.concatenate([np.repeat(*draw(random)) for _ in range(200)])

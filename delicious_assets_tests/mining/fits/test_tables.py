@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from delicious_assets.mining.fits import fit_distributions, study_histograms
-from delicious_assets.mining.fits.histogram import Histogram, histogram
+from delicious_assets.mining.fits.histogram import Histogram, as_histogram
 
 
 def test_each_quantity_comes_from_its_own_column():
@@ -26,7 +26,7 @@ def test_each_quantity_comes_from_its_own_column():
 
 def test_curves_show_the_data_and_the_fit_follows_them():
     values = np.random.default_rng(0).zipf(2, 20_000)
-    curves = fit_distributions({"fans": histogram(values)}, replicates=20).curves
+    curves = fit_distributions({"fans": as_histogram(values)}, replicates=20).curves
     rank, ccdf = curves.filter(curve="rank"), curves.filter(curve="ccdf")
     assert list(rank["observed"]) == list(np.sort(values)[::-1][rank["x"] - 1])
     assert list(ccdf["observed"]) == [np.mean(values >= x) for x in ccdf["x"]]
@@ -36,13 +36,13 @@ def test_curves_show_the_data_and_the_fit_follows_them():
 
 
 def test_the_mean_and_the_counts_above_it_leave_out_zeros():
-    fits = fit_distributions({"tags": histogram([0, 1, 1, 2, 4, 12])}).fits
+    fits = fit_distributions({"tags": as_histogram([0, 1, 1, 2, 4, 12])}).fits
     assert fits.select("mean", "above_mean").rows() == [(4, 1)]
 
 
 def test_a_power_law_keeps_its_slope_in_samples_as_plain_least_squares_finds():
     values = (1e6 * np.arange(1, 5001) ** -0.61).round()
-    samples = fit_distributions({"fans": histogram(values)}, replicates=20).samples
+    samples = fit_distributions({"fans": as_histogram(values)}, replicates=20).samples
     assert samples["observations"].to_list() == [50, 100, 250, 500, 1000, 2500, 5000]
     assert samples["exponent"].to_list() == pytest.approx([0.61] * 7, abs=0.05)
     assert (samples["exponent_high"] - samples["exponent_low"]).is_sorted(descending=True)
@@ -54,7 +54,7 @@ def test_a_power_law_keeps_its_slope_in_samples_as_plain_least_squares_finds():
 
 
 def test_a_quantity_without_data_is_named_and_the_others_are_fitted():
-    found = fit_distributions({"fans": histogram([0, 0]), "tags": histogram([1, 2, 3])})
+    found = fit_distributions({"fans": as_histogram([0, 0]), "tags": as_histogram([1, 2, 3])})
     assert found.fits.select("quantity", "method").rows() == [("tags", "rank_least_squares")]
     assert "Left out: fans of a user. " in found.notes["fits"]
     assert "fits.min_tail" in found.notes["fits"]

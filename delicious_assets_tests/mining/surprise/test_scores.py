@@ -5,7 +5,7 @@ from scipy.stats import linregress
 
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.popularity.ranking import early_finds, rankings
-from delicious_assets.mining.surprise.scores import evidence, surprising_users
+from delicious_assets.mining.surprise.scores import early_bookmarks_of_surprising_users, surprising_users
 from delicious_assets.synthetic import community
 
 
@@ -57,7 +57,9 @@ def test_row_order_changes_no_bit(ranked):
 def test_evidence_is_each_users_most_saved_early_bookmarks(demo, ranked):
     scores = surprising_users(ranked.users).users
     finds = early_finds(demo.posts, ranked.bookmarks)
-    shown = evidence(scores, demo.posts, ranked.bookmarks, finds, users=5, each=40, early=10)
+    shown = early_bookmarks_of_surprising_users(
+        scores, demo.posts, ranked.bookmarks, finds, users=5, per_user=40, early=10
+    )
     expected = (
         demo.posts.with_columns(
             place=pl.col("posted_at").rank("min").over("bookmark"), users=pl.len().over("bookmark")
@@ -76,9 +78,13 @@ def test_evidence_in_a_window_has_the_places_of_the_whole_history(demo, ranked):
     before, posts = (demo.posts.filter((pl.col("month") >= "2006-06") == is_in) for is_in in (False, True))
     earlier, bookmarks = before.group_by("bookmark").len("users"), rankings(posts).bookmarks
     scores, finds = surprising_users(ranked.users).users, early_finds(posts, bookmarks, earlier)
-    shown = evidence(scores, posts, bookmarks, finds, earlier, users=20, each=1000, early=10)
+    shown = early_bookmarks_of_surprising_users(
+        scores, posts, bookmarks, finds, earlier, users=20, per_user=1000, early=10
+    )
     all_finds = early_finds(demo.posts, ranked.bookmarks)
-    whole = evidence(scores, demo.posts, ranked.bookmarks, all_finds, users=20, each=1000, early=10)
+    whole = early_bookmarks_of_surprising_users(
+        scores, demo.posts, ranked.bookmarks, all_finds, users=20, per_user=1000, early=10
+    )
     assert len(shown.join(earlier, on="bookmark")) > 10
     assert_frame_equal(shown, whole.filter(pl.col("posted_at") >= posts["posted_at"].min()))
 

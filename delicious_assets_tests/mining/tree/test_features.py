@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 from delicious_assets.errors import TooLittleData
-from delicious_assets.mining.tree.features import elbow, popularity_features, unlabelled_users
+from delicious_assets.mining.tree.features import find_elbow, popularity_features, unlabelled_users
 from delicious_assets.mining.tree.per_fan import posts_per_fan
 
 NO_TAGS = pl.DataFrame(schema={"user_id": pl.String, "tag": pl.String, "posts": pl.Int64})
@@ -36,7 +36,7 @@ def test_the_unlabelled_are_the_middle_of_the_ranking():
 @pytest.mark.parametrize("without_fans", [0, 1000])
 def test_the_elbow_is_the_corner_between_two_straight_lines(without_fans):
     fans = [*range(450, 50, -100), *range(50, 0, -1), *[0] * without_fans]
-    assert elbow(pl.Series(fans)) == (4, 50)
+    assert find_elbow(pl.Series(fans)) == (4, 50)
     users = label(ranking(fans), threshold="elbow")
     assert (sorted(users.filter("is_popular")["fans"]), len(users)) == ([150, 250, 350, 450], 4 + 14)
 
