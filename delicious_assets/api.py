@@ -1,4 +1,4 @@
-"""A study, from Python."""
+"""Provides the Python API that creates, opens, runs and queries a study."""
 
 from collections.abc import Mapping, Sequence
 from html import escape
@@ -26,28 +26,31 @@ if TYPE_CHECKING:
 
 
 class Study(StudyFolder):
-    """One community's settings, tables and figures."""
+    """Gives access to one community's settings, tables and figures."""
 
     def sql(self, text: str, *parameters: object) -> pl.DataFrame:
         """Run a query over the tables, with `?` for each parameter."""
         return run_query(self, text, *parameters)
 
     def figure(self, name: str) -> Drawing:
-        """One of the report's figures. It shows itself in a notebook, and has `.save(path)`."""
+        """Return one of the report's figures. It shows itself in a notebook, and has `.save(path)`."""
         return draw(self, name)
 
     def figures(self) -> dict[str, str]:
-        """The name and title of each figure that has something to show."""
+        """Map the name of each figure that has something to show to its title."""
         return {drawing.figure.name: drawing.figure.title for drawing in drawable(self)}
 
     def suggest_tags(self, posts: Any, *, top: int = 10) -> pl.DataFrame:
-        """The best tags for each `user_id` and `bookmark` of a data frame. Either may be new, or missing."""
+        """Suggest the `top` tags for each `user_id` and `bookmark` of a data frame.
+
+        Either may be new, or missing.
+        """
         from delicious_assets.semantics.tagging.requests import suggest_tags
 
         return suggest_tags(posts, self.rows, self.settings.posts, top=top)
 
     def review_queue(self) -> pl.DataFrame:
-        """The flagged rings and accounts, as `delicious review` lists them."""
+        """Return the flagged rings and accounts, as `delicious review` lists them."""
         return reviews.review_queue(self)
 
     def decide(self, alerts: str | Sequence[str], decision: Decision, note: str = "") -> pl.DataFrame:
@@ -75,25 +78,28 @@ class Study(StudyFolder):
         return summary
 
     def __repr__(self) -> str:
-        return "\n".join([f"{self.title}: {self._state()}", *(f"  - {s}" for s in self._findings())])
+        return "\n".join([f"{self.title}: {self._status_line()}", *(f"  - {s}" for s in self._findings())])
 
     def _repr_html_(self) -> str:
+        """Return the study's title, status and findings as HTML, for a notebook."""
         findings = "".join(f"<li>{escape(sentence)}</li>" for sentence in self._findings())
-        return f"<h4>{escape(self.title)}</h4><p>{escape(self._state())}</p><ul>{findings}</ul>"
+        return f"<h4>{escape(self.title)}</h4><p>{escape(self._status_line())}</p><ul>{findings}</ul>"
 
-    def _state(self) -> str:
+    def _status_line(self) -> str:
+        """Say how many posts the study has, how many tables are built, and how recent they are."""
         built = self.store.manifests()
         age = self.store.recency().in_words(["report", "posts"])
         posts = counted(built["posts"].rows, "post") if "posts" in built else "no posts yet"
         return f"{posts}, and {len(built)} of {len(CATALOGUE)} tables built. {age}".strip()
 
     def _findings(self) -> list[str]:
+        """Return the report's sentences, or [] if it is not built or would show names that must be hidden."""
         has_report = self.store.whole("report") and not self.has_real_names_to_hide()
         return self.table("report")["sentence"].to_list() if has_report else []
 
 
 def open_study(path: str | Path | None = None) -> Study:
-    """An existing study: by default the one named by `DELICIOUS_STUDY`, or else the demo."""
+    """Open an existing study: by default the one named by `DELICIOUS_STUDY`, or else the demo."""
     return Study(open_folder(path).folder)
 
 
@@ -108,18 +114,19 @@ def create_study(
     from delicious_assets.orchestration import editing
 
     paths = [
-        Path(given).expanduser() for given in (*each_of(posts), *each_of(follows)) if not is_frame(given)
+        Path(source).expanduser() for source in (*each_of(posts), *each_of(follows)) if not is_frame(source)
     ]
     frames = {
-        f"{kind}-{number}.parquet": as_polars(given)
+        f"{kind}-{number}.parquet": as_polars(source)
         for kind, sources in {"posts": posts, "follows": follows}.items()
-        for number, given in enumerate(filter(is_frame, each_of(sources)), start=1)
+        for number, source in enumerate(filter(is_frame, each_of(sources)), start=1)
     }
     if not (paths or frames):
         raise InputError("A study needs posts: pass a path or a data frame as posts=.")
 
-    def edit(study: StudyFolder) -> None:
-        if study.settings_file.exists() and not _holds_only(study, paths, frames):
+    def configure(study: StudyFolder) -> None:
+        """Give the study its settings and sources, or raise InputError if it has other sources."""
+        if study.settings_file.exists() and not _has_same_sources(study, paths, frames):
             raise InputError(
                 f"{study.folder}: a study with other sources is here. Use open_study, or another folder."
             )
@@ -128,11 +135,12 @@ def create_study(
         if frames and not study.settings_file.exists():
             _save_frames(study, frames)
 
-    editing.prepare(locate.study_for_paths(Path(path), paths).folder, edit)
+    editing.prepare(locate.study_for_paths(Path(path), paths).folder, configure)
     return Study(path)
 
 
-def _holds_only(study: StudyFolder, paths: list[Path], frames: dict[str, pl.DataFrame]) -> bool:
+def _has_same_sources(study: StudyFolder, paths: list[Path], frames: dict[str, pl.DataFrame]) -> bool:
+    """Tell whether the study's sources are exactly these paths, and its inbox exactly these frames."""
     return (
         set(source_list.listed(study)) == {path.resolve() for path in paths}
         and {file.name for file in study.inbox.glob("*")} == frames.keys()
@@ -141,6 +149,7 @@ def _holds_only(study: StudyFolder, paths: list[Path], frames: dict[str, pl.Data
 
 
 def _save_frames(study: StudyFolder, frames: dict[str, pl.DataFrame]) -> None:
+    """Check that the frames can be read as sources, and write them as Parquet into the empty inbox."""
     if any(study.inbox.glob("*")):
         raise InputError(f"{study.inbox}: other files are here. Use another folder.")
     # The inbox would leave a bad frame out with a warning, where its owner expects an error.

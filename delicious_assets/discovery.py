@@ -12,10 +12,11 @@ _FAMILIES = ("sources", "common", "mining", "semantics", "report", "explorer")
 
 
 def module_names(role: Role) -> list[str]:
-    """Every `<family>/<analysis>/<role>.py`, as a module's name."""
+    """Return the dotted name of every `<family>/<analysis>/<role>.py`, without importing any."""
     files = [file for family in _FAMILIES for file in sorted(_PACKAGE.glob(f"{family}/*/{role}.py"))]
     return [".".join(file.relative_to(_PACKAGE.parent).with_suffix("").parts) for file in files]
 
 
 def modules(role: Role) -> list[ModuleType]:
+    """Import and return every analysis's module of this role."""
     return [import_module(name) for name in module_names(role)]

@@ -1,4 +1,7 @@
-"""The code location that `workspace.yaml` names: the study in `DELICIOUS_STUDY`, or else the demo."""
+"""Gives Dagster the definitions of the study in `DELICIOUS_STUDY`, or else the demo.
+
+`workspace.yaml` names this module as its code location.
+"""
 
 from delicious_assets.definitions import build_definitions
 from delicious_assets.study.folder import default_folder

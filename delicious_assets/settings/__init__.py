@@ -1,4 +1,4 @@
-"""The base of every settings section. `model` assembles the sections of `study.toml`."""
+"""Defines the base class of every settings section. `model` assembles the sections of `study.toml`."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, Self, TypeVar
@@ -14,7 +14,7 @@ Advanced = Annotated[T, ADVANCED]
 
 
 class Section(BaseModel):
-    """A table of `study.toml`. The docstring under a field is its entry in the manual."""
+    """Represents one table of `study.toml`. The docstring under a field is its entry in the manual."""
 
     model_config = ConfigDict(
         extra="forbid",
@@ -25,7 +25,7 @@ class Section(BaseModel):
     )
 
     def with_options(self, options: Mapping[str, Any]) -> Self:
-        """A validated copy with some keys changed."""
+        """Return a copy with `options` applied. Raise InputError for an unknown key or an invalid value."""
         known = type(self).model_fields
         for key in sorted(options.keys() - known.keys()):
             hint = did_you_mean(key, known) or f"The options are {', '.join(known)}."

@@ -1,4 +1,4 @@
-"""Changes to settings: `--set section.key=value`, and values from Python."""
+"""Applies changes to a settings document, from `--set section.key=value` or from Python values."""
 
 import logging
 import tomllib
@@ -19,34 +19,42 @@ _TOML_STARTS = ("[", "{", '"', "'")
 
 
 def assign(document: tomlkit.TOMLDocument, assignments: Sequence[str]) -> None:
-    """Apply each assignment. A value is TOML if its setting takes that, else text, else a list of texts.
+    """Apply `section.key=value` assignments to the document in place, and validate the result.
 
-    `key+=value` adds to a list. A warning names the items that a list loses.
+    A value is read as TOML if its setting accepts that, else as text, else as a list of texts. `key+=value`
+    adds to a list. A warning names the items that a list loses.
     """
-    earlier = []
+    snapshots = []
     for assignment in assignments:
         name, is_assigned, text = assignment.partition("=")
         if not is_assigned:
             raise InputError(f"--set {assignment}: write it as section.key=value.")
         path = tuple(name.removesuffix("+").strip().split("."))
-        earlier.append(_values(document))
-        table, key = _table_of(document, path), path[-1]
-        meanings = _extended(earlier[-1], ".".join(path), text) if name.endswith("+") else _meanings(text)
-        for meaning in meanings:
-            table[key] = meaning
-            if not _is_refused(document, path):
+        snapshots.append(_effective_values(document))
+        table, key = _parent_table(document, path), path[-1]
+        candidates = (
+            _candidate_extended_lists(snapshots[-1], ".".join(path), text)
+            if name.endswith("+")
+            else _candidate_values(text)
+        )
+        for candidate in candidates:
+            table[key] = candidate
+            if not _is_invalid_at(document, path):
                 break
         else:
-            table[key] = meanings[0]
-    # Only now, since some settings are valid only together.
+            table[key] = candidates[0]
+    # Validation comes last, because some settings are valid only together.
     if assignments:
         validate(document.unwrap(), "--set")
-        _warn_of_lost_items(earlier, _values(document))
+        _warn_of_lost_items(snapshots, _effective_values(document))
 
 
 def assign_values(document: tomlkit.TOMLDocument, values: Mapping[str, Any]) -> None:
-    """Apply Python values, given by dotted name or section by section. None unsets a key."""
-    before = _values(document)
+    """Write Python values into the document, by dotted name or section by section, and validate it.
+
+    None unsets a key.
+    """
+    before = _effective_values(document)
     for name, value in values.items():
         is_section = "." not in name and isinstance(value, Mapping)
         for dotted, item in (
@@ -54,14 +62,15 @@ def assign_values(document: tomlkit.TOMLDocument, values: Mapping[str, Any]) -> 
         ).items():
             path = tuple(dotted.split("."))
             if item is None:
-                _table_of(document, path).pop(path[-1], None)
+                _parent_table(document, path).pop(path[-1], None)
             else:
-                _table_of(document, path)[path[-1]] = to_jsonable_python(item, exclude_none=True)
+                _parent_table(document, path)[path[-1]] = to_jsonable_python(item, exclude_none=True)
     validate(document.unwrap(), "settings")
-    _warn_of_lost_items([before], _values(document))
+    _warn_of_lost_items([before], _effective_values(document))
 
 
-def _table_of(document: tomlkit.TOMLDocument, path: tuple[str, ...]) -> Any:
+def _parent_table(document: tomlkit.TOMLDocument, path: tuple[str, ...]) -> Any:
+    """Return the TOML table that holds the last key of `path`, and create any missing sections."""
     table: Any = document
     for section in path[:-1]:
         table = table.setdefault(section, {})
@@ -70,46 +79,49 @@ def _table_of(document: tomlkit.TOMLDocument, path: tuple[str, ...]) -> Any:
     return table
 
 
-def _meanings(text: str) -> list[object]:
-    meanings: list[object] = [text, [item.strip() for item in text.split(",")]]
+def _candidate_values(text: str) -> list[object]:
+    """List the ways to read `text`, best first: as TOML if it parses, as text, and split at commas."""
+    candidates: list[object] = [text, [item.strip() for item in text.split(",")]]
     with suppress(tomllib.TOMLDecodeError):
-        meanings.insert(0, tomllib.loads(f"value = {text}")["value"])
-    return meanings
+        candidates.insert(0, tomllib.loads(f"value = {text}")["value"])
+    return candidates
 
 
-def _extended(values: Mapping[str, Any], name: str, text: str) -> list[object]:
-    """List what `name+=text` may mean: the present items, and then the new ones."""
+def _candidate_extended_lists(values: Mapping[str, Any], name: str, text: str) -> list[object]:
+    """Return the lists that `name+=text` may produce, best first: the present items and then the new ones."""
     present = values.get(name)
     if not isinstance(present, list | None):
         raise InputError(f"--set {name}+={text}: {name} is not a list. Write {name}={text} to replace it.")
     # Numbers are tried as text first, so that a name such as 1e5 keeps its spelling.
     texts = [item.strip() for item in text.split(",") if item.strip()]
     as_toml = text if text.lstrip().startswith("[") else f"[{text}]"
-    parsed = [items for items in _meanings(as_toml)[:-2] if isinstance(items, list)]
+    parsed = [items for items in _candidate_values(as_toml)[:-2] if isinstance(items, list)]
     is_text = all(isinstance(item, str) for item in present or []) and not text.lstrip().startswith(
         _TOML_STARTS
     )
     present = present or []
     return [
-        present + [item for place, item in enumerate(items) if item not in present + items[:place]]
+        present + [item for index, item in enumerate(items) if item not in present + items[:index]]
         for items in ([texts, *parsed] if is_text else [*parsed, texts])
     ]
 
 
-def _values(document: tomlkit.TOMLDocument) -> dict[str, Any]:
-    """Give each setting's value or default by its dotted name. The document need not be valid yet."""
-    return dict(_flattened(full_model()().model_dump(mode="json"))) | dict(_flattened(document.unwrap()))
+def _effective_values(document: tomlkit.TOMLDocument) -> dict[str, Any]:
+    """Return each setting's value or default by its dotted name. The document need not be valid yet."""
+    return dict(_flatten(full_model()().model_dump(mode="json"))) | dict(_flatten(document.unwrap()))
 
 
-def _flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield the dotted name and the value of every leaf of a nested mapping."""
     for key, value in table.items():
         if isinstance(value, Mapping):
-            yield from _flattened(value, f"{prefix}{key}.")
+            yield from _flatten(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value
 
 
 def _warn_of_lost_items(earlier: Sequence[Mapping[str, Any]], now: Mapping[str, Any]) -> None:
+    """Log a warning for each list setting that lacks items which it had in an `earlier` snapshot."""
     for name, items in now.items():
         if not isinstance(items, list):
             continue
@@ -122,7 +134,8 @@ def _warn_of_lost_items(earlier: Sequence[Mapping[str, Any]], now: Mapping[str, 
             log.warning(message, name, ", ".join(lost), name, extra={"is_notice": True})
 
 
-def _is_refused(document: tomlkit.TOMLDocument, path: tuple[str, ...]) -> bool:
+def _is_invalid_at(document: tomlkit.TOMLDocument, path: tuple[str, ...]) -> bool:
+    """Tell whether validating the document reports an error at or under `path`."""
     try:
         full_model().model_validate(document.unwrap())
     except ValidationError as invalid:

@@ -1,4 +1,4 @@
-"""Every setting of a study, typed and validated: those of the study itself, and each analysis's section."""
+"""Assembles and validates the model of all settings: the study's own, and each analysis's section."""
 
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
@@ -23,12 +23,12 @@ S = TypeVar("S", bound=Section)
 
 
 class Settings(Section):
-    """The content of `study.toml`."""
+    """Holds the content of `study.toml`."""
 
     seed: int = Field(default=0, ge=0, lt=2**31)
-    """Seeds every random choice."""
+    """This number seeds every random choice."""
     sources: tuple[SourceSettings, ...] = ()
-    """Files and folders to read, beside those in the inbox."""
+    """Read these files and folders, as well as those in the inbox."""
     study: StudySettings = StudySettings()
     posts: PostSettings = PostSettings()
     tags: TagSettings = TagSettings()
@@ -38,14 +38,14 @@ class Settings(Section):
     schedule: ScheduleSettings = ScheduleSettings()
 
     def of(self, section: type[S]) -> S:
-        """An analysis's section."""
+        """Return this study's values for the section of the given class."""
         found: S = getattr(self, section_name(section))
         return found
 
 
 @cache
 def full_model() -> type[Settings]:
-    """`Settings` with the sections that the analyses declare in their `SETTINGS`."""
+    """Return a subclass of `Settings` with every section that an analysis declares in its `SETTINGS`."""
     fields: dict[str, Any] = {
         name: (section, section())
         for module in discovery.modules("settings")
@@ -55,11 +55,12 @@ def full_model() -> type[Settings]:
 
 
 def section_name(section: type[Section]) -> str:
+    """Return the name that a section class has in `study.toml`."""
     return next(name for name, field in full_model().model_fields.items() if field.annotation is section)
 
 
 def validate(values: Mapping[str, Any], where: str) -> Settings:
-    """Check raw values, or raise an InputError that names the first wrong one."""
+    """Parse raw values into settings, or raise an InputError that names `where` and the first wrong one."""
     try:
         return full_model().model_validate(values)
     except ValidationError as invalid:
@@ -77,7 +78,7 @@ def validate(values: Mapping[str, Any], where: str) -> Settings:
 
 
 def sections_in(annotation: Any) -> Iterator[type[BaseModel]]:
-    """The sections that a field holds, alone or in a list."""
+    """Yield the section classes in a field's type annotation, including those inside a list or a union."""
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         yield annotation
     for argument in get_args(annotation):
@@ -85,6 +86,7 @@ def sections_in(annotation: Any) -> Iterator[type[BaseModel]]:
 
 
 def setting_names(section: type[BaseModel], prefix: str = "") -> Iterator[str]:
+    """Yield the dotted name of every field of a section, and of the sections nested in it."""
     for name, field in section.model_fields.items():
         yield prefix + name
         for inner in sections_in(field.annotation):

@@ -1,4 +1,4 @@
-"""How sources are read."""
+"""Declares the settings that say how sources are read."""
 
 import codecs
 import re
@@ -13,7 +13,7 @@ _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semic
 
 
 class PostSettings(Section):
-    """The rules for posts."""
+    """These settings say how rows become posts."""
 
     time_zone: str | None = None
     """The zone of months, and of times written without one. Unset: UTC, unless the format has its own."""
@@ -27,26 +27,27 @@ class PostSettings(Section):
 
     @field_validator("time_zone")
     @classmethod
-    def _is_a_zone(cls, zone: str | None) -> str | None:
+    def _validate_time_zone(cls, zone: str | None) -> str | None:
+        """Reject a name that is not an IANA time zone."""
         if zone is not None and zone not in available_timezones() - {"localtime", "Factory"}:
             raise ValueError(f"{zone!r} is not a time zone; write one such as UTC or Europe/Madrid")
         return zone
 
 
 class TagSettings(Section):
-    """Changes to the vocabulary, applied as posts are read."""
+    """These settings rename and drop tags as posts are read."""
 
     aliases: dict[str, str] = Field(default={})
-    """Tags to rename, as `{ js = "javascript" }`. Each tag is renamed once: aliases do not chain."""
+    """Rename these tags, as in `{ js = "javascript" }`. Each tag is renamed once: aliases do not chain."""
     stop: tuple[str, ...] = ()
-    """Tags to drop, by their name before or after renaming. Their posts stay."""
+    """Drop these tags, by their name before or after renaming. Their posts stay."""
 
 
 class ColumnSettings(Section):
-    """How a table is laid out, where its content cannot settle that.
+    """These settings describe a table's layout, where it cannot be detected from the content.
 
-    A column is given by its name, or in a table with no header by its number from 1. A file that lacks
-    the column is read as if the setting were unset, but it is an error if all of them lack it.
+    A column is given by its name, or in a table with no header by its number from 1. A file that lacks the
+    column is read as if the setting were unset, but it is an error if all of them lack it.
     """
 
     user: str | None = None
@@ -74,7 +75,9 @@ class ColumnSettings(Section):
     visibility: str | None = None
     """The column that says who may see a post. A row is private unless its cell is empty or public."""
     public_values: tuple[str, ...] = ()
-    """Further values of that column that mean everyone, as `world`. One such item in a list is enough."""
+    """These further values of the visibility column mean public, such as `world`. If a cell holds a list, one
+    such item is enough.
+    """
     fan: str | None = None
     """In a table of follows, the column of the user who follows."""
     followed: str | None = None
@@ -82,7 +85,7 @@ class ColumnSettings(Section):
     weight: Advanced[str | None] = None
     """In a table of follows, the column of signs or ratings. A negative one rejects its row."""
     ignore: tuple[str, ...] = ()
-    """Columns to pass over, whatever their names or cells suggest."""
+    """Ignore these columns, whatever their names or cells suggest."""
     no_value: Advanced[tuple[str, ...]] = (
         "NA",
         "N/A",
@@ -96,35 +99,38 @@ class ColumnSettings(Section):
         "null",
         "\\N",
     )
-    """Cells of text tables and workbooks that count as empty."""
+    """These cells of text tables and workbooks count as empty."""
     user_name: str | None = Field(default=None, min_length=1)
-    """The user of a file that names none. Unset: the file's name."""
+    """A file that names no user belongs to this user. Unset: the file's name is used."""
     delimiter: str | None = Field(default=None, pattern=r"^[\t -!#-~]{1,4}$")
-    """What stands between cells, or `tab` or `space`. It is tried before the usual delimiters."""
+    """This text, or `tab` or `space`, separates cells. It is tried before the usual delimiters."""
     literal_quotes: Advanced[bool] = False
     """Take quotation marks as ordinary characters in a table whose quoting is not valid."""
     tag_separator: str | None = Field(default=None, min_length=1)
-    """What stands between tags in a generic table: any text, or `space`, `comma`, `semicolon` or `pipe`."""
+    """This separates tags in a generic table: any text, or `space`, `comma`, `semicolon` or `pipe`."""
     date_format: str | None = None
-    """How times are written, in strptime's codes, as `%d/%m/%Y`. Other spellings are still recognised."""
+    """Times are written in this strptime format, such as `%d/%m/%Y`. Other formats are still recognised."""
     encoding: str | None = None
     """The encoding of text that is neither UTF-8 nor UTF-16, as `cp1250`. Unset: detected."""
 
     @field_validator("delimiter", "tag_separator", mode="before")
     @classmethod
-    def _spell_out(cls, value: object) -> object:
+    def _resolve_separator_name(cls, value: object) -> object:
+        """Replace a separator's name, such as `tab`, with its character."""
         return _SEPARATOR_NAMES.get(value, value) if isinstance(value, str) else value
 
     @field_validator("date_format")
     @classmethod
-    def _is_a_format(cls, codes: str | None) -> str | None:
-        if codes is not None and not _keeps_the_year(codes):
+    def _validate_date_format(cls, codes: str | None) -> str | None:
+        """Reject a date format that strptime cannot use, or that has no year."""
+        if codes is not None and not _round_trips_year(codes):
             raise ValueError("write it in strptime's codes, with a year, as %d/%m/%Y")
         return codes
 
     @field_validator("encoding")
     @classmethod
-    def _is_an_encoding(cls, name: str | None) -> str | None:
+    def _normalise_encoding(cls, name: str | None) -> str | None:
+        """Return the encoding's canonical name, and reject an unknown encoding."""
         try:
             "".encode(name or "utf-8")
         except LookupError:
@@ -132,7 +138,8 @@ class ColumnSettings(Section):
         return name and codecs.lookup(name).name
 
 
-def _keeps_the_year(codes: str) -> bool:
+def _round_trips_year(codes: str) -> bool:
+    """Tell whether a date that is written and parsed again with this strptime format keeps its year."""
     try:
         return datetime.strptime(datetime(2008, 3, 4, tzinfo=UTC).strftime(codes), codes).year == 2008
     except (ValueError, re.error):

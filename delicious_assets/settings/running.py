@@ -1,4 +1,4 @@
-"""Settings of the study as a whole: its sources, and how and when it runs."""
+"""Declares the settings of the study as a whole: its sources, and how and when it runs."""
 
 from datetime import datetime
 from typing import Literal
@@ -11,25 +11,26 @@ from delicious_assets.settings.reading import ColumnSettings
 
 
 class SourceSettings(ColumnSettings):
-    """One `[[sources]]` entry. It takes any key of `columns`, for this source alone."""
+    """Each `[[sources]]` entry names one source. It takes any key of `columns`, for this source alone."""
 
     path: str
     """A file or folder. A relative path starts at the study's folder."""
     last_seen: str | None = None
-    """Where it was at the last run, which notes this. It is read there if nothing is at `path`."""
+    """Each run records here where it found the source. It is read from here if nothing is at `path`."""
 
 
 class StudySettings(Section):
-    """What the study is."""
+    """These settings describe the study itself."""
 
     is_synthetic: bool = False
     """Label the study as generated data wherever it is shown."""
     key_fingerprint: Advanced[str | None] = None
-    """Identifies the key of the study's pseudonyms; a run notes it. `new` accepts another key, once."""
+    """A run records here which key made the study's pseudonyms. Set it to `new` to accept another key, once.
+    """
 
 
 class ResourceSettings(Section):
-    """Where a run is done, what it may take from each machine, and what it leaves on disk."""
+    """These settings say where a run executes, how much memory it may use, and how much history is kept."""
 
     memory: ByteSize | None = Field(default=None, ge=500_000_000)
     """Memory for DuckDB and our own arrays, in all of a run's processes together, as `"8GB"`. Unset: a third
@@ -37,24 +38,27 @@ class ResourceSettings(Section):
     executor: Literal["embedded", "cluster"] = "embedded"
     """Where steps run: on the run's own machine, or on the workers of a [cluster](cluster.md)."""
     runs_kept: Advanced[int] = Field(default=20, ge=1)
-    """The runs that the study's own Dagster history keeps. Older ones are deleted when a run ends."""
+    """Keep this many runs in the study's own Dagster history. Older ones are deleted when a run ends."""
 
 
 class ScheduleSettings(Section):
-    """Runs started by the Dagster daemon."""
+    """These settings control the runs that the Dagster daemon starts."""
 
     cron: str = "0 3 * * *"
-    """When to crawl and bring the study up to date, in `posts.time_zone` or else UTC."""
+    """Crawl and bring the study up to date on this schedule, in `posts.time_zone` or else UTC."""
     watch: bool = True
     """Whether the sensor that keeps the study up to date starts switched on."""
     quiet_seconds: Advanced[float] = Field(default=10, ge=0)
-    """How long a file in the inbox must be left alone before it is read. `delicious run` waits at most 1."""
+    """A file in the inbox is read once it has not changed for this long. `delicious run` waits at most 1
+    second.
+    """
 
     @field_validator("cron")
     @classmethod
-    def _is_a_schedule(cls, cron: str) -> str:
+    def _validate_cron(cls, cron: str) -> str:
+        """Reject text that is not a cron expression of five fields."""
         try:
-            # With seconds put in front, only five fields can pass.
+            # CronSim also accepts six fields. Adding the seconds ourselves lets only five pass.
             CronSim("0 " + cron, datetime.now())
         except CronSimError:
             raise ValueError(f"{cron!r} is not a cron schedule; '0 3 * * *' is every day at three") from None

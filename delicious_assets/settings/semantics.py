@@ -1,4 +1,4 @@
-"""A scenario: what the simulations run, and what a fit searches among."""
+"""Declares a scenario: the parameters that a simulation runs with, and that a fit searches over."""
 
 from typing import Literal, Self
 
@@ -6,19 +6,21 @@ from pydantic import Field, model_validator
 
 from delicious_assets.settings import Section
 
-# Per run of one scenario. The paper's largest makes under 5 million.
+# This limits the pairs of tags in one run of a scenario. The paper's largest makes under 5 million.
 MAX_PAIRS = 100_000_000
 
 
 class Scenario(Section):
-    """One way of making posts. The defaults are the main case of Cattuto et al."""
+    """A scenario describes one way of simulating posts. The defaults are the main case of Cattuto et al."""
 
     model: Literal["walk", "zipf"] = "walk"
-    """Random walks on a substrate, or the null model: tags drawn independently by Zipf's law."""
+    """Make posts by random walks on a graph (the substrate), or by the null model, which draws tags
+    independently by Zipf's law.
+    """
     posts: int = Field(default=50_000, ge=1, le=5_000_000)
-    """Posts (walks) in each run."""
+    """Make this many posts (walks) in each run."""
     runs: int = Field(default=9, ge=1, le=200)
-    """Runs in the ensemble. They share the substrate; each has its own origin and walks."""
+    """Make this many runs. They share the substrate, and each has its own origin and walks."""
     substrate: Literal["watts_strogatz", "erdos_renyi", "configuration", "dms", "edge_list"] = (
         "watts_strogatz"
     )
@@ -40,7 +42,7 @@ class Scenario(Section):
     lengths: Literal["fixed", "power_law", "tag"] = "power_law"
     """How many steps a walk takes, or how many tags a null post draws."""
     length: int = Field(default=5, ge=0, le=1_000)
-    """For `fixed`."""
+    """For `fixed`: the length of every walk."""
     length_exponent: float = Field(default=3.0, gt=1, le=20)
     """For `power_law`: P(l) falls as l to this power."""
     min_length: int = Field(default=1, ge=1, le=1_000)
@@ -53,10 +55,11 @@ class Scenario(Section):
     """For `zipf`: a tag's chance falls as its rank to this power."""
 
     @model_validator(mode="after")
-    def _is_possible(self) -> Self:
+    def _validate_combination(self) -> Self:
+        """Reject a scenario whose fields contradict each other, or that would be too large to simulate."""
         is_walk = self.model == "walk"
         has_degree = is_walk and self.substrate in ("watts_strogatz", "erdos_renyi")
-        faults = {
+        problems = {
             "`edge_list` and substrate = 'edge_list' go together": (
                 (self.substrate == "edge_list") != (self.edge_list is not None)
             ),
@@ -73,13 +76,13 @@ class Scenario(Section):
                 self.posts * sum(p * n * (n + 1) / 2 for n, p in enumerate(self.length_chances())) > MAX_PAIRS
             ),
         }
-        for fault, is_found in faults.items():
-            if is_found:
-                raise ValueError(fault)
+        for message, applies in problems.items():
+            if applies:
+                raise ValueError(message)
         return self
 
     def length_chances(self) -> list[float]:
-        """P(l) from l = 0. Empty where the lengths come from a tag."""
+        """Return the probability of each walk length from 0 up, or [] if the lengths come from a tag."""
         if self.lengths != "power_law":
             return [0.0] * self.length + [1.0] if self.lengths == "fixed" else []
         weights = [n**-self.length_exponent for n in range(self.min_length, self.max_length + 1)]

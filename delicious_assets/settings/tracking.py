@@ -12,8 +12,8 @@ S = TypeVar("S", bound=Section)
 
 
 def tracked(section: S, name: str, read: set[str]) -> S:
-    """A stand-in for the section `name` that adds each key read through it to `read`."""
-    return cast(S, _Tracker(section, name, read))
+    """Return a proxy for the section `name` that adds the dotted name of each setting it reads to `read`."""
+    return cast(S, _ReadTracker(section, name, read))
 
 
 def flat_values(settings: Settings) -> dict[str, Any]:
@@ -41,12 +41,14 @@ def hide_secret(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
-class _Tracker:
+class _ReadTracker:
+    """Stands in for a settings section, and records which of its fields are read."""
+
     def __init__(self, section: Section, name: str, read: set[str]) -> None:
         self._section, self._name, self._read = section, name, read
 
     def __getattr__(self, key: str) -> Any:
+        """Return the section's attribute, and record it as read. A method counts as reading every field."""
         fields = type(self._section).model_fields
-        # A method may look at any field.
         self._read.update(f"{self._name}.{field}" for field in ([key] if key in fields else fields))
         return getattr(self._section, key)

@@ -12,7 +12,7 @@ from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.activity.centroids import centroid
 from delicious_assets.mining.activity.dtw import Floats, Ints, dtw_matrix
 from delicious_assets.mining.activity.kmeans import OUTLIER, Clustering, cluster_rows
-from delicious_assets.mining.activity.series import normalise_volume, shuffle_months
+from delicious_assets.mining.activity.series import monthly_histories, normalise_volume, shuffle_months
 from delicious_assets.mining.activity.settings import DEFAULTS, ClusterSettings
 from delicious_assets.mining.activity.shapes import (
     SIGNIFICANCE_LEVEL,
@@ -48,7 +48,7 @@ def cluster_activity(
     clustering of shuffled months serves as the control.
     """
     k = settings.k
-    users, histories = histories(
+    users, histories = monthly_histories(
         monthly_activity, min_months=settings.min_months, since=settings.joined_since
     )
     if len(users) < 2 * k:

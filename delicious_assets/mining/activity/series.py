@@ -23,8 +23,8 @@ def monthly_histories(
     )
     spans = sql(
         f"""SELECT user_id, min(month_number) AS joined,
-                max(month_number) - min(month_number) + 1 AS months
-            FROM activity GROUP BY ALL HAVING months >= {min_months:d} AND min(month) >= {literal(since or "")}
+                max(month_number) - min(month_number) + 1 AS months FROM activity
+            GROUP BY ALL HAVING months >= {min_months:d} AND min(month) >= {literal(since or "")}
             ORDER BY user_id""",
         activity=activity,
     ).pl()

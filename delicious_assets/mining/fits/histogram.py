@@ -15,7 +15,7 @@ Integers: TypeAlias = NDArray[np.int64]
 
 @dataclass(frozen=True, eq=False)
 class Histogram:
-    """Holds the distinct positive `values` in rising order, how often each occurs, and the number of zeros."""
+    """Holds the distinct positive `values` in rising order, their `counts`, and the number of zeros."""
 
     values: Floats
     counts: Integers
@@ -53,7 +53,7 @@ def column_histogram(rows: Rows, expression: str) -> Histogram:
 
 
 def _validated_histogram(values: Floats, counts: Integers) -> Histogram:
-    """Build a histogram with the zeros set apart. Raise InputError unless all values are whole numbers >= 0."""
+    """Build a histogram with the zeros set apart. Raise InputError for a value that is not a count."""
     values = values.astype(np.float64)
     is_count = np.isfinite(values) & (values >= 0) & (values == np.floor(values))
     if not is_count.all():

@@ -44,11 +44,11 @@ def leading_tags(tag_popularity: Query, user_tags: Query, user_popularity: Query
     ]
     lead = "The" if is_plain else "Without each tag’s heaviest user, the"
     yield f"{lead} most used {'tags are' if len(named) > 1 else 'tag is'} {joined(named)}."
-    for (user,), dominated in () if has_one_user else heaviest.group_by("user_id", maintain_order=True):
-        least = "" if percent(dominated["share"][0]) == percent(dominated["share"][-1]) else "at least "
+    for (user,), own in () if has_one_user else heaviest.group_by("user_id", maintain_order=True):
+        least = "" if percent(own["share"][0]) == percent(own["share"][-1]) else "at least "
         yield (
-            f"Counting every post, the top three include {joined(map(quoted, dominated['tag']))}, but one account, "
-            f"{quoted(str(user))}, made {least}{percent(dominated['share'][-1])} of those posts."
+            f"Counting every post, the top three include {joined(map(quoted, own['tag']))}, but one account, "
+            f"{quoted(str(user))}, made {least}{percent(own['share'][-1])} of those posts."
         )
 
 

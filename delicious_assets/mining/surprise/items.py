@@ -34,7 +34,7 @@ def surprising_tags(tag_popularity: Rows, *, settings: SurpriseSettings = DEFAUL
     return _most_surprising(counts, "tag", settings.max_items)
 
 
-def _most_surprising(counts: Rows, item_column: str, limit: int) -> SurprisingItems:
+def _most_surprising(counts: Rows, noun: str, limit: int) -> SurprisingItems:
     """Fit `observed` against rank by users, and return the `limit` items that are furthest from the fit.
 
     Items with the same two counts score alike, so the fit runs on the distinct pairs.
@@ -48,20 +48,19 @@ def _most_surprising(counts: Rows, item_column: str, limit: int) -> SurprisingIt
     points = pairs.filter(pl.col("observed") > 0)
     if points["rank"].n_unique() < MIN_DISTINCT_RANKS:
         raise TooLittleData(
-            f"Surprise needs {MIN_DISTINCT_RANKS} different numbers of users among the {item_column}s of tagged posts."
+            f"Surprise needs {MIN_DISTINCT_RANKS} different numbers of users "
+            f"among the {noun}s of tagged posts."
         )
     fit = fit_expectation(points["rank"], points["observed"], points["items"])
     items = sql(
-        f"""SELECT {item_column}, users, rank, observed, expected, surprise
-            FROM counts JOIN scores USING (users, observed) ORDER BY surprise DESC, {item_column} LIMIT {limit:d}""",
+        f"""SELECT {noun}, users, rank, observed, expected, surprise
+            FROM counts JOIN scores USING (users, observed) ORDER BY surprise DESC, {noun} LIMIT {limit:d}""",
         counts=counts,
         scores=fit.score(pairs),
     ).pl()
     note = f"Expected is {fit.coefficient:,.2f} × rank^{-fit.exponent:.3f}."
     if items["surprise"][0] <= 1:
-        note = f"No {item_column} has over twice its expected count, so scores only show the line's misfit."
+        note = f"No {noun} has over twice its expected count, so scores only show the line's misfit."
     if (total := int(pairs["items"].sum())) > limit:
-        note += (
-            f" The table has the {limit:,} most surprising of {total:,} {item_column}s (surprise.max_items)."
-        )
+        note += f" The table has the {limit:,} most surprising of {total:,} {noun}s (surprise.max_items)."
     return SurprisingItems(items, fit, notes={"items": note})

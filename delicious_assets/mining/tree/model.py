@@ -168,17 +168,19 @@ def _permutation_importance(fitted: _Classifier, x: Floats, y: Flags, rng: np.ra
 
 def _summarise_folds(scores: dict[str, Floats]) -> pl.DataFrame:
     """Average each model's scores over the folds, and test whether it beats always answering 'popular'."""
-    baseline_f1 = scores["always_popular"][:, 0]
+    baseline = scores["always_popular"][:, 0]
     rows = []
     for name, by_fold in scores.items():
         f1, precision, recall, f1_all_users = by_fold.mean(axis=0)
         subject = {"tree": "The tree", "boosted": "The boosted model"}.get(name)
         p_value = is_better = verdict = None
         if subject:
-            p_value = _corrected_t_test(by_fold[:, 0] - baseline_f1)
+            p_value = _corrected_t_test(by_fold[:, 0] - baseline)
             is_better = p_value < _SIGNIFICANCE_LEVEL
             finding = "does better than" if is_better else "does no better, beyond chance, than"
-            verdict = f"{subject} {finding} calling every user popular: F1 {f1:.3f} against {baseline_f1.mean():.3f}."
+            verdict = (
+                f"{subject} {finding} calling every user popular: F1 {f1:.3f} against {baseline.mean():.3f}."
+            )
         f1_std = by_fold[:, 0].std(ddof=1)
         rows.append((name, f1, f1_std, precision, recall, p_value, is_better, verdict, f1_all_users))
     names = [

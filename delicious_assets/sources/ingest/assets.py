@@ -1,4 +1,4 @@
-"""From files to posts and follows."""
+"""Declares the steps that turn source files into posts and follows, and their checks."""
 
 from delicious_assets.build import Tables, table_asset
 from delicious_assets.compute.engine import Query, Rows, sql
@@ -9,10 +9,12 @@ from delicious_assets.study.folder import StudyFolder
 
 
 def _read_new_files(study: StudyFolder) -> None:
+    """Parse the sources that are new or changed, and record each source's content and name."""
     reading.remember(study, reading.read(study, quiet_seconds=study.settings.schedule.quiet_seconds))
 
 
-def _readings(study: StudyFolder) -> dict[str, str]:
+def _watched_sources(study: StudyFolder) -> dict[str, str]:
+    """Return the state of the readings and of the scope. A change in it makes the `sources` step stale."""
     return reading.ingest_status(study).facts(has_names=not study.settings.posts.pseudonymize) | scope_facts(
         study
     )
@@ -47,10 +49,11 @@ def nobody_follows_themselves(follows: Query) -> Rows:
     warnings=[every_file_was_readable],
     deps=["crawls"],
     prepare=_read_new_files,
-    watch=_readings,
+    watch=_watched_sources,
     is_live=True,
 )
 def sources(study: StudyFolder) -> Tables:
+    """Merge the readings within the scope into sources, rejected_rows, follows, accounts and titles."""
     merged = Merged(study, reading.source_rows(study, reading.ingest_status(study)))
     scoped = Scoped(merged)
     return {
@@ -62,10 +65,12 @@ def sources(study: StudyFolder) -> Tables:
     }
 
 
-def _months(study: StudyFolder) -> dict[str, str]:
+def _watched_months(study: StudyFolder) -> dict[str, str]:
+    """Return a digest of each month's posts, so that only the months that changed are rebuilt."""
     return stored_sources(study).month_digests()
 
 
-@table_asset(group="who_saved_what/posts", deps=["sources"], watch=_months, is_live=True)
+@table_asset(group="who_saved_what/posts", deps=["sources"], watch=_watched_months, is_live=True)
 def posts(study: StudyFolder, months: list[str]) -> Rows:
+    """Return the merged posts of the given months, within the study's scope."""
     return stored_sources(study).posts(months)

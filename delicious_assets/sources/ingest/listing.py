@@ -1,4 +1,4 @@
-"""Which sources a study has now, and which of them have been read before."""
+"""Lists the sources that a study has now, and finds their cached readings."""
 
 import hashlib
 import json
@@ -24,11 +24,11 @@ from delicious_assets.study.pseudonyms import pseudonym_key
 
 Origin = Literal["named", "folder", "inbox"]
 
-_TABLES = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx"}
+_TABLE_SUFFIXES = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx"}
 
 
 class Reading(BaseModel):
-    """What came of reading one content with one set of options."""
+    """Records the outcome of parsing one file's content with one set of options."""
 
     id: str
     sha256: str
@@ -36,119 +36,141 @@ class Reading(BaseModel):
     problem: str | None = None
     is_data: bool = True
     may_withdraw: bool = False
-    """It could not be read, and may mark a post or a tag as private."""
+    """The file could not be read, and it may mark a post or a tag as private."""
 
     @property
     def key(self) -> str:
+        """Return the name of this reading's cache entry."""
         return reading_key(self.id)
 
     @property
     def expires_at(self) -> datetime | None:
-        """When a row that was rejected as lying in the future stops doing so."""
+        """Return the time at which the first row that was rejected as lying in the future becomes valid."""
         return self.parsed.next_future_at if self.parsed else None
 
     @property
     def has_expired(self) -> bool:
+        """Tell whether a row that was rejected as lying in the future would be accepted now."""
         return bool(self.expires_at and self.expires_at <= datetime.now(UTC))
 
 
 @dataclass(frozen=True)
 class SourceFile:
+    """Describes a source as it is on disk now: where it came from, how to read it, and its content's hash."""
+
     source: Source
     origin: Origin
     options: ReadOptions
     sha256: str
-    slot: str
-    """Stands for its place among the study's sources, without naming it: a name may be a user's."""
+    location: str
+    """This hash identifies the source's location without naming it, since a file name may be a user's."""
     last_sha256: str | None
-    """Of the content that last gave rows from this place."""
+    """This is the hash of the content that last gave rows at this location."""
 
     def id(self, *, with_name: bool) -> str:
-        """The name counts only for a file whose user is taken from it."""
+        """Return a hash of the content and the read options and, `with_name`, of the file's name.
+
+        The name matters only for a file whose user is taken from it.
+        """
         name = with_name and (self.source.name, self.source.named_after)
         return fingerprint(self.sha256, self.options.model_dump(mode="json"), name)
 
 
 def reading_key(source_id: str) -> str:
+    """Return the cache key of a source's reading, which changes whenever the parsing code does."""
     return fingerprint(
         source_id, code_version("delicious_assets.sources", "delicious_assets.sources.ingest.digests")
     )
 
 
 def reading_folder(study: StudyFolder, key: str) -> Path:
+    """Return the folder of the cache entry that holds a reading's files."""
     return study.cache_entries.path("readings", key)
 
 
 def cached_reading(study: StudyFolder, key: str) -> Reading | None:
+    """Load the reading with this key from the cache, or return None if it is not there."""
     if not study.cache_entries.has("readings", key):
         return None
     return Reading.model_validate_json((reading_folder(study, key) / "reading.json").read_bytes())
 
 
-def earlier_reading(study: StudyFolder, found: SourceFile) -> Reading | None:
+def find_reading(study: StudyFolder, source_file: SourceFile) -> Reading | None:
+    """Return the source's cached reading, or None if it has none or the reading has expired."""
     for with_name in (False, True):
-        reading = cached_reading(study, reading_key(found.id(with_name=with_name)))
+        reading = cached_reading(study, reading_key(source_file.id(with_name=with_name)))
         if reading and not reading.has_expired:
             # A folder may hold other tables, but whoever puts one in the inbox means it to be read.
-            is_meant = (
-                found.origin == "inbox" and Path(unpacked_name(found.source.name)).suffix.lower() in _TABLES
+            is_inbox_table = (
+                source_file.origin == "inbox"
+                and Path(unpacked_name(source_file.source.name)).suffix.lower() in _TABLE_SUFFIXES
             )
-            return reading.model_copy(update={"is_data": True}) if is_meant else reading
+            return reading.model_copy(update={"is_data": True}) if is_inbox_table else reading
     return None
 
 
 def list_sources(study: StudyFolder) -> list[SourceFile]:
-    """Every source, hashed but not read."""
+    """List every source of the study with its read options and content hash, without parsing any."""
     settings = study.settings
     key = pseudonym_key(study) if settings.posts.pseudonymize else None
-    last, found = last_contents(study), []
-    for root, path, origin, columns in _roots(study):
+    last_hashes, listed = last_contents(study), []
+    for root, path, origin, columns in _search_roots(study):
         options = ReadOptions(columns=columns, posts=settings.posts, tags=settings.tags, pseudonym_key=key)
         for source in _sources_in(study, path):
-            slot = _slot(root, source.path.relative_to(path))
+            location = _location_id(root, source.path.relative_to(path))
             kind = "named" if origin == "folder" and source.path == path else origin
-            found.append(SourceFile(source, kind, options, content_hash(study, source), slot, last.get(slot)))
-    sources = with_owners([one.source for one in found])
-    return [replace(one, source=source) for one, source in zip(found, sources, strict=True)]
+            listed.append(
+                SourceFile(
+                    source, kind, options, content_hash(study, source), location, last_hashes.get(location)
+                )
+            )
+    sources = with_owners([file.source for file in listed])
+    return [replace(file, source=source) for file, source in zip(listed, sources, strict=True)]
 
 
 def source_files(study: StudyFolder) -> dict[Path, Origin]:
-    """The files of every source, neither hashed nor read."""
+    """Map each file of every source to its origin, without hashing or parsing any."""
     return {
         file: origin
-        for _, path, origin, _ in _roots(study)
+        for _, path, origin, _ in _search_roots(study)
         for source in _sources_in(study, path)
         for file in source.files
     }
 
 
 def _sources_in(study: StudyFolder, path: Path) -> list[Source]:
+    """Discover the sources at or under `path`, but skip the study's own folder if it lies inside."""
     # Until its first run ends, a study inside its source folder does not look like one.
     is_inside = study.folder in path.resolve().parents
     return [source for source in discover(path) if is_inside or study.folder not in source.path.parents]
 
 
 def last_contents(study: StudyFolder) -> dict[str, str]:
-    """By slot, the SHA-256 of each source that gave rows when the sources were last read."""
-    return read_json(_record(study))
+    """Map each location to the SHA-256 of the source that gave rows there when the sources were last read."""
+    return read_json(_content_hashes_file(study))
 
 
-def record_contents(study: StudyFolder, contents: Mapping[str, str]) -> None:
-    write_text(_record(study), json.dumps(contents, sort_keys=True))
+def save_content_hashes(study: StudyFolder, contents: Mapping[str, str]) -> None:
+    """Save the SHA-256 of the source at each location, for the next run to compare with."""
+    write_text(_content_hashes_file(study), json.dumps(contents, sort_keys=True))
 
 
 def last_contents_of(study: StudyFolder, entry: SourceSettings) -> set[str]:
+    """Return the SHA-256 of each file that one `[[sources]]` entry gave rows from at the last run."""
     root = fingerprint(entry.last_seen or entry.path)
-    return {sha256 for slot, sha256 in last_contents(study).items() if slot.startswith(root)}
+    return {sha256 for location, sha256 in last_contents(study).items() if location.startswith(root)}
 
 
 def content_hash(study: StudyFolder, source: Source) -> str:
+    """Return the SHA-256 of a source's file or, if it has several files, of their hashes in order."""
     hashes = [study.digest(file) for file in source.files]
     return hashes[0] if len(hashes) == 1 else hashlib.sha256("".join(hashes).encode()).hexdigest()
 
 
-def _roots(study: StudyFolder) -> Iterator[tuple[str, Path, Origin, ColumnSettings]]:
-    """Each place that is searched: its lasting name, its path, its kind and its columns."""
+def _search_roots(study: StudyFolder) -> Iterator[tuple[str, Path, Origin, ColumnSettings]]:
+    """Yield the stable name, path, origin and column settings of each listed source, the crawls and the
+    inbox.
+    """
     settings = study.settings
     for entry in settings.sources:
         path = source_list.path_of(study, entry)
@@ -157,17 +179,19 @@ def _roots(study: StudyFolder) -> Iterator[tuple[str, Path, Origin, ColumnSettin
                 f"{path}: this source is missing. Put it back, give `delicious run` its new path, "
                 f"or drop its posts with `delicious run --study {study.folder} --forget {path}`."
             )
-        own = entry.model_dump(exclude={"path", "last_seen"}, exclude_unset=True)
-        yield entry.last_seen or entry.path, path, "folder", settings.columns.model_copy(update=own)
+        overrides = entry.model_dump(exclude={"path", "last_seen"}, exclude_unset=True)
+        yield entry.last_seen or entry.path, path, "folder", settings.columns.model_copy(update=overrides)
     if study.crawls.exists():
         yield study.crawls.name, study.crawls, "folder", ColumnSettings()
     if study.inbox.exists():
         yield study.inbox.name, study.inbox, "inbox", settings.columns
 
 
-def _slot(root: str, member: Path) -> str:
+def _location_id(root: str, member: Path) -> str:
+    """Return an id for a file's location: the hash of its root, and then that of its path within the root."""
     return fingerprint(root) + fingerprint(str(member))
 
 
-def _record(study: StudyFolder) -> Path:
+def _content_hashes_file(study: StudyFolder) -> Path:
+    """Return the path of the JSON file that records the sources' hashes at the last run."""
     return study.store.folder / "source_contents.json"

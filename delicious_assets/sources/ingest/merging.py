@@ -1,4 +1,4 @@
-"""All readings as one table of each kind, and a digest of each month that shows which ones changed."""
+"""Merges all readings into one table of each kind, with a digest of each month to show which changed."""
 
 import json
 from collections.abc import Collection
@@ -10,7 +10,7 @@ import polars as pl
 from delicious_assets.compute.engine import Query, literal, parquet, parquet_scan, row_count, spill, sql
 from delicious_assets.errors import InputError
 from delicious_assets.sources import merge
-from delicious_assets.sources.ingest.digests import by_slot, month_digests, span
+from delicious_assets.sources.ingest.digests import month_digests, slot_digests, time_span
 from delicious_assets.sources.ingest.listing import reading_folder
 from delicious_assets.sources.ingest.titles import merged_titles
 from delicious_assets.sources.redactions import Redactions
@@ -21,23 +21,29 @@ from delicious_assets.study.folder import StudyFolder
 
 @dataclass(frozen=True)
 class Merged:
-    """The readings that a `sources` table names."""
+    """Gives the merged posts, follows, accounts and titles of the readings that a `sources` table names."""
 
     study: StudyFolder
     sources: pl.DataFrame
 
     def follows(self) -> Query:
-        return merge.merge_follows(merge.files(self._folders(), "follows"))
+        """Return the follows of all readings, without duplicates."""
+        return merge.merge_follows(merge.files(self._reading_folders(), "follows"))
 
     def accounts(self) -> Query:
-        return merge.merge_accounts(merge.files(self._folders(), "accounts"))
+        """Return one row for each account that the crawls found."""
+        return merge.merge_accounts(merge.files(self._reading_folders(), "accounts"))
 
     def titles(self) -> Query:
+        """Return one title and address for each bookmark."""
         self._require_readings()
         return merged_titles(self.study, self.readings, self._redactions())
 
     def rejected(self) -> Query:
-        scan = parquet_scan((folder / "rejected.parquet" for folder in self._folders()), "filename = true")
+        """Return source, member, row and reason of every row that a reading rejected."""
+        scan = parquet_scan(
+            (folder / "rejected.parquet" for folder in self._reading_folders()), "filename = true"
+        )
         return sql(
             f"""SELECT source, member, row, reason FROM {scan}
                 JOIN sources ON reading = parse_path(filename)[-2]""",
@@ -45,12 +51,12 @@ class Merged:
         )
 
     def posts(self, months: Collection[str]) -> Query:
-        """The posts of some months."""
+        """Return the merged public posts of the given months."""
         self.month_digests()
         is_wanted = f"month IN ({', '.join(map(literal, months))})"
-        slots = merge.with_month(merge.files(self._folders(), "slots"), self.sources["time_zone"][0])
+        slots = merge.with_month(merge.files(self._reading_folders(), "slots"), self.sources["time_zone"][0])
         # The bounds let DuckDB skip the files that have no post in these months.
-        first, end = span(sql(f"FROM slots WHERE {is_wanted}", slots=slots))
+        first, end = time_span(sql(f"FROM slots WHERE {is_wanted}", slots=slots))
         return sql(
             f"""FROM posts WHERE {is_wanted}
                 AND posted_at >= make_timestamptz({first:d}) AND posted_at < make_timestamptz({end:d})""",
@@ -58,70 +64,83 @@ class Merged:
         )
 
     def row_count(self) -> int:
-        """Posts and follows, with their copies in other sources."""
-        return sum(row_count(merge.files(self._folders(), kind)) for kind in ("posts", "follows"))
+        """Count the posts and follows of all readings, including duplicates between sources."""
+        return sum(row_count(merge.files(self._reading_folders(), kind)) for kind in ("posts", "follows"))
 
     def month_digests(self) -> dict[str, str]:
-        """Equal for a month exactly when its posts are, whichever files they come from."""
+        """Return a digest of each month's posts, and merge the readings first if that is not cached.
+
+        A digest depends only on the posts, not on which files they come from.
+        """
 
         def write(folder: Path) -> None:
-            if not (digests := self._merge(folder)):
-                raise self._no_posts()
+            """Merge the readings into a cache entry's folder, and save the digests there."""
+            if not (digests := self._write_overlap(folder)):
+                raise self._no_posts_error()
             (folder / "months.json").write_text(json.dumps(digests))
 
         return read_json(self.study.cache_entries.get("merged", self.folder.name, write) / "months.json")
 
     @property
     def readings(self) -> dict[str, str]:
-        """The key of each that holds data, and its rows, which grow as times in the future arrive."""
+        """Map the key of each reading that holds data to its number of used rows, as text.
+
+        That number can grow under the same key, when rows that were dated in the future become valid.
+        """
         with_data = self.sources.filter(~pl.col("format").is_in(["skipped", "unreadable"]))
         return {key: str(rows) for key, rows in sorted(with_data.select("reading", "rows_used").rows())}
 
     @property
     def folder(self) -> Path:
+        """Return the folder of the cache entry for this merge."""
         facts = self.sources.select("reading", "rows_used", "time_zone").sort("reading").rows()
         return self.study.cache_entries.path("merged", fingerprint(facts, code_version(__name__)))
 
-    def _merge(self, folder: Path) -> dict[str, str]:
-        """Write the posts that stand in several sources, and give each month's digest."""
-        readings, redactions = self._folders(), self._redactions()
+    def _write_overlap(self, folder: Path) -> dict[str, str]:
+        """Write the merged form of the posts that are in several sources, and return each month's digest."""
+        readings, redactions = self._reading_folders(), self._redactions()
         added = [merge.files(readings, "slots")]
-        taken = []
+        removed = []
         if redactions:
             affected = spill(redactions.affected(merge.files(readings, "posts")))
-            taken.append(by_slot(affected))
-            added.append(by_slot(redactions.applied(affected)))
+            removed.append(slot_digests(affected))
+            added.append(slot_digests(redactions.applied(affected)))
         if len(readings) > 1:
-            by_size = sorted(readings, key=lambda one: -(one / "posts.parquet").stat().st_size)
+            by_size = sorted(readings, key=lambda reading: -(reading / "posts.parquet").stat().st_size)
             copies = spill(
-                merge.copies(*(merge.public_posts(some, redactions) for some in (by_size[:1], by_size[1:])))
+                merge.copies(*(merge.public_posts(group, redactions) for group in (by_size[:1], by_size[1:])))
             )
             merge.merge_posts(copies).write(overlap := folder / "overlap.parquet")
-            added.append(by_slot(parquet([overlap])))
-            taken.append(by_slot(copies))
-        return month_digests(added, taken, self.sources["time_zone"][0])
+            added.append(slot_digests(parquet([overlap])))
+            removed.append(slot_digests(copies))
+        return month_digests(added, removed, self.sources["time_zone"][0])
 
     def _all_posts(self) -> Query:
-        posts = merge.public_posts(self._folders(), self._redactions())
+        """Return the public posts of every month, with duplicates merged and a month column."""
+        posts = merge.public_posts(self._reading_folders(), self._redactions())
         overlap = self.folder / "overlap.parquet"
         if overlap.exists():
             posts = merge.with_overlap(posts, parquet([overlap]))
         return merge.with_month(posts, self.sources["time_zone"][0])
 
-    def _folders(self) -> list[Path]:
+    def _reading_folders(self) -> list[Path]:
+        """Return the cache folder of each reading that holds data."""
         self._require_readings()
         return [reading_folder(self.study, key) for key in self.readings]
 
     def _require_readings(self) -> None:
+        """Raise InputError if no reading holds data, or if one is missing from the cache."""
         if not self.readings:
-            raise self._no_posts()
+            raise self._no_posts_error()
         if not all(self.study.cache_entries.has("readings", key) for key in self.readings):
             raise InputError("The sources must be read again: materialize `sources` first.")
 
     def _redactions(self) -> Redactions:
+        """Return the posts and tags that any reading marks as private or withdrawn."""
         return Redactions.of(reading_folder(self.study, key) for key in self.readings)
 
-    def _no_posts(self) -> InputError:
+    def _no_posts_error(self) -> InputError:
+        """Return the error for a study without a valid post, with the likely causes."""
         settings = self.study.settings
         where = ", ".join(Path(entry.path).name for entry in settings.sources) or self.study.folder
         causes = self.sources["problem"].drop_nulls().to_list()[:1]

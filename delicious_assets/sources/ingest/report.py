@@ -1,4 +1,4 @@
-"""What was read, and what was left out."""
+"""Builds the report's section on what was read and what was left out."""
 
 from collections.abc import Iterator
 
@@ -11,6 +11,7 @@ from delicious_assets.views.words import counted, joined
 
 @finding("There are no sources")
 def left_out(sources: Query, posts: Query, follows: Query, scope_summary: Query) -> Iterator[str]:
+    """Yield sentences on how many rows were read, left out as invalid or private, and merged as repeats."""
     files = sources.pl()
     counts = {
         "invalid row": int(files["rows_rejected"].sum()),
@@ -37,6 +38,7 @@ def left_out(sources: Query, posts: Query, follows: Query, scope_summary: Query)
 
 @listing("Sources", "Every row read was used, rejected as invalid, or left out as private.")
 def files(sources: Query) -> pl.DataFrame:
+    """List each source file with its format and its rows read, used, rejected and private."""
     return top(
         """SELECT source AS "File", format AS "Format", rows_read AS "Rows", rows_used AS "Used",
             rows_rejected AS "Rejected", rows_private AS "Private", problem AS "Remark"
@@ -47,6 +49,7 @@ def files(sources: Query) -> pl.DataFrame:
 
 @listing("How each source was read", "If a column has the wrong role, name the right one in the settings.")
 def readings(sources: Query) -> pl.DataFrame:
+    """List each source's encoding, the roles given to its columns, and its first post."""
     return top(
         """SELECT source AS "File", concat_ws('; ', encoding, array_to_string(roles, ', '),
                 'ignored: ' || nullif(array_to_string(ignored_columns, ', '), '')) AS "Encoding and columns",
@@ -58,6 +61,7 @@ def readings(sources: Query) -> pl.DataFrame:
 
 @listing("Why rows were rejected", "`delicious export rejected_rows` lists each of them by file and row.")
 def rejections(rejected_rows: Query) -> pl.DataFrame:
+    """List the reasons for which rows were rejected, with the number of rows for each."""
     return top(
         'SELECT reason AS "Reason", count(*) AS "Rows" FROM t GROUP BY ALL ORDER BY 2 DESC, 1',
         t=rejected_rows,

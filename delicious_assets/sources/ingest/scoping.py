@@ -1,4 +1,4 @@
-"""The merged sources within the study's scope, and a digest of each month of them."""
+"""Applies the study's scope to the merged sources, and computes a digest of each remaining month."""
 
 import json
 from collections.abc import Collection
@@ -11,7 +11,7 @@ import polars as pl
 from delicious_assets.compute.engine import Query, parquet, sql
 from delicious_assets.compute.keyed_hashes import pseudonym
 from delicious_assets.errors import InputError
-from delicious_assets.sources.ingest.digests import by_slot, month_digests
+from delicious_assets.sources.ingest.digests import month_digests, slot_digests
 from delicious_assets.sources.ingest.merging import Merged
 from delicious_assets.sources.scope.names import match_users
 from delicious_assets.sources.scope.narrowing import Scope, k_core
@@ -20,22 +20,24 @@ from delicious_assets.store.files import fingerprint, read_json
 from delicious_assets.study.folder import StudyFolder
 from delicious_assets.study.pseudonyms import pseudonym_key
 
-_MATCHES = "excluded.parquet"
+_EXCLUDED_FILE = "excluded.parquet"
 _NO_MATCHES = pl.DataFrame(schema={"position": pl.Int64, "user_id": pl.String})
 
 
 @dataclass(frozen=True)
 class Scoped:
-    """With no scope, this is `merged` itself."""
+    """Gives the tables of `merged` within the study's scope. Without a scope, they are unchanged."""
 
     merged: Merged
 
     @property
     def is_narrowed(self) -> bool:
+        """Tell whether any rule of the scope is set."""
         return bool(self.merged.study.settings.scope.rules())
 
     @property
     def folder(self) -> Path:
+        """Return the folder of the cache entry for this merge and scope."""
         scope = self.merged.study.settings.scope.model_dump()
         return self.merged.folder.with_name(
             fingerprint(self.merged.folder.name, scope, code_version(__name__))
@@ -43,42 +45,47 @@ class Scoped:
 
     @cached_property
     def scope(self) -> Scope:
+        """Return the scope's rules, with the excluded names resolved to user ids."""
         if not self.merged.study.settings.scope.exclude_users:
-            return self._scope_with(_NO_MATCHES)
+            return self._build_scope(_NO_MATCHES)
         self.month_digests()
-        return self._scope_with(parquet([self.folder / _MATCHES]).pl())
+        return self._build_scope(parquet([self.folder / _EXCLUDED_FILE]).pl())
 
     def all_posts(self) -> Query:
-        """Whether in scope or not."""
+        """Return every merged post, whether it is in scope or not."""
         return self.merged.posts(self.merged.month_digests())
 
     def posts(self, months: Collection[str] = ()) -> Query:
-        """Those of some months, or of all."""
+        """Return the posts in scope of the given months, or of all months if none is given."""
         digests = self.month_digests()
         posts = self.merged.posts(months or digests)
-        return _kept(self.scope, posts, self.folder) if self.is_narrowed else posts
+        return _posts_in_scope(self.scope, posts, self.folder) if self.is_narrowed else posts
 
     def sources(self) -> pl.DataFrame:
-        """Without a first post that names a user who is excluded."""
+        """Return the `sources` table, with first_post cleared wherever it names an excluded user."""
         names = self.scope.excluded["user_id"].to_list()
         first = pl.col("first_post")
         shown = pl.when(~first.str.contains_any(names)).then(first) if names else first
         return self.merged.sources.with_columns(first_post=shown)
 
     def follows(self) -> Query:
+        """Return the merged follows that are in scope."""
         return self.scope.follows(self.merged.follows()) if self.is_narrowed else self.merged.follows()
 
     def accounts(self) -> Query:
+        """Return the crawled accounts, without those of excluded users."""
         accounts, excluded = self.merged.accounts(), self.scope.excluded
         return sql("FROM accounts ANTI JOIN excluded USING (user_id)", accounts=accounts, excluded=excluded)
 
     def titles(self) -> Query:
+        """Return the titles of the bookmarks that are in scope."""
         titles = self.merged.titles()
         if not self.is_narrowed:
             return titles
         return sql("FROM titles SEMI JOIN posts USING (bookmark)", titles=titles, posts=self.posts())
 
     def month_digests(self) -> dict[str, str]:
+        """Return a digest of each month's posts in scope, and apply the scope first if that is not cached."""
         if not self.is_narrowed:
             return self.merged.month_digests()
         folder = self.merged.study.cache_entries.get("merged", self.folder.name, self._apply_scope)
@@ -88,19 +95,22 @@ class Scoped:
         """Write the excluded users, the k-core and each month's digest into a cache entry's folder."""
         posts, settings = self.all_posts(), self.merged.study.settings.scope
         matches = self._match_users(posts)
-        matches.write_parquet(folder / _MATCHES)
-        scope = self._scope_with(matches)
+        matches.write_parquet(folder / _EXCLUDED_FILE)
+        scope = self._build_scope(matches)
         if settings.core > 1:
-            users, bookmarks = k_core(scope.before_core(posts), settings.core)
+            users, bookmarks = k_core(scope.filter_before_core(posts), settings.core)
             users.write(folder / "users.parquet")
             bookmarks.write(folder / "bookmarks.parquet")
-        if not (digests := month_digests([by_slot(_kept(scope, posts, folder))], [], scope.zone)):
+        if not (
+            digests := month_digests([slot_digests(_posts_in_scope(scope, posts, folder))], [], scope.zone)
+        ):
             raise InputError(
                 f"The scope leaves no post. {settings.describe()} Widen the settings of `scope`."
             )
         (folder / "months.json").write_text(json.dumps(digests))
 
     def _match_users(self, posts: Query) -> pl.DataFrame:
+        """Resolve the names in `exclude_users`, and return each match's position in that list and user_id."""
         study, accounts = self.merged.study, self.merged.accounts()
         if not (names := study.settings.scope.exclude_users):
             return _NO_MATCHES
@@ -114,24 +124,26 @@ class Scoped:
         if not study.settings.posts.pseudonymize:
             return match_users(names, users, accounts)
         # Readings with pseudonyms hold no handles, but a crawl's own files do.
-        hide = partial(pseudonym, key=pseudonym_key(study))
+        to_pseudonym = partial(pseudonym, key=pseudonym_key(study))
         handles = [
-            (hide(user), handle)
+            (to_pseudonym(user), handle)
             for file in study.crawls.glob("*/accounts-*.parquet")
             for user, handle in parquet([file]).pl().select("user_id", "handle").drop_nulls().rows()
         ]
         schema = {"user_id": pl.String, "handle": pl.String}
-        return match_users(names, users, pl.DataFrame(handles, schema, orient="row"), pseudonym=hide)
+        return match_users(names, users, pl.DataFrame(handles, schema, orient="row"), pseudonym=to_pseudonym)
 
-    def _scope_with(self, matches: pl.DataFrame) -> Scope:
-        settings, found = self.merged.study.settings.scope, set(matches["position"])
-        unknown = (name for position, name in enumerate(settings.exclude_users) if position not in found)
+    def _build_scope(self, matches: pl.DataFrame) -> Scope:
+        """Build the `Scope` that excludes the matched users, and note the names that matched nobody."""
+        settings, matched = self.merged.study.settings.scope, set(matches["position"])
+        unknown = (name for position, name in enumerate(settings.exclude_users) if position not in matched)
         zone = self.merged.sources["time_zone"][0]
         return Scope(settings, zone, matches.select("user_id").unique(), tuple(dict.fromkeys(unknown)))
 
 
-def _kept(scope: Scope, posts: Query, folder: Path) -> Query:
-    posts = scope.before_core(posts)
+def _posts_in_scope(scope: Scope, posts: Query, folder: Path) -> Query:
+    """Filter posts by every rule of the scope, using the k-core that is stored in `folder`."""
+    posts = scope.filter_before_core(posts)
     if scope.settings.core == 1:
         return posts
     return sql(
@@ -143,10 +155,16 @@ def _kept(scope: Scope, posts: Query, folder: Path) -> Query:
 
 
 def stored_sources(study: StudyFolder) -> Scoped:
-    """Posts come from the sources that passed their checks, not from what lies in the folders now."""
+    """Return the scoped sources that the stored `sources` table names.
+
+    Posts thus come from the sources that passed their checks, not from what lies in the folders now.
+    """
     return Scoped(Merged(study, study.store.scan("sources", study.store.require("sources").parts).pl()))
 
 
 def scope_facts(study: StudyFolder) -> dict[str, str]:
-    """For a step to watch. Hashed, since a manifest may not hold a user's name."""
+    """Return a hash of each scope setting, for a step to watch.
+
+    The values are hashed because a manifest may not hold a user's name.
+    """
     return {f"scope.{key}": fingerprint(value) for key, value in study.settings.scope}

@@ -1,4 +1,4 @@
-"""What was read."""
+"""Describes the tables that are read from the sources."""
 
 from delicious_assets.store.schema import MONTH, Table, flag, instant, integer, text, texts
 
@@ -11,7 +11,7 @@ TABLES = (
         (
             _SOURCE,
             text("format", "The format recognised, or 'skipped' or 'unreadable'."),
-            text("encoding", "Of its text. Empty for Parquet and workbooks.", is_nullable=True),
+            text("encoding", "The file's text encoding. Empty for Parquet and workbooks.", is_nullable=True),
             texts("roles", "Which column took which role, as `user=submitter`."),
             texts("ignored_columns", "The columns that took no role."),
             text("first_post", "Its earliest post as it was read, or else a follow.", is_nullable=True),
@@ -22,8 +22,8 @@ TABLES = (
             integer("private_tags", "Private tags left out of posts that were used."),
             text("problem", "Why the file, or part of an archive, was not used.", is_nullable=True),
             text("time_zone", "The zone of the study's months."),
-            text("sha256", "Of the file; for a set of files, of their hashes in order."),
-            text("reading", "Names the cached result of reading this content with these settings."),
+            text("sha256", "The file's SHA-256; for a set of files, that of their hashes in order."),
+            text("reading", "The cache key of the result of parsing this content with these settings."),
         ),
         key=("source",),
         order="source",
@@ -35,7 +35,11 @@ TABLES = (
         (
             text("user_id", "Who saved the bookmark."),
             text("bookmark", "What was saved: a URL, the source's own id, or `message:` and a message's id."),
-            texts("tags", "Trimmed, NFC, lower-cased and sorted. Empty for an untagged post."),
+            texts(
+                "tags",
+                "The post's tags: trimmed, NFC-normalised, lower-cased and sorted. Empty for an untagged "
+                "post.",
+            ),
             instant("posted_at", "When it was first saved."),
             MONTH,
         ),
@@ -61,7 +65,11 @@ TABLES = (
         "Empty unless Mastodon or Bluesky was crawled.",
         (
             text("user_id", "Someone who posts, follows or is followed in a crawl."),
-            text("handle", "What a Bluesky user, whose id is their DID, is shown as.", is_nullable=True),
+            text(
+                "handle",
+                "The name under which a Bluesky user is shown. Their user_id is their DID.",
+                is_nullable=True,
+            ),
             integer("fans", "Their followers, as the site itself counts them.", is_nullable=True),
             flag("has_whole_list", "Whether everyone whom they follow was read."),
         ),
@@ -73,7 +81,7 @@ TABLES = (
         "titles",
         "Names and addresses of bookmarks, where the sources have them.",
         (
-            text("bookmark", "As in `posts`."),
+            text("bookmark", "The bookmark, as in `posts`."),
             text("title", "The page's title or the item's name.", is_nullable=True),
             text("url", "An address that opens it, as a source wrote it.", is_nullable=True),
         ),

@@ -1,4 +1,4 @@
-"""The merged titles, from the last merge and the readings that have come or gone since."""
+"""Merges bookmarks' titles incrementally, from the last merge and the readings added or removed since."""
 
 import json
 from collections.abc import Mapping
@@ -15,33 +15,35 @@ from delicious_assets.study.folder import StudyFolder
 
 def titles_entry(readings: Mapping[str, str]) -> str:
     """Name the cache entry of the merged titles. `readings` maps each reading's key to its number of rows."""
-    return _prefix() + fingerprint(dict(readings))
+    return _entry_prefix() + fingerprint(dict(readings))
 
 
 def merged_titles(study: StudyFolder, readings: Mapping[str, str], redactions: Redactions) -> Query:
     """Return one title and address for each bookmark, from the cache if these readings were merged before."""
 
     def write(folder: Path) -> None:
-        _merge(study, readings, redactions).write(folder / "titles.parquet")
+        """Write the merged titles, and the readings that they came from, into a cache entry's folder."""
+        _merge_incrementally(study, readings, redactions).write(folder / "titles.parquet")
         (folder / "readings.json").write_text(json.dumps(dict(readings)))
 
     return parquet([study.cache_entries.get("merged", titles_entry(readings), write) / "titles.parquet"])
 
 
-def _prefix() -> str:
+def _entry_prefix() -> str:
+    """Return the prefix of the names of the titles' cache entries that this version of the code wrote."""
     return f"titles-{code_version(__name__)}-"
 
 
-def _merge(study: StudyFolder, readings: Mapping[str, str], redactions: Redactions) -> Query:
+def _merge_incrementally(study: StudyFolder, readings: Mapping[str, str], redactions: Redactions) -> Query:
     """Merge the titles, starting from an earlier merge if its readings are still cached."""
     folders, cache = [reading_folder(study, key) for key in readings], study.cache_entries
-    for name in (name for name in cache.names("merged") if name.startswith(_prefix())):
+    for name in (name for name in cache.names("merged") if name.startswith(_entry_prefix())):
         earlier = cache.path("merged", name)
         differences = read_json(earlier / "readings.json").items() ^ readings.items()
         changed = {reading_folder(study, key) for key, _ in differences}
         is_cached = cache.has("merged", name) and all(cache.has("readings", one.name) for one in changed)
         if set(folders) - changed and is_cached:
-            touched = spill(_touched(changed, folders))
+            touched = spill(_affected_bookmarks(changed, folders))
             kept = "FROM titles ANTI JOIN touched USING (bookmark)"
             return union(
                 [
@@ -52,8 +54,8 @@ def _merge(study: StudyFolder, readings: Mapping[str, str], redactions: Redactio
     return merge.merge_titles(folders, redactions)
 
 
-def _touched(changed: set[Path], folders: list[Path]) -> Query:
-    """The bookmarks that `changed` readings name, or whose posts they make private or hide."""
+def _affected_bookmarks(changed: set[Path], folders: list[Path]) -> Query:
+    """Return the bookmarks that the `changed` readings name, or whose posts they make private or hide."""
     named = [merge.files(changed, "titles"), merge.files(changed, "posts")]
     if redactions := Redactions.of(changed):
         named.append(redactions.affected(merge.files(folders, "posts")))

@@ -1,1 +1,1 @@
-"""Narrows a study to a window, some tags, a core, or all but some users."""
+"""Narrows a study to a time window, some tags, a k-core, or all but some users."""

@@ -1,4 +1,4 @@
-"""The account of a study's scope."""
+"""Declares the step that summarises what a study's scope leaves out, and its checks."""
 
 from delicious_assets.build import TableResult, Tables, table_asset
 from delicious_assets.compute.engine import Query, Rows, sql
@@ -25,6 +25,10 @@ def every_name_in_the_scope_is_known(scope_summary: Query) -> Rows:
     watch=scope_facts,
 )
 def scope(sources: Query, posts: Query, study: StudyFolder) -> Tables:
+    """Count what each rule of the scope leaves out, and each bookmark's savers before the window.
+
+    Both tables are empty if the study has no scope.
+    """
     scoped = stored_sources(study)
     if not scoped.is_narrowed:
         return dict.fromkeys(["scope_summary", "earlier_saves"], TableResult(None))

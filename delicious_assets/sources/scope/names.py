@@ -7,13 +7,13 @@ import polars as pl
 from delicious_assets.compute.engine import Rows, sql
 
 # A terminal shows a control character in a name as U+FFFD.
-_CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\x{202a}-\x{202e}\x{2066}-\x{2069}]"
+_CONTROL_CODES = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\x{202a}-\x{202e}\x{2066}-\x{2069}]"
 
 
 def match_users(
     names: Sequence[str], users: Rows, handles: Rows, *, pseudonym: Callable[[str], str] | None = None
 ) -> pl.DataFrame:
-    """Give the `position` of each name that stands for a user, with that `user_id`.
+    """Resolve names to users, and return each matched name's `position` in `names` with its `user_id`.
 
     `users` has user_id, and `handles` has user_id and handle. An exact id wins. Otherwise a name is compared
     with ids and handles without regard to case or a leading @, and counts only if it fits one user.
@@ -33,7 +33,7 @@ def match_users(
             UNION ALL SELECT user_id, handle FROM handles
         ), matches AS (
             SELECT position, user_id, is_exact AND name = user_id AS is_certain
-            FROM known JOIN typed ON {_folded("shown")} = {_folded("name")}
+            FROM known JOIN typed ON {_normalised_name_sql("shown")} = {_normalised_name_sql("name")}
             QUALIFY is_certain = max(is_certain) OVER (PARTITION BY position)
         )
         SELECT position, min(user_id) AS user_id FROM matches
@@ -45,5 +45,6 @@ def match_users(
     ).pl()
 
 
-def _folded(column: str) -> str:
-    return f"regexp_replace(lower(nfc_normalize(ltrim({column}, '@'))), '{_CONTROLS}', chr(65533), 'g')"
+def _normalised_name_sql(column: str) -> str:
+    """Return SQL that normalises a name: no leading @, NFC, lower case, and control codes masked."""
+    return f"regexp_replace(lower(nfc_normalize(ltrim({column}, '@'))), '{_CONTROL_CODES}', chr(65533), 'g')"

@@ -1,4 +1,4 @@
-"""Which part of the sources was studied."""
+"""Builds the report's section on which part of the sources was studied."""
 
 from collections.abc import Iterator
 
@@ -11,6 +11,7 @@ from delicious_assets.views.words import counted, shortened
 
 @finding("")
 def narrowed(scope_summary: Query) -> Iterator[str]:
+    """Yield a sentence on which posts the scope keeps, and how many posts and follows it leaves out."""
     rules = scope_summary.pl().sort("position")
     posts, follows = (int(rules[f"{noun}s_left_out"].sum()) for noun in ("post", "follow"))
     others = f" and {counted(follows, 'follow')}" if follows else ""
@@ -23,6 +24,7 @@ def narrowed(scope_summary: Query) -> Iterator[str]:
     "Each rule applies to what those above it kept. Earliness counts the saves before the window.",
 )
 def scope_rules(scope_summary: Query) -> pl.DataFrame:
+    """List each rule of the scope with the posts and follows that it left out."""
     return top(
         """SELECT keeps AS "Keeps the posts", posts_left_out AS "Posts left out",
             follows_left_out AS "Follows left out" FROM t ORDER BY position""",

@@ -1,4 +1,4 @@
-"""What a scope leaves out."""
+"""Describes the tables of what a scope leaves out."""
 
 from delicious_assets.store.schema import BOOKMARK, Table, integer, text
 
@@ -11,8 +11,8 @@ TABLES = (
             text("rule", "The key of `scope`."),
             text("keeps", "The posts that it keeps, in words."),
             integer("posts_left_out", "Posts that the earlier rules kept, and this one does not."),
-            integer("follows_left_out", "Follows, likewise."),
-            integer("unknown_names", "Its users or tags that no source has."),
+            integer("follows_left_out", "Follows that the earlier rules kept, and this one does not."),
+            integer("unknown_names", "The number of users or tags that the rule names and no source has."),
         ),
         key=("rule",),
         order="position",
@@ -20,7 +20,8 @@ TABLES = (
     ),
     Table(
         "earlier_saves",
-        "The savers that each bookmark already had at `scope.since`, against whom earliness is judged.",
+        "The number of savers that each bookmark already had at `scope.since`. They count when "
+        "deciding whether a save was early.",
         (BOOKMARK, integer("users", "Users who saved it before the window, the excluded ones apart.")),
         key=("bookmark",),
         tier="internal",

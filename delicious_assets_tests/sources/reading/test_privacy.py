@@ -10,7 +10,7 @@ import pytest
 from delicious_assets import InputError, load
 from delicious_assets.sources import post, pseudonym
 from delicious_assets.sources.ingest import reading
-from delicious_assets.sources.ingest.digests import by_slot, month_digests
+from delicious_assets.sources.ingest.digests import month_digests, slot_digests
 from delicious_assets.sources.ingest.merging import Merged
 from delicious_assets.study.folder import StudyFolder
 from delicious_assets_tests.studies import new_study
@@ -179,7 +179,7 @@ def test_a_later_source_changes_a_studys_posts_titles_and_digests(study):
     posts = found.posts(["2008-01"]).pl()
     assert (len(posts), posts["bookmark"].n_unique(), posts["tags"].list.len().sum()) == (4, 3, 1)
     assert "zelda" not in str([posts.rows(), found.titles().pl().rows(), found.sources.rows()]).lower()
-    assert found.month_digests() == month_digests([by_slot(posts)], [], "UTC")
+    assert found.month_digests() == month_digests([slot_digests(posts)], [], "UTC")
 
 
 def test_pseudonyms_hide_an_address_that_names_its_poster_and_no_other(read):
