@@ -42,7 +42,7 @@ def beside_the_demo(built, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", ["tables", "settings"])
 def test_a_generated_page_is_current(name):
-    assert (ROOT / "docs" / f"{name}.md").read_text() == delicious(name).stdout, "run `make docs`"
+    assert (ROOT / "docs" / f"{name}.md").read_text() == delicious(name, "--all").stdout, "run `make docs`"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

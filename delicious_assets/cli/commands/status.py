@@ -12,14 +12,17 @@ _REASONS_SHOWN = 3
 
 
 @click.command()
+@click.option("--all", "include_all", is_flag=True, help="Add the diagnostic, plot and internal tables.")
 @study_option
 @json_option
-def status(folder: Path | None, as_json: bool) -> None:
+def status(include_all: bool, folder: Path | None, as_json: bool) -> None:
     """Say which tables are out of date and why. Nothing is computed."""
-    from delicious_assets.build.graph import by_group, steps
+    from delicious_assets.build.graph import step_of, steps
     from delicious_assets.cli.output import plain
+    from delicious_assets.cli.questions import tables_by_heading
     from delicious_assets.orchestration.planning import plan
     from delicious_assets.store import views
+    from delicious_assets.store.catalogue import CATALOGUE
     from delicious_assets.store.locks import LockTaken
     from delicious_assets.study.folder import open_folder
     from delicious_assets.views.words import counted
@@ -36,19 +39,20 @@ def status(folder: Path | None, as_json: bool) -> None:
         as_of = {name: (time := recency.as_of(name)) and time.isoformat() for name in manifests}
         click.echo(json.dumps({"out_of_date": stale, "rows": rows, "notes": study.notes(), "as_of": as_of}))
         return
-    for group, members in by_group().items():
-        click.secho(group, bold=True)
-        for step in members:
-            for table in step.tables:
-                stored = manifests.get(table)
-                if why := due.get(step):
-                    reasons = "; ".join(why.reasons[:_REASONS_SHOWN])
-                    state = f"out of date: {reasons}" if why.is_certain else reasons
-                else:
-                    state = f"up to date. {stored.note}" if stored and stored.note else "up to date"
-                size = f"{stored.rows:,}" if stored else ""
-                since = f"{time:%Y-%m-%d %H:%M}" if stored and (time := recency.as_of(table)) else ""
-                click.echo(plain(f"  {table:<26}{size:>12}  {since:<16}  {state}"))
-    stale_tables = sum(len(step.tables) for step in due)
-    outcome = f"{counted(stale_tables, 'table')} may be out of date" if due else "everything is up to date"
+    for heading, tables in tables_by_heading(include_all=include_all).items():
+        click.secho(heading, bold=True)
+        for table in tables:
+            stored = manifests.get(table.name)
+            if why := due.get(step_of(table.name)):
+                reasons = "; ".join(why.reasons[:_REASONS_SHOWN])
+                state = f"out of date: {reasons}" if why.is_certain else reasons
+            else:
+                state = f"up to date. {stored.note}" if stored and stored.note else "up to date"
+            size = f"{stored.rows:,}" if stored else ""
+            since = f"{time:%Y-%m-%d %H:%M}" if stored and (time := recency.as_of(table.name)) else ""
+            click.echo(plain(f"  {table.name:<26}{size:>12}  {since:<16}  {state}"))
+    due_tables = [CATALOGUE[name] for step in due for name in step.tables]
+    outcome = f"{counted(len(due_tables), 'table')} may be out of date" if due else "everything is up to date"
+    if not include_all and (hidden := sum(not table.is_main for table in due_tables)):
+        outcome += f", including {hidden:,} that only --all shows"
     click.echo(f"\n{study.title}: {outcome}. Times say, in UTC, when each table's data were read.")
