@@ -1,4 +1,4 @@
-"""The `delicious` command."""
+"""Defines the `delicious` command group, and turns expected failures into one-line messages."""
 
 import atexit
 import errno
@@ -17,62 +17,71 @@ from delicious_assets.cli.terminal import escaping_controls, plain
 from delicious_assets.compute.allocator import limit_arenas
 from delicious_assets.errors import OUT_OF_MEMORY, InputError, is_out_of_memory, machine_fault
 
-_LONGEST_PATH = 200
-_IN_A_FILE = "a file stands where this path needs a folder. Name another place"
+_MAX_PATH_LENGTH = 200
+_NOT_A_FOLDER = "a file stands where this path needs a folder. Name another place"
 _READ_ONLY = "you may not read or write here. Name a place where you may, with --study or --output"
-_BAD_PATHS = {
+_PATH_ERROR_MESSAGES = {
     errno.ENAMETOOLONG: "the name is too long for this disk. Choose a shorter one",
-    errno.ENOTDIR: _IN_A_FILE,
-    errno.EEXIST: _IN_A_FILE,
+    errno.ENOTDIR: _NOT_A_FOLDER,
+    errno.EEXIST: _NOT_A_FOLDER,
     errno.EACCES: _READ_ONLY,
     errno.EROFS: _READ_ONLY,
 }
 
 
 class _BadInput(click.ClickException):
+    """Reports bad input or usage, with exit status 2."""
+
     exit_code = 2
 
 
-class _PlainErrors(click.Group):
-    """Bad input exits with 2, and a lack of memory or disk with 1, each with one message."""
+class _ErrorReportingGroup(click.Group):
+    """Runs the commands, and reports an expected failure as one message instead of a traceback.
+
+    Bad input exits with 2, and a lack of memory or disk space with 1.
+    """
 
     def invoke(self, ctx: click.Context) -> Any:
+        """Run the chosen command with terminal controls escaped, and convert its expected errors."""
         try:
             with escaping_controls():
                 return super().invoke(ctx)
         except (BrokenPipeError, click.ClickException):
             raise
         except Exception as error:
-            if (failure := _explained(error)) is None:
+            if (failure := _as_click_error(error)) is None:
                 raise
             raise type(failure)(plain(failure.message)) from None
 
 
-def _explained(error: Exception) -> click.ClickException | None:
-    """Put an error into words for the user, unless it is a bug."""
+def _as_click_error(error: Exception) -> click.ClickException | None:
+    """Convert an expected error into a Click error with a message for users. Return None for a bug."""
     if is_out_of_memory(error):
         return click.ClickException(f"The command {OUT_OF_MEMORY}")
     if isinstance(error, InputError):
         return _BadInput(str(error))
-    if isinstance(error, OSError) and error.errno in _BAD_PATHS:
-        return _BadInput(f"{_shown(error.filename)}: {_BAD_PATHS[error.errno]}.")
+    if isinstance(error, OSError) and error.errno in _PATH_ERROR_MESSAGES:
+        return _BadInput(f"{_format_path(error.filename)}: {_PATH_ERROR_MESSAGES[error.errno]}.")
     fault = machine_fault(error) or (error if isinstance(error, OSError) else None)
     if fault is None:
         return None
     cause = str(fault).partition("\n")[0]
     if isinstance(fault, OSError) and fault.strerror:
-        cause = f"{_shown(fault.filename)}: {fault.strerror}".removeprefix(": ")
+        cause = f"{_format_path(fault.filename)}: {fault.strerror}".removeprefix(": ")
     return click.ClickException(f"{cause}. No table is harmed; mend this and run again.")
 
 
-def _shown(path: object) -> str:
-    """A draft's name means nothing to users, and a very long name would fill their screen."""
+def _format_path(path: object) -> str:
+    """Format a path for an error message, without a temporary draft's name and cut to a readable length."""
     text = re.sub(r"/\.\w{32}\.draft$", "", str(path or ""))
-    return text if len(text) < _LONGEST_PATH else f"{text[:_LONGEST_PATH]}…"
+    return text if len(text) < _MAX_PATH_LENGTH else f"{text[:_MAX_PATH_LENGTH]}…"
 
 
-def _commands() -> list[click.Command]:
-    """Those of `commands`, whose modules import what is heavy only when they run, so that help is quick."""
+def _discover_commands() -> list[click.Command]:
+    """Import every module of the `commands` package, and return the Click commands that they define.
+
+    Those modules import heavy libraries only when a command runs, so that `--help` is quick.
+    """
     modules = [
         import_module(f"{commands.__name__}.{module.name}") for module in iter_modules(commands.__path__)
     ]
@@ -81,7 +90,7 @@ def _commands() -> list[click.Command]:
     ]
 
 
-@click.group(cls=_PlainErrors, commands=_commands())
+@click.group(cls=_ErrorReportingGroup, commands=_discover_commands())
 @click.version_option(package_name="delicious-assets")
 def main() -> None:
     """Study a tagging community: who saves what, with which tags, and who follows whom."""

@@ -1,4 +1,4 @@
-"""A run's progress, on standard error."""
+"""Shows a run's progress on standard error."""
 
 import logging
 from collections.abc import Iterator
@@ -11,11 +11,14 @@ from delicious_assets.cli.output import plain
 
 
 class _ProgressHandler(logging.Handler):
+    """Turns the package's log records into updates of a progress bar and printed lines."""
+
     def __init__(self, bar: Progress) -> None:
         super().__init__()
         self._bar, self._task = bar, bar.add_task("Starting", total=None)
 
     def emit(self, record: logging.LogRecord) -> None:
+        """Set the bar's total, advance it or name the running step; print any other record as a line."""
         match vars(record):
             case {"steps": steps}:
                 self._bar.update(self._task, total=steps, completed=0)
@@ -30,8 +33,8 @@ class _ProgressHandler(logging.Handler):
 
 
 @contextmanager
-def progress() -> Iterator[None]:
-    """Show the package's log as a progress bar and plain lines."""
+def show_progress() -> Iterator[None]:
+    """Show the package's log as a progress bar and plain lines while the block runs."""
     console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
     columns = (BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TextColumn("{task.description}"))
     logger = logging.getLogger("delicious_assets")

@@ -7,7 +7,7 @@ from delicious_assets import Study
 from delicious_assets.compute import engine
 from delicious_assets.sources import sites
 from delicious_assets.sources.sites import erasing
-from delicious_assets.sources.sites.erased import Erased
+from delicious_assets.sources.sites.erased import ErasedNames
 from delicious_assets.study import reviews
 from delicious_assets.study.reviews.history import Review
 from delicious_assets.views.handles import Handles
@@ -134,7 +134,7 @@ def test_only_that_person_goes_from_mastodon_and_their_own_feed_is_dropped(tmp_p
         feed.crawl(tmp_path)
         assert erasing.erase({"zed"}, tmp_path, [server.entry("@zed")]) == (0, [server.entry("@zed")])
         names = {"zed@social.example", *(name for name in erasing.people_in(tmp_path) if "127.0" in name)}
-        Erased(tmp_path).add(names)
+        ErasedNames(tmp_path).add(names)
         removed, entries = erasing.erase(names, tmp_path, [server.entry("#python", "@zed"), feed.entry()])
         assert (removed, entries) == (3, [server.entry("#python")])
         assert traces("zed@social", tmp_path) == traces("zed@127", tmp_path) == []

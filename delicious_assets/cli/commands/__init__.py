@@ -1,1 +1,1 @@
-"""One module for each command, found by listing this folder."""
+"""Holds one module for each command. The commands are discovered by listing this folder."""

@@ -1,4 +1,4 @@
-"""`delicious compare`."""
+"""Defines `delicious compare`, which writes a page that compares two studies."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""`delicious crawl`."""
+"""Defines `delicious crawl`, which adds or removes crawl targets and crawls them."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -56,39 +56,44 @@ def crawl(
     from delicious_assets.orchestration import locate
     from delicious_assets.settings.assigning import assign
     from delicious_assets.sources.sites.settings import CrawlSettings
-    from delicious_assets.sources.sites.targets import crawls_named, merged, without
+    from delicious_assets.sources.sites.targets import merge_crawls, parse_crawls, remove_targets
     from delicious_assets.study.folder import open_folder
 
     if not site and (address or directory or stream or has_permission or forget):
         raise click.UsageError("A server's options and --forget go with a site and its targets.")
     options = {"directory": directory, "stream": stream, "has_permission": has_permission}
-    named = crawls_named(site, targets, address, **options) if site else []
-    study = locate.study_for_crawl(folder, named[0].name) if named else open_folder(folder)
+    requested = parse_crawls(site, targets, address, **options) if site else []
+    study = locate.study_for_crawl(folder, requested[0].name) if requested else open_folder(folder)
 
     if forget:
-        # Opened again under the lock, in case another run has just changed the settings.
+        # The study is opened again under the lock, in case another run has just changed the settings.
         with open_folder(study.folder).locked():
             study = open_folder(study.folder)
-            set_crawls(study, without(study.settings.of(CrawlSettings).sites, named))
+            set_crawls(study, remove_targets(study.settings.of(CrawlSettings).sites, requested))
             study.save()
         click.echo(f"No longer crawled. What was found stays in {study.crawls}.")
         return
 
-    def edit(study: "StudyFolder") -> None:
+    def apply_arguments(study: "StudyFolder") -> None:
+        """Apply `--set` and add the requested crawls to the study. Fail if it then has no site to crawl."""
         assign(study.document, assignments)
-        if named:
-            set_crawls(study, merged([*study.settings.of(CrawlSettings).sites, *named]))
+        if requested:
+            set_crawls(study, merge_crawls([*study.settings.of(CrawlSettings).sites, *requested]))
         if not study.settings.of(CrawlSettings).sites:
             raise InputError(f"{study.folder}: no site to crawl. Add one with `delicious crawl SITE TARGET`.")
 
     try:
-        run_and_print(study.folder, edit, only=only, as_json=as_json, crawl=True)
+        run_and_print(study.folder, apply_arguments, only=only, as_json=as_json, crawl=True)
     finally:
-        _clear_if_emptied(study)
+        _delete_tables_if_no_posts_remain(study)
 
 
-def _clear_if_emptied(study: "StudyFolder") -> None:
-    """A study with no post cannot be built, so its tables would keep the last ones that a site deleted."""
+def _delete_tables_if_no_posts_remain(study: "StudyFolder") -> None:
+    """Delete the study's tables and other derived files if its crawls have no posts left.
+
+    Nothing is deleted if it has other sources. A study with no post cannot be built, so its tables would
+    otherwise keep the last posts that a site deleted.
+    """
     from delicious_assets.study.pseudonyms import delete_derived
 
     if (
@@ -106,6 +111,7 @@ def _clear_if_emptied(study: "StudyFolder") -> None:
 
 
 def set_crawls(study: "StudyFolder", crawls: Sequence["Crawl"]) -> None:
+    """Replace the `[[crawl.sites]]` entries in the study's settings document, without saving it."""
     if crawls:
         study.require_real()
     entries = [crawl.model_dump(mode="json", exclude_defaults=True) for crawl in crawls]

@@ -1,4 +1,4 @@
-"""`delicious erase`."""
+"""Defines `delicious erase`, which removes a person from a study's crawls."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -33,47 +33,53 @@ def erase(name: str, unseen: bool, folder: Path | None, only: Sequence[str]) -> 
     from delicious_assets.study.folder import open_folder
 
     with open_folder(folder).locked():
-        # Opened again under the lock, in case another run has just changed the settings.
+        # The study is opened again under the lock, in case another run has just changed the settings.
         study = open_folder(folder)
         with history.explaining_damage(study):
-            ids, removed = _erase(name, study, is_unseen=unseen)
+            ids, removed = _erase_person(name, study, is_unseen=unseen)
     click.echo(
         f"Erased {removed:,} posts and follows from the crawls, and every table, cache, report and run.\n"
         "Your own files, exports and backups are not changed."
     )
     if list_sources(study):
         run_and_print(study.folder, lambda _: None, only=only, as_json=False)
-        if left := _still_in(study, ids):
+        if remaining_id := _find_remaining_id(study, ids):
             raise InputError(
-                plain(f"{left} is also in a source file. Remove them there, or set scope.exclude_users.")
+                plain(
+                    f"{remaining_id} is also in a source file. Remove them there, or set scope.exclude_users."
+                )
             )
 
 
-def _erase(name: str, study: "StudyFolder", *, is_unseen: bool) -> tuple[set[str], int]:
-    """Every id that tables may have for them, and the rows removed. Needs the study's lock."""
+def _erase_person(name: str, study: "StudyFolder", *, is_unseen: bool) -> tuple[set[str], int]:
+    """Erase a person from the crawls and reviews, block them from later crawls, and delete derived data.
+
+    Return every id that tables may have for them, and the number of rows removed. The caller must hold the
+    study's lock.
+    """
     from delicious_assets.cli.output import plain
     from delicious_assets.compute.keyed_hashes import pseudonym
     from delicious_assets.orchestration import history
     from delicious_assets.sources.sites import erasing
-    from delicious_assets.sources.sites.erased import Erased
+    from delicious_assets.sources.sites.erased import ErasedNames
     from delicious_assets.sources.sites.settings import CrawlSettings
     from delicious_assets.study import pseudonyms, reviews
     from delicious_assets.study.ownership import refuse_foreign_files
 
     refuse_foreign_files(study)
     has_key = study.settings.posts.pseudonymize or study.key_file.exists()
-    alias = partial(pseudonym, key=pseudonyms.pseudonym_key(study)) if has_key else str
-    people, erased = erasing.people_in(study.crawls), Erased(study.crawls)
-    typed = {name, name.removeprefix("@").lower()}
-    if not (names := erasing.names_of(name, people, alias)):
-        if not (is_unseen or any(one in erased for one in typed)):
+    to_pseudonym = partial(pseudonym, key=pseudonyms.pseudonym_key(study)) if has_key else str
+    people, erased = erasing.people_in(study.crawls), ErasedNames(study.crawls)
+    spellings = {name, name.removeprefix("@").lower()}
+    if not (names := erasing.resolve_names(name, people, to_pseudonym)):
+        if not (is_unseen or any(spelling in erased for spelling in spellings)):
             known = [handle or user for user, handle in people.items()]
             raise InputError(
                 plain(f"{name} is in no crawl of {study.title}. {did_you_mean(name, known)}".strip())
                 + " To keep them out of later crawls, add --unseen. For files, see scope.exclude_users."
             )
-        names = typed
-    ids = names | set(map(alias, names))
+        names = spellings
+    ids = names | set(map(to_pseudonym, names))
     # In this order, the command finishes the job if it is run again after a crash.
     reviews.forget(study, ids)
     erased.add(names)
@@ -85,14 +91,18 @@ def _erase(name: str, study: "StudyFolder", *, is_unseen: bool) -> tuple[set[str
     return ids, removed
 
 
-def _still_in(study: "StudyFolder", ids: set[str]) -> str | None:
+def _find_remaining_id(study: "StudyFolder", ids: set[str]) -> str | None:
+    """Return one of these user ids that still occurs in `posts` or `follows`, or None if none does."""
     from delicious_assets.compute.engine import literal, sql
 
     tables = {name: study.rows(name) for name in ("posts", "follows") if study.store.whole(name)}
-    users = {"posts": "user_id", "follows": "unnest([fan_id, user_id])"}
-    wanted = ", ".join(map(literal, ids))
+    user_columns = {"posts": "user_id", "follows": "unnest([fan_id, user_id])"}
+    id_literals = ", ".join(map(literal, ids))
     found = (
-        sql(f"SELECT min(id) FROM (SELECT {users[name]} AS id FROM t) WHERE id IN ({wanted})", t=rows).value()
+        sql(
+            f"SELECT min(id) FROM (SELECT {user_columns[name]} AS id FROM t) WHERE id IN ({id_literals})",
+            t=rows,
+        ).value()
         for name, rows in tables.items()
     )
     return next(filter(None, found), None)

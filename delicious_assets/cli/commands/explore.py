@@ -1,4 +1,4 @@
-"""`delicious explore`."""
+"""Defines `delicious explore`, which serves the explorer on this machine."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`delicious export`."""
+"""Defines `delicious export`, which writes a table, network or figure to a file."""
 
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from delicious_assets.cli.options import study_option
 @study_option
 @click.option(
     "--format",
-    "form",
+    "file_format",
     type=click.Choice(["csv", "parquet", "latex", "graphml", "svg", "pdf", "png"]),
     help="Default: the output's ending, or else csv, graphml or svg.",
 )
@@ -22,7 +22,7 @@ from delicious_assets.cli.options import study_option
     type=click.Path(path_type=Path, allow_dash=True),
     help="A file, a folder to write in, or - for standard output. Default: the study's exports folder.",
 )
-def export(name: str | None, folder: Path | None, form: str | None, output: Path | None) -> None:
+def export(name: str | None, folder: Path | None, file_format: str | None, output: Path | None) -> None:
     """Write a table, a network (as tag:python) or a figure to a file, and print its path.
 
     `figures` writes every figure. With no NAME, list what there is.
@@ -35,6 +35,8 @@ def export(name: str | None, folder: Path | None, form: str | None, output: Path
 
     study = open_folder(folder)
     with duckdb.connect() as connection, study.session(connection):
-        lines = exporting.contents(study) if name is None else exporting.export(study, name, form, output)
+        lines = (
+            exporting.contents(study) if name is None else exporting.export(study, name, file_format, output)
+        )
         for line in lines:
             click.echo(plain(str(line)))

@@ -1,4 +1,4 @@
-"""`delicious fetch`."""
+"""Defines `delicious fetch`, which downloads a public data set."""
 
 import shlex
 from pathlib import Path

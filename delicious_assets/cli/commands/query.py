@@ -1,4 +1,4 @@
-"""`delicious query`."""
+"""Defines `delicious query`, which runs SQL over a study's tables."""
 
 import re
 from pathlib import Path
@@ -14,12 +14,12 @@ from delicious_assets.errors import InputError
 @study_option
 @click.option(
     "--format",
-    "form",
+    "output_format",
     type=click.Choice(["table", "csv", "json", "latex"]),
     default="table",
     show_default=True,
 )
-def query(sql: str, folder: Path | None, form: str) -> None:
+def query(sql: str, folder: Path | None, output_format: str) -> None:
     """Run SQL over the study's tables. "SHOW TABLES" lists them."""
     import duckdb
     import polars as pl
@@ -31,7 +31,7 @@ def query(sql: str, folder: Path | None, form: str) -> None:
 
     study = open_folder(folder)
     try:
-        show(run_query(study, sql), form)
+        show(run_query(study, sql), output_format)
     except (duckdb.Error, pl.exceptions.PolarsError) as error:
         # DuckDB would suggest one of its own tables in place of one that is only not built.
         if (missing := re.search(r"Table with name (\w+)", str(error))) and missing[1] in CATALOGUE:

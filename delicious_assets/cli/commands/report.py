@@ -1,4 +1,4 @@
-"""`delicious report`."""
+"""Defines `delicious report`, which brings the HTML report up to date."""
 
 import webbrowser
 from pathlib import Path
@@ -11,8 +11,8 @@ from delicious_assets.cli.options import study_option
 
 @click.command()
 @study_option
-@click.option("--open", "is_opened", is_flag=True, help="Open it in the browser.")
-def report(folder: Path | None, is_opened: bool) -> None:
+@click.option("--open", "open_browser", is_flag=True, help="Open it in the browser.")
+def report(folder: Path | None, open_browser: bool) -> None:
     """Bring the study's report up to date, and print its path."""
     from delicious_assets.cli.output import plain
     from delicious_assets.study.folder import open_folder
@@ -20,5 +20,5 @@ def report(folder: Path | None, is_opened: bool) -> None:
     study = open_folder(folder)
     run_and_print(study.folder, lambda _: None, only=["report"], as_json=False)
     click.echo(plain(f"\n{study.report}"))
-    if is_opened:
+    if open_browser:
         webbrowser.open(study.report.as_uri())

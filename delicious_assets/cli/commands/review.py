@@ -1,4 +1,4 @@
-"""`delicious review`."""
+"""Defines `delicious review`, which lists flags and records a moderator's decisions."""
 
 import json
 import os
@@ -56,24 +56,24 @@ def review(
     handles = Handles.of(study)
     flags = [handles.user(flag) for flag in flags]
     if clear or confirm:
-        reviews.shown_versions(study).update(read_json(_shown_file(study)))
+        reviews.shown_versions(study).update(read_json(_shown_versions_file(study)))
         try:
             queue = reviews.decide(study, flags, "cleared" if clear else "confirmed", note)
         except reviews.ReviewConflict as conflict:
-            _print_flags(conflict.flags, handles, is_whole=True, err=True)
-            _remember_shown(study, conflict.flags)
+            _print_flags(conflict.flags, handles, in_full=True, err=True)
+            _record_shown_versions(study, conflict.flags)
             if note:
                 click.echo(plain(f"Your note, which was not saved: {note}"), err=True)
             raise
     else:
         queue = reviews.review_queue(study, *flags)
     shown = queue if flags or with_decided else queue.filter("needs_review")
-    _remember_shown(study, shown)
+    _record_shown_versions(study, shown)
     _warn_of_undelivered(study, queue)
     if as_json:
         show_json({"alerts": json_rows(shown)})
         return
-    _print_flags(shown, handles, is_whole=bool(flags))
+    _print_flags(shown, handles, in_full=bool(flags))
     if not flags:
         waiting = int(queue["needs_review"].sum())
         click.echo(
@@ -86,30 +86,32 @@ def review(
             )
 
 
-def _print_flags(flags: "pl.DataFrame", handles: "Handles", *, is_whole: bool, err: bool = False) -> None:
+def _print_flags(flags: "pl.DataFrame", handles: "Handles", *, in_full: bool, err: bool = False) -> None:
+    """Print each flag's id and status in bold, and then its wrapped description."""
     from delicious_assets.cli.output import plain
 
     for flag in flags.iter_rows(named=True):
         click.secho(f"{flag['alert']}  {flag['status']}", bold=True, err=err)
-        for line in _described(flag, is_whole=is_whole):
+        for line in _describe_flag(flag, in_full=in_full):
             text = plain(handles.in_text(line))
             click.echo(textwrap.fill(text, 100, initial_indent="  ", subsequent_indent="    "), err=err)
         click.echo(err=err)
 
 
-def _shown_file(study: "StudyFolder") -> Path:
-    """Return the file with the version of each flag that this system user was last shown."""
+def _shown_versions_file(study: "StudyFolder") -> Path:
+    """Return the path of the file with the version of each flag that this system user was last shown."""
     from delicious_assets.study.reviews.ring_ids import flags_cache
 
     return flags_cache(study) / f"shown-to-{os.getuid()}.json"
 
 
-def _remember_shown(study: "StudyFolder", flags: "pl.DataFrame") -> None:
+def _record_shown_versions(study: "StudyFolder", flags: "pl.DataFrame") -> None:
+    """Record which version of each flag was shown, so that a later decision can detect a change."""
     from delicious_assets.store.files import read_json, write_text
 
     if flags.is_empty() or not study.is_writable:
         return
-    file = _shown_file(study)
+    file = _shown_versions_file(study)
     try:
         write_text(file, json.dumps(read_json(file) | dict(flags.select("alert", "version").rows())))
     except OSError as error:
@@ -121,6 +123,7 @@ def _remember_shown(study: "StudyFolder", flags: "pl.DataFrame") -> None:
 
 
 def _warn_of_undelivered(study: "StudyFolder", queue: "pl.DataFrame") -> None:
+    """Print a warning if flags that await review could not be delivered to the webhook."""
     from delicious_assets.mining.alerts.webhook import VARIABLE
     from delicious_assets.views.words import counted
 
@@ -135,8 +138,12 @@ def _warn_of_undelivered(study: "StudyFolder", queue: "pl.DataFrame") -> None:
         )
 
 
-def _described(flag: dict[str, Any], *, is_whole: bool) -> Iterator[str]:
-    users = flag["users"] if is_whole else flag["users"][:_MEMBERS_SHOWN]
+def _describe_flag(flag: dict[str, Any], *, in_full: bool) -> Iterator[str]:
+    """Yield the sentences that describe a flag: its users, its reason, any decision and new evidence.
+
+    Without `in_full`, a long list of users is cut short.
+    """
+    users = flag["users"] if in_full else flag["users"][:_MEMBERS_SHOWN]
     more = f" and {len(flag['users']) - len(users):,} more" if len(users) < len(flag["users"]) else ""
     subject = f"Ring {flag['ring']}" if flag["kind"] == "ring" else "Account"
     yield f"{subject}: {', '.join(users)}{more}. Last active on {flag['last_active_at']:%Y-%m-%d}."
@@ -146,5 +153,5 @@ def _described(flag: dict[str, Any], *, is_whole: bool) -> Iterator[str]:
         yield f"{flag['decision'].capitalize()} on {flag['decided_at']:%Y-%m-%d}{note}"
     if flag["new_evidence"]:
         yield f"Since then: {flag['new_evidence']}."
-    if is_whole and flag["needs_review"] and flag["kind"] == "ring":
+    if in_full and flag["needs_review"] and flag["kind"] == "ring":
         yield f"Its posts are in the table collusion_evidence, under ring = {flag['ring']}."

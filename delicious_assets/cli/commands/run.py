@@ -1,4 +1,4 @@
-"""`delicious run`."""
+"""Defines `delicious run`, and the run-and-print routine that other commands share."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -42,7 +42,8 @@ def run(
     if demo and paths:
         raise click.UsageError("--demo makes its own data, so it takes no PATHS.")
 
-    def edit(study: "StudyFolder") -> None:
+    def apply_arguments(study: "StudyFolder") -> None:
+        """Apply the command's arguments to the study: the demo, removed and added sources, and settings."""
         if demo or (not paths and locate.is_new_demo(study)):
             locate.make_demo(study)
         source_list.forget_sources(study, forget)
@@ -53,7 +54,7 @@ def run(
         folder = folder or DEMO
     else:
         folder = (locate.study_for_paths(folder, paths) if paths else locate.study_to_run(folder)).folder
-    run_and_print(folder, edit, only=only, as_json=as_json)
+    run_and_print(folder, apply_arguments, only=only, as_json=as_json)
 
 
 def run_and_print(
@@ -65,12 +66,12 @@ def run_and_print(
     crawl: bool = False,
 ) -> None:
     """Change a study's settings with `edit`, run it, print the outcome, and exit with 1 if it failed."""
-    from delicious_assets.cli.progress import progress
-    from delicious_assets.cli.summary import collected_notices, print_summary
+    from delicious_assets.cli.progress import show_progress
+    from delicious_assets.cli.summary import collect_notices, print_summary
     from delicious_assets.orchestration import running
     from delicious_assets.study.folder import StudyFolder
 
-    with progress(), collected_notices() as notices:
+    with show_progress(), collect_notices() as notices:
         summary = running.run(folder, edit, only=only, crawl=crawl, may_start_processes=True)
     print_summary(StudyFolder(folder), summary, notices, as_json=as_json)
     if summary.errors or summary.failed_checks:

@@ -1,4 +1,4 @@
-"""`delicious simulate`."""
+"""Defines `delicious simulate`, which runs one random-walk scenario without any data."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -43,15 +43,15 @@ def simulate(
     from delicious_assets.views.words import counted
 
     settings = open_folder(folder).settings if folder else full_model()()
-    known = PRESETS | settings.of(SimulationSettings).scenarios
-    if name not in known:
-        raise InputError(f"There is no scenario {name}. There are {', '.join(known)}.")
+    scenarios = PRESETS | settings.of(SimulationSettings).scenarios
+    if name not in scenarios:
+        raise InputError(f"There is no scenario {name}. There are {', '.join(scenarios)}.")
     document = tomlkit.document()
-    document["simulation"] = {"scenarios": {name: known[name].model_dump(exclude_defaults=True)}}
+    document["simulation"] = {"scenarios": {name: scenarios[name].model_dump(exclude_defaults=True)}}
     assign(document, [f"simulation.scenarios.{name}.{change}" for change in changes])
     scenario = validate(document.unwrap(), "--set").of(SimulationSettings).scenarios[name]
 
-    found = simulation.simulate(
+    result = simulation.simulate(
         scenario,
         seed=settings.seed if seed is None else seed,
         folder=folder or Path(),
@@ -59,14 +59,14 @@ def simulate(
     )
     if out:
         out.mkdir(parents=True, exist_ok=True)
-        for part, rows in found.tables().items():
+        for part, rows in result.tables().items():
             rows.write_parquet(out / f"{name}-{part}.parquet")
     if as_json:
-        show_json({"scenario": scenario.model_dump(), "runs": json_rows(found.runs)})
+        show_json({"scenario": scenario.model_dump(), "runs": json_rows(result.runs)})
         return
     click.echo(f"{name}: {counted(scenario.runs, 'run')} of {counted(scenario.posts, 'synthetic post')}")
     value = pl.col("value")
-    measures = found.runs.select(cs.numeric() - cs.by_name("run", "posts")).unpivot(variable_name="measure")
+    measures = result.runs.select(cs.numeric() - cs.by_name("run", "posts")).unpivot(variable_name="measure")
     spread = measures.group_by("measure", maintain_order=True).agg(
         least=value.min(), median=value.median(), most=value.max()
     )

@@ -1,4 +1,4 @@
-"""`delicious status`."""
+"""Defines `delicious status`, which lists the tables and whether each is up to date."""
 
 import json
 from contextlib import suppress
@@ -29,12 +29,12 @@ def status(include_all: bool, folder: Path | None, as_json: bool) -> None:
 
     study = open_folder(folder)
     if study.is_writable and study.store.exists():
-        # A copied study's views name the original's files. A run that holds the lock will see to them.
+        # A copied study's views name the original's files. If a run holds the lock, it refreshes them.
         with suppress(LockTaken), study.locked(wait=False):
             views.refresh(study.store, study.database)
     due, manifests, recency = plan(study, steps()), study.store.manifests(), study.store.recency()
     if as_json:
-        stale = {table: why.reasons for step, why in due.items() for table in step.tables}
+        stale = {table: cause.reasons for step, cause in due.items() for table in step.tables}
         rows = {name: manifest.rows for name, manifest in manifests.items()}
         as_of = {name: (time := recency.as_of(name)) and time.isoformat() for name in manifests}
         click.echo(json.dumps({"out_of_date": stale, "rows": rows, "notes": study.notes(), "as_of": as_of}))
@@ -42,15 +42,15 @@ def status(include_all: bool, folder: Path | None, as_json: bool) -> None:
     for heading, tables in tables_by_heading(include_all=include_all).items():
         click.secho(heading, bold=True)
         for table in tables:
-            stored = manifests.get(table.name)
-            if why := due.get(step_of(table.name)):
-                reasons = "; ".join(why.reasons[:_REASONS_SHOWN])
-                state = f"out of date: {reasons}" if why.is_certain else reasons
+            manifest = manifests.get(table.name)
+            if cause := due.get(step_of(table.name)):
+                reasons = "; ".join(cause.reasons[:_REASONS_SHOWN])
+                state = f"out of date: {reasons}" if cause.is_certain else reasons
             else:
-                state = f"up to date. {stored.note}" if stored and stored.note else "up to date"
-            size = f"{stored.rows:,}" if stored else ""
-            since = f"{time:%Y-%m-%d %H:%M}" if stored and (time := recency.as_of(table.name)) else ""
-            click.echo(plain(f"  {table.name:<26}{size:>12}  {since:<16}  {state}"))
+                state = f"up to date. {manifest.note}" if manifest and manifest.note else "up to date"
+            row_count = f"{manifest.rows:,}" if manifest else ""
+            read_at = f"{time:%Y-%m-%d %H:%M}" if manifest and (time := recency.as_of(table.name)) else ""
+            click.echo(plain(f"  {table.name:<26}{row_count:>12}  {read_at:<16}  {state}"))
     due_tables = [CATALOGUE[name] for step in due for name in step.tables]
     outcome = f"{counted(len(due_tables), 'table')} may be out of date" if due else "everything is up to date"
     if not include_all and (hidden := sum(not table.is_main for table in due_tables)):

@@ -1,4 +1,4 @@
-"""`delicious suggest`."""
+"""Defines `delicious suggest`, which suggests tags, bookmarks, people or tag aliases."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
     from delicious_assets.study.folder import StudyFolder
 
-_FOR_A_USER = {
+_USER_SUGGESTION_COLUMNS = {
     "suggested_bookmarks": "rank, title, bookmark, reason",
     "similar_users": "rank, other_id, score, reason",
 }
@@ -42,11 +42,15 @@ def suggest(
         return
     handles = Handles.of(study)
     user = user and handles.user(user)
-    found = _for_user(study, user or "", top) if bookmark is None else _tags(study, user, bookmark, top)
+    suggestions = (
+        _read_user_suggestions(study, user or "", top)
+        if bookmark is None
+        else _suggest_bookmark_tags(study, user, bookmark, top)
+    )
     if as_json:
-        show_json({heading: json_rows(rows) for heading, rows in found.items()})
+        show_json({heading: json_rows(rows) for heading, rows in suggestions.items()})
         return
-    for heading, rows in found.items():
+    for heading, rows in suggestions.items():
         label = heading.replace("_", " ").capitalize()
         if rows.is_empty():
             click.echo(f"{label}: none. {study.notes().get(heading, '')}".strip())
@@ -55,7 +59,13 @@ def suggest(
             show(handles.in_rows(rows).drop(column.name for column in rows if column.is_null().all()))
 
 
-def _tags(study: "StudyFolder", user: str | None, bookmark: str, top: int) -> "dict[str, pl.DataFrame]":
+def _suggest_bookmark_tags(
+    study: "StudyFolder", user: str | None, bookmark: str, top: int
+) -> "dict[str, pl.DataFrame]":
+    """Return `{"tags": frame}` with the `rank` and `tag` of the tags suggested for a user's bookmark.
+
+    Print a notice if the study has no tagged post of the user or the bookmark.
+    """
     import polars as pl
 
     from delicious_assets.cli.output import plain
@@ -63,10 +73,10 @@ def _tags(study: "StudyFolder", user: str | None, bookmark: str, top: int) -> "d
     from delicious_assets.semantics.tagging.evidence import tagged
     from delicious_assets.semantics.tagging.requests import as_posted, suggest_tags
 
-    wanted, settings = pl.DataFrame({"user_id": [user], "bookmark": [bookmark]}), study.settings.posts
-    tags = suggest_tags(wanted, study.rows, settings, top=top)
+    request, settings = pl.DataFrame({"user_id": [user], "bookmark": [bookmark]}), study.settings.posts
+    tags = suggest_tags(request, study.rows, settings, top=top)
     # A mistyped name gets suggestions too, so say when it is new.
-    posted = as_posted(wanted, settings)
+    posted = as_posted(request, settings)
     for table, key in {"posts_by_user": "user_id", "posts_by_bookmark": "bookmark"}.items():
         known = sql(
             f"FROM t SEMI JOIN posted USING ({key}) LIMIT 1", t=tagged(study.rows(table)), posted=posted
@@ -76,34 +86,41 @@ def _tags(study: "StudyFolder", user: str | None, bookmark: str, top: int) -> "d
     return {"tags": tags.select("rank", "tag")}
 
 
-def _for_user(study: "StudyFolder", user: str, top: int) -> "dict[str, pl.DataFrame]":
+def _read_user_suggestions(study: "StudyFolder", user: str, top: int) -> "dict[str, pl.DataFrame]":
+    """Return a user's top rows of `suggested_bookmarks` and `similar_users`, keyed by table name.
+
+    Raise InputError if the user has no post in the study.
+    """
     from delicious_assets.cli.output import plain
     from delicious_assets.compute.engine import literal, sql
 
-    own = f"FROM t WHERE user_id = {literal(user.strip())}"
-    found = {
-        table: sql(f"SELECT {columns} {own} AND rank <= {top} ORDER BY rank", t=study.rows(table)).pl()
-        for table, columns in _FOR_A_USER.items()
+    from_user_rows = f"FROM t WHERE user_id = {literal(user.strip())}"
+    suggestions = {
+        table: sql(
+            f"SELECT {columns} {from_user_rows} AND rank <= {top} ORDER BY rank", t=study.rows(table)
+        ).pl()
+        for table, columns in _USER_SUGGESTION_COLUMNS.items()
     }
-    is_empty = all(rows.is_empty() for rows in found.values())
-    if is_empty and sql(f"{own} LIMIT 1", t=study.rows("posts")).pl().is_empty():
+    is_empty = all(rows.is_empty() for rows in suggestions.values())
+    if is_empty and sql(f"{from_user_rows} LIMIT 1", t=study.rows("posts")).pl().is_empty():
         raise InputError(
             plain(f"{user} has no post in {study.title}. For a new user's tags, add --bookmark.")
         )
-    return found
+    return suggestions
 
 
 def _print_aliases(study: "StudyFolder", as_json: bool) -> None:
+    """Print the study's tag aliases merged with the spelling variants found, as TOML or JSON."""
     from delicious_assets.cli.output import show_json
     from delicious_assets.semantics.focus.selection import as_stored
     from delicious_assets.semantics.variants.aliases import as_toml, with_variants
 
-    present = {as_stored(tag): as_stored(becomes) for tag, becomes in study.settings.tags.aliases.items()}
-    aliases = with_variants(present, study.table("tag_variants"))
+    configured = {as_stored(tag): as_stored(target) for tag, target in study.settings.tags.aliases.items()}
+    aliases = with_variants(configured, study.table("tag_variants"))
     if as_json:
         show_json({"aliases": aliases})
         return
-    if present:
+    if configured:
         click.echo("# These take the place of the aliases in study.toml, and include them.")
     if note := study.notes().get("tag_variants"):
         click.echo(f"# {note}")

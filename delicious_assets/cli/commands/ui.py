@@ -1,4 +1,4 @@
-"""`delicious ui`."""
+"""Defines `delicious ui`, which serves the Dagster UI and runs its daemon."""
 
 import os
 import runpy
@@ -40,20 +40,24 @@ def ui(folder: Path | None, port: int) -> None:
             editing.prepare(study.folder, locate.make_demo if locate.is_new_demo(study) else lambda _: None)
         study.reload()
     with history.explaining_damage(study), open_instance(study) as instance:
+        # These reads reveal a damaged run history now, while the error can still be explained.
         instance.get_runs(limit=1)
         instance.all_asset_keys()
     home = Path(os.environ.get("DAGSTER_HOME") or study.dagster_home).resolve()
     os.environ.update(DAGSTER_HOME=str(home), DELICIOUS_STUDY=str(study.folder))
     os.chdir(study.folder)
-    threading.Thread(target=_announce, args=(study.title, f"http://{_HOST}:{port}"), daemon=True).start()
-    # It recommends `dg dev`, which needs a project's folder.
+    threading.Thread(
+        target=_print_address_when_ready, args=(study.title, f"http://{_HOST}:{port}"), daemon=True
+    ).start()
+    # This warning recommends `dg dev`, which needs a project's folder.
     warnings.filterwarnings("ignore", message=".*dev_command.*")
     options = ["-h", _HOST, "-p", str(port), "--log-level", "warning"]
     sys.argv = ["dagster", "dev", "-m", "delicious_assets.workspace", *options]
     runpy.run_module("dagster", run_name="__main__")
 
 
-def _announce(title: str, address: str) -> None:
+def _print_address_when_ready(title: str, address: str) -> None:
+    """Poll the Dagster server until it answers, and then print its address."""
     import httpx
 
     while True:

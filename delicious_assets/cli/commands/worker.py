@@ -1,4 +1,4 @@
-"""`delicious worker`."""
+"""Defines `delicious worker`, which runs steps for a cluster."""
 
 from pathlib import Path
 

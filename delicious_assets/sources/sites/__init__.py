@@ -1,4 +1,4 @@
-"""Crawlers. Each turns a site's pages into files of posts and follows, which are then ordinary sources."""
+"""Crawls sites. Each crawler turns a site's pages into files of posts and follows, which become sources."""
 
 import logging
 from pathlib import Path
@@ -10,7 +10,7 @@ from delicious_assets.sources.sites.settings import CrawlSettings
 
 _log = logging.getLogger(__name__)
 
-_OUTCOMES = pl.Schema(
+_OUTCOME_SCHEMA = pl.Schema(
     {
         "crawl": pl.String(),
         "site": pl.String(),
@@ -29,10 +29,10 @@ _OUTCOMES = pl.Schema(
 def crawl_all(
     settings: CrawlSettings, folder: Path, *, hide_users: bool = False, clock: Clock | None = None
 ) -> pl.DataFrame:
-    """Bring each site's crawl, in its own folder under `folder`, up to date. Returns one row a site.
+    """Update each site's crawl in its own folder under `folder`, and return the rows of the `crawls` table.
 
-    A site's failure is never raised: it is that row's `problem`, and what came before it is kept.
-    Problems and notes may name the accounts crawled, so with `hide_users` their words are only logged.
+    A site's failure is never raised: it becomes that row's `problem`, and what was fetched before it is kept.
+    Problems and notes may name the accounts crawled, so with `hide_users` their text is only logged.
     """
     from delicious_assets.sources.sites.runner import run_crawl
 
@@ -54,4 +54,4 @@ def crawl_all(
             _log.warning("%(crawl)s failed: %(problem)s.", outcome)
         hidden = [name for name in ("problem", "note") if hide_users and outcome[name]]
         outcomes.append(outcome | dict.fromkeys(hidden, f"{crawl.name}: see the run's output"))
-    return pl.DataFrame(outcomes, schema=_OUTCOMES)
+    return pl.DataFrame(outcomes, schema=_OUTCOME_SCHEMA)

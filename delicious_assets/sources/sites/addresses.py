@@ -1,4 +1,4 @@
-"""How an address is shown, and where a crawl may go when a stranger's document gives one."""
+"""Formats URLs for messages, and checks that a URL from an untrusted document is safe to request."""
 
 import re
 import socket
@@ -8,32 +8,33 @@ import httpx
 
 from delicious_assets.sources.sites.failures import Refusal, TransientError
 
-# Pinboard's and linkding's.
+# This matches the secret key in the path of a Pinboard or linkding feed.
 KEY_IN_PATH = re.compile(r"(?<=/secret:)[^/]+|(?<=/feeds/)(?:\w{20,}|\w+(?=/(?:all|unread|shared)\b))")
 _NAT64 = ip_network("64:ff9b::/96")
 
 
-def place(url: httpx.URL) -> str:
-    """An address for messages: without its query or a key in its path, which open private posts."""
+def display_url(url: httpx.URL) -> str:
+    """Return a URL's host and path for messages, without the query or key that may be secret."""
     return url.netloc.decode() + KEY_IN_PATH.sub("***", url.path)
 
 
 def is_same_server(a: httpx.URL, b: httpx.URL) -> bool:
+    """Tell whether two URLs have the same scheme, host and port."""
     return (a.scheme, a.netloc) == (b.scheme, b.netloc)
 
 
 def require_public(url: httpx.URL) -> None:
-    """Refuse all but HTTPS to a host whose addresses are all public.
+    """Raise Refusal unless the URL is HTTPS and its host resolves only to public IP addresses.
 
-    A name that resolves elsewhere a moment later gains nothing: no server within has its certificate.
+    DNS rebinding gains nothing, because no server on the private network has the host's certificate.
     """
     host = url.raw_host.decode()
     if url.scheme == "https" and not url.userinfo:
         try:
-            found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
+            resolved = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
         except (OSError, UnicodeError):
             raise TransientError(f"{host} cannot be found") from None
-        if all(_is_public(str(address[0])) for *_, address in found):
+        if all(_is_public_ip(str(address[0])) for *_, address in resolved):
             return
     raise Refusal(
         f"{url.scheme}://{url.netloc.decode()} is not a public HTTPS address. "
@@ -41,7 +42,8 @@ def require_public(url: httpx.URL) -> None:
     )
 
 
-def _is_public(text: str) -> bool:
+def _is_public_ip(text: str) -> bool:
+    """Tell whether an IP address is global unicast, judging an IPv4 address inside IPv6 as IPv4."""
     address = ip_address(text)
     if isinstance(address, IPv6Address):
         translated = ip_address(address.packed[-4:]) if address in _NAT64 else None

@@ -1,4 +1,4 @@
-"""Crawls of the study's sites."""
+"""Declares the step that crawls the study's sites."""
 
 import time
 
@@ -10,7 +10,8 @@ from delicious_assets.sources.sites.settings import CrawlSettings
 from delicious_assets.study.folder import StudyFolder
 
 
-def _sites_may_have_news(study: StudyFolder) -> dict[str, str]:
+def _watch_current_time(study: StudyFolder) -> dict[str, str]:
+    """Return the current time as a watched fact if the study has sites, so that every run crawls them."""
     return {"the time": str(time.time())} if study.settings.of(CrawlSettings).sites else {}
 
 
@@ -20,7 +21,8 @@ def every_site_answered(crawls: Query) -> Rows:
 
 
 @table_asset(
-    group="who_saved_what/sources", warnings=[every_site_answered], watch=_sites_may_have_news, is_live=True
+    group="who_saved_what/sources", warnings=[every_site_answered], watch=_watch_current_time, is_live=True
 )
 def crawls(settings: CrawlSettings, reading: PostSettings, study: StudyFolder) -> Rows:
+    """Crawl each of the study's sites, and return one row for each with its counts and any problem."""
     return crawl_all(settings, study.crawls, hide_users=reading.pseudonymize)

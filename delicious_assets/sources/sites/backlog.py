@@ -1,80 +1,88 @@
-"""The accounts whose lists are still to be read, and the order in which to read them."""
+"""Tracks the accounts whose lists of follows or posts are still to be read, and the order to read them in."""
 
 import sqlite3
 from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import chain, zip_longest
 from typing import Any
 
-from delicious_assets.sources.sites.failures import CutShort
-from delicious_assets.sources.sites.visit import Visit, explained
+from delicious_assets.sources.sites.failures import CrawlPaused
+from delicious_assets.sources.sites.session import CrawlSession, describe_error
 
-LEADERS = 50
-"""So many of the first accounts are read before any other."""
-_FAILURES_IN_A_ROW = 10
+PRIORITY_ACCOUNTS = 50
+"""This many of the top-ranked accounts are read before any other."""
+_MAX_CONSECUTIVE_FAILURES = 10
 
 
 class Backlog:
-    """An account's cursor has `asked`, when it was last read; `is_open`, while that reading is unfinished;
-    and `failures`, how often in a row it has failed.
+    """Schedules the reading of accounts' lists, and records the failures.
+
+    An account's cursor has `asked`, when it was last read; `is_open`, true while that read is unfinished; and
+    `failures`, how many times in a row it has failed.
     """
 
-    def __init__(self, visit: Visit, prefix: str) -> None:
-        self._visit = visit
-        self.cursors: dict[str, dict[str, Any]] = visit.journal.cursors(prefix)
+    def __init__(self, session: CrawlSession, prefix: str) -> None:
+        self._session = session
+        self.cursors: dict[str, dict[str, Any]] = session.journal.cursors(prefix)
         self.errors: dict[str, str] = {}
         self._tried: set[str] = set()
-        self._new_failures = 0
+        self._consecutive_failures = 0
 
     def is_unread(self, key: str) -> bool:
-        """Whether it is yet to be read to its end, and has not failed."""
+        """Tell whether an account is not yet fully read, has not failed, and is untried this run."""
         cursor = self.cursors.get(key, {})
         is_waiting = not cursor.get("asked") or cursor.get("is_open")
         return bool(is_waiting) and not cursor.get("failures") and key not in self._tried
 
     def due(self, ranked: Sequence[str], always: Collection[str] = ()) -> list[str]:
-        """Of the accounts, best first, those to read now. The ones in `always` are read on every visit.
+        """Return the keys of the accounts to read now, in order, given all of them ranked best first.
 
-        After the leaders come the unfinished, and then new and old in turn, so that neither waits for ever.
+        Unread top-ranked and unfinished accounts come first. Then new accounts and those due for a reread
+        alternate, so that neither kind waits for ever. The accounts in `always` are read on every crawl.
         """
-        first: list[str] = []
+        urgent: list[str] = []
         new: list[str] = []
-        old = []
-        for place, key in enumerate(ranked):
+        rereads = []
+        for rank, key in enumerate(ranked):
             cursor = self.cursors.get(key, {})
             if self.is_unread(key):
-                (first if place < LEADERS or cursor.get("is_open") else new).append(key)
+                (urgent if rank < PRIORITY_ACCOUNTS or cursor.get("is_open") else new).append(key)
             elif key not in self._tried and (
-                key in always or cursor.get("failures") == 1 or cursor["asked"] <= self._visit.due_by
+                key in always or cursor.get("failures") == 1 or cursor["asked"] <= self._session.reread_cutoff
             ):
-                old.append(key)
-        old.sort(key=lambda key: self.cursors[key]["asked"])
-        return [*first, *filter(None, chain(*zip_longest(new, old)))]
+                rereads.append(key)
+        rereads.sort(key=lambda key: self.cursors[key]["asked"])
+        return [*urgent, *filter(None, chain(*zip_longest(new, rereads)))]
 
-    def read(self, keys: Iterable[str], read: Callable[[str], None]) -> None:
-        """Read each in turn. One that fails does not stop the rest, unless the site itself seems down."""
+    def read(self, keys: Iterable[str], read_account: Callable[[str], None]) -> None:
+        """Call `read_account` for each key, and save when it was read and whether it failed.
+
+        One account's failure does not stop the rest, but many in a row raise CrawlPaused: the site seems
+        down.
+        """
         for key in keys:
             self._tried.add(key)
             try:
-                read(key)
-                self._new_failures, failures = 0, 0
-            except (CutShort, OSError, sqlite3.Error):
+                read_account(key)
+                self._consecutive_failures, failures = 0, 0
+            except (CrawlPaused, OSError, sqlite3.Error):
                 raise
             except Exception as error:
-                # As it was last saved: a page that failed half-way has not been read.
-                self.cursors[key] = self._visit.journal.cursor(key, {})
+                # Go back to the saved cursor, since a page that failed half-way has not been read.
+                self.cursors[key] = self._session.journal.cursor(key, {})
                 failures = self.cursors[key].get("failures", 0) + 1
-                self.errors[key] = explained(error, self._visit.crawl)
-                self._new_failures += failures == 1
+                self.errors[key] = describe_error(error, self._session.crawl)
+                self._consecutive_failures += failures == 1
             if key in self.cursors:
-                self.cursors[key] |= {"asked": self._visit.journal.stamp, "failures": failures}
-                self._visit.save([], {key: self.cursors[key]})
-            if self._new_failures == _FAILURES_IN_A_ROW:
-                self._visit.problems.append(
-                    f"{_FAILURES_IN_A_ROW} accounts in a row failed: {self.errors[key]}"
+                self.cursors[key] |= {"asked": self._session.journal.crawl_time, "failures": failures}
+                self._session.save([], {key: self.cursors[key]})
+            if self._consecutive_failures == _MAX_CONSECUTIVE_FAILURES:
+                self._session.problems.append(
+                    f"{_MAX_CONSECUTIVE_FAILURES} accounts in a row failed: {self.errors[key]}"
                 )
-                raise CutShort("the site seems to be down")
+                raise CrawlPaused("the site seems to be down")
 
     def note_failures(self, keys: Iterable[str]) -> None:
+        """Add a note to the crawl that counts these accounts whose last read failed, with one error."""
         if failing := [key for key in keys if self.cursors.get(key, {}).get("failures")]:
-            why = next((f" ({self.errors[key]})" for key in failing if key in self.errors), "")
-            self._visit.notes.append(f"accounts whose lists could not be read: {len(failing):,}{why}")
+            example = next((f" ({self.errors[key]})" for key in failing if key in self.errors), "")
+            self._session.notes.append(f"accounts whose lists could not be read: {len(failing):,}{example}")

@@ -1,4 +1,4 @@
-"""The Parquet files of a crawl, which are published from its journal and read as sources.
+"""Publishes a crawl's journal as Parquet files, called batches, which are then read as sources.
 
 A batch is named by its content, and is replaced only when one of its rows has to go. Each step can be
 repeated, so a kill between any two loses nothing.
@@ -14,59 +14,68 @@ from typing import Any
 
 import polars as pl
 
-from delicious_assets.sources.sites.erased import Erased
-from delicious_assets.sources.sites.rows import SCHEMAS, stored
+from delicious_assets.sources.sites.erased import ErasedNames
+from delicious_assets.sources.sites.rows import SCHEMAS, to_journal_row
 
 _BATCH_ROWS = 200_000
-_HASH = "[0-9a-f]" * 16
-_ACCOUNTS = {"user_id": pl.String, "handle": pl.String, "fans": pl.Int64, "has_whole_list": pl.Boolean}
-_WAITING = """SELECT id, line FROM rows WHERE batch IS NULL AND kind = ? AND NOT EXISTS (
+_HASH_GLOB = "[0-9a-f]" * 16
+_ACCOUNT_SCHEMA = {"user_id": pl.String, "handle": pl.String, "fans": pl.Int64, "has_whole_list": pl.Boolean}
+_UNPUBLISHED_ROWS_SQL = """SELECT id, line FROM rows WHERE batch IS NULL AND kind = ? AND NOT EXISTS (
         SELECT 1 FROM accounts WHERE (user = rows.user AND state NOT NULL)
             OR (user = rows.other AND state = 'hidden'))
     ORDER BY id LIMIT ?"""
 
 
-def adopt(database: Connection, folder: Path, erased: Erased) -> None:
-    """Take in the rows that the journal lacks: format 1 kept none that it had published."""
+def import_missing_rows(database: Connection, folder: Path, erased: ErasedNames) -> None:
+    """Import into the journal any rows that exist only in batch files or in format 1's `unpublished` table.
 
-    def place(fields: Mapping[str, Any], batch: str | None) -> bool:
-        row = stored(fields) | {"batch": batch}
+    Format 1 kept no row that it had published. Batches that are missing, or that hold duplicates or erased
+    people, are marked stale.
+    """
+
+    def insert_row(fields: Mapping[str, Any], batch: str | None) -> bool:
+        """Insert a row or assign it to this batch. Return False if it is erased or is in another batch."""
+        row = to_journal_row(fields) | {"batch": batch}
         insert = """INSERT INTO rows VALUES (NULL, :digest, :kind, :user, :other, :key, :line, 0, :batch)
             ON CONFLICT (digest) DO UPDATE SET batch = :batch WHERE batch IS NULL"""
         is_wanted = row["user"] not in erased and row["other"] not in erased
         return is_wanted and bool(database.execute(insert, row).rowcount)
 
-    files = {path.name for kind in SCHEMAS for path in folder.glob(f"{kind}-{_HASH}.parquet")}
-    known = _names(database, "SELECT DISTINCT batch FROM rows UNION SELECT batch FROM stale")
+    files = {path.name for kind in SCHEMAS for path in folder.glob(f"{kind}-{_HASH_GLOB}.parquet")}
+    known = _query_names(database, "SELECT DISTINCT batch FROM rows UNION SELECT batch FROM stale")
     with database:
         database.execute("BEGIN")
         stale = known - files
         for name in sorted(files - known):
-            if sum(not place(fields, name) for fields in _read(folder / name).iter_rows(named=True)):
+            if sum(
+                not insert_row(fields, name) for fields in _read_batch(folder / name).iter_rows(named=True)
+            ):
                 stale.add(name)
         database.executemany("INSERT OR IGNORE INTO stale VALUES (?)", [[name] for name in stale])
-        if _names(database, "SELECT name FROM sqlite_master WHERE name = 'unpublished'"):
+        if _query_names(database, "SELECT name FROM sqlite_master WHERE name = 'unpublished'"):
             for (line,) in database.execute("SELECT row FROM unpublished ORDER BY id").fetchall():
-                place(json.loads(line), None)
+                insert_row(json.loads(line), None)
             database.execute("DROP TABLE unpublished")
             database.execute("DROP TABLE IF EXISTS seen")
 
 
 def publish(database: Connection, folder: Path) -> None:
-    """Make the files hold the journal's rows, and no others."""
+    """Write the journal's unpublished rows and its accounts as Parquet batches, and delete stale batches."""
     with database:
         database.execute("UPDATE rows SET batch = NULL WHERE batch IN stale")
     for kind, schema in SCHEMAS.items():
-        while batch := database.execute(_WAITING, [kind, _BATCH_ROWS]).fetchall():
+        while batch := database.execute(_UNPUBLISHED_ROWS_SQL, [kind, _BATCH_ROWS]).fetchall():
             lines = b"\n".join(line for _, line in batch)
-            name = _write(database, folder, kind, lines, pl.read_ndjson(lines, schema=schema))
+            name = _write_batch(database, folder, kind, lines, pl.read_ndjson(lines, schema=schema))
             with database:
                 database.executemany(
                     "UPDATE rows SET batch = ? WHERE id = ?", [(name, id) for id, _ in batch]
                 )
     accounts = _publish_accounts(database, folder)
     unused = "SELECT batch FROM stale WHERE NOT EXISTS (SELECT 1 FROM rows WHERE batch = stale.batch)"
-    for name in _names(database, unused) | {path.name for path in folder.glob(f"accounts-{_HASH}.parquet")}:
+    for name in _query_names(database, unused) | {
+        path.name for path in folder.glob(f"accounts-{_HASH_GLOB}.parquet")
+    }:
         if name != accounts:
             (folder / name).unlink(missing_ok=True)
     (folder / ".draft").unlink(missing_ok=True)
@@ -75,7 +84,10 @@ def publish(database: Connection, folder: Path) -> None:
 
 
 def _publish_accounts(database: Connection, folder: Path) -> str | None:
-    """Everyone in the batches, so that those who were met but not crawled are known as such."""
+    """Write a batch with every user in the published rows, and return its file name, or None if empty.
+
+    It includes the users who were only followed, so that they are known not to have been crawled.
+    """
     rows = database.execute(
         """SELECT user, handle, fans, coalesce(has_whole_list, 0) FROM (
                SELECT user FROM rows WHERE batch NOT NULL
@@ -86,14 +98,16 @@ def _publish_accounts(database: Connection, folder: Path) -> str | None:
     ).fetchall()
     if not rows:
         return None
-    frame = pl.DataFrame(rows, _ACCOUNTS, orient="row", strict=False)
-    return _write(database, folder, "accounts", json.dumps(rows).encode(), frame)
+    frame = pl.DataFrame(rows, _ACCOUNT_SCHEMA, orient="row", strict=False)
+    return _write_batch(database, folder, "accounts", json.dumps(rows).encode(), frame)
 
 
-def _write(database: Connection, folder: Path, kind: str, content: bytes, rows: pl.DataFrame) -> str:
+def _write_batch(database: Connection, folder: Path, kind: str, content: bytes, rows: pl.DataFrame) -> str:
+    """Write rows atomically to a Parquet file named by the hash of `content`, and return the file's name."""
     path, draft = folder / f"{kind}-{sha256(content).hexdigest()[:16]}.parquet", folder / ".draft"
     if not path.exists():
-        database.execute("PRAGMA wal_checkpoint")  # What is published may not be undone.
+        # Flush the journal first, so that a power cut cannot undo rows that are already published.
+        database.execute("PRAGMA wal_checkpoint")
         with draft.open("wb") as file:
             rows.write_parquet(file)
             file.flush()
@@ -102,9 +116,11 @@ def _write(database: Connection, folder: Path, kind: str, content: bytes, rows: 
     return path.name
 
 
-def _read(path: Path) -> pl.DataFrame:
+def _read_batch(path: Path) -> pl.DataFrame:
+    """Read one Parquet batch, taking its path literally."""
     return pl.read_parquet(path, glob=False, hive_partitioning=False)
 
 
-def _names(database: Connection, query: str) -> set[str]:
+def _query_names(database: Connection, query: str) -> set[str]:
+    """Run a one-column query, and return its distinct non-empty values."""
     return {name for (name,) in database.execute(query) if name}

@@ -1,4 +1,4 @@
-"""A polite HTTP client: the budget, a site's rate and robots.txt, retries, and where its token may go."""
+"""Provides the crawlers' HTTP client, with its request budget, rate limits, robots.txt and retries."""
 
 import json
 import logging
@@ -11,24 +11,26 @@ from typing import Any, TypeVar
 import httpx
 import tenacity
 
-from delicious_assets.sources.sites.addresses import is_same_server, place, require_public
-from delicious_assets.sources.sites.failures import CutShort, Failure, Refusal, TransientError
-from delicious_assets.sources.sites.pace import Pace, Rate
+from delicious_assets.sources.sites.addresses import display_url, is_same_server, require_public
+from delicious_assets.sources.sites.failures import CrawlError, CrawlPaused, Refusal, TransientError
+from delicious_assets.sources.sites.rate_limits import Rate, RateLimiter
 from delicious_assets.sources.sites.robots import Robots
 from delicious_assets.sources.sites.settings import Crawl, CrawlSettings
-from delicious_assets.sources.sites.tokens import Login, sign
+from delicious_assets.sources.sites.tokens import AuthScheme, add_token
 from delicious_assets.sources.web import chunks, web_client
 
 T = TypeVar("T")
 
-_REDIRECTS = 5
-_TIMEOUTS_FOR_A_REPLY = 10
+_MAX_REDIRECTS = 5
+_TIMEOUTS_PER_REPLY = 10
 # An account of half a million bookmarks comes in one reply of about 200 MB.
 _REPLY_BYTES = 512 * 2**20
 
 
 @dataclass(frozen=True)
 class Reply:
+    """Holds a successful HTTP response with its whole body. Its repr omits all that may contain a token."""
+
     url: httpx.URL = field(repr=False)
     status: int
     headers: httpx.Headers = field(repr=False)
@@ -36,27 +38,30 @@ class Reply:
     body: bytes = field(repr=False)
 
     def json(self) -> Any:
+        """Parse the body as JSON, or raise CrawlError."""
         try:
             return json.loads(self.body)
         except ValueError:
-            raise Failure(f"{place(self.url)} did not answer with JSON") from None
+            raise CrawlError(f"{display_url(self.url)} did not answer with JSON") from None
 
 
 class Client:
+    """Makes one crawl's requests, within its budget, the site's rate limits and robots.txt."""
+
     def __init__(
-        self, http: httpx.Client, crawl: Crawl, settings: CrawlSettings, pace: Pace, robots: Robots
+        self, http: httpx.Client, crawl: Crawl, settings: CrawlSettings, limiter: RateLimiter, robots: Robots
     ) -> None:
         self._http = http
         self._crawl = crawl
         self._settings = settings
-        self._pace = pace
+        self._limiter = limiter
         self._robots = robots
         self.requests = 0
         self.user_agent = http.headers["User-Agent"]
 
     @property
-    def left(self) -> int:
-        """The requests that the budget still allows."""
+    def requests_left(self) -> int:
+        """Return how many more requests the budget allows."""
         return self._settings.requests - self.requests
 
     def get(
@@ -65,63 +70,81 @@ class Client:
         params: Mapping[str, Any] | None = None,
         *,
         rates: tuple[Rate, ...],
-        login: Login | None = None,
+        login: AuthScheme | None = None,
         headers: Mapping[str, str] | None = None,
     ) -> Reply:
-        """Ask until the site answers or the retries are spent. `login` is how it takes its token."""
-        request = self._http.build_request("GET", url, params=params, headers=headers)
-        is_signed = login is not None and sign(request, self._crawl, login)
-        return self.retried(lambda: self._follow(request, rates, is_signed=is_signed), rates, request.url)
+        """Send a GET request, following redirects and retrying transient errors, and return the reply.
 
-    def retried(self, attempt: Callable[[], T], rates: tuple[Rate, ...], url: httpx.URL) -> T:
-        faults: list[Any] = []
+        `login` says how the site takes the crawl's token. Without it, no token is sent.
+        """
+        request = self._http.build_request("GET", url, params=params, headers=headers)
+        is_signed = login is not None and add_token(request, self._crawl, login)
+        return self.call_with_retries(
+            lambda: self._send_following_redirects(request, rates, is_signed=is_signed), rates, request.url
+        )
+
+    def call_with_retries(self, attempt: Callable[[], T], rates: tuple[Rate, ...], url: httpx.URL) -> T:
+        """Call `attempt` and return its result, retrying with exponential backoff after a TransientError."""
+        errors: list[Any] = []
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(TransientError),
             stop=tenacity.stop_after_attempt(self._settings.retries + 1),
-            # Twice the site's usual gap between requests, and double that each time.
+            # The first wait is twice the site's usual gap between requests, and each later one doubles.
             wait=tenacity.wait_exponential(multiplier=2 * rates[0].seconds / rates[0].calls),
-            before_sleep=lambda last: faults.append(last.outcome and last.outcome.exception()),
-            sleep=self._pace_of(url).hold,
+            before_sleep=lambda last: errors.append(last.outcome and last.outcome.exception()),
+            sleep=self._limiter_for(url).postpone,
             reraise=True,
         )
         try:
             return retrying(attempt)
-        except CutShort:
+        except CrawlPaused:
             # A site that is down must not pass for a crawl that merely ran out of requests.
-            if faults and faults[-1].status != 429:
-                raise faults[-1] from None
+            if errors and errors[-1].status != 429:
+                raise errors[-1] from None
             raise
 
-    def admitted(self, url: httpx.URL, rates: tuple[Rate, ...]) -> tuple[Rate, ...]:
-        """The rates, with any that the server's robots.txt adds. An address that it closes is refused."""
+    def check_robots(self, url: httpx.URL, rates: tuple[Rate, ...]) -> tuple[Rate, ...]:
+        """Check a URL against robots.txt, and return the rate limits with any Crawl-delay added.
+
+        Raise Refusal if the URL is disallowed. The check is skipped for a server whose owner gave permission.
+        """
         crawl = self._crawl
-        own = crawl.servers["address"] if crawl.site == "bluesky" else crawl.address or url
-        if crawl.has_permission and is_same_server(url, httpx.URL(own)):
+        own_server = crawl.servers["address"] if crawl.site == "bluesky" else crawl.address or url
+        if crawl.has_permission and is_same_server(url, httpx.URL(own_server)):
             return rates
 
-        def fetch(file: httpx.URL) -> bytes:
-            return self._follow(self._http.build_request("GET", file), rates[:1], is_robots=True).body
+        def fetch(robots_url: httpx.URL) -> bytes:
+            """Download a robots.txt file, without checking that request against robots.txt."""
+            return self._send_following_redirects(
+                self._http.build_request("GET", robots_url), rates[:1], is_robots=True
+            ).body
 
-        if (more := self._robots.rates_for(url, fetch)) is None:
+        if (crawl_delay := self._robots.rates_for(url, fetch)) is None:
             raise Refusal(
-                f"{place(url)} is closed to crawlers by robots.txt. "
+                f"{display_url(url)} is closed to crawlers by robots.txt. "
                 "If you run that server or have its owner's consent, add --has-permission"
             )
-        return rates + more
+        return rates + crawl_delay
 
     @contextmanager
-    def turn(self, url: httpx.URL, rates: tuple[Rate, ...]) -> Iterator[None]:
-        """Count the request that the block makes, once the budget and the rates allow it."""
-        if self.left <= 0:
-            raise CutShort(f"the budget of {self.requests} requests (crawl.requests) is spent")
-        with self._pace_of(url).turn(rates):
+    def request_slot(self, url: httpx.URL, rates: tuple[Rate, ...]) -> Iterator[None]:
+        """Wait until the rate limits allow a request, and count the block's request against the budget.
+
+        Raise CrawlPaused if the budget is spent.
+        """
+        if self.requests_left <= 0:
+            raise CrawlPaused(f"the budget of {self.requests} requests (crawl.requests) is spent")
+        with self._limiter_for(url).request_slot(rates):
             self.requests += 1
             yield
 
-    def _pace_of(self, url: httpx.URL) -> Pace:
-        return self._pace.at(url.netloc.decode()) if self._crawl.site == "bluesky" else self._pace
+    def _limiter_for(self, url: httpx.URL) -> RateLimiter:
+        """Return the rate limiter for a URL: one for each server on Bluesky, and otherwise the crawl's."""
+        return (
+            self._limiter.for_server(url.netloc.decode()) if self._crawl.site == "bluesky" else self._limiter
+        )
 
-    def _follow(
+    def _send_following_redirects(
         self,
         request: httpx.Request,
         rates: tuple[Rate, ...],
@@ -129,48 +152,56 @@ class Client:
         is_signed: bool = False,
         is_robots: bool = False,
     ) -> Reply:
-        for _ in range(_REDIRECTS + 1):
+        """Send a request and follow its redirects, checking each hop, and return the final reply."""
+        for _ in range(_MAX_REDIRECTS + 1):
             url, crawl = request.url, self._crawl
             if crawl.site == "bluesky" and not any(
-                is_same_server(url, httpx.URL(re.sub("^ws", "http", named)))
-                for named in crawl.servers.values()
+                is_same_server(url, httpx.URL(re.sub("^ws", "http", server)))
+                for server in crawl.servers.values()
             ):
                 require_public(url)
-            response, body = self._send(request, rates if is_robots else self.admitted(url, rates))
+            response, body = self._send(request, rates if is_robots else self.check_robots(url, rates))
             if response.next_request is None:
-                return self._checked(response, body)
+                return self._reply_or_raise(response, body)
             if is_signed and not is_same_server(request.url, response.next_request.url):
-                # Not even without its header: the new address may carry the token in its query.
-                elsewhere = place(response.next_request.url)
-                raise Failure(f"{place(request.url)} redirects to {elsewhere}, where its token may not go")
+                # Dropping the header would not be enough: the new address may have the token in its query.
+                elsewhere = display_url(response.next_request.url)
+                raise CrawlError(
+                    f"{display_url(request.url)} redirects to {elsewhere}, where its token may not go"
+                )
             request = response.next_request
-        raise Failure(f"{place(request.url)} redirects more than {_REDIRECTS} times")
+        raise CrawlError(f"{display_url(request.url)} redirects more than {_MAX_REDIRECTS} times")
 
     def _send(self, request: httpx.Request, rates: tuple[Rate, ...]) -> tuple[httpx.Response, bytes]:
-        with self.turn(request.url, rates):
+        """Send one request within the rate limits, and return the response and its body."""
+        with self.request_slot(request.url, rates):
             try:
                 response = self._http.send(request, stream=True)
-                body = b"".join(self._in_time(chunks(response, limit=_REPLY_BYTES)))
+                body = b"".join(self._enforce_deadline(chunks(response, limit=_REPLY_BYTES)))
             except httpx.RequestError as error:
                 raise TransientError(
-                    f"no answer from {place(request.url)} ({type(error).__name__}: {error})"
+                    f"no answer from {display_url(request.url)} ({type(error).__name__}: {error})"
                 ) from None
-        self._pace_of(request.url).apply_retry_headers(response)
+        self._limiter_for(request.url).apply_retry_headers(response)
         return response, body
 
-    def _in_time(self, parts: Iterator[bytes]) -> Iterator[bytes]:
+    def _enforce_deadline(self, parts: Iterator[bytes]) -> Iterator[bytes]:
+        """Pass on the chunks of a body, and raise ReadTimeout if the whole of it takes too long."""
         # A reply that trickles is never silent for long enough to time out.
-        deadline = self._pace.clock.now() + _TIMEOUTS_FOR_A_REPLY * self._settings.timeout_seconds
+        deadline = self._limiter.clock.now() + _TIMEOUTS_PER_REPLY * self._settings.timeout_seconds
         for part in parts:
-            if self._pace.clock.now() > deadline:
+            if self._limiter.clock.now() > deadline:
                 raise httpx.ReadTimeout("the reply is too slow")
             yield part
 
-    def _checked(self, response: httpx.Response, body: bytes) -> Reply:
+    def _reply_or_raise(self, response: httpx.Response, body: bytes) -> Reply:
+        """Return a success or a 304 as a Reply. Raise TransientError or Refusal for any other status."""
         status = response.status_code
         if response.is_success or status == 304:
             return Reply(response.url, status, response.headers, response.links, body)
-        message = f"{place(response.url)} answered {status} {httpx.codes.get_reason_phrase(status)}".strip()
+        message = (
+            f"{display_url(response.url)} answered {status} {httpx.codes.get_reason_phrase(status)}".strip()
+        )
         if status in (408, 429) or response.is_server_error:
             raise TransientError(message, status)
         if status in (401, 422) and self._crawl.site not in ("feed", "bluesky"):
@@ -182,7 +213,10 @@ class Client:
 
 
 @contextmanager
-def open_client(crawl: Crawl, settings: CrawlSettings, pace: Pace, robots: Robots) -> Iterator[Client]:
+def open_client(
+    crawl: Crawl, settings: CrawlSettings, limiter: RateLimiter, robots: Robots
+) -> Iterator[Client]:
+    """Yield a Client for a crawl, with the HTTP libraries' logs silenced so that they leak no token."""
     # These two log whole addresses and headers, and Pinboard takes its token in the address.
     loggers = [logging.getLogger(name) for name in ("httpx", "httpcore.http11")]
     silence = logging.Filter("nothing")
@@ -190,7 +224,7 @@ def open_client(crawl: Crawl, settings: CrawlSettings, pace: Pace, robots: Robot
         logger.addFilter(silence)
     try:
         with web_client(timeout=settings.timeout_seconds, contact=settings.contact) as http:
-            yield Client(http, crawl, settings, pace, robots)
+            yield Client(http, crawl, settings, limiter, robots)
     finally:
         for logger in loggers:
             logger.removeFilter(silence)

@@ -1,4 +1,4 @@
-"""Time: ours, behind a clock that tests replace so as not to wait, and the sites' as they write it."""
+"""Provides a replaceable clock, and parses the times that sites write."""
 
 import time
 from datetime import UTC, datetime
@@ -6,16 +6,18 @@ from email.utils import parsedate_to_datetime
 
 
 class Clock:
+    """Tells the time and sleeps. Tests replace it, so that they need not wait."""
+
     def now(self) -> float:
-        """Seconds since 1970."""
+        """Return the current Unix time in seconds."""
         return time.time()
 
     def sleep(self, seconds: float) -> None:
         time.sleep(seconds)
 
 
-def instant(text: str) -> datetime | None:
-    """An ISO or RFC 822 time, in UTC; None if it is neither."""
+def parse_time(text: str) -> datetime | None:
+    """Parse an ISO 8601 or RFC 822 time into UTC. Return None if it is neither."""
     try:
         parsed = datetime.fromisoformat(text) if text[4:5] == "-" else parsedate_to_datetime(text)
         return parsed.replace(tzinfo=parsed.tzinfo or UTC).astimezone(UTC)
@@ -23,7 +25,7 @@ def instant(text: str) -> datetime | None:
         return None
 
 
-def utc(written: object) -> str | None:
-    """A time as ISO text of one width, so that text order is time order; None if it is unreadable."""
-    parsed = instant(str(written))
+def to_utc_text(value: object) -> str | None:
+    """Return a time as fixed-width ISO text in UTC, which sorts by time, or None if it is unreadable."""
+    parsed = parse_time(str(value))
     return parsed.isoformat(timespec="microseconds") if parsed else None

@@ -1,16 +1,16 @@
-"""The ways in which a crawl ends early."""
+"""Defines the exceptions that end a crawl, or one of its targets, early."""
 
 
-class CutShort(Exception):
-    """A limit ends the crawl for now. Nothing is wrong, and the next crawl goes on from here."""
+class CrawlPaused(Exception):
+    """Signals that a limit has ended the crawl for now. Nothing is wrong, and the next crawl resumes here."""
 
 
-class Busy(CutShort):
-    """A server asks for a longer wait than the settings allow."""
+class ServerBusy(CrawlPaused):
+    """Signals that a server asks for a longer wait than the settings allow."""
 
 
-class Failure(Exception):
-    """The crawl has failed. `status` is the site's HTTP status and `error` its own word for it, if any."""
+class CrawlError(Exception):
+    """Signals that the crawl failed. `status` is the HTTP status and `error` the API's error code, if any."""
 
     def __init__(self, message: str, status: int | None = None, error: object = None) -> None:
         super().__init__(message)
@@ -18,9 +18,9 @@ class Failure(Exception):
         self.error = error
 
 
-class TransientError(Failure):
-    """A failure that may be over in a moment, so the request is worth repeating."""
+class TransientError(CrawlError):
+    """Signals a failure that may be over in a moment, so the request is worth repeating."""
 
 
-class Refusal(Failure):
-    """The site will not give one target. It may well give the others."""
+class Refusal(CrawlError):
+    """Signals that the site refuses one request or target. The other targets may still be readable."""

@@ -1,7 +1,8 @@
-"""A crawl's durable state: its cursors, the rows that the site still shows, and what it knows of accounts.
+"""Stores a crawl's durable state in SQLite: its cursors, the rows that the site still shows, and accounts.
 
-Changes are kept by the next `save`, in one SQLite transaction with its cursors, so a killed crawl has both
-or neither. The database is hidden; only the batches published from it appear as sources.
+A cursor is a JSON value under a key, which records how far something has been read. Changes are committed by
+the next `save`, in one transaction with its cursors, so a killed crawl has both or neither. The database is
+hidden; only the batches published from it appear as sources.
 """
 
 import json
@@ -14,13 +15,13 @@ from typing import Any, Literal
 
 from delicious_assets.sources.post import Post
 from delicious_assets.sources.sites import batches
-from delicious_assets.sources.sites.erased import Erased
-from delicious_assets.sources.sites.rows import Follow, is_status, stored
+from delicious_assets.sources.sites.erased import ErasedNames
+from delicious_assets.sources.sites.rows import Follow, is_status, to_journal_row
 
 Kind = Literal["posts", "follows"]
 
-# A commit outlives a kill without waiting for the disk. A power cut may undo the last few, but whole, so
-# their pages are read again. Exclusive, so that the log needs no shared memory.
+# A commit survives a kill without waiting for the disk. A power cut may undo the last few commits, but each
+# as a whole, so their pages are fetched again. Locking is exclusive so that the log needs no shared memory.
 _SCHEMA = """
     PRAGMA locking_mode = EXCLUSIVE;
     PRAGMA journal_mode = WAL;
@@ -46,143 +47,166 @@ _SCHEMA = """
 
 
 class Journal:
-    def __init__(self, database: sqlite3.Connection, erased: Erased, now: float) -> None:
+    """Reads and writes one crawl's cursors, posts, follows and accounts."""
+
+    def __init__(self, database: sqlite3.Connection, erased: ErasedNames, now: float) -> None:
         self._database = database
         self.erased = erased
         self.counts: Counter[str] = Counter()
-        """The `posts` and `follows` that were added, and the rows that were `deleted`."""
-        self.stamp: float = max(now, self.cursor("stamp", 0) + 0.001)
-        """The time of this visit: later than that of any before, whatever the clock says."""
+        """This counts the `posts` and `follows` that were added, and the rows that were `deleted`."""
+        self.crawl_time: float = max(now, self.cursor("stamp", 0) + 0.001)
+        """This is the current crawl's Unix time. It exceeds all earlier ones, even if the clock went back."""
 
     def cursor(self, key: str, default: Any = None) -> Any:
-        found = self._column("SELECT value FROM cursors WHERE key = ?", key)
+        """Return the JSON value stored under a cursor's key, or `default` if there is none."""
+        found = self._query_column("SELECT value FROM cursors WHERE key = ?", key)
         return json.loads(found[0]) if found else default
 
     def cursors(self, prefix: str) -> dict[str, Any]:
-        """Every cursor whose key starts with `prefix`, in the order they were first saved."""
+        """Return every cursor whose key starts with `prefix`, in the order in which they were first saved."""
         query = "SELECT key, value FROM cursors WHERE instr(key, ?) = 1 ORDER BY rowid"
         return {key: json.loads(value) for key, value in self._database.execute(query, [prefix])}
 
-    def has(self, post: Post) -> bool:
-        return bool(self._column("SELECT 1 FROM rows WHERE digest = ?", stored(vars(post))["digest"]))
+    def has_post(self, post: Post) -> bool:
+        """Tell whether this post is already stored, whatever its title."""
+        return bool(
+            self._query_column("SELECT 1 FROM rows WHERE digest = ?", to_journal_row(vars(post))["digest"])
+        )
 
     def has_key(self, key: str) -> bool:
-        return bool(self._column("SELECT 1 FROM rows WHERE key = ?", key))
+        """Tell whether a row with this id from the site is stored."""
+        return bool(self._query_column("SELECT 1 FROM rows WHERE key = ?", key))
 
-    def keys_last_seen(self, by: float) -> list[str]:
-        """Those of the rows not seen since then, the longest unseen first."""
-        return self._column(
-            "SELECT key FROM rows WHERE key NOT NULL AND seen_at <= ? ORDER BY seen_at, id", by
+    def keys_unseen_since(self, cutoff: float) -> list[str]:
+        """Return the site's ids of the rows that were last seen at or before `cutoff`, oldest first."""
+        return self._query_column(
+            "SELECT key FROM rows WHERE key NOT NULL AND seen_at <= ? ORDER BY seen_at, id", cutoff
         )
 
     def post_with_key(self, key: str) -> tuple[str, str | None, str] | None:
-        """Return a post's user, the author whom it reposts, and its time."""
+        """Return the user, reposted author and time of the post with this id, or None if it is not stored."""
         found = self._database.execute("SELECT user, other, line FROM rows WHERE key = ?", [key]).fetchone()
         return (found[0], found[1], json.loads(found[2])["time"]) if found else None
 
     def mark_seen(self, key: str) -> None:
-        """Keep a row as it is, and count it as seen on this visit."""
-        self._database.execute("UPDATE rows SET seen_at = ? WHERE key = ?", [self.stamp, key])
+        """Record that the row with this id was seen on this crawl, without changing its content."""
+        self._database.execute("UPDATE rows SET seen_at = ? WHERE key = ?", [self.crawl_time, key])
 
     def rewrite_posts(self, change: Callable[[dict[str, Any]], dict[str, Any]]) -> None:
         """Pass the fields of every stored post through `change`, and keep the result in its place."""
         posts = self._database.execute("SELECT id, line FROM rows WHERE kind = 'posts'")
         changed = [(id, new) for id, line in posts if (new := change(json.loads(line))) != json.loads(line)]
         update = "UPDATE OR REPLACE rows SET digest = :digest, user = :user, line = :line WHERE id = :id"
-        self._database.executemany(update, [stored(fields) | {"id": id} for id, fields in changed])
+        self._database.executemany(update, [to_journal_row(fields) | {"id": id} for id, fields in changed])
 
-    def activity(self) -> Counter[str]:
-        """Each user's posts."""
+    def count_posts_by_user(self) -> Counter[str]:
+        """Count the stored posts of each user."""
         query = "SELECT user, count(*) FROM rows WHERE kind = 'posts' GROUP BY user"
         return Counter(dict(self._database.execute(query)))
 
     def followed_by(self, user: str) -> list[str]:
-        return self._column("SELECT other FROM rows WHERE user = ? AND kind = 'follows'", user)
+        """Return the users whom this user follows."""
+        return self._query_column("SELECT other FROM rows WHERE user = ? AND kind = 'follows'", user)
 
     def mentions(self, user: str) -> bool:
-        return bool(self._column("SELECT 1 FROM rows WHERE user = ?1 OR other = ?1 LIMIT 1", user))
+        """Tell whether any row is by this user, or follows or reposts them."""
+        return bool(self._query_column("SELECT 1 FROM rows WHERE user = ?1 OR other = ?1 LIMIT 1", user))
 
     def people(self) -> dict[str, str | None]:
-        """Everyone that it names, with their handles."""
-        named = self._column("SELECT user FROM rows UNION SELECT other FROM rows WHERE other NOT NULL")
+        """Map every user in the rows or accounts to their handle, or to None if it is unknown."""
+        named = self._query_column("SELECT user FROM rows UNION SELECT other FROM rows WHERE other NOT NULL")
         return dict.fromkeys(named) | dict(self._database.execute("SELECT user, handle FROM accounts"))
 
-    def state(self, user: str) -> str | None:
-        """'unchecked' holds back a user's rows, and 'hidden' those that point at them. Most have none."""
-        return next(iter(self._column("SELECT state FROM accounts WHERE user = ?", user)), None)
+    def account_state(self, user: str) -> str | None:
+        """Return an account's state: 'unchecked', 'hidden' or, for most, None.
+
+        Either state keeps the user's rows from being published. 'hidden' also holds back others' rows that
+        point at the user.
+        """
+        return next(iter(self._query_column("SELECT state FROM accounts WHERE user = ?", user)), None)
 
     def save(self, rows: Iterable[Post | Follow], cursors: Mapping[str, Any]) -> None:
-        """Keep the rows, each in place of any other with its key, and the cursors. None drops a cursor."""
+        """Store rows and cursors, and commit them with all pending changes in one transaction.
+
+        A row replaces any other with its key, and rows of erased people are skipped. A cursor whose value is
+        None is deleted.
+        """
         with self._database as database:
-            for given in rows:
-                row: dict[str, Any] = {**stored(vars(given)), "at": self.stamp}
+            for item in rows:
+                row: dict[str, Any] = {**to_journal_row(vars(item)), "at": self.crawl_time}
                 if row["user"] in self.erased or row["other"] in self.erased:
                     continue
                 database.execute("DELETE FROM rows WHERE key = :key AND digest <> :digest", row)
-                again = "UPDATE rows SET seen_at = :at, key = :key, other = :other WHERE digest = :digest"
-                if not database.execute(again, row).rowcount:
+                mark_seen = "UPDATE rows SET seen_at = :at, key = :key, other = :other WHERE digest = :digest"
+                if not database.execute(mark_seen, row).rowcount:
                     values = "NULL, :digest, :kind, :user, :other, :key, :line, :at, NULL"
                     database.execute(f"INSERT INTO rows VALUES ({values})", row)
                     self.counts[row["kind"]] += 1
-                elif isinstance(given, Post) and is_status(given.bookmark):
-                    respell = "UPDATE rows SET line = :line WHERE digest = :digest AND line <> :line"
-                    database.execute(respell, row)
-            for key, value in {**cursors, "stamp": self.stamp}.items():
+                elif isinstance(item, Post) and is_status(item.bookmark):
+                    update_line = "UPDATE rows SET line = :line WHERE digest = :digest AND line <> :line"
+                    database.execute(update_line, row)
+            for key, value in {**cursors, "stamp": self.crawl_time}.items():
                 if value is None:
                     database.execute("DELETE FROM cursors WHERE key = ?", [key])
                 else:
                     upsert = "INSERT INTO cursors VALUES (?1, ?2) ON CONFLICT (key) DO UPDATE SET value = ?2"
                     database.execute(upsert, [key, json.dumps(value)])
 
-    def describe(self, user: str, **facts: str | int | None) -> None:
-        """Set some of an account's handle, fans, has_whole_list and state."""
+    def update_account(self, user: str, **fields: str | int | None) -> None:
+        """Create or update an account with the given `handle`, `fans`, `has_whole_list` or `state`."""
         if user not in self.erased:
             self._database.execute("INSERT OR IGNORE INTO accounts (user) VALUES (?)", [user])
-            changes = ", ".join(f"{name} = :{name}" for name in facts)
+            changes = ", ".join(f"{name} = :{name}" for name in fields)
             self._database.execute(
-                f"UPDATE accounts SET {changes} WHERE user = :user", facts | {"user": user}
+                f"UPDATE accounts SET {changes} WHERE user = :user", fields | {"user": user}
             )
 
     def delete(self, key: str) -> None:
-        self._delete("key = ?", key)
+        """Delete the row with this id from the site."""
+        self._delete_where("key = ?", key)
 
-    def sweep(self, kind: Kind, began: float, user: str | None = None, prefix: str = "") -> None:
-        """A list has been read whole: delete its rows that were not seen since that reading `began`.
+    def delete_unseen(self, kind: Kind, began: float, user: str | None = None, prefix: str = "") -> None:
+        """Delete the rows of a completely read list that have not been seen since that read `began`.
 
         The list is all rows of a kind, or those of one user whose keys start with `prefix`.
         """
         if user is None:
-            self._delete("kind = ? AND seen_at < ?", kind, began)
+            self._delete_where("kind = ? AND seen_at < ?", kind, began)
         else:
             of_list = "user = ? AND kind = ? AND instr(coalesce(key, ''), ?) = 1"
-            self._delete(f"{of_list} AND seen_at < ?", user, kind, prefix, began)
+            self._delete_where(f"{of_list} AND seen_at < ?", user, kind, prefix, began)
 
     def remove_follows(self, user: str) -> None:
-        self._delete("(user = ?1 OR other = ?1) AND kind = 'follows'", user)
+        """Delete all follows from and to a user."""
+        self._delete_where("(user = ?1 OR other = ?1) AND kind = 'follows'", user)
 
-    def remove(self, user: str) -> None:
+    def remove_user(self, user: str) -> None:
         """Delete a user's rows and account, and others' follows and reposts of them."""
-        self._delete("user = ?1 OR other = ?1", user)
+        self._delete_where("user = ?1 OR other = ?1", user)
         self._database.execute("DELETE FROM accounts WHERE user = ?", [user])
 
     def hide(self, user: str) -> None:
-        """As `remove`, but others' rows are only held back, for as long as the user's state is 'hidden'."""
-        if self.state(user) != "hidden":
-            self._delete("user = ?", user)
-            self.describe(user, handle=None, fans=None, has_whole_list=False, state="hidden")
-            outdate = "INSERT OR IGNORE INTO stale SELECT batch FROM rows WHERE other = ? AND batch NOT NULL"
-            self._database.execute(outdate, [user])
+        """Delete a user's rows and mark them 'hidden', withholding others' follows and reposts of them."""
+        if self.account_state(user) != "hidden":
+            self._delete_where("user = ?", user)
+            self.update_account(user, handle=None, fans=None, has_whole_list=False, state="hidden")
+            mark_stale = (
+                "INSERT OR IGNORE INTO stale SELECT batch FROM rows WHERE other = ? AND batch NOT NULL"
+            )
+            self._database.execute(mark_stale, [user])
 
     def compact(self) -> None:
-        """Leave no deleted text in the file. Format 1 left some in its free pages."""
+        """Vacuum the database, so that no deleted text remains. Format 1 left some in its free pages."""
         self._database.execute("VACUUM")
 
-    def _delete(self, condition: str, *values: object) -> None:
+    def _delete_where(self, condition: str, *values: object) -> None:
+        """Delete the rows that meet an SQL condition, and add their number to the `deleted` count."""
         self.counts["deleted"] += self._database.execute(
             f"DELETE FROM rows WHERE {condition}", values
         ).rowcount
 
-    def _column(self, query: str, *values: object) -> list[Any]:
+    def _query_column(self, query: str, *values: object) -> list[Any]:
+        """Run a query, and return the values of its first column."""
         return [row[0] for row in self._database.execute(query, values)]
 
 
@@ -201,13 +225,13 @@ def _restrict_to_owner(journal: Path) -> None:
 
 @contextmanager
 def open_journal(folder: Path, now: float = 0) -> Iterator[Journal]:
-    """The journal of the crawl in `folder`. What it holds is published on the way in and on the way out."""
+    """Yield the journal of the crawl in `folder`, and publish its rows as batches before and after."""
     path = folder / ".journal.sqlite"
     _restrict_to_owner(path)
     with closing(sqlite3.connect(path)) as database:
         database.executescript(_SCHEMA)
-        erased = Erased(folder.parent)
-        batches.adopt(database, folder, erased)
+        erased = ErasedNames(folder.parent)
+        batches.import_missing_rows(database, folder, erased)
         batches.publish(database, folder)
         try:
             yield Journal(database, erased, now)

@@ -1,4 +1,4 @@
-"""What a crawl saves, beside plain posts."""
+"""Defines the messages and follows that a crawl saves, and their form in the journal."""
 
 import json
 from collections.abc import Mapping
@@ -20,38 +20,46 @@ SCHEMAS = {
 
 @dataclass(frozen=True, kw_only=True)
 class Message(Post):
-    """A post that the site can say has been edited or deleted."""
+    """Represents a post with an id from its site, by which later edits and deletions are recognised."""
 
     key: str
-    """The site's own id."""
+    """This is the site's own id for the message."""
     reposts: str | None = None
-    """The author of the message that it reposts."""
+    """For a repost, this is the author of the original message."""
 
 
 @dataclass(frozen=True)
 class Follow:
+    """Records that `fan` follows `followed`, with the time and the site's id for it where known."""
+
     fan: str
     followed: str
     time: str | None = None
     key: str | None = None
 
 
-def stored(fields: Mapping[str, Any]) -> dict[str, Any]:
-    """The fields of a post or a follow as a row of the journal. `user` and `other` are the people in it."""
+def to_journal_row(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """Convert the fields of a post or follow to a row of the journal.
+
+    The row has an identifying `digest`, its `kind`, its `user`, the `other` user who is followed or reposted,
+    the site's `key`, and the JSON `line` that is published.
+    """
     kind = "follows" if "fan" in fields else "posts"
-    shown = {name: fields.get(name) for name in SCHEMAS[kind]}
-    # Not the title: a page that was renamed has not been saved again.
-    same = {name: sorted(v) if isinstance(v, list) else v for name, v in shown.items() if name != "title"}
-    if is_status(same.get("bookmark")):
+    published = {name: fields.get(name) for name in SCHEMAS[kind]}
+    # The title is no part of a post's identity: a page that was renamed has not been saved again.
+    identity = {
+        name: sorted(v) if isinstance(v, list) else v for name, v in published.items() if name != "title"
+    }
+    if is_status(identity.get("bookmark")):
         # Up to version 0.2, a status was stored under its bare address, and it is still the same post.
-        same["bookmark"] = fields["bookmark"].removeprefix(MESSAGE)
+        identity["bookmark"] = fields["bookmark"].removeprefix(MESSAGE)
     return {
-        "digest": sha256(json.dumps(same).encode()).digest()[:16],
+        "digest": sha256(json.dumps(identity).encode()).digest()[:16],
         "kind": kind,
-        "user": _whole(fields.get("fan") or fields["user"]),
-        "other": _whole(fields.get("followed") or fields.get("reposts")),
-        "key": _whole(fields.get("key")),
-        "line": json.dumps(shown, ensure_ascii=False).encode(errors="replace"),
+        "user": _replace_surrogates(fields.get("fan") or fields["user"]),
+        "other": _replace_surrogates(fields.get("followed") or fields.get("reposts")),
+        "key": _replace_surrogates(fields.get("key")),
+        "line": json.dumps(published, ensure_ascii=False).encode(errors="replace"),
     }
 
 
@@ -60,11 +68,11 @@ def is_status(bookmark: object) -> bool:
     return isinstance(bookmark, str) and bookmark.startswith(f"{MESSAGE}http")
 
 
-def count_of(stated: object) -> int | None:
-    """Some servers write -1 for a hidden count."""
+def parse_count(stated: object) -> int | None:
+    """Return a count from a site's reply, or None if it is invalid, such as -1 for a hidden count."""
     return stated if isinstance(stated, int) and 0 <= stated < 2**53 else None
 
 
-def _whole(text: str | None) -> str | None:
-    """JSON can carry half a character, which UTF-8 cannot."""
+def _replace_surrogates(text: str | None) -> str | None:
+    """Replace lone surrogates with `?`, since JSON can carry them but UTF-8 cannot."""
     return text and text.encode(errors="replace").decode()

@@ -1,4 +1,4 @@
-"""Which sites a study crawls, and how hard."""
+"""Defines the settings that say which sites a study crawls, and within which limits."""
 
 import re
 from hashlib import sha256
@@ -13,13 +13,13 @@ DID = r"did:plc:[a-z2-7]{24}|did:web:[a-z0-9.-]{1,253}"
 HANDLE = r"(?:[a-z0-9-]{1,63}\.){1,9}[a-z][a-z0-9-]{0,62}"
 REPLAY_HOURS = 36
 
-_BLUESKY = {
+_BLUESKY_SERVERS = {
     "address": "https://public.api.bsky.app",
     "directory": "https://plc.directory",
     "stream": "wss://jetstream2.us-east.bsky.network",
 }
-# For each site, the pattern of its targets and the same in words.
-_TARGETS = {
+# Each site has a pattern for its targets, and a description of that pattern for error messages.
+_TARGET_FORMATS = {
     "mastodon": (r"#[^\s#@/.:]+|@\w[\w.-]*(@[\w.:-]+)?", "a hashtag ('#python') or an account (@alice)"),
     "bluesky": (
         rf"#[^\s#]+|@{HANDLE}|{DID}",
@@ -31,15 +31,15 @@ _TARGETS = {
 
 
 class Crawl(Section):
-    """One `[[crawl.sites]]` entry: a server, and what to read from it."""
+    """Each `[[crawl.sites]]` entry names a server, and what to read from it."""
 
-    # A refused address may hold a password.
+    # Errors must not quote the input, since a refused address may hold a password.
     model_config = ConfigDict(hide_input_in_errors=True)
 
     site: Literal["mastodon", "bluesky", "pinboard", "bibsonomy", "feed"]
     """The kind of site."""
     address: str | None = None
-    """The Mastodon server or the feed. For the other sites, a server to use in place of theirs."""
+    """The Mastodon server or the feed. For the other sites, a server to use in place of the public one."""
     targets: tuple[str, ...] = ()
     """Mastodon: `#hashtag`, `@account`. Bluesky: `#hashtag`, `@handle`, a DID. Pinboard: `recent`,
     `popular`, `t:TAG`, `u:USER`, `own`. BibSonomy: `recent`, `t:TAG`, `u:USER`. A feed has none."""
@@ -48,21 +48,23 @@ class Crawl(Section):
     stream: str | None = None
     """For Bluesky, a Jetstream to use in place of the public one, as `wss://HOST`."""
     has_permission: bool = False
-    """You run the server at `address`, or its owner agrees to the crawl, so its robots.txt is not read."""
+    """Set this if you run the server at `address`, or its owner agrees. Its robots.txt is then not read."""
 
     @field_validator("address", "directory", "stream")
     @classmethod
-    def _is_a_web_address(cls, address: str | None, field: ValidationInfo) -> str | None:
+    def _validate_url(cls, address: str | None, field: ValidationInfo) -> str | None:
+        """Require an HTTP(S) URL, or a WebSocket URL for `stream`, with a host and no password."""
         if address is not None:
-            parts, plain = urlsplit(address), "ws" if field.field_name == "stream" else "http"
-            if parts.scheme not in (plain, f"{plain}s") or not parts.hostname or parts.port == 0:
-                raise ValueError(f"an address is {plain}:// or {plain}s:// and a host")
+            parts, scheme = urlsplit(address), "ws" if field.field_name == "stream" else "http"
+            if parts.scheme not in (scheme, f"{scheme}s") or not parts.hostname or parts.port == 0:
+                raise ValueError(f"an address is {scheme}:// or {scheme}s:// and a host")
             if "@" in parts.netloc:
                 raise ValueError("an address may not hold a password: tokens come from the environment")
         return address
 
     @model_validator(mode="after")
-    def _suits_its_site(self) -> Self:
+    def _validate_for_site(self) -> Self:
+        """Require the address, targets and options that this kind of site needs, and refuse others."""
         if self.address is None and self.site in ("mastodon", "feed"):
             raise ValueError(f"a {self.site} crawl needs an address")
         if self.site != "bluesky" and (self.directory or self.stream):
@@ -71,27 +73,29 @@ class Crawl(Section):
             if self.targets:
                 raise ValueError("a feed has an address and no targets")
             return self
-        pattern, words = _TARGETS[self.site]
+        pattern, description = _TARGET_FORMATS[self.site]
         if not self.targets:
-            raise ValueError(f"a {self.site} crawl needs a target: {words}")
+            raise ValueError(f"a {self.site} crawl needs a target: {description}")
         for target in self.targets:
             if not re.fullmatch(pattern, target):
-                raise ValueError(f"{target!r} is not a {self.site} target; give {words}")
+                raise ValueError(f"{target!r} is not a {self.site} target; give {description}")
         return self
 
     @property
     def host(self) -> str:
-        """The address's host and port; empty for a site's own server."""
+        """Return the address's host and port, or an empty string if the site's default server is used."""
         return urlsplit(self.address or "").netloc.lower()
 
     @property
     def servers(self) -> dict[str, str]:
-        """Bluesky's `address`, `directory` and `stream`."""
-        return {role: (getattr(self, role) or public).rstrip("/") for role, public in _BLUESKY.items()}
+        """Return the URLs of Bluesky's `address`, `directory` and `stream`, the public ones by default."""
+        return {
+            role: (getattr(self, role) or public).rstrip("/") for role, public in _BLUESKY_SERVERS.items()
+        }
 
     @property
     def name(self) -> str:
-        """The name of the crawl and its folder. Adding a target does not change it."""
+        """Return the name of the crawl and its folder. Adding a target does not change it."""
         parts = [self.site, re.sub(r"[^a-z0-9.-]", "_", self.host)[:100]]
         if self.site == "feed":
             parts.append(sha256(str(self.address).encode()).hexdigest()[:8])
@@ -99,12 +103,17 @@ class Crawl(Section):
 
     @property
     def token_variable(self) -> str:
-        """The environment variable with the token. It names the server, so no other is sent that token."""
+        """Return the name of the token's environment variable.
+
+        The name includes the host, so that one server's token is never sent to another.
+        """
         host = re.sub(r"[^a-z0-9]", "_", self.host.replace("-", "__"))
         return "_".join(filter(None, [self.site, "token", host])).upper()
 
 
 class CrawlSettings(Section):
+    """These settings say which sites are crawled, and limit the requests that a run makes to each."""
+
     sites: tuple[Crawl, ...] = Field(default=(), repr=False)
     """The crawls, one `[[crawl.sites]]` entry for each server or feed. `delicious crawl` adds them."""
     contact: str | None = Field(default=None, pattern=r"^[!-~]([ -~]{0,198}[!-~])?$")
@@ -120,15 +129,16 @@ class CrawlSettings(Section):
     follows: bool = True
     """Whether to read the follows of the Mastodon and Bluesky accounts whose posts were found."""
     follows_every_days: Advanced[float] = Field(default=7, ge=0)
-    """How long after reading a list of follows or posts to read it again, and so learn what was deleted."""
+    """The days after which a list of follows or posts is read again, to learn what was deleted."""
     hops: int = Field(default=0, ge=0, le=5)
-    """How far to widen a Bluesky crawl from its accounts: 1 adds those whom they follow, 2 theirs too."""
+    """How many follows away from its named accounts a Bluesky crawl goes: 1 adds those whom they follow."""
     replay_hours: Advanced[float] = Field(default=REPLAY_HOURS, ge=0, le=REPLAY_HOURS)
     """How far back the first crawl of each Bluesky hashtag begins."""
 
     @field_validator("sites")
     @classmethod
-    def _has_each_server_once(cls, sites: tuple[Crawl, ...]) -> tuple[Crawl, ...]:
+    def _refuse_duplicate_servers(cls, sites: tuple[Crawl, ...]) -> tuple[Crawl, ...]:
+        """Refuse two entries for the same server or feed."""
         names = [crawl.name for crawl in sites]
         for name in names:
             if names.count(name) > 1:

@@ -1,4 +1,4 @@
-"""What the crawlers did."""
+"""Declares the table that reports on each site's latest crawl."""
 
 from delicious_assets.store.schema import Table, flag, instant, integer, text
 
@@ -15,7 +15,7 @@ TABLES = (
             integer("deleted", "Posts and follows removed because the site no longer shows them."),
             flag("is_complete", "Whether the crawl reached the end of everything it was asked for."),
             text("problem", "Why the crawl failed; null if it did not.", is_nullable=True),
-            text("note", "What it left out, or which limit cut it short; else null.", is_nullable=True),
+            text("note", "What the crawl left out, or which limit stopped it, if any.", is_nullable=True),
             instant("crawled_at", "When the crawl ended."),
         ),
         key=("crawl",),

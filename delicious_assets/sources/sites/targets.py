@@ -1,4 +1,4 @@
-"""From the words of a command to `[[crawl.sites]]` entries."""
+"""Converts the arguments of `delicious crawl` to `[[crawl.sites]]` entries, and edits lists of entries."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -14,23 +14,28 @@ _BLUESKY_PAGE = re.compile(r"https://bsky\.app/(hashtag/(?P<tag>[^/?#]+)|profile
 _MASTODON_HANDLE = re.compile(r"(?P<target>[#@][^@/]+)@(?P<host>[^@/]+)")
 
 
-def crawls_named(
+def parse_crawls(
     site: str, words: Sequence[str], address: str | None = None, **options: object
 ) -> list[Crawl]:
-    """The crawls of some targets, one for each server. `options` are further keys of their entries."""
+    """Parse command-line targets into crawl entries, one for each server or feed.
+
+    `options` are further keys of those entries.
+    """
     if not words:
-        return [_crawl(site, address, (), options)]
+        return [_build_crawl(site, address, (), options)]
     if site == "feed":
-        return merged(_crawl(site, url, (), options) for url in words)
+        return merge_crawls(_build_crawl(site, url, (), options) for url in words)
     if site == "bluesky":
-        words = [_bluesky_target(word) for word in words]
+        words = [_parse_bluesky_target(word) for word in words]
     address = address and address.rstrip("/")
-    found = [_mastodon_target(word, address) if site == "mastodon" else (address, word) for word in words]
-    return merged(_crawl(site, server, (target,), options) for server, target in found)
+    server_targets = [
+        _parse_mastodon_target(word, address) if site == "mastodon" else (address, word) for word in words
+    ]
+    return merge_crawls(_build_crawl(site, server, (target,), options) for server, target in server_targets)
 
 
-def merged(crawls: Iterable[Crawl]) -> list[Crawl]:
-    """One entry for each server, with the targets of all of its entries and the addresses last given."""
+def merge_crawls(crawls: Iterable[Crawl]) -> list[Crawl]:
+    """Merge the entries of each server into one, with all of their targets and the options last given."""
     by_name: dict[str, Crawl] = {}
     for crawl in crawls:
         known = by_name.get(crawl.name, crawl)
@@ -41,8 +46,11 @@ def merged(crawls: Iterable[Crawl]) -> list[Crawl]:
     return list(by_name.values())
 
 
-def without(crawls: Iterable[Crawl], unwanted: Iterable[Crawl]) -> list[Crawl]:
-    """The crawls less some targets. A server left with none is dropped."""
+def remove_targets(crawls: Iterable[Crawl], unwanted: Iterable[Crawl]) -> list[Crawl]:
+    """Return the crawls without the unwanted targets, dropping a server that has none left.
+
+    Raise InputError if an unwanted target is not being crawled.
+    """
     by_name = {crawl.name: crawl for crawl in crawls}
     for crawl in unwanted:
         known = by_name.pop(crawl.name, None)
@@ -53,7 +61,8 @@ def without(crawls: Iterable[Crawl], unwanted: Iterable[Crawl]) -> list[Crawl]:
     return list(by_name.values())
 
 
-def _mastodon_target(word: str, address: str | None) -> tuple[str, str]:
+def _parse_mastodon_target(word: str, address: str | None) -> tuple[str, str]:
+    """Parse a Mastodon URL, handle or hashtag into the server's address and a `#tag` or `@account`."""
     if page := _MASTODON_PAGE.fullmatch(word):
         address, word = page["server"], unquote(page["account"] or page["tag"])
     elif (handle := _MASTODON_HANDLE.fullmatch(word)) and not address:
@@ -65,14 +74,17 @@ def _mastodon_target(word: str, address: str | None) -> tuple[str, str]:
     return address, (word if word.startswith(("#", "@")) else f"#{word}").lower()
 
 
-def _bluesky_target(word: str) -> str:
-    """A bare word is a handle if it has a dot, and otherwise a hashtag."""
+def _parse_bluesky_target(word: str) -> str:
+    """Parse a Bluesky URL or word into a `#tag`, `@handle` or DID. A bare word with a dot is a handle."""
     if page := _BLUESKY_PAGE.fullmatch(word):
         word = unquote(page["account"] or f"#{page['tag']}")
     return (word if word.startswith(("#", "@", "did:")) else f"{'@' if '.' in word else '#'}{word}").lower()
 
 
-def _crawl(site: str, address: str | None, targets: tuple[str, ...], options: dict[str, object]) -> Crawl:
+def _build_crawl(
+    site: str, address: str | None, targets: tuple[str, ...], options: dict[str, object]
+) -> Crawl:
+    """Build a validated crawl entry, or raise InputError with the first thing that is wrong."""
     try:
         return Crawl.model_validate({"site": site, "address": address, "targets": targets} | options)
     except ValidationError as invalid:

@@ -1,4 +1,4 @@
-"""A site's token, which comes from the environment and goes only into requests."""
+"""Reads a site's token from the environment, adds it to requests, and masks it in other text."""
 
 import os
 import re
@@ -8,37 +8,40 @@ from urllib.parse import quote, quote_plus
 
 import httpx
 
-from delicious_assets.sources.sites.failures import Failure
+from delicious_assets.sources.sites.failures import CrawlError
 from delicious_assets.sources.sites.settings import Crawl
 
-Login = Literal["bearer", "basic", "query"]
+AuthScheme = Literal["bearer", "basic", "query"]
 
 _LOOPBACK = re.compile(r"localhost|::1|127(\.\d+){3}")
 
 
-def token_of(crawl: Crawl) -> str:
-    """The crawl's token; empty if it has none."""
+def read_token(crawl: Crawl) -> str:
+    """Return the crawl's token from its environment variable, or an empty string if that is unset."""
     return os.environ.get(crawl.token_variable, "").strip()
 
 
-def without_token(text: str, crawl: Crawl) -> str:
-    """The text with the token blanked out, in each form that was sent: a site's error may repeat it."""
-    if token := token_of(crawl):
+def mask_token(text: str, crawl: Crawl) -> str:
+    """Mask the token in the text, in every encoding in which it is sent, since a site may echo it."""
+    if token := read_token(crawl):
         key = token.rpartition(":")[2] or token
         for form in (b64encode(os.fsencode(token)).decode(), key, quote(key, safe=""), quote_plus(key)):
             text = text.replace(form, "***")
     return text
 
 
-def sign(request: httpx.Request, crawl: Crawl, login: Login) -> bool:
-    """Add the crawl's token to a request. False if it has none."""
-    token, variable = token_of(crawl), crawl.token_variable
+def add_token(request: httpx.Request, crawl: Crawl, login: AuthScheme) -> bool:
+    """Add the crawl's token to a request, and return whether there was one.
+
+    Raise CrawlError if the token is malformed, or would leave this machine unencrypted.
+    """
+    token, variable = read_token(crawl), crawl.token_variable
     if not token:
         return False
     if not re.fullmatch(r"[!-~]+", token):
-        raise Failure(f"{variable} holds a space or another character that no token has")
+        raise CrawlError(f"{variable} holds a space or another character that no token has")
     if request.url.scheme != "https" and not _LOOPBACK.fullmatch(request.url.host):
-        raise Failure(f"{variable} is not sent unencrypted; give an https:// address")
+        raise CrawlError(f"{variable} is not sent unencrypted; give an https:// address")
     if login == "query":
         request.url = request.url.copy_add_param("auth_token", token)
     elif login == "basic":

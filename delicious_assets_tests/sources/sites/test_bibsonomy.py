@@ -18,7 +18,7 @@ def server(monkeypatch):
 
 @pytest.fixture
 def small_pages(monkeypatch):
-    for name, value in {"_PAGE": 20, "_FIRST_LOOK": 6, "_OVERLAP": 2}.items():
+    for name, value in {"_PAGE_SIZE": 20, "_UPDATE_PAGE_SIZE": 6, "_OVERLAP": 2}.items():
         monkeypatch.setattr(bibsonomy, name, value)
 
 
@@ -59,7 +59,7 @@ def test_a_users_posts_read_whole_again_replace_the_old_ones(server, tmp_path, s
 
 def test_the_ceiling_without_a_user_is_kept_to_and_reported(server, tmp_path, monkeypatch, small_pages):
     server.deepest = 50
-    monkeypatch.setattr(bibsonomy, "_DEEPEST", 50)
+    monkeypatch.setattr(bibsonomy, "_MAX_POSITION", 50)
     server.post(80)
     assert "only the latest 50" in server.crawl(tmp_path, "recent")["note"]
     assert bookmarks(tmp_path) == urls(range(30, 80))

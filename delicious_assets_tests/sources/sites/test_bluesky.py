@@ -8,7 +8,7 @@ import pytest
 
 from delicious_assets.sources.sites.addresses import require_public
 from delicious_assets.sources.sites.bluesky import jetstream
-from delicious_assets.sources.sites.bluesky.records import row_of
+from delicious_assets.sources.sites.bluesky.records import parse_record
 from delicious_assets.sources.sites.failures import Refusal
 from delicious_assets.sources.sites.journal import open_journal
 from delicious_assets_tests.loopback import SECRET, Server, bookmarks, files_with, saved, urls
@@ -247,7 +247,7 @@ def test_only_https_to_public_addresses_is_allowed(monkeypatch, address, resolve
 )
 def test_a_clients_time_counts_only_where_it_is_borne_out(claimed, key, relayed_at, time):
     record = {"subject": did("bob"), "createdAt": claimed}
-    assert row_of(did("ann"), FOLLOW, key, record, now=NOW, relayed_at=relayed_at).time == (
+    assert parse_record(did("ann"), FOLLOW, key, record, now=NOW, relayed_at=relayed_at).time == (
         time and moment(time)
     )
 
@@ -330,7 +330,7 @@ def test_no_post_is_published_before_its_authors_profile_is_seen(server, tmp_pat
 
 
 def test_a_stream_that_breaks_or_outruns_the_budget_loses_nothing(server, tmp_path, monkeypatch):
-    monkeypatch.setattr(jetstream, "_EVENTS_A_REQUEST", 10)
+    monkeypatch.setattr(jetstream, "_EVENTS_PER_REQUEST", 10)
     for n in range(100):
         server.post("ann", "python", link=f"https://example.org/{n}")
     assert "half of crawl.requests" in server.crawl(tmp_path, "#python", requests=10)["note"]
@@ -386,7 +386,7 @@ def test_a_stalled_stream_is_opened_again_and_is_not_complete(server, tmp_path, 
 
 
 def test_a_hashtag_added_later_is_replayed_and_undoes_nothing(server, tmp_path, monkeypatch):
-    monkeypatch.setattr(jetstream, "_EVENTS_A_REQUEST", 5)
+    monkeypatch.setattr(jetstream, "_EVENTS_PER_REQUEST", 5)
     deleted = server.post("ann", "python", link="https://example.org/99")
     server.set_active("ann", False)
     server.set_active("ann", True)
