@@ -19,7 +19,7 @@ import polars as pl
 from benchmarks.peers.case import Case, Peer
 from delicious_assets.compute.codes import encode, encode_in_order
 from delicious_assets.compute.engine import sql
-from delicious_assets.mining.collusion.co_shares import Stream, count_co_shares
+from delicious_assets.mining.collusion.co_shares import PostStream, count_co_shares
 
 WINDOW, MIN_SHARED = 60, 2
 COLUMNS = ["user_a", "user_b", "shared"]
@@ -49,7 +49,7 @@ def make(small: bool, size: int = 3_000_000) -> pl.DataFrame:
 
 def ours(posts: pl.DataFrame) -> pl.DataFrame:
     ids, user = encode_in_order(posts["user_id"])
-    stream = Stream.of(encode(posts["bookmark"]), user, posts["second"].to_numpy())
+    stream = PostStream.from_arrays(encode(posts["bookmark"]), user, posts["second"].to_numpy())
     a, b, shared = np.concatenate([*count_co_shares(stream, stream.spans(WINDOW), min_shared=MIN_SHARED)]).T
     return pl.DataFrame(
         [ids.gather(a).alias("user_a"), ids.gather(b).alias("user_b"), pl.Series("shared", shared)]

@@ -6,7 +6,7 @@ from polars.testing import assert_frame_equal
 
 import delicious_assets as da
 from delicious_assets.errors import InputError, TooLittleData
-from delicious_assets.mining.collusion.rings import _friends
+from delicious_assets.mining.collusion.rings import _follows_within_rings
 from delicious_assets.mining.fits import study_histograms
 from delicious_assets.mining.popularity.report import leading_user
 from delicious_assets.mining.tree.features import popularity_features, unlabelled_users
@@ -52,7 +52,9 @@ def test_the_findings_say_what_share_of_the_users_is_covered():
 
 def test_a_ring_is_not_said_to_lack_follows_that_were_never_read():
     members = pl.DataFrame({"ring": [1, 1, 2, 2, 3, 3], "user_id": ["b", "c", "b", "part", "a", "part"]})
-    assert _friends(members, FOLLOWS, accounts()).pl().sort("ring")["following_pairs"].to_list() == [
+    assert _follows_within_rings(members, FOLLOWS, accounts()).pl().sort("ring")[
+        "following_pairs"
+    ].to_list() == [
         0,
         None,
         1,

@@ -12,7 +12,7 @@ import pytest
 
 from delicious_assets import Study
 from delicious_assets.build import StepCache, graph
-from delicious_assets.mining.collusion import indexes
+from delicious_assets.mining.collusion import index_cache
 from delicious_assets_tests.browsing import Visitor, words
 from delicious_assets_tests.mining.spam.planted import SPAM, account
 from delicious_assets_tests.planting import plant_campaign, plant_ring
@@ -110,7 +110,7 @@ def test_a_new_day_redoes_only_the_last_pieces_and_equals_a_fresh_build(study, t
 def test_each_month_s_collusion_index_is_built_once(study):
     shutil.rmtree(study.cache)
     shutil.rmtree(study.store.folder)
-    with patch.object(indexes, "fit_chance", side_effect=indexes.fit_chance) as fit:
+    with patch.object(index_cache, "fit_null_model", side_effect=index_cache.fit_null_model) as fit:
         run(study.folder, "--only", "collusion")
     assert sorted(call.args[0].name for call in fit.call_args_list) == sorted(
         study.store.manifest("posts").parts

@@ -1,21 +1,23 @@
-"""Accounts that act together: what each month contributes, then pairs and rings over all months."""
+"""These steps build the collusion tables: two month by month, then pairs and rings over all months."""
 
 from delicious_assets.build import Tables, table_asset, tables_of
 from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.compute.months import MonthCache
 from delicious_assets.mining import collusion
-from delicious_assets.mining.collusion import close
+from delicious_assets.mining.collusion.close_posts import find_close_posts
 from delicious_assets.mining.collusion.settings import CollusionSettings
 
 
 @table_asset(group="spam_and_rings/collusion", is_live=True)
 def monthly_jaccard(posts: Query, settings: CollusionSettings, cache: MonthCache) -> Rows:
+    """Build the table of each month's pairs of users with common bookmarks, and their Jaccard similarity."""
     return collusion.monthly_jaccard(posts, cache=cache, settings=settings)
 
 
 @table_asset(group="spam_and_rings/collusion", is_live=True)
 def close_posts(posts: Query, settings: CollusionSettings) -> Rows:
-    return close.close_posts(posts, settings=settings)
+    """Build the table of posts that may lie within an hour of another account's post of the same item."""
+    return find_close_posts(posts, settings=settings)
 
 
 def pairs_are_in_range(collusion_pairs: Query) -> Rows:
@@ -64,6 +66,7 @@ def collusion_search(
     settings: CollusionSettings,
     cache: MonthCache,
 ) -> Tables:
+    """Build the tables of scored pairs, rings, the rings' evidence and the search's summary."""
     found = collusion.find_collusion(
         posts,
         monthly_jaccard,

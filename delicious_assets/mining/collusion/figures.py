@@ -1,4 +1,4 @@
-"""Figures of the rings."""
+"""This module draws the report's figure of when the rings acted."""
 
 import polars as pl
 
@@ -7,7 +7,7 @@ from delicious_assets.views.charts import timeline
 from delicious_assets.views.exhibits import Chart, figure
 from delicious_assets.views.words import quoted
 
-_RINGS_SHOWN, _MEMBERS_SHOWN, _STEPS = 4, 12, 100
+_RINGS_SHOWN, _MEMBERS_SHOWN, _TIME_BINS = 4, 12, 100
 
 
 @figure(
@@ -20,13 +20,14 @@ _RINGS_SHOWN, _MEMBERS_SHOWN, _STEPS = 4, 12, 100
     asset="collusion_rings",
 )
 def ring_activity(collusion_rings: Query, collusion_evidence: Query) -> list[Chart]:
+    """Draw a timeline for each of the first rings, with a row of dots for each member's evidence posts."""
     dots = sql(
         f"""WITH members AS (
             SELECT ring, user_id FROM evidence WHERE ring <= {_RINGS_SHOWN} GROUP BY ring, user_id
             QUALIFY row_number() OVER (PARTITION BY ring ORDER BY count(*) DESC, user_id) <= {_MEMBERS_SHOWN}
         ), spans AS (
             SELECT ring, epoch_ms(first_active_at) AS start,
-                (epoch_ms(last_active_at) - start) // {_STEPS} + 1 AS step
+                (epoch_ms(last_active_at) - start) // {_TIME_BINS} + 1 AS step
             FROM rings)
         SELECT ring, user_id, min(epoch_ms(posted_at)) AS x, count(*) AS y
         FROM evidence JOIN members USING (ring, user_id) JOIN spans USING (ring)

@@ -1,11 +1,14 @@
-"""The rings, all together and one by one, for export."""
+"""This module offers the rings as graphs for export."""
 
 from delicious_assets.compute.engine import Query, sql
 from delicious_assets.views.graphml import Graph
 
 
 def graphs(collusion_rings: Query, collusion_pairs: Query, collusion_evidence: Query) -> dict[str, Graph]:
-    def graph(condition: str) -> Graph:
+    """Return graphs of members and flagged pairs, by export name: one of all rings, and one of each."""
+
+    def graph_where(condition: str) -> Graph:
+        """Build the graph of the users whose evidence rows meet an SQL condition."""
         nodes = sql(
             f"""SELECT user_id, min(ring) AS ring, count(DISTINCT bookmark) AS posts,
                     count(DISTINCT bookmark) FILTER (place = 1) AS posted_first,
@@ -24,4 +27,6 @@ def graphs(collusion_rings: Query, collusion_pairs: Query, collusion_evidence: Q
         return Graph(edges, nodes)
 
     rings = sql("SELECT ring FROM rings ORDER BY ring", rings=collusion_rings).pl()["ring"]
-    return {"collusion_rings": graph("true")} | {f"ring:{ring}": graph(f"ring = {ring:d}") for ring in rings}
+    return {"collusion_rings": graph_where("true")} | {
+        f"ring:{ring}": graph_where(f"ring = {ring:d}") for ring in rings
+    }

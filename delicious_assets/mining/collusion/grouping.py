@@ -1,4 +1,4 @@
-"""Flagged pairs as rings: dense groups, which a bridge or a common member does not merge."""
+"""This module groups flagged pairs into dense rings, which one bridging pair or member does not merge."""
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
@@ -6,45 +6,50 @@ from typing import TypeVar
 
 Account = TypeVar("Account", bound=Hashable)
 
-# An account joins a ring's core if it is flagged with more than this share of the core.
+# An account joins a ring's core if it forms flagged pairs with more than this fraction of the core.
 _DENSITY = 1 / 3
 
 
 def group_pairs(pairs: Sequence[tuple[str, ...]]) -> list[int]:
-    """A group's number for each pair. An account may be in several groups.
+    """Cluster pairs of accounts greedily into dense groups, and return each pair's group number.
 
-    The pair with the most partners in common starts a group, which takes every pair among its members.
-    The pairs that are left start the next. Ties go to the earlier pair.
+    The pair with the most partners in common starts a group, which takes every pair among its members. The
+    remaining pairs start the next groups in the same way, so an account may be in several. Ties go to the
+    earlier pair.
     """
-    partners = partners_of(pairs)
+    partners = partners_by_account(pairs)
     common = [len(partners[a] & partners[b]) for a, b in pairs]
     degrees = {account: len(others) for account, others in partners.items()}
     groups: dict[tuple[str, ...], int] = {}
     for start in sorted(range(len(pairs)), key=lambda pair: -common[pair]):
         if pairs[start] not in groups:
-            members = _grow(pairs[start], partners, degrees)
+            members = _grow_group(pairs[start], partners, degrees)
             for a in members:
                 groups |= {(a, b): start for b in partners[a] & members}
                 partners[a] -= members
     return [groups[pair] for pair in pairs]
 
 
-def _grow(start: tuple[str, ...], partners: dict[str, set[str]], degrees: dict[str, int]) -> set[str]:
-    """A dense core, and the accounts most of whose partners are in it. They bring in nobody else."""
+def _grow_group(start: tuple[str, ...], partners: dict[str, set[str]], degrees: dict[str, int]) -> set[str]:
+    """Grow a pair into a dense core, and return it with the accounts most of whose partners are in it.
+
+    Those outer accounts do not bring in any others.
+    """
     core = set(start)
-    ties = Counter(other for member in core for other in partners[member] - core)
-    while ties:
-        best = min(ties, key=lambda account: (-ties[account], account))
-        # A single tie could be a bridge to another ring.
-        if ties[best] <= max(1, _DENSITY * len(core)):
+    links_to_core = Counter(other for member in core for other in partners[member] - core)
+    while links_to_core:
+        best = min(links_to_core, key=lambda account: (-links_to_core[account], account))
+        # A single link could be a bridge to another ring.
+        if links_to_core[best] <= max(1, _DENSITY * len(core)):
             break
         core.add(best)
-        del ties[best]
-        ties.update(partners[best] - core)
-    return core | {account for account, count in ties.items() if 2 * count > degrees[account]}
+        del links_to_core[best]
+        links_to_core.update(partners[best] - core)
+    return core | {account for account, count in links_to_core.items() if 2 * count > degrees[account]}
 
 
-def partners_of(pairs: Sequence[tuple[Account, ...]]) -> dict[Account, set[Account]]:
+def partners_by_account(pairs: Sequence[tuple[Account, ...]]) -> dict[Account, set[Account]]:
+    """Map each account to the set of accounts that it is paired with."""
     partners = defaultdict(set)
     for a, b in pairs:
         partners[a].add(b)

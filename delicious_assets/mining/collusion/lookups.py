@@ -1,4 +1,4 @@
-"""A ring's page, and the rings of a user or a bookmark."""
+"""These lookups fill a ring's page in the explorer, and list the rings of a user or a bookmark."""
 
 import polars as pl
 
@@ -11,20 +11,23 @@ from delicious_assets.views.lookup_charts import network
 from delicious_assets.views.lookups import Lookup
 from delicious_assets.views.words import isolated
 
-_MEMBERS_DRAWN, _STEPS = 60, 120
-_CUT = f"Up to {_MEMBERS_DRAWN} members are drawn, the most involved."
-_PAIRS = """WITH members AS (SELECT unnest(users) AS member FROM collusion_rings WHERE ring = $name)
+_MEMBERS_DRAWN, _TIME_BINS = 60, 120
+_MEMBER_LIMIT_NOTE = f"Up to {_MEMBERS_DRAWN} members are drawn, the most involved."
+_FLAGGED_PAIRS_SQL = """
+    WITH members AS (SELECT unnest(users) AS member FROM collusion_rings WHERE ring = $name)
     SELECT user_a, user_b, within_minute, within_hour, shared, median_gap_seconds, q_value
     FROM collusion_pairs WHERE is_flagged AND user_a IN (FROM members) AND user_b IN (FROM members)"""
-# An axis's labels, by the longest span in seconds that they suit.
-_CLOCKS = {600: "%H:%M:%S", 86_400: "%H:%M", 864_000: "%d %b %H:%M", 10**7: "%d %b", 10**12: "%b %Y"}
+# Each format of the time axis is keyed by the longest span, in seconds, that it suits.
+_TIME_FORMATS = {600: "%H:%M:%S", 86_400: "%H:%M", 864_000: "%d %b %H:%M", 10**7: "%d %b", 10**12: "%b %Y"}
 
 
-def _zoomed(ring_id: str, since: int, until: int) -> str:
+def _zoom_link(ring_id: str, since: int, until: int) -> str:
+    """Return the address of a ring's evidence, limited to a span given in seconds since 1970."""
     return address("ring", ring_id, since=since, until=until) + "#evidence"
 
 
-def _evidence(name: str, during: tuple[int, int] | None, collusion_evidence: Query) -> Query:
+def _select_evidence(name: str, during: tuple[int, int] | None, collusion_evidence: Query) -> Query:
+    """Select the evidence posts of the ring numbered `name`, within the span `during` if one is given."""
     span = "AND floor(epoch(posted_at)) BETWEEN {:d} AND {:d}".format(*during) if during else ""
     return sql(
         f"""SELECT posted_at, user_id, bookmark, wave, gap_seconds FROM t WHERE ring = {int(name)} {span}""",
@@ -32,12 +35,12 @@ def _evidence(name: str, during: tuple[int, int] | None, collusion_evidence: Que
     )
 
 
-def _timeline(evidence: Query, name_in_links: str) -> list[Chart]:
-    """The posts of one step of time share a dot, which leads to that step alone."""
+def _draw_timeline(evidence: Query, name_in_links: str) -> list[Chart]:
+    """Draw each member's evidence posts as dots over time. A dot links to a zoom on its bin of time."""
     dots = sql(
         f"""WITH posts AS (
                 SELECT user_id, floor(epoch(posted_at))::BIGINT AS second, min(second) OVER () AS start,
-                    (second - start) // ((max(second) OVER () - start) // {_STEPS} + 1) AS step
+                    (second - start) // ((max(second) OVER () - start) // {_TIME_BINS} + 1) AS step
                 FROM evidence
             ), steps AS (SELECT step, min(second) AS since, max(second) AS until FROM posts GROUP BY ALL),
             members AS (
@@ -49,7 +52,7 @@ def _timeline(evidence: Query, name_in_links: str) -> list[Chart]:
         evidence=evidence,
     ).pl()
     first, last = min(dots["since"]), max(dots["until"])
-    zooms = pl.Series(_zoomed(name_in_links, *span) for span in dots.select("since", "until").rows())
+    zooms = pl.Series(_zoom_link(name_in_links, *span) for span in dots.select("since", "until").rows())
     labels = pl.Series(isolated(user, 60) for user in dots["user_id"])
     chart = timeline(
         dots.select("x", "y", "first", label=labels, href=zooms),
@@ -57,7 +60,11 @@ def _timeline(evidence: Query, name_in_links: str) -> list[Chart]:
         what="Posts",
     )
     channels = chart["layer"][0]["encoding"]
-    channels["x"]["axis"] |= {"format": next(form for most, form in _CLOCKS.items() if last - first <= most)}
+    channels["x"]["axis"] |= {
+        "format": next(
+            time_format for longest, time_format in _TIME_FORMATS.items() if last - first <= longest
+        )
+    }
     if last - first < 10:
         channels["x"]["scale"] |= {"domain": [1000 * (first - 5), 1000 * (last + 5)]}
     channels["y"]["sort"] = {"field": "x", "op": "min"}
@@ -66,7 +73,8 @@ def _timeline(evidence: Query, name_in_links: str) -> list[Chart]:
     return [chart]
 
 
-def _network(pairs: Query, name: str, collusion_evidence: Query, collusion_rings: Query) -> list[Chart]:
+def _draw_network(pairs: Query, name: str, collusion_evidence: Query, collusion_rings: Query) -> list[Chart]:
+    """Draw a ring's members as nodes and its flagged pairs as edges, marking who mostly posts first."""
     members = sql(
         f"""SELECT user_id AS name, count(*) AS posts,
                 if(user_id = first_mover AND 2 * waves_led > waves, 'Mostly first', 'Member') AS series
@@ -75,8 +83,8 @@ def _network(pairs: Query, name: str, collusion_evidence: Query, collusion_rings
         evidence=collusion_evidence,
         rings=collusion_rings,
     ).pl()
-    ties = sql("SELECT user_a AS a, user_b AS b FROM t ORDER BY ALL", t=pairs).pl()
-    return network("user", members, ties, hover={"posts": "Posts in evidence"})
+    edges = sql("SELECT user_a AS a, user_b AS b FROM t ORDER BY ALL", t=pairs).pl()
+    return network("user", members, edges, hover={"posts": "Posts in evidence"})
 
 
 LOOKUPS = (
@@ -92,13 +100,13 @@ LOOKUPS = (
         "ring",
         "evidence",
         "Timeline and evidence",
-        _evidence,
+        _select_evidence,
         position=10,
         caption="A dot is a member's posts of what another member posted too. Choose a dot, or a wave below, "
-        f"to zoom in, down to seconds. {_CUT}",
+        f"to zoom in, down to seconds. {_MEMBER_LIMIT_NOTE}",
         order="posted_at, user_id, bookmark",
         headings={"posted_at": "Posted", "gap_seconds": "After the first"},
-        draw=_timeline,
+        draw=_draw_timeline,
         if_none="No post of the evidence lies in this span.",
     ),
     Lookup(
@@ -115,7 +123,7 @@ LOOKUPS = (
         order="wave",
         headings={"ring": "", "alert": "", "ended": "", "lasted_seconds": "Lasted"},
         links={
-            "began": lambda row: _zoomed(
+            "began": lambda row: _zoom_link(
                 row["alert"], *(int(row[end].timestamp() // 1) for end in ("began", "ended"))
             )
         },
@@ -124,10 +132,10 @@ LOOKUPS = (
         "ring",
         "pairs",
         "Network",
-        _PAIRS,
+        _FLAGGED_PAIRS_SQL,
         position=30,
         caption="A line is a pair who posted the same things closer in time than chance allows; q is the "
-        f"false discovery rate at which it is flagged. {_CUT}",
+        f"false discovery rate at which it is flagged. {_MEMBER_LIMIT_NOTE}",
         order="q_value, user_a, user_b",
         headings={
             "user_a": "User",
@@ -136,7 +144,7 @@ LOOKUPS = (
             "shared": "In one month",
         }
         | {"within_minute": "Within a minute", "within_hour": "Within an hour"},
-        draw=_network,
+        draw=_draw_network,
     ),
     Lookup(
         "ring",

@@ -1,4 +1,4 @@
-"""The time scale of months: what pairs share in each month."""
+"""This module counts the bookmarks that pairs of users share in each calendar month."""
 
 from dataclasses import dataclass
 
@@ -9,31 +9,35 @@ from delicious_assets.compute.engine import Rows, sql
 from delicious_assets.compute.kernels import thread_imap
 from delicious_assets.compute.months import MonthCache
 from delicious_assets.mining.collusion.census import Census
-from delicious_assets.mining.collusion.chance import Chance
 from delicious_assets.mining.collusion.counting import count_shared
-from delicious_assets.mining.collusion.indexes import month_indexes
-from delicious_assets.mining.collusion.months import Floats, Integers, Month
+from delicious_assets.mining.collusion.index_cache import month_indexes
+from delicious_assets.mining.collusion.month_index import Floats, Integers, MonthIndex
+from delicious_assets.mining.collusion.null_model import NullModel
 from delicious_assets.mining.collusion.settings import CollusionSettings
 from delicious_assets.mining.collusion.significance import Period
 
 
 @dataclass(frozen=True, eq=False)
 class Overlaps:
-    """What given pairs share, month by month."""
+    """This holds the common bookmarks of given pairs, both month by month and in total."""
 
     periods: list[Period]
     totals: pl.DataFrame
-    """For each pair: jaccard (summed over the months), shared_months, shared, shared_uncrowded, expected."""
+    """Each pair has jaccard (summed over months), shared_months, shared, shared_uncrowded and expected."""
     crowded_bookmarks: int
 
 
 def monthly_candidates(
     monthly: Rows, census: Census, settings: CollusionSettings
 ) -> tuple[pl.DataFrame, int]:
-    """The pairs (a, b) to score, those listed often enough to be flagged first, and how many exist."""
+    """Choose up to `max_pairs` pairs (a, b) from monthly_jaccard, and return them with the uncut count.
+
+    Pairs that are listed in at least `min_months` months are preferred, and then those with the highest total
+    surprise.
+    """
     totals = sql(
         f"""
-        -- Whole numbers add up to the same in any order.
+        -- Surprise is summed as integers, so that the order of the rows cannot change the total.
         SELECT x.code::BIGINT AS a, y.code::BIGINT AS b, count(*) >= {settings.min_months:d} AS is_often,
             sum((1000 * surprise)::BIGINT)::BIGINT AS total
         FROM monthly JOIN users x ON x.user_id = user_a JOIN users y ON y.user_id = user_b
@@ -51,36 +55,45 @@ def monthly_candidates(
     return chosen.select("a", "b"), count
 
 
-def recount(
+def count_monthly_overlaps(
     posts: Rows, census: Census, a: Integers, b: Integers, cache: MonthCache, *, crowd: int
 ) -> Overlaps:
-    """A month may leave a pair out of its list, so the chosen pairs are counted again in every month."""
+    """Count the bookmarks that each pair (a, b) shares in every month, and what chance would give.
 
-    def count(indexed: tuple[Month, Chance]) -> tuple[Period, Floats, Integers, Integers, int]:
-        month, chance = indexed
-        place = np.full(len(census.users), -1)
-        place[census.codes(month.users)] = np.arange(len(month.users))
-        pairs = np.flatnonzero((place[a] >= 0) & (place[b] >= 0))
-        x, y = place[a[pairs]], place[b[pairs]]
+    The monthly_jaccard table cannot supply this, because a month may leave a pair out of its list.
+    """
+
+    def count_in_month(
+        indexed: tuple[MonthIndex, NullModel],
+    ) -> tuple[Period, Floats, Integers, Integers, int]:
+        """Return one month's (period, expected, shared, union size, number of crowded bookmarks).
+
+        The arrays cover the pairs whose users both posted in that month.
+        """
+        month, model = indexed
+        code_in_month = np.full(len(census.users), -1)
+        code_in_month[census.user_codes(month.users)] = np.arange(len(month.users))
+        pairs = np.flatnonzero((code_in_month[a] >= 0) & (code_in_month[b] >= 0))
+        x, y = code_in_month[a[pairs]], code_in_month[b[pairs]]
         shared, uncrowded = count_shared(month, x, y, crowd=crowd)
         expected, quieter = (
-            chance.expected(x, y),
+            model.expected(x, y),
             np.minimum(month.posts[x], month.posts[y]),
         )
         period = Period(
             pairs.astype(np.int32),
             uncrowded.astype(np.int32),
-            np.where(month.is_swept(x, y), 0, expected),
+            np.where(month.has_aggregator(x, y), 0, expected),
             quieter.astype(np.int32),
         )
         either = month.posts[x] + month.posts[y] - shared
-        return period, expected, shared, either, len(month.popularity) - month.uncrowded(crowd)
+        return period, expected, shared, either, len(month.popularity) - month.count_uncrowded(crowd)
 
     shared, shared_months, uncrowded = np.zeros((3, len(a)), np.int64)
     jaccard, expected = np.zeros((2, len(a)))
     periods, crowded_bookmarks = [], 0
     for period, by_chance, both, either, crowded in thread_imap(
-        count, month_indexes(posts, census.months["month"], crowd, cache)
+        count_in_month, month_indexes(posts, census.months["month"], crowd, cache)
     ):
         shared[period.pairs] += both
         shared_months[period.pairs] += both > 0

@@ -1,4 +1,4 @@
-"""The pairs that any time scale puts forward, counted and judged on all of them."""
+"""This module gathers the candidate pairs of every time scale, and scores each on all the scales."""
 
 import math
 from dataclasses import dataclass
@@ -11,30 +11,28 @@ from delicious_assets.compute.false_discovery import q_values
 from delicious_assets.compute.months import MonthCache
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.collusion.census import Census
-from delicious_assets.mining.collusion.common import median_gaps, shared_taste
-from delicious_assets.mining.collusion.judging import Judge
-from delicious_assets.mining.collusion.overlaps import (
-    monthly_candidates,
-    recount,
-)
-from delicious_assets.mining.collusion.runs import MIN_CO_SHARES
-from delicious_assets.mining.collusion.seams import search_seams
+from delicious_assets.mining.collusion.co_share_runs import MIN_CO_SHARES
+from delicious_assets.mining.collusion.flagging import PairTester
+from delicious_assets.mining.collusion.month_ends import search_month_ends
+from delicious_assets.mining.collusion.overlaps import count_monthly_overlaps, monthly_candidates
 from delicious_assets.mining.collusion.settings import CollusionSettings
 from delicious_assets.mining.collusion.significance import total_p_values
-from delicious_assets.mining.collusion.synchrony import timeline
+from delicious_assets.mining.collusion.synchrony import build_co_share_index
+from delicious_assets.mining.collusion.taste_and_gaps import median_gaps, shared_taste
 
-_PAPER_HISTORY = 25
-# Gaps are measured for every flagged pair, and for others, the strongest first, up to so many posts in all.
-_GAP_POSTS = 1_000_000
+_PAPER_MIN_MONTHS = 25
+# Gaps are measured for every flagged pair. They are measured for other pairs, strongest first, until the
+# quieter users' posts add up to this number.
+_MAX_POSTS_FOR_GAPS = 1_000_000
 
 
 @dataclass(frozen=True)
 class ScoredPairs:
-    """`rows` has the columns of the collusion_pairs table but for `ring`; the rest says what was searched."""
+    """This holds the collusion_pairs rows, still without `ring`, and counts that describe the search."""
 
     rows: pl.DataFrame
     unscored: int
-    """Pairs that a time scale put forward beyond `max_pairs`."""
+    """This many candidates were dropped because their time scale had more than `max_pairs`."""
     crowded_bookmarks: int
     min_history: int
     long_histories: int
@@ -43,54 +41,68 @@ class ScoredPairs:
 def score_pairs(
     posts: Rows, monthly: Rows, close: Rows, census: Census, settings: CollusionSettings, cache: MonthCache
 ) -> ScoredPairs:
-    """Significance, and the mean monthly Jaccard similarity of Chen et al. 2008, section 3.3."""
-    stream, seams = (
-        timeline(close, census, crowd=settings.crowd),
-        search_seams(posts, census, settings, cache),
+    """Choose the candidate pairs, test them at every time scale, and flag those beyond chance.
+
+    Each pair also gets its median gap, and the mean monthly Jaccard similarity of Chen et al. 2008, section
+    3.3.
+    """
+    co_shares, month_ends = (
+        build_co_share_index(close, census, crowd=settings.crowd),
+        search_month_ends(posts, census, settings, cache),
     )
-    offers = [
+    candidates = [
         monthly_candidates(monthly, census, settings),
-        stream.candidates(settings.max_pairs),
-        seams.candidates(settings.max_pairs),
+        co_shares.candidates(settings.max_pairs),
+        month_ends.candidates(settings.max_pairs),
     ]
-    pairs = pl.concat(chosen for chosen, _ in offers).unique().sort("a", "b")
+    pairs = pl.concat(chosen for chosen, _ in candidates).unique().sort("a", "b")
     if pairs.is_empty():
         raise TooLittleData(
             "No two users saved the same bookmark in the same month, within the limits of "
             "collusion.crowd and collusion.min_shared."
         )
     users, a, b = census.users, pairs["a"].to_numpy(), pairs["b"].to_numpy()
-    overlaps, named = recount(posts, census, a, b, cache, crowd=settings.crowd), _named(pairs, users)
+    overlaps, with_ids = (
+        count_monthly_overlaps(posts, census, a, b, cache, crowd=settings.crowd),
+        _with_user_ids(pairs, users),
+    )
     can_be_flagged = users["posts"].to_numpy() >= min(MIN_CO_SHARES, settings.min_months)
-    judge = Judge(pairs, stream, (overlaps.periods, seams.periods(pairs)), can_be_flagged, settings)
-    verdicts = judge.verdicts(lambda is_suspect: shared_taste(posts, census, named.filter(is_suspect)))
+    tester = PairTester(
+        pairs, co_shares, (overlaps.periods, month_ends.periods(pairs)), can_be_flagged, settings
+    )
+    flags = tester.flag_pairs(lambda is_suspect: shared_taste(posts, census, with_ids.filter(is_suspect)))
 
     first, last = users["first"].to_numpy(), users["last"].to_numpy()
-    min_history = settings.min_history or min(_PAPER_HISTORY, math.ceil((last.max() - first.min() + 1) / 2))
-    is_long = last - first + 1 >= min_history
-    total = total_p_values(*(overlaps.totals[name].to_numpy() for name in ("shared_uncrowded", "expected")))
-    adjusted = q_values(total, tests=math.comb(len(users), 2), are_dependent=True)
+    min_history = settings.min_history or min(
+        _PAPER_MIN_MONTHS, math.ceil((last.max() - first.min() + 1) / 2)
+    )
+    has_long_history = last - first + 1 >= min_history
+    total_p = total_p_values(*(overlaps.totals[name].to_numpy() for name in ("shared_uncrowded", "expected")))
+    adjusted = q_values(total_p, tests=math.comb(len(users), 2), are_dependent=True)
     is_beyond_chance = adjusted <= settings.false_discovery_rate
-    rows = pl.concat([named, overlaps.totals, verdicts], how="horizontal").with_columns(
+    rows = pl.concat([with_ids, overlaps.totals, flags], how="horizontal").with_columns(
         is_burst=~pl.col("is_flagged") & pl.Series(is_beyond_chance),
-        has_long_histories=is_long[a] & is_long[b],
+        has_long_histories=has_long_history[a] & has_long_history[b],
         common_months=(np.minimum(last[a], last[b]) - np.maximum(first[a], first[b]) + 1).clip(min=0),
-        total_p_value=total,
+        total_p_value=total_p,
     )
-    timed = rows.sort("p_value", "total_p_value", "pair").filter(
-        pl.col("is_flagged") | (pl.col("posts").cum_sum() <= _GAP_POSTS)
+    needs_gap = rows.sort("p_value", "total_p_value", "pair").filter(
+        pl.col("is_flagged") | (pl.col("posts").cum_sum() <= _MAX_POSTS_FOR_GAPS)
     )
-    gaps = median_gaps(posts, close, timed.select("pair", "quieter", "busier"))
+    gaps = median_gaps(posts, close, needs_gap.select("pair", "quieter", "busier"))
     rows = rows.join(gaps, "pair", how="left", maintain_order="left").select(
         pl.exclude("pair", "quieter", "busier", "posts", "jaccard"),
         mean_jaccard=pl.col("jaccard") / pl.col("common_months").clip(1),
     )
-    unscored = sum(count - len(chosen) for chosen, count in offers)
-    return ScoredPairs(rows, unscored, overlaps.crowded_bookmarks, min_history, int(is_long.sum()))
+    unscored = sum(count - len(chosen) for chosen, count in candidates)
+    return ScoredPairs(rows, unscored, overlaps.crowded_bookmarks, min_history, int(has_long_history.sum()))
 
 
-def _named(pairs: pl.DataFrame, users: pl.DataFrame) -> pl.DataFrame:
-    """Pair (the row number), its users by id and by activity, and the posts of the quieter."""
+def _with_user_ids(pairs: pl.DataFrame, users: pl.DataFrame) -> pl.DataFrame:
+    """Turn pairs of codes into pair (the row number), user_a, user_b, quieter, busier and posts.
+
+    `quieter` and `busier` are the same two user ids ordered by activity, and `posts` is the quieter user's.
+    """
     a, b = users[pairs["a"]], users[pairs["b"]]
     is_quieter = a["posts"] <= b["posts"]
     return pl.DataFrame(

@@ -1,4 +1,4 @@
-"""Who acts together: the first paper's section 3.3, taken down to seconds."""
+"""This is the report's section on collusion, which extends Chen et al. 2008, section 3.3, to seconds."""
 
 from collections.abc import Iterator
 
@@ -15,6 +15,7 @@ _VERDICT_LENGTH = 900
 
 @finding("No users could be compared for collusion")
 def collusion(collusion_summary: Query, collusion_rings: Query) -> Iterator[str]:
+    """Yield the verdict of the whole search, and then that of the first ring if there is one."""
     yield continued("In the search for collusion", collusion_summary.pl()["verdict"][0])
     for (verdict,) in sql("SELECT verdict FROM t WHERE ring = 1", t=collusion_rings).pl().rows():
         yield f"In ring 1, {shortened(verdict, _VERDICT_LENGTH)}"
@@ -26,6 +27,7 @@ def collusion(collusion_summary: Query, collusion_rings: Query) -> Iterator[str]
     "time between two members' posts of one thing, where the clock can tell.",
 )
 def rings(collusion_rings: Query) -> pl.DataFrame:
+    """List the top rings with their members, posts, typical gap, dates, leader, and top sites and tags."""
     return top(
         """SELECT ring AS "Ring", users AS "Members", posts AS "Posts",
             if(median_gap_seconds = 0 AND time_scale LIKE 'month%', NULL, round(median_gap_seconds)::BIGINT)
@@ -45,6 +47,7 @@ def rings(collusion_rings: Query) -> pl.DataFrame:
     "mostly post other things, share a taste, or post what many others do. None of it changes a flag.",
 )
 def ring_favour(collusion_rings: Query) -> pl.DataFrame:
+    """List the innocent explanations found for the rings, with one row for rings that have the same."""
     return top(
         """SELECT list(ring::VARCHAR ORDER BY ring) AS "Rings", in_its_favour AS "Found"
         FROM t GROUP BY in_its_favour ORDER BY min(ring)""",
@@ -59,6 +62,7 @@ def ring_favour(collusion_rings: Query) -> pl.DataFrame:
     "post of every ring.",
 )
 def ring_evidence(collusion_evidence: Query, titles: Query) -> pl.DataFrame:
+    """List a few waves of each top ring, choosing those with the fewest savers outside the ring."""
     waves = sql(
         f"""SELECT ring, wave, shared, members, savers, min(posted_at) AS started_at,
             max(gap_seconds) AS seconds,
@@ -88,6 +92,7 @@ def ring_evidence(collusion_evidence: Query, titles: Query) -> pl.DataFrame:
     "scale. Shared counts the bookmarks that both saved in one month.",
 )
 def pairs(collusion_pairs: Query) -> pl.DataFrame:
+    """List the pairs of users with the lowest p-values, with their overlap and whether they are flagged."""
     return top(
         """SELECT [user_a, user_b] AS "Pair", time_scale AS "Time scale", within_minute AS "Within a minute",
             shared_uncrowded AS "Shared", round(expected, 2) AS "By chance", shared_months AS "Months",
@@ -104,6 +109,7 @@ def pairs(collusion_pairs: Query) -> pl.DataFrame:
     paper="8,326 users, a mean of 0.000005 and a maximum of 0.04: no sign of collusion.",
 )
 def overlap(collusion_summary: Query) -> pl.DataFrame:
+    """List the mean and the highest Jaccard similarity among users with long histories."""
     return top(
         """SELECT min_history AS "Months", long_histories AS "Established users",
             mean_jaccard AS "Mean over pairs", max_jaccard AS "Highest pair",

@@ -1,4 +1,4 @@
-"""The whole search for collusion, from posts to rings."""
+"""This module runs the whole search for collusion, from posts to rings."""
 
 import math
 
@@ -10,15 +10,15 @@ from delicious_assets.compute.analysis import Result, analysis, collect_notes
 from delicious_assets.compute.engine import Query, Rows, spill, sql
 from delicious_assets.compute.months import MonthCache, no_cache
 from delicious_assets.mining.collusion.census import take_census
-from delicious_assets.mining.collusion.close import close_posts
-from delicious_assets.mining.collusion.monthly import monthly_jaccard
+from delicious_assets.mining.collusion.close_posts import find_close_posts
+from delicious_assets.mining.collusion.jaccard import monthly_jaccard
 from delicious_assets.mining.collusion.pairs import ScoredPairs, score_pairs
 from delicious_assets.mining.collusion.rings import describe_rings, find_rings
 from delicious_assets.mining.collusion.settings import DEFAULTS, CollusionSettings
 
 
 class Collusion(Result):
-    """The collusion_* tables. A flag is evidence to review, not guilt."""
+    """This result holds the four collusion_* tables. A flag is evidence to review, not guilt."""
 
     pairs: pl.DataFrame
     rings: pl.DataFrame
@@ -48,25 +48,26 @@ def find_collusion(
 
     `posts` has user_id, bookmark, posted_at and month; with tags, rare sets of them count too. `follows` and
     `titles` only describe the rings. `monthly`, `close` and `activity` are the tables monthly_jaccard,
-    close_posts and monthly_activity under the same options, if they are at hand. The options are those of the
-    `collusion` settings.
+    close_posts and monthly_activity under the same options, and are computed if not given. The options are
+    those of the `collusion` settings.
     """
     if monthly is None:
         monthly = monthly_jaccard(posts, settings=settings)
     if close is None:
-        close = close_posts(posts, settings=settings)
+        close = find_close_posts(posts, settings=settings)
     census = take_census(spill(monthly_activity(posts)) if activity is None else activity)
     scored = score_pairs(posts, monthly, close, census, settings, cache)
     pairs, evidence = find_rings(posts, close, scored.rows)
     rings = describe_rings(pairs, evidence, posts, census, follows, accounts, titles)
-    limits = _limits(scored, monthly, settings)
-    summary = _summary(scored, len(census.users), rings, settings.min_months, limits)
+    limits = _describe_limits(scored, monthly, settings)
+    summary = _summary_row(scored, len(census.users), rings, settings.min_months, limits)
     no_rings = summary["verdict"].item() if rings.is_empty() else None
-    remarks = collect_notes(pairs=limits, rings=no_rings, evidence=no_rings, summary=limits)
-    return Collusion(pairs, rings, evidence, summary, notes=remarks)
+    notes = collect_notes(pairs=limits, rings=no_rings, evidence=no_rings, summary=limits)
+    return Collusion(pairs, rings, evidence, summary, notes=notes)
 
 
-def _limits(scored: ScoredPairs, monthly: Rows, settings: CollusionSettings) -> str | None:
+def _describe_limits(scored: ScoredPairs, monthly: Rows, settings: CollusionSettings) -> str | None:
+    """Say in sentences which settings kept the search from being exhaustive, or return None if none did."""
     crowd, min_shared, pairs_per_month = settings.crowd, settings.min_shared, settings.pairs_per_month
     listed = sql("SELECT count(*) AS pairs FROM monthly GROUP BY month", monthly=monthly).pl()
     full_months = (listed["pairs"] >= pairs_per_month).sum()
@@ -92,11 +93,12 @@ def _limits(scored: ScoredPairs, monthly: Rows, settings: CollusionSettings) -> 
     return " ".join(limits) or None
 
 
-def _summary(
+def _summary_row(
     scored: ScoredPairs, users: int, rings: pl.DataFrame, min_months: int, limits: str | None
 ) -> pl.DataFrame:
+    """Return the one row of collusion_summary: counts of pairs and rings, Jaccard figures and a verdict."""
     pairs = scored.rows
-    long = pairs.filter("has_long_histories")["mean_jaccard"]
+    long_jaccards = pairs.filter("has_long_histories")["mean_jaccard"]
     long_pairs = math.comb(scored.long_histories, 2)
     row = {
         "users": users,
@@ -106,15 +108,16 @@ def _summary(
         "rings": len(rings),
         "min_history": scored.min_history,
         "long_histories": scored.long_histories,
-        "mean_jaccard": math.fsum(long) / long_pairs if long_pairs else None,
-        "max_jaccard": max(long, default=0.0) if long_pairs else None,
+        "mean_jaccard": math.fsum(long_jaccards) / long_pairs if long_pairs else None,
+        "max_jaccard": max(long_jaccards, default=0.0) if long_pairs else None,
         "is_complete": limits is None,
-        "verdict": _verdict(pairs, rings, min_months),
+        "verdict": _describe_result(pairs, rings, min_months),
     }
     return pl.DataFrame([row], schema_overrides={"mean_jaccard": pl.Float64, "max_jaccard": pl.Float64})
 
 
-def _verdict(pairs: pl.DataFrame, rings: pl.DataFrame, min_months: int) -> str:
+def _describe_result(pairs: pl.DataFrame, rings: pl.DataFrame, min_months: int) -> str:
+    """Say in sentences how many rings were found, if any, and how many pairs are unflagged bursts."""
     if len(rings):
         groups = "One group" if len(rings) == 1 else f"{len(rings):,} groups"
         verdict = (

@@ -1,4 +1,4 @@
-"""The time scales from seconds to an hour: which pairs co-share, and how unlikely that is."""
+"""This module finds and tests the pairs of accounts that post the same items within an hour or less."""
 
 from dataclasses import dataclass
 
@@ -9,46 +9,46 @@ from delicious_assets.compute.codes import encode
 from delicious_assets.compute.engine import Rows, sql
 from delicious_assets.compute.kernels import thread_map
 from delicious_assets.mining.collusion.census import Census
-from delicious_assets.mining.collusion.close import PERIODS
+from delicious_assets.mining.collusion.close_posts import PERIODS
+from delicious_assets.mining.collusion.co_share_runs import MIN_CO_SHARES, PostFeatures, score_runs
 from delicious_assets.mining.collusion.co_shares import (
     DAY,
     HOUR,
     WINDOWS,
-    Stream,
+    PostStream,
     count_co_shares,
-    grouped,
-    neighbours,
+    count_neighbours,
+    positions_by_code,
 )
-from delicious_assets.mining.collusion.months import Codes, Floats, Integers, Lists
-from delicious_assets.mining.collusion.runs import MIN_CO_SHARES, Posts, score_runs
+from delicious_assets.mining.collusion.month_index import Codes, CsrLists, Floats, Integers
 
-_PAIRS_A_TASK = 2000
+_PAIRS_PER_TASK = 2000
 
 
 @dataclass(frozen=True, eq=False)
-class Timeline:
-    """The close posts of the whole history, as one stream in which no month ends."""
+class CoShareIndex:
+    """This index holds the close posts of all months as one stream, to find and test co-sharing pairs."""
 
-    stream: Stream
-    posts: Posts
-    in_time: Lists
-    """The positions of each account's posts, in order of time."""
+    stream: PostStream
+    posts: PostFeatures
+    in_time: CsrLists
+    """This lists the stream positions of each account's posts, in order of time."""
     crowd: int
 
     def candidates(self, limit: int) -> tuple[pl.DataFrame, int]:
-        """The `limit` pairs (a, b) whose co-shares most exceed their part of all, and how many exist."""
-        # Each post looks as far as it can without meeting a crowd.
+        """Return the `limit` pairs (a, b) whose co-shares most exceed chance, and the uncut count."""
+        # Each post uses the widest window that holds at most `crowd` posts of its item.
         low = high = np.arange(len(self.stream.user), dtype=np.int32)
         for window in WINDOWS:
             first, end = self.stream.spans(window)
-            is_open = end - first <= self.crowd
-            low, high = np.where(is_open, first, low), np.where(is_open, end, high)
-        met = np.bincount(self.stream.user, high - low)
+            is_uncrowded = end - first <= self.crowd
+            low, high = np.where(is_uncrowded, first, low), np.where(is_uncrowded, end, high)
+        totals = np.bincount(self.stream.user, high - low)
         kept, count = pl.DataFrame(schema={"a": pl.Int64, "b": pl.Int64, "surprise": pl.Float64}), 0
         for block in count_co_shares(self.stream, (low, high), min_shared=MIN_CO_SHARES):
             a, b, shared = block.T
             found = pl.DataFrame(
-                {"a": a, "b": b, "surprise": shared * np.log(shared * met.sum() / (met[a] * met[b]))}
+                {"a": a, "b": b, "surprise": shared * np.log(shared * totals.sum() / (totals[a] * totals[b]))}
             )
             kept, count = pl.concat([kept, found]), count + len(found)
             if len(kept) > limit:
@@ -56,31 +56,32 @@ class Timeline:
         return kept.drop("surprise"), count
 
     def score(self, a: Integers, b: Integers, taste: Floats) -> tuple[Floats, Integers]:
-        """Pairs by windows: a p-value, and the co-shares."""
+        """Test each pair (a, b), and return (p-values, co-share counts), both as pairs by windows."""
         p_values = np.ones((len(a), len(WINDOWS)))
         counts = np.zeros(p_values.shape, np.int64)
         by_user = self.stream.by_user
 
-        def task(first: int) -> None:
-            part = slice(first, first + _PAIRS_A_TASK)
+        def score_batch(first: int) -> None:
+            """Fill in the results of the batch of pairs that starts at `first`."""
+            part = slice(first, first + _PAIRS_PER_TASK)
             score_runs(
                 self.posts, by_user, self.in_time, np.array(WINDOWS), self.crowd,
                 a[part], b[part], taste[part], p_values[part], counts[part],
             )  # fmt: skip
 
-        thread_map(task, range(0, len(a), _PAIRS_A_TASK))
+        thread_map(score_batch, range(0, len(a), _PAIRS_PER_TASK))
         return p_values, counts
 
 
-def timeline(close: Rows, census: Census, *, crowd: int) -> Timeline:
-    """Join the months of close_posts."""
-    # A month that has only just begun has not yet seen most of its accounts.
+def build_co_share_index(close: Rows, census: Census, *, crowd: int) -> CoShareIndex:
+    """Load all months of close_posts into one index, in which co-shares can cross the ends of months."""
+    # A month that has just begun has not seen most of its accounts, so the previous month's count is a floor.
     accounts = pl.col("accounts")
     months = census.months.with_columns(pl.max_horizontal(accounts, accounts.shift()))
     rows = sql(
         """
         SELECT code::INTEGER AS user, epoch_us(posted_at) AS time, hash(bookmark) AS bookmark, tag_set,
-            coalesce(habit, 0)::FLOAT AS habit, is_bulk, serial::INTEGER AS month,
+            coalesce(habit, 0)::FLOAT AS habit, is_bulk, month_number::INTEGER AS month,
             accounts::INTEGER AS accounts, COLUMNS('_posts$')::INTEGER
         FROM close JOIN users USING (user_id) JOIN months USING (month)
         """,
@@ -90,26 +91,28 @@ def timeline(close: Rows, census: Census, *, crowd: int) -> Timeline:
     ).pl()
     rows = rows.sort("time", "user", "bookmark")
     user, time, bookmark = rows["user"].to_numpy(), rows["time"].to_numpy(), encode(rows["bookmark"])
-    # A post counts once: by its bookmark if that has company, which at a month's edge is only now known.
-    by_tags = rows["tag_set"].is_not_null().to_numpy() & (neighbours(bookmark, user, time, HOUR) == 0)
+    # A post is matched by its bookmark if another post of that is near, and otherwise by its tags. For posts
+    # at a month's edge, this can be decided only now that the months are joined.
+    by_tags = rows["tag_set"].is_not_null().to_numpy() & (count_neighbours(bookmark, user, time, HOUR) == 0)
     item: Codes = np.where(by_tags, len(rows) + encode(rows["tag_set"].fill_null(0)), bookmark)
-    stream = Stream.of(item, user, time)
+    stream = PostStream.from_arrays(item, user, time)
 
     def column(name: str) -> Codes:
+        """Return a column of `rows` in stream order."""
         return rows[name].to_numpy()[stream.rows]
 
-    posts = Posts(
+    posts = PostFeatures(
         item=stream.item,
         time=stream.time,
-        company=np.column_stack([high - low - 1 for low, high in map(stream.spans, WINDOWS)]),
+        neighbours=np.column_stack([high - low - 1 for low, high in map(stream.spans, WINDOWS)]),
         habit=(rows["habit"].to_numpy() * by_tags)[stream.rows],
         is_bulk=rows["is_bulk"].to_numpy()[stream.rows],
         accounts=column("accounts"),
         period=np.stack([stream.time // HOUR, stream.time // DAY, column("month")], dtype=np.int32),
-        own=np.stack([column(f"user_{period}_posts") for period in PERIODS]),
-        everyones=np.stack([column(f"{period}_posts") for period in PERIODS]),
+        user_posts=np.stack([column(f"user_{period}_posts") for period in PERIODS]),
+        all_posts=np.stack([column(f"{period}_posts") for period in PERIODS]),
     )
     position = np.empty_like(stream.rows)
     position[stream.rows] = np.arange(len(rows))
-    starts, in_time = grouped(user)
-    return Timeline(stream, posts, (starts, position[in_time]), crowd)
+    starts, in_time = positions_by_code(user)
+    return CoShareIndex(stream, posts, (starts, position[in_time]), crowd)

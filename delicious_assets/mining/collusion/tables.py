@@ -1,4 +1,4 @@
-"""Accounts that post the same things together."""
+"""This module describes the tables of the search for collusion."""
 
 from delicious_assets.store.schema import (
     BOOKMARK,
@@ -23,14 +23,15 @@ _SCALES = "10 seconds, 1 minute, 10 minutes, 1 hour, month or month's end"
 TABLES = (
     Table(
         "monthly_jaccard",
-        "Each month's pairs of users with bookmarks in common: the most surprising, if there are many.",
+        "Each month's pairs of users who saved the same bookmarks. A month with many keeps the most "
+        "surprising.",
         (
             MONTH,
             *_PAIR,
             integer("shared", "Bookmarks that both saved that month."),
             integer("either", "Bookmarks that either saved that month."),
-            number("jaccard", "shared / either."),
-            number("surprise", "Ranks the month's pairs by how far they exceed chance; 0 if they do not."),
+            number("jaccard", "The Jaccard similarity, shared / either."),
+            number("surprise", "A score of how far their overlap exceeds chance, or 0 if it does not."),
         ),
         key=("month", "user_a", "user_b"),
         order="month, user_a, user_b",
@@ -40,15 +41,15 @@ TABLES = (
     Table(
         "close_posts",
         "The posts that could be co-shares: those within an hour of another account's post of the same "
-        "bookmark or rare set of tags, an account's repeated uses of such a set, and each month's first and "
-        "last hour. Times that are only the tick of a coarse clock are left out.",
+        "bookmark or rare set of tags, an account's repeated uses of such a set, and each month's first and"
+        " last hour. Posts whose time the source rounded, for example to midnight, are left out.",
         (
             MONTH,
             USER,
             BOOKMARK,
             instant("posted_at", "When it was saved."),
-            integer("tag_set", "A hash of its tags, if it may match by them.", is_nullable=True),
-            number("habit", "The account's other uses of those tags, a day.", is_nullable=True),
+            integer("tag_set", "A hash of its tags, if it can be matched by them.", is_nullable=True),
+            number("habit", "The account's other uses of that set of tags, per day.", is_nullable=True),
             flag("is_bulk", "Whether the account made 20 or more other posts within ten minutes."),
             *(
                 integer(f"{prefix}{period}_posts", f"Posts by {whom} in that {period}.")
@@ -76,7 +77,9 @@ TABLES = (
             ),
             integer("ring", "The ring of a flagged pair.", is_nullable=True),
             flag(
-                "is_burst", "Not flagged, but total_p_value is significant at the same false discovery rate."
+                "is_burst",
+                "Whether the pair is not flagged, although total_p_value is significant at the same false "
+                "discovery rate.",
             ),
             text(
                 "time_scale",
@@ -85,31 +88,50 @@ TABLES = (
             ),
             number(
                 "median_gap_seconds",
-                "The lower median of the gaps between their saves of a bookmark (in one month, or within "
-                "14 days) and their uses of a rare set of tags (within an hour). Every flagged pair has "
-                "it, and the strongest others until their quieter users have a million posts in all.",
+                "The lower median of the gaps between their saves of a bookmark (in one month, or within 14"
+                " days) and their uses of a rare set of tags (within an hour). It is measured for every "
+                "flagged pair, and for the strongest other pairs until their quieter users' posts add up to"
+                " a million.",
                 is_nullable=True,
             ),
             integer("within_minute", "Bookmarks and rare sets of tags that both posted within 60 seconds."),
-            integer("within_hour", "The same within an hour. Neither counts the ticks of a coarse clock."),
+            integer(
+                "within_hour",
+                "Those that both posted within an hour. Neither count includes posts whose time the source "
+                "rounded.",
+            ),
             flag(
                 "has_long_histories",
                 "Whether both reach collusion.min_history, as Chen et al. (2008) require.",
             ),
-            integer("common_months", "Months in which both histories run, quiet ones included."),
+            integer(
+                "common_months",
+                "Months that lie between the first and last post of both users, with or without posts.",
+            ),
             integer("shared_months", "Months with a bookmark in common."),
             integer("shared", "Bookmarks that both saved in the same month."),
-            integer("shared_uncrowded", "Those of them with at most collusion.crowd savers that month."),
+            integer(
+                "shared_uncrowded", "The shared bookmarks that had at most collusion.crowd savers that month."
+            ),
             number("expected", "What the null model expects for shared_uncrowded."),
             number(
                 "taste",
-                "How many times as often as chance they save one bookmark months apart, at least 1. It "
-                "multiplies what p_value expects, and is measured only where it could lift a flag.",
+                "How many times as often as chance they save the same bookmark months apart, at least 1. It"
+                " multiplies the overlap that p_value expects, and is measured only for pairs that would "
+                "otherwise be flagged.",
                 is_nullable=True,
             ),
-            number("total_p_value", "The chance of sharing as many in all, even in a single month."),
-            number("p_value", "A bound on the chance of so strong a run of common posts at any time scale."),
-            number("q_value", "p_value adjusted for having looked at every pair of users."),
+            number(
+                "total_p_value",
+                "The probability of sharing at least shared_uncrowded bookmarks by chance, however they are"
+                " spread over months.",
+            ),
+            number(
+                "p_value",
+                "An upper bound on the probability that chance gives so strong a run of common posts at any"
+                " time scale.",
+            ),
+            number("q_value", "p_value, adjusted for testing every pair of users (Benjamini-Yekutieli)."),
         ),
         key=("user_a", "user_b"),
         order="p_value, total_p_value, user_a, user_b",
@@ -124,33 +146,38 @@ TABLES = (
         (
             _RING,
             texts("users", "Its members.", shows="members"),
-            integer("size", "How many they are."),
+            integer("size", "The number of members."),
             integer("flagged_pairs", "Flagged pairs among them."),
             number("median_jaccard", "The median mean_jaccard of those pairs."),
             number("q_value", "The least q_value of those pairs."),
-            text("time_scale", "That pair's time scale."),
+            text("time_scale", "The time scale of the pair with the lowest p_value."),
             number("median_gap_seconds", "The lower median of the pairs' median_gap_seconds."),
             integer("posts", "Its rows in collusion_evidence."),
-            number("share_of_posts", "Their share of all the members' posts."),
+            number("share_of_posts", "Those posts as a fraction of all the members' posts."),
             integer("waves", "The times that two or more members posted one bookmark or rare set of tags."),
             integer("bookmarks", "Distinct bookmarks in those waves."),
             integer("months", "Months with a post in evidence."),
-            text("first_month", "The first of them."),
-            text("last_month", "The last of them."),
-            instant("first_active_at", "The first post in evidence."),
-            instant("last_active_at", "The last."),
+            text("first_month", "The first month with a post in evidence."),
+            text("last_month", "The last month with a post in evidence."),
+            instant("first_active_at", "The time of the first post in evidence."),
+            instant("last_active_at", "The time of the last post in evidence."),
             text(
                 "first_mover",
                 "The member who was most often strictly first in a wave.",
                 is_nullable=True,
                 shows="user",
             ),
-            integer("waves_led", "How often."),
-            texts("top_domains", "Up to three sites that most of the evidence links to.", shows="fragment"),
-            texts("top_tags", "Up to three tags that most of the evidence carries.", shows="tag"),
+            integer("waves_led", "The number of waves in which first_mover was strictly first."),
+            texts(
+                "top_domains",
+                "The three sites that the evidence most often links to, or fewer.",
+                shows="fragment",
+            ),
+            texts("top_tags", "The three tags that the evidence most often carries, or fewer.", shows="tag"),
             number(
                 "other_savers",
-                "The median of savers outside the ring, over its shared bookmarks' posts.",
+                "How many accounts outside the ring saved the same bookmark, as a median over the posts in "
+                "its bookmark waves.",
                 is_nullable=True,
             ),
             integer(
@@ -158,20 +185,27 @@ TABLES = (
                 "Pairs of members in which one follows the other, if the study has their follows.",
                 is_nullable=True,
             ),
-            integer("mutual_pairs", "Those in which both do.", is_nullable=True),
+            integer("mutual_pairs", "Pairs of members who follow each other.", is_nullable=True),
             instant(
-                "following_since", "The earliest of those follows, where they are dated.", is_nullable=True
+                "following_since",
+                "The time of the earliest follow between members, if follows are dated.",
+                is_nullable=True,
             ),
-            text("in_its_favour", "The measured facts that speak for it, in plain words.", shows="prose"),
-            text("verdict", "What was seen and what speaks for it, in plain words.", shows="prose"),
+            text(
+                "in_its_favour",
+                "The measured facts that suggest an innocent explanation, in plain words.",
+                shows="prose",
+            ),
+            text("verdict", "What the members did, followed by in_its_favour.", shows="prose"),
         ),
         key=("ring",),
         order="ring",
     ),
     Table(
         "collusion_evidence",
-        "The posts behind each ring, in waves: members' saves of one bookmark, each in the month of the last "
-        "or within 14 days of it, or their uses of one rare set of tags, each within an hour of the last.",
+        "The posts that are the evidence for each ring, grouped in waves. A wave is members' saves of one "
+        "bookmark, each in the same month as the previous one or within 14 days of it, or their uses of one"
+        " rare set of tags, each within an hour of the previous one.",
         (
             _RING,
             integer("wave", "The wave's number within the ring, from 1 for the earliest."),
@@ -179,9 +213,9 @@ TABLES = (
             MONTH,
             text("bookmark", "What was saved.", shows="bookmark"),
             text("user_id", "The member who saved it.", shows="user"),
-            instant("posted_at", "When."),
+            instant("posted_at", "When it was saved."),
             integer("place", "1 for the wave's first post. Posts at one instant share a place."),
-            number("gap_seconds", "Since the wave's first post."),
+            number("gap_seconds", "Seconds since the wave's first post."),
             integer("members", "Members of the ring in the wave."),
             integer("savers", "All saves of the wave's bookmarks in its months, by anyone."),
         ),
@@ -195,15 +229,29 @@ TABLES = (
             integer("users", "Users with a post."),
             integer("listed_pairs", "Rows of collusion_pairs."),
             integer("flagged_pairs", "Pairs flagged."),
-            integer("burst_pairs", "Pairs beyond chance in total, but neither close in time nor steady."),
-            integer("rings", "Rings found."),
-            integer("min_history", "Months from first to last post that the paper's figures ask of a user."),
-            integer("long_histories", "Users who span so many (the paper: 8,326)."),
-            number(
-                "mean_jaccard", "The mean over all pairs of them (the paper: 0.000005).", is_nullable=True
+            integer(
+                "burst_pairs",
+                "Pairs that share more than chance in total, but not closely or steadily enough to be "
+                "flagged.",
             ),
-            number("max_jaccard", "The highest among them (the paper: 0.04).", is_nullable=True),
-            flag("is_complete", "Whether no limit was reached. If one was, those two are lower bounds."),
+            integer("rings", "Rings found."),
+            integer("min_history", "The months that a user's posts must span to count as a long history."),
+            integer("long_histories", "Users with a long history (the paper: 8,326)."),
+            number(
+                "mean_jaccard",
+                "The mean of mean_jaccard over all pairs of those users (the paper: 0.000005).",
+                is_nullable=True,
+            ),
+            number(
+                "max_jaccard",
+                "The highest mean_jaccard among those pairs (the paper: 0.04).",
+                is_nullable=True,
+            ),
+            flag(
+                "is_complete",
+                "Whether the search reached no limit. If it reached one, mean_jaccard and max_jaccard are "
+                "lower bounds.",
+            ),
             text("verdict", "The result in plain words.", shows="prose"),
         ),
     ),

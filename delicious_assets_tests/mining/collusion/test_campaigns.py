@@ -10,7 +10,7 @@ import pytest
 
 from delicious_assets.compute.engine import session, sql
 from delicious_assets.mining.collusion import find_collusion
-from delicious_assets.mining.collusion.close import close_posts
+from delicious_assets.mining.collusion.close_posts import find_close_posts
 from delicious_assets.sources import load
 from delicious_assets_tests.planting import co_sharing_pairs, plant_campaign, shuffle_accounts
 from delicious_assets_tests.real import real
@@ -197,7 +197,7 @@ def test_months_apart_row_order_threads_and_memory_change_nothing(monkeypatch):
     posts = as_posts(HONEST + habitual_tags(np.random.default_rng(1)))
     posts = plant_campaign(posts, FIVE, START + timedelta(29), links=12, days=4, jitter=300)
     found = find_collusion(posts)
-    months = pl.concat(close_posts(month).pl() for month in posts.partition_by("month"))
+    months = pl.concat(find_close_posts(month).pl() for month in posts.partition_by("month"))
     stored = sql("FROM posts", posts=posts.sample(fraction=1, shuffle=True, seed=0))
     monkeypatch.setattr("delicious_assets.compute.months.block_bytes", lambda: 10_000)
     monkeypatch.setattr("numba.get_num_threads", lambda: 1)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from delicious_assets.mining.collusion import co_shares
-from delicious_assets.mining.collusion.co_shares import Stream, count_co_shares
+from delicious_assets.mining.collusion.co_shares import PostStream, count_co_shares
 from delicious_assets.mining.collusion.grouping import group_pairs
 
 times = st.dictionaries(st.tuples(st.integers(0, 5), st.integers(0, 7)), st.integers(-20, 20))
@@ -21,9 +21,9 @@ def test_counts_equal_a_comparison_of_all_posts_however_they_are_blocked(posts, 
         if one == other and abs(posts[one, a] - posts[other, b]) <= window
     )
     item, user = np.array(list(posts), np.int32).reshape(-1, 2).T
-    stream = Stream.of(item, user, np.array(list(posts.values()), np.int64))
+    stream = PostStream.from_arrays(item, user, np.array(list(posts.values()), np.int64))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(co_shares, "_BLOCK", block)
+        patch.setattr(co_shares, "_CO_SHARES_PER_BLOCK", block)
         rows = [
             row for rows in count_co_shares(stream, stream.spans(window), min_shared=least) for row in rows
         ]

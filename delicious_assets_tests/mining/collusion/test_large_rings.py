@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from delicious_assets.compute.engine import session
-from delicious_assets.mining.collusion import find_collusion, matching
-from delicious_assets.mining.collusion.common import median_gaps
+from delicious_assets.mining.collusion import find_collusion, merge_join
+from delicious_assets.mining.collusion.taste_and_gaps import median_gaps
 
 START = int(datetime(2021, 8, 1, tzinfo=UTC).timestamp())
 DAY = 86_400
@@ -61,5 +61,5 @@ def test_median_gaps_agree_with_a_plain_loop_when_accounts_come_in_many_blocks(m
             else:
                 gaps += [gap] * (x["tag_set"] == y["tag_set"] and gap <= 3600)
         expected.append((pair, median_low(gaps)))
-    monkeypatch.setattr(matching, "block_bytes", lambda: 8000)
+    monkeypatch.setattr(merge_join, "block_bytes", lambda: 8000)
     assert median_gaps(posts, close, pairs).rows() == expected

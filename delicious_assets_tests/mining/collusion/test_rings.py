@@ -124,7 +124,7 @@ def test_those_who_are_first_to_things_are_not_flagged_with_an_account_that_swee
     posts = posts.with_columns(posted_at=(pl.col("month") + "-15").str.to_datetime("%F", time_zone="UTC"))
     swept = add_prolific_account(posts, copied=1)
     assert flagged(find_collusion(swept)) == []
-    monkeypatch.setattr("delicious_assets.mining.collusion.months._SWEPT_SHARE", 2)
+    monkeypatch.setattr("delicious_assets.mining.collusion.month_index._AGGREGATOR_FRACTION", 2)
     assert len(flagged(find_collusion(swept))) == 8
 
 

@@ -3,9 +3,9 @@ import polars as pl
 import pytest
 from scipy import stats
 
-from delicious_assets.mining.collusion.chance import fit_chance, saving_chances
 from delicious_assets.mining.collusion.counting import count_shared
-from delicious_assets.mining.collusion.months import map_months
+from delicious_assets.mining.collusion.month_index import map_month_indexes
+from delicious_assets.mining.collusion.null_model import fit_null_model, saving_probabilities
 from delicious_assets.mining.collusion.significance import Period, streak_p_values, total_p_values
 from delicious_assets_tests.planting import shuffle_posts
 
@@ -55,7 +55,7 @@ def test_total_p_values_are_poisson_tails():
 def test_the_model_keeps_both_margins_beside_a_prolific_account_and_a_viral_link():
     posts, users = np.array([2, 5, 4000]), np.array([500, 100, 1])
     savers, bookmarks = np.array([1, 3, 500]), np.array([4400, 200, 1])
-    chances = saving_chances(posts, users, savers, bookmarks)
+    chances = saving_probabilities(posts, users, savers, bookmarks)
     assert chances @ bookmarks == pytest.approx(posts, rel=0.01)
     assert users @ chances == pytest.approx(savers, rel=0.01)
 
@@ -73,8 +73,8 @@ def test_expected_overlaps_lie_a_little_above_those_of_shuffles():
 
     def overlaps(month):
         a, b = np.triu_indices(len(month.users), 1)
-        return count_shared(month, a, b, crowd=300)[1], fit_chance(month, crowd=300).expected(a, b)
+        return count_shared(month, a, b, crowd=300)[1], fit_null_model(month, crowd=300).expected(a, b)
 
-    observed, expected = np.mean(list(map_months(overlaps, shuffled)), axis=0)
+    observed, expected = np.mean(list(map_month_indexes(overlaps, shuffled)), axis=0)
     for fifth in np.array_split(np.argsort(expected), 5):
         assert 0.75 < observed[fifth].sum() / expected[fifth].sum() < 1.02

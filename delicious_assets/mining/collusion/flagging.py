@@ -1,0 +1,107 @@
+"""This module flags pairs by combining the tests of all time scales under one false discovery rate."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from delicious_assets.compute.false_discovery import q_values
+from delicious_assets.mining.collusion.grouping import partners_by_account
+from delicious_assets.mining.collusion.month_index import Floats, Mask
+from delicious_assets.mining.collusion.settings import CollusionSettings
+from delicious_assets.mining.collusion.significance import Period, streak_p_values
+from delicious_assets.mining.collusion.synchrony import CoShareIndex
+
+SCALES = ("10 seconds", "1 minute", "10 minutes", "1 hour", "month", "month's end")
+
+
+@dataclass(frozen=True, eq=False)
+class PairTester:
+    """A tester decides which `pairs` (a, b) to flag, from their evidence at every time scale."""
+
+    pairs: pl.DataFrame
+    co_shares: CoShareIndex
+    period_series: tuple[list[Period], ...]
+    """One list of periods holds the calendar months, and the other holds the month ends."""
+    can_be_flagged: Mask
+    """This tells, by user, who has enough posts to be flagged.
+
+    Pairs with any other user do not count as tests, which Tarone (1990) allows.
+    """
+    settings: CollusionSettings
+
+    def flag_pairs(self, measure_taste: Callable[[Mask], pl.DataFrame]) -> pl.DataFrame:
+        """Test each pair at every time scale, allowing for shared taste, and return one row per pair.
+
+        The columns are p_value, q_value, is_flagged, time_scale, taste, within_minute and within_hour. Taste
+        is costly to measure, so `measure_taste` is called only for the suspects: the pairs that the most
+        sensitive form of the test flags.
+        """
+        a, b = self.pairs["a"].to_numpy(), self.pairs["b"].to_numpy()
+        taste = np.ones(len(a))
+        co_share_p, co_share_counts = self.co_shares.score(a, b, taste)
+        by_scale, sensitive = self._p_values_by_scale(co_share_p, taste)
+        is_suspect = self._is_flagged(sensitive)
+        if is_suspect.any():
+            measured = measure_taste(is_suspect)
+            retested = measured["pair"].to_numpy()
+            taste[retested] = measured["taste"]
+            co_share_p[retested] = self.co_shares.score(a[retested], b[retested], taste[retested])[0]
+            by_scale, capped = self._p_values_by_scale(co_share_p, taste)
+            # If a third account is still suspect with both users, the pair's strongest months are capped
+            # rather than left out.
+            is_still_suspect = self._is_flagged(capped)
+            is_in_trio = self._have_common_partner(is_still_suspect, is_still_suspect)
+            by_scale[is_in_trio] = capped[is_in_trio]
+            # Taste does not excuse two accounts that are both flagged with a third.
+            is_flagged = self._is_flagged(by_scale)
+            is_in_ring = self._have_common_partner(is_suspect & ~is_flagged, is_flagged)
+            by_scale[is_in_ring] = sensitive[is_in_ring]
+        return self._adjust_p_values(by_scale).with_columns(
+            taste=pl.when(pl.Series(is_suspect)).then(pl.Series(taste)),
+            within_minute=co_share_counts[:, SCALES.index("1 minute")],
+            within_hour=co_share_counts[:, SCALES.index("1 hour")],
+        )
+
+    def _p_values_by_scale(self, co_share_p: Floats, taste: Floats) -> list[Floats]:
+        """Return two arrays of p-values, pairs by time scales, that treat the strongest months differently.
+
+        The first leaves each pair's strongest months out, and the second caps them.
+        """
+        months, overlap = self.settings.min_months, self.settings.min_overlap
+        streaks = [
+            streak_p_values(periods, taste, min_months=months, min_overlap=overlap)
+            for periods in self.period_series
+        ]
+        return [np.column_stack([co_share_p, *streak_p]) for streak_p in zip(*streaks, strict=True)]
+
+    def _have_common_partner(self, is_asked: Mask, is_link: Mask) -> Mask:
+        """Tell which `is_asked` pairs have both users linked to one third account by `is_link` pairs."""
+        partners = partners_by_account(self.pairs.filter(is_link).rows())
+        has_common = is_asked.copy()
+        has_common[is_asked] = [
+            bool(partners[a] & partners[b]) for a, b in self.pairs.filter(is_asked).rows()
+        ]
+        return has_common
+
+    def _is_flagged(self, by_scale: Floats) -> Mask:
+        """Tell which pairs these p-values, pairs by time scales, would flag at the false discovery rate."""
+        return self._adjust_p_values(by_scale)["is_flagged"].to_numpy()
+
+    def _adjust_p_values(self, by_scale: Floats) -> pl.DataFrame:
+        """Correct for multiple tests, and return each pair's p_value, q_value, is_flagged and time_scale.
+
+        The correction is Bonferroni's over the time scales, then Benjamini-Yekutieli over all possible pairs.
+        """
+        is_tested = self.can_be_flagged[self.pairs.to_numpy()].all(axis=1)
+        p_values = np.where(is_tested, (len(SCALES) * by_scale.min(axis=1)).clip(max=1), 1)
+        adjusted = np.ones(len(p_values))
+        adjusted[p_values < 1] = q_values(
+            p_values[p_values < 1], tests=math.comb(self.can_be_flagged.sum(), 2), are_dependent=True
+        )
+        return pl.DataFrame({"p_value": p_values, "q_value": adjusted}).with_columns(
+            is_flagged=pl.col("q_value") <= self.settings.false_discovery_rate,
+            time_scale=pl.when(pl.col("p_value") < 1).then(pl.Series(SCALES).gather(by_scale.argmin(axis=1))),
+        )
