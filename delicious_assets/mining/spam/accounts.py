@@ -1,4 +1,4 @@
-"""The signs of spam, gathered by account."""
+"""This module combines the signs of spam into one row per account."""
 
 import math
 
@@ -10,20 +10,23 @@ from delicious_assets.compute.months import MonthCache, months_of, no_cache
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.spam import content
 from delicious_assets.mining.spam.monthly import monthly_accounts
-from delicious_assets.mining.spam.reasons import explained
+from delicious_assets.mining.spam.reasons import flag_and_explain
 from delicious_assets.mining.spam.settings import DEFAULTS, SpamSettings
-from delicious_assets.mining.spam.sites import Sites, main_sites, pushed_sites
-from delicious_assets.mining.spam.timing import timing
+from delicious_assets.mining.spam.sites import SiteCounter, dominant_sites, pushed_sites
+from delicious_assets.mining.spam.timing import find_floods_and_beats
 
 _NO_URLS = pl.DataFrame(schema={"bookmark": pl.String, "url": pl.String})
 _STUFFED_TIMES_USUAL = 4
 
 
 class Spam(Result):
-    """Accounts with a sign of spam or a flood of posts. A flag is evidence to review, not guilt."""
+    """This result lists the accounts with a sign of spam or a flood. A flag is evidence, not guilt."""
 
     accounts: pl.DataFrame
-    """user_id, is_flagged, reason, signs, posts, flood_posts, site, last_active_at. Flagged ones first."""
+    """The columns are user_id, is_flagged, reason, signs, posts, flood_posts, site and last_active_at.
+
+    Flagged accounts come first.
+    """
 
 
 @analysis(posts="user_id bookmark tags posted_at month", titles="bookmark url")
@@ -34,10 +37,10 @@ def find_spam(
     cache: MonthCache = no_cache,
     settings: SpamSettings = DEFAULTS,
 ) -> Spam:
-    """Flag inhuman rate or regularity, one pushed site, and stuffed or copied tags.
+    """Flag accounts that post inhumanly fast or regularly, push one site, or stuff or copy their tags.
 
-    Content is judged twice: over an account's whole history, and over its floods alone, which finds a
-    hijacked account and tells spam from an import.
+    Content is checked twice: over an account's whole history, and over its floods of posts alone. The second
+    check finds a hijacked account, and tells spam from an import of bookmarks.
 
     titles: gives the addresses of bookmarks that are ids.
     """
@@ -53,7 +56,7 @@ def find_spam(
         monthly=monthly,
     ).pl()
     everyone = everyone.with_row_index("account")
-    times = timing(posts, everyone.filter(pl.col("posts") >= settings.min_posts), settings)
+    times = find_floods_and_beats(posts, everyone.filter(pl.col("posts") >= settings.min_posts), settings)
     accounts = everyone.join(times.accounts, on="account", how="left").drop("tags")
     flooders = accounts.filter(pl.col("flood_posts") > 0)
     floods = spill(
@@ -66,74 +69,95 @@ def find_spam(
         )
     )
 
-    whole = _judged(everyone.select("user_id", "posts"), settings)
-    flooded = _judged(flooders.select("user_id", posts="flood_posts"), settings)
+    history_thresholds = _with_thresholds(everyone.select("user_id", "posts"), settings)
+    flood_thresholds = _with_thresholds(flooders.select("user_id", posts="flood_posts"), settings)
 
-    sites = Sites(posts, months, _NO_URLS if titles is None else titles, cache)
-    in_floods = spill(main_sites(sites.use(floods), flooded))
-    use = spill(sites.use_in_question(whole, in_floods.pl()["site"]))
-    devoted = _either(main_sites(use, whole), in_floods, "site")
+    sites = SiteCounter(posts, months, _NO_URLS if titles is None else titles, cache)
+    flood_sites = spill(dominant_sites(sites.count_posts(floods), flood_thresholds))
+    site_counts = spill(sites.count_candidate_sites(history_thresholds, flood_sites.pl()["site"]))
+    single_site = _concat_history_and_floods(
+        dominant_sites(site_counts, history_thresholds), flood_sites, "site"
+    )
     # An author who submits each new article posts no faster than people write, and has other readers.
     is_author = (pl.col("site_posts") < pl.col("weeks")) & (pl.col("other_accounts") > 0)
     pushing = (
-        devoted.join(pushed_sites(use, devoted, accounts=len(everyone)).pl(), on="site")
+        single_site.join(pushed_sites(site_counts, single_site, accounts=len(everyone)).pl(), on="site")
         .join(everyone.select("user_id", "weeks"), on="user_id")
         .filter(pl.col("site_in_floods") | ~is_author)
         .sort("site_in_floods")
     )
-    copied = _either(
-        content.copied_tags(_may_copy(posts, monthly, whole, settings), whole, fewest=settings.copied_tags),
-        content.copied_tags(floods, flooded, fewest=settings.copied_tags),
+    copied = _concat_history_and_floods(
+        content.find_copied_tags(
+            _posts_of_possible_copiers(posts, monthly, history_thresholds, settings),
+            history_thresholds,
+            min_tags=settings.copied_tags,
+        ),
+        content.find_copied_tags(floods, flood_thresholds, min_tags=settings.copied_tags),
         "copied",
     )
-    usual = everyone.select(pl.col("tags").median()).item()
-    many = max(settings.stuffed_tags, math.ceil(_STUFFED_TIMES_USUAL * usual))
-    stuffed = _either(
-        content.stuffed_posts(
-            sql("SELECT user_id, unnest(long_posts) AS size FROM t", t=monthly), whole, tags=many
+    median_tags = everyone.select(pl.col("tags").median()).item()
+    stuffed_tags = max(settings.stuffed_tags, math.ceil(_STUFFED_TIMES_USUAL * median_tags))
+    stuffed = _concat_history_and_floods(
+        content.find_tag_stuffing(
+            sql("SELECT user_id, unnest(long_posts) AS size FROM t", t=monthly),
+            history_thresholds,
+            min_tags=stuffed_tags,
         ),
-        content.stuffed_posts(sql("SELECT user_id, len(tags) AS size FROM t", t=floods), flooded, tags=many),
+        content.find_tag_stuffing(
+            sql("SELECT user_id, len(tags) AS size FROM t", t=floods), flood_thresholds, min_tags=stuffed_tags
+        ),
         "stuffed",
     )
     for sign in (pushing.drop("weeks"), copied, stuffed):
         accounts = accounts.join(sign.unique("user_id", keep="first"), on="user_id", how="left")
 
-    listed = explained(accounts, flood_days=settings.flood_days, stuffed_tags=many)
+    listed = flag_and_explain(accounts, flood_days=settings.flood_days, stuffed_tags=stuffed_tags)
     return Spam(
         listed.sort("is_flagged", "posts", "user_id", descending=[True, True, False]),
-        notes=collect_notes(accounts=_blind_spots(times.untimed_share, sites)),
+        notes=collect_notes(accounts=_describe_skipped_checks(times.untimed_share, sites)),
     )
 
 
-def _judged(posts: pl.DataFrame, settings: SpamSettings) -> pl.DataFrame:
-    """With the number of them that a site or a tag needs: null, if they are too few to show a habit."""
+def _with_thresholds(accounts: pl.DataFrame, settings: SpamSettings) -> pl.DataFrame:
+    """Add `needed`: how many of an account's posts one site or tag must reach to be a sign of spam.
+
+    It is null if the account has too few posts to show a habit.
+    """
     count = pl.col("posts")
-    return posts.with_columns(needed=pl.when(count >= settings.min_posts).then(count * settings.share))
+    return accounts.with_columns(needed=pl.when(count >= settings.min_posts).then(count * settings.share))
 
 
-def _may_copy(posts: Rows, monthly: Query, judged: pl.DataFrame, settings: SpamSettings) -> Query:
-    """The posts of the accounts whose most used tags, month by month, could add up to copied ones."""
+def _posts_of_possible_copiers(
+    posts: Rows, monthly: Query, thresholds: pl.DataFrame, settings: SpamSettings
+) -> Query:
+    """Select the posts of accounts whose monthly top tags are used often enough that they might be copied.
+
+    This cheap upper bound spares most accounts the exact count.
+    """
     suspects = sql(
-        f"""SELECT user_id FROM monthly JOIN judged USING (user_id) GROUP BY user_id, needed
-            HAVING sum(leading_uses) + 1 > {settings.copied_tags:d} * needed""",
+        f"""SELECT user_id FROM monthly JOIN thresholds USING (user_id) GROUP BY user_id, needed
+            HAVING sum(top_tag_uses) + 1 > {settings.copied_tags:d} * needed""",
         monthly=monthly,
-        judged=judged,
+        thresholds=thresholds,
     )
     return sql("FROM posts SEMI JOIN suspects USING (user_id)", posts=posts, suspects=suspects.pl())
 
 
-def _either(in_history: Query, in_floods: Query, sign: str) -> pl.DataFrame:
-    """The rows of both, history first, with a column that says which."""
+def _concat_history_and_floods(in_history: Query, in_floods: Query, sign: str) -> pl.DataFrame:
+    """Stack a sign's rows from whole histories and then from floods, marked by `{sign}_in_floods`."""
     return pl.concat(
         rows.pl().with_columns(pl.lit(rows is in_floods).alias(f"{sign}_in_floods"))
         for rows in (in_history, in_floods)
     )
 
 
-def _blind_spots(untimed_share: float, sites: Sites) -> str:
-    said = []
+def _describe_skipped_checks(untimed_share: float, sites: SiteCounter) -> str:
+    """Say in sentences which checks the data did not allow, for lack of exact times or web addresses."""
+    sentences = []
     if untimed_share > 0.5:
-        said.append("Most posts have a date but no exact time, so their rate and regularity were not judged.")
-    if not sites.has_any():
-        said.append("No bookmark has a web address, so no account was judged by its sites.")
-    return " ".join(said)
+        sentences.append(
+            "Most posts have a date but no exact time, so their rate and regularity were not judged."
+        )
+    if not sites.has_any_site():
+        sentences.append("No bookmark has a web address, so no account was judged by its sites.")
+    return " ".join(sentences)

@@ -1,4 +1,4 @@
-"""Accounts with signs of spam."""
+"""This step builds the table of accounts with signs of spam."""
 
 from delicious_assets.build import Tables, table_asset, tables_of
 from delicious_assets.compute.engine import Query, Rows, sql
@@ -14,4 +14,5 @@ def every_flag_has_a_sign(spam_accounts: Query) -> Rows:
 
 @table_asset(group="spam_and_rings/spam", checks=[every_flag_has_a_sign], is_live=True)
 def spam_accounts(posts: Query, titles: Query, settings: SpamSettings, cache: MonthCache) -> Tables:
+    """Build the table of accounts that show a sign of spam or have a flood of posts."""
     return tables_of(find_spam(posts, titles, cache=cache, settings=settings), spam_accounts="accounts")

@@ -1,4 +1,4 @@
-"""Each account's signs, and its reason in words."""
+"""This module decides which accounts to flag, and gives the reason for each in words."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,12 +6,15 @@ from typing import Any
 import polars as pl
 
 _TAGS_NAMED, _TAG_LENGTH = 5, 40
-_UNITS = {"days": 86_400, "hours": 3_600, "minutes": 60}
+_UNIT_SECONDS = {"days": 86_400, "hours": 3_600, "minutes": 60}
 _LIKE_AN_IMPORT = "No other sign of spam was found, and an import of old bookmarks looks the same."
 
 
-def explained(accounts: pl.DataFrame, *, flood_days: int, stuffed_tags: int) -> pl.DataFrame:
-    """The accounts that there is something to say about. A flood alone flags only if it keeps coming."""
+def flag_and_explain(accounts: pl.DataFrame, *, flood_days: int, stuffed_tags: int) -> pl.DataFrame:
+    """Return the spam_accounts rows: each account with a sign or a flood, with its flag and reason.
+
+    Floods alone flag an account only if they happen on `flood_days` or more days.
+    """
     signs = {
         "regularity": pl.col("steady_posts") > 0,
         "one_site": pl.col("site").is_not_null(),
@@ -20,16 +23,16 @@ def explained(accounts: pl.DataFrame, *, flood_days: int, stuffed_tags: int) -> 
     }
     has_flood = pl.col("flood_posts") > 0
     is_flagged = pl.any_horizontal(*signs.values(), pl.col("flood_days") >= flood_days).fill_null(False)
-    named = [
+    sign_names = [
         pl.when(holds).then(pl.lit(sign)) for sign, holds in {"rate": has_flood & is_flagged, **signs}.items()
     ]
     listed = accounts.with_columns(is_flagged=is_flagged).filter(pl.col("is_flagged") | has_flood)
-    reasons = [" ".join(_sentences(row, stuffed_tags)) for row in listed.iter_rows(named=True)]
+    reasons = [" ".join(_reason_sentences(row, stuffed_tags)) for row in listed.iter_rows(named=True)]
     return listed.select(
         "user_id",
         "is_flagged",
         pl.Series("reason", reasons, pl.String),
-        pl.concat_list(named).list.drop_nulls().alias("signs"),
+        pl.concat_list(sign_names).list.drop_nulls().alias("signs"),
         "posts",
         pl.col("flood_posts").fill_null(0).cast(pl.Int64),
         "site",
@@ -37,8 +40,11 @@ def explained(accounts: pl.DataFrame, *, flood_days: int, stuffed_tags: int) -> 
     )
 
 
-def _sentences(row: dict[str, Any], stuffed_tags: int) -> Iterator[str]:
-    def part(sign: str) -> str:
+def _reason_sentences(row: dict[str, Any], stuffed_tags: int) -> Iterator[str]:
+    """Yield one sentence for each thing seen in an account: floods, one site, its tags or steady timing."""
+
+    def affected_posts(sign: str) -> str:
+        """Say how many of the account's posts show a sign, such as "40 of its 50 posts"."""
         count = row[f"{sign}_posts"]
         whole, which = (row["flood_posts"], "those") if row[f"{sign}_in_floods"] else (row["posts"], "its")
         if whole == 1:
@@ -48,31 +54,32 @@ def _sentences(row: dict[str, Any], stuffed_tags: int) -> Iterator[str]:
     if (row["flood_days"] or 0) > 1:
         yield f"Made {row['flood_posts']:,} posts in floods, seconds apart, on {row['flood_days']:,} days."
     elif row["flood_posts"]:
-        span = f"in {_duration(row['flood_seconds'])}" if row["flood_seconds"] else "at one instant"
+        span = f"in {_format_duration(row['flood_seconds'])}" if row["flood_seconds"] else "at one instant"
         yield f"Made {row['flood_posts']:,} posts {span}."
     if row["site"]:
         others = {0: "no other account links", 1: "1 other account links"}.get(
             row["other_accounts"], f"{row['other_accounts']:,} other accounts link"
         )
-        gang = f", apart from {row['allies']:,} more like this one" if row["allies"] else ""
-        yield f"Linked to {row['site']} in {part('site')}; {others} there{gang}."
+        allies = f", apart from {row['allies']:,} more like this one" if row["allies"] else ""
+        yield f"Linked to {row['site']} in {affected_posts('site')}; {others} there{allies}."
     if row["tags"]:
         tags = [f"“{tag[:_TAG_LENGTH]}”" for tag in row["tags"][:_TAGS_NAMED]]
         shown = ", ".join(tags + ["…"] * (len(row["tags"]) > _TAGS_NAMED))
-        at_least = "" if part("copied").startswith("all") else "at least "
-        yield f"Put the same {len(row['tags']):,} tags ({shown}) on {at_least}{part('copied')}."
+        at_least = "" if affected_posts("copied").startswith("all") else "at least "
+        yield f"Put the same {len(row['tags']):,} tags ({shown}) on {at_least}{affected_posts('copied')}."
     if row["stuffed_posts"]:
         size = f"{stuffed_tags:,} to " if row["stuffed_posts"] > 1 and row["most_tags"] > stuffed_tags else ""
-        yield f"Stuffed {part('stuffed')} with {size}{row['most_tags']:,} tags."
+        yield f"Stuffed {affected_posts('stuffed')} with {size}{row['most_tags']:,} tags."
     if row["steady_posts"]:
-        beat = _duration(row["beat_seconds"])
+        beat = _format_duration(row["beat_seconds"])
         yield f"Posted {row['steady_posts']:,} times on a steady beat, every {beat}."
     if not row["is_flagged"]:
         yield _LIKE_AN_IMPORT
 
 
-def _duration(seconds: float) -> str:
-    for unit, length in _UNITS.items():
+def _format_duration(seconds: float) -> str:
+    """Write a duration in the largest unit of which there are at least two, such as "90 minutes"."""
+    for unit, length in _UNIT_SECONDS.items():
         if seconds >= 2 * length:
             return f"{seconds / length:,.0f} {unit}"
     return f"{seconds:.0f} seconds" if seconds >= 1.5 else "about a second"

@@ -1,4 +1,4 @@
-"""Which accounts look like spam."""
+"""This is the report's section on accounts that look like spam."""
 
 from collections.abc import Iterator
 
@@ -8,15 +8,16 @@ from delicious_assets.compute.engine import Query, sql
 from delicious_assets.views.exhibits import ReportSection, finding, listing, top
 from delicious_assets.views.words import counted, percent, quoted, shortened
 
-_NONE = "No account was flagged as spam"
+_NONE_FLAGGED = "No account was flagged as spam"
 
 
-@finding(_NONE)
+@finding(_NONE_FLAGGED)
 def spam(spam_accounts: Query, user_popularity: Query) -> Iterator[str]:
+    """Yield how many accounts are flagged as spam, their share of posts, and the busiest one's reason."""
     listed = sql("FROM t ORDER BY posts DESC, user_id", t=spam_accounts).pl()
     flagged = listed.filter("is_flagged")
     if flagged.is_empty():
-        yield f"{_NONE}. {counted(len(listed), 'account')} posted in bulk, with no other sign of it."
+        yield f"{_NONE_FLAGGED}. {counted(len(listed), 'account')} posted in bulk, with no other sign of it."
         return
     user, reason = quoted(flagged["user_id"][0]), shortened(flagged["reason"][0], 600)
     share = percent(flagged["posts"].sum() / sql("SELECT sum(posts) FROM t", t=user_popularity).value())
@@ -33,6 +34,7 @@ def spam(spam_accounts: Query, user_popularity: Query) -> Iterator[str]:
     "evidence to review, not guilt. A flood with no other sign is listed, and not flagged.",
 )
 def spam_signs(spam_accounts: Query) -> pl.DataFrame:
+    """List the accounts with a sign of spam or a flood, flagged ones first, with what was seen."""
     return top(
         """SELECT user_id AS "User", is_flagged AS "Flagged", posts AS "Posts",
             strftime(last_active_at, '%Y-%m-%d') AS "Last post", reason AS "What was seen"

@@ -1,4 +1,4 @@
-"""The sites that accounts link to, and those that they push."""
+"""This module counts each account's links by site, and finds the accounts that push one site."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,24 +9,28 @@ from delicious_assets.compute.engine import Query, Rows, spill, sql
 from delicious_assets.compute.months import MonthCache, summarize_by_month
 
 _IS_ADDRESS = "LIKE 'http%://%'"
-_HOST = r"^(?:[^?#@]*@)?([^?#:]*)"
-_KNOWN_TO, _KNOWN_TO_SHARE = 3, 0.01
+_HOST_PATTERN = r"^(?:[^?#@]*@)?([^?#:]*)"
+# A site is well known if this many other accounts, and this fraction of all accounts, link to it.
+_WELL_KNOWN_ACCOUNTS, _WELL_KNOWN_FRACTION = 3, 0.01
 
 
 @dataclass(frozen=True)
-class Sites:
-    """A month is read again only if its posts change, or it has a site that is newly in question."""
+class SiteCounter:
+    """A counter totals accounts' posts by the site that they link to, and caches each month's totals.
+
+    A month is read again only if its posts change, or if it has a site that has newly become a candidate.
+    """
 
     posts: Rows
     months: list[str]
     titles: Rows
     cache: MonthCache
 
-    def use(self, posts: Rows, by: str = "user_id") -> Query:
-        """The number of `posts` of each `site`.
+    def count_posts(self, posts: Rows, by: str = "user_id") -> Query:
+        """Count posts by site and by the SQL columns `by`, and return those columns, site and posts.
 
-        A message is on no site. Nor is an address on the server of an account such as ann@example.org,
-        since a crawl stores a status with no link under its own address.
+        A message has no site. Nor does an address on the server of an account such as ann@example.org,
+        because a crawl stores a status without a link under the status's own address.
         """
         return sql(
             f"""WITH addresses AS (
@@ -35,7 +39,7 @@ class Sites:
                     WHERE address {_IS_ADDRESS}
                 ), hosts AS (
                     SELECT {by}, lower(
-                        if(regexp_matches(host, '[?#:@]'), regexp_extract(host, '{_HOST}', 1), host)
+                        if(regexp_matches(host, '[?#:@]'), regexp_extract(host, '{_HOST_PATTERN}', 1), host)
                     ) AS name FROM addresses
                 )
                 SELECT {by}, if(name LIKE 'www.%', name[5:], name) AS site, count(*) AS posts
@@ -46,99 +50,113 @@ class Sites:
             urls=self._urls,
         )
 
-    def has_any(self) -> bool:
-        return bool(len(sql("FROM monthly LIMIT 1", monthly=self._monthly).pl()))
+    def has_any_site(self) -> bool:
+        """Tell whether any post links to a site."""
+        return bool(len(sql("FROM monthly LIMIT 1", monthly=self._monthly_top_sites).pl()))
 
-    def use_in_question(self, judged: pl.DataFrame, others: pl.Series) -> Query:
-        """Everyone's use of the sites that could have the `needed` posts of an account, and of `others`.
+    def count_candidate_sites(self, thresholds: pl.DataFrame, others: pl.Series) -> Query:
+        """Return user_id, site and posts for `others` and each site that might dominate an account's posts.
 
-        Such a site has over half of them, so it leads in some month. Elsewhere it is at best second.
+        A site with an account's `needed` posts has over half of them, so it must be the account's top site in
+        some month. In the other months it has at most as many posts as the second site, which bounds its
+        total.
         """
         found = sql(
             """WITH leaders AS (
                    SELECT user_id, key, sum(first - second) AS lead,
-                       sum(sum(second)) OVER (PARTITION BY user_id) AS seconds, min(needed) AS needed
-                   FROM monthly JOIN judged USING (user_id) WHERE needed IS NOT NULL GROUP BY user_id, key
+                       sum(sum(second)) OVER (PARTITION BY user_id) AS runner_up_posts, min(needed) AS needed
+                   FROM monthly JOIN thresholds USING (user_id) WHERE needed IS NOT NULL GROUP BY user_id, key
                ), wanted AS (
-                   SELECT key FROM leaders WHERE lead + seconds >= needed UNION SELECT hash(site) FROM others
+                   SELECT key FROM leaders WHERE lead + runner_up_posts >= needed
+                   UNION SELECT hash(site) FROM others
                )
                SELECT month, list(key ORDER BY key) AS keys
                FROM monthly SEMI JOIN wanted USING (key) WHERE user_id IS NULL GROUP BY month""",
-            monthly=self._monthly,
-            judged=judged,
+            monthly=self._monthly_top_sites,
+            thresholds=thresholds,
             others=others.to_frame("site"),
         ).pl()
         if found.is_empty():
-            return self.use(sql("FROM posts LIMIT 0", posts=self.posts))
+            return self.count_posts(sql("FROM posts LIMIT 0", posts=self.posts))
         wanted = found.select(key=pl.col("keys").explode(empty_as_null=False).unique())
 
-        def summary(posts: Query) -> Query:
-            use = self.use(posts, "month, user_id")
-            return sql("FROM use SEMI JOIN wanted ON key = hash(site)", use=use, wanted=wanted)
+        def count_wanted(posts: Query) -> Query:
+            """Count each account's posts on the candidate sites, by month."""
+            site_counts = self.count_posts(posts, "month, user_id")
+            return sql(
+                "FROM site_counts SEMI JOIN wanted ON key = hash(site)",
+                site_counts=site_counts,
+                wanted=wanted,
+            )
 
-        facts = {month: (self._digest, keys) for month, keys in found.rows()}
+        facts = {month: (self._urls_digest, keys) for month, keys in found.rows()}
         return sql(
             "SELECT user_id, site, sum(posts)::BIGINT AS posts FROM monthly GROUP BY ALL",
-            monthly=summarize_by_month(self.cache, "site use", self.posts, summary, facts),
+            monthly=summarize_by_month(self.cache, "site use", self.posts, count_wanted, facts),
         )
 
     @cached_property
     def _urls(self) -> Query:
-        """Those of the bookmarks that are ids, other than messages."""
+        """Select bookmark and url for the bookmarks that are ids rather than addresses, except messages."""
         ids = f"""SELECT bookmark, url FROM titles
             WHERE url IS NOT NULL AND bookmark NOT {_IS_ADDRESS} AND bookmark NOT LIKE 'message:%'"""
         return spill(sql(ids, titles=self.titles))
 
     @cached_property
-    def _digest(self) -> str:
+    def _urls_digest(self) -> str:
+        """Return a hash of all the bookmarks' urls, so that a changed url invalidates the cached months."""
         return str(sql("SELECT sum(hash(hash(bookmark, url)))::VARCHAR FROM urls", urls=self._urls).value())
 
     @cached_property
-    def _monthly(self) -> Query:
-        """The hash, `key`, of each account's leading site, and the posts of its `first` and `second`.
+    def _monthly_top_sites(self) -> Query:
+        """Return each account's top site in each month, as month, user_id, key, first and second.
 
-        A row without an account stands for each site of the month. Sites that share a hash are read together.
+        `key` is the site's hash, and `first` and `second` count the posts on the top two sites. Every site of
+        the month also has a row without a user_id. Sites that share a hash are read together.
         """
 
-        def summary(posts: Query) -> Query:
+        def top_sites(posts: Query) -> Query:
+            """Compute those rows from some months' posts."""
             return sql(
-                """WITH keyed AS MATERIALIZED (SELECT month, user_id, hash(site) AS key, posts FROM use)
+                """WITH keyed AS MATERIALIZED (
+                       SELECT month, user_id, hash(site) AS key, posts FROM site_counts)
                    SELECT month, user_id, arg_max(key, posts) AS key, max(posts)::INTEGER AS first,
                        coalesce(max(posts, 2)[2], 0)::INTEGER AS second
                    FROM keyed GROUP BY month, user_id
                    UNION ALL SELECT DISTINCT month, NULL, key, 0, 0 FROM keyed""",
-                use=self.use(posts, "month, user_id"),
+                site_counts=self.count_posts(posts, "month, user_id"),
             )
 
-        facts = dict.fromkeys(self.months, self._digest)
-        return summarize_by_month(self.cache, "sites", self.posts, summary, facts)
+        facts = dict.fromkeys(self.months, self._urls_digest)
+        return summarize_by_month(self.cache, "sites", self.posts, top_sites, facts)
 
 
-def main_sites(use: Rows, judged: Rows) -> Query:
-    """user_id, site and site_posts, where one site has the `needed` number of an account's posts."""
+def dominant_sites(site_counts: Rows, thresholds: Rows) -> Query:
+    """Return user_id, site and site_posts for accounts with at least their `needed` posts on one site."""
     return sql(
-        """SELECT user_id, site, use.posts AS site_posts FROM use JOIN judged USING (user_id)
-           WHERE use.posts >= needed""",
-        use=use,
-        judged=judged,
+        """SELECT user_id, site, site_counts.posts AS site_posts
+           FROM site_counts JOIN thresholds USING (user_id) WHERE site_counts.posts >= needed""",
+        site_counts=site_counts,
+        thresholds=thresholds,
     )
 
 
-def pushed_sites(use: Rows, devoted: Rows, *, accounts: int) -> Query:
-    """site, other_accounts and allies, for the sites of `devoted` accounts that few others care for.
+def pushed_sites(site_counts: Rows, single_site: Rows, *, accounts: int) -> Query:
+    """Return site, other_accounts and allies for the `single_site` accounts' sites that few others use.
 
-    Saving only videos or code from a site that everyone links to is a taste. Several accounts that push one
-    site do not vouch for each other.
+    Saving only videos or code from a site that everyone links to is a preference, not spam. Accounts that
+    push the same site are counted as `allies`, and not as `other_accounts`, so they cannot vouch for each
+    other.
     """
     return sql(
-        f"""SELECT site, count(*) FILTER (devoted.user_id IS NULL) AS other_accounts,
-                   count(devoted.user_id) - 1 AS allies
-            FROM (FROM use SEMI JOIN devoted USING (site)) use
-            LEFT JOIN (SELECT DISTINCT user_id, site FROM devoted) devoted USING (user_id, site)
+        f"""SELECT site, count(*) FILTER (single_site.user_id IS NULL) AS other_accounts,
+                   count(single_site.user_id) - 1 AS allies
+            FROM (FROM site_counts SEMI JOIN single_site USING (site)) site_counts
+            LEFT JOIN (SELECT DISTINCT user_id, site FROM single_site) single_site USING (user_id, site)
             GROUP BY site
-            HAVING other_accounts < {max(_KNOWN_TO, _KNOWN_TO_SHARE * accounts)}
-               AND 2 * sum(posts) FILTER (devoted.user_id IS NOT NULL) > sum(posts)
+            HAVING other_accounts < {max(_WELL_KNOWN_ACCOUNTS, _WELL_KNOWN_FRACTION * accounts)}
+               AND 2 * sum(posts) FILTER (single_site.user_id IS NOT NULL) > sum(posts)
                AND 2 * (other_accounts + allies) < {accounts:d}""",
-        use=use,
-        devoted=devoted,
+        site_counts=site_counts,
+        single_site=single_site,
     )

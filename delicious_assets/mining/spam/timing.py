@@ -1,4 +1,4 @@
-"""When an account posts: in floods, or on a steady beat."""
+"""This module finds accounts that post in floods (seconds apart) or on a steady beat (at equal gaps)."""
 
 from dataclasses import dataclass
 
@@ -13,124 +13,164 @@ from delicious_assets.mining.spam.settings import SpamSettings
 _SECOND = 10**6
 _HOUR = 3_600 * _SECOND
 _DAY = 24 * _HOUR
-# Every time zone's midnight is on this grid.
+# Midnight in every time zone falls on a quarter of an hour in UTC.
 _QUARTER_HOUR = 900 * _SECOND
-_STAMP_SHARE = 0.01
+_PLACEHOLDER_MIN_FRACTION = 0.01
 
 # An import through a throttled API is steady too, at a few seconds a post.
 _SHORTEST_BEAT = 10 * _SECOND
 _JITTER = 0.1
-# Someone who posts every day after breakfast keeps within a tenth of a day.
-_MOST_JITTER = 300 * _SECOND
-_STEADY_SHARE = 0.9
-_BYTES_A_POST = 32
+# The allowed jitter is capped, because a person who posts daily after breakfast stays within a tenth of a
+# day.
+_MAX_JITTER = 300 * _SECOND
+_STEADY_FRACTION = 0.9
+_BYTES_PER_POST = 32
 _FLOOD, _STEADY = np.uint8(1), np.uint8(2)
 
 
 @dataclass(frozen=True)
 class Timing:
+    """This holds the floods and steady beats that were found in the accounts' posting times."""
+
     accounts: pl.DataFrame
-    """account, flood_posts, flood_days, flood_seconds, steady_posts, beat_seconds: those with either."""
+    """Each account with a flood or a steady beat has one row.
+
+    The columns are account, flood_posts, flood_days, flood_seconds, steady_posts and beat_seconds.
+    """
     floods: Query
-    """account and time, in microseconds, of each post in a flood."""
+    """Each post in a flood has one row, with account and time (in microseconds)."""
     untimed_share: float
-    """The part of all posts whose time is only a date stamp."""
+    """This fraction of all posts has a placeholder time of day, such as midnight, and no exact time."""
 
 
-def timing(posts: Rows, accounts: pl.DataFrame, settings: SpamSettings) -> Timing:
-    """`accounts` has the user_id, number (`account`) and posts of those to look at."""
-    stamps = _date_stamps(posts)
-    # Summer time moves a stamp by an hour, in months that may have few posts.
-    untimed = [(stamp + shift) % _DAY for stamp in stamps["stamp"] for shift in (-_HOUR, 0, _HOUR)]
+def find_floods_and_beats(posts: Rows, accounts: pl.DataFrame, settings: SpamSettings) -> Timing:
+    """Find the runs of posts that each account made very quickly or at very regular gaps.
+
+    `accounts` has the user_id, integer code (`account`) and posts of the accounts to examine.
+    """
+    placeholders = _placeholder_times(posts)
+    # Summer time moves a placeholder by an hour, in months that may have too few posts to reveal it.
+    untimed = [
+        (time_of_day + shift) % _DAY
+        for time_of_day in placeholders["time_of_day"]
+        for shift in (-_HOUR, 0, _HOUR)
+    ]
     times = sql(
         "SELECT account, epoch_us(posted_at) AS time FROM posts JOIN accounts USING (user_id)",
         posts=posts,
         accounts=accounts.select("user_id", "account"),
     )
     found, floods = [], []
-    for part in partitions(times, "account", size=int(accounts["posts"].sum()) * _BYTES_A_POST):
-        marked = _mark(part, np.array([0, *untimed]), settings)
+    for part in partitions(times, "account", size=int(accounts["posts"].sum()) * _BYTES_PER_POST):
+        marked = _flood_and_steady_posts(part, np.array([0, *untimed]), settings)
         floods.append(spill(marked.filter("is_flood").select("account", "time")))
-        found.append(_by_account(marked))
-    return Timing(pl.concat(found), union(floods), float(stamps["share"].sum()))
+        found.append(_summarize_by_account(marked))
+    return Timing(pl.concat(found), union(floods), float(placeholders["share"].sum()))
 
 
-def _date_stamps(posts: Rows) -> pl.DataFrame:
-    """The times of day that stand for a whole hour, day or month: those that a crowd shares."""
+def _placeholder_times(posts: Rows) -> pl.DataFrame:
+    """Find the round times of day, such as midnight, that many posts have in place of an exact time.
+
+    The columns are time_of_day, in microseconds, and share, the fraction of all posts at that time.
+    """
     return sql(
-        f"""SELECT (epoch_us(posted_at) % {_DAY} + {_DAY}) % {_DAY} AS stamp,
+        f"""SELECT (epoch_us(posted_at) % {_DAY} + {_DAY}) % {_DAY} AS time_of_day,
                    count(*) / (SELECT count(*) FROM posts) AS share
-            FROM posts WHERE epoch_us(posted_at) % {_QUARTER_HOUR} = 0 GROUP BY stamp
-            HAVING min(user_id) < max(user_id) AND share >= {_STAMP_SHARE}""",
+            FROM posts WHERE epoch_us(posted_at) % {_QUARTER_HOUR} = 0 GROUP BY time_of_day
+            HAVING min(user_id) < max(user_id) AND share >= {_PLACEHOLDER_MIN_FRACTION}""",
         posts=posts,
     ).pl()
 
 
-def _mark(times: pl.DataFrame, stamps: Array, settings: SpamSettings) -> pl.DataFrame:
-    """The posts that are in a flood or on a beat, each with the `gap` since its account's last."""
+def _flood_and_steady_posts(times: pl.DataFrame, placeholders: Array, settings: SpamSettings) -> pl.DataFrame:
+    """Return the posts in a flood or on a steady beat, as account, time, gap, is_flood and is_steady.
+
+    `gap` is the time since the account's previous post.
+    """
     account = times["account"].to_numpy()
     starts = np.append(0, np.bincount(account).cumsum())
     time, marks = np.empty(len(times), np.int64), np.zeros(len(times), np.uint8)
-    _deal(account, times["time"].to_numpy(), starts.copy(), time)
+    _fill_times_by_account(account, times["time"].to_numpy(), starts.copy(), time)
     span = (settings.min_posts - 1) * settings.flood_seconds * _SECOND
-    run_on_each_thread(_mark_runs, starts, time, stamps, settings.min_posts, float(span), marks)
-    places = np.flatnonzero(marks)
-    owners = np.searchsorted(starts, places, "right") - 1
+    run_on_each_thread(_mark_runs, starts, time, placeholders, settings.min_posts, float(span), marks)
+    positions = np.flatnonzero(marks)
+    owners = np.searchsorted(starts, positions, "right") - 1
     return pl.DataFrame(
         {
             "account": pl.Series(owners, dtype=times["account"].dtype),
-            "time": time[places],
-            "gap": pl.Series(time[places] - time[places - 1]).set(pl.Series(places == starts[owners]), None),
-            "is_flood": marks[places] & _FLOOD > 0,
-            "is_steady": marks[places] & _STEADY > 0,
+            "time": time[positions],
+            "gap": pl.Series(time[positions] - time[positions - 1]).set(
+                pl.Series(positions == starts[owners]), None
+            ),
+            "is_flood": marks[positions] & _FLOOD > 0,
+            "is_steady": marks[positions] & _STEADY > 0,
         }
     )
 
 
 @kernel()
-def _deal(accounts: Array, times: Array, free: Array, dealt: Array) -> None:
+def _fill_times_by_account(accounts: Array, times: Array, cursor: Array, grouped: Array) -> None:
+    """Fill `grouped` with `times` grouped by account, by counting sort. `cursor` is each one's next slot."""
     for post, account in enumerate(accounts):
-        dealt[free[account]] = times[post]
-        free[account] += 1
+        grouped[cursor[account]] = times[post]
+        cursor[account] += 1
 
 
 @kernel()
 def _mark_runs(
-    lane: int, lanes: int, starts: Array, times: Array, stamps: Array, run: int, span: float, marks: Array
+    lane: int,
+    lanes: int,
+    starts: Array,
+    times: Array,
+    placeholders: Array,
+    run: int,
+    span: float,
+    marks: Array,
 ) -> None:
-    """Sort each account's times, and mark every `run` posts in a row that are quick, or steady."""
+    """Sort each account's times in place, and set the flood and steady bits in `marks`.
+
+    Every `run` consecutive posts are a flood if they lie within `span` and most have an exact time. They are
+    steady if nearly all their gaps match the previous gap. Thread `lane` of `lanes` takes every `lanes`-th
+    account.
+    """
     for account in range(lane, len(starts) - 1, lanes):
-        own, marked = (
+        own_times, own_marks = (
             times[starts[account] : starts[account + 1]],
             marks[starts[account] : starts[account + 1]],
         )
-        own.sort()
-        # Of the posts before each: those with an exact time, and those of them on a beat.
-        timed, beats = np.zeros((2, len(own) + 1), np.int32)
-        flooded = steadied = 0
-        for post in range(len(own)):
-            is_timed, is_on_beat = own[post] % _DAY not in stamps, False
+        own_times.sort()
+        # These prefix sums count the posts with an exact time, and those of them that are on a beat.
+        timed, beats = np.zeros((2, len(own_times) + 1), np.int32)
+        flood_end = steady_end = 0
+        for post in range(len(own_times)):
+            is_timed, is_on_beat = own_times[post] % _DAY not in placeholders, False
             if is_timed and post > 1:
-                gap, before = own[post] - own[post - 1], own[post - 1] - own[post - 2]
-                is_on_beat = gap >= _SHORTEST_BEAT and abs(gap - before) <= min(gap * _JITTER, _MOST_JITTER)
+                gap, previous_gap = (
+                    own_times[post] - own_times[post - 1],
+                    own_times[post - 1] - own_times[post - 2],
+                )
+                is_on_beat = gap >= _SHORTEST_BEAT and abs(gap - previous_gap) <= min(
+                    gap * _JITTER, _MAX_JITTER
+                )
             end, first = post + 1, post + 1 - run
             timed[end], beats[end] = timed[post] + is_timed, beats[post] + is_on_beat
             if first < 0:
                 continue
-            if own[post] - own[first] <= span and timed[end] - timed[first] > run / 2:
-                marked[max(first, flooded) : end] |= _FLOOD
-                flooded = end
+            if own_times[post] - own_times[first] <= span and timed[end] - timed[first] > run / 2:
+                own_marks[max(first, flood_end) : end] |= _FLOOD
+                flood_end = end
             # The first two posts of a run have no two gaps to compare.
-            if beats[end] - beats[first + 2] >= _STEADY_SHARE * (run - 2):
-                marked[max(first, steadied) : end] |= _STEADY
-                steadied = end
+            if beats[end] - beats[first + 2] >= _STEADY_FRACTION * (run - 2):
+                own_marks[max(first, steady_end) : end] |= _STEADY
+                steady_end = end
 
 
-def _by_account(marked: pl.DataFrame) -> pl.DataFrame:
+def _summarize_by_account(marked: pl.DataFrame) -> pl.DataFrame:
+    """Total the marked posts into each account's flood posts, days and span, steady posts and median gap."""
     flood = pl.col("time").filter("is_flood")
     return marked.group_by("account").agg(
         flood_posts=flood.len(),
-        # Counted from the first, so that one import across midnight is one day.
+        # Days are counted from the first flood post, so that one import across midnight is one day.
         flood_days=((flood - flood.min()) // _DAY).n_unique(),
         flood_seconds=(flood.max() - flood.min()) / _SECOND,
         steady_posts=pl.col("is_steady").sum(),

@@ -1,4 +1,4 @@
-"""Users who save early what later catches on, more often than chance allows."""
+"""This package finds users who save bookmarks before they catch on, more often than chance allows."""
 
 from delicious_assets.mining.trendsetters.scores import Trendsetters, trendsetters
 

@@ -1,4 +1,4 @@
-"""Who is early to what catches on."""
+"""This step builds the table of how early each user is to bookmarks that catch on."""
 
 from delicious_assets.build import Tables, table_asset, tables_of
 from delicious_assets.compute.engine import Query, Rows, sql
@@ -17,4 +17,5 @@ def early_saves_add_up_to_their_chances(trendsetters: Query) -> Rows:
 
 @table_asset(group="how_users_behave/surprise", checks=[early_saves_add_up_to_their_chances])
 def trendsetters(posts: Query, earlier_saves: Query, settings: PopularitySettings) -> Tables:
+    """Build the table that tests each user for saving popular bookmarks earlier than chance predicts."""
     return tables_of(scores.trendsetters(posts, earlier_saves, early=settings.early), trendsetters="users")

@@ -1,4 +1,4 @@
-"""How early a user is, against chance."""
+"""This lookup shows, on a user's page, their early saves and the number expected by chance."""
 
 from delicious_assets.views.lookups import Lookup
 

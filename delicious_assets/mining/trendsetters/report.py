@@ -1,4 +1,4 @@
-"""Who stands out: users who are early beyond chance."""
+"""This is the report's section on users who save bookmarks early more often than chance predicts."""
 
 from collections.abc import Iterator
 
@@ -11,19 +11,22 @@ from delicious_assets.views.colours import INK, RED
 from delicious_assets.views.exhibits import Chart, ReportSection, figure, finding, listing, top, with_links
 from delicious_assets.views.words import counted, quoted
 
+# A user is called early at this false discovery rate.
 _FDR = 0.05
 _FINDS_SHOWN = 5
 _USERS_MARKED = 10
 
 
-def _beyond_chance(trendsetters: Query) -> Query:
+def _significant_users(trendsetters: Query) -> Query:
+    """Select the users who are significantly early at the report's false discovery rate, best first."""
     return sql(f"FROM t WHERE q_value <= {_FDR} ORDER BY rank, user_id", t=trendsetters)
 
 
 @finding("Nobody was tested for being early")
 def early_users(trendsetters: Query) -> Iterator[str]:
+    """Yield how many users are early beyond chance, who leads, and how many stay ahead of their peers."""
     tested = counted(sql("SELECT count(*) FROM t", t=trendsetters).value(), "user")
-    found = _beyond_chance(trendsetters).pl()
+    found = _significant_users(trendsetters).pl()
     if found.is_empty():
         yield f"Of the {tested} who saved a bookmark that caught on, none was early more often than chance."
         return
@@ -51,12 +54,13 @@ def early_users(trendsetters: Query) -> Iterator[str]:
     "bookmarks in the same months.",
 )
 def leading_trendsetters(trendsetters: Query) -> pl.DataFrame:
+    """List the users who are significantly early, with their observed and expected early saves."""
     return top(
         """SELECT user_id AS "User", posts AS "Posts", finds AS "Caught on", round(early, 1) AS "Early",
             round(expected, 1) AS "By chance", round(z, 1) AS z, q_value AS q,
             round(expected_among_peers, 1) AS "As peers", q_among_peers AS "q among peers"
         FROM t ORDER BY rank, user_id""",
-        t=_beyond_chance(trendsetters),
+        t=_significant_users(trendsetters),
     )
 
 
@@ -69,12 +73,13 @@ def leading_trendsetters(trendsetters: Query) -> pl.DataFrame:
     asset="trendsetters",
 )
 def early_saves_by_chance(trendsetters: Query) -> list[Chart]:
+    """Plot each user's early saves against the number expected by chance, and mark the trendsetters."""
     users = thinned(
         sql("SELECT expected AS x, early AS y, 'Users' AS series FROM t WHERE early >= 1", t=trendsetters)
     )
     marked = sql(
         f"SELECT user_id, expected AS x, early AS y FROM t ORDER BY rank, user_id LIMIT {_USERS_MARKED}",
-        t=_beyond_chance(trendsetters),
+        t=_significant_users(trendsetters),
     ).pl()
     names = pl.Series(map(quoted, marked["user_id"].to_list()), dtype=pl.String)
     return plot(
@@ -91,13 +96,14 @@ def early_saves_by_chance(trendsetters: Query) -> list[Chart]:
     "What the trendsetters found", f"Of the bookmarks that each saved early, the {_FINDS_SHOWN} most saved."
 )
 def trendsetters_finds(trendsetters: Query, early_finds: Query, titles: Query) -> pl.DataFrame:
+    """List, for each trendsetter, the most saved of the bookmarks that they saved early."""
     rows = top(
         f"""SELECT user_id AS "User", bookmark AS "Bookmark", place AS "Place", users AS "Savers in the end"
         FROM finds JOIN leaders USING (user_id)
         QUALIFY row_number() OVER (PARTITION BY user_id ORDER BY users DESC, bookmark) <= {_FINDS_SHOWN}
         ORDER BY rank, user_id, users DESC, bookmark""",
         finds=early_finds,
-        leaders=sql("SELECT user_id, rank FROM t", t=_beyond_chance(trendsetters)),
+        leaders=sql("SELECT user_id, rank FROM t", t=_significant_users(trendsetters)),
     )
     return with_links(rows, titles)
 

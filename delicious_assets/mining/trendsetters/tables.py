@@ -1,30 +1,46 @@
-"""Trendsetters."""
+"""This module describes the table of trendsetters."""
 
 from delicious_assets.store.schema import BENJAMINI_HOCHBERG, USER, Table, integer, number
 
 TABLES = (
     Table(
         "trendsetters",
-        "How early each user is to the bookmarks that caught on, against each bookmark's own chance. "
-        "Users who saved none are left out.",
+        "How often each user was among the first to save a bookmark that caught on, compared with chance. "
+        "Users who saved no such bookmark are left out.",
         (
             USER,
             integer("posts", "All their posts."),
             integer(
                 "finds", "Their saves, early or late, of bookmarks that passed `popularity.early` savers."
             ),
-            integer("days", "The days, in UTC, on which they made those. Each is one trial of the test."),
-            number("early", "Those that were among the first. Saves at one instant share the places left."),
-            number("expected", "The same, had each bookmark's savers come in a random order."),
-            number("z", "Standard deviations by which their days were earlier than that. Negative is late."),
+            integer(
+                "days", "The days, in UTC, on which they made those saves. Each day is one trial of the test."
+            ),
+            number(
+                "early",
+                "The finds in which they were among the first savers. Saves at one instant share the "
+                "remaining places.",
+            ),
+            number("expected", "The early saves expected if each bookmark's savers came in a random order."),
+            number(
+                "z",
+                "Standard deviations by which they were early more often than expected. Negative means late.",
+            ),
             number("q_value", "The false discovery rate at which they would be called early."),
-            integer("rank", "One more than the users with a higher z."),
+            integer("rank", "Their rank by z, from 1 for the highest. Ties share a rank."),
             number(
                 "expected_among_peers",
-                "Early saves at the rate of all who saved about as popular bookmarks in the same months.",
+                "The early saves expected at the rate of their peers, who saved about equally popular "
+                "bookmarks in the same months.",
             ),
-            number("z_among_peers", "z against that, which having joined early does not raise."),
-            number("q_among_peers", "Its false discovery rate."),
+            number(
+                "z_among_peers",
+                "z, measured against expected_among_peers. Having joined the site early does not raise it.",
+            ),
+            number(
+                "q_among_peers",
+                "The false discovery rate at which they would be called earlier than their peers.",
+            ),
         ),
         key=("user_id",),
         order="rank, user_id",

@@ -11,7 +11,7 @@ from delicious_assets import load
 from delicious_assets.compute.months import months_of, no_cache
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.spam import find_spam
-from delicious_assets.mining.spam.sites import Sites
+from delicious_assets.mining.spam.sites import SiteCounter
 from delicious_assets_tests.mining.spam.planted import (
     DAY,
     FLOOD,
@@ -144,8 +144,8 @@ def test_every_site_that_takes_an_account_s_share_is_in_question_with_all_its_us
     needed, no_titles = dict(judged.rows()), pl.DataFrame(schema={"bookmark": str, "url": str})
     taken = {site for (user, site), n in use.items() if n >= needed[user]} | {"s3.example"}
     found = (
-        Sites(posts, months_of(posts), no_titles, no_cache)
-        .use_in_question(judged, pl.Series(["s3.example"]))
+        SiteCounter(posts, months_of(posts), no_titles, no_cache)
+        .count_candidate_sites(judged, pl.Series(["s3.example"]))
         .pl()
     )
     assert {row for row in found.rows() if row[1] in taken} == {
