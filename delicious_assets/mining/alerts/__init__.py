@@ -1,1 +1,1 @@
-"""The moderator's queue: every flag, and what has been decided about it."""
+"""This package builds the moderator's queue of flags, and sends new flags to a webhook."""

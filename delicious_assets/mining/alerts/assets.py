@@ -1,4 +1,4 @@
-"""The moderator's queue, and its delivery to a webhook."""
+"""These steps build the moderator's queue and deliver it to a webhook."""
 
 from contextlib import suppress
 
@@ -12,15 +12,16 @@ from delicious_assets.settings.alerts import AlertSettings
 from delicious_assets.store.files import fingerprint
 from delicious_assets.study import reviews
 from delicious_assets.study.folder import StudyFolder
-from delicious_assets.study.reviews.flags import flags
+from delicious_assets.study.reviews.flags import collect_flags
 from delicious_assets.study.reviews.history import Review
 from delicious_assets.study.reviews.ring_ids import remember_rings
 from delicious_assets.study.reviews.status import with_status
 
-_FLAGS_A_MESSAGE = 100
+_FLAGS_PER_MESSAGE = 100
 
 
-def _decisions(study: StudyFolder) -> dict[str, str]:
+def _decisions_fingerprint(study: StudyFolder) -> dict[str, str]:
+    """Return a fingerprint of the decisions, without notes, so that a new decision rebuilds `alerts`."""
     decided = [
         review.model_dump_json(exclude={"note"}) for review in reviews.read(study) if review.is_decision
     ]
@@ -29,12 +30,15 @@ def _decisions(study: StudyFolder) -> dict[str, str]:
 
 def every_flag_was_reviewed(alerts: Query) -> Rows:
     """Some flags are new or have grown. `delicious review` lists them."""
-    # No names: Dagster's event log keeps these rows.
+    # User names are left out, because Dagster's event log keeps these rows.
     return sql("SELECT alert, status FROM alerts WHERE needs_review", alerts=alerts)
 
 
 @table_asset(
-    group="spam_and_rings/alerts", warnings=[every_flag_was_reviewed], watch=_decisions, is_live=True
+    group="spam_and_rings/alerts",
+    warnings=[every_flag_was_reviewed],
+    watch=_decisions_fingerprint,
+    is_live=True,
 )
 def alerts(
     collusion_rings: Query,
@@ -43,7 +47,8 @@ def alerts(
     settings: AlertSettings,
     study: StudyFolder,
 ) -> Rows:
-    found = flags(collusion_rings, collusion_evidence, spam_accounts).pl()
+    """Build the table of flagged rings and accounts with their review status, and cache the rings' ids."""
+    found = collect_flags(collusion_rings, collusion_evidence, spam_accounts).pl()
     # The table that is being replaced may be the only record of its ids. It may also be damaged.
     if previous := study.store.manifest("alerts"):
         with suppress(duckdb.Error, OSError):
@@ -53,7 +58,10 @@ def alerts(
 
 
 def _webhook_state(study: StudyFolder) -> dict[str, str]:
-    """Each failure is counted, which leaves the step that met it out of date."""
+    """Return whether a webhook is set and how often it has failed, for the delivery step to watch.
+
+    A failure changes the count, which leaves the step out of date, so that the next run tries again.
+    """
     failures = sum(review.event == "post_failed" for review in reviews.read(study))
     return {"the webhook": "set", "the webhook's failures": str(failures)} if webhook.address() else {}
 
@@ -67,24 +75,30 @@ def webhook_took_every_flag(alert_deliveries: Query) -> Rows:
     group="spam_and_rings/alerts", warnings=[webhook_took_every_flag], watch=_webhook_state, is_live=True
 )
 def alert_deliveries(alerts: Query, settings: AlertSettings, study: StudyFolder) -> Rows:
+    """Post to the webhook the flags that await review and were not yet sent, and tabulate the outcome.
+
+    Each delivery or failure is also recorded in `reviews.jsonl`. Posting stops at the first failure.
+    """
     url = webhook.address()
     found = sql(f"FROM alerts WHERE {bool(url)}", alerts=alerts).pl()
     history = reviews.history(study, found)
     # A moderator may have decided since `alerts` was built.
     waiting = with_status(found, history, settings).filter("needs_review")
-    due = [flag for flag in waiting.iter_rows(named=True) if not history.is_posted(flag)]
-    # A study is named after its first file, and a personal export after its user.
-    name = None if study.settings.posts.pseudonymize else study.folder.name
+    unsent = [flag for flag in waiting.iter_rows(named=True) if not history.is_posted(flag)]
+    # A study is named after its first file, which may be named after a user, so pseudonyms hide the name.
+    study_name = None if study.settings.posts.pseudonymize else study.folder.name
     problem = None
-    while due and not problem:
-        batch = due[:_FLAGS_A_MESSAGE]
-        message = webhook.message(batch, study=name, is_synthetic=study.settings.study.is_synthetic)
+    while unsent and not problem:
+        batch = unsent[:_FLAGS_PER_MESSAGE]
+        message = webhook.build_message(
+            batch, study=study_name, is_synthetic=study.settings.study.is_synthetic
+        )
         if problem := webhook.post(url, message, settings):
             reviews.append(study, [Review.now("post_failed", None, problem)])
         else:
             reviews.append(study, [Review.now("posted", flag) for flag in batch])
-            del due[:_FLAGS_A_MESSAGE]
-    is_due = pl.col("alert").is_in([flag["alert"] for flag in due])
+            del unsent[:_FLAGS_PER_MESSAGE]
+    is_unsent = pl.col("alert").is_in([flag["alert"] for flag in unsent])
     return waiting.select(
-        "alert", is_posted=~is_due, problem=pl.when(is_due).then(pl.lit(problem, pl.String))
+        "alert", is_posted=~is_unsent, problem=pl.when(is_unsent).then(pl.lit(problem, pl.String))
     )

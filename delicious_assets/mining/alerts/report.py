@@ -1,4 +1,4 @@
-"""How far the review of flags has come."""
+"""This is the report's finding on how many flags have been reviewed."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,7 @@ from delicious_assets.compute.engine import Query, sql
 from delicious_assets.views.exhibits import ReportSection, finding
 from delicious_assets.views.words import counted, joined
 
-_STATES = {
+_STATUS_WORDS = {
     "new": "not yet reviewed",
     "grown": "grown since a review",
     "cleared": "cleared",
@@ -16,8 +16,9 @@ _STATES = {
 
 @finding("")
 def reviews(alerts: Query) -> Iterator[str]:
+    """Yield a sentence that counts the flags that are new, grown, cleared and confirmed."""
     counts = dict(sql("SELECT status, count(*) FROM t GROUP BY ALL", t=alerts).pl().rows())
-    states = [f"{counts[status]:,} {words}" for status, words in _STATES.items() if status in counts]
+    states = [f"{counts[status]:,} {words}" for status, words in _STATUS_WORDS.items() if status in counts]
     yield f"The moderator’s queue holds {counted(sum(counts.values()), 'flag')}: {joined(states)}."
 
 

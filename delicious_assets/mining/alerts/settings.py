@@ -1,4 +1,7 @@
-"""Registers the section `alerts`. Its class lies lower, since a study's review queue reads it too."""
+"""This module registers the settings section `alerts`.
+
+Its class is defined in a lower layer, because a study's review queue reads it too.
+"""
 
 from delicious_assets.settings.alerts import AlertSettings
 

@@ -1,4 +1,4 @@
-"""The moderator's queue."""
+"""This module describes the tables of the moderator's queue and its deliveries."""
 
 from delicious_assets.store.schema import Column, Table, flag, instant, integer, text, texts
 
@@ -16,10 +16,10 @@ TABLES = (
             flag("needs_review", "Whether it is new or has grown."),
             integer("ring", "A ring's number in `collusion_rings`.", is_nullable=True),
             texts("users", "The account, or the ring's members.", shows="members"),
-            Column("BIGINT[]", "posts", "The posts of each of them; for a ring, those in its evidence."),
+            Column("BIGINT[]", "posts", "Each user's number of posts; for a ring, of posts in its evidence."),
             texts("signs", "An account's signs of spam."),
             text("reason", "What was seen, in plain words.", shows="prose"),
-            instant("last_active_at", "The latest of those posts."),
+            instant("last_active_at", "The time of the latest of those posts."),
             text("new_evidence", "What has grown since the decision.", is_nullable=True, shows="prose"),
             text("decision", "`cleared` or `confirmed`. Its note is in `reviews.jsonl`.", is_nullable=True),
             instant("decided_at", "When that was decided.", is_nullable=True),
@@ -29,11 +29,12 @@ TABLES = (
     ),
     Table(
         "alert_deliveries",
-        "The flags that need a review, and whether the webhook has them. Empty without a webhook.",
+        "The flags that need a review, and whether each was delivered to the webhook. It is empty if no "
+        "webhook is set.",
         (
             _ALERT,
-            flag("is_posted", "Whether the webhook has taken it, in this run or an earlier one."),
-            text("problem", "Why it has not.", is_nullable=True),
+            flag("is_posted", "Whether the webhook accepted it, in this run or an earlier one."),
+            text("problem", "Why it could not be delivered.", is_nullable=True),
         ),
         key=("alert",),
         order="alert",

@@ -1,4 +1,4 @@
-"""Posting flags to the user's webhook. Its address is a secret: no message or log may hold any of it."""
+"""This module posts flags to the user's webhook, whose address is secret and is never shown or logged."""
 
 import hashlib
 import json
@@ -20,47 +20,52 @@ from delicious_assets.study.reviews.history import Flag, Review
 
 VARIABLE = "DELICIOUS_WEBHOOK_URL"
 
-_SENT = ("alert", "kind", "status", "ring", "users", "reason", "new_evidence", "last_active_at")
-_PASSING = {408, 425, 429, *range(500, 600)}
-_LONGEST_WAIT = 30
+_SENT_COLUMNS = ("alert", "kind", "status", "ring", "users", "reason", "new_evidence", "last_active_at")
+_TRANSIENT_STATUSES = {408, 425, 429, *range(500, 600)}
+_MAX_WAIT_SECONDS = 30
 _BACKOFF_MINUTES = (1, 2, 4, 8, 16, 32, 60)
 
 
 def address() -> str:
-    """Empty if the user has set none."""
+    """Return the webhook's URL from the environment, or an empty string if none is set."""
     return os.environ.get(VARIABLE, "").strip()
 
 
-def message(flags: Sequence[Flag], *, study: str | None, is_synthetic: bool) -> dict[str, Any]:
-    """`text` is what a chat shows. It holds no user's words, which could mention a whole channel."""
+def build_message(flags: Sequence[Flag], *, study: str | None, is_synthetic: bool) -> dict[str, Any]:
+    """Build the JSON payload that announces some flags to the webhook.
+
+    `text` is what a chat service shows. It holds no user's words, because those could mention a whole
+    channel.
+    """
     waiting = f"{len(flags):,} flags await" if len(flags) > 1 else "1 flag awaits"
     label = " (synthetic data)" * is_synthetic
     return {
         "text": f"{waiting} `delicious review`{label}. A flag is evidence, not guilt.",
         "study": study,
         "is_synthetic": is_synthetic,
-        "alerts": [{name: flag[name] for name in _SENT} for flag in flags],
+        "alerts": [{name: flag[name] for name in _SENT_COLUMNS} for flag in flags],
     }
 
 
 def post(url: str, content: Mapping[str, Any], settings: AlertSettings) -> str | None:
-    """Send one message as JSON. Returns what went wrong, if the retries did not mend it."""
+    """Send one JSON message, retrying transient failures. Return what went wrong, or None on success."""
     body = json.dumps(content, default=datetime.isoformat).encode()
-    # A message whose answer was lost is sent again, and the receiver can tell by this.
+    # A message is sent again if its reply was lost, and the key lets the receiver recognize the repeat.
     headers = {"Content-Type": "application/json", "Idempotency-Key": hashlib.sha256(body).hexdigest()}
     retrying = tenacity.Retrying(
-        retry=tenacity.retry_if_result(lambda reply: reply.status_code in _PASSING)
-        | tenacity.retry_if_exception(_may_pass),
+        retry=tenacity.retry_if_result(lambda reply: reply.status_code in _TRANSIENT_STATUSES)
+        | tenacity.retry_if_exception(_is_transient_error),
         stop=tenacity.stop_after_attempt(settings.retries + 1),
-        wait=_pause,
+        wait=_retry_delay,
         sleep=sleep,
         retry_error_callback=lambda attempt: attempt.outcome and attempt.outcome.result(),
     )
     try:
-        with _unlogged(), web_client(timeout=settings.timeout_seconds) as client:
+        with _suppress_request_logs(), web_client(timeout=settings.timeout_seconds) as client:
 
             def send() -> httpx.Response:
-                # Streamed, so that a body of any length is never read.
+                """Make one POST request, and return the response without reading its body."""
+                # The reply is streamed, because its body could be of any length.
                 with client.stream("POST", url, content=body, headers=headers) as reply:
                     return reply
 
@@ -68,7 +73,7 @@ def post(url: str, content: Mapping[str, Any], settings: AlertSettings) -> str |
     except (httpx.InvalidURL, httpx.UnsupportedProtocol, ValueError):
         return f"{VARIABLE} is not an http:// or https:// address."
     except (httpx.HTTPError, OSError) as error:
-        # Only its kind: its text may quote the address.
+        # Only the error's type is named, because its text may quote the address.
         return f"The webhook could not be reached ({type(error).__name__})."
     return None if reply.is_success else f"The webhook answered with status {reply.status_code}."
 
@@ -86,20 +91,24 @@ def backoff(reviews: Sequence[Review]) -> tuple[datetime, str] | None:
     return failures[0].at + timedelta(minutes=minutes), failures[0].note
 
 
-def _may_pass(error: BaseException) -> bool:
+def _is_transient_error(error: BaseException) -> bool:
+    """Tell whether an exception is a network failure that is worth retrying."""
     return isinstance(error, httpx.TransportError) and not isinstance(error, httpx.UnsupportedProtocol)
 
 
-def _pause(attempt: tenacity.RetryCallState) -> float:
-    """One second, then two, then four, or as long as the server asks."""
+def _retry_delay(attempt: tenacity.RetryCallState) -> float:
+    """Return the seconds to wait before a retry: the server's Retry-After, or else 1, 2, 4 and so on."""
     outcome = attempt.outcome
-    asked = outcome.result().headers.get("Retry-After", "") if outcome and not outcome.failed else ""
-    return min(_LONGEST_WAIT, float(asked) if asked.isdecimal() else 2.0 ** (attempt.attempt_number - 1))
+    retry_after = outcome.result().headers.get("Retry-After", "") if outcome and not outcome.failed else ""
+    return min(
+        _MAX_WAIT_SECONDS,
+        float(retry_after) if retry_after.isdecimal() else 2.0 ** (attempt.attempt_number - 1),
+    )
 
 
 @contextmanager
-def _unlogged() -> Iterator[None]:
-    """httpx logs each request's address, and httpcore its host."""
+def _suppress_request_logs() -> Iterator[None]:
+    """Turn off INFO and DEBUG logging in the block, because httpx and httpcore log the secret address."""
     before = logging.root.manager.disable
     logging.disable(max(before, logging.INFO))
     try:

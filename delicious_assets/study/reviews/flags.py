@@ -1,4 +1,4 @@
-"""Rings and spam accounts in one shape."""
+"""This module puts rings and spam accounts into one table of flags."""
 
 from delicious_assets.compute.engine import Query, Rows, sql
 
@@ -8,10 +8,11 @@ def flag_id(kind: str) -> str:
     return f"'{kind}-' || sha256(list_sort(users)::VARCHAR)[:10]"
 
 
-def flags(rings: Rows, evidence: Rows, spam_accounts: Rows) -> Query:
-    """alert, kind, ring, users, posts (of each user), signs, reason, last_active_at.
+def collect_flags(rings: Rows, evidence: Rows, spam_accounts: Rows) -> Query:
+    """Return one row for each ring and each flagged spam account, with an id derived from its members.
 
-    A flag's id comes from its members, so an id that was read before a run never names another ring after it.
+    The columns are alert (the id), kind, ring, users, posts (of each user), signs, reason and last_active_at.
+    Because the id comes from the members, an id that was read before a run never names another ring after it.
     """
     return sql(
         f"""WITH members AS (

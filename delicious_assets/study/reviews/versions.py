@@ -1,4 +1,4 @@
-"""A flag's version, which lets a decision be refused if the flag changed after it was shown.
+"""This module versions flags, so that a decision can be refused if its flag changed after being shown.
 
 This is optimistic concurrency control, as with an HTTP ETag.
 """
@@ -13,7 +13,7 @@ _VERSION = re.compile(r"(?P<evidence>(?P<members>[0-9]{1,12})-(?P<posts>[0-9]{1,
 
 
 def flag_version(flag: Flag, decision: Review | None) -> str:
-    """Return a text that changes with the flag's evidence and with its decision, but not with its number."""
+    """Return a version string that changes with the flag's evidence or decision, but not its ring number."""
     last_active = flag["last_active_at"] and flag["last_active_at"].timestamp()
     evidence = _digest(flag["users"], flag["posts"], flag["signs"], last_active)
     decided = _digest(decision.at.timestamp(), decision.event, decision.note) if decision else "none"
@@ -21,11 +21,12 @@ def flag_version(flag: Flag, decision: Review | None) -> str:
 
 
 def has_same_evidence(version: str, other: str) -> bool:
+    """Tell whether two versions of a flag have the same evidence, whatever their decisions."""
     return version.partition(".")[0] == other.partition(".")[0]
 
 
 def changes_since(shown: str, flag: Flag) -> list[str]:
-    """Say in sentences how a flag differs from the version that was shown. If it does not, say nothing."""
+    """Return sentences on how a flag differs from the version `shown`, or an empty list if it does not."""
     then, now = _VERSION.fullmatch(shown), _VERSION.fullmatch(flag["version"])
     if not (then and now):
         return ["It may have changed since it was shown to you."]
@@ -47,4 +48,5 @@ def changes_since(shown: str, flag: Flag) -> list[str]:
 
 
 def _digest(*facts: object) -> str:
+    """Return a short SHA-256 hash of values that can be written as JSON."""
     return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:12]

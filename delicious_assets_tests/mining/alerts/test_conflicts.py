@@ -132,7 +132,7 @@ def test_python_decides_on_none_of_several_flags_if_one_has_changed(study):
 
 def test_overruling_a_decision_that_was_never_shown_gives_its_note(study, monkeypatch):
     warnings = []
-    monkeypatch.setattr(reviews.log, "warning", lambda text, *values: warnings.append(text % values))
+    monkeypatch.setattr(reviews.queue.log, "warning", lambda text, *values: warnings.append(text % values))
     study.decide("trudy", "confirmed", "Sells pills")
     assert Study(study.folder).decide("trudy", "cleared")["status"].item() == "cleared"
     (warning,) = warnings

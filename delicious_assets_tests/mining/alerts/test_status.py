@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 import polars as pl
 import pytest
 
-from delicious_assets.mining.alerts.settings import DEFAULTS
-from delicious_assets.study.reviews.flags import flags
+from delicious_assets.settings.alerts import AlertSettings
+from delicious_assets.study.reviews.flags import collect_flags
 from delicious_assets.study.reviews.history import History, Review
 from delicious_assets.study.reviews.status import with_status
 
@@ -33,7 +33,9 @@ def history(*events):
 
 def status(now, *events):
     return (
-        with_status(pl.DataFrame([now]), history(*events), DEFAULTS).select("status", "new_evidence").row(0)
+        with_status(pl.DataFrame([now]), history(*events), AlertSettings())
+        .select("status", "new_evidence")
+        .row(0)
     )
 
 
@@ -91,7 +93,7 @@ def test_a_ring_keeps_its_id_when_it_is_renumbered():
         nobody = pl.DataFrame([spammer()]).select(
             "signs", "last_active_at", user_id="alert", posts=1, reason="alert", is_flagged=False
         )
-        return flags(rings, evidence, nobody).pl().sort("ring")["alert"].to_list()
+        return collect_flags(rings, evidence, nobody).pl().sort("ring")["alert"].to_list()
 
     one, two = ids(["a", "b, c"], ["a", "b", "c"])
     assert one != two

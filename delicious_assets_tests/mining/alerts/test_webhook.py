@@ -9,8 +9,8 @@ import pytest
 
 from delicious_assets.definitions import build_definitions
 from delicious_assets.mining.alerts import assets, webhook
-from delicious_assets.mining.alerts.settings import DEFAULTS
 from delicious_assets.orchestration import automation
+from delicious_assets.settings.alerts import AlertSettings
 from delicious_assets.study import reviews
 from delicious_assets.study.reviews.history import Review
 from delicious_assets_tests.browsing import Visitor, words
@@ -44,7 +44,7 @@ def test_a_flag_is_posted_once_and_again_when_it_returns(study, hook, flood_agai
 
 @pytest.mark.slow
 def test_a_failure_warns_and_the_next_run_posts_only_the_rest(study, hook, monkeypatch, caplog):
-    monkeypatch.setattr(assets, "_FLAGS_A_MESSAGE", 1)
+    monkeypatch.setattr(assets, "_FLAGS_PER_MESSAGE", 1)
     caplog.set_level(logging.DEBUG)
     hook.answers = [(200,), *[(503,)] * 4]
     outcome = run(study.folder, *ALERTS, through_dagster=True)
@@ -101,7 +101,7 @@ def test_the_wait_doubles_up_to_an_hour_and_only_a_delivery_resets_it():
 
 def test_passing_faults_are_retried_with_one_key_and_growing_pauses(hook):
     hook.answers = [(0,), (500,), (429, ("Retry-After", "7"))]
-    assert webhook.post(hook.url, {"text": "x"}, DEFAULTS) is None
+    assert webhook.post(hook.url, {"text": "x"}, AlertSettings()) is None
     assert hook.pauses == [1, 2, 7]
     assert [message["key"] for message in hook.received] == [hook.received[0]["key"]] * 4
 
@@ -116,7 +116,7 @@ def test_passing_faults_are_retried_with_one_key_and_growing_pauses(hook):
 )
 def test_a_refusal_is_not_repeated_and_no_failure_names_the_address(hook, answers, problem):
     hook.answers = list(answers)
-    said = webhook.post(hook.url, {}, DEFAULTS)
+    said = webhook.post(hook.url, {}, AlertSettings())
     assert problem in said
     assert SECRET not in said
     assert len(hook.received) == len(answers)
@@ -126,6 +126,6 @@ def test_a_refusal_is_not_repeated_and_no_failure_names_the_address(hook, answer
     "change", [("http://", ""), ("http:", "ftp:"), ("/hooks", "x/hooks"), ("hooks", "\n")]
 )
 def test_a_mistyped_address_is_a_problem_that_does_not_quote_it(hook, change):
-    said = webhook.post(hook.url.replace(*change), {}, DEFAULTS)
+    said = webhook.post(hook.url.replace(*change), {}, AlertSettings())
     assert said == "DELICIOUS_WEBHOOK_URL is not an http:// or https:// address."
     assert hook.received == []
