@@ -12,10 +12,11 @@ import polars.selectors as cs
 from delicious_assets.cli.terminal import plain
 from delicious_assets.report.exporting import for_spreadsheet
 from delicious_assets.report.latex import tabular
+from delicious_assets.views.table_view import TableView, Value
 
-__all__ = ["json_rows", "plain", "show", "show_json"]
+__all__ = ["json_rows", "plain", "show", "show_json", "show_view"]
 
-_TABLE_ROWS = 200
+_TABLE_ROWS, _LIST_ITEMS = 200, 10
 
 
 def json_rows(rows: pl.DataFrame) -> list[dict[str, Any]]:
@@ -40,11 +41,27 @@ def show(rows: pl.DataFrame, form: str = "table") -> None:
             tbl_rows=_TABLE_ROWS,
             tbl_cols=-1,
             fmt_str_lengths=200,
-            fmt_table_cell_list_len=10,
+            fmt_table_cell_list_len=_LIST_ITEMS,
             tbl_hide_column_data_types=True,
             tbl_hide_dataframe_shape=len(rows) <= _TABLE_ROWS,
         ):
             click.echo(plain(str(rows)))
+
+
+def show_view(view: TableView) -> None:
+    """Print a table view on the terminal, with its numbers aligned to the right."""
+    columns = {}
+    for column in view.columns:
+        texts = list(map(_cell_text, column.cells))
+        width = max(map(len, [column.heading, *texts])) if column.kind == "number" else 0
+        columns[column.heading] = [text.rjust(width) for text in texts]
+    show(pl.DataFrame(columns))
+
+
+def _cell_text(cell: list[Value]) -> str:
+    """Join a cell's first values with commas, and say how many more there are."""
+    more = f" and {len(cell) - _LIST_ITEMS:,} more" if len(cell) > _LIST_ITEMS else ""
+    return ", ".join(value.text for value in cell[:_LIST_ITEMS]) + more if cell else "–"
 
 
 def _as_json(value: object) -> object:

@@ -68,6 +68,8 @@ def show(snapshot: Snapshot, subject: Subject, given: Mapping[str, str], *, is_r
         raise HTTPException(404, "There is no such page.")
     if view.format == "csv":
         return pages.download(facts, lookup, sort=view.sort)
+    if subject == "study" and lookup.key in ("tables", "all_tables") and not view.sort:
+        return pages.table_list(facts, lookup)
     return pages.listing(facts, lookup, sort=view.sort, page=view.page)
 
 

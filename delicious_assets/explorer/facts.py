@@ -2,14 +2,14 @@
 
 import inspect
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import copy_context
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
-from typing import Any, TypeAlias
+from typing import Any
 
 import polars as pl
 
@@ -22,10 +22,8 @@ from delicious_assets.views.exhibits import Chart
 from delicious_assets.views.lookups import Lookup, lookups
 from delicious_assets.views.notes import for_readers
 from delicious_assets.views.snapshot import TABLES, NotBuilt, Snapshot
+from delicious_assets.views.table_view import Titles
 from delicious_assets.views.words import quoted
-
-Titles: TypeAlias = Mapping[str, tuple[str | None, str | None]]
-"""The title and the address of each bookmark, as far as they are known."""
 
 # Most lookups read one row group, which is work for one core.
 _AT_ONCE = 4

@@ -12,7 +12,7 @@ import polars as pl
 from starlette.responses import HTMLResponse, Response, StreamingResponse
 
 from delicious_assets.compute.engine import sql
-from delicious_assets.explorer import cells, templates
+from delicious_assets.explorer import templates
 from delicious_assets.explorer.facts import Facts, Found, each
 from delicious_assets.report.exporting import for_spreadsheet
 from delicious_assets.report.page import html
@@ -21,6 +21,7 @@ from delicious_assets.views.addresses import FOLDERS, NUMBERED, address
 from delicious_assets.views.exhibits import Chart, Figure
 from delicious_assets.views.lookups import Lookup, lookups
 from delicious_assets.views.snapshot import Snapshot
+from delicious_assets.views.table_view import TableView, bookmark_link, lookup_view, safe_url
 from delicious_assets.views.words import shortened
 
 PAGE_ROWS = 50
@@ -32,7 +33,7 @@ _ONE_PANEL = Figure(list, "", "", columns=1)
 @dataclass(frozen=True, eq=False)
 class PagePart:
     found: Found
-    fields: list[cells.Field]
+    view: TableView
     specs: list[Chart]
     key: str | None
     """Its part of an address. A stored table's page has no other rows, and needs none."""
@@ -98,6 +99,13 @@ def listing(facts: Facts, lookup: Lookup, *, sort: str, page: int) -> Response:
     return _subject_page("listing.html", facts, [found], sort=sort, page=page, pages=pages, skip=skip)
 
 
+def table_list(facts: Facts, lookup: Lookup) -> Response:
+    """Render the list of the study's tables on one page, with a section for each question."""
+    groups = facts.first(lookup, None).rows.partition_by("question", as_dict=True, include_key=False)
+    found = [Found(replace(lookup, title=str(question)), rows) for (question,), rows in groups.items()]
+    return _subject_page("tables.html", facts, found, lookup=lookup)
+
+
 def download(facts: Facts, lookup: Lookup, *, sort: str) -> Response:
     """All its rows. The first are read at once, so that a failure can still get a page."""
     rows = facts.ordered(lookup, sort)
@@ -132,7 +140,7 @@ def _subject_page(template: str, facts: Facts, found: list[Found], **values: Any
     sections = [
         PagePart(
             one,
-            cells.fields(one, titles, zone, ring_ids),
+            lookup_view(one.lookup, one.rows, titles, zone, ring_ids),
             rendering.specs(_ONE_PANEL, one.charts),
             None if subject == "table" else one.lookup.key,
             facts.why_none(one.lookup),
@@ -148,8 +156,8 @@ def _subject_page(template: str, facts: Facts, found: list[Found], **values: Any
         facts.snapshot,
         subject=subject,
         name=name,
-        heading=cells.bookmark(name, titles).text if own else headings.get(subject, shortened(name)),
-        url=cells.web_address(titles.get(name, (None, None))[1] or name) if own else "",
+        heading=bookmark_link(name, titles).text if own else headings.get(subject, shortened(name)),
+        url=safe_url(titles.get(name, (None, None))[1] or name) if own else "",
         typed=name if subject == "search" else "",
         current=FOLDERS.get("flag" if subject == "ring" else subject)
         or (found[0].lookup.key if template == "listing.html" else ""),

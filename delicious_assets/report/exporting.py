@@ -40,7 +40,10 @@ def contents(study: StudyFolder) -> Iterator[str]:
     """What can be exported, as lines to print."""
     built = study.store.manifests()
     yield "Tables, as csv, parquet or latex"
-    yield from (f"  {name:<26}{counted(built[name].rows, 'row'):>18}" for name in sorted(built))
+    main = sorted(name for name in built if CATALOGUE[name].is_main)
+    yield from (f"  {name:<26}{counted(built[name].rows, 'row'):>18}" for name in main)
+    if others := len(built) - len(main):
+        yield f"  {counted(others, 'other table')} can be exported too. `delicious tables --all` lists them."
     yield "\nNetworks, as graphml"
     yield from (f"  {shortened(network)}" for network in _graphs(study))
     yield f"\nFigures, as svg, pdf or png ({ALL_FIGURES} names them all)"

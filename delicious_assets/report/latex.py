@@ -2,11 +2,10 @@
 
 import unicodedata
 from collections.abc import Iterable
-from datetime import datetime
 
 import polars as pl
 
-from delicious_assets.report.page.cells import cells
+from delicious_assets.views.table_view import exact_view
 
 MAX_ROWS = 100
 """A longer table belongs in a supplement, as CSV."""
@@ -28,17 +27,16 @@ _PREAMBLE = r"\providecommand{\unicodeor}[2]{\ifdefined\Umathchar#1\else[U+#2]\f
 
 def tabular(rows: pl.DataFrame, *, total: int | None = None) -> str:
     """The first `MAX_ROWS` of `total` rows. Numbers are rounded as in the report."""
-    total, shown = total or len(rows), rows.head(MAX_ROWS)
-    columns = [map(escaped, _texts(column)) for column in shown]
-    lines = [_row(escaped(name.replace("_", " ")) for name in shown.columns), r"\midrule"]
+    view = exact_view(rows.head(MAX_ROWS), total or len(rows))
+    columns = [
+        [escaped(", ".join(v.text for v in cell) if cell else "–") for cell in c.cells] for c in view.columns
+    ]
+    lines = [_row(escaped(column.heading.replace("_", " ")) for column in view.columns), r"\midrule"]
     lines += map(_row, zip(*columns, strict=True))
-    if total > len(shown):
-        lines.append(
-            _row(
-                [f"\\midrule\\multicolumn{{{shown.width}}}{{l}}{{The first {len(shown)} of {total:,} rows.}}"]
-            )
-        )
-    alignment = "".join("r" if column.dtype.is_numeric() else "l" for column in shown)
+    if view.total > view.height:
+        note = f"The first {view.height} of {view.total:,} rows."
+        lines.append(_row([f"\\midrule\\multicolumn{{{len(columns)}}}{{l}}{{{note}}}"]))
+    alignment = "".join("r" if column.kind == "number" else "l" for column in view.columns)
     body = "\n".join(lines)
     preamble = f"{_PREAMBLE}%\n" if r"\unicodeor" in body else ""
     table = f"\\begin{{tabular}}{{{alignment}}}\n\\toprule\n{body}\n\\bottomrule\n\\end{{tabular}}\n"
@@ -59,20 +57,6 @@ def _letter(letter: str) -> str:
     if letter.isprintable() and (is_latin or letter in _KNOWN):
         return letter
     return f"\\unicodeor{{{letter if letter.isprintable() else ''}}}{{{ord(letter):04X}}}"
-
-
-def _texts(column: pl.Series) -> list[str]:
-    if column.dtype.is_integer() or column.dtype.is_float() or column.dtype == pl.Boolean:
-        return [cell.text for (cell,) in cells(column.to_frame())]
-    return list(map(_text, column.to_list()))
-
-
-def _text(value: object) -> str:
-    if isinstance(value, list):
-        return ", ".join(map(str, value))
-    if isinstance(value, datetime):
-        return f"{value:%F %T %Z}"
-    return "–" if value is None else str(value)
 
 
 def _row(texts: Iterable[str]) -> str:

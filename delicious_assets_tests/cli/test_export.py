@@ -30,6 +30,12 @@ def test_with_no_name_it_lists_tables_networks_and_drawable_figures(built):
     assert "s5_scale_free" not in listed
 
 
+def test_the_list_leaves_out_internal_tables_which_can_still_be_exported(built, tmp_path):
+    listed = delicious("export", "--study", built.folder).stdout
+    assert "search_index" not in listed and "`delicious tables --all` lists them" in listed
+    assert export(built, "search_index", "-o", tmp_path) == [tmp_path / "search_index.csv"]
+
+
 def test_a_table_survives_parquet_and_a_csv_written_in_batches(built, tmp_path, monkeypatch):
     monkeypatch.setattr(exporting, "_CSV_ROWS", 1000)
     posts = built.table("posts").sort("posted_at", "user_id", "bookmark")

@@ -9,11 +9,12 @@ from urllib.parse import quote
 import polars as pl
 import pytest
 
-from delicious_assets.explorer.cells import fields
 from delicious_assets.explorer.facts import Facts, Found
+from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.views.addresses import address
 from delicious_assets.views.lookups import lookups
 from delicious_assets.views.notes import for_readers
+from delicious_assets.views.table_view import compact_view
 from delicious_assets_tests.browsing import Visitor, links, totals, words
 from delicious_assets_tests.conftest import HOSTILE
 from delicious_assets_tests.studies import delicious, new_study, posts_csv, refusal, run
@@ -179,8 +180,23 @@ def test_off_the_page_a_list_of_bookmarks_reads_as_titles_or_else_addresses_or_i
 
 def test_gaps_read_in_their_two_largest_units():
     gaps = pl.DataFrame({"gap_seconds": [0.0, 59.6, 3725.0, 90_061.0]})
-    (field,) = fields(Found(lookups("ring")["evidence"], gaps), {}, "UTC")
+    (field,) = compact_view(gaps, "UTC").columns
     assert [value.text for (value,) in field.cells] == ["0 s", "1 min 0 s", "1 h 2 min", "1 d 1 h"]
+
+
+def test_the_list_of_tables_has_data_and_results_by_question_and_the_others_behind_a_link(visitor):
+    def names(page, section="//section"):
+        return page.xpath(f"{section}//td[1]/a/bdi/text()")
+
+    main = visitor.page("/tables")
+    assert sorted(names(main)) == sorted(name for name, table in CATALOGUE.items() if table.is_main)
+    assert "posts" in names(main, "//section[header/h2='Who saved what']")
+    assert "collusion_rings" in names(main, "//section[header/h2='Spam and rings']")
+    assert visitor.csv("/tables")["name"].to_list() == names(main)
+    (link,) = main.xpath("//a[.='Show all tables']/@href")
+    assert sorted(names(visitor.page(link))) == sorted(CATALOGUE)
+    assert "search_index" not in names(main) and visitor.page("/tables/search_index").xpath("//td")
+    assert names(visitor.page("/tables?sort=name")) == sorted(names(main))[:50]
 
 
 def test_a_search_puts_the_name_itself_first_and_says_when_there_is_none(built, visitor):

@@ -9,13 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from delicious_assets.compute.engine import sql
-from delicious_assets.report.page.cells import cells
 from delicious_assets.semantics.measures.figures import labelled
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.views import pictures, rendering, widths
 from delicious_assets.views.axes import log
 from delicious_assets.views.charts import plot, thinned
 from delicious_assets.views.sections import figures
+from delicious_assets.views.table_view import listing_view
 from delicious_assets.views.words import percent, quoted, raised
 from delicious_assets_tests.studies import delicious
 
@@ -184,10 +184,11 @@ def test_only_whole_exponents_are_raised():
 
 
 def test_a_column_shows_three_decimals_unless_it_was_rounded_to_fewer():
-    rows = cells(pl.DataFrame({"f1": [1 / 3, 1e-5], "expected": [1234.5, -2.0], "slope": [0.25, 1.0]}))
-    assert [[cell.text for cell in row] for row in rows] == [
-        ["0.333", "1,234.5", "0.25"],
-        ["1.0e−05", "−2.0", "1.00"],
+    view = listing_view(pl.DataFrame({"f1": [1 / 3, 1e-5], "expected": [1234.5, -2.0], "slope": [0.25, 1.0]}))
+    assert [[value.text for (value,) in column.cells] for column in view.columns] == [
+        ["0.333", "1.0e−05"],
+        ["1,234.5", "−2.0"],
+        ["0.25", "1.00"],
     ]
 
 
@@ -204,5 +205,6 @@ def test_a_column_shows_three_decimals_unless_it_was_rounded_to_fewer():
     ],
 )
 def test_only_web_addresses_become_links(url, is_link):
-    ((cell,),) = cells(pl.DataFrame({"Bookmark": [{"text": "title", "url": url}]}))
-    assert (cell.text, cell.url) == ("title", url if is_link else None)
+    (column,) = listing_view(pl.DataFrame({"Bookmark": [{"text": "title", "url": url}]})).columns
+    ((value,),) = column.cells
+    assert (value.text, value.href) == ("title", url if is_link else "")

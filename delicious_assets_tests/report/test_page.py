@@ -3,13 +3,14 @@
 import html
 import re
 
+import lxml.html
 import polars as pl
 import pytest
 
 from delicious_assets.common.baselines.charts import beside_baselines
 from delicious_assets.compute.engine import sql
 from delicious_assets.mining.collusion.report import ring_evidence
-from delicious_assets.report.page.cells import cells
+from delicious_assets.report.page.html import environment
 from delicious_assets.report.page.prose import kept_apart, typeset
 from delicious_assets.semantics.by_network import in_words
 from delicious_assets.sources.ingest.report import left_out
@@ -18,6 +19,7 @@ from delicious_assets.store.tables import empty_rows
 from delicious_assets.views.exhibits import MAX_ROWS, TOTAL, Listing
 from delicious_assets.views.notes import for_readers
 from delicious_assets.views.sections import exhibits, figures
+from delicious_assets.views.table_view import listing_view
 
 
 def tables_of(study):
@@ -50,9 +52,11 @@ def test_every_listed_ring_has_dated_waves_and_says_how_many_it_has():
 
 
 def test_a_long_list_is_folded_and_counts_what_is_cut():
-    ((cell,),) = cells(pl.DataFrame({"Members": [[str(n) for n in range(600)]]}))
-    assert [*cell.items, *cell.folded] == [str(n) for n in range(600 - cell.cut)]
-    assert cell.cut == 88
+    (column,) = listing_view(pl.DataFrame({"Members": [[str(n) for n in range(600)]]})).columns
+    cell = lxml.html.fromstring(environment().get_template("blocks.html").module.td(column, column.cells[0]))
+    assert cell.xpath("//bdi/text()") == [str(n) for n in range(512)]
+    assert cell.xpath("//details/bdi/text()")[0] == "12"
+    assert "588 more" in cell.text_content() and "and 88 that are left out" in cell.text_content()
 
 
 def test_each_focus_tag_has_its_map(built):

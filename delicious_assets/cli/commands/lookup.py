@@ -54,13 +54,13 @@ def bookmark(address: str, top: int | None, folder: Path | None, as_json: bool) 
 
 def _look_up(subject: "Subject", typed: str, top: int | None, folder: Path | None, as_json: bool) -> None:
     import duckdb
-    import polars.selectors as cs
 
-    from delicious_assets.cli.output import json_rows, plain, show, show_json
+    from delicious_assets.cli.output import json_rows, plain, show_json, show_view
     from delicious_assets.compute import engine
     from delicious_assets.study.folder import open_folder
     from delicious_assets.views.handles import Handles
     from delicious_assets.views.snapshot import Reader
+    from delicious_assets.views.table_view import compact_view
 
     study, count = open_folder(folder), top or (None if as_json else _ROWS_SHOWN)
     # What a terminal hands over need not be valid text.
@@ -75,14 +75,12 @@ def _look_up(subject: "Subject", typed: str, top: int | None, folder: Path | Non
         return
     handles = Handles.of(study)
     click.secho(plain(f"{handles.in_text(name)} in {study.title}"), bold=True)
-    click.echo(facts.snapshot.recency.in_words(["posts"]))
+    click.echo(f"{facts.snapshot.recency.in_words(['posts'])} Times are in {zone}.".strip())
     for found in results:
         if len(found.rows):
             more = f", {len(found.rows):,} of {found.total:,}" if found.has_more and found.total else ""
             click.echo(f"\n{found.lookup.title}{more}  {facts.lag(found.lookup)}".rstrip())
-            rows = handles.in_rows(found.rows.drop("version", strict=False))
-            rows = rows.with_columns(cs.datetime().dt.convert_time_zone(zone))
-            show(rows.drop(column.name for column in rows if column.is_null().all()))
+            show_view(compact_view(handles.in_rows(found.rows.drop("version", strict=False)), zone))
     if empty := [found.lookup.title.lower() for found in results if found.rows.is_empty()]:
         click.echo(f"\nNone: {'; '.join(empty)}.")
 

@@ -1,5 +1,7 @@
 """The search, and what the explorer says of the study as a whole."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from delicious_assets.common.tag_ranking import robust_posts
@@ -60,14 +62,49 @@ def _parts(snapshot: Snapshot) -> pl.DataFrame:
     return pl.DataFrame(rows, schema, orient="row")
 
 
-def _tables(snapshot: Snapshot) -> pl.DataFrame:
-    rows = [
-        (name, CATALOGUE[name].description.replace("`", ""), manifest.rows, snapshot.recency.as_of(name))
-        for name, manifest in snapshot.manifests.items()
-    ]
-    schema = pl.Schema({"name": pl.String(), "holds": pl.String(), "rows": pl.Int64(), "data_as_of": _TIME})
-    return pl.DataFrame(rows, schema, orient="row")
+def _all_tables(snapshot: Snapshot) -> pl.DataFrame:
+    """List every built table (question, name, holds, tier, rows, data_as_of), grouped by question.
 
+    The questions are in the order in which a run finishes them. Data and results come first in each.
+    """
+    # The graph imports every analysis, which takes a second that no other page should wait for.
+    from delicious_assets.build.graph import step_of, steps
+
+    last_step = {step.question: index for index, step in enumerate(steps())}
+    tables = [CATALOGUE[name] for name in snapshot.manifests]
+    tables.sort(key=lambda table: (last_step[step_of(table.name).question], not table.is_main, table.name))
+    rows = [
+        (
+            step_of(table.name).question.replace("_", " ").capitalize() or "Other",
+            table.name,
+            table.description.replace("`", ""),
+            table.tier,
+            snapshot.manifests[table.name].rows,
+            snapshot.recency.as_of(table.name),
+        )
+        for table in tables
+    ]
+    texts = dict.fromkeys(["question", "name", "holds", "tier"], pl.String())
+    return pl.DataFrame(rows, pl.Schema({**texts, "rows": pl.Int64(), "data_as_of": _TIME}), orient="row")
+
+
+def _main_tables(snapshot: Snapshot) -> pl.DataFrame:
+    """List the built tables that hold data or results, like `_all_tables` but without their tier."""
+    names = [name for name, table in CATALOGUE.items() if table.is_main]
+    return _all_tables(snapshot).filter(pl.col("name").is_in(names)).drop("tier")
+
+
+_TABLE_LIST = Lookup(
+    "study",
+    "tables",
+    "Tables",
+    _main_tables,
+    position=70,
+    caption="The study's data and results, by the question that they answer.",
+    form="unlisted",
+    headings={"name": "Table"},
+    links={"name": lambda row: address("table", row["name"])},
+)
 
 LOOKUPS = (
     Lookup(
@@ -121,16 +158,12 @@ LOOKUPS = (
         links={"part": lambda row: f"/report#{row['section']}"},
         first_rows=20,
     ),
-    Lookup(
-        "study",
-        "tables",
-        "Tables",
-        _tables,
-        position=70,
-        caption="Every table of the study, with all its rows.",
-        form="unlisted",
-        order="name",
-        headings={"name": "Table"},
-        links={"name": lambda row: address("table", row["name"])},
+    _TABLE_LIST,
+    replace(
+        _TABLE_LIST,
+        key="all_tables",
+        title="All tables",
+        query=_all_tables,
+        caption="Every table of the study, with diagnostics, the points behind figures and internal tables.",
     ),
 )

@@ -14,12 +14,12 @@ import polars as pl
 from delicious_assets.compute.engine import sql
 from delicious_assets.report import page
 from delicious_assets.report.findings import SYNTHETIC
-from delicious_assets.report.page.cells import cells
 from delicious_assets.report.page.prose import kept_apart, typeset
 from delicious_assets.views import rendering
-from delicious_assets.views.exhibits import MAX_ROWS, TOTAL, Chart, Figure, Listing, ReportSection, Tables
+from delicious_assets.views.exhibits import MAX_ROWS, Chart, Figure, Listing, ReportSection, Tables
 from delicious_assets.views.notes import for_readers
 from delicious_assets.views.sections import sections
+from delicious_assets.views.table_view import listing_view
 from delicious_assets.views.totals import totals
 from delicious_assets.views.words import shortened
 
@@ -46,17 +46,6 @@ class Block:
     content: list[Chart] | pl.DataFrame | None
     """None where only the notes are left, to say why."""
     notes: list[str]
-
-    @property
-    def rows(self) -> pl.DataFrame:
-        """A listing's columns that have something to show."""
-        assert isinstance(self.content, pl.DataFrame)
-        return pl.DataFrame([c for c in self.content if c.null_count() < len(c) and c.name != TOTAL])
-
-    @property
-    def total(self) -> int:
-        assert isinstance(self.content, pl.DataFrame)
-        return int(self.content[TOTAL][0]) if TOTAL in self.content.columns else len(self.content)
 
 
 @dataclass(frozen=True)
@@ -165,7 +154,7 @@ def environment(*packages: ModuleType) -> jinja2.Environment:
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     templates.globals["max_rows"] = MAX_ROWS
     templates.filters |= {
-        "cells": cells,
+        "listing_view": listing_view,
         "shortened": shortened,
         "typeset": typeset,
         "kept_apart": kept_apart,
