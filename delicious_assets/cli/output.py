@@ -1,4 +1,4 @@
-"""Rows on a terminal and in files, with users' text kept as text."""
+"""Prints rows as a table, CSV, JSON or LaTeX, without letting users' text drive the terminal."""
 
 import json
 from datetime import date
@@ -20,15 +20,17 @@ _TABLE_ROWS, _LIST_ITEMS = 200, 10
 
 
 def json_rows(rows: pl.DataFrame) -> list[dict[str, Any]]:
-    """NaN and infinity become null, since JSON has neither."""
+    """Convert rows to dictionaries for JSON. NaN and infinity become null, since JSON has neither."""
     return rows.with_columns(pl.when(cs.float().is_finite()).then(cs.float())).to_dicts()
 
 
 def show_json(value: object) -> None:
-    click.echo(json.dumps(value, default=_as_json, ensure_ascii=False))
+    """Print a value as JSON on one line."""
+    click.echo(json.dumps(value, default=_json_default, ensure_ascii=False))
 
 
 def show(rows: pl.DataFrame, form: str = "table") -> None:
+    """Print rows under their own column names, as a terminal table or as `json`, `latex` or `csv`."""
     if form == "json":
         show_json(json_rows(rows))
     elif form == "latex":
@@ -64,7 +66,8 @@ def _cell_text(cell: list[Value]) -> str:
     return ", ".join(value.text for value in cell[:_LIST_ITEMS]) + more if cell else "–"
 
 
-def _as_json(value: object) -> object:
+def _json_default(value: object) -> object:
+    """Convert a value that `json` cannot write: a decimal to a number, a date to ISO 8601, others to text."""
     if isinstance(value, Decimal):
         # DuckDB's sums of integers arrive as decimals.
         return int(value) if value == int(value) else float(value)

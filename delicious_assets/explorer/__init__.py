@@ -1,1 +1,1 @@
-"""A study in the browser: a page for each user, tag, bookmark and ring."""
+"""Serves a study to a browser, with a page for each user, tag, bookmark and ring."""

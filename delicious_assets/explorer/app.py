@@ -1,4 +1,4 @@
-"""The explorer as a Starlette application."""
+"""Routes the explorer's requests, as a Starlette application."""
 
 from collections.abc import Callable, Collection
 from contextlib import suppress
@@ -19,18 +19,18 @@ from starlette.routing import Route
 
 from delicious_assets import explorer
 from delicious_assets.errors import InputError
-from delicious_assets.explorer import answers, pages
-from delicious_assets.explorer.facts import BadRequest
+from delicious_assets.explorer import handlers, pages
 from delicious_assets.explorer.guard import Guard
+from delicious_assets.explorer.lookup_runner import BadRequest
 from delicious_assets.report import page
 from delicious_assets.report.page.html import vega_script
 from delicious_assets.study.reviews import ReviewConflict
-from delicious_assets.views.addresses import FOLDERS, Subject
+from delicious_assets.views.addresses import PATH_SEGMENTS, Subject
 from delicious_assets.views.lookups import lookups
 from delicious_assets.views.sections import sections
-from delicious_assets.views.snapshot import Reader
+from delicious_assets.views.snapshot import SnapshotReader
 
-_LONGEST_POST = 100_000
+_MAX_POST_BYTES = 100_000
 _STATIC: dict[str, Callable[[], str]] = {
     "explorer.css": (files(explorer) / "static/explorer.css").read_text,
     "explorer.js": (files(explorer) / "static/explorer.js").read_text,
@@ -40,63 +40,71 @@ _STATIC: dict[str, Callable[[], str]] = {
 
 
 def application(folder: Path, *, is_read_only: bool = False, hosts: Collection[str] = ()) -> Starlette:
-    """The explorer of the study in a folder. `hosts` are the names of the user's own proxies."""
-    reader = Reader(folder)
-    # Found now, so that the first visitor does not wait for every analysis to be imported.
+    """Create the explorer's web application for a study. `hosts` are the names of the user's own proxies."""
+    reader = SnapshotReader(folder)
+    # These are loaded now, so that the first visitor does not wait for every analysis to be imported.
     lookups("study")
     sections()
 
-    def showing(subject: Subject) -> Callable[[Request], Response]:
+    def page_handler(subject: Subject) -> Callable[[Request], Response]:
+        """Return the request handler for the pages of one kind of subject."""
+
         def show(request: Request) -> Response:
-            given = {**request.query_params, **request.path_params}
-            return reader.read(lambda now: answers.show(now, subject, given, is_read_only=is_read_only))
+            """Answer a request for a page from the latest snapshot."""
+            params = {**request.query_params, **request.path_params}
+            return reader.read(
+                lambda latest: handlers.show_page(latest, subject, params, is_read_only=is_read_only)
+            )
 
         return show
 
-    async def decide(request: Request) -> Response:
+    async def post_decision(request: Request) -> Response:
+        """Record a posted review decision, or show the conflict if the flag has changed meanwhile."""
         if is_read_only:
             raise HTTPException(403, "This explorer is read-only.")
-        form = b""
-        async for piece in request.stream():
-            if len(form := form + piece) > _LONGEST_POST:
+        body = b""
+        async for chunk in request.stream():
+            if len(body := body + chunk) > _MAX_POST_BYTES:
                 raise HTTPException(413, "That note is too long.")
-        choice = answers.Choice.model_validate(dict(parse_qsl(form.decode(errors="replace"))))
-        # Whatever stops the decision, the page that says so gives the note back.
-        request.state.note = choice.note
+        form = handlers.DecisionForm.model_validate(dict(parse_qsl(body.decode(errors="replace"))))
+        # If the decision fails, the error page shows the note, so that it is not lost.
+        request.state.note = form.note
         try:
-            return await run_in_threadpool(reader.read, lambda now: answers.decide(now, choice))
+            return await run_in_threadpool(reader.read, lambda latest: handlers.record_decision(latest, form))
         except ReviewConflict:
-            return await run_in_threadpool(reader.read, lambda now: answers.conflict(now, choice))
+            return await run_in_threadpool(reader.read, lambda latest: handlers.show_conflict(latest, form))
 
-    def problem(request: Request, error: Exception) -> Response:
+    def error_page(request: Request, error: Exception) -> Response:
+        """Render the error page for an exception, without revealing the study's folder."""
         snapshot = None
         with suppress(InputError):
-            snapshot = reader.read(lambda now: now)
-        status, message = _explained(error)
+            snapshot = reader.read(lambda latest: latest)
+        status, message = _status_and_message(error)
         # The folder may be named after a user, and is no business of a visitor's.
         for path in (f" --study {folder}", f"{folder}/", f"{folder}: "):
             message = message.replace(path, "")
         note = getattr(request.state, "note", "")
-        return pages.rendered("problem.html", snapshot, status, message=message, note=note)
+        return pages.render_template("problem.html", snapshot, status, message=message, note=note)
 
     routes = [
-        Route("/", showing("study")),
-        Route("/search", showing("search")),
-        Route("/report", lambda _: reader.read(answers.report)),
-        Route("/reviews", decide, methods=["POST"]),
-        Route("/static/{name}", _static),
+        Route("/", page_handler("study")),
+        Route("/search", page_handler("search")),
+        Route("/report", lambda _: reader.read(handlers.show_report)),
+        Route("/reviews", post_decision, methods=["POST"]),
+        Route("/static/{name}", _serve_static),
         *(
-            Route(f"/{plural}{name}", showing(subject))
-            for subject, plural in FOLDERS.items()
+            Route(f"/{plural}{name}", page_handler(subject))
+            for subject, plural in PATH_SEGMENTS.items()
             for name in ("", "/{id:path}")
         ),
-        Route("/{table}", showing("study")),
+        Route("/{table}", page_handler("study")),
     ]
-    handlers = dict.fromkeys([HTTPException, BadRequest, ValidationError, InputError], problem)
-    return Starlette(routes=routes, middleware=[Middleware(Guard, hosts)], exception_handlers=handlers)
+    on_error = dict.fromkeys([HTTPException, BadRequest, ValidationError, InputError], error_page)
+    return Starlette(routes=routes, middleware=[Middleware(Guard, hosts)], exception_handlers=on_error)
 
 
-def _explained(error: Exception) -> tuple[int, str]:
+def _status_and_message(error: Exception) -> tuple[int, str]:
+    """Return the HTTP status and the message that the error page gives for an exception."""
     if isinstance(error, HTTPException):
         return error.status_code, "There is no such page." if error.detail == "Not Found" else error.detail
     if isinstance(error, ValidationError):
@@ -105,11 +113,12 @@ def _explained(error: Exception) -> tuple[int, str]:
     return 400 if isinstance(error, BadRequest) else 503, str(error)
 
 
-def _static(request: Request) -> Response:
+def _serve_static(request: Request) -> Response:
+    """Serve a script or style sheet, or answer 304 if the browser's copy has the same ETag."""
     name = request.path_params["name"]
     if name not in _STATIC:
         raise HTTPException(404)
-    content, tag = _content(name)
+    content, tag = _static_content(name)
     if request.headers.get("if-none-match") == tag:
         return Response(status_code=304)
     kind = "text/css" if name.endswith(".css") else "text/javascript"
@@ -117,6 +126,7 @@ def _static(request: Request) -> Response:
 
 
 @cache
-def _content(name: str) -> tuple[bytes, str]:
+def _static_content(name: str) -> tuple[bytes, str]:
+    """Return a static file's bytes and its ETag."""
     content = _STATIC[name]().encode()
     return content, f'"{crc32(content):x}"'

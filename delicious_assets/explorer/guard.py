@@ -1,4 +1,4 @@
-"""Keeps other web sites from reading the study, or from deciding for its moderator."""
+"""Keeps other web sites from reading the study or posting review decisions."""
 
 from collections.abc import Collection
 
@@ -7,7 +7,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 _LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
-_HEADERS = {
+_SECURITY_HEADERS = {
     # Vega compiles its own expressions, hence unsafe-eval.
     "Content-Security-Policy": "default-src 'none'; script-src 'self' 'unsafe-eval'; img-src data:; "
     "style-src 'self' 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
@@ -19,15 +19,21 @@ _HEADERS = {
 
 
 class Guard:
-    """`hosts` are the names of the user's own proxies."""
+    """ASGI middleware that blocks DNS rebinding and cross-site posts, and adds security headers.
+
+    `hosts` are the names of the user's own proxies, which are allowed besides the loopback names.
+    """
 
     def __init__(self, app: ASGIApp, hosts: Collection[str] = ()) -> None:
-        self._app, self._hosts = app, {_name(host) for host in hosts}
+        self._app, self._hosts = app, {_host_name(host) for host in hosts}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Pass a request to the application or refuse it, and add the security headers to the response."""
+
         async def with_headers(message: Message) -> None:
+            """Send a message, adding the missing security headers if it starts the response."""
             if message["type"] == "http.response.start":
-                for header, value in _HEADERS.items():
+                for header, value in _SECURITY_HEADERS.items():
                     MutableHeaders(scope=message).setdefault(header, value)
             await send(message)
 
@@ -35,19 +41,21 @@ class Guard:
         await (refusal or self._app)(scope, receive, with_headers)
 
     def _refusal(self, scope: Scope) -> PlainTextResponse | None:
+        """Return an error response for an unknown Host or a cross-site post, or else None."""
         headers = Headers(scope=scope)
         host = headers.get("host", "")
         # A site can point its own name at this machine, but cannot change the Host that a browser sends.
-        if _name(host) not in (*_LOOPBACK, *self._hosts):
+        if _host_name(host) not in (*_LOOPBACK, *self._hosts):
             return PlainTextResponse("This host name is not served. A proxy's needs --allow-host.", 400)
         origin = headers.get("origin", host).rpartition("://")[2]
-        is_ours = origin == host or _name(origin) in self._hosts
-        is_ours &= headers.get("sec-fetch-site", "same-origin") == "same-origin"
-        if scope["method"] not in ("GET", "HEAD") and not is_ours:
+        is_same_origin = origin == host or _host_name(origin) in self._hosts
+        is_same_origin &= headers.get("sec-fetch-site", "same-origin") == "same-origin"
+        if scope["method"] not in ("GET", "HEAD") and not is_same_origin:
             return PlainTextResponse("Decisions are taken only from the explorer's own pages.", 403)
         return None
 
 
-def _name(host: str) -> str:
+def _host_name(host: str) -> str:
+    """Return a host's name in lower case, without its port."""
     name, _, port = host.rpartition(":")
     return (name if name and port.isdigit() else host).lower()

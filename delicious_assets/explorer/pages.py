@@ -1,4 +1,4 @@
-"""A subject's page, one of its tables in full, and that table as CSV."""
+"""Renders the explorer's pages: a subject's overview, one lookup's rows in full, and those rows as CSV."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -13,11 +13,11 @@ from starlette.responses import HTMLResponse, Response, StreamingResponse
 
 from delicious_assets.compute.engine import sql
 from delicious_assets.explorer import templates
-from delicious_assets.explorer.facts import Facts, Found, each
+from delicious_assets.explorer.lookup_runner import LookupResult, LookupRunner, run_in_parallel
 from delicious_assets.report.exporting import for_spreadsheet
 from delicious_assets.report.page import html
 from delicious_assets.views import rendering
-from delicious_assets.views.addresses import FOLDERS, NUMBERED, address
+from delicious_assets.views.addresses import NUMBERED_SUBJECTS, PATH_SEGMENTS, address
 from delicious_assets.views.exhibits import Chart, Figure
 from delicious_assets.views.lookups import Lookup, lookups
 from delicious_assets.views.snapshot import Snapshot
@@ -31,25 +31,29 @@ _ONE_PANEL = Figure(list, "", "", columns=1)
 
 
 @dataclass(frozen=True, eq=False)
-class PagePart:
-    found: Found
+class PageSection:
+    """One lookup's part of a page: its rows, their table view, its charts and its notes."""
+
+    result: LookupResult
     view: TableView
     specs: list[Chart]
     key: str | None
-    """Its part of an address. A stored table's page has no other rows, and needs none."""
-    why_none: str
-    lag: str
+    """The `table` parameter in the section's links. A stored table's page has one section, and needs none."""
+    empty_reason: str
+    staleness_note: str
 
     @property
     def lookup(self) -> Lookup:
-        return self.found.lookup
+        return self.result.lookup
 
     @property
     def is_empty(self) -> bool:
-        return not (self.specs or len(self.found.rows))
+        """Tell whether the section has neither rows nor charts."""
+        return not (self.specs or len(self.result.rows))
 
     @property
     def is_shown(self) -> bool:
+        """Tell whether the section appears on the page: it has content, or a text to show in its place."""
         return not self.is_empty or bool(self.lookup.if_none)
 
 
@@ -64,24 +68,31 @@ class RefusedDecision:
 
 
 def overview(
-    facts: Facts, *, can_decide: bool, former_id: str = "", refused: RefusedDecision | None = None
+    runner: LookupRunner, *, can_decide: bool, former_id: str = "", refused: RefusedDecision | None = None
 ) -> Response:
-    """Show the first rows of every lookup. `former_id` is the outdated id by which a ring was asked for."""
+    """Render a subject's page, with the first rows and the charts of each of its lookups.
 
-    def brief(lookup: Lookup) -> Found:
+    `former_id` is the outdated id by which a ring was requested. `refused` is a decision that was not
+    recorded, which the page explains with status 409.
+    """
+
+    def preview(lookup: Lookup) -> LookupResult:
+        """Return a lookup's first rows and its charts."""
         if lookup.form == "chart":
-            return Found(lookup, pl.DataFrame(), charts=facts.charts(lookup))
-        found = facts.first(lookup, lookup.first_rows or _FIRST_ROWS[lookup.form])
-        return replace(found, charts=facts.charts(lookup)) if len(found.rows) else found
+            return LookupResult(lookup, pl.DataFrame(), charts=runner.charts(lookup))
+        result = runner.fetch(lookup, lookup.first_rows or _FIRST_ROWS[lookup.form])
+        return replace(result, charts=runner.charts(lookup)) if len(result.rows) else result
 
-    results = each(brief, (one for one in lookups(facts.subject).values() if one.form != "unlisted"))
-    missing = [lookup.title for lookup, found in results.items() if found is None]
-    found = [one for one in results.values() if one]
-    with_form = {alert for one in found if one.lookup.form == "review" for alert in one.rows["alert"]}
-    return _subject_page(
+    results = run_in_parallel(
+        preview, (item for item in lookups(runner.subject).values() if item.form != "unlisted")
+    )
+    missing = [lookup.title for lookup, result in results.items() if result is None]
+    built = [item for item in results.values() if item]
+    with_form = {alert for item in built if item.lookup.form == "review" for alert in item.rows["alert"]}
+    return _render_subject_page(
         "overview.html",
-        facts,
-        found,
+        runner,
+        built,
         status=409 if refused else 200,
         missing=missing,
         can_decide=can_decide,
@@ -91,81 +102,95 @@ def overview(
     )
 
 
-def listing(facts: Facts, lookup: Lookup, *, sort: str, page: int) -> Response:
-    """One page of one lookup's rows."""
+def listing(runner: LookupRunner, lookup: Lookup, *, sort: str, page: int) -> Response:
+    """Render one page of a lookup's rows, sorted by `sort`, with links to the other pages."""
     skip = (page - 1) * PAGE_ROWS
-    found = facts.first(lookup, PAGE_ROWS, skip=skip, sort=sort)
-    pages = found.total and -(-found.total // PAGE_ROWS)
-    return _subject_page("listing.html", facts, [found], sort=sort, page=page, pages=pages, skip=skip)
+    result = runner.fetch(lookup, PAGE_ROWS, skip=skip, sort=sort)
+    pages = result.total and -(-result.total // PAGE_ROWS)
+    return _render_subject_page(
+        "listing.html", runner, [result], sort=sort, page=page, pages=pages, skip=skip
+    )
 
 
-def table_list(facts: Facts, lookup: Lookup) -> Response:
+def table_list(runner: LookupRunner, lookup: Lookup) -> Response:
     """Render the list of the study's tables on one page, with a section for each question."""
-    groups = facts.first(lookup, None).rows.partition_by("question", as_dict=True, include_key=False)
-    found = [Found(replace(lookup, title=str(question)), rows) for (question,), rows in groups.items()]
-    return _subject_page("tables.html", facts, found, lookup=lookup)
+    groups = runner.fetch(lookup, None).rows.partition_by("question", as_dict=True, include_key=False)
+    results = [
+        LookupResult(replace(lookup, title=str(question)), rows) for (question,), rows in groups.items()
+    ]
+    return _render_subject_page("tables.html", runner, results, lookup=lookup)
 
 
-def download(facts: Facts, lookup: Lookup, *, sort: str) -> Response:
-    """All its rows. The first are read at once, so that a failure can still get a page."""
-    rows = facts.ordered(lookup, sort)
+def download(runner: LookupRunner, lookup: Lookup, *, sort: str) -> Response:
+    """Stream all of a lookup's rows as CSV.
+
+    The first batch is read before the response starts, so that a failure can still get an error page.
+    """
+    rows = runner.ordered(lookup, sort)
     batches = rows.batches(_CSV_ROWS)
     first = next(batches, None)
     first = sql("FROM t LIMIT 0", t=rows).pl() if first is None else first
 
     def lines() -> Iterator[str]:
+        """Yield the CSV text one batch at a time, with the header in the first."""
         for batch in chain([first], batches):
-            titled = batch if facts.subject == "table" else facts.with_titles(Found(lookup, batch))
+            titled = batch if runner.subject == "table" else runner.with_titles(LookupResult(lookup, batch))
             yield for_spreadsheet(titled).write_csv(include_header=batch is first)
 
     headers = {"Content-Disposition": f'attachment; filename="{lookup.key}.csv"'}
     return StreamingResponse(lines(), headers=headers, media_type="text/csv")
 
 
-def rendered(template: str, snapshot: Snapshot | None, status: int = 200, **values: Any) -> Response:
-    """Without a snapshot, where the study itself is at fault."""
+def render_template(template: str, snapshot: Snapshot | None, status: int = 200, **values: Any) -> Response:
+    """Render a template as an HTML response, with handles in place of Bluesky DIDs.
+
+    `snapshot` is None if the study itself cannot be read.
+    """
     values = {"subject": "", "typed": "", "has_charts": False, "current": "", "note": ""} | values
     page = _environment().get_template(template).render(study=snapshot, **values)
     return HTMLResponse(snapshot.handles.in_text(page) if snapshot else page, status)
 
 
-def _subject_page(template: str, facts: Facts, found: list[Found], **values: Any) -> Response:
-    subject, name = facts.subject, facts.name
-    own = [name] if subject == "bookmark" else []
-    titles = facts.titles(chain(own, *(one.bookmarks() for one in found)))
+def _render_subject_page(
+    template: str, runner: LookupRunner, results: list[LookupResult], **values: Any
+) -> Response:
+    """Render a template with a section for each lookup result, and the subject's heading and links."""
+    subject, name = runner.subject, runner.name
+    own_bookmark = [name] if subject == "bookmark" else []
+    titles = runner.titles(chain(own_bookmark, *(result.bookmarks() for result in results)))
     # A ring's verdict and timeline are in UTC.
-    zone = "UTC" if subject in ("ring", "table") else facts.snapshot.time_zone
-    has_rings = any(one.lookup.link(column) == "ring" for one in found for column in one.rows)
-    ring_ids = facts.ring_ids() if has_rings else {}
+    zone = "UTC" if subject in ("ring", "table") else runner.snapshot.time_zone
+    has_rings = any(result.lookup.link(column) == "ring" for result in results for column in result.rows)
+    ring_ids = runner.ring_ids() if has_rings else {}
     sections = [
-        PagePart(
-            one,
-            lookup_view(one.lookup, one.rows, titles, zone, ring_ids),
-            rendering.specs(_ONE_PANEL, one.charts),
-            None if subject == "table" else one.lookup.key,
-            facts.why_none(one.lookup),
-            facts.lag(one.lookup),
+        PageSection(
+            result,
+            lookup_view(result.lookup, result.rows, titles, zone, ring_ids),
+            rendering.browser_specs(_ONE_PANEL, result.charts),
+            None if subject == "table" else result.lookup.key,
+            runner.empty_reason(result.lookup),
+            runner.staleness_note(result.lookup),
         )
-        for one in found
+        for result in results
     ]
-    since, until = facts.during or (None, None)
-    headings = {"study": facts.snapshot.name, "search": f"Search for “{shortened(name, 60)}”"}
-    headings |= {kind: f"{kind.capitalize()} {name}" for kind in NUMBERED}
-    return rendered(
+    since, until = runner.during or (None, None)
+    headings = {"study": runner.snapshot.name, "search": f"Search for “{shortened(name, 60)}”"}
+    headings |= {kind: f"{kind.capitalize()} {name}" for kind in NUMBERED_SUBJECTS}
+    return render_template(
         template,
-        facts.snapshot,
+        runner.snapshot,
         subject=subject,
         name=name,
-        heading=bookmark_link(name, titles).text if own else headings.get(subject, shortened(name)),
-        url=safe_url(titles.get(name, (None, None))[1] or name) if own else "",
+        heading=bookmark_link(name, titles).text if own_bookmark else headings.get(subject, shortened(name)),
+        url=safe_url(titles.get(name, (None, None))[1] or name) if own_bookmark else "",
         typed=name if subject == "search" else "",
-        current=FOLDERS.get("flag" if subject == "ring" else subject)
-        or (found[0].lookup.key if template == "listing.html" else ""),
-        here=partial(address, subject, facts.name_in_links, since=since, until=until),
-        span=[f"{datetime.fromtimestamp(end, UTC):%Y-%m-%d %H:%M:%S}" for end in facts.during or ()],
+        current=PATH_SEGMENTS.get("flag" if subject == "ring" else subject)
+        or (results[0].lookup.key if template == "listing.html" else ""),
+        here=partial(address, subject, runner.name_in_links, since=since, until=until),
+        span=[f"{datetime.fromtimestamp(end, UTC):%Y-%m-%d %H:%M:%S}" for end in runner.during or ()],
         sections=sections,
         zone=zone,
-        as_of=facts.snapshot.recency.in_words(["posts"]),
+        as_of=runner.snapshot.recency.in_words(["posts"]),
         has_charts=any(section.specs for section in sections),
         **values,
     )
@@ -173,6 +198,7 @@ def _subject_page(template: str, facts: Facts, found: list[Found], **values: Any
 
 @cache
 def _environment() -> jinja2.Environment:
-    environment = html.environment(templates)
+    """Return the explorer's Jinja environment, in which templates can call `address`."""
+    environment = html.jinja_environment(templates)
     environment.globals["address"] = address
     return environment

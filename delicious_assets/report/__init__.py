@@ -1,1 +1,1 @@
-"""The findings, figures and tables of a study, and the page that shows them."""
+"""Presents a study's findings, figures and tables as a report, a comparison or exported files."""

@@ -1,4 +1,4 @@
-"""Where an export may be written."""
+"""Decides where an export may be written, and writes it there atomically."""
 
 import re
 import shutil
@@ -17,24 +17,31 @@ from delicious_assets.study.folder import StudyFolder
 
 STANDARD_OUTPUT = Path("-")
 
-_NAME_LETTERS = 50
+_MAX_STEM_LENGTH = 50
 
 
 def file_stem(name: str) -> str:
-    """A name that is safe on any file system. One that lost a letter gains a hash, so that no two clash."""
+    """Turn a name into a file stem that is safe on any file system.
+
+    If characters are replaced or cut, a hash is appended, so that no two names clash.
+    """
     text = name.replace(":", "-", 1)
-    stem = re.sub(r"[^\w-]", "_", text)[:_NAME_LETTERS]
+    stem = re.sub(r"[^\w-]", "_", text)[:_MAX_STEM_LENGTH]
     return stem if stem == text else f"{stem}-{fingerprint(name)[:8]}"
 
 
 def is_folder(output: Path) -> bool:
+    """Tell whether an output path means a folder: it is one, or it is new and has no extension."""
     names_a_file = output.suffix or output.exists() or output.is_symlink()
     return output != STANDARD_OUTPUT and (output.is_dir() or not names_a_file)
 
 
 @contextmanager
 def writing_to(path: Path, studies: Sequence[StudyFolder]) -> Iterator[Path]:
-    """A draft that becomes `path`, or the file that it links to, if the block succeeds."""
+    """Yield a temporary path, which replaces `path` or goes to standard output if the block succeeds.
+
+    A link is followed. A path among a study's sources or own files is refused.
+    """
     if path == STANDARD_OUTPUT:
         with TemporaryDirectory() as scratch:
             yield (draft := Path(scratch, "draft"))
@@ -43,11 +50,11 @@ def writing_to(path: Path, studies: Sequence[StudyFolder]) -> Iterator[Path]:
     if path.exists() and not path.is_file():
         raise InputError(f"{path}: not a regular file. Name another with --output, or - for standard output.")
     target = path.resolve()
-    around = [StudyFolder(folder) for folder in target.parents if is_study(folder)]
+    enclosing = [StudyFolder(folder) for folder in target.parents if is_study(folder)]
     if any(
-        target.is_relative_to(kept.resolve())
-        for study in (*studies, *around)
-        for kept in _protected(study, target)
+        target.is_relative_to(protected.resolve())
+        for study in (*studies, *enclosing)
+        for protected in _protected_paths(study, target)
     ):
         raise InputError(
             f"{path}: a study's sources or own files are there. Name another place with --output."
@@ -57,7 +64,7 @@ def writing_to(path: Path, studies: Sequence[StudyFolder]) -> Iterator[Path]:
 
 
 def _print_file(path: Path) -> None:
-    """A terminal gets text, so that the command line can escape its control characters."""
+    """Copy a file to standard output. A terminal gets text, so that control characters can be escaped."""
     if not sys.stdout.isatty():
         with path.open("rb") as file:
             shutil.copyfileobj(file, sys.stdout.buffer)
@@ -71,8 +78,11 @@ def _print_file(path: Path) -> None:
         ) from None
 
 
-def _protected(study: StudyFolder, target: Path) -> Iterator[Path]:
-    """What may be neither replaced nor added to: a new file in a source folder would be read as posts."""
+def _protected_paths(study: StudyFolder, target: Path) -> Iterator[Path]:
+    """Yield the study's own paths and its sources, which an export may neither replace nor add to.
+
+    A new file in a source folder would be read as posts.
+    """
     yield from study.own_paths()
     for path in (study.inbox, study.crawls, *source_list.listed(study)):
         # No study is read as a source, so one that lies in a source folder can still hold its exports.

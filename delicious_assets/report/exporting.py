@@ -1,4 +1,4 @@
-"""A study's tables, networks and figures as files for other tools."""
+"""Exports a study's tables, networks and figures as files for other tools."""
 
 import inspect
 from collections.abc import Callable, Iterator, Sequence
@@ -24,20 +24,22 @@ from delicious_assets.views.words import counted, shortened
 
 ALL_FIGURES = "figures"
 
-_ENDINGS = {"latex": "tex"}
+_EXTENSIONS = {"latex": "tex"}
 _CSV_ROWS = 100_000
 
 
 @dataclass(frozen=True)
 class Exportable:
+    """A table, network or figure, with its file formats and a function `write(path, format)`."""
+
     name: str
-    forms: Sequence[str]
-    """The first is the default."""
+    formats: Sequence[str]
+    """The first format is the default."""
     write: Callable[[Path, str], object]
 
 
 def contents(study: StudyFolder) -> Iterator[str]:
-    """What can be exported, as lines to print."""
+    """Yield the lines that list a study's main tables, its networks and its figures for export."""
     built = study.store.manifests()
     yield "Tables, as csv, parquet or latex"
     main = sorted(name for name in built if CATALOGUE[name].is_main)
@@ -45,7 +47,7 @@ def contents(study: StudyFolder) -> Iterator[str]:
     if others := len(built) - len(main):
         yield f"  {counted(others, 'other table')} can be exported too. `delicious tables --all` lists them."
     yield "\nNetworks, as graphml"
-    yield from (f"  {shortened(network)}" for network in _graphs(study))
+    yield from (f"  {shortened(network)}" for network in _available_graphs(study))
     yield f"\nFigures, as svg, pdf or png ({ALL_FIGURES} names them all)"
     yield from (f"  {d.figure.name:<26}{d.figure.title}" for d in drawable(study))
 
@@ -53,33 +55,39 @@ def contents(study: StudyFolder) -> Iterator[str]:
 def export(
     study: StudyFolder, name: str, form: str | None = None, output: Path | None = None
 ) -> Iterator[Path]:
-    """Write what `name` names, and yield each file. `output` is a folder if it is one or has no ending."""
-    if ending := output and not is_folder(output) and output.suffix[1:].lower():
-        form = form or next((name for name, own in _ENDINGS.items() if own == ending), ending)
+    """Write the named table, network or figure, or all figures, and yield the path of each file.
+
+    `output` is taken as a folder if it is one or has no extension.
+    """
+    if extension := output and not is_folder(output) and output.suffix[1:].lower():
+        form = form or next((name for name, known in _EXTENSIONS.items() if known == extension), extension)
     if name != ALL_FIGURES:
-        yield from _write(study, _find(study, name, form), form, output)
+        yield from _write_export(study, _find_exportable(study, name, form), form, output)
     elif output and not is_folder(output):
         raise InputError(f"{output}: there are many figures, so name a folder.")
     else:
-        faults = []
+        errors = []
         for drawing in drawable(study):
             try:
-                yield from _write(study, _of_figure(drawing), form, output)
-            except rendering.NotDrawn as fault:
-                faults.append(str(fault))
-        if faults:
-            raise InputError(f"{' '.join(faults)} The other figures were written.")
+                yield from _write_export(study, _exportable_figure(drawing), form, output)
+            except rendering.NotDrawn as error:
+                errors.append(str(error))
+        if errors:
+            raise InputError(f"{' '.join(errors)} The other figures were written.")
 
 
-def _find(study: StudyFolder, name: str, form: str | None) -> Exportable:
+def _find_exportable(study: StudyFolder, name: str, form: str | None) -> Exportable:
+    """Return the table, network or figure of this name, or raise InputError with a suggestion."""
     # A table that is also a graph is written as one only on request.
-    graphs = _graphs(study) if form == "graphml" or name not in CATALOGUE else {}
+    graphs = _available_graphs(study) if form == "graphml" or name not in CATALOGUE else {}
     if name in graphs:
         return Exportable(name, ("graphml",), lambda path, _: graphs[name].write(path))
     if name in CATALOGUE:
-        return Exportable(name, ("csv", "parquet", "latex"), partial(_write_table, _whole(study, name)))
+        return Exportable(
+            name, ("csv", "parquet", "latex"), partial(_write_table, _rows_to_export(study, name))
+        )
     if name in figures():
-        return _of_figure(draw(study, name))
+        return _exportable_figure(draw(study, name))
     hint = (
         shortened(did_you_mean(name, [*CATALOGUE, *figures(), ALL_FIGURES, *graphs]))
         or "`delicious export` lists them."
@@ -90,27 +98,27 @@ def _find(study: StudyFolder, name: str, form: str | None) -> Exportable:
 
 
 def for_spreadsheet(rows: pl.DataFrame) -> pl.DataFrame:
-    """Lists as JSON, and an apostrophe before text that a spreadsheet would run as a formula."""
+    """Prepare rows for CSV: write nested values as JSON, and put an apostrophe before would-be formulas."""
     nested = [name for name, kind in rows.schema.items() if kind.is_nested()]
     # Polars writes only a struct as JSON, so each value is wrapped in one, and the wrapper is cut off.
     as_json = (pl.struct(v=name).struct.json_encode().str.slice(len('{"v":')).str.head(-1) for name in nested)
     flat = rows.with_columns(column.alias(name) for name, column in zip(nested, as_json, strict=True))
-    # Text that is so guarded already gains another, since reading it back takes one off.
+    # Text that already has such an apostrophe gains another, because reading it back removes one.
     return flat.with_columns(cs.string().str.replace(r"^('*[=+\-@\t\r])", "'${1}"))
 
 
-def _graphs(study: StudyFolder) -> dict[str, Graph]:
-    """Those of each analysis whose `graphs` function names only tables that are built."""
-    found: dict[str, Graph] = {}
+def _available_graphs(study: StudyFolder) -> dict[str, Graph]:
+    """Return the exportable graphs by name, from each analysis whose input tables are built."""
+    graphs: dict[str, Graph] = {}
     for module in discovery.modules("graphs"):
         tables = list(inspect.signature(module.graphs).parameters)
         if all(map(study.store.is_usable, tables)):
-            found |= module.graphs(*map(study.rows, tables))
-    return found
+            graphs |= module.graphs(*map(study.rows, tables))
+    return graphs
 
 
-def _whole(study: StudyFolder, name: str) -> Query:
-    """Posts take their titles and their calendar along, so that the file reads back as the same posts."""
+def _rows_to_export(study: StudyFolder, name: str) -> Query:
+    """Return a table's rows. Posts gain their title, URL and time zone, so that they read back the same."""
     if name != "posts":
         return study.rows(name)
     return sql(
@@ -120,31 +128,36 @@ def _whole(study: StudyFolder, name: str) -> Query:
     )
 
 
-def _of_figure(drawing: Drawing) -> Exportable:
+def _exportable_figure(drawing: Drawing) -> Exportable:
+    """Wrap a drawing as something that can be exported in the image formats."""
     return Exportable(
         drawing.figure.name, rendering.FORMATS, lambda path, form: path.write_bytes(drawing.image(form))
     )
 
 
-def _write(study: StudyFolder, what: Exportable, form: str | None, output: Path | None) -> Iterator[Path]:
+def _write_export(
+    study: StudyFolder, item: Exportable, form: str | None, output: Path | None
+) -> Iterator[Path]:
+    """Check the format, write one export, and yield its path unless it went to standard output."""
     output = output or study.folder / "exports"
-    form = form or what.forms[0]
-    if form == "graphml" and what.name in CATALOGUE and form not in what.forms:
+    form = form or item.formats[0]
+    if form == "graphml" and item.name in CATALOGUE and form not in item.formats:
         raise InputError(
-            f"{what.name} is no graph, or needs a whole run first. `delicious export` lists them."
+            f"{item.name} is no graph, or needs a whole run first. `delicious export` lists them."
         )
-    if form not in what.forms:
+    if form not in item.formats:
         raise InputError(
-            f"{shortened(what.name)} can be written as {' or '.join(what.forms)}, not as {form}."
+            f"{shortened(item.name)} can be written as {' or '.join(item.formats)}, not as {form}."
         )
-    path = output / f"{file_stem(what.name)}.{_ENDINGS.get(form, form)}" if is_folder(output) else output
+    path = output / f"{file_stem(item.name)}.{_EXTENSIONS.get(form, form)}" if is_folder(output) else output
     with writing_to(path, [study]) as draft:
-        what.write(draft, form)
+        item.write(draft, form)
     if path != STANDARD_OUTPUT:
         yield path
 
 
 def _write_table(rows: Query, path: Path, form: str) -> None:
+    """Write a table to a file as Parquet, as LaTeX (only its first rows) or as CSV."""
     if form == "parquet":
         rows.write(path)
         return

@@ -1,4 +1,4 @@
-"""The address of each subject's page."""
+"""Builds the URL of each page of the explorer."""
 
 from typing import Literal, TypeAlias
 from urllib.parse import quote, urlencode
@@ -7,25 +7,25 @@ Subject: TypeAlias = Literal[
     "study", "search", "user", "tag", "bookmark", "ring", "flag", "community", "topic", "table"
 ]
 
-FOLDERS: dict[Subject, str] = {
+PATH_SEGMENTS: dict[Subject, str] = {
     **{"user": "users", "tag": "tags", "bookmark": "bookmarks", "ring": "rings", "flag": "flags"},
     **{"community": "communities", "topic": "topics", "table": "tables"},
 }
-NUMBERED: tuple[Subject, ...] = ("ring", "community", "topic")
-"""The subjects that tables know by a number."""
+NUMBERED_SUBJECTS: tuple[Subject, ...] = ("ring", "community", "topic")
+"""The kinds of subject that tables identify by a number."""
 
 
-def address(subject: Subject, name: object = "", /, **view: object) -> str:
-    """`view` holds the further parameters. Those that are None are left out."""
+def address(subject: Subject, name: object = "", /, **params: object) -> str:
+    """Return the URL of a subject's page. `params` that are not None become its query parameters."""
     name = str(name)
     if subject == "study":
-        path = f"/{view.pop('table', None) or ''}"
+        path = f"/{params.pop('table', None) or ''}"
     elif subject == "search":
-        path, view = "/search", {"q": name} | view
-    # Browsers and proxies tidy dots and slashes in a path, even escaped ones.
+        path, params = "/search", {"q": name} | params
+    # Browsers and proxies normalize dots and slashes in a path, even escaped ones, so these go in the query.
     elif subject == "bookmark" or name in (".", "..") or "/" in name or not name.isprintable():
-        path, view = f"/{FOLDERS[subject]}", {"id": name} | view
+        path, params = f"/{PATH_SEGMENTS[subject]}", {"id": name} | params
     else:
-        path = f"/{FOLDERS[subject]}/{quote(name, safe='')}"
-    query = urlencode({key: value for key, value in view.items() if value is not None})
+        path = f"/{PATH_SEGMENTS[subject]}/{quote(name, safe='')}"
+    query = urlencode({key: value for key, value in params.items() if value is not None})
     return f"{path}?{query}" if query else path

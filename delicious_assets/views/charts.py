@@ -12,14 +12,14 @@ import polars.selectors as cs
 
 from delicious_assets.compute.engine import Query, sql
 from delicious_assets.views.axes import Axis
-from delicious_assets.views.colours import INK, MUTED, RED, colour, symbols
+from delicious_assets.views.colours import INK, MUTED, RED, colour_encoding, legend_symbols
 from delicious_assets.views.exhibits import FEWEST_POINTS, Chart
-from delicious_assets.views.widths import distinct, fitted, width
+from delicious_assets.views.widths import distinct, truncate_to_width, width
 
-# A line shows its values only at points. Unseen ones catch the pointer.
+# Vega shows tooltips only at points, so a line gets invisible ones.
 HOVER_POINTS = {"type": "circle", "size": 90, "opacity": 0}
 
-# From the bottom layer to the top.
+# The marks are listed from the bottom layer to the top.
 _MARKS: dict[str, dict[str, Any]] = {
     "band": {"type": "area", "opacity": 0.18},
     "faint": {"type": "circle", "size": 16, "opacity": 0.35},
@@ -29,13 +29,16 @@ _MARKS: dict[str, dict[str, Any]] = {
     "rings": {"type": "point", "size": 80, "strokeWidth": 1.8, "opacity": 1},
 }
 _FEW_POINTS = 10
-# In pixels. A bar's label fits a phone, and a timeline's leaves room for the dots.
+# These sizes are in pixels. A bar's label fits a phone, and a timeline's leaves room for the dots.
 _LABEL_FONT, _BAR_LABEL, _ROW_LABEL, _LABEL_GAP = 11, 290, 130, 10
 _BAR_HEIGHT, _ROW_HEIGHT = 33, 24
 
 
 def thinned(points: Query, *, cells: int = 20) -> pl.DataFrame:
-    """Of each series' (x, y) points, one in each cell of a logarithmic grid of `cells` a decade."""
+    """Thin (series, x, y) points for a log-log plot, keeping one of each series per grid cell.
+
+    The grid has `cells` cells per decade. Points that are not positive are dropped.
+    """
     return sql(
         f"""SELECT series, unnest(min({{x: x::DOUBLE, y: y::DOUBLE}})) FROM points WHERE x > 0 AND y > 0
         GROUP BY series, round(log10(x) * {cells}), round(log10(y) * {cells}) ORDER BY ALL""",
@@ -44,6 +47,7 @@ def thinned(points: Query, *, cells: int = 20) -> pl.DataFrame:
 
 
 def named(rows: pl.DataFrame, series: str) -> pl.DataFrame:
+    """Add a `series` column that puts all the rows in the series of this name."""
     return rows.with_columns(series=pl.lit(series))
 
 
@@ -56,17 +60,17 @@ def plot(
     colours: Mapping[str, str] | None = None,
     **marks: pl.DataFrame,
 ) -> list[Chart]:
-    """One panel, or none if there is too little to draw: under four places along x.
+    """Return a list of one x-y chart, or an empty list if there are under four distinct x values.
 
-    Each keyword is a kind of mark (band, faint, line, dashed, dots, rings) and its rows: x, y and series,
-    with low and high for a band, and perhaps a `name` to show on hover. A series stands in the legend with
-    the first mark given for it.
+    Each keyword is a kind of mark (band, faint, line, dashed, dots, rings) with its rows: x, y and series,
+    low and high for a band, and optionally a `name` to show on hover. The legend shows each series with the
+    first mark given for it.
     """
-    drawn = {kind: rows for kind in marks if len(rows := _drawable(marks[kind], x, y))}
-    across = [value for rows in drawn.values() for value in rows["x"]]
-    heights = [value for rows in drawn.values() for column in _heights(rows) for value in rows[column]]
+    drawn = {kind: rows for kind in marks if len(rows := _drawable_points(marks[kind], x, y))}
+    x_values = [value for rows in drawn.values() for value in rows["x"]]
+    y_values = [value for rows in drawn.values() for column in _y_columns(rows) for value in rows[column]]
     # A logarithmic axis around a single value would show nothing but its own ticks.
-    if len(set(across)) < FEWEST_POINTS or (y.is_log and len(set(heights)) == 1):
+    if len(set(x_values)) < FEWEST_POINTS or (y.is_log and len(set(y_values)) == 1):
         return []
 
     layers = []
@@ -74,24 +78,25 @@ def plot(
         # The first series is drawn last, on top.
         rows = drawn[kind].reverse()
         if kind == "band":
-            layers.append(layer(rows, _MARKS[kind], y=y.encoding("low", heights), y2={"field": "high"}))
+            layers.append(layer(rows, _MARKS[kind], y=y.encoding("low", y_values), y2={"field": "high"}))
         else:
-            layers += _with_hover(rows, kind, _tooltip(rows, x, y))
+            layers += _layers_with_tooltip(rows, kind, _tooltip(rows, x, y))
 
     kinds: dict[str, str] = {}
     for kind, rows in drawn.items():
         kinds |= {name: kind for name in rows["series"] if name not in kinds}
-    shades = colour(list(kinds), colours)
-    if shades["legend"]:
-        shades["legend"] |= symbols(list(kinds.values()))
-    encoding = {"x": x.encoding("x", across), "y": y.encoding("y", heights), "color": shades}
-    return [{"layer": layers, "encoding": encoding, "title": _heading(title, subtitle)}]
+    colour_channel = colour_encoding(list(kinds), colours)
+    if colour_channel["legend"]:
+        colour_channel["legend"] |= legend_symbols(list(kinds.values()))
+    encoding = {"x": x.encoding("x", x_values), "y": y.encoding("y", y_values), "color": colour_channel}
+    return [{"layer": layers, "encoding": encoding, "title": _chart_title(title, subtitle)}]
 
 
 def bars(rows: pl.DataFrame, x: Axis, *, title: str = "", colours: Mapping[str, str]) -> list[Chart]:
-    """One panel with a bar for each row: label, value, series, and low and high for a whisker.
+    """Return a list of one horizontal bar chart, or an empty list if there are no rows.
 
-    Labels stand above their bars, where no font or screen can clip them.
+    Each row is a bar: label, value, series, and low and high for its whisker. Labels stand above their bars,
+    where no font or screen can clip them.
     """
     if rows.is_empty():
         return []
@@ -101,25 +106,25 @@ def bars(rows: pl.DataFrame, x: Axis, *, title: str = "", colours: Mapping[str, 
     # The value is written past the end of its bar.
     scale = {"domain": x.domain or (min([0, *rows["low"]]), 1.2 * longest or 1)}
     axis = {"tickCount": 5, "grid": False}
-    along = {"type": "quantitative", "title": x.title, "scale": scale, "axis": axis}
-    shades = colour([name for name in colours if name in rows["series"]], colours)
+    x_channel = {"type": "quantitative", "title": x.title, "scale": scale, "axis": axis}
+    colour_channel = colour_encoding([name for name in colours if name in rows["series"]], colours)
     if (rows["label"] == rows["series"]).all():
-        shades["legend"] = None
-    shown = {"label": "Bar", "value": x.title, "low": "From", "high": "To"}
-    labels = pl.Series(fitted(label, _BAR_LABEL, _LABEL_FONT) for label in rows["label"])
+        colour_channel["legend"] = None
+    tooltip_titles = {"label": "Bar", "value": x.title, "low": "From", "high": "To"}
+    labels = pl.Series(truncate_to_width(label, _BAR_LABEL, _LABEL_FONT) for label in rows["label"])
     layers = [
         layer(
             rows,
             {"type": "bar", "height": 12, "orient": "horizontal"},
-            x={"field": "value", "stack": None, **along},
-            color=shades,
-            tooltip=[{"field": field, "title": heading} for field, heading in shown.items()],
+            x={"field": "value", "stack": None, **x_channel},
+            color=colour_channel,
+            tooltip=[{"field": field, "title": heading} for field, heading in tooltip_titles.items()],
         ),
-        layer(rows, {"type": "rule", "color": INK}, x={"field": "low", **along}, x2={"field": "high"}),
+        layer(rows, {"type": "rule", "color": INK}, x={"field": "low", **x_channel}, x2={"field": "high"}),
         layer(
             rows,
             {"type": "text", "align": "left", "dx": 5},
-            x={"field": "end", **along},
+            x={"field": "end", **x_channel},
             text={"field": "value", "type": "quantitative", "format": f".{decimals}f"},
         ),
         layer(
@@ -129,15 +134,18 @@ def bars(rows: pl.DataFrame, x: Axis, *, title: str = "", colours: Mapping[str, 
             text={"field": "label"},
         ),
     ]
-    downward = {"domain": [len(rows) - 0.65, -0.65], "nice": False}
-    y = {"field": "place", "type": "quantitative", "scale": downward, "axis": None}
+    y_scale = {"domain": [len(rows) - 0.65, -0.65], "nice": False}
+    y = {"field": "place", "type": "quantitative", "scale": y_scale, "axis": None}
     return [{"layer": layers, "encoding": {"y": y}, "height": _BAR_HEIGHT * len(rows), "title": title}]
 
 
 def timeline(rows: pl.DataFrame, *, title: str, what: str, subtitle: str = "") -> Chart:
-    """A line of dots for each label: x is in epoch milliseconds, and a dot's size is a count y of `what`."""
+    """Return a chart with a row of dots over time for each label.
+
+    The rows have label, x in epoch milliseconds, and y, a count of `what` that sets the dot's size.
+    """
     names = rows["label"].unique(maintain_order=True).to_list()
-    labels = distinct(fitted(name, _ROW_LABEL, _LABEL_FONT) for name in names)
+    labels = distinct(truncate_to_width(name, _ROW_LABEL, _LABEL_FONT) for name in names)
     room = max((width(label, _LABEL_FONT) for label in labels), default=0) + _LABEL_GAP
     axis = {"title": None, "ticks": False, "domain": False, "grid": True, "labelPadding": _LABEL_GAP}
     time = {"field": "x", "type": "temporal", "title": "Time, UTC"}
@@ -152,19 +160,24 @@ def timeline(rows: pl.DataFrame, *, title: str, what: str, subtitle: str = "") -
             {"field": "y", "type": "quantitative", "title": what},
         ],
     )
-    return {"layer": [dots], "height": _ROW_HEIGHT * len(labels), "title": _heading(title, subtitle)}
+    return {"layer": [dots], "height": _ROW_HEIGHT * len(labels), "title": _chart_title(title, subtitle)}
 
 
 def layer(rows: pl.DataFrame, mark: Mapping[str, Any], **encoding: Any) -> dict[str, Any]:
+    """Return a Vega-Lite layer with the rows as inline data, and their floats rounded to six digits."""
     values = rows.with_columns(cs.float().round_sig_figs(6)).to_dicts()
     return {"data": {"values": values}, "mark": mark, "encoding": encoding}
 
 
-def _heading(title: str, subtitle: str) -> str | dict[str, str]:
+def _chart_title(title: str, subtitle: str) -> str | dict[str, str]:
+    """Return a Vega-Lite title, with its subtitle if there is one."""
     return {"text": title, "subtitle": subtitle} if subtitle else title
 
 
-def _with_hover(rows: pl.DataFrame, kind: str, tooltip: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+def _layers_with_tooltip(
+    rows: pl.DataFrame, kind: str, tooltip: list[dict[str, Any]]
+) -> Iterator[dict[str, Any]]:
+    """Yield the layers for one kind of mark. A line gets an extra layer of points to carry the tooltip."""
     points = _MARKS[kind]
     if points["type"] == "line":
         yield layer(rows, _MARKS[kind])
@@ -173,31 +186,33 @@ def _with_hover(rows: pl.DataFrame, kind: str, tooltip: list[dict[str, Any]]) ->
     yield layer(rows, points, tooltip=tooltip)
 
 
-def _heights(rows: pl.DataFrame) -> list[str]:
+def _y_columns(rows: pl.DataFrame) -> list[str]:
+    """Return the names of the columns on the y axis: `y`, or `low` and `high` for a band."""
     return ["y"] if "y" in rows.columns else ["low", "high"]
 
 
-def _drawable(rows: pl.DataFrame, x: Axis, y: Axis) -> pl.DataFrame:
-    """The points that the axes can show, in the columns that a chart reads."""
-    heights = _heights(rows)
-    on_log_axes = (["x"] if x.is_log else []) + (heights if y.is_log else [])
+def _drawable_points(rows: pl.DataFrame, x: Axis, y: Axis) -> pl.DataFrame:
+    """Drop the points that are null, or not positive on a log axis, and the columns that no chart reads."""
+    y_columns = _y_columns(rows)
+    on_log_axes = (["x"] if x.is_log else []) + (y_columns if y.is_log else [])
     return (
         (rows if "series" in rows.columns else named(rows, ""))
         .lazy()
-        .drop_nulls(["x", *heights])
+        .drop_nulls(["x", *y_columns])
         .filter(True, *(pl.col(name) > 0 for name in on_log_axes))
-        .select(cs.by_name("x", *heights, "series", "name", require_all=False))
+        .select(cs.by_name("x", *y_columns, "series", "name", require_all=False))
         .collect()
     )
 
 
 def _tooltip(rows: pl.DataFrame, x: Axis, y: Axis) -> list[dict[str, Any]]:
+    """Return the Vega-Lite tooltip of a point: its name or series if it has one, and then x and y."""
     number = {"type": "quantitative", "format": ",.6~g"}
     month = {"type": "temporal", "timeUnit": "utcyearmonth"}
-    place = [
+    coordinates = [
         {"field": "x", "title": x.title, **(month if x.is_month else number)},
         {"field": "y", "title": y.title, **number},
     ]
     if "name" in rows.columns:
-        return [{"field": "name", "title": "What"}, *place]
-    return [{"field": "series", "title": "Series"}, *place] if rows["series"][0] else place
+        return [{"field": "name", "title": "What"}, *coordinates]
+    return [{"field": "series", "title": "Series"}, *coordinates] if rows["series"][0] else coordinates

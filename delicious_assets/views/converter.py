@@ -14,7 +14,7 @@ from typing import Any
 from delicious_assets.compute.engine import address_space_limit
 from delicious_assets.errors import InputError
 
-_CHILD = """
+_CHILD_SCRIPT = """
 import json, resource, sys, vl_convert
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 try:
@@ -31,7 +31,7 @@ def can_convert() -> bool:
 
 
 def to_svg(chart: Mapping[str, Any]) -> str:
-    """Draw a chart without fetching anything. A chart that cannot be drawn raises ValueError."""
+    """Convert a Vega-Lite chart to SVG without using the network. Raise ValueError if it cannot be drawn."""
     limit = address_space_limit()
     if limit is None:
         import vl_convert
@@ -51,9 +51,11 @@ def to_svg(chart: Mapping[str, Any]) -> str:
 
 @cache
 def _starts_within(limit: int) -> bool:
+    """Tell whether V8 starts in a child process under the present limit. `limit` is the cache's key."""
     return _run_child({"mark": "point"}).returncode == 0
 
 
 def _run_child(chart: Mapping[str, Any]) -> subprocess.CompletedProcess[bytes]:
-    command = [sys.executable, "-P", "-c", _CHILD]
+    """Convert a chart to SVG in a child process, and return its exit code and output."""
+    command = [sys.executable, "-P", "-c", _CHILD_SCRIPT]
     return subprocess.run(command, input=json.dumps(chart).encode(), capture_output=True, check=False)

@@ -1,4 +1,4 @@
-"""What a report is made of: functions whose parameters name the tables that they read."""
+"""The findings, listings and figures of a report. Each is a function whose parameters name its tables."""
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping
@@ -17,7 +17,7 @@ T = TypeVar("T")
 # A page holds no more than this of any table, so that it can be mailed whatever the study's size.
 MAX_ROWS = 100
 TOTAL = "Rows in all"
-"""A column by which a listing says how many rows it would have without that limit."""
+"""The name of the column in which a listing gives its number of rows before that limit."""
 # Fewer points than this show no pattern, and are not drawn.
 FEWEST_POINTS = 4
 CHEN, CATTUTO = "Chen et al.", "Cattuto et al."
@@ -25,22 +25,25 @@ CHEN, CATTUTO = "Chen et al.", "Cattuto et al."
 
 @dataclass(frozen=True, eq=False)
 class Exhibit(Generic[T]):
+    """A titled part of the report, with the function `make` that computes its content from tables."""
+
     make: Callable[..., T]
     title: str
     asset: str = field(default="", kw_only=True)
-    """The table on whose page the Dagster UI shows it. Drawing a figure takes longer than many a step."""
+    """The table on whose page the Dagster UI shows the exhibit. Few have one, because drawing is slow."""
 
     @property
     def name(self) -> str:
+        """Return the name of the exhibit's function, which identifies the exhibit."""
         return self.make.__name__
 
     @property
     def tables(self) -> list[str]:
-        """The tables that it reads. The first is its subject."""
+        """Return the names of the tables that the exhibit reads. The first is its main table."""
         return list(inspect.signature(self.make).parameters)
 
     def of(self, tables: Tables) -> T | None:
-        """None if its subject has no rows."""
+        """Compute the exhibit's content from the tables, or return None if its main table is empty."""
         if sql("SELECT 1 FROM subject LIMIT 1", subject=tables[self.tables[0]]).pl().is_empty():
             return None
         return self.make(*(tables[name] for name in self.tables))
@@ -48,15 +51,18 @@ class Exhibit(Generic[T]):
 
 @dataclass(frozen=True, eq=False)
 class Finding(Exhibit[Iterable[str]]):
-    """Plain sentences. If its subject is empty, the title, if it has one, begins those that say why."""
+    """An exhibit that yields plain sentences.
+
+    If its main table is empty and it has a title, the report gives the title and the reason instead.
+    """
 
     because: str = ""
-    """Said in place of the subject's note, where that is a list and no sentence."""
+    """The reason to give for an empty main table, if the table's own note is not a sentence."""
 
 
 @dataclass(frozen=True, eq=False)
 class Listing(Exhibit[pl.DataFrame]):
-    """A table to read, whose column names are its headings."""
+    """An exhibit that is shown as a table, with its column names as the headings."""
 
     caption: str
     paper: str = ""
@@ -64,67 +70,80 @@ class Listing(Exhibit[pl.DataFrame]):
 
 @dataclass(frozen=True, eq=False)
 class Figure(Exhibit[list[Chart]]):
-    """Panels in a grid of `columns`, with a caption that says how to read them and what the paper found."""
+    """An exhibit of chart panels in a grid.
+
+    `caption` says how to read it, and `paper` what the paper found.
+    """
 
     caption: str
     paper: str = ""
     columns: int = 2
     needs: str = ""
-    """Said in its place when it has nothing to draw, if no table's note would say why."""
+    """The text to show when there is nothing to draw and no table's note says why."""
 
     def of(self, tables: Tables) -> list[Chart] | None:
-        """Without the pictures that, by their own count, have too few points."""
+        """Compute the panels, and drop the pictures that report too few points.
+
+        Return None if the main table is empty.
+        """
         panels = super().of(tables)
         return panels and [p for p in panels if p.get("usermeta", {}).get("points", inf) >= FEWEST_POINTS]
 
 
 @dataclass(frozen=True)
 class ReportSection:
-    """One of the reader's questions. Analyses may share one by its `name`; the first words its heading."""
+    """A section of the report, which answers one question.
+
+    Analyses that declare the same `name` share a section, and the first of them supplies the heading.
+    """
 
     name: str
     question: str = ""
     method: str = ""
     _: KW_ONLY
     position: int
-    """Sections, and the shares of one, stand in this order."""
+    """Orders the sections, and the parts of a shared section."""
     findings: tuple[Finding, ...] = ()
     exhibits: tuple[Figure | Listing, ...] = ()
     details: Mapping[str, tuple[Figure | Listing, ...]] = field(default_factory=dict)
-    """Folded away under their headings."""
+    """Further exhibits by heading, which are folded away until the reader opens them."""
     authors: str = CHEN
-    """Of the paper that it follows."""
+    """The authors of the paper that the section follows."""
 
 
 def finding(title: str, *, because: str = "") -> Callable[[Callable[..., Iterable[str]]], Finding]:
+    """Return a decorator that declares a function of tables, which yields sentences, as a `Finding`."""
     return lambda make: Finding(make, title, because)
 
 
 def listing(
     title: str, caption: str, *, paper: str = "", asset: str = ""
 ) -> Callable[[Callable[..., pl.DataFrame]], Listing]:
+    """Return a decorator that declares a function of tables, which returns a frame, as a `Listing`."""
     return lambda make: Listing(make, title, caption, paper, asset=asset)
 
 
 def figure(
     title: str, caption: str, *, paper: str = "", columns: int = 2, needs: str = "", asset: str = ""
 ) -> Callable[[Callable[..., list[Chart]]], Figure]:
+    """Return a decorator that declares a function of tables, which returns chart panels, as a `Figure`."""
     return lambda make: Figure(make, title, caption, paper, columns, needs, asset=asset)
 
 
 def top(text: str, /, **tables: Rows) -> pl.DataFrame:
-    """A listing's rows: the first of an ordered query, with their `TOTAL`."""
+    """Run an ordered SQL query, and return its first `MAX_ROWS` rows with the full count in `TOTAL`."""
     rows = sql(f"{text} LIMIT {MAX_ROWS}", **tables).pl()
     is_cut = len(rows) == MAX_ROWS
     return out_of(rows, sql(f"SELECT count(*) FROM ({text})", **tables).value() if is_cut else len(rows))
 
 
 def out_of(rows: pl.DataFrame, total: int) -> pl.DataFrame:
+    """Add the `TOTAL` column, which says how many rows there were before they were cut."""
     return rows.with_columns(pl.lit(total, pl.Int64).alias(TOTAL))
 
 
 def with_links(rows: pl.DataFrame, titles: Query) -> pl.DataFrame:
-    """The rows, with each id in their column `Bookmark` as its title and its address."""
+    """Replace each id in the column `Bookmark` with a struct of its title (`text`) and its `url`."""
     known = sql(
         "FROM titles SEMI JOIN wanted USING (bookmark)", titles=titles, wanted=rows.select("Bookmark")
     )

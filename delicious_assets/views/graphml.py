@@ -1,4 +1,4 @@
-"""Any graph as GraphML, for Gephi and the like."""
+"""Writes a graph as GraphML, for tools such as Gephi."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,16 +14,16 @@ _NOT_XML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}]"
 
 @dataclass(frozen=True)
 class Graph:
-    """What an analysis's `graphs.py` gives for each name that `delicious export` should know."""
+    """A graph that `delicious export` can write. An analysis's `graphs.py` returns these by name."""
 
     edges: Rows
-    """The first two columns are the ends."""
+    """The first two columns name the nodes that an edge joins."""
     nodes: Rows
     """The first column is the name, which becomes the `label` that Gephi shows."""
     is_directed: bool = False
 
     def write(self, path: Path) -> None:
-        """Further columns become attributes, and nulls are left out. What XML forbids becomes U+FFFD."""
+        """Write the graph as GraphML. Further columns become attributes, and nulls are left out."""
         import igraph
 
         nodes, edges = collect(self.nodes), collect(self.edges)
@@ -45,6 +45,7 @@ class Graph:
 
 
 def _attributes(rows: pl.DataFrame) -> dict[str, list[object]]:
+    """Convert columns to lists that igraph can write. Characters that XML forbids become U+FFFD."""
     return rows.with_columns(
         cs.string().str.replace_all(_NOT_XML, "\ufffd").fill_null(""),
         cs.numeric().cast(pl.Float64).fill_null(float("nan")),

@@ -1,4 +1,4 @@
-"""Bluesky's users as people know them. Tables keep the DID, which stays when a handle changes."""
+"""Shows Bluesky users by their handles. Tables store the DID, which stays the same when a handle changes."""
 
 import re
 from dataclasses import dataclass
@@ -10,39 +10,44 @@ import polars.selectors as cs
 from delicious_assets.compute.engine import Rows, literal, sql
 from delicious_assets.study.folder import StudyFolder
 
-# Not within an address, which must go on working.
+# A DID within a URL is not matched, so that the link keeps working.
 _DID = re.compile(r"(?<![/=])did:(?:plc:[a-z2-7]{24}|web:[a-z0-9.-]*[a-z0-9])")
 
 
 @dataclass(frozen=True)
 class Handles:
+    """Translates between Bluesky DIDs and handles, using the `accounts` table if there is one."""
+
     accounts: Rows | None
 
     @classmethod
     def of(cls, study: StudyFolder) -> Self:
+        """Return the translator for a study. It changes nothing if `accounts` is not built."""
         return cls(study.rows("accounts") if study.store.whole("accounts") else None)
 
     def user(self, name: str) -> str:
-        """The id of whoever has this handle, or else the name itself."""
+        """Return the id of the user who has this handle, or else the name unchanged."""
         if self.accounts is None:
             return name
         text = f"SELECT min(user_id) FROM t WHERE handle = {literal(name.removeprefix('@').lower())}"
         return str(sql(text, t=self.accounts).value() or name)
 
     def in_text(self, text: str) -> str:
-        handles = self._found_in(text)
+        """Replace each DID in a text with its handle, except within URLs."""
+        handles = self._handles_by_did(text)
         return _DID.sub(lambda did: handles.get(did[0], did[0]), text) if handles else text
 
     def in_rows(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """Whole cells and the items of lists."""
-        handles = self._found_in(rows.write_json())
+        """Replace DIDs with handles in a frame, where a whole cell or list item is a DID."""
+        handles = self._handles_by_did(rows.write_json())
         lists = cs.by_dtype(pl.List(pl.String)).as_expr().list.eval(pl.element().replace(handles))
         return rows.with_columns(cs.string().replace(handles), lists) if handles else rows
 
-    def _found_in(self, text: str) -> dict[str, str]:
+    def _handles_by_did(self, text: str) -> dict[str, str]:
+        """Find the DIDs in a text, and map each that has a valid handle to that handle."""
         if self.accounts is None or not (dids := set(_DID.findall(text))):
             return {}
-        # Only what a handle can be, which is safe in any markup.
+        # Only well-formed handles are used, because their characters are safe in any markup.
         found = sql(
             """SELECT user_id, handle FROM accounts SEMI JOIN dids USING (user_id)
                WHERE regexp_full_match(handle, '[a-z0-9.-]+')""",

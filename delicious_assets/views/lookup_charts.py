@@ -12,11 +12,11 @@ from delicious_assets.compute.engine import Query, sql
 from delicious_assets.views import pictures
 from delicious_assets.views.addresses import Subject, address
 from delicious_assets.views.charts import layer, named
-from delicious_assets.views.colours import AMBER, BLUE, INK, colour, symbols
+from delicious_assets.views.colours import AMBER, BLUE, INK, colour_encoding, legend_symbols
 from delicious_assets.views.exhibits import FEWEST_POINTS, Chart
 
-# Each grain: the longest span that it is used for, Polars' name for it, and how it is written.
-_GRAINS = {
+# Each resolution has the longest time span that it is used for, its name in Polars, and its format.
+_RESOLUTIONS = {
     "hour": (timedelta(days=5), "1h", "%Y-%m-%d %H:00"),
     "day": (timedelta(days=190), "1d", "%Y-%m-%d"),
     "month": (timedelta.max, "1mo", "%Y-%m"),
@@ -25,16 +25,20 @@ _GRAINS = {
 _QUARTER_MS = 900_000
 _BURST = "With a burst"
 _HEIGHT, _MARGIN = 170, 30
-# The length of a tie to the middle of a network, beside 1 for the others.
-_SPOKE, _FEW_SPOKES = 2.2, 8
-# A node's room, as shares of the picture's width and height.
-_ROOM, _PUSHES = np.array([0.17, 0.105]), 25
+# A spoke is a tie to the hub. Other ties have length 1.
+_SPOKE_LENGTH, _FEW_SPOKES = 2.2, 8
+# A node's room is given as fractions of the picture's width and height.
+_NODE_ROOM, _PUSH_ROUNDS = np.array([0.17, 0.105]), 25
 
 
 def over_time(
     posts: Query, study_totals: Query, *, to_the_end: bool = False, is_monthly: bool = False
 ) -> pl.DataFrame:
-    """period, posts: in the study's time zone, from the first post to the last, or to the study's last."""
+    """Count posts per hour, day or month in the study's time zone, and return (period, posts).
+
+    The length of a period depends on the time span, unless `is_monthly`. The periods run without gaps from
+    the first post to the last, or with `to_the_end` to the study's last post.
+    """
     end, zone = study_totals.pl().select("last_post_at", "time_zone").row(0)
     quarters = sql(
         f"""SELECT floor(epoch_ms(posted_at) / {_QUARTER_MS})::BIGINT AS at, count(*) AS posts
@@ -47,43 +51,46 @@ def over_time(
     ends = pl.Series([times.min(), end if to_the_end else times.max()], dtype=times.dtype)
     times, ends = (at.dt.convert_time_zone(zone).dt.replace_time_zone(None) for at in (times, ends))
     span = timedelta.max if is_monthly else ends[1] - ends[0]
-    _, step, form = next(grain for grain in _GRAINS.values() if span <= grain[0])
+    _, step, time_format = next(resolution for resolution in _RESOLUTIONS.values() if span <= resolution[0])
     counts = quarters.group_by(at=times.dt.truncate(step)).agg(pl.col("posts").sum())
     first, last = ends.dt.truncate(step)
     periods = pl.datetime_range(first, last, step, time_unit="us", eager=True).to_frame("at")
     return periods.join(counts, on="at", how="left", maintain_order="left").select(
-        period=pl.col("at").dt.strftime(form), posts=pl.col("posts").fill_null(0)
+        period=pl.col("at").dt.strftime(time_format), posts=pl.col("posts").fill_null(0)
     )
 
 
 def history(
     rows: pl.DataFrame, what: str = "Posts", *, usual: str = "", bursts: Collection[tuple[str, str]] = ()
 ) -> list[Chart]:
-    """A bar for each of `over_time`'s rows.
+    """Return a bar chart of the posts per period that `over_time` counted, or none if there are too few.
 
-    usual: the name of a line through the column `usual`.
-    bursts: the first and last period of each, of any grain. The bars that they touch stand out.
+    `usual` names a dashed line through the column `usual`. `bursts` holds the first and last period of each
+    burst, at any resolution, and the bars that overlap one are highlighted.
     """
     if len(rows) < FEWEST_POINTS or (rows["posts"] > 0).sum() < 2:
         return []
-    grain, spans = _grain(rows["period"][0]), [(_span(first)[0], _span(last)[1]) for first, last in bursts]
-    ends = list(map(_span, rows["period"]))
-    bars = rows.hstack(pl.DataFrame(ends, ["x", "x2"], orient="row")).with_columns(
+    unit, burst_bounds = (
+        _period_unit(rows["period"][0]),
+        [(_period_bounds(first)[0], _period_bounds(last)[1]) for first, last in bursts],
+    )
+    bounds = list(map(_period_bounds, rows["period"]))
+    bars = rows.hstack(pl.DataFrame(bounds, ["x", "x2"], orient="row")).with_columns(
         series=pl.Series(
-            _BURST if any(a < end and start < b for a, b in spans) else what for start, end in ends
+            _BURST if any(a < end and start < b for a, b in burst_bounds) else what for start, end in bounds
         )
     )
     x: Chart = {"field": "x", "type": "temporal", "title": None, "axis": {"grid": False, "tickCount": 6}}
     x["scale"] = {"type": "utc"}
-    y: Chart = {"type": "quantitative", "title": f"{what} {'an' if grain == 'hour' else 'a'} {grain}"}
+    y: Chart = {"type": "quantitative", "title": f"{what} {'an' if unit == 'hour' else 'a'} {unit}"}
     y["axis"] = {"tickCount": min(4, max(rows["posts"])), "format": ",d"}
     hover = [
-        {"field": "period", "title": grain.capitalize()},
+        {"field": "period", "title": unit.capitalize()},
         {"field": "posts", "title": what, "format": ","},
     ]
     layers = [
         layer(
-            bars.filter((pl.col("posts") > 0) | (pl.col("x") == ends[-1][0])),
+            bars.filter((pl.col("posts") > 0) | (pl.col("x") == bounds[-1][0])),
             {"type": "rect", "stroke": "white", "strokeWidth": 1 if len(rows) < 70 else 0},
             x=x,
             x2={"field": "x2"},
@@ -92,15 +99,15 @@ def history(
             tooltip=hover,
         )
     ]
-    series = {what: BLUE} | ({_BURST: AMBER} if spans else {}) | ({usual: INK} if usual else {})
+    series = {what: BLUE} | ({_BURST: AMBER} if burst_bounds else {}) | ({usual: INK} if usual else {})
     if usual:
         line = named(bars.with_columns(x=(pl.col("x") + pl.col("x2")) // 2), usual)
         mark = {"type": "line", "strokeWidth": 1.5, "strokeDash": [5, 3]}
         layers.append(layer(line, mark, x=x, y=y | {"field": "usual"}))
-    shades = colour(list(series), series)
+    colours = colour_encoding(list(series), series)
     if usual:
-        shades["legend"] |= symbols(["dots", "dashed"])
-    return [{"layer": layers, "encoding": {"color": shades}, "height": _HEIGHT}]
+        colours["legend"] |= legend_symbols(["dots", "dashed"])
+    return [{"layer": layers, "encoding": {"color": colours}, "height": _HEIGHT}]
 
 
 def network(
@@ -111,22 +118,28 @@ def network(
     hover: Mapping[str, str],
     has_hub: bool = False,
 ) -> list[Chart]:
-    """Nodes (name, posts, series), those that most need a label first, and their ties (a, b).
+    """Lay out a network by Kamada-Kawai, and return it as a chart whose nodes link to their pages.
 
-    has_hub: the first node is tied to all, and is ringed. Lines to it are drawn only if there are few.
+    `nodes` has (name, posts, series), with those that most need a label first, and `ties` has (a, b). With
+    `has_hub`, the first node is tied to all others and is outlined, and its ties are drawn only if they are
+    few. A single node gives no chart.
     """
     if len(nodes) < 2:
         return []
-    places = {name: place for place, name in enumerate(nodes["name"])}
-    edges = sorted({(*sorted((places[a], places[b])),) for a, b in ties.rows() if {a, b} <= places.keys()})
-    spokes = [(0, place) for place in range(1, len(nodes))] if has_hub else []
+    index_of = {name: index for index, name in enumerate(nodes["name"])}
+    edges = sorted(
+        {(*sorted((index_of[a], index_of[b])),) for a, b in ties.rows() if {a, b} <= index_of.keys()}
+    )
+    spokes = [(0, index) for index in range(1, len(nodes))] if has_hub else []
     import igraph
 
     graph = igraph.Graph(n=len(nodes), edges=edges + spokes)
     # Unlike most layouts it draws no random numbers, whose generator all threads would share.
-    layout = np.array(graph.layout_kamada_kawai(weights=[1] * len(edges) + [_SPOKE] * len(spokes)).coords)
-    reach = np.maximum(np.ptp(layout, axis=0), 0.3 * np.ptp(layout) + 1e-9)
-    centred = _apart((layout - (layout.min(axis=0) + layout.max(axis=0)) / 2) / reach)
+    layout = np.array(
+        graph.layout_kamada_kawai(weights=[1] * len(edges) + [_SPOKE_LENGTH] * len(spokes)).coords
+    )
+    extent = np.maximum(np.ptp(layout, axis=0), 0.3 * np.ptp(layout) + 1e-9)
+    centred = _push_apart((layout - (layout.min(axis=0) + layout.max(axis=0)) / 2) / extent)
     # Few nodes take only the top of the picture, and the rest is cut off.
     filled = min(1, len(nodes) / 25) ** 0.75
     layout = np.array([0.5, 1 - filled / 2]) + centred * [filled**0.5, filled]
@@ -153,22 +166,23 @@ def network(
     return [chart | {"height": min(chart["height"], round(lowest) + _MARGIN)}]
 
 
-def _apart(places: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Places within half a unit of the origin, pushed apart until each has room for a label."""
-    for _ in range(_PUSHES):
-        offsets = (places[:, None] - places) / _ROOM
+def _push_apart(points: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Push points apart until each has room for a label, keeping them within 0.5 of the origin."""
+    for _ in range(_PUSH_ROUNDS):
+        offsets = (points[:, None] - points) / _NODE_ROOM
         distances = np.linalg.norm(offsets, axis=2, keepdims=True)
         pushes = offsets * np.maximum(1 - distances, 0) / (distances + 1e-9)
-        places = np.clip(places + 0.4 * _ROOM * pushes.sum(axis=1), -0.5, 0.5)
-    return places
+        points = np.clip(points + 0.4 * _NODE_ROOM * pushes.sum(axis=1), -0.5, 0.5)
+    return points
 
 
-def _grain(period: str) -> str:
+def _period_unit(period: str) -> str:
+    """Return "month", "day" or "hour", according to how a period is written."""
     return {7: "month", 10: "day"}.get(len(period), "hour")
 
 
-def _span(period: str) -> tuple[int, int]:
-    """Its start and its end on the study's clock, as if that were UTC, in epoch milliseconds."""
+def _period_bounds(period: str) -> tuple[int, int]:
+    """Return a period's start and end in epoch milliseconds, reading the study's local time as UTC."""
     start = datetime.fromisoformat(period + "0000-01-01 00:00Z"[len(period) :])
-    end = start + relativedelta(**{f"{_grain(period)}s": 1})  # type: ignore[arg-type]
+    end = start + relativedelta(**{f"{_period_unit(period)}s": 1})  # type: ignore[arg-type]
     return round(1000 * start.timestamp()), round(1000 * end.timestamp())

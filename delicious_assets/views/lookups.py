@@ -1,4 +1,4 @@
-"""What an analysis knows of one subject. The explorer's pages and `delicious user` both show these."""
+"""Declares what an analysis shows about one subject, in the explorer and in `delicious user`."""
 
 import inspect
 import re
@@ -28,11 +28,11 @@ _HEADINGS = {"user_id": "User", "posted_at": "Saved", "q_value": "q"}
 
 @dataclass(frozen=True, eq=False)
 class Lookup:
-    """Some rows about a subject. It is left out until the tables that it reads are built."""
+    """A query for rows about one subject, and how to show them. It is hidden until its tables are built."""
 
     subject: Subject
     key: str
-    """Its name in addresses and in JSON."""
+    """The lookup's name in addresses and in JSON."""
     title: str
     query: str | Callable[..., Rows]
     """SQL in which each table follows FROM or JOIN, and $name is the subject's name. Or a function whose
@@ -48,36 +48,47 @@ class Lookup:
     order: str = ""
     """An ORDER BY that leaves no ties. Without it, rows keep their stored order."""
     headings: Mapping[str, str] = field(default_factory=dict)
-    """Where a column's name will not do. An empty one keeps the column off the page."""
+    """Headings by column, where the column's name will not do. An empty heading hides the column."""
     links: Mapping[str, Link] = field(default_factory=dict)
-    """What a column's values are, where its name does not say; or the address that goes with each row."""
+    """By column, the kind of subject that its values name, or a function that returns a row's address."""
     draw: Callable[..., list[Chart]] | None = None
-    """Its first parameter is the rows, and the others are as those of `query`."""
+    """Returns charts of the rows, which are its first parameter. The others are like those of `query`."""
     if_none: str = ""
-    """Said where there are no rows, if that is worth a place on the page."""
+    """The text to show if there are no rows. Without it, an empty lookup is only named in the footer."""
     first_rows: int = 0
-    """How many its subject's page shows, if not as many as is usual for its form."""
+    """The number of rows to show on the subject's page, if it differs from the default for the form."""
     count: str | None = ""
     """SQL for the number of rows, where there is a quicker way than counting them. None leaves it unknown."""
 
     @property
     def needs(self) -> list[str]:
-        """What `query` takes. In SQL, that includes the names that it defines itself."""
+        """Return the names that `query` reads: a function's parameters, or what follows FROM or JOIN in SQL.
+
+        For SQL, that includes the names that the query defines itself.
+        """
         if isinstance(self.query, str):
             return re.findall(r"\b(?:FROM|JOIN)\s+([a-z_]+)", self.query)
         return list(inspect.signature(self.query).parameters)
 
     def heading(self, column: str) -> str:
+        """Return the heading under which a column is shown. An empty heading hides the column."""
         return {**_HEADINGS, **self.headings}.get(column, column.replace("_", " ").capitalize())
 
     def link(self, column: pl.Series) -> Link | None:
-        """A number under `users`, `tags` or `bookmarks` counts them."""
+        """Return the kind of subject that a column's values link to, a function of the row, or None.
+
+        A numeric column such as `users` or `tags` is a count, and has no link.
+        """
         link = {**_LINKS, **self.links}.get(column.name)
         return None if link in ("user", "tag", "bookmark") and column.dtype.is_numeric() else link
 
 
 @cache
 def lookups(subject: Subject) -> dict[str, Lookup]:
-    """By key and in order, as the analyses declare them in their `LOOKUPS`."""
-    declared = [one for module in discovery.modules("lookups") for one in module.LOOKUPS]
-    return {one.key: one for one in sorted(declared, key=lambda one: one.position) if one.subject == subject}
+    """Return the analyses' `LOOKUPS` for one kind of subject, by key and in order."""
+    declared = [lookup for module in discovery.modules("lookups") for lookup in module.LOOKUPS]
+    return {
+        lookup.key: lookup
+        for lookup in sorted(declared, key=lambda lookup: lookup.position)
+        if lookup.subject == subject
+    }

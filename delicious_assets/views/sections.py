@@ -1,4 +1,4 @@
-"""The reader's questions, in order, as the analyses declare them in their `SECTION`."""
+"""Collects the report's sections, which the analyses declare as `SECTION` in their `report.py`."""
 
 from dataclasses import replace
 from functools import cache
@@ -9,14 +9,16 @@ from delicious_assets.views.exhibits import Figure, Listing, ReportSection
 
 @cache
 def sections() -> list[ReportSection]:
+    """Return the report's sections in order, with those of the same name merged."""
     declared: list[ReportSection] = [module.SECTION for module in discovery.modules("report")]
     merged: dict[str, ReportSection] = {}
-    for share in sorted(declared, key=lambda section: section.position):
-        merged[share.name] = _joined(merged[share.name], share) if share.name in merged else share
+    for part in sorted(declared, key=lambda section: section.position):
+        merged[part.name] = _merge_sections(merged[part.name], part) if part.name in merged else part
     return list(merged.values())
 
 
 def exhibits() -> list[Figure | Listing]:
+    """Return every figure and listing of the report in order, including those that are folded away."""
     return [
         exhibit
         for section in sections()
@@ -26,14 +28,16 @@ def exhibits() -> list[Figure | Listing]:
 
 
 def figures() -> dict[str, Figure]:
+    """Return every figure of the report, by name."""
     return {exhibit.name: exhibit for exhibit in exhibits() if isinstance(exhibit, Figure)}
 
 
-def _joined(first: ReportSection, more: ReportSection) -> ReportSection:
-    headings = {**first.details, **more.details}
+def _merge_sections(first: ReportSection, second: ReportSection) -> ReportSection:
+    """Return the first section with the findings, exhibits and details of the second appended."""
+    headings = {**first.details, **second.details}
     return replace(
         first,
-        findings=first.findings + more.findings,
-        exhibits=first.exhibits + more.exhibits,
-        details={h: first.details.get(h, ()) + more.details.get(h, ()) for h in headings},
+        findings=first.findings + second.findings,
+        exhibits=first.exhibits + second.exhibits,
+        details={h: first.details.get(h, ()) + second.details.get(h, ()) for h in headings},
     )

@@ -1,4 +1,4 @@
-"""A study's tables as they stand at one moment."""
+"""Reads a study's tables as they are at one moment, without taking a lock."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -20,20 +20,23 @@ from delicious_assets.views.handles import Handles
 
 T = TypeVar("T")
 
-TABLES = {name: name for name in CATALOGUE} | {"review_queue": "alerts"}
-"""What a lookup may read, and the stored table behind each. `review_queue` adds today's decisions."""
+READABLE_TABLES = {name: name for name in CATALOGUE} | {"review_queue": "alerts"}
+"""Maps each name that a lookup may read to its stored table. `review_queue` adds the current decisions."""
 
 
 class NotBuilt(InputError):
-    """A table is missing, or is from a release that lacked some of its columns."""
+    """Raised when a table is missing, or was built by a release that lacked some of its columns."""
 
 
 class Snapshot:
-    """Files are taken on their manifests' word: hashing those of a large study would take minutes."""
+    """A study's settings and published tables at one moment. `table(name)` returns a table's rows.
+
+    It trusts the manifests, because hashing the files of a large study would take minutes.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.study = open_folder(folder)
-        self.stamp = self.present_stamp()
+        self.stamp = self.current_stamp()
         self.settings, store = self.study.settings, self.study.store
         self.manifests = store.manifests()
         self.recency = Recency(self.manifests.get)
@@ -42,24 +45,30 @@ class Snapshot:
         self.name = "A pseudonymized community" if self.settings.posts.pseudonymize else folder.name
         self.study.refuse_real_names()
 
-    def present_stamp(self) -> list[object]:
-        """Changes with any table, setting or decision."""
+    def current_stamp(self) -> list[object]:
+        """Return a value that changes whenever a table, a setting or a review decision changes on disk."""
         study = self.study
         files = [study.store.folder / name / "manifest.json" for name in CATALOGUE]
-        return [_identity(file) for file in (*files, study.settings_file, study.reviews)]
+        return [_file_signature(file) for file in (*files, study.settings_file, study.reviews)]
 
     @cached_property
     def time_zone(self) -> str:
+        """Return the study's time zone, or UTC if `study_totals` is not built."""
         with suppress(NotBuilt):
             return str(self.table("study_totals").pl()["time_zone"][0])
         return "UTC"
 
     @cached_property
     def handles(self) -> Handles:
+        """Return the translator from Bluesky DIDs to handles for this snapshot."""
         has_accounts = "accounts" in self.manifests and self.manifests["accounts"].rows
         return Handles(self.table("accounts") if has_accounts else None)
 
     def _table(self, name: str) -> Query:
+        """Return the rows of a stored table or of `review_queue`.
+
+        Raise `NotBuilt` if they are unavailable.
+        """
         if name == "review_queue":
             flags = self.table("alerts").pl()
             queue = with_status(flags, reviews.history(self.study, flags), self.settings.of(AlertSettings))
@@ -73,26 +82,27 @@ class Snapshot:
         )
 
 
-class Reader:
-    """Follows a study through its runs, without a lock."""
+class SnapshotReader:
+    """Gives access to the latest snapshot of a study while runs change it, without taking a lock."""
 
     def __init__(self, folder: Path) -> None:
         self._snapshot = Snapshot(folder)
 
     def read(self, work: Callable[[Snapshot], T]) -> T:
-        """Do some work on the latest tables, and again if a run deletes their files meanwhile."""
+        """Call `work` on the latest snapshot, and retry if a run deletes the files that it was reading."""
         while True:
-            if self._snapshot.stamp != self._snapshot.present_stamp():
+            if self._snapshot.stamp != self._snapshot.current_stamp():
                 self._snapshot = Snapshot(self._snapshot.study.folder)
             snapshot = self._snapshot
             try:
                 return work(snapshot)
             except (duckdb.IOException, duckdb.InvalidInputException) as error:
-                if snapshot.stamp == snapshot.present_stamp():
+                if snapshot.stamp == snapshot.current_stamp():
                     raise InputError("A table's file cannot be read. `delicious run` rebuilds it.") from error
 
 
-def _identity(file: Path) -> tuple[int, ...]:
+def _file_signature(file: Path) -> tuple[int, ...]:
+    """Return a file's inode, size and modification time, or an empty tuple if it is missing."""
     with suppress(FileNotFoundError):
         stat = file.stat()
         return stat.st_ino, stat.st_size, stat.st_mtime_ns

@@ -1,4 +1,4 @@
-"""The size of a study, which heads its report."""
+"""Counts the size of a study, for the top of the report and of the explorer."""
 
 from delicious_assets.compute.engine import Query, sql
 
@@ -6,7 +6,7 @@ from delicious_assets.compute.engine import Query, sql
 def totals(
     user_popularity: Query, bookmark_popularity: Query, tag_popularity: Query, follows: Query
 ) -> dict[str, int]:
-    """The study's size, by the noun for each thing counted."""
+    """Count the study's posts, users with a post, bookmarks, tags and follows, keyed by singular noun."""
     counts = sql(
         """SELECT coalesce(sum(posts), 0)::BIGINT AS post, count(*) FILTER (posts > 0) AS "user",
             (SELECT count(*) FROM bookmarks) AS bookmark, (SELECT count(*) FROM tags) AS tag,

@@ -1,71 +1,79 @@
-"""Numbers and users' text, as they stand in a sentence, a cell or a chart."""
+"""Formats numbers and users' text for sentences, table cells and charts."""
 
 import calendar
 import re
 import unicodedata
 from collections.abc import Iterable
 
-from delicious_assets.views.widths import fitted
+from delicious_assets.views.widths import truncate_to_width
 
 # Controls can drive a terminal or break an SVG, and direction marks can reorder the text around them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufffe\uffff]")
-_RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+_SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def shortened(text: str, length: int = 200) -> str:
-    """Printable, on one line and of bounded length."""
+    """Return the text on one line, with control characters replaced, and cut to `length` characters."""
     line = _UNPRINTABLE.sub("\N{REPLACEMENT CHARACTER}", re.sub("[\t\r\n]+", " ", text))
     return line if len(line) <= length else line[: length - 1] + "…"
 
 
 def isolated(text: str, length: int = 200) -> str:
-    """Shortened and, if it runs from right to left, kept from taking its neighbours along."""
+    """Shorten the text, and put right-to-left text in Unicode isolates so it cannot reorder its context."""
     line = shortened(text, length)
-    runs_leftward = any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in line)
-    return f"\N{FIRST STRONG ISOLATE}{line}\N{POP DIRECTIONAL ISOLATE}" if runs_leftward else line
+    is_right_to_left = any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in line)
+    return f"\N{FIRST STRONG ISOLATE}{line}\N{POP DIRECTIONAL ISOLATE}" if is_right_to_left else line
 
 
 def quoted(text: str, length: int = 60) -> str:
+    """Return the text shortened, isolated and in curly quotes, for use in a sentence."""
     return f"“{isolated(text, length)}”"
 
 
 def listed(names: Iterable[str], length: int = 16) -> str:
-    """For a label in a chart: each name short, and kept from reordering the others."""
+    """Join names with commas for a chart's label, after shortening and isolating each."""
     return ", ".join(isolated(name, length) for name in names)
 
 
 def network_label(network: str, ems: int = 13) -> str:
-    """`tag:rock` as “rock”, and `walk:main` as main (walks)."""
+    """Return a readable label for a network: `tag:rock` becomes “rock”, and `walk:main` main (walks)."""
     kind, _, name = network.partition(":")
     if kind == "tag":
-        return quoted(fitted(shortened(name), ems, size=1))
+        return quoted(truncate_to_width(shortened(name), ems, size=1))
     return f"{name} (walks)" if kind == "walk" else f"{name} (null model)"
 
 
 def raised(formula: str) -> str:
-    """`l^-3` as 1/l³, since common fonts lack a raised minus. A fractional exponent keeps its caret."""
-    return re.sub(r"l\^-(\d+)(?![.\d])", lambda power: f"1/l{power[1].translate(_RAISED)}", formula)
+    """Rewrite `l^-3` in a formula as 1/l³, since common fonts lack a superscript minus.
+
+    A fractional exponent keeps its caret.
+    """
+    return re.sub(r"l\^-(\d+)(?![.\d])", lambda power: f"1/l{power[1].translate(_SUPERSCRIPTS)}", formula)
 
 
 def counted(count: int, noun: str) -> str:
+    """Return a count with its noun in the right number, such as "1 post" or "1,200 posts"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def percent(share: float) -> str:
-    """Never 0% of something, nor 100% of nearly all."""
+    """Format a share as a whole percentage, with "under 1%" and "over 99%" near the ends."""
     if 0 < share < 0.01:
         return "under 1%"
     return "over 99%" if 0.99 < share < 1 else f"{share:.0%}"
 
 
 def joined(items: Iterable[str]) -> str:
+    """Join items as in a sentence: "a, b and c"."""
     *first, last = items
     return f"{', '.join(first)} and {last}" if first else last
 
 
 def month_name(month: str) -> str:
+    """Turn "2008-03" into "March 2008"."""
     return f"{calendar.month_name[int(month[5:])]} {month[:4]}"
 
 
 def continued(opening: str, sentence: str) -> str:
+    """Put an opening phrase and a comma before a sentence, and lower the sentence's first letter."""
     return f"{opening}, {sentence[:1].lower()}{sentence[1:]}"

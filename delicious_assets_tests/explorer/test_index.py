@@ -8,8 +8,8 @@ import polars as pl
 import pytest
 
 from delicious_assets.compute.engine import sql
-from delicious_assets.explorer.index.neighbours import tag_company
-from delicious_assets.explorer.index.search import matches, search_index
+from delicious_assets.explorer.index.neighbours import tag_neighbours_and_months
+from delicious_assets.explorer.index.search import find_matches, search_index
 from delicious_assets.views.lookup_charts import history, over_time
 
 TITLES = {
@@ -43,7 +43,7 @@ def test_a_part_of_a_title_is_found_whatever_its_case_and_accents(typed, found):
             url=pl.lit(None, pl.String), users=1
         ),
     )
-    assert matches(index, "bookmark", typed).pl()["name"].to_list() == found
+    assert find_matches(index, "bookmark", typed).pl()["name"].to_list() == found
 
 
 def test_neighbours_and_their_first_months_are_those_of_the_posts(built, small_blocks):
@@ -58,7 +58,7 @@ def test_neighbours_and_their_first_months_are_those_of_the_posts(built, small_b
 
     with small_blocks(500_000):
         inputs = map(built.rows, ["tag_pairs", "monthly_tags", "tag_popularity"])
-        neighbours, months = (rows.pl() for rows in tag_company(*inputs, most=3))
+        neighbours, months = (rows.pl() for rows in tag_neighbours_and_months(*inputs, top_k=3))
     assert set(neighbours.select("tag", "neighbour", "posts").rows()) == {
         r for rows in closest.values() for r in rows[:3]
     }

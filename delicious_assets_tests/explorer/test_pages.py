@@ -9,11 +9,11 @@ from urllib.parse import quote
 import polars as pl
 import pytest
 
-from delicious_assets.explorer.facts import Facts, Found
+from delicious_assets.explorer.lookup_runner import LookupResult, LookupRunner
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.views.addresses import address
 from delicious_assets.views.lookups import lookups
-from delicious_assets.views.notes import for_readers
+from delicious_assets.views.notes import strip_setting_keys
 from delicious_assets.views.table_view import compact_view
 from delicious_assets_tests.browsing import Visitor, links, totals, words
 from delicious_assets_tests.conftest import HOSTILE
@@ -56,7 +56,7 @@ def test_every_page_of_a_degenerate_study_is_whole(degenerate_studies, kind):
 
 def test_an_analysis_that_could_not_be_made_is_not_said_to_have_found_nothing(degenerate_studies):
     study = degenerate_studies["one_month_no_tags"]
-    assert words(Visitor(study).page("/"), "//section[@id='rising']/p") == for_readers(
+    assert words(Visitor(study).page("/"), "//section[@id='rising']/p") == strip_setting_keys(
         study.notes()["tag_trends"]
     )
 
@@ -99,7 +99,7 @@ def test_any_tag_has_its_first_users_and_a_map_that_leads_on(built, visitor):
 
 @pytest.mark.parametrize(("table", "column"), [("bookmarks", "bookmark"), ("first_users", "user_id")])
 def test_a_long_table_s_total_is_its_number_of_rows(built, visitor, monkeypatch, table, column):
-    monkeypatch.setattr("delicious_assets.explorer.facts._READ_AHEAD", 1)
+    monkeypatch.setattr("delicious_assets.explorer.lookup_runner._READ_AHEAD", 1)
     tag = built.table("tag_popularity")["tag"][0]
     count = built.table("posts").filter(pl.col("tags").list.contains(tag))[column].n_unique()
     assert f"1 to 50 of {count:,} " in words(visitor.page(f"/tags/{tag}?table={table}"))
@@ -168,8 +168,8 @@ def test_off_the_page_a_list_of_bookmarks_reads_as_titles_or_else_addresses_or_i
     index = pl.DataFrame(
         {"bookmark": ["1", "3"], "title": [None, "Third"], "url": ["https://example.org/1", None]}
     )
-    facts = Facts(SimpleNamespace(table=lambda _: index, manifests={"bookmark_index"}), "user")
-    found = Found(
+    facts = LookupRunner(SimpleNamespace(table=lambda _: index, manifests={"bookmark_index"}), "user")
+    found = LookupResult(
         lookups("user")["suggested_ties"], pl.DataFrame({"shared_bookmarks": [["3", "2", "1"], []]})
     )
     assert facts.with_titles(found)["shared_bookmarks"].to_list() == [
@@ -186,7 +186,7 @@ def test_gaps_read_in_their_two_largest_units():
 
 def test_the_list_of_tables_has_data_and_results_by_question_and_the_others_behind_a_link(visitor):
     def names(page, section="//section"):
-        return page.xpath(f"{section}//td[1]/a/bdi/text()")
+        return page.xpath(f"{section}//td[@class='name']/a/bdi/text()")
 
     main = visitor.page("/tables")
     assert sorted(names(main)) == sorted(name for name, table in CATALOGUE.items() if table.is_main)

@@ -8,7 +8,7 @@ import pytest
 from delicious_assets.compute.engine import sql
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.manifest import WHOLE
-from delicious_assets.views.snapshot import Reader
+from delicious_assets.views.snapshot import SnapshotReader
 from delicious_assets_tests.browsing import Visitor, links, review_form, totals, words
 from delicious_assets_tests.studies import files_of, new_study, posts_csv, refusal, run
 
@@ -116,7 +116,7 @@ def test_a_read_whose_files_a_run_deletes_is_done_again(small):
             run(small.folder, *ONLY)
         return sql("SELECT count(user_id) FROM t", t=users).value()
 
-    assert (Reader(small.folder).read(count_users), len(attempts)) == (3, 2)
+    assert (SnapshotReader(small.folder).read(count_users), len(attempts)) == (3, 2)
 
 
 def test_a_lost_file_is_explained(copy_of_built):

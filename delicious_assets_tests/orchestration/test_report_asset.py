@@ -12,7 +12,7 @@ from delicious_assets.build import graph
 from delicious_assets.orchestration import previews
 from delicious_assets.orchestration.planning import plan
 from delicious_assets.report.page.prose import typeset
-from delicious_assets.views.notes import for_readers
+from delicious_assets.views.notes import strip_setting_keys
 from delicious_assets.views.sections import figures
 
 report = graph.step_of("report")
@@ -36,7 +36,7 @@ def test_every_note_is_on_the_page(built, degenerate_studies, hostile_study):
         page = study.report.read_text()
         notes = {note for table, note in study.notes().items() if table != "crawls"}
         assert notes
-        assert [note for note in notes if typeset(for_readers(note)) not in page] == []
+        assert [note for note in notes if typeset(strip_setting_keys(note)) not in page] == []
 
 
 def test_the_page_says_once_how_to_get_the_paper_s_simulations(built):

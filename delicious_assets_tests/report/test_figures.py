@@ -82,7 +82,7 @@ def test_a_figure_that_cannot_be_drawn_is_named_and_the_rest_are_written(built, 
 
 @given(st.text(st.sampled_from("aW 🦀שׁ\u0301")), st.integers(20, 200))
 def test_a_fitted_label_is_within_its_room_and_closes_its_isolate(text, room):
-    label = widths.fitted(quoted(text), room, 11)
+    label = widths.truncate_to_width(quoted(text), room, 11)
     assert widths.width(label, 11) <= room + 1e-9
     assert label.count("\u2068") == label.count("\u2069")
 

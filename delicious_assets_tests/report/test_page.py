@@ -10,14 +10,14 @@ import pytest
 from delicious_assets.common.baselines.charts import beside_baselines
 from delicious_assets.compute.engine import sql
 from delicious_assets.mining.collusion.report import ring_evidence
-from delicious_assets.report.page.html import environment
-from delicious_assets.report.page.prose import kept_apart, typeset
+from delicious_assets.report.page.html import jinja_environment
+from delicious_assets.report.page.prose import isolate_names, typeset
 from delicious_assets.semantics.by_network import in_words
 from delicious_assets.sources.ingest.report import left_out
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.tables import empty_rows
 from delicious_assets.views.exhibits import MAX_ROWS, TOTAL, Listing
-from delicious_assets.views.notes import for_readers
+from delicious_assets.views.notes import strip_setting_keys
 from delicious_assets.views.sections import exhibits, figures
 from delicious_assets.views.table_view import listing_view
 
@@ -53,7 +53,9 @@ def test_every_listed_ring_has_dated_waves_and_says_how_many_it_has():
 
 def test_a_long_list_is_folded_and_counts_what_is_cut():
     (column,) = listing_view(pl.DataFrame({"Members": [[str(n) for n in range(600)]]})).columns
-    cell = lxml.html.fromstring(environment().get_template("blocks.html").module.td(column, column.cells[0]))
+    cell = lxml.html.fromstring(
+        jinja_environment().get_template("blocks.html").module.td(column, column.cells[0])
+    )
     assert cell.xpath("//bdi/text()") == [str(n) for n in range(512)]
     assert cell.xpath("//details/bdi/text()")[0] == "12"
     assert "588 more" in cell.text_content() and "and 88 that are left out" in cell.text_content()
@@ -94,7 +96,7 @@ def test_findings_captions_and_notes_show_no_internal_names(name, built, degener
 
 
 def test_a_note_keeps_only_the_settings_that_it_asks_to_change():
-    note = for_readers("At most 3 (collusion.min_months) of x (example.org); lower clusters.k.")
+    note = strip_setting_keys("At most 3 (collusion.min_months) of x (example.org); lower clusters.k.")
     assert typeset(note) == "At most 3 of x (example.org); lower <code>clusters.k</code>."
     assert in_words(["tag:a:b", "walk:main"]) == "“a:b”, the scenario main"
 
@@ -104,7 +106,7 @@ def test_typesetting_leaves_quoted_names_as_they_are_and_as_text():
         "It’s “<bdi>&lt;i&gt;it&#39;s^2 `x`</bdi>” at rank<sup>−1.5</sup> &lt;b&gt;"
     )
     assert typeset("“<") == "“&lt;"
-    assert kept_apart("שלום saved 2, שלום עולם") == "<bdi>שלום</bdi> saved 2, <bdi>שלום עולם</bdi>"
+    assert isolate_names("שלום saved 2, שלום עולם") == "<bdi>שלום</bdi> saved 2, <bdi>שלום עולם</bdi>"
 
 
 def test_scores_that_are_all_zero_draw_no_bars():

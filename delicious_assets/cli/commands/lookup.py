@@ -1,4 +1,4 @@
-"""`delicious user`, `tag` and `bookmark`: the facts of the explorer's pages, on a terminal."""
+"""`delicious user`, `tag` and `bookmark`, which print the rows of the explorer's pages."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,7 +9,7 @@ from delicious_assets.cli.options import json_option, study_option
 from delicious_assets.errors import InputError, did_you_mean
 
 if TYPE_CHECKING:
-    from delicious_assets.explorer.facts import Facts, Found
+    from delicious_assets.explorer.lookup_runner import LookupResult, LookupRunner
     from delicious_assets.views.addresses import Subject
     from delicious_assets.views.snapshot import Snapshot
 
@@ -29,7 +29,7 @@ top_option = click.option(
 @json_option
 def user(name: str, top: int | None, folder: Path | None, as_json: bool) -> None:
     """Look up a user: activity, tags, community, flags and suggestions."""
-    _look_up("user", name, top, folder, as_json)
+    _print_subject("user", name, top, folder, as_json)
 
 
 @click.command()
@@ -39,7 +39,7 @@ def user(name: str, top: int | None, folder: Path | None, as_json: bool) -> None
 @json_option
 def tag(name: str, top: int | None, folder: Path | None, as_json: bool) -> None:
     """Look up a tag: use over time, users, related tags and growth."""
-    _look_up("tag", name, top, folder, as_json)
+    _print_subject("tag", name, top, folder, as_json)
 
 
 @click.command()
@@ -49,57 +49,66 @@ def tag(name: str, top: int | None, folder: Path | None, as_json: bool) -> None:
 @json_option
 def bookmark(address: str, top: int | None, folder: Path | None, as_json: bool) -> None:
     """Look up a bookmark by its address or id: who saved it when, and its tags."""
-    _look_up("bookmark", address, top, folder, as_json)
+    _print_subject("bookmark", address, top, folder, as_json)
 
 
-def _look_up(subject: "Subject", typed: str, top: int | None, folder: Path | None, as_json: bool) -> None:
+def _print_subject(
+    subject: "Subject", typed: str, top: int | None, folder: Path | None, as_json: bool
+) -> None:
+    """Print all that the study knows about one user, tag or bookmark, as tables or as JSON."""
     import duckdb
 
     from delicious_assets.cli.output import json_rows, plain, show_json, show_view
     from delicious_assets.compute import engine
     from delicious_assets.study.folder import open_folder
     from delicious_assets.views.handles import Handles
-    from delicious_assets.views.snapshot import Reader
+    from delicious_assets.views.snapshot import SnapshotReader
     from delicious_assets.views.table_view import compact_view
 
-    study, count = open_folder(folder), top or (None if as_json else _ROWS_SHOWN)
-    # What a terminal hands over need not be valid text.
+    study, limit = open_folder(folder), top or (None if as_json else _ROWS_SHOWN)
+    # An argument from a terminal may hold bytes that are not valid UTF-8.
     typed = typed.encode(errors="replace").decode()
     with duckdb.connect() as connection, engine.session(connection, memory=study.settings.resources.memory):
-        facts, results = Reader(study.folder).read(lambda now: _read(now, subject, typed, count))
-    name, zone = facts.name, facts.snapshot.time_zone
+        runner, results = SnapshotReader(study.folder).read(
+            lambda snapshot: _run_lookups(snapshot, subject, typed, limit)
+        )
+    name, zone = runner.name, runner.snapshot.time_zone
     if as_json:
-        for lag in sorted({facts.lag(found.lookup) for found in results} - {""})[:1]:
+        for lag in sorted({runner.staleness_note(result.lookup) for result in results} - {""})[:1]:
             click.echo(f"Some parts are behind. {lag}", err=True)
-        show_json({found.lookup.key: json_rows(found.rows) for found in results})
+        show_json({result.lookup.key: json_rows(result.rows) for result in results})
         return
     handles = Handles.of(study)
     click.secho(plain(f"{handles.in_text(name)} in {study.title}"), bold=True)
-    click.echo(f"{facts.snapshot.recency.in_words(['posts'])} Times are in {zone}.".strip())
-    for found in results:
-        if len(found.rows):
-            more = f", {len(found.rows):,} of {found.total:,}" if found.has_more and found.total else ""
-            click.echo(f"\n{found.lookup.title}{more}  {facts.lag(found.lookup)}".rstrip())
-            show_view(compact_view(handles.in_rows(found.rows.drop("version", strict=False)), zone))
-    if empty := [found.lookup.title.lower() for found in results if found.rows.is_empty()]:
+    click.echo(f"{runner.snapshot.recency.in_words(['posts'])} Times are in {zone}.".strip())
+    for result in results:
+        if len(result.rows):
+            more = f", {len(result.rows):,} of {result.total:,}" if result.has_more and result.total else ""
+            click.echo(f"\n{result.lookup.title}{more}  {runner.staleness_note(result.lookup)}".rstrip())
+            show_view(compact_view(handles.in_rows(result.rows.drop("version", strict=False)), zone))
+    if empty := [result.lookup.title.lower() for result in results if result.rows.is_empty()]:
         click.echo(f"\nNone: {'; '.join(empty)}.")
 
 
-def _read(
-    snapshot: "Snapshot", subject: "Subject", typed: str, count: int | None
-) -> tuple["Facts", list["Found"]]:
+def _run_lookups(
+    snapshot: "Snapshot", subject: "Subject", typed: str, limit: int | None
+) -> tuple["LookupRunner", list["LookupResult"]]:
+    """Find the subject by its typed name, and return its runner and up to `limit` rows of each lookup.
+
+    Bookmarks gain their titles. An unknown name raises InputError with a suggestion.
+    """
     from dataclasses import replace
 
     from delicious_assets.cli.output import plain
     from delicious_assets.compute.engine import sql
-    from delicious_assets.explorer.facts import Facts, each
+    from delicious_assets.explorer.lookup_runner import LookupRunner, run_in_parallel
     from delicious_assets.views.lookups import lookups
 
-    facts = Facts.about(snapshot, subject, typed)
-    if facts is None:
+    runner = LookupRunner.find(snapshot, subject, typed)
+    if runner is None:
         popular = sql(f"SELECT #1 FROM t LIMIT {_NAMES_COMPARED}", t=snapshot.table(f"{subject}_popularity"))
         hint = did_you_mean(typed, popular.pl().to_series())
         raise InputError(plain(f"{typed} is not in {snapshot.study.title}. {hint}".strip()))
-    results = each(lambda lookup: facts.first(lookup, count), lookups(subject).values())
-    titled = [replace(found, rows=facts.with_titles(found)) for found in results.values() if found]
-    return facts, titled
+    results = run_in_parallel(lambda lookup: runner.fetch(lookup, limit), lookups(subject).values())
+    titled = [replace(result, rows=runner.with_titles(result)) for result in results.values() if result]
+    return runner, titled

@@ -1,1 +1,1 @@
-"""Tables that are stored so that a page reads only its own rows."""
+"""Builds sorted index tables, so that a page of the explorer reads only its own rows."""

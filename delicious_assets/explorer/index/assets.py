@@ -1,8 +1,8 @@
-"""The explorer's indexes."""
+"""Declares the steps that build the explorer's indexes."""
 
 from delicious_assets.build import Tables, table_asset
 from delicious_assets.compute.engine import Query, Rows, spill, sql
-from delicious_assets.explorer.index.neighbours import tag_company
+from delicious_assets.explorer.index.neighbours import tag_neighbours_and_months
 from delicious_assets.explorer.index.search import search_index
 from delicious_assets.explorer.index.tables import NEIGHBOURS
 from delicious_assets.views.totals import totals
@@ -33,6 +33,7 @@ def name_indexes(
     accounts: Query,
     sources: Query,
 ) -> Tables:
+    """Build the search index, the index of bookmarks' titles, and the one row of the study's totals."""
     bookmarks = sql(
         """SELECT bookmark, titles.title, nullif(url, bookmark) AS url, users
            FROM bookmarks LEFT JOIN titles USING (bookmark)""",
@@ -61,10 +62,12 @@ def name_indexes(
 
 @table_asset(group="what_was_found/explorer")
 def posts_by_tag(posts: Query) -> Rows:
+    """Return one row for each tag of each post, to be stored in order of tag."""
     return sql("SELECT * EXCLUDE (tags), unnest(tags) AS tag FROM posts", posts=posts)
 
 
 @table_asset(group="what_was_found/explorer", tables=["tag_neighbours", "tag_months"])
 def tag_indexes(tag_pairs: Query, monthly_tags: Query, tag_popularity: Query) -> Tables:
-    neighbours, months = tag_company(tag_pairs, monthly_tags, tag_popularity, most=NEIGHBOURS)
+    """Build each tag's most frequent neighbours, and its posts and new neighbours by month."""
+    neighbours, months = tag_neighbours_and_months(tag_pairs, monthly_tags, tag_popularity, top_k=NEIGHBOURS)
     return {"tag_neighbours": neighbours, "tag_months": months}

@@ -1,4 +1,4 @@
-"""The search, and what the explorer says of the study as a whole."""
+"""Declares the explorer's lookups for the search and for the study as a whole."""
 
 from dataclasses import replace
 
@@ -6,7 +6,7 @@ import polars as pl
 
 from delicious_assets.common.tag_ranking import robust_posts
 from delicious_assets.compute.engine import Query, literal, sql
-from delicious_assets.explorer.index.search import folded, matches
+from delicious_assets.explorer.index.search import find_matches, fold_sql
 from delicious_assets.sources.urls import merged
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.views.addresses import address
@@ -17,38 +17,45 @@ from delicious_assets.views.snapshot import Snapshot
 _TIME = pl.Datetime("us", "UTC")
 
 
-def _names(kind: str, column: str, name: str, search_index: Query) -> Query:
+def _search_names(kind: str, column: str, name: str, search_index: Query) -> Query:
+    """Search the users or tags for `name`, and return the matches as (`column`, posts, is_exact)."""
     return sql(
-        f"SELECT name AS {column}, posts, text = {folded(literal(name))} AS is_exact FROM t",
-        t=matches(search_index, kind, name),
+        f"SELECT name AS {column}, posts, text = {fold_sql(literal(name))} AS is_exact FROM t",
+        t=find_matches(search_index, kind, name),
     )
 
 
-def _users(name: str, search_index: Query) -> Query:
-    return _names("user", "user_id", name, search_index)
+def _search_users(name: str, search_index: Query) -> Query:
+    """Return the users who match the search text `name`, as (user_id, posts, is_exact)."""
+    return _search_names("user", "user_id", name, search_index)
 
 
-def _tags(name: str, search_index: Query, tag_popularity: Query) -> Query:
+def _search_tags(name: str, search_index: Query, tag_popularity: Query) -> Query:
+    """Return the tags that match the search text `name`, as (tag, posts, is_exact, counted_posts)."""
     return sql(
         """SELECT tag, found.posts, is_exact, coalesce(counted.posts, 0) AS counted_posts
            FROM found LEFT JOIN counted USING (tag)""",
-        found=_names("tag", "tag", name, search_index),
+        found=_search_names("tag", "tag", name, search_index),
         counted=robust_posts(tag_popularity),
     )
 
 
-def _bookmarks(name: str, search_index: Query, bookmark_index: Query) -> Query:
-    """One that was named in full, and then the index's order, so that reading can stop at the first few."""
+def _search_bookmarks(name: str, search_index: Query, bookmark_index: Query) -> Query:
+    """Return the bookmarks that match the search text `name`, as (bookmark, savers).
+
+    An exact match comes first. The rest keep the index's order, so that reading can stop after the first few.
+    """
     spellings = f"({literal(name)}, {literal(merged(name))})"
     return sql(
         f"""SELECT bookmark, users AS savers FROM bookmarks WHERE bookmark IN {spellings}
             UNION ALL SELECT name, posts FROM found WHERE name NOT IN {spellings}""",
         bookmarks=bookmark_index,
-        found=matches(search_index, "bookmark", name),
+        found=find_matches(search_index, "bookmark", name),
     )
 
 
-def _parts(snapshot: Snapshot) -> pl.DataFrame:
+def _section_freshness(snapshot: Snapshot) -> pl.DataFrame:
+    """Return how recent each section of the report is, as (part, section, data_as_of, state)."""
     manifests, recency = snapshot.manifests, snapshot.recency
     rows = []
     for section in sections():
@@ -65,12 +72,13 @@ def _parts(snapshot: Snapshot) -> pl.DataFrame:
 def _all_tables(snapshot: Snapshot) -> pl.DataFrame:
     """List every built table (question, name, holds, tier, rows, data_as_of), grouped by question.
 
-    The questions are in the order in which a run finishes them. Data and results come first in each.
+    The question of `posts` comes first, and then the others in the order in which a run finishes them.
     """
     # The graph imports every analysis, which takes a second that no other page should wait for.
     from delicious_assets.build.graph import step_of, steps
 
     last_step = {step.question: index for index, step in enumerate(steps())}
+    last_step[step_of("posts").question] = -1
     tables = [CATALOGUE[name] for name in snapshot.manifests]
     tables.sort(key=lambda table: (last_step[step_of(table.name).question], not table.is_main, table.name))
     rows = [
@@ -111,7 +119,7 @@ LOOKUPS = (
         "search",
         "tags",
         "Tags",
-        _tags,
+        _search_tags,
         position=0,
         form="chips",
         order="is_exact DESC, counted_posts DESC, posts DESC, tag",
@@ -121,13 +129,13 @@ LOOKUPS = (
         "search",
         "users",
         "Users",
-        _users,
+        _search_users,
         position=1,
         form="chips",
         order="is_exact DESC, posts DESC, user_id",
         headings={"is_exact": ""},
     ),
-    Lookup("search", "bookmarks", "Bookmarks", _bookmarks, position=2, first_rows=15, count=None),
+    Lookup("search", "bookmarks", "Bookmarks", _search_bookmarks, position=2, first_rows=15, count=None),
     Lookup(
         "bookmark",
         "popularity",
@@ -150,7 +158,7 @@ LOOKUPS = (
         "study",
         "parts",
         "How recent each part is",
-        _parts,
+        _section_freshness,
         position=60,
         caption="A part is current if it was made from the study's present posts. "
         "“delicious status” also looks for new files, settings and code.",

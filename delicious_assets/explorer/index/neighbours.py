@@ -1,4 +1,4 @@
-"""The company of every tag: who is in it most, and how it grew."""
+"""Finds the tags that each tag is most used with, and how their number grew."""
 
 import numpy as np
 import polars as pl
@@ -11,28 +11,37 @@ from delicious_assets.compute.spilling import SpillBuffer
 from delicious_assets.semantics.topics.pairs import cooccurrence_blocks
 
 
-def tag_company(pairs: Rows, monthly_tags: Rows, popularity: Rows, *, most: int) -> tuple[Query, Query]:
-    """The rows of `tag_neighbours` and `tag_months`."""
+def tag_neighbours_and_months(
+    pairs: Rows, monthly_tags: Rows, popularity: Rows, *, top_k: int
+) -> tuple[Query, Query]:
+    """Return the rows of `tag_neighbours` and of `tag_months`.
+
+    The first holds each tag's `top_k` most frequent co-occurring tags. The second holds its posts in each
+    month, and the number of tags that first shared a post with it then.
+    """
     tags = sql("SELECT tag, posts FROM t ORDER BY tag", t=popularity).pl().rechunk().with_row_index("code")
     months = pl.Series("month", months_of(monthly_tags), pl.String).to_frame().with_row_index("code")
-    neighbours, met = SpillBuffer(), SpillBuffer()
-    for shared, firsts in cooccurrence_blocks(
+    neighbours, first_meetings = SpillBuffer(), SpillBuffer()
+    for shared, first_months in cooccurrence_blocks(
         pairs, CodeBook(tags, "tag"), CodeBook(months, "month"), among=len(tags)
     ):
-        closest = top_k_per_row(shared, most)
+        closest = top_k_per_row(shared, top_k)
         others = tags[closest.indices].select(neighbour="tag", neighbour_posts="posts")
         neighbours.add(
             others.with_columns(tag=tags["tag"].gather(row_of_entries(closest)), posts=closest.data)
         )
-        new = count_packed_pairs(
-            row_of_entries(shared).astype(np.int64) << 32 | firsts, (len(tags), len(months))
+        new_by_month = count_packed_pairs(
+            row_of_entries(shared).astype(np.int64) << 32 | first_months, (len(tags), len(months))
         )
-        names = {"tag": tags["tag"].gather(row_of_entries(new)), "month": months["month"].gather(new.indices)}
-        met.add(pl.DataFrame(names).with_columns(count=new.data.astype(np.int32)))
+        names = {
+            "tag": tags["tag"].gather(row_of_entries(new_by_month)),
+            "month": months["month"].gather(new_by_month.indices),
+        }
+        first_meetings.add(pl.DataFrame(names).with_columns(count=new_by_month.data.astype(np.int32)))
     growth = sql(
         """SELECT tag, month, posts, coalesce(count, 0) AS new_neighbours
-           FROM uses LEFT JOIN met USING (tag, month)""",
+           FROM uses LEFT JOIN first_meetings USING (tag, month)""",
         uses=monthly_tags,
-        met=met.rows(),
+        first_meetings=first_meetings.rows(),
     )
     return neighbours.rows(), spill(growth)

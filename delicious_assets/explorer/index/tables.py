@@ -1,24 +1,24 @@
-"""The explorer's indexes."""
+"""Declares the explorer's index tables."""
 
 from delicious_assets.store.schema import BOOKMARK, MONTH, TAG, USER, Table, instant, integer, text
 
 NEIGHBOURS = 40
-_FEW_ROWS = 8192
-_POSTED_AT = instant("posted_at", "When it was saved.")
+_SMALL_ROW_GROUP = 8192
+_POSTED_AT = instant("posted_at", "When the post was saved.")
 
 TABLES = (
     Table(
         "study_totals",
         "The size of the study and the time that it spans, in one row.",
         (
-            integer("posts", "Its posts."),
-            integer("users", "Users with a post."),
-            integer("bookmarks", "Distinct bookmarks."),
-            integer("tags", "Distinct tags."),
-            integer("follows", "Its follows."),
-            instant("first_post_at", "The earliest post.", is_nullable=True),
-            instant("last_post_at", "The latest.", is_nullable=True),
-            text("time_zone", "The zone of the study's months."),
+            integer("posts", "The number of posts."),
+            integer("users", "The number of users with a post."),
+            integer("bookmarks", "The number of distinct bookmarks."),
+            integer("tags", "The number of distinct tags."),
+            integer("follows", "The number of follows."),
+            instant("first_post_at", "The time of the earliest post.", is_nullable=True),
+            instant("last_post_at", "The time of the latest post.", is_nullable=True),
+            text("time_zone", "The time zone in which the study's months are counted."),
         ),
         tier="internal",
     ),
@@ -27,8 +27,8 @@ TABLES = (
         "Every user, tag and bookmark, with the text that the explorer's search looks in.",
         (
             text("kind", "`user`, `tag` or `bookmark`."),
-            text("name", "As in `posts`.", shows="any_name"),
-            integer("posts", "Its posts."),
+            text("name", "The user's id, the tag or the bookmark, as in `posts`.", shows="any_name"),
+            integer("posts", "The number of its posts."),
             text("text", "Its name, or its title and address, in lower case and without accents."),
         ),
         order="kind DESC, posts DESC, name",
@@ -41,10 +41,10 @@ TABLES = (
             BOOKMARK,
             text("title", "Its title, where a source has one.", is_nullable=True, shows="title"),
             text("url", "Its address, where that differs from its id.", is_nullable=True, shows="title"),
-            integer("users", "Users who saved it."),
+            integer("users", "The number of users who saved it."),
         ),
         order="bookmark",
-        row_group=_FEW_ROWS,
+        row_group=_SMALL_ROW_GROUP,
         tier="internal",
     ),
     Table(
@@ -60,21 +60,24 @@ TABLES = (
         (
             TAG,
             text("neighbour", "A tag that is used with it.", shows="tag"),
-            integer("posts", "The posts that hold both."),
-            integer("neighbour_posts", "All posts of the neighbour."),
+            integer("posts", "The number of posts that have both tags."),
+            integer("neighbour_posts", "The number of posts that have the neighbour."),
         ),
         order="tag, posts DESC, neighbour",
-        row_group=_FEW_ROWS,
+        row_group=_SMALL_ROW_GROUP,
         tier="internal",
     ),
     Table(
         "tag_months",
-        "How each tag's use and its company grew, month by month, stored by tag.",
+        "Each tag's posts and newly co-occurring tags in each month, stored by tag.",
         (
             TAG,
             MONTH,
-            integer("posts", "The month's posts that carry the tag."),
-            integer("new_neighbours", "Tags that first shared a post with it then, oversized posts aside."),
+            integer("posts", "The number of the month's posts that have the tag."),
+            integer(
+                "new_neighbours",
+                "The number of tags first used with it in this month. Oversized posts are left out.",
+            ),
         ),
         order="tag, month",
         tier="internal",

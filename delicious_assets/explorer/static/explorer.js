@@ -6,8 +6,9 @@ addEventListener("keydown", (event) => {
   search.select();
 });
 
+// Wrap each mark that has an href in a real link.
 // Vega's own links answer only to a click. Real ones also take the keyboard, and open in new tabs.
-function link(panel) {
+function addLinks(panel) {
   for (const mark of panel.querySelectorAll("g > :is(text, path)")) {
     const href = mark.__data__?.datum?.href;
     if (!href || !mark.parentElement.classList.contains("role-mark")) continue;
@@ -26,7 +27,7 @@ const panels = [...document.querySelectorAll(".panel")];
 new MutationObserver(() => {
   if (!document.body.dataset.drawn) return;
   for (const panel of panels) {
-    link(panel);
+    addLinks(panel);
     panel.scrollLeft = (panel.scrollWidth - panel.clientWidth) / 2;
   }
 }).observe(document.body, { attributeFilter: ["data-drawn"] });

@@ -1,1 +1,1 @@
-"""Two studies side by side, on one page."""
+"""Compares two studies side by side on one page."""

@@ -1,4 +1,4 @@
-"""The tags that tell two studies apart."""
+"""Finds and shows the tags that tell two studies apart."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,39 +6,44 @@ import polars as pl
 
 from delicious_assets.compute.engine import literal, sql, union
 from delicious_assets.mining.communities.distinctive import distinctive_tags
-from delicious_assets.report.comparison.curves import colours
+from delicious_assets.report.comparison.curves import side_colours
 from delicious_assets.report.comparison.side import Side
 from delicious_assets.views.axes import Axis
 from delicious_assets.views.charts import bars
 from delicious_assets.views.exhibits import MAX_ROWS, Chart, figure, listing, out_of
 from delicious_assets.views.words import counted, isolated, joined, quoted
 
-_NAMED, _DRAWN = 3, 10
+_TAGS_NAMED, _TAGS_DRAWN = 3, 10
 
 
-def telling_tags(sides: Sequence[Side]) -> pl.DataFrame:
-    """Each side's distinctive tags, with their `share` of its tagging users, and the `other_share`."""
-    # These tags hold users' names. Set beside a pseudonym's, a real name's count would give it away.
+def contrast_tags(sides: Sequence[Side]) -> pl.DataFrame:
+    """Return the tags that are significantly more common in one study than in the other.
+
+    The columns are those of `distinctive_tags`, with the `share` of that study's tagging users who use the
+    tag and the `other_share` in the other study.
+    """
+    # The for: and via: tags hold users' names. Matching counts could link a pseudonym to a real name.
     hides_names = any(side.settings.posts.pseudonymize for side in sides)
-    kept = "NOT regexp_matches(tag, '^(for|via):.')" if hides_names else "true"
+    condition = "NOT regexp_matches(tag, '^(for|via):.')" if hides_names else "true"
     uses = union(
-        sql(f"SELECT {literal(side.letter)} AS side, user_id, tag FROM t WHERE {kept}", t=side.user_tags)
+        sql(f"SELECT {literal(side.letter)} AS side, user_id, tag FROM t WHERE {condition}", t=side.user_tags)
         for side in sides
     )
     a, b = (sql("SELECT count(DISTINCT user_id) FROM t", t=side.user_tags).value() for side in sides)
-    own = pl.when(side=sides[0].letter).then(a).otherwise(b)
+    own_users = pl.when(side=sides[0].letter).then(a).otherwise(b)
     return distinctive_tags(uses).with_columns(
-        share=pl.col("users") / own, other_share=pl.col("other_users") / (a + b - own)
+        share=pl.col("users") / own_users, other_share=pl.col("other_users") / (a + b - own_users)
     )
 
 
-def sentences(tags: pl.DataFrame, sides: Sequence[Side]) -> Iterator[str]:
+def summary_sentences(tags: pl.DataFrame, sides: Sequence[Side]) -> Iterator[str]:
+    """Yield a sentence for each study that counts its distinctive tags and names the first few."""
     if tags.is_empty():
         yield "No tag tells the two apart beyond chance."
         return
     for side in sides:
         own = tags.filter(side=side.letter)["tag"]
-        lead = f", led by {joined(map(quoted, own[:_NAMED]))}" if len(own) else ""
+        lead = f", led by {joined(map(quoted, own[:_TAGS_NAMED]))}" if len(own) else ""
         count = counted(len(own), "tag") if len(own) else "No tag"
         yield f"{count} {'are' if len(own) > 1 else 'is'} typical of {side.letter}{lead}."
 
@@ -49,7 +54,8 @@ def sentences(tags: pl.DataFrame, sides: Sequence[Side]) -> Iterator[str]:
     "the other study.",
 )
 def leading_tags(tags: pl.DataFrame, sides: Sequence[Side]) -> list[Chart]:
-    drawn = tags.filter(pl.int_range(pl.len()).over("side") < _DRAWN)
+    """Return a bar chart for each study of the share of users who use its most distinctive tags."""
+    drawn = tags.filter(pl.int_range(pl.len()).over("side") < _TAGS_DRAWN)
     top = 1.2 * max([*drawn["share"], *drawn["other_share"]], default=1)
     panels = []
     for side in sides:
@@ -60,7 +66,7 @@ def leading_tags(tags: pl.DataFrame, sides: Sequence[Side]) -> list[Chart]:
             rows.with_columns(label=pl.Series(labels, dtype=pl.String)),
             Axis("Share of users", domain=(0, top)),
             title=side.label,
-            colours=colours(sides),
+            colours=side_colours(sides),
         )
     return panels
 
@@ -71,7 +77,7 @@ def leading_tags(tags: pl.DataFrame, sides: Sequence[Side]) -> list[Chart]:
     "many tags. q is the false discovery rate at which it is found.",
 )
 def tag_list(tags: pl.DataFrame, sides: Sequence[Side]) -> pl.DataFrame:
-    """The two sides' tags in turn, the most telling first."""
+    """List the distinctive tags, alternating between the two studies, the most distinctive first."""
     is_first = pl.col("side") == sides[0].letter
     rows = (
         tags.sort(pl.int_range(pl.len()).over("side"), "side")

@@ -1,4 +1,4 @@
-"""Both studies' curves on shared axes."""
+"""Plots the curves of two studies on shared axes."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -17,7 +17,8 @@ from delicious_assets.views.exhibits import Chart, figure
 _GROWTH_POINTS = 40
 
 
-def colours(sides: Sequence[Side]) -> dict[str, str]:
+def side_colours(sides: Sequence[Side]) -> dict[str, str]:
+    """Map the two studies' labels to blue and red."""
     return {side.label: shade for side, shade in zip(sides, (BLUE, RED), strict=True)}
 
 
@@ -27,6 +28,7 @@ def colours(sides: Sequence[Side]) -> dict[str, str]:
     "rates of growth. Months without a post are left out.",
 )
 def activity(*sides: Side) -> list[Chart]:
+    """Plot both studies' posts per month, and their posting users per month."""
     text = """SELECT month AS x, count(*) AS "Posts", count(DISTINCT user_id) AS "Users who posted"
               FROM t GROUP BY ALL ORDER BY x"""
     months = pl.concat(named(sql(text, t=side.posts).pl(), side.label) for side in sides)
@@ -34,7 +36,10 @@ def activity(*sides: Side) -> list[Chart]:
         panel
         for what in ("Posts", "Users who posted")
         for panel in plot(
-            Axis("Month", is_month=True), log(what), line=months.rename({what: "y"}), colours=colours(sides)
+            Axis("Month", is_month=True),
+            log(what),
+            line=months.rename({what: "y"}),
+            colours=side_colours(sides),
         )
     ]
 
@@ -46,22 +51,29 @@ def activity(*sides: Side) -> list[Chart]:
     "posts.",
 )
 def spread(*sides: Side) -> list[Chart]:
-    def both(x: str, y: str, title: str, curve: Callable[[Side], pl.DataFrame]) -> list[Chart]:
+    """Plot both studies' survival function of each count, and the growth of their vocabularies."""
+
+    def plot_both(x: str, y: str, title: str, curve: Callable[[Side], pl.DataFrame]) -> list[Chart]:
+        """Return a log-log panel with the given curve of each study."""
         points = thinned(sql("FROM t", t=pl.concat(named(curve(side), side.label) for side in sides)))
-        return plot(log(x), log(y), title=title, line=points, colours=colours(sides))
+        return plot(log(x), log(y), title=title, line=points, colours=side_colours(sides))
 
     panels = []
     for quantity, words in QUANTITIES.items():
-        panels += both(words.split()[0], "Share with at least so many", words, partial(_survival, quantity))
-    return panels + both("Posts", "Distinct tags", "Growth of the vocabulary", _growth)
+        panels += plot_both(
+            words.split()[0], "Share with at least so many", words, partial(_survival, quantity)
+        )
+    return panels + plot_both("Posts", "Distinct tags", "Growth of the vocabulary", _vocabulary_growth)
 
 
 def _survival(quantity: str, side: Side) -> pl.DataFrame:
+    """Return a count's empirical survival function: each value x, and the share y that is at least x."""
     count = pl.col("count")
     return side.histograms[quantity].select("x", y=count.cum_sum(reverse=True) / count.sum())
 
 
-def _growth(side: Side) -> pl.DataFrame:
+def _vocabulary_growth(side: Side) -> pl.DataFrame:
+    """Return the expected number of distinct tags (y) in random samples of x posts, for log-spaced x."""
     total = side.total("posts_per_user")
     sizes = np.geomspace(min(10, total), total, _GROWTH_POINTS)
-    return pl.DataFrame({"x": sizes, "y": [side.vocabulary(size) for size in sizes]})
+    return pl.DataFrame({"x": sizes, "y": [side.expected_vocabulary(size) for size in sizes]})

@@ -1,4 +1,4 @@
-"""Headline measures, side by side."""
+"""Lists the headline measures of two studies side by side."""
 
 import numpy as np
 import polars as pl
@@ -8,7 +8,7 @@ from delicious_assets.report.comparison.side import Side
 from delicious_assets.views.exhibits import listing
 from delicious_assets.views.words import month_name, percent
 
-# By heading: the table, and its one value as text.
+# Each heading has a table, and a query that gives its one value as text.
 _RESULTS = {
     "Exponent of tags' posts": (
         "distribution_fits",
@@ -29,7 +29,8 @@ _RESULTS = {
 
 @listing("Size", "A post is one user's save of one bookmark.")
 def sizes(*sides: Side) -> pl.DataFrame:
-    return _beside({side.label: _sizes(side) for side in sides})
+    """List each study's first and last month and its numbers of posts, users, bookmarks, tags and follows."""
+    return _side_by_side({side.label: _size_measures(side) for side in sides})
 
 
 @listing(
@@ -38,8 +39,9 @@ def sizes(*sides: Side) -> pl.DataFrame:
     "share of bookmarks with several savers grows with size too.",
 )
 def habits(*sides: Side) -> pl.DataFrame:
+    """List each study's measures of posting, tagging and following, with tags counted at an equal size."""
     posts = min(side.total("posts_per_user") for side in sides)
-    return _beside({side.label: _habits(side, posts) for side in sides})
+    return _side_by_side({side.label: _habit_measures(side, posts) for side in sides})
 
 
 @listing(
@@ -48,10 +50,14 @@ def habits(*sides: Side) -> pl.DataFrame:
     "a run has yet to compute it from the present posts.",
 )
 def results(*sides: Side) -> pl.DataFrame:
-    return _beside({s.label: {name: _result(s, *source) for name, source in _RESULTS.items()} for s in sides})
+    """List the headline result of each analysis for both studies."""
+    return _side_by_side(
+        {s.label: {name: _headline_result(s, *source) for name, source in _RESULTS.items()} for s in sides}
+    )
 
 
-def _sizes(side: Side) -> dict[str, str | None]:
+def _size_measures(side: Side) -> dict[str, str | None]:
+    """Return one study's first and last month and its counts, as text by heading."""
     first, last = sql("SELECT min(month), max(month) FROM t", t=side.posts).pl().row(0)
     counts = {
         "Posts": side.total("posts_per_user"),
@@ -64,33 +70,39 @@ def _sizes(side: Side) -> dict[str, str | None]:
     return months | {name: f"{count:,}" for name, count in counts.items()}
 
 
-def _habits(side: Side, sample: int) -> dict[str, str | None]:
-    users = np.repeat(*side.histograms["posts_per_user"].to_numpy().T)
-    posts, tagged, graph = int(users.sum()), side.count("tags_per_post"), side.coverage.graph()
+def _habit_measures(side: Side, sample: int) -> dict[str, str | None]:
+    """Return one study's measures of user behaviour, as text by heading.
+
+    Distinct tags are those expected in a sample of `sample` posts. A measure that is undefined is None.
+    """
+    posts_per_user = np.repeat(*side.histograms["posts_per_user"].to_numpy().T)
+    posts, tagged, graph = int(posts_per_user.sum()), side.count("tags_per_post"), side.coverage.graph()
     follows = sql("SELECT count(*) FROM t", t=graph).value()
-    busiest = users[len(users) - len(users) // 10 :]
+    busiest = posts_per_user[len(posts_per_user) - len(posts_per_user) // 10 :]
     shared = int(side.histograms["savers"].filter(pl.col("x") > 1)["count"].sum())
-    returned = sql(
+    reciprocated = sql(
         "SELECT count(*) FROM t a SEMI JOIN t b ON a.fan_id = b.user_id AND a.user_id = b.fan_id",
         t=graph,
     ).value()
     return {
-        "Posts of the median user": f"{np.median(users):,.10g}",
+        "Posts of the median user": f"{np.median(posts_per_user):,.10g}",
         "Posts made by the busiest tenth of users": percent(busiest.sum() / posts) if len(busiest) else None,
         "Posts with a tag": percent(tagged / posts),
         "Tags of such a post, on average": f"{side.total('tags') / tagged:.1f}" if tagged else None,
-        f"Distinct tags in {sample:,} posts": f"{side.vocabulary(sample):,.0f}",
+        f"Distinct tags in {sample:,} posts": f"{side.expected_vocabulary(sample):,.0f}",
         "Bookmarks with several savers": percent(shared / side.count("savers")),
-        "Follows that are returned": percent(returned / follows) if follows else None,
+        "Follows that are returned": percent(reciprocated / follows) if follows else None,
     }
 
 
-def _result(side: Side, table: str, query: str) -> str | None:
+def _headline_result(side: Side, table: str, query: str) -> str | None:
+    """Return the one value of a query over a study's table, "not built" if it is not current, or None."""
     rows = side.table(table)
     return "not built" if rows is None else next(iter(sql(query, t=rows).pl().to_series()), None)
 
 
-def _beside(columns: dict[str, dict[str, str | None]]) -> pl.DataFrame:
+def _side_by_side(columns: dict[str, dict[str, str | None]]) -> pl.DataFrame:
+    """Turn each study's measures into a frame with a `Measure` column and one column per study."""
     names = list(next(iter(columns.values())))
     values = {label: list(column.values()) for label, column in columns.items()}
     return pl.DataFrame({"Measure": names} | values, schema=dict.fromkeys(["Measure", *values], pl.String))

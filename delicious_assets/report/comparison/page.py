@@ -1,4 +1,4 @@
-"""The comparison as one HTML file, in the report's style."""
+"""Writes the comparison as one HTML file, in the report's style."""
 
 from pathlib import Path
 
@@ -11,18 +11,18 @@ from delicious_assets.report.comparison import contrast, curves, measures
 from delicious_assets.report.comparison.side import Side
 from delicious_assets.report.destinations import writing_to
 from delicious_assets.report.findings import SYNTHETIC
-from delicious_assets.report.page.html import Block, environment, vega_script
+from delicious_assets.report.page.html import Block, jinja_environment, vega_script
 from delicious_assets.study.folder import StudyFolder
 from delicious_assets.study.ownership import is_signed, signed
 from delicious_assets.views import rendering
 from delicious_assets.views.exhibits import Figure, Listing
 
-# A report is signed too, so a comparison is also known by its opening.
+# A report is signed too, so a comparison is recognized by this tag near its start.
 _MARK, _OPENING_BYTES = b'<meta name="generator" content="delicious compare">', 500
 
 
 def write_comparison(a: StudyFolder, b: StudyFolder, path: Path) -> list[str]:
-    """Write the page, and return its findings. Nothing is written in either study."""
+    """Write the page that compares two studies, and return its findings. Neither study is changed."""
     if a.folder == b.folder:
         raise InputError(f"{a.folder}: both are this study. Two scopes of it need a folder each.")
     sides = [Side("A", a), Side("B", b)]
@@ -32,41 +32,49 @@ def write_comparison(a: StudyFolder, b: StudyFolder, path: Path) -> list[str]:
         duckdb.connect() as connection,
         engine.session(connection, memory=memory),
     ):
-        _refuse_foreign(path)
+        _refuse_foreign_file(path)
         text, findings = _render(sides)
         draft.write_bytes(signed(text).encode())
     return findings
 
 
 def _render(sides: list[Side]) -> tuple[str, list[str]]:
-    tags = contrast.telling_tags(sides)
-    findings = list(contrast.sentences(tags, sides))
+    """Return the comparison's HTML and its sentences about distinctive tags."""
+    tags = contrast.contrast_tags(sides)
+    findings = list(contrast.summary_sentences(tags, sides))
     text = (
-        environment(comparison)
+        jinja_environment(comparison)
         .get_template("comparison.html")
         .render(
             sides=sides,
             findings=findings,
             synthetic=SYNTHETIC,
-            measures=_blocks([measures.sizes, measures.habits, measures.results], *sides),
-            curves=_blocks([curves.activity, curves.spread], *sides),
-            tags=_blocks([contrast.leading_tags, contrast.tag_list], tags, sides),
+            measures=_build_blocks([measures.sizes, measures.habits, measures.results], *sides),
+            curves=_build_blocks([curves.activity, curves.spread], *sides),
+            tags=_build_blocks([contrast.leading_tags, contrast.tag_list], tags, sides),
             vega=vega_script(),
         )
     )
     return text + "\n", findings
 
 
-def _blocks(exhibits: list[Figure | Listing], *arguments: object) -> list[Block]:
-    """Those that have something to show."""
+def _build_blocks(exhibits: list[Figure | Listing], *arguments: object) -> list[Block]:
+    """Compute each exhibit from the arguments, and return a block for each that has content."""
     contents = [
-        rendering.specs(e, e.make(*arguments)) if isinstance(e, Figure) else e.make(*arguments)
-        for e in exhibits
+        rendering.browser_specs(exhibit, exhibit.make(*arguments))
+        if isinstance(exhibit, Figure)
+        else exhibit.make(*arguments)
+        for exhibit in exhibits
     ]
-    return [Block(e, content, []) for e, content in zip(exhibits, contents, strict=True) if len(content)]
+    return [
+        Block(exhibit, content, [])
+        for exhibit, content in zip(exhibits, contents, strict=True)
+        if len(content)
+    ]
 
 
-def _refuse_foreign(path: Path) -> None:
+def _refuse_foreign_file(path: Path) -> None:
+    """Raise InputError if the path holds anything but an unedited page from `delicious compare`."""
     if path.exists():
         with path.open("rb") as file:
             if not (_MARK in file.read(_OPENING_BYTES) and is_signed(path)):

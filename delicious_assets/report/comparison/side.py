@@ -1,4 +1,4 @@
-"""One of the two studies, which is only read. It needs no table but its posts."""
+"""Reads one of the two studies in a comparison. Only its posts and follows need to be built."""
 
 from functools import cached_property
 
@@ -13,11 +13,14 @@ from delicious_assets.store.manifest import WHOLE
 from delicious_assets.study.folder import StudyFolder
 from delicious_assets.views.words import isolated
 
-_NAME_LETTERS = 30
+_NAME_LENGTH = 30
 
 
 class Side:
+    """One of the two compared studies, with its letter, its label and the counts that the page needs."""
+
     def __init__(self, letter: str, study: StudyFolder) -> None:
+        """Open the study. Raise InputError if its scope has changed since its posts were read."""
         self.letter, self.settings = letter, study.settings
         self.posts, self.follows = study.rows("posts"), study.rows("follows")
         self._study, self._manifests = study, study.store.manifests()
@@ -34,14 +37,15 @@ class Side:
         # A study is named after its first file, and a personal export after its user.
         self.name = "pseudonymized" if self.settings.posts.pseudonymize else study.folder.name
         mark = " (synthetic)" if self.settings.study.is_synthetic else ""
-        self.label = f"{letter}: {isolated(self.name, _NAME_LETTERS)}{mark}"
+        self.label = f"{letter}: {isolated(self.name, _NAME_LENGTH)}{mark}"
 
     def table(self, name: str) -> Query | None:
-        """None unless it was built from the posts and the settings that the study has now."""
+        """Return a table's rows, or None unless it was built from the study's present posts and settings."""
         return self._study.rows(name) if self._is_current(name) and self._study.store.whole(name) else None
 
     @cached_property
     def user_tags(self) -> Query:
+        """Return (user_id, tag, posts), from the stored table if it is current, or else from the posts."""
         counted = sql(
             """SELECT user_id, tag, count(*) AS posts
                FROM (SELECT user_id, unnest(tags) AS tag FROM posts) GROUP BY ALL""",
@@ -51,7 +55,7 @@ class Side:
 
     @cached_property
     def histograms(self) -> dict[str, pl.DataFrame]:
-        """By quantity: each positive value `x` in order, and its `count`."""
+        """Return a histogram of each quantity: its positive values `x` in order, and the `count` of each."""
         values = {
             "posts_per_user": "SELECT count(*) AS x FROM posts GROUP BY user_id",
             "savers": "SELECT count(*) AS x FROM posts GROUP BY bookmark",
@@ -69,19 +73,28 @@ class Side:
         }
 
     def count(self, quantity: str) -> int:
+        """Count the items, such as users or tags, that have a positive value of a quantity."""
         return int(self.histograms[quantity]["count"].sum())
 
     def total(self, quantity: str) -> int:
+        """Sum a quantity over all items.
+
+        For example, the total of `posts_per_user` is the number of posts.
+        """
         return int(self.histograms[quantity].select(pl.col("x").dot("count")).item())
 
-    def vocabulary(self, posts: float) -> float:
-        """The distinct tags to be expected if each post is kept by a lot that leaves so many."""
+    def expected_vocabulary(self, posts: float) -> float:
+        """Return the expected number of distinct tags in a random sample of about `posts` posts.
+
+        This is rarefaction, in which each post is kept independently with the same probability.
+        """
         missed = pl.lit(1 - posts / self.total("posts_per_user")) ** pl.col("x")
         return float(self.histograms["tags"].select((1 - missed).dot("count")).item())
 
     def _is_current(self, name: str) -> bool:
-        manifest, today = self._manifests.get(name), flat_values(self.settings)
-        if manifest is None or any(today.get(key) != value for key, value in manifest.settings.items()):
+        """Tell whether a table and its inputs were built from the present settings and upstream tables."""
+        manifest, settings = self._manifests.get(name), flat_values(self.settings)
+        if manifest is None or any(settings.get(key) != value for key, value in manifest.settings.items()):
             return False
         inputs = manifest.parts[WHOLE].inputs if WHOLE in manifest.parts else {}
         return all(

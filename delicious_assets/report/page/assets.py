@@ -1,4 +1,4 @@
-"""The report: the last asset."""
+"""Declares the step that writes the report, which is the last of a run."""
 
 import json
 from importlib.metadata import version
@@ -10,7 +10,7 @@ from delicious_assets import discovery
 from delicious_assets.build import table_asset
 from delicious_assets.compute.engine import Query
 from delicious_assets.report.findings import findings
-from delicious_assets.report.page.html import About, render
+from delicious_assets.report.page.html import StudyInfo, render_report
 from delicious_assets.settings.model import Settings
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.files import fingerprint, write_text
@@ -19,12 +19,12 @@ from delicious_assets.study.ownership import refuse_foreign_files, signed
 from delicious_assets.views.handles import Handles
 from delicious_assets.views.sections import exhibits, sections
 
-_IN_EVERY_PAGE = ("sources", "posts", "follows", "accounts", "user_popularity", "bookmark_popularity")
-_SHOWN = [*exhibits(), *(finding for section in sections() for finding in section.findings)]
-_TABLES = sorted({*_IN_EVERY_PAGE, *(table for shown in _SHOWN for table in shown.tables)})
+_BASE_TABLES = ("sources", "posts", "follows", "accounts", "user_popularity", "bookmark_popularity")
+_EXHIBITS = [*exhibits(), *(finding for section in sections() for finding in section.findings)]
+_TABLES = sorted({*_BASE_TABLES, *(table for exhibit in _EXHIBITS for table in exhibit.tables)})
 """The tables that the report reads. It does not wait for any other, nor fail with it."""
-# These hold paths, addresses or names, and shape no result or have a table of their own.
-_UNLISTED = {"seed", "scope", "sources", "crawl", "resources", "schedule"}
+# These sections hold paths, addresses or names. They either affect no result or have a table of their own.
+_UNLISTED_SECTIONS = {"seed", "scope", "sources", "crawl", "resources", "schedule"}
 _MAY_NAME_USERS = {"columns", "tags"}
 _PACKAGES = (
     *("delicious-assets", "dagster", "vl-convert-python", "duckdb", "polars", "numpy", "scipy", "numba"),
@@ -33,22 +33,28 @@ _PACKAGES = (
 
 
 def _notes(study: StudyFolder) -> dict[str, str]:
+    """Return the notes of the tables that the report reads, by table."""
     return {name: note for name, note in study.notes().items() if name in _TABLES}
 
 
 def _references(study: StudyFolder) -> list[str]:
+    """Return the sorted citations of the report's tables that have rows."""
     built = study.store.manifests()
     return sorted({CATALOGUE[name].cites for name in _TABLES if name in built and built[name].rows} - {""})
 
 
 def _versions() -> dict[str, str]:
+    """Return the installed version of each package that the report lists."""
     return {name: version(name) for name in _PACKAGES}
 
 
-def _shown_beside_the_tables(study: StudyFolder) -> dict[str, str]:
+def _metadata_fingerprints(study: StudyFolder) -> dict[str, str]:
+    """Fingerprint the notes, versions, references and settings, so that a change rebuilds the report."""
     settings = study.settings
     listed = {
-        f"{name}.{key}": value for name, keys in _listed(settings).items() for key, value in keys.items()
+        f"{name}.{key}": value
+        for name, keys in _public_settings(settings).items()
+        for key, value in keys.items()
     }
     facts = {
         "a table's note": _notes(study),
@@ -62,33 +68,39 @@ def _shown_beside_the_tables(study: StudyFolder) -> dict[str, str]:
 @table_asset(
     group="what_was_found/report",
     inputs=_TABLES,
-    watch=_shown_beside_the_tables,
+    watch=_metadata_fingerprints,
     side_files=["report.html"],
     code=discovery.module_names("report"),
 )
 def report(study: StudyFolder, **tables: Query) -> pl.DataFrame:
+    """Write `report.html` in the study's folder, and return its findings (section, position, sentence)."""
     settings = study.settings
-    about = About(
+    about = StudyInfo(
         # A study is named after its first file, and a personal export after its user.
         name="A pseudonymized community" if settings.posts.pseudonymize else study.folder.name,
         is_synthetic=settings.study.is_synthetic,
-        settings=_listed(settings),
+        settings=_public_settings(settings),
         seed=settings.seed,
         versions=_versions(),
         references=_references(study),
     )
     notes = _notes(study)
-    found = findings(tables, notes, is_synthetic=about.is_synthetic)
+    sentences = findings(tables, notes, is_synthetic=about.is_synthetic)
     handles = Handles(tables["accounts"])
-    page = signed(handles.in_text(render(tables, notes, found, about)))
+    page = signed(handles.in_text(render_report(tables, notes, sentences, about)))
     refuse_foreign_files(study)
     write_text(study.report, page)
-    return found.with_columns(sentence=pl.Series(map(handles.in_text, found["sentence"]), dtype=pl.String))
+    return sentences.with_columns(
+        sentence=pl.Series(map(handles.in_text, sentences["sentence"]), dtype=pl.String)
+    )
 
 
-def _listed(settings: Settings) -> dict[str, dict[str, str]]:
-    """Each section's values as text, without paths and, in a pseudonymized study, without users' names."""
-    hidden = _UNLISTED | (_MAY_NAME_USERS if settings.posts.pseudonymize else set())
+def _public_settings(settings: Settings) -> dict[str, dict[str, str]]:
+    """Return the settings that the report lists, as JSON text by section and key.
+
+    Paths are left out, and in a pseudonymized study so are the sections that may name users.
+    """
+    hidden = _UNLISTED_SECTIONS | (_MAY_NAME_USERS if settings.posts.pseudonymize else set())
     private: Any = {"scenarios": {"__all__": {"edge_list"}}, "key_fingerprint": True}
     return {
         section: {

@@ -9,7 +9,7 @@ const CRAMPED = 360;
 const LEAST_SCALE = 0.62;
 const SETTLING_MS = 150;
 
-// Those in view first. The folded ones are drawn too, so that they print.
+// Visible panels are drawn first. Folded ones are drawn too, so that they print.
 const charts = [".panel:not(details *)", "details .panel"]
   .flatMap((selector) => [...document.querySelectorAll(selector)])
   .map((panel) => ({ panel, text: panel.textContent }));
@@ -17,6 +17,7 @@ const charts = [".panel:not(details *)", "details .panel"]
 // A panel inside closed details has no width of its own to measure.
 const frame = (panel) => panel.closest("details") ?? panel.parentElement;
 
+// Draw one panel at the width that it has now, unless it is already drawn at that width.
 async function draw(chart) {
   const { panel } = chart;
   const spec = JSON.parse(chart.text);
@@ -39,13 +40,14 @@ async function draw(chart) {
   if (chart.drawing) panel.style.minHeight = `${panel.clientHeight}px`;
   chart.drawing = await vegaEmbed(panel, spec, { mode: "vega-lite", renderer: "svg", actions: false, defaultStyle: false });
   panel.style.minHeight = "";
-  // A pause for the reader's clicks.
+  // Yield, so that the page can respond to clicks between panels.
   await new Promise((resume) => setTimeout(resume));
 }
 
 let latest = 0;
 let queue = Promise.resolve();
 
+// Draw every panel after a delay. A later call cancels what is left of an earlier one.
 function drawAll(delay) {
   const round = ++latest;
   delete document.body.dataset.drawn;

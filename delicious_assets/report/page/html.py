@@ -1,4 +1,4 @@
-"""The report as one HTML file that needs nothing from outside."""
+"""Renders the report as one self-contained HTML file."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -14,10 +14,10 @@ import polars as pl
 from delicious_assets.compute.engine import sql
 from delicious_assets.report import page
 from delicious_assets.report.findings import SYNTHETIC
-from delicious_assets.report.page.prose import kept_apart, typeset
+from delicious_assets.report.page.prose import isolate_names, typeset
 from delicious_assets.views import rendering
 from delicious_assets.views.exhibits import MAX_ROWS, Chart, Figure, Listing, ReportSection, Tables
-from delicious_assets.views.notes import for_readers
+from delicious_assets.views.notes import strip_setting_keys
 from delicious_assets.views.sections import sections
 from delicious_assets.views.table_view import listing_view
 from delicious_assets.views.totals import totals
@@ -28,13 +28,13 @@ _TOO_LITTLE = "The data hold too little to draw."
 
 
 @dataclass(frozen=True)
-class About:
-    """What the page says of a study beside its tables."""
+class StudyInfo:
+    """The study's name, settings, versions and references, which the report shows beside its results."""
 
     name: str
     is_synthetic: bool = False
     settings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    """By section, then by key."""
+    """The values by section, and then by key."""
     seed: int = 0
     versions: Mapping[str, str] = field(default_factory=dict)
     references: Sequence[str] = ()
@@ -42,30 +42,35 @@ class About:
 
 @dataclass(frozen=True)
 class Block:
+    """One figure or listing on a page, with its computed content and the notes to show with it."""
+
     exhibit: Figure | Listing
     content: list[Chart] | pl.DataFrame | None
-    """None where only the notes are left, to say why."""
+    """This is None if there is nothing to show, and then the notes say why."""
     notes: list[str]
 
 
 @dataclass(frozen=True)
-class _Part:
+class _SectionContent:
+    """The content of one section of the report: its findings, its blocks, and the notes that those show."""
+
     section: ReportSection
     findings: list[str]
     blocks: list[Block]
     details: dict[str, list[Block]]
-    told: set[str]
+    shown_notes: set[str]
 
 
-def render(tables: Tables, notes: Mapping[str, str], findings: pl.DataFrame, about: About) -> str:
-    """The whole page. The notes of tables that no exhibit reads stand at its end."""
-    bundling = ThreadPoolExecutor(1).submit(vega_script)  # It takes a second, and little of it Python's.
-    notes = {table: shortened(for_readers(note), _NOTE_LENGTH) for table, note in notes.items()}
-    parts = [_part(section, tables, notes, findings) for section in sections()]
-    told = {note for part in parts for note in part.told}
+def render_report(tables: Tables, notes: Mapping[str, str], findings: pl.DataFrame, about: StudyInfo) -> str:
+    """Return the report as HTML. Notes that no section shows are listed at its end."""
+    # Bundling takes a second, mostly outside Python, so it can overlap with the queries.
+    bundling = ThreadPoolExecutor(1).submit(vega_script)
+    notes = {table: shortened(strip_setting_keys(note), _NOTE_LENGTH) for table, note in notes.items()}
+    parts = [_build_section(section, tables, notes, findings) for section in sections()]
+    shown_notes = {note for part in parts for note in part.shown_notes}
     sources = sql("SELECT source, sha256 FROM t ORDER BY rows_read DESC, sha256", t=tables["sources"])
     return (
-        environment()
+        jinja_environment()
         .get_template("report.html")
         .render(
             about=about,
@@ -78,72 +83,88 @@ def render(tables: Tables, notes: Mapping[str, str], findings: pl.DataFrame, abo
             ),
             last_post_at=sql("SELECT max(posted_at) FROM posts", posts=tables["posts"]).value(),
             parts=parts,
-            other_notes=list(dict.fromkeys(note for _, note in sorted(notes.items()) if note not in told)),
+            other_notes=list(
+                dict.fromkeys(note for _, note in sorted(notes.items()) if note not in shown_notes)
+            ),
             hashes=sources.pl().rows(),
             vega=bundling.result(),
         )
     )
 
 
-def _part(section: ReportSection, tables: Tables, notes: Mapping[str, str], findings: pl.DataFrame) -> _Part:
-    """Each note stands by the first exhibit that reads its table. An empty section says why once."""
-    told: set[str] = set()
-    blocks = list(_blocks(section.exhibits, tables, notes, told))
-    details = {title: list(_blocks(group, tables, notes, told)) for title, group in section.details.items()}
-    everything = [*blocks, *chain(*details.values())]
-    if everything and all(block.content is None for block in everything):
-        reasons = [note for block in blocks or everything[:1] for note in block.notes]
-        blocks, details = [Block(replace(everything[0].exhibit, title=""), None, reasons)], {}
-        told = set(reasons)
+def _build_section(
+    section: ReportSection, tables: Tables, notes: Mapping[str, str], findings: pl.DataFrame
+) -> _SectionContent:
+    """Compute a section's blocks and pick out its findings.
+
+    Each note goes with the first exhibit that reads its table. A section with no content says why only once.
+    """
+    shown_notes: set[str] = set()
+    blocks = list(_build_blocks(section.exhibits, tables, notes, shown_notes))
+    details = {
+        title: list(_build_blocks(group, tables, notes, shown_notes))
+        for title, group in section.details.items()
+    }
+    all_blocks = [*blocks, *chain(*details.values())]
+    if all_blocks and all(block.content is None for block in all_blocks):
+        reasons = [note for block in blocks or all_blocks[:1] for note in block.notes]
+        blocks, details = [Block(replace(all_blocks[0].exhibit, title=""), None, reasons)], {}
+        shown_notes = set(reasons)
     sentences = [s for s in findings.filter(section=section.name)["sentence"] if s != SYNTHETIC]
-    return _Part(section, sentences, blocks, details, told)
+    return _SectionContent(section, sentences, blocks, details, shown_notes)
 
 
-def _blocks(
-    exhibits: Sequence[Figure | Listing], tables: Tables, notes: Mapping[str, str], told: set[str]
+def _build_blocks(
+    exhibits: Sequence[Figure | Listing], tables: Tables, notes: Mapping[str, str], shown_notes: set[str]
 ) -> Iterator[Block]:
-    """The exhibits, or why they are left out, with the notes that are not yet `told`."""
+    """Yield a block for each exhibit, with its content or the reason that it has none.
+
+    Notes in `shown_notes` are not repeated, and new ones are added to it. Figures that have too little data
+    share one last block.
+    """
     undrawn = []
     for exhibit in exhibits:
-        made = exhibit.of(tables)
-        content = _content(exhibit, made)
+        result = exhibit.of(tables)
+        content = _block_content(exhibit, result)
         if content is not None:
-            remarks = [notes.get(table) for table in exhibit.tables]
+            candidates = [notes.get(table) for table in exhibit.tables]
         elif isinstance(exhibit, Figure) and exhibit.needs:
-            remarks = [exhibit.needs]
-        elif isinstance(exhibit, Figure) and made is not None:
+            candidates = [exhibit.needs]
+        elif isinstance(exhibit, Figure) and result is not None:
             undrawn.append(exhibit)
             continue
         else:
-            remarks = [notes.get(exhibit.tables[0])]
-        new = [note for note in dict.fromkeys(remarks) if note and note not in told]
-        told.update(new)
-        if new or content is not None:
-            yield Block(exhibit, content, new)
+            candidates = [notes.get(exhibit.tables[0])]
+        new_notes = [note for note in dict.fromkeys(candidates) if note and note not in shown_notes]
+        shown_notes.update(new_notes)
+        if new_notes or content is not None:
+            yield Block(exhibit, content, new_notes)
     if undrawn:
         titles = " · ".join(figure.title for figure in undrawn)
         yield Block(replace(undrawn[0], title=titles), None, [_TOO_LITTLE])
 
 
-def _content(
-    exhibit: Figure | Listing, made: list[Chart] | pl.DataFrame | None
+def _block_content(
+    exhibit: Figure | Listing, result: list[Chart] | pl.DataFrame | None
 ) -> list[Chart] | pl.DataFrame | None:
-    if isinstance(made, pl.DataFrame) and len(made):
-        return made
-    if isinstance(exhibit, Figure) and isinstance(made, list) and made:
-        return rendering.specs(exhibit, made)
+    """Return a listing's rows or a figure's browser specifications, or None if there is nothing to show."""
+    if isinstance(result, pl.DataFrame) and len(result):
+        return result
+    if isinstance(exhibit, Figure) and isinstance(result, list) and result:
+        return rendering.browser_specs(exhibit, result)
     return None
 
 
 @cache
 def vega_script() -> str:
+    """Return the JavaScript bundle of Vega, Vega-Lite and vega-embed, which draws the charts."""
     import vl_convert
 
     return vl_convert.javascript_bundle(snippet="window.vegaEmbed = vegaEmbed;")
 
 
-def environment(*packages: ModuleType) -> jinja2.Environment:
-    """The templates of these packages, which may extend base.html and use blocks.html."""
+def jinja_environment(*packages: ModuleType) -> jinja2.Environment:
+    """Return a Jinja environment for these packages' templates, which may use base.html and blocks.html."""
     templates = jinja2.Environment(
         loader=jinja2.ChoiceLoader([jinja2.PackageLoader(p.__name__, ".") for p in (*packages, page)]),
         autoescape=True,
@@ -157,6 +178,6 @@ def environment(*packages: ModuleType) -> jinja2.Environment:
         "listing_view": listing_view,
         "shortened": shortened,
         "typeset": typeset,
-        "kept_apart": kept_apart,
+        "isolate_names": isolate_names,
     }
     return templates

@@ -1,4 +1,4 @@
-"""Sentences as HTML. Users' text stands in them between curly quotes, and is never changed."""
+"""Turns sentences into HTML. Users' text stands between curly quotes, and is never changed."""
 
 import re
 
@@ -7,28 +7,35 @@ from markupsafe import Markup, escape
 from delicious_assets.views.notes import setting_pattern
 
 _QUOTED = re.compile("(“[^”]*”)")
-# Hebrew, Arabic and the other scripts that run leftward: a word, or words with only spaces between.
-_LEFTWARD = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff]+"
+# This matches a word in Hebrew, Arabic or another right-to-left script.
+_RIGHT_TO_LEFT = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff]+"
 _MARKUP = {
-    f"{_LEFTWARD}(?: {_LEFTWARD})*": r"<bdi>\g<0></bdi>",
+    f"{_RIGHT_TO_LEFT}(?: {_RIGHT_TO_LEFT})*": r"<bdi>\g<0></bdi>",
     r"\b\d{4}-\d\d(?:-\d\d)?\b": r"<time>\g<0></time>",
 }
 
 
 def typeset(text: str) -> Markup:
-    """Our own words, with curly apostrophes, raised exponents, and settings and commands as code."""
+    """Return a sentence as HTML with curly apostrophes, superscripts, and settings and commands as code.
+
+    Text between curly quotes is users' text, and is only escaped and isolated.
+    """
     parts = _QUOTED.split(text)
     parts[::2] = (part.replace("'", "’") for part in parts[::2])
     return Markup().join(
-        kept_apart(part) if place % 2 else _ornate(kept_apart(part)) for place, part in enumerate(parts)
+        isolate_names(part) if index % 2 else _mark_up_exponents_and_code(isolate_names(part))
+        for index, part in enumerate(parts)
     )
 
 
-def kept_apart(text: str) -> Markup:
-    """Any sentence, such that no name in it can reorder its neighbours, and no date breaks."""
+def isolate_names(text: str) -> Markup:
+    """Escape a sentence for HTML, with quoted and right-to-left text in <bdi> and dates in <time>.
+
+    That keeps a name from reordering its neighbours, and a date from breaking across lines.
+    """
     parts = []
-    for place, part in enumerate(_QUOTED.split(text)):
-        if place % 2:
+    for index, part in enumerate(_QUOTED.split(text)):
+        if index % 2:
             parts.append(Markup("“<bdi>{}</bdi>”").format(part[1:-1]))
             continue
         html = str(escape(part))
@@ -38,7 +45,8 @@ def kept_apart(text: str) -> Markup:
     return Markup().join(parts)
 
 
-def _ornate(html: Markup) -> Markup:
+def _mark_up_exponents_and_code(html: Markup) -> Markup:
+    """Put exponents in <sup>, and setting keys and text between backticks in <code>."""
     raised = re.sub(r"\^[−-]?[\w.]*\w", lambda power: f"<sup>{power[0][1:].replace('-', '−')}</sup>", html)
     code = rf"`([^`<]+)`|({setting_pattern()})"
-    return Markup(re.sub(code, lambda found: f"<code>{found[1] or found[2]}</code>", raised))
+    return Markup(re.sub(code, lambda match: f"<code>{match[1] or match[2]}</code>", raised))

@@ -1,23 +1,24 @@
 const ROWS_AT_FIRST = 10;
-// Letters that no decomposition makes plain.
-const PLAIN = { ø: "o", ł: "l", đ: "d", ð: "d", ı: "i", ß: "ss", æ: "ae", œ: "oe", ς: "σ", "−": "-", "’": "'" };
+// Unicode does not decompose these characters into a base and an accent.
+const BASE_LETTERS = { ø: "o", ł: "l", đ: "d", ð: "d", ı: "i", ß: "ss", æ: "ae", œ: "oe", ς: "σ", "−": "-", "’": "'" };
 
-// Whatever the case, the accents, and the commas within a number.
-const folded = (text) =>
+// Normalize text for matching: ignore case, accents, and the commas within a number.
+const foldText = (text) =>
   text
     .normalize("NFKD")
     .toLowerCase()
     .replace(/[\u0300-\u036f]|[\u2068\u2069]|(?<=\d),(?=\d)/g, "")
-    .replace(/./g, (letter) => PLAIN[letter] ?? letter);
+    .replace(/./g, (letter) => BASE_LETTERS[letter] ?? letter);
 
-function enliven(figure) {
+// Make the table in a figure sortable, filterable and expandable from its first rows.
+function addSortingAndFiltering(figure) {
   const body = figure.querySelector("tbody");
   const headings = [...figure.querySelectorAll("th")];
   const [filter, more, status] = ["input", ".more", "[role=status]"].map((part) => figure.querySelector(part));
-  const words = (cell) => folded(`${cell.textContent}\n${cell.querySelector("a")?.href ?? ""}`);
+  const words = (cell) => foldText(`${cell.textContent}\n${cell.querySelector("a")?.href ?? ""}`);
 
   function refresh() {
-    const wanted = folded(filter?.value.trim() ?? "");
+    const wanted = foldText(filter?.value.trim() ?? "");
     const matching = [...body.rows].filter((row) => !wanted || [...row.cells].some((cell) => words(cell).includes(wanted)));
     const shown = new Set(wanted || !more || more.hidden ? matching : matching.slice(0, ROWS_AT_FIRST));
     for (const row of body.rows) row.hidden = !shown.has(row);
@@ -50,7 +51,7 @@ function enliven(figure) {
   refresh();
 }
 
-for (const table of document.querySelectorAll("table")) enliven(table.closest("figure"));
+for (const table of document.querySelectorAll("table")) addSortingAndFiltering(table.closest("figure"));
 
 let closed = [];
 addEventListener("beforeprint", () => {

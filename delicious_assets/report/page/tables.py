@@ -1,4 +1,4 @@
-"""The report."""
+"""Declares the table of the report's findings."""
 
 from delicious_assets.store.schema import Table, integer, text
 
