@@ -1,4 +1,4 @@
-"""Rows on a terminal and in files, with users' text kept as text."""
+"""Prints rows as a table, CSV, JSON or LaTeX, without letting users' text drive the terminal."""
 
 import json
 from datetime import date
@@ -12,22 +12,25 @@ import polars.selectors as cs
 from delicious_assets.cli.terminal import plain
 from delicious_assets.report.exporting import for_spreadsheet
 from delicious_assets.report.latex import tabular
+from delicious_assets.views.table_view import TableView, Value
 
-__all__ = ["json_rows", "plain", "show", "show_json"]
+__all__ = ["json_rows", "plain", "show", "show_json", "show_view"]
 
-_TABLE_ROWS = 200
+_TABLE_ROWS, _LIST_ITEMS = 200, 10
 
 
 def json_rows(rows: pl.DataFrame) -> list[dict[str, Any]]:
-    """NaN and infinity become null, since JSON has neither."""
+    """Convert rows to dictionaries for JSON. NaN and infinity become null, since JSON has neither."""
     return rows.with_columns(pl.when(cs.float().is_finite()).then(cs.float())).to_dicts()
 
 
 def show_json(value: object) -> None:
-    click.echo(json.dumps(value, default=_as_json, ensure_ascii=False))
+    """Print a value as JSON on one line."""
+    click.echo(json.dumps(value, default=_json_default, ensure_ascii=False))
 
 
 def show(rows: pl.DataFrame, form: str = "table") -> None:
+    """Print rows under their own column names, as a terminal table or as `json`, `latex` or `csv`."""
     if form == "json":
         show_json(json_rows(rows))
     elif form == "latex":
@@ -40,14 +43,31 @@ def show(rows: pl.DataFrame, form: str = "table") -> None:
             tbl_rows=_TABLE_ROWS,
             tbl_cols=-1,
             fmt_str_lengths=200,
-            fmt_table_cell_list_len=10,
+            fmt_table_cell_list_len=_LIST_ITEMS,
             tbl_hide_column_data_types=True,
             tbl_hide_dataframe_shape=len(rows) <= _TABLE_ROWS,
         ):
             click.echo(plain(str(rows)))
 
 
-def _as_json(value: object) -> object:
+def show_view(view: TableView) -> None:
+    """Print a table view on the terminal, with its numbers aligned to the right."""
+    columns = {}
+    for column in view.columns:
+        texts = list(map(_cell_text, column.cells))
+        width = max(map(len, [column.heading, *texts])) if column.kind == "number" else 0
+        columns[column.heading] = [text.rjust(width) for text in texts]
+    show(pl.DataFrame(columns))
+
+
+def _cell_text(cell: list[Value]) -> str:
+    """Join a cell's first values with commas, and say how many more there are."""
+    more = f" and {len(cell) - _LIST_ITEMS:,} more" if len(cell) > _LIST_ITEMS else ""
+    return ", ".join(value.text for value in cell[:_LIST_ITEMS]) + more if cell else "–"
+
+
+def _json_default(value: object) -> object:
+    """Convert a value that `json` cannot write: a decimal to a number, a date to ISO 8601, others to text."""
     if isinstance(value, Decimal):
         # DuckDB's sums of integers arrive as decimals.
         return int(value) if value == int(value) else float(value)
