@@ -7,7 +7,8 @@ terms over the labelled pairs, times their targets, and all weights together are
 import numpy as np
 
 from delicious_assets.compute.kernels import kernel
-from delicious_assets.mining.links.profile import Array, Profile
+from delicious_assets.compute.sparse import Array
+from delicious_assets.mining.links.profile import Profile
 from delicious_assets.mining.links.settings import LinkSettings
 from delicious_assets.mining.links.spectrum import Spectrum, scale_rows, spectrum
 

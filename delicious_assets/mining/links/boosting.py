@@ -9,7 +9,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from delicious_assets.compute.kernels import kernel
-from delicious_assets.mining.links.profile import Array
+from delicious_assets.compute.sparse import Array
 
 _DEPTH, _BINS = 6, 32
 _FEATURES_TRIED, _CUTS_TRIED = 12, 6

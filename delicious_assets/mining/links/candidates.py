@@ -7,8 +7,8 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from delicious_assets.compute.kernels import kernel
+from delicious_assets.compute.sparse import Array
 from delicious_assets.compute.spilling import disk_backed_copy
-from delicious_assets.mining.links.profile import Array
 from delicious_assets.mining.links.settings import LinkSettings
 
 

@@ -8,6 +8,7 @@ import polars as pl
 
 from delicious_assets.common.codes import Coded
 from delicious_assets.compute.engine import Rows, has_times, sql
+from delicious_assets.compute.sparse import Array
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.links.community import EncodedCommunity, read_community
 from delicious_assets.mining.links.evidence import Evidence
@@ -15,7 +16,6 @@ from delicious_assets.mining.links.graph import FollowGraph, adjacency, undirect
 from delicious_assets.mining.links.judging import FoldScore, RankingTest, on_pairs
 from delicious_assets.mining.links.models import MODELS, fit_all
 from delicious_assets.mining.links.pairs import Pairs, match_pairs, sample_pairs
-from delicious_assets.mining.links.profile import Array
 from delicious_assets.mining.links.protocols import Trial
 from delicious_assets.mining.links.ranker import for_ranking
 from delicious_assets.mining.links.settings import LinkSettings

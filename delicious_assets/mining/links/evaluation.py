@@ -11,6 +11,7 @@ from delicious_assets.common.coverage import ACCOUNT_COLUMNS, Coverage
 from delicious_assets.compute.analysis import Result, analysis
 from delicious_assets.compute.engine import Rows, sql
 from delicious_assets.compute.kernels import thread_imap
+from delicious_assets.compute.sparse import Array
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.links import protocols
 from delicious_assets.mining.links.community import EncodedCommunity, read_community
@@ -20,7 +21,6 @@ from delicious_assets.mining.links.graph import FollowGraph
 from delicious_assets.mining.links.judging import FoldScore
 from delicious_assets.mining.links.models import MODELS, Model
 from delicious_assets.mining.links.pairs import Pairs, assign_folds, sample_pairs
-from delicious_assets.mining.links.profile import Array
 from delicious_assets.mining.links.settings import DEFAULTS, LinkSettings
 from delicious_assets.mining.links.summary import summarise
 from delicious_assets.mining.links.threads import serial_libraries

@@ -8,13 +8,13 @@ from scipy.sparse import csr_array
 
 from delicious_assets.compute.engine import block_bytes
 from delicious_assets.compute.kernels import thread_map
+from delicious_assets.compute.sparse import Array
 from delicious_assets.mining.links.alignment import cosine_spectrum
 from delicious_assets.mining.links.candidates import CandidateIndex, propose
 from delicious_assets.mining.links.community import EncodedCommunity
 from delicious_assets.mining.links.features import Features, PostFeatures
 from delicious_assets.mining.links.graph import FollowGraph
 from delicious_assets.mining.links.known import KnownTies
-from delicious_assets.mining.links.profile import Array
 from delicious_assets.mining.links.settings import LinkSettings
 
 # About as many as a user has in PostFeatures, so that the control can memorise as much.

@@ -4,9 +4,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from delicious_assets.compute.kernels import kernel
+from delicious_assets.compute.sparse import Array, with_values
 from delicious_assets.mining.links.community import EncodedCommunity
 from delicious_assets.mining.links.overlap import overlaps
-from delicious_assets.mining.links.profile import Array, Profile
+from delicious_assets.mining.links.profile import Profile
 from delicious_assets.mining.links.settings import LinkSettings
 from delicious_assets.mining.links.spectrum import scale_rows, spectrum
 
@@ -127,7 +128,6 @@ def _mean_and_spread(tastes: Array, others: Array) -> tuple[Array, Array]:
 def _tf_idf(profile: Profile, rarity: Array, unshared_rarity: float) -> csr_array:
     counts = profile.counts
     values = (1 + np.log(counts.data)) * rarity[counts.indices]
-    squares = csr_array((values**2, counts.indices, counts.indptr), shape=counts.shape).sum(axis=1)
+    squares = with_values(counts, values**2).sum(axis=1)
     unshared = profile.kept - np.diff(counts.indptr)
-    weighted = csr_array((values, counts.indices, counts.indptr), shape=counts.shape)
-    return scale_rows(weighted, np.sqrt(squares + unshared * unshared_rarity**2))
+    return scale_rows(with_values(counts, values), np.sqrt(squares + unshared * unshared_rarity**2))

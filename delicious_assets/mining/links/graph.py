@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from delicious_assets.compute.kernels import kernel
-from delicious_assets.mining.links.profile import Array
+from delicious_assets.compute.sparse import Array, column_sizes, csr_from_pairs
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,7 @@ class FollowGraph:
 
 def adjacency(a: Array, b: Array, users: int) -> csr_array:
     """The matrix with a one at each (a, b)."""
-    places = a.astype(np.int32), b.astype(np.int32)
-    return csr_array((np.ones(len(a), np.float32), places), shape=(users, users))
+    return csr_from_pairs(a, b, (users, users))
 
 
 def undirected(a: Array, b: Array, users: int) -> csr_array:
@@ -52,7 +51,7 @@ def undirected(a: Array, b: Array, users: int) -> csr_array:
 
 def out_and_in(matrix: csr_array) -> tuple[Array, Array]:
     """How many entries each row has, and each column."""
-    return np.diff(matrix.indptr), np.bincount(matrix.indices, minlength=matrix.shape[1])
+    return np.diff(matrix.indptr), column_sizes(matrix)
 
 
 def holds(matrix: csr_array, a: Array, b: Array) -> Array:

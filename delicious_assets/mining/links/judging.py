@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.sparse import csr_array
 
+from delicious_assets.compute.sparse import Array
 from delicious_assets.mining.links.candidates import affordable
 from delicious_assets.mining.links.evidence import Batch, Evidence
 from delicious_assets.mining.links.graph import adjacency, holds
 from delicious_assets.mining.links.known import KnownTies
 from delicious_assets.mining.links.metrics import Metrics, of_answers, of_lists, of_order
 from delicious_assets.mining.links.models import ADAMIC_ADAR, Fitted, Model, Scorer
-from delicious_assets.mining.links.profile import Array
 
 PAIRS_AT_ONCE = 50_000
 

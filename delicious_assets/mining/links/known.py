@@ -3,11 +3,11 @@
 import numpy as np
 
 from delicious_assets.compute.kernels import kernel
+from delicious_assets.compute.sparse import Array
 from delicious_assets.mining.links.candidates import CandidateIndex
 from delicious_assets.mining.links.features import Features, as_floats
 from delicious_assets.mining.links.graph import FollowGraph, holds, out_and_in
 from delicious_assets.mining.links.overlap import one_way_paths, paths
-from delicious_assets.mining.links.profile import Array
 
 
 class KnownTies:

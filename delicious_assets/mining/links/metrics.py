@@ -3,7 +3,7 @@
 import numpy as np
 
 from delicious_assets.compute.kernels import kernel
-from delicious_assets.mining.links.profile import Array
+from delicious_assets.compute.sparse import Array
 
 Metrics = dict[str, float]
 

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from delicious_assets.compute.sparse import Array
 from delicious_assets.mining.links.alignment import Alignment, targets
 from delicious_assets.mining.links.boosting import BoostedTrees
 from delicious_assets.mining.links.evidence import Batch, Evidence
 from delicious_assets.mining.links.features import Features, reads_times
 from delicious_assets.mining.links.metrics import best_threshold
-from delicious_assets.mining.links.profile import Array
 
 Scorer = Callable[[Batch], Array]
 

@@ -8,7 +8,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from delicious_assets.compute.kernels import kernel
-from delicious_assets.mining.links.profile import Array, Profile
+from delicious_assets.compute.sparse import Array
+from delicious_assets.mining.links.profile import Profile
 
 _OVERLAPS = ("shared", "dot", "weighted_dot", "allocation", "rarest", "least_gap", "same_day", "same_month")
 _PATHS = (

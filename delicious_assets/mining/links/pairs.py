@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array, triu
 
+from delicious_assets.compute.sparse import Array
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.links.graph import FollowGraph, holds, out_and_in
-from delicious_assets.mining.links.profile import Array
 from delicious_assets.mining.links.settings import LinkSettings
 
 # Fewer examples of a class than this give scores that are noise.

@@ -1,19 +1,15 @@
 """Who used what, as a sparse matrix of bounded size."""
 
-from bisect import bisect_right
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from delicious_assets.compute.engine import Query, Rows, spill, sql
+from delicious_assets.compute.sparse import Array, largest_cap_within
 from delicious_assets.compute.spilling import disk_backed_copy
-
-Array: TypeAlias = NDArray[Any]
 
 
 @dataclass(frozen=True)
@@ -110,14 +106,11 @@ def _thin(uses: Rows, users: pl.DataFrame, max_entries: int) -> Query:
 
     Items are drawn by their hash, so two users who are both cut down keep the same ones.
     """
-    sizes = users["size"].to_numpy()
-    allowance = bisect_right(
-        range(1, sizes.max()), max_entries, key=lambda most: np.minimum(sizes, most).sum()
-    )
+    allowance = largest_cap_within(users["size"].to_numpy(), max_entries)
     return spill(
         sql(
             f"""SELECT uses.* FROM uses JOIN users USING (user_code)
-                WHERE hash(item) / 2 ** 64 * size <= {max(allowance, 1)} * sqrt(uses.uses)""",
+                WHERE hash(item) / 2 ** 64 * size <= {allowance} * sqrt(uses.uses)""",
             uses=uses,
             users=users,
         )

@@ -6,11 +6,11 @@ from math import ceil
 
 import numpy as np
 
+from delicious_assets.compute.sparse import Array
 from delicious_assets.mining.links.evidence import Batch, Evidence
 from delicious_assets.mining.links.judging import FoldScore, RankingTest, on_pairs
 from delicious_assets.mining.links.models import MODELS, PAPER_MODELS, UNTIMED_TREES, fit_all
 from delicious_assets.mining.links.pairs import Pairs, assign_folds, match_pairs, require
-from delicious_assets.mining.links.profile import Array
 from delicious_assets.mining.links.ranker import for_ranking
 
 Trial = Callable[[], list[FoldScore]]

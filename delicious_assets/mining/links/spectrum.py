@@ -6,8 +6,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from delicious_assets.compute.kernels import kernel
+from delicious_assets.compute.sparse import Array, column_sizes, divide_rows, with_values
 from delicious_assets.compute.spilling import disk_backed_copy
-from delicious_assets.mining.links.profile import Array
 from delicious_assets.mining.links.settings import LinkSettings
 
 _SPARE, _POWER_STEPS = 10, 7
@@ -32,7 +32,7 @@ def spectrum(rows: csr_array, users: Array, *, rank: int, settings: LinkSettings
 
     if len(users) > settings.max_users:
         users = np.sort(np.random.default_rng(seed).choice(users, settings.max_users, replace=False))
-    holders = np.bincount(rows[users].indices, minlength=rows.shape[1])
+    holders = column_sizes(rows[users])
     commonest = np.argsort(-holders, kind="stable")[: settings.max_items]
     rows = rows[:, np.sort(commonest[holders[commonest] > 1])]
     if not rows.shape[1]:
@@ -52,8 +52,7 @@ def spectrum(rows: csr_array, users: Array, *, rank: int, settings: LinkSettings
 
 def scale_rows(matrix: csr_array, norms: Array) -> csr_array:
     """Each row over its norm. The result shares the matrix's indices."""
-    values = matrix.data / np.repeat(norms.astype(np.float32), np.diff(matrix.indptr))
-    return csr_array((disk_backed_copy(values), matrix.indices, matrix.indptr), shape=matrix.shape)
+    return with_values(matrix, disk_backed_copy(divide_rows(matrix, norms).data))
 
 
 def _times(rows: csr_array, dense: Array) -> Array:

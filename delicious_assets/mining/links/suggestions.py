@@ -7,6 +7,7 @@ import pyarrow as pa
 from delicious_assets.compute.analysis import Result
 from delicious_assets.compute.engine import Query
 from delicious_assets.compute.kernels import thread_imap
+from delicious_assets.compute.sparse import Array, top_k_positions
 from delicious_assets.compute.spilling import SpillBuffer
 from delicious_assets.mining.links.candidates import affordable
 from delicious_assets.mining.links.evaluation import Evaluation
@@ -14,7 +15,6 @@ from delicious_assets.mining.links.evidence import Batch, at_once
 from delicious_assets.mining.links.judging import PAIRS_AT_ONCE
 from delicious_assets.mining.links.models import GRAPH_TREES, Model, Scorer, fit
 from delicious_assets.mining.links.overlap import rarest_shared
-from delicious_assets.mining.links.profile import Array
 from delicious_assets.mining.links.ranker import fit_ranker
 from delicious_assets.mining.links.threads import serial_libraries
 
@@ -88,15 +88,12 @@ class _Suggester:
                 scores[chosen] = self._scorers[model](batch)
                 has_reason[chosen] |= batch.posts["bookmarks_shared"] + batch.posts["tags_shared"] > 0
         # Equal scores keep the order in which the candidates were found, which favours rarer things.
-        rank = pl.col("score").rank("ordinal", descending=True).over("user_id")
-        best = (
-            pl.DataFrame({"user_id": a, "candidate_id": b, "score": scores})
-            .filter(has_reason)
-            .with_columns(rank=rank.cast(pl.Int64))
-            .filter(pl.col("rank") <= self._evidence.settings.suggestions)
-        )
-        a, b = best["user_id"].to_numpy(), best["candidate_id"].to_numpy()
-        return best.with_columns(
+        a, b, scores = a[has_reason], b[has_reason], scores[has_reason]
+        best, rank = top_k_positions(a, scores, self._evidence.settings.suggestions)
+        a, b = a[best], b[best]
+        return pl.DataFrame(
+            {"user_id": a, "candidate_id": b, "score": scores[best], "rank": rank}
+        ).with_columns(
             **{name: rarest_shared(uses, a, b, most=_REASONS) for name, (uses, _) in self._reasons.items()}
         )
 

@@ -33,7 +33,7 @@ def blocks_of(size):
 @pytest.mark.parametrize(
     ("analysis", "tables", "size", "in_blocks"),
     [
-        (similar_users, ["pairs", "scores"], 50_000, (saves, "matrix")),
+        (similar_users, ["pairs", "scores"], 50_000, (saves, "csr_from_pairs")),
         (suggest_bookmarks, ["bookmarks", "scores"], 100_000, (reasons, "spill")),
         (fit_tag_model, ["cues", "ranker", "scores"], 20_000_000, (suggest, "signals")),
     ],
