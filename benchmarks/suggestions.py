@@ -20,8 +20,8 @@ from delicious_assets import create_study, load
 from delicious_assets.common.codes import code_posts
 from delicious_assets.mining.interests.saves import read_saves
 from delicious_assets.mining.interests.similar import similar_users
-from delicious_assets.mining.recommendations.evaluation import Split, split_in_time
-from delicious_assets.mining.recommendations.recommender import places_in_time
+from delicious_assets.mining.recommendations.evaluation import TimeSplit, split_in_time
+from delicious_assets.mining.recommendations.recommender import time_quantile_function
 from delicious_assets.mining.recommendations.settings import DEFAULTS
 from delicious_assets.mining.recommendations.suggest import suggest_bookmarks
 from delicious_assets.semantics.tagging.evaluation import measured
@@ -95,11 +95,13 @@ def bookmarks(folder: Path) -> None:
             click.echo(f"iALS (regularisation, recency) = {best}: recall {capped:.4f}, plain {plain:.4f}\n")
 
 
-def _ials(split: Split, regularisation: float, recency: float, seed: int = 0) -> list[float]:
+def _ials(split: TimeSplit, regularisation: float, recency: float, seed: int = 0) -> list[float]:
     from implicit.cpu.als import AlternatingLeastSquares
 
-    places = places_in_time(split.before)
-    saved = csr_matrix(split.before.saved(lambda seconds: (0.1 + 1.9 * places(seconds)) ** recency))
+    places = time_quantile_function(split.before)
+    saved = csr_matrix(
+        split.before.shared_save_matrix(lambda seconds: (0.1 + 1.9 * places(seconds)) ** recency)
+    )
     model = AlternatingLeastSquares(64, regularisation, alpha=5, random_state=seed, num_threads=1)
     model.fit(saved, show_progress=False)
     items, _ = model.recommend(split.users, saved[split.users], N=10)

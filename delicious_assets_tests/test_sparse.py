@@ -29,11 +29,11 @@ def test_the_largest_entries_are_those_of_a_stable_sort():
 def test_overlaps_agree_with_dense_rows():
     left, right = small_matrix(1), small_matrix(2)
     a, b = np.indices((30, 30)).reshape(2, -1)
-    found, terms = overlap(csr_array(left), a, csr_array(right), b, leaders=3), left[a] * right[b]
+    found, terms = overlap(csr_array(left), a, csr_array(right), b, top_columns=3), left[a] * right[b]
     best = np.argsort(-terms, axis=1, kind="stable")[:, :3]
     assert (found.product == terms.sum(axis=1)).all()
     assert (found.size == (terms > 0).sum(axis=1)).all()
-    assert (found.leaders == np.where(np.take_along_axis(terms, best, 1) > 0, best, -1)).all()
+    assert (found.top_columns == np.where(np.take_along_axis(terms, best, 1) > 0, best, -1)).all()
 
 
 def test_a_short_row_meets_a_very_long_one():
@@ -51,7 +51,7 @@ def test_the_largest_of_a_product_are_those_of_the_whole_product():
 
 
 def test_counting_and_ranking_agree_with_plain_sorts_on_any_number_of_threads(monkeypatch):
-    monkeypatch.setattr(kernels, "_SORTED_ALONE", 10)
+    monkeypatch.setattr(kernels, "_VALUES_PER_SORT_THREAD", 10)
     random = np.random.default_rng(0)
     rows, columns = random.integers(1, 4, 5000), random.zipf(1.3, 5000) % 900
     dense = np.zeros((6, 900))

@@ -1,4 +1,4 @@
-"""Whose follows are known in full, so that "not crawled" is never taken for "not following".
+"""Tracks whose follows were crawled in full, so that "not crawled" is never read as "not following".
 
 A crawl says so in the table `accounts`. Without rows there, follows count as whole and nothing is left out.
 """
@@ -17,42 +17,48 @@ ACCOUNT_COLUMNS = "user_id fans has_whole_list"
 
 @dataclass(frozen=True)
 class Coverage:
+    """Restricts follows and other rows to the users whose follow lists are complete."""
+
     follows: Rows
     accounts: Rows | None
 
     @cached_property
-    def record(self) -> Rows | None:
-        """The accounts, if there are any."""
+    def crawled_accounts(self) -> Rows | None:
+        """Return the `accounts` rows, or None if no crawl recorded any."""
         is_empty = self.accounts is None or sql("FROM t LIMIT 1", t=self.accounts).pl().is_empty()
         return None if is_empty else self.accounts
 
     def whole(self) -> Query | None:
-        """The users (user_id) whose lists are whole, those of a file of follows too. None for everyone."""
-        if self.record is None:
+        """Return the user_id of each user whose follow lists are complete, or None if everyone's are.
+
+        Users who appear in the follows but not in `accounts` came from a file, and count as complete.
+        """
+        if self.crawled_accounts is None:
             return None
         return sql(
             """SELECT user_id FROM accounts WHERE has_whole_list
                UNION (SELECT unnest([fan_id, user_id]) FROM follows EXCEPT SELECT user_id FROM accounts)""",
-            accounts=self.record,
+            accounts=self.crawled_accounts,
             follows=self.follows,
         )
 
     def only(self, rows: Rows, column: str = "user_id") -> Rows:
-        """The rows of those users."""
+        """Keep the rows whose `column` names a user with complete follow lists."""
         if (whole := self.whole()) is None:
             return rows
         return sql(f"FROM rows WHERE {column} IN (FROM whole)", rows=rows, whole=whole)
 
     def graph(self) -> Rows:
-        """The follows among those users: any two of them who are not in it do not follow each other."""
+        """Return the follows between users with complete lists, among whom a missing edge means no follow."""
         return self.only(self.only(self.follows, "fan_id"))
 
     def fans(self) -> Query | None:
-        """user_id and fans of the users whose fans are known. None if they are simply the follows.
+        """Return user_id and fans for users whose fan count is known, or None if there was no crawl.
 
-        A count within a crawl is not set beside a site's own, which is far larger.
+        Counts that a site states are preferred. Counts within the crawl are far smaller, so crawled users get
+        those only if the site states none at all.
         """
-        if (whole := self.whole()) is None or self.record is None:
+        if (whole := self.whole()) is None or self.crawled_accounts is None:
             return None
         return sql(
             """WITH stated AS (SELECT user_id, fans FROM accounts WHERE fans IS NOT NULL)
@@ -60,34 +66,41 @@ class Coverage:
                SELECT user_id, count(fan_id) FROM whole LEFT JOIN graph USING (user_id)
                WHERE user_id NOT IN (SELECT user_id FROM accounts) OR NOT EXISTS (FROM stated)
                GROUP BY ALL""",
-            accounts=self.record,
+            accounts=self.crawled_accounts,
             whole=whole,
             graph=self.graph(),
         )
 
     def note(self, posts: Rows) -> str | None:
-        """The share of the users in `posts` that is judged."""
-        if self.record is None:
+        """Return a sentence on how many of the posts' users have complete lists, or None without a crawl."""
+        if self.crawled_accounts is None:
             return None
-        judged, users = (_users(rows) for rows in (self.only(posts), posts))
-        return f"Only users whose follows were crawled in full are judged: {_share(judged, users)}."
+        complete, users = (_count_users(rows) for rows in (self.only(posts), posts))
+        return f"Only users whose follows were crawled in full are judged: {_format_share(complete, users)}."
 
 
 def fans_note(user_popularity: Rows) -> str | None:
-    """What an analysis of fans leaves out."""
+    """Return a sentence on how many posting users have a known fan count, or None if all do."""
     counts = sql("SELECT count(fans), count(*) FROM t WHERE posts > 0", t=user_popularity)
     known, users = counts.pl().row(0)
-    return f"Only users whose fans are known are judged: {_share(known, users)}." if known < users else None
+    return (
+        f"Only users whose fans are known are judged: {_format_share(known, users)}."
+        if known < users
+        else None
+    )
 
 
 def with_note(result: R, field: str, note: str | None) -> R:
-    said = " ".join(filter(None, [note, result.notes.get(field)]))
-    return replace(result, notes={**result.notes, field: said}) if note else result
+    """Return the result with `note`, if there is one, put before any note that `field` already has."""
+    combined = " ".join(filter(None, [note, result.notes.get(field)]))
+    return replace(result, notes={**result.notes, field: combined}) if note else result
 
 
-def _users(rows: Rows) -> int:
+def _count_users(rows: Rows) -> int:
+    """Count the distinct values of user_id."""
     return int(sql("SELECT count(DISTINCT user_id) FROM t", t=rows).value())
 
 
-def _share(some: int, users: int) -> str:
-    return f"{some:,} of {users:,} ({some / max(users, 1):.1%})"
+def _format_share(part: int, users: int) -> str:
+    """Format a part of the users, as in "30 of 120 (25.0%)"."""
+    return f"{part:,} of {users:,} ({part / max(users, 1):.1%})"

@@ -7,7 +7,7 @@ TAG_RANKING_CAPTION = "Each tag is counted without its heaviest user, so one acc
 
 
 def robust_posts(tag_popularity: Rows) -> Query:
-    """tag and posts, without each tag's heaviest user: no account can lift a tag above what others gave it.
+    """Return tag and posts, leaving out each tag's heaviest user so that one account cannot lift a tag.
 
     Where no tag has three users there is no crowd to go by, and every post counts.
     """

@@ -1,4 +1,4 @@
-"""What every analysis has in common: the frames and options that it takes, and the result that it gives."""
+"""Checks the frames and options that an analysis takes, and defines the base class of its result."""
 
 import inspect
 from collections.abc import Callable, Iterator, Mapping
@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _ROWS_SHOWN = 5
-_KEYS = {"posts": ("user_id", "bookmark"), "follows": ("fan_id", "user_id")}
-_TYPES = {
+_KEY_COLUMNS = {"posts": ("user_id", "bookmark"), "follows": ("fan_id", "user_id")}
+_COLUMN_TYPES = {
     "tags": (pl.List(pl.String), pl.List(pl.Null)),
     "posted_at": (pl.Datetime("us", "UTC"),),
     "month": (pl.String,),
@@ -30,22 +30,28 @@ _TYPES = {
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
 @dataclass(frozen=True, repr=False)
 class Result:
-    """A frozen record that prints its frames. Subclasses are dataclasses without saying so."""
+    """The base class of analysis results, which print an outline of their fields.
+
+    Every subclass automatically becomes a frozen dataclass.
+    """
 
     notes: Mapping[str, str] = field(default_factory=dict, kw_only=True)
-    """By field: how it was sampled, what it leaves out, or why it is empty."""
+    """For each field that needs it, how it was sampled, what it leaves out, or why it is empty."""
 
     def __init_subclass__(cls) -> None:
+        """Make each subclass a frozen dataclass."""
         dataclass(frozen=True, repr=False)(cls)
 
     def __repr__(self) -> str:
-        lines = [f"  .{name}: {_outline(value)}" for name, value in self._shown()]
+        """Return a line for each field and each distinct note."""
+        lines = [f"  .{name}: {_outline(value)}" for name, value in self._printed_fields()]
         notes = [f"  Note: {note}" for note in dict.fromkeys(self.notes.values())]
         return "\n".join([type(self).__name__, *lines, *notes])
 
     def _repr_html_(self) -> str:
+        """Return HTML for notebooks, with each field's outline, each frame's first rows, and the notes."""
         parts = [f"<h4>{type(self).__name__}</h4>"]
-        for name, value in self._shown():
+        for name, value in self._printed_fields():
             parts.append(f"<p><code>.{name}</code>: {escape(_outline(value))}</p>")
             if isinstance(value, pl.DataFrame):
                 with pl.Config(tbl_hide_dataframe_shape=True):
@@ -53,23 +59,25 @@ class Result:
         notes = [f"<p><b>Note</b> {escape(note)}</p>" for note in dict.fromkeys(self.notes.values())]
         return "".join(parts + notes)
 
-    def _shown(self) -> Iterator[tuple[str, object]]:
+    def _printed_fields(self) -> Iterator[tuple[str, object]]:
+        """Yield the name and value of each field to print, apart from the notes."""
         return ((f.name, getattr(self, f.name)) for f in fields(self) if f.repr and f.name != "notes")
 
 
 def collect_notes(**by_field: str | None) -> dict[str, str]:
-    """A result's notes, from sentences that may not apply."""
+    """Return a result's notes by field name, dropping those that are None or empty."""
     return {name: note for name, note in by_field.items() if note}
 
 
 def analysis(**columns: str) -> Callable[[Callable[..., T]], Callable[..., T]]:
-    """Let a function take any data frame, and the keys of its `settings` as keywords.
+    """Return a decorator that lets a function take any data frame, and its settings as keywords.
 
     Each keyword names a parameter and the columns that it needs, separated by spaces. `posts` and `follows`
     are cleaned as by `load`, unless they already have those columns, of the right types, and unique keys.
     """
 
     def decorate(function: Callable[..., T]) -> Callable[..., T]:
+        """Wrap the function, and list its settings as keywords in its signature."""
         signature = inspect.signature(function)
         defaults: Any = (
             signature.parameters["settings"].default if "settings" in signature.parameters else None
@@ -77,33 +85,37 @@ def analysis(**columns: str) -> Callable[[Callable[..., T]], Callable[..., T]]:
 
         @wraps(function)
         def call(*arguments: Any, **keywords: Any) -> T:
+            """Move extra keywords into `settings`, check the input frames, and call the function."""
             options = {key: keywords.pop(key) for key in keywords.keys() - signature.parameters.keys()}
             if options and defaults is None:
                 raise InputError(f"{function.__name__} has no option {min(options)}.")
-            given = signature.bind(*arguments, **keywords).arguments
+            bound = signature.bind(*arguments, **keywords).arguments
             if options:
-                given["settings"] = given.get("settings", defaults).with_options(options)
+                bound["settings"] = bound.get("settings", defaults).with_options(options)
             for name, needed in columns.items():
-                if given.get(name) is not signature.parameters[name].default:
-                    given[name] = checked_rows(name, given[name], needed)
-            return function(**given)
+                if bound.get(name) is not signature.parameters[name].default:
+                    bound[name] = checked_rows(name, bound[name], needed)
+            return function(**bound)
 
-        call.__signature__ = _with_options(signature, defaults)  # type: ignore[attr-defined]
+        call.__signature__ = _signature_with_settings(signature, defaults)  # type: ignore[attr-defined]
         return call
 
     return decorate
 
 
 def checked_rows(name: str, given: object, columns: str) -> Rows:
-    """`given` as rows that have `columns`, or an error that names what is missing."""
+    """Return the argument `given` as rows, or raise InputError if it is no frame or lacks `columns`.
+
+    A frame whose parameter `name` is posts or follows is also cleaned if it needs to be.
+    """
     needed = columns.split()
     rows: Query | pl.DataFrame
     if isinstance(given, Query):
         rows = given
     elif is_frame(given):
         rows = as_polars(given)
-        if name in _KEYS:
-            rows = _cleaned(name, rows, needed)
+        if name in _KEY_COLUMNS:
+            rows = _clean_if_needed(name, rows, needed)
     else:
         raise InputError(f"{name} must be a data frame, not {type(given).__name__}. `load` reads files.")
     present = list(rows.types()) if isinstance(rows, Query) else rows.columns
@@ -115,27 +127,32 @@ def checked_rows(name: str, given: object, columns: str) -> Rows:
     return rows
 
 
-def _cleaned(name: str, rows: pl.DataFrame, needed: list[str]) -> pl.DataFrame:
-    key = _KEYS[name]
-    is_table = {*key, *needed} <= set(rows.columns) and all(
-        rows.schema[column] in kinds for column, kinds in _TYPES.items() if column in rows.columns
+def _clean_if_needed(name: str, rows: pl.DataFrame, needed: list[str]) -> pl.DataFrame:
+    """Return posts or follows with text keys, passing them through `load` unless they are already clean.
+
+    Clean rows have the needed columns with the right types, no nulls, and unique keys.
+    """
+    key = _KEY_COLUMNS[name]
+    has_schema = {*key, *needed} <= set(rows.columns) and all(
+        rows.schema[column] in dtypes for column, dtypes in _COLUMN_TYPES.items() if column in rows.columns
     )
-    if is_table and all(
+    if has_schema and all(
         rows.schema[column] == pl.String or rows.schema[column].is_integer() for column in key
     ):
         rows = rows.with_columns(pl.col(key).cast(pl.String))
-        has_gaps = any(rows[column].has_nulls() for column in (*key, *needed))
-        if not has_gaps and rows.select(key).hash_rows().n_unique() == len(rows):
+        has_nulls = any(rows[column].has_nulls() for column in (*key, *needed))
+        if not has_nulls and rows.select(key).hash_rows().n_unique() == len(rows):
             return rows
-    # By the package's lazy name, which keeps the readers out of every analysis's version: steps pass queries.
+    # `load` is reached through the package's lazy attribute, so that the readers do not count towards every
+    # analysis's code version. Steps pass queries and never get here.
     cleaned: pl.DataFrame = getattr(delicious_assets.load(rows), name)
     if cleaned.is_empty() and not rows.is_empty():
         raise InputError(f"{name} holds no {name}: its columns are {', '.join(rows.columns)}.")
     return cleaned
 
 
-def _with_options(signature: inspect.Signature, defaults: "Section | None") -> inspect.Signature:
-    """The signature that help and tab completion show: each setting in place of `settings`."""
+def _signature_with_settings(signature: inspect.Signature, defaults: "Section | None") -> inspect.Signature:
+    """Return the signature that help and tab completion show, with each setting in place of `settings`."""
     own = [parameter for name, parameter in signature.parameters.items() if name != "settings"]
     options = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=value)
@@ -146,6 +163,7 @@ def _with_options(signature: inspect.Signature, defaults: "Section | None") -> i
 
 
 def _outline(value: object) -> str:
+    """Describe a value in one line: a frame by its row count and columns, anything else by a short repr."""
     if isinstance(value, pl.DataFrame):
         return f"{len(value):,} × ({', '.join(value.columns)})"
     return f"{value:.6g}" if isinstance(value, float) else " ".join(repr(value).split())[:200]

@@ -1,4 +1,4 @@
-"""SQL over frames and Parquet files, within one memory budget.
+"""Runs SQL over frames and Parquet files with DuckDB, within one memory budget.
 
 Analyses are written as `sql(text, name=rows, ...)`. Given a Polars frame they run on it; given a stored
 table they stream from disk. Nothing runs until a result is asked for.
@@ -20,18 +20,20 @@ from polars import DataFrame, LazyFrame, concat
 from pydantic import ByteSize, TypeAdapter
 
 # The rest of the budget is for arrays, frames and the interpreter.
-_DUCKDB_SHARE, _DUCKDB_MOST_SHARE, _DUCKDB_ENOUGH = 0.25, 0.375, 1_500_000_000
+_DUCKDB_SHARE, _DUCKDB_MAX_SHARE, _DUCKDB_ENOUGH_BYTES = 0.25, 0.375, 1_500_000_000
 _DUCKDB_DEFAULT_SHARE = 0.8
 PARQUET = "FORMAT parquet, DICTIONARY_SIZE_LIMIT 2048, WRITE_BLOOM_FILTER false"
-"""Trying a dictionary on a column of many values, and a filter for it, would double the time of writing."""
-_RANGE = 20_000
-# The address space that libraries and threads take, apart from any data.
+"""The COPY options for Parquet. Large dictionaries and Bloom filters would double the time of writing."""
+_RANGE_SIZE = 20_000
+# Libraries and threads take this much address space before any data is loaded.
 _MAPPED_AT_START = 2_000_000_000
-_LEAST_MEMORY = 500_000_000
+_MIN_MEMORY = 500_000_000
 
 
 @dataclass(frozen=True)
 class _Session:
+    """The DuckDB connection, scratch folder and memory budget in bytes of an active `session`."""
+
     connection: duckdb.DuckDBPyConnection
     scratch: Path
     memory: int
@@ -43,11 +45,12 @@ Pieces: TypeAlias = "Sequence[Callable[[], Rows]]"
 RUN_PIECES: ContextVar[Callable[[Pieces], Iterable["Rows"]]] = ContextVar(
     "run_pieces", default=lambda pieces: (piece() for piece in pieces)
 )
+"""Runs the tasks of `compute_in_ranges`. The builder replaces it to share them among workers."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Query:
-    """A SELECT that has not run yet, and the rows that its table names stand for."""
+    """A lazy SELECT statement, with the frames or queries that its table names stand for."""
 
     text: str
     tables: "Mapping[str, Rows]" = field(default_factory=dict)
@@ -56,39 +59,46 @@ class Query:
         return f"Query({', '.join(self.types())}), which .pl() runs"
 
     def pl(self) -> DataFrame:
-        """Run the query into a Polars frame."""
-        with self._bound() as (connection, text):
+        """Run the query and return its rows as a Polars frame."""
+        with self._open_cursor() as (connection, text):
             return DataFrame(connection.sql(text).pl())
 
     def value(self) -> Any:
-        """The first column of the first row."""
+        """Run the query and return the first column of its first row."""
         return self.pl().row(0)[0]
 
     def types(self) -> dict[str, str]:
-        """Each column's DuckDB type, without running the query."""
-        with self._bound(has_rows=False) as (connection, text):
+        """Return each column's DuckDB type, without running the query."""
+        with self._open_cursor(has_rows=False) as (connection, text):
             relation = connection.sql(text)
             return dict(zip(relation.columns, map(str, relation.types), strict=True))
 
     def write(self, path: Path, options: str = PARQUET) -> None:
         """Stream the rows to a file; `options` are those of DuckDB's COPY."""
-        with self._bound() as (connection, text):
+        with self._open_cursor() as (connection, text):
             connection.execute(f"COPY ({text}) TO {literal(path)} ({options})")
 
     def batches(self, rows: int = 1_000_000) -> Iterator[DataFrame]:
-        """As frames of up to so many rows. DuckDB's own batches end with each group of a file's rows."""
-        held: list[DataFrame] = []
-        with self._bound() as (connection, text):
+        """Yield the result as frames of at most `rows` rows.
+
+        DuckDB ends a batch at each Parquet row group, so its small batches are joined.
+        """
+        pending: list[DataFrame] = []
+        with self._open_cursor() as (connection, text):
             for batch in connection.sql(text).to_arrow_reader(rows):
-                if held and sum(map(len, held)) + len(batch) > rows:
-                    yield concat(held)
-                    held = []
-                held.append(DataFrame(batch))
-        if held:
-            yield concat(held)
+                if pending and sum(map(len, pending)) + len(batch) > rows:
+                    yield concat(pending)
+                    pending = []
+                pending.append(DataFrame(batch))
+        if pending:
+            yield concat(pending)
 
     @contextmanager
-    def _bound(self, *, has_rows: bool = True) -> Iterator[tuple[duckdb.DuckDBPyConnection, str]]:
+    def _open_cursor(self, *, has_rows: bool = True) -> Iterator[tuple[duckdb.DuckDBPyConnection, str]]:
+        """Open a cursor with the query's frames registered, and yield it with the full SQL text.
+
+        Without `has_rows` the frames are registered empty, which is enough to find the types.
+        """
         active = _session.get()
         # A cursor of its own drops the registered frames when it closes.
         with (active.connection if active else _default_connection()).cursor() as cursor:
@@ -96,6 +106,7 @@ class Query:
             yield cursor, self._render(cursor, has_rows)
 
     def _render(self, connection: duckdb.DuckDBPyConnection, has_rows: bool) -> str:
+        """Register the frames, and return SQL that defines each table name as a common table expression."""
         named = []
         for name, rows in self.tables.items():
             if isinstance(rows, Query):
@@ -117,22 +128,28 @@ Rows: TypeAlias = DataFrame | LazyFrame | Query
 
 
 def sql(text: str, /, **tables: Rows) -> Query:
-    """A query in which each keyword is a table. Users' text goes in a frame or through `literal`."""
+    """Return a lazy query in which each keyword argument is a table.
+
+    Pass users' text in a frame or through `literal`, never directly in `text`.
+    """
     return Query(text, tables)
 
 
 def collect(rows: Rows) -> DataFrame:
-    """The rows in memory."""
+    """Return a query, lazy frame or frame as a Polars frame in memory."""
     return rows.pl() if isinstance(rows, Query) else rows.lazy().collect()
 
 
 def is_frame(value: object) -> bool:
-    """Whether it is a data frame of any library that speaks Arrow, as pandas and Polars do."""
+    """Return whether the value is a lazy frame, or a data frame that exports Arrow, as pandas' do."""
     return isinstance(value, LazyFrame) or hasattr(value, "__arrow_c_stream__")
 
 
 def as_polars(rows: Any) -> DataFrame:
-    """Any data frame as a Polars one. DuckDB copes with pandas' mixed objects and missing lists."""
+    """Convert any data frame to a Polars frame, turning a named pandas index into columns.
+
+    DuckDB does the conversion, because it copes with pandas' mixed objects and missing lists.
+    """
     if isinstance(rows, DataFrame | LazyFrame):
         return rows.lazy().collect()
     if any(getattr(getattr(rows, "index", None), "names", ())):
@@ -143,49 +160,51 @@ def as_polars(rows: Any) -> DataFrame:
 
 
 def has_column(rows: Rows, name: str) -> bool:
+    """Return whether the rows have a column of this name."""
     return name in sql("FROM given", given=rows).types()
 
 
 def has_times(rows: Rows, column: str) -> bool:
-    """Whether the rows have this column, and it holds times."""
+    """Return whether the rows have this column with a timestamp or date type."""
     return sql("FROM rows", rows=rows).types().get(column, "").startswith(("TIMESTAMP", "DATE"))
 
 
 def row_count(rows: Rows) -> int:
+    """Count the rows."""
     return int(sql("SELECT count(*) FROM given", given=rows).value())
 
 
 def literal(value: object) -> str:
-    """A value as an SQL string that stays text whatever it holds."""
+    """Quote a value as an SQL string literal, escaping any quotes in it."""
     return "'" + str(value).replace("'", "''") + "'"
 
 
 def file_literal(path: Path) -> str:
-    """A path for DuckDB's readers, which would take `[`, `*` and `?` in a name for a pattern."""
+    """Quote a path for DuckDB's file readers, escaping the glob characters `[`, `*` and `?`."""
     return literal("".join(f"[{c}]" if c in "[*?" else c for c in str(path)))
 
 
 def parquet(paths: Iterable[Path], *, rows: int | None = None) -> Query:
-    """The rows of one or more Parquet files."""
+    """Return a query over Parquet files. `rows` is their total row count, if it is known."""
     return Query(f"FROM {parquet_scan(paths, rows=rows)}")
 
 
 def parquet_scan(paths: Iterable[Path], *options: str, rows: int | None = None) -> str:
-    """The call that reads them, for a query that needs DuckDB's `options`, or columns such as `file_index`.
+    """Return the SQL `read_parquet(...)` call for these files, with any extra DuckDB `options`.
 
-    It states their number of `rows`, counted if not given, unless that is 0. DuckDB would guess it from
-    the first file, and might hash the wrong side of a join.
+    The call states the number of `rows`, because DuckDB would guess it from the first file and might hash the
+    wrong side of a join. Several files are counted if it is None, and 0 leaves it unstated.
     """
     files = list(map(file_literal, paths))
     arguments = ", ".join([f"[{', '.join(files)}]", "hive_partitioning = false", *options])
     if rows is None and len(files) > 1:
         rows = row_count(Query(f"FROM read_parquet({arguments})"))
-    size = f", explicit_cardinality = {rows:d}" if rows else ""
-    return f"read_parquet({arguments}{size})"
+    cardinality = f", explicit_cardinality = {rows:d}" if rows else ""
+    return f"read_parquet({arguments}{cardinality})"
 
 
 def spill(rows: Rows) -> Query:
-    """Compute rows once, for several later queries: on disk within a session, else in memory."""
+    """Compute rows once and return a query over the result: on disk within a session, else in memory."""
     active = _session.get()
     if active is None:
         return sql("FROM kept", kept=collect(rows))
@@ -195,44 +214,49 @@ def spill(rows: Rows) -> Query:
 
 
 def compute_in_ranges(work: Callable[[range], Rows], count: int) -> Query:
-    """The rows of things 0 to `count`, which `work` finds a range at a time. A step may do this once.
+    """Call `work` on consecutive ranges that cover 0 to `count`, and return all the rows it gives.
 
-    A cluster's workers may share the ranges. So these are of one size, whatever the machine.
+    A step may call this only once. The ranges have the same size on every machine, because a cluster's
+    workers may share them.
     """
-    starts = range(0, count, _RANGE)
-    pieces = [partial(work, range(start, min(start + _RANGE, count))) for start in starts]
+    starts = range(0, count, _RANGE_SIZE)
+    pieces = [partial(work, range(start, min(start + _RANGE_SIZE, count))) for start in starts]
     return union(RUN_PIECES.get()(pieces))
 
 
 def union(parts: Iterable[Rows]) -> Query:
-    """One or more sets of rows with the same columns, one after another."""
+    """Concatenate one or more sets of rows with the same columns, as UNION ALL does."""
     named = {f"part_{number}": part for number, part in enumerate(parts)}
     return Query(" UNION ALL ".join(f"FROM {name}" for name in named), named)
 
 
 def partitions(rows: Query, key: str, *, size: int) -> Iterator[DataFrame]:
-    """Rows that take `size` bytes in all, as frames of about a block, with all rows of one `key` together."""
+    """Hash-partition rows by the SQL expression `key`, and yield each partition as a frame.
+
+    `size` is the bytes that all the rows take, and each frame is about a block. Outside a session there is
+    one frame.
+    """
     count = 1 + size // block_bytes()
     active = _session.get()
     if count == 1 or active is None:
         yield rows.pl()
         return
     with TemporaryDirectory(dir=active.scratch) as folder:
-        shared_out = sql(f"SELECT *, hash({key}) % {count} AS share FROM given", given=rows)
-        shared_out.write(Path(folder), f"{PARQUET}, PRESERVE_ORDER false, PARTITION_BY (share)")
-        for share in Path(folder).iterdir():
-            yield parquet(share.iterdir()).pl()
+        labelled = sql(f"SELECT *, hash({key}) % {count} AS share FROM given", given=rows)
+        labelled.write(Path(folder), f"{PARQUET}, PRESERVE_ORDER false, PARTITION_BY (share)")
+        for partition in Path(folder).iterdir():
+            yield parquet(partition.iterdir()).pl()
 
 
 def address_space_limit() -> int | None:
-    """The bytes that `ulimit -v` allows this process, or None if there is no limit."""
+    """Return the bytes that `ulimit -v` allows this process, or None if there is no limit."""
     limit, _ = resource.getrlimit(resource.RLIMIT_AS)
     return None if limit == resource.RLIM_INFINITY else limit
 
 
 @cache
 def default_memory() -> int:
-    """A third of the bytes that this process may use.
+    """Return the default memory budget, which is a third of the bytes that this process may use.
 
     DuckDB knows of a container's limit and of Slurm's, but not of `ulimit -v`.
     """
@@ -240,18 +264,21 @@ def default_memory() -> int:
         (limit,) = connection.sql("SELECT current_setting('memory_limit')").fetchall()[0]
     memory = int(TypeAdapter(ByteSize).validate_python(limit) / _DUCKDB_DEFAULT_SHARE) // 3
     if address_space := address_space_limit():
-        return min(memory, max((address_space - _MAPPED_AT_START) // 3, _LEAST_MEMORY))
+        return min(memory, max((address_space - _MAPPED_AT_START) // 3, _MIN_MEMORY))
     return memory
 
 
 def block_bytes() -> int:
-    """How large one working array may be. It may change speed, never a result."""
+    """Return the size of a block, the most that one working array should take: 1/16 of the budget.
+
+    The size may change speed, but must never change a result.
+    """
     active = _session.get()
     return (active.memory if active else default_memory()) // 16
 
 
 def scratch_folder() -> Path | None:
-    """None outside a session."""
+    """Return the active session's temporary folder, or None outside a session."""
     active = _session.get()
     return active.scratch if active else None
 
@@ -260,7 +287,7 @@ def scratch_folder() -> Path | None:
 def session(
     connection: duckdb.DuckDBPyConnection, *, folder: Path | None = None, memory: int | None = None
 ) -> Iterator[None]:
-    """Run the block's queries on one connection, within `memory` bytes, spilling under `folder`."""
+    """Run a `with` block's queries on one connection, within `memory` bytes, spilling under `folder`."""
     memory = memory or default_memory()
     with TemporaryDirectory(dir=folder) as scratch:
         _configure(connection, Path(scratch, "duckdb"), memory)
@@ -273,7 +300,10 @@ def session(
 
 @cache
 def _default_connection() -> duckdb.DuckDBPyConnection:
-    """For queries outside a session. Connecting takes longer than most small queries do."""
+    """Return the one connection that all queries outside a session share.
+
+    Connecting takes longer than most small queries do.
+    """
     connection = duckdb.connect()
     # DuckDB makes this folder only if it spills, and removes it.
     _configure(connection, Path(gettempdir(), f"delicious-{uuid4().hex}"), default_memory())
@@ -281,18 +311,22 @@ def _default_connection() -> duckdb.DuckDBPyConnection:
 
 
 def _hide_progress(connection: duckdb.DuckDBPyConnection) -> None:
-    """The setting has no global form. In Jupyter without ipywidgets there is no bar, and setting it fails."""
+    """Turn off DuckDB's progress bar for one connection.
+
+    The setting has no global form, and it fails in Jupyter without ipywidgets, where there is no bar.
+    """
     with suppress(duckdb.InvalidInputException):
         connection.execute("SET enable_progress_bar = false")
 
 
-def _configure(connection: duckdb.DuckDBPyConnection, spills: Path, memory: int) -> None:
+def _configure(connection: duckdb.DuckDBPyConnection, spill_folder: Path, memory: int) -> None:
+    """Set DuckDB's memory limit, spill folder and UTC time zone, and stop it from installing extensions."""
     _hide_progress(connection)
-    limit = max(memory * _DUCKDB_SHARE, min(memory * _DUCKDB_MOST_SHARE, _DUCKDB_ENOUGH))
+    limit = max(memory * _DUCKDB_SHARE, min(memory * _DUCKDB_MAX_SHARE, _DUCKDB_ENOUGH_BYTES))
     connection.execute(f"""
         SET GLOBAL autoinstall_known_extensions = false;
         SET GLOBAL TimeZone = 'UTC';
         SET GLOBAL memory_limit = '{int(limit)}B';
-        SET GLOBAL temp_directory = {literal(spills)};
+        SET GLOBAL temp_directory = {literal(spill_folder)};
         SET GLOBAL enable_external_file_cache = false;
     """)

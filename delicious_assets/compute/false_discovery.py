@@ -1,4 +1,4 @@
-"""The false discovery rate among many tests."""
+"""Controls the false discovery rate among many tests."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 def q_values(
     p_values: NDArray[np.float64], *, tests: int = 0, are_dependent: bool = False
 ) -> NDArray[np.float64]:
-    """Benjamini and Hochberg's adjustment, or Benjamini and Yekutieli's, which holds under any dependence.
+    """Return the p-values adjusted by Benjamini-Hochberg, or by Benjamini-Yekutieli if `are_dependent`.
 
-    `tests` counts all that could have been listed; the unlisted ones are taken to have p = 1.
+    `tests` counts all tests, including those without a listed p-value, which are taken to have p = 1.
     """
     from scipy.special import digamma
 

@@ -1,4 +1,4 @@
-"""How hot loops are compiled, and spread over the cores.
+"""Compiles hot loops with Numba, and runs work on threads.
 
 Kernels release the GIL and run in plain threads. Numba's own parallel loops spin while they wait between
 short calls, and take far longer to compile.
@@ -19,64 +19,68 @@ F = TypeVar("F", bound=Callable[..., Any])
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_AHEAD = 8
-_SORTED_ALONE = 1_000_000
+_QUEUED_PER_THREAD = 8
+_VALUES_PER_SORT_THREAD = 1_000_000
 
 
 def kernel(**options: Any) -> Callable[[F], F]:
-    """Compile with Numba and cache on disk.
+    """Return a decorator that compiles a function with Numba, releases the GIL and caches it on disk.
 
     The cache notices changes to a kernel's own file only, so a kernel calls no kernel of another module.
     """
 
-    def compiled(function: F) -> F:
+    def compile_function(function: F) -> F:
         dispatcher = numba.njit(nogil=True, **options)(function)
         # Where neither the package nor the home folder can be written, each process compiles for itself.
         with suppress(RuntimeError):
             dispatcher.enable_caching()
         return cast(F, dispatcher)
 
-    return compiled
+    return compile_function
 
 
 def thread_imap(task: Callable[[Item], Result], items: Iterable[Item], *, most: int = 0) -> Iterator[Result]:
-    """The results in the items' order, on as many threads as Numba may use, or on `most`.
+    """Yield `task(item)` for each item in order, running the tasks on Numba's number of threads.
 
-    Tasks must run no SQL. Only a few items are taken ahead of the caller, so that nothing piles up.
+    `most`, if given, limits the threads. Tasks must run no SQL. Only a few items are started ahead of the
+    caller, so that results do not pile up.
     """
     threads = numba.get_num_threads()
     threads = min(threads, most or threads, length_hint(items, threads))
     if threads < 2:
         yield from map(task, items)
         return
-    # The cores are taken, so whatever a task would spread over them runs in its own thread.
+    # The pool already uses every core, so a task must not start more threads of its own.
     with ThreadPoolExecutor(threads, initializer=numba.set_num_threads, initargs=(1,)) as pool:
-        started: deque[Future[Result]] = deque()
+        pending: deque[Future[Result]] = deque()
         for item in items:
-            started.append(pool.submit(task, item))
-            if len(started) > _AHEAD * threads:
-                yield started.popleft().result()
-        while started:
-            yield started.popleft().result()
+            pending.append(pool.submit(task, item))
+            if len(pending) > _QUEUED_PER_THREAD * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
 
 
 def thread_map(task: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """All of `thread_imap`'s results at once."""
+    """Return `task(item)` for each item as a list, running the tasks on threads."""
     return list(thread_imap(task, items))
 
 
 def run_on_each_thread(work: Callable[..., Result], *arguments: Any, most: int | None = None) -> list[Result]:
-    """Call `work(lane, lanes, *arguments)` once on each thread, or on `most` of them."""
-    lanes = min(numba.get_num_threads(), most or numba.get_num_threads())
-    return thread_map(lambda lane: work(lane, lanes, *arguments), range(lanes))
+    """Call `work(thread_index, thread_count, *arguments)` once per thread, and return the results.
+
+    `most`, if given, limits the number of threads.
+    """
+    threads = min(numba.get_num_threads(), most or numba.get_num_threads())
+    return thread_map(lambda thread: work(thread, threads, *arguments), range(threads))
 
 
 def sort_in_place(values: NDArray[Any]) -> None:
-    """NumPy's sort, on all threads."""
-    lanes = min(numba.get_num_threads(), 1 + len(values) // _SORTED_ALONE)
-    cuts = np.arange(1, lanes) * len(values) // lanes
+    """Sort an array in place, by partitioning it and sorting the parts on separate threads."""
+    threads = min(numba.get_num_threads(), 1 + len(values) // _VALUES_PER_SORT_THREAD)
+    cuts = np.arange(1, threads) * len(values) // threads
     start = 0
-    # One cut at a time, since only that is vectorised.
+    # NumPy vectorises a partition only at a single position, so the cuts are made one at a time.
     for cut in cuts:
         values[start:].partition(cut - start)
         start = cut

@@ -1,4 +1,4 @@
-"""Work that follows from a few months' posts, and so need not be done again when other months change."""
+"""Caches work by month, so that it is not repeated when only other months' posts change."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
@@ -12,40 +12,49 @@ from delicious_assets.compute.spilling import SpillBuffer
 Key = TypeVar("Key")
 Result = TypeVar("Result")
 Columns: TypeAlias = Mapping[str, pl.Series]
-"""Named columns, which may differ in length."""
+"""One cached result: named columns, which may differ in length."""
 
 _BYTES_PER_POST = 256
 
 
 class CacheKey(NamedTuple):
-    """All that decides a piece, beside the code."""
+    """Everything besides the code that a cached result depends on: a span of months and other facts."""
 
     first_month: str
     last_month: str
     facts: Any = None
-    """JSON data: settings, and whatever is known from other months."""
+    """The settings, and whatever is used from other months, as JSON data."""
 
 
 class MonthCache(Protocol):
+    """A cache of results that each depend on the posts of a span of months."""
+
     def __call__(
         self, kind: str, needs: Mapping[Key, CacheKey], work: Callable[[list[Key]], Iterable[Columns]]
     ) -> Iterator[Columns]:
-        """The piece of each key, in order. `work` makes, in order, those that are not remembered."""
+        """Yield the result for each key of `needs`, in order.
+
+        `work` receives the keys that are not cached, and must yield their results in the same order.
+        """
 
 
 def no_cache(
     kind: str, needs: Mapping[Key, CacheKey], work: Callable[[list[Key]], Iterable[Columns]]
 ) -> Iterator[Columns]:
-    """The memo that remembers nothing. A study has one that does."""
+    """Compute every result with `work` and store none. This is the `MonthCache` outside a study."""
     return iter(work(list(needs)) if needs else ())
 
 
 def months_of(posts: Rows) -> list[str]:
+    """Return the distinct months of the posts, in order."""
     return sql("SELECT DISTINCT month FROM posts ORDER BY month", posts=posts).pl()["month"].to_list()
 
 
 def rows_in_months(posts: Rows, months: Sequence[str]) -> Query:
-    """The rows of some months, which must be in order. The bounds let DuckDB skip the other months' files."""
+    """Select the rows of the given months, which must be sorted.
+
+    The BETWEEN bounds let DuckDB skip the other months' files.
+    """
     bounds = f"{literal(months[0])} AND {literal(months[-1])}"
     return sql(
         f"FROM posts WHERE month BETWEEN {bounds} AND month IN ({', '.join(map(literal, months))})",
@@ -56,38 +65,48 @@ def rows_in_months(posts: Rows, months: Sequence[str]) -> Query:
 def summarize_by_month(
     cache: MonthCache, kind: str, posts: Rows, summary: Callable[[Query], Rows], facts: Mapping[str, Any]
 ) -> Query:
-    """The `summary`, by `month`, of the posts of each month in `facts`. There must be one."""
+    """Return the rows of `summary` for each month in `facts`, computing only the months not in the cache.
 
-    def work(months: list[str]) -> Iterator[Columns]:
+    `summary` must keep the `month` column. `facts` holds each month's `CacheKey.facts`, and must not be
+    empty.
+    """
+
+    def summarize_months(months: list[str]) -> Iterator[Columns]:
+        """Yield each month's summary as columns, which are empty if it has no rows."""
         rows = spill(summary(rows_in_months(posts, months)))
-        none = sql("FROM rows LIMIT 0", rows=rows).pl()
+        empty = sql("FROM rows LIMIT 0", rows=rows).pl()
         return fill_missing_months(
-            months, map_monthly_frames(lambda one: (one["month"][0], one.to_dict()), rows), none.to_dict()
+            months,
+            map_monthly_frames(lambda frame: (frame["month"][0], frame.to_dict()), rows),
+            empty.to_dict(),
         )
 
-    needs = {month: CacheKey(month, month, facts[month]) for month in sorted(facts)}
-    return SpillBuffer(pl.DataFrame(dict(piece)) for piece in cache(kind, needs, work)).rows()
+    keys = {month: CacheKey(month, month, facts[month]) for month in sorted(facts)}
+    return SpillBuffer(pl.DataFrame(dict(columns)) for columns in cache(kind, keys, summarize_months)).rows()
 
 
 def fill_missing_months(
-    months: Sequence[str], found: Iterator[tuple[str, Columns]], none: Columns
+    months: Sequence[str], found: Iterator[tuple[str, Columns]], empty: Columns
 ) -> Iterator[Columns]:
-    """A piece for each month, from those that were found for some of them, in the same order."""
+    """Yield each month's columns from `found`, or `empty` where it has none. Both must be in month order."""
     upcoming = next(found, None)
     for month in months:
         if upcoming and upcoming[0] == month:
             yield upcoming[1]
             upcoming = next(found, None)
         else:
-            yield none
+            yield empty
 
 
 def map_monthly_frames(task: Callable[[pl.DataFrame], Result], posts: Query) -> Iterator[Result]:
-    """Run a task on each month's rows, in order, reading as many months as fit a block (one at least)."""
+    """Yield the result of `task` on each month's rows, in order of month.
+
+    It reads as many months at a time as fit in a block of memory, and runs their tasks on threads.
+    """
     sizes = sql("SELECT month, count(*) AS posts FROM posts GROUP BY month ORDER BY month", posts=posts).pl()
     batch = pl.col("posts").cum_sum() // max(block_bytes() // _BYTES_PER_POST, 1)
-    for (names,) in sizes.group_by(batch, maintain_order=True).agg("month").select("month").rows():
-        span = f"{literal(names[0])} AND {literal(names[-1])}"
-        months = sql(f"FROM posts WHERE month BETWEEN {span}", posts=posts).pl().partition_by("month")
-        yield from thread_map(task, sorted(months, key=lambda rows: rows["month"][0]))
-        del months  # Or two batches would be in memory at once.
+    for (batch_months,) in sizes.group_by(batch, maintain_order=True).agg("month").select("month").rows():
+        span = f"{literal(batch_months[0])} AND {literal(batch_months[-1])}"
+        frames = sql(f"FROM posts WHERE month BETWEEN {span}", posts=posts).pl().partition_by("month")
+        yield from thread_map(task, sorted(frames, key=lambda rows: rows["month"][0]))
+        del frames  # Otherwise two batches would be in memory at once.

@@ -1,4 +1,4 @@
-"""Seeds for libraries that take none as an argument."""
+"""Seeds libraries that take no seed as an argument."""
 
 import random
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def seeded_igraph(seed: int) -> Iterator[None]:
-    """Seed igraph for one block. It has one generator for the whole process."""
+    """Seed igraph inside a `with` block. It has one random generator for the whole process."""
     import igraph
 
     igraph.set_random_number_generator(random.Random(seed))

@@ -123,7 +123,7 @@ def test_the_owner_does_the_piece_of_a_worker_that_fails(tmp_path):
 def test_a_worker_takes_ranges_of_users_and_the_table_is_the_same(built, copy_of_built, monkeypatch):
     study, calls, table = copy_of_built, [], "suggested_bookmarks"
     monkeypatch.setattr(staging, "_BATCH_ROWS", 1000)
-    monkeypatch.setattr(engine, "_RANGE", 60)
+    monkeypatch.setattr(engine, "_RANGE_SIZE", 60)
     (study.store.folder / table / "manifest.json").unlink()
 
     def call(count):

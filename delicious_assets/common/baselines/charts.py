@@ -13,7 +13,10 @@ from delicious_assets.views.exhibits import Chart
 def beside_baselines(
     scores: pl.DataFrame, value: str, models: Mapping[str, str], axis: str, title: str = "", scale: int = 1
 ) -> list[Chart]:
-    """One panel, whose whiskers are two standard errors. None if no method scored at all."""
+    """Return a bar chart of each model's `value`, with whiskers of two standard errors.
+
+    The list is empty if every score is zero. `models` maps the models' names to their labels.
+    """
     if not scores[value].sum():
         return []
     mean, spread = scale * pl.col(value), 2 * scale * pl.col("standard_error")

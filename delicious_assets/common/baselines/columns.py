@@ -1,13 +1,13 @@
-"""The catalogue's columns for a comparison with baselines."""
+"""Defines the table columns that every comparison with baselines has."""
 
 from delicious_assets.store.schema import flag, integer, number
 
 COMPARISON = (
-    number("standard_error", "Of that mean."),
+    number("standard_error", "The standard error of that mean."),
     flag(
         "is_beaten",
         "For a baseline, whether the method is ahead by two standard errors of the users' differences.",
         is_nullable=True,
     ),
-    integer("users", "Users judged."),
+    integer("users", "The number of users evaluated."),
 )

@@ -1,4 +1,4 @@
-"""A method's score beside its baselines', on the same users."""
+"""Compares a method's scores with those of its baselines, paired by user."""
 
 from collections.abc import Mapping
 
@@ -12,23 +12,29 @@ _STANDARD_ERRORS = 2
 
 
 def compared(scores: Mapping[str, Array], name: str) -> pl.DataFrame:
-    """Each model's mean over users, in the column `name`. The first is the method; the others, baselines."""
-    own = next(iter(scores.values()))
+    """Return each model's mean score over users, and whether the first model beats it.
+
+    The columns are model, `name` (the mean), standard_error, is_beaten and users. The first model is the
+    method, whose is_beaten is null, and the others are baselines.
+    """
+    method_scores = next(iter(scores.values()))
     return pl.DataFrame(
         {
             "model": model,
             name: values.mean(),
             "standard_error": _standard_error(values),
-            "is_beaten": None if values is own else _is_positive(own - values),
+            "is_beaten": None if values is method_scores else _is_significant_gain(method_scores - values),
             "users": len(values),
         }
         for model, values in scores.items()
     )
 
 
-def _is_positive(gains: Array) -> bool:
+def _is_significant_gain(gains: Array) -> bool:
+    """Return whether the mean gain is more than two standard errors above zero."""
     return bool(gains.mean() > _STANDARD_ERRORS * _standard_error(gains))
 
 
 def _standard_error(values: Array) -> float:
+    """Return the standard error of the mean."""
     return float(values.std(ddof=1) / np.sqrt(len(values)))

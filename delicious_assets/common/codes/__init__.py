@@ -1,4 +1,4 @@
-"""Posts as integers, coded once for all the analyses that would otherwise group and join their text."""
+"""Encodes the posts as integers once, so that analyses need not group and join their text."""
 
 from delicious_assets.common.codes.coding import CODED, Coded, code_posts
 

@@ -1,4 +1,4 @@
-"""The posts in integers."""
+"""Defines the step that encodes the posts as integers."""
 
 from delicious_assets.build import Tables, table_asset
 from delicious_assets.common.codes import CODED, code_posts
@@ -6,7 +6,7 @@ from delicious_assets.compute.engine import Query, Rows, sql
 
 
 def every_use_of_a_tag_is_coded(coded_tags: Query, tag_codes: Query) -> Rows:
-    """There are as many coded uses as the monthly counts have."""
+    """The number of coded tag assignments equals the total in the monthly counts."""
     return sql(
         """FROM (SELECT count(*) AS coded FROM uses), (SELECT coalesce(sum(posts), 0) AS counted FROM tags)
            WHERE coded <> counted""",
@@ -17,4 +17,5 @@ def every_use_of_a_tag_is_coded(coded_tags: Query, tag_codes: Query) -> Rows:
 
 @table_asset(group="who_saved_what/codes", tables=CODED, checks=[every_use_of_a_tag_is_coded])
 def codes(posts: Query, monthly_activity: Query, monthly_bookmarks: Query, monthly_tags: Query) -> Tables:
+    """Build the code tables of users, bookmarks and tags, and the posts and tag assignments in codes."""
     return vars(code_posts(posts, monthly_activity, monthly_bookmarks, monthly_tags))

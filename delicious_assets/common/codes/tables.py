@@ -1,28 +1,28 @@
-"""The posts in integers."""
+"""Describes the tables of integer codes."""
 
 from delicious_assets.store.schema import BOOKMARK, TAG, USER, Table, code, instant, integer
 
 _MAY_CHANGE = "New data may change the codes."
-_IN_ORDER = code("code", "From 0, in alphabetical order.")
-_POST = (
-    code("user_code", "As in `user_codes`.", shows="anything"),
-    code("bookmark_code", "As in `bookmark_codes`."),
+_ALPHABETICAL_CODE = code("code", "The code, counted from 0 in alphabetical order.")
+_POST_COLUMNS = (
+    code("user_code", "The user's code in `user_codes`.", shows="anything"),
+    code("bookmark_code", "The bookmark's code in `bookmark_codes`."),
     instant("posted_at", "When it was saved."),
 )
 
 TABLES = (
     Table(
         "user_codes",
-        f"A number for each user with a post. {_MAY_CHANGE}",
-        (_IN_ORDER, USER, integer("posts", "Their posts.")),
+        f"An integer code for each user with a post. {_MAY_CHANGE}",
+        (_ALPHABETICAL_CODE, USER, integer("posts", "The user's number of posts.")),
         order="code",
         tier="internal",
     ),
     Table(
         "bookmark_codes",
-        f"A number for each bookmark. {_MAY_CHANGE}",
+        f"An integer code for each bookmark. {_MAY_CHANGE}",
         (
-            code("code", "From 0: those with two or more savers in alphabetical order, and then the others."),
+            code("code", "The code, from 0 in alphabetical order. Those with two or more savers come first."),
             BOOKMARK,
             integer("users", "Users who saved it."),
         ),
@@ -31,22 +31,22 @@ TABLES = (
     ),
     Table(
         "tag_codes",
-        f"A number for each tag. {_MAY_CHANGE}",
-        (_IN_ORDER, TAG, integer("posts", "Posts that carry it.")),
+        f"An integer code for each tag. {_MAY_CHANGE}",
+        (_ALPHABETICAL_CODE, TAG, integer("posts", "Posts that carry it.")),
         order="code",
         tier="internal",
     ),
     Table(
         "coded_posts",
-        "The posts in numbers, which are far quicker to count and to join than names.",
-        _POST,
+        "The posts in integer codes, which are far quicker to count and to join than names.",
+        _POST_COLUMNS,
         order="user_code, bookmark_code",
         tier="internal",
     ),
     Table(
         "coded_tags",
-        "Every use of a tag, in numbers.",
-        (*_POST, code("tag_code", "As in `tag_codes`.")),
+        "Every tag assignment, in integer codes.",
+        (*_POST_COLUMNS, code("tag_code", "The tag's code in `tag_codes`.")),
         tier="internal",
     ),
 )

@@ -1,4 +1,4 @@
-"""Counts that add up over months, and each user's tags."""
+"""Counts posts by month, and by user and tag."""
 
 from delicious_assets.common.counts.monthly import monthly_activity, monthly_bookmarks, monthly_tags
 

@@ -1,4 +1,4 @@
-"""Counts by month, and by user and tag."""
+"""Defines the steps that count posts by month, and by user and tag."""
 
 from delicious_assets.build import Tables, table_asset
 from delicious_assets.common import counts
@@ -13,6 +13,7 @@ from delicious_assets.compute.engine import Query, Rows
     is_live=True,
 )
 def monthly_counts(posts: Query) -> Tables:
+    """Count each month's posts by user, by tag and by bookmark."""
     return {
         "monthly_activity": counts.monthly_activity(posts),
         "monthly_tags": counts.monthly_tags(posts),
@@ -22,4 +23,5 @@ def monthly_counts(posts: Query) -> Tables:
 
 @table_asset(group="who_saved_what/counts", inputs=CODED)
 def user_tags(**coded: Query) -> Rows:
+    """Count and rank each user's tags."""
     return tag_use.user_tags(Coded(**coded))

@@ -1,4 +1,4 @@
-"""Posts and their tags: of one user, one tag or one bookmark."""
+"""Defines the lookups of the posts and tags of one user, tag or bookmark."""
 
 import polars as pl
 
@@ -7,7 +7,8 @@ from delicious_assets.views.lookup_charts import history, over_time
 from delicious_assets.views.lookups import Lookup
 
 
-def _saves(name: str, posts_by_bookmark: Query, study_totals: Query) -> pl.DataFrame:
+def _saves_over_time(name: str, posts_by_bookmark: Query, study_totals: Query) -> pl.DataFrame:
+    """Count the saves of one bookmark in each period of the study."""
     return over_time(sql(f"FROM t WHERE bookmark = {literal(name)}", t=posts_by_bookmark), study_totals)
 
 
@@ -55,7 +56,7 @@ LOOKUPS = (
         "bookmark",
         "saves",
         "Saves over time",
-        _saves,
+        _saves_over_time,
         position=10,
         form="chart",
         order="period",

@@ -1,4 +1,4 @@
-"""Counts that add up over months, so that a new month never recounts the old ones."""
+"""Counts posts within each month, so that a new month never recounts the old ones."""
 
 from delicious_assets.compute.analysis import analysis
 from delicious_assets.compute.engine import Query, Rows, sql
@@ -6,13 +6,13 @@ from delicious_assets.compute.engine import Query, Rows, sql
 
 @analysis(posts="month user_id")
 def monthly_activity(posts: Rows) -> Query:
-    """Each user's posts in each month."""
+    """Count each user's posts in each month. The columns are month, user_id and posts."""
     return sql("SELECT month, user_id, count(*) AS posts FROM posts GROUP BY ALL", posts=posts)
 
 
 @analysis(posts="month tags")
 def monthly_tags(posts: Rows) -> Query:
-    """Each tag's posts in each month."""
+    """Count each tag's posts in each month. The columns are month, tag and posts."""
     return sql(
         """SELECT month, tag, count(*) AS posts
            FROM (SELECT month, unnest(tags) AS tag FROM posts) GROUP BY ALL""",
@@ -22,5 +22,5 @@ def monthly_tags(posts: Rows) -> Query:
 
 @analysis(posts="month bookmark")
 def monthly_bookmarks(posts: Rows) -> Query:
-    """Each bookmark's new savers in each month."""
+    """Count each bookmark's new savers in each month. The columns are month, bookmark and users."""
     return sql("SELECT month, bookmark, count(*) AS users FROM posts GROUP BY ALL", posts=posts)

@@ -1,4 +1,4 @@
-"""What is in the data."""
+"""Defines the report's section on what is in the data."""
 
 from collections.abc import Iterator
 
@@ -11,8 +11,8 @@ from delicious_assets.views.exhibits import FEWEST_POINTS, Chart, ReportSection,
 from delicious_assets.views.totals import totals
 from delicious_assets.views.words import counted, month_name, percent, quoted
 
-# One account is named if it has this share of the posts, and five times an even one.
-_OUTSIZED = 0.1
+# The report names an account that made at least this share of the posts, and five times the average.
+_DOMINANT_SHARE = 0.1
 
 
 @finding("There are no posts")
@@ -23,19 +23,20 @@ def size(
     tag_popularity: Query,
     follows: Query,
 ) -> Iterator[str]:
+    """State the period and the totals of the data, and name any account that dominates the posts."""
     counts = totals(user_popularity, bookmark_popularity, tag_popularity, follows)
-    said = {noun: counted(count, noun) if count else f"no {noun}s" for noun, count in counts.items()}
+    phrases = {noun: counted(count, noun) if count else f"no {noun}s" for noun, count in counts.items()}
     first, last = map(month_name, sql("SELECT min(month), max(month) FROM t", t=monthly_activity).pl().row(0))
     period = f"In {first}" if first == last else f"From {first} to {last}"
-    silent = sql("SELECT count(*) FROM users WHERE posts = 0", users=user_popularity).value()
-    others = f", and {counted(silent, 'more user')} with no post" if silent else ""
+    without_posts = sql("SELECT count(*) FROM users WHERE posts = 0", users=user_popularity).value()
+    others = f", and {counted(without_posts, 'more user')} with no post" if without_posts else ""
     yield (
-        f"{period}, {said['user']} made {said['post']} of {said['bookmark']}, with {said['tag']}. "
-        f"The data hold {said['follow']}{others}."
+        f"{period}, {phrases['user']} made {phrases['post']} of {phrases['bookmark']}, "
+        f"with {phrases['tag']}. The data hold {phrases['follow']}{others}."
     )
     busiest = sql("SELECT user_id, posts FROM t ORDER BY posts DESC, user_id LIMIT 1", t=user_popularity)
     user, posts = busiest.pl().row(0)
-    if (share := posts / counts["post"]) >= max(_OUTSIZED, 5 / counts["user"]):
+    if (share := posts / counts["post"]) >= max(_DOMINANT_SHARE, 5 / counts["user"]):
         yield f"One account, {quoted(user)}, made {percent(share)} of the posts."
 
 
@@ -46,6 +47,7 @@ def size(
     needs="The posts span too few days to show a course.",
 )
 def activity_by_month(monthly_activity: Query, posts: Query) -> list[Chart]:
+    """Plot the posts and the active users of each month, or of each day in a short study."""
     months = sql(
         """WITH totals AS (
             SELECT (month || '-01')::DATE AS day, sum(posts)::BIGINT AS posts, count(*) AS users
@@ -55,17 +57,18 @@ def activity_by_month(monthly_activity: Query, posts: Query) -> list[Chart]:
         FROM calendar LEFT JOIN totals USING (day) ORDER BY x""",
         activity=monthly_activity,
     ).pl()
-    course, time = months, Axis("Month", is_month=True)
+    series, time_axis = months, Axis("Month", is_month=True)
     if len(months) < FEWEST_POINTS:
-        course = _days(posts)
-        time = Axis(f"Days from {course['day'][0]}, UTC", is_whole=True)
-    panels = plot(time, Axis("Posts", is_whole=True), line=course.rename({"posts": "y"}))
-    if max(course["users"]) > 1:
-        panels += plot(time, Axis("Users who posted", is_whole=True), line=course.rename({"users": "y"}))
+        series = _daily_activity(posts)
+        time_axis = Axis(f"Days from {series['day'][0]}, UTC", is_whole=True)
+    panels = plot(time_axis, Axis("Posts", is_whole=True), line=series.rename({"posts": "y"}))
+    if max(series["users"]) > 1:
+        panels += plot(time_axis, Axis("Users who posted", is_whole=True), line=series.rename({"users": "y"}))
     return panels
 
 
-def _days(posts: Query) -> pl.DataFrame:
+def _daily_activity(posts: Query) -> pl.DataFrame:
+    """Return day, x (days since the first), posts and users for every UTC day, including empty ones."""
     return sql(
         """WITH totals AS (
             SELECT make_timestamp(epoch_us(posted_at))::DATE AS day, count(*) AS posts,

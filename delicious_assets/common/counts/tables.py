@@ -1,4 +1,4 @@
-"""Counts that add up over months."""
+"""Describes the tables of counts by month, and by user and tag."""
 
 from delicious_assets.store.schema import BOOKMARK, MONTH, TAG, USER, Table, integer
 
@@ -28,7 +28,7 @@ TABLES = (
             USER,
             TAG,
             integer("posts", "The user's posts that carry the tag."),
-            integer("rank", "1 for their most used tag; equally used ones in alphabetical order."),
+            integer("rank", "1 for their most used tag. Equally used tags are in alphabetical order."),
         ),
     ),
 )

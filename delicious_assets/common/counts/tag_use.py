@@ -1,4 +1,4 @@
-"""How often each user, or each bookmark, has each tag."""
+"""Counts how often each user, or each bookmark, has each tag."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,32 +16,35 @@ from delicious_assets.compute.spilling import SpillBuffer
 
 @dataclass(frozen=True)
 class BookmarkTags:
+    """Each bookmark's top tags, and each tag's number of bookmarks."""
+
     bookmarks: Query
-    """bookmark, users, top_tags."""
+    """The columns are bookmark, users and top_tags."""
     tags: pl.DataFrame
-    """tag, posts, bookmarks."""
+    """The columns are tag, posts and bookmarks."""
 
 
 def user_tags(coded: Coded) -> Query:
-    """Each user's posts with each tag, and the tag's rank among theirs."""
-    users, tags = (_in_order(codes) for codes in (coded.user_codes, coded.tag_codes))
+    """Count and rank each user's tags. The columns are user_id, tag, posts and rank."""
+    users, tags = (_load_code_table(codes) for codes in (coded.user_codes, coded.tag_codes))
 
-    def named() -> Iterator[pl.DataFrame]:
+    def ranked_frames() -> Iterator[pl.DataFrame]:
+        """Yield the rows for one partition of the users at a time, with names in place of codes."""
         for counts in pair_counts(coded.coded_tags, "user_code", "tag_code", (len(users), len(tags))):
             user, tag, posts, rank = in_rank_order(counts)
             names = {"user_id": users["user_id"].gather(user), "tag": tags["tag"].gather(tag)}
             yield pl.DataFrame(names | {"posts": posts.astype(np.int32), "rank": rank})
 
-    return SpillBuffer(named()).rows()
+    return SpillBuffer(ranked_frames()).rows()
 
 
 def bookmark_tags(coded: Coded, *, top: int) -> BookmarkTags:
-    """Each bookmark's most used tags, and the number of bookmarks that have each tag."""
-    tags, tops = _in_order(coded.tag_codes), SpillBuffer()
-    reach: Array = np.zeros(len(tags), np.int64)
+    """Return each bookmark's `top` most used tags, and the number of bookmarks that have each tag."""
+    tags, tops = _load_code_table(coded.tag_codes), SpillBuffer()
+    bookmarks_per_tag: Array = np.zeros(len(tags), np.int64)
     shape = row_count(coded.bookmark_codes), len(tags)
     for counts in pair_counts(coded.coded_tags, "bookmark_code", "tag_code", shape):
-        reach += column_sizes(counts)
+        bookmarks_per_tag += column_sizes(counts)
         bookmark, tag, _, rank = in_rank_order(top_k_per_row(counts, top))
         starts = np.flatnonzero(rank == 1)
         lists = pa.LargeListArray.from_arrays(np.append(starts, len(tag)), tags["tag"].gather(tag).to_arrow())
@@ -52,8 +55,9 @@ def bookmark_tags(coded: Coded, *, top: int) -> BookmarkTags:
         bookmarks=coded.bookmark_codes,
         tops=tops.rows(),
     )
-    return BookmarkTags(with_tops, tags.drop("code").with_columns(bookmarks=reach))
+    return BookmarkTags(with_tops, tags.drop("code").with_columns(bookmarks=bookmarks_per_tag))
 
 
-def _in_order(codes: Query) -> pl.DataFrame:
+def _load_code_table(codes: Query) -> pl.DataFrame:
+    """Load a code table so that each row's position is its code."""
     return codes.pl().sort("code").rechunk()

@@ -1,1 +1,1 @@
-"""The posts in two more orders, so that one user's or one bookmark's are read without the rest."""
+"""Stores the posts sorted by user and by bookmark, so that either's are read without the rest."""

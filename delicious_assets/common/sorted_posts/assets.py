@@ -1,4 +1,4 @@
-"""The step that sorts the posts."""
+"""Defines the step that sorts the posts."""
 
 from delicious_assets.build import Tables, table_asset
 from delicious_assets.compute.engine import Query

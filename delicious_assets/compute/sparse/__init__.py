@@ -1,5 +1,6 @@
-"""Rows of sparse matrices: their largest entries, and what two of them share."""
+"""Builds CSR matrices, and finds the top k entries of rows and the overlap between rows."""
 
+from delicious_assets.compute.sparse.intersections import overlap
 from delicious_assets.compute.sparse.rows import (
     Array,
     column_sizes,
@@ -13,7 +14,6 @@ from delicious_assets.compute.sparse.rows import (
     values_at,
     with_values,
 )
-from delicious_assets.compute.sparse.sharing import overlap
 from delicious_assets.compute.sparse.topk import (
     in_rank_order,
     top_k_of_product,

@@ -1,1 +1,1 @@
-"""People with like interests: each user's nearest few, by the bookmarks and tags that they share."""
+"""Finds each user's most similar users, by the bookmarks and tags that they share."""

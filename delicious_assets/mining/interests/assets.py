@@ -1,4 +1,4 @@
-"""People with like interests."""
+"""Defines the step that finds similar users, and its checks."""
 
 from delicious_assets.build import Tables, table_asset, tables_of
 from delicious_assets.common.codes import CODED, Coded
@@ -41,8 +41,9 @@ def interests(
     seed: int,
     **coded: Query,
 ) -> Tables:
-    whole_lists = Coverage(follows, accounts).only(follows, "fan_id")
-    found = similar.similar_users(
-        posts, whole_lists, titles, coded=Coded(**coded), settings=settings, seed=seed
+    """Build the tables of each user's most similar users, and of how they compare with baselines."""
+    complete_follows = Coverage(follows, accounts).only(follows, "fan_id")
+    result = similar.similar_users(
+        posts, complete_follows, titles, coded=Coded(**coded), settings=settings, seed=seed
     )
-    return tables_of(found, similar_users="pairs", similar_user_scores="scores")
+    return tables_of(result, similar_users="pairs", similar_user_scores="scores")

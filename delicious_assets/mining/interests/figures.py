@@ -1,10 +1,10 @@
-"""Bars of a method beside its baselines, and the figure of like interests."""
+"""Draws the figure that compares similar users with baselines."""
 
 from delicious_assets.common.baselines.charts import beside_baselines
 from delicious_assets.compute.engine import Query
 from delicious_assets.views.exhibits import Chart, figure
 
-MODELS = {
+_MODEL_LABELS = {
     "nearest": "Like interests",
     "most_shared": "Most bookmarks shared",
     "most_active": "The most active",
@@ -19,9 +19,10 @@ MODELS = {
     "For the hidden half, it sees only the other half of the bookmarks. Whiskers are two standard errors.",
 )
 def like_interests(similar_user_scores: Query) -> list[Chart]:
+    """Draw each model's score as bars, in a panel for follows and a panel for the hidden bookmarks."""
     scores = similar_user_scores.pl()
     follows, hidden = scores.filter(test="follows"), scores.filter(test="hidden_half")
     return [
-        *beside_baselines(follows, "score", MODELS, "Followed by the user, %", "Follows", 100),
-        *beside_baselines(hidden, "score", MODELS, "Similarity, %", "The hidden half", 100),
+        *beside_baselines(follows, "score", _MODEL_LABELS, "Followed by the user, %", "Follows", 100),
+        *beside_baselines(hidden, "score", _MODEL_LABELS, "Similarity, %", "The hidden half", 100),
     ]

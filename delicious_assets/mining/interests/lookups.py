@@ -1,4 +1,4 @@
-"""The people who are most like a user."""
+"""Defines the lookup of a user's most similar users."""
 
 from delicious_assets.views.lookups import Lookup
 

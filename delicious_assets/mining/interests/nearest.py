@@ -1,4 +1,4 @@
-"""Each user's nearest few, through an inverted index and never over all pairs."""
+"""Finds each user's nearest neighbours through an inverted index, without comparing all pairs."""
 
 import numba
 import numpy as np
@@ -17,42 +17,47 @@ from delicious_assets.compute.sparse import (
 )
 from delicious_assets.mining.interests.saves import Saves
 
-# Small studies are searched in full, whatever the steps for each user.
-_FEWEST_USERS = 5000
+# The search budget is for at least this many users, so that small studies are searched in full.
+_MIN_BUDGET_USERS = 5000
 _BATCH_USERS = 1000
-# A user's neighbours, tastes and candidates.
-_USER_BYTES = 50_000
+# One user's neighbours, tag profile and candidates take this much memory.
+_BYTES_PER_USER = 50_000
 
 
-class Neighbours:
-    """Similarity is the product of two users' profiles."""
+class NeighbourIndex:
+    """An inverted index that finds the rows of `profiles` with the highest dot product with a given row."""
 
     def __init__(self, profiles: csr_array, *, steps: int) -> None:
-        holders = csr_array(profiles.T)
-        sizes = np.diff(holders.indptr)
+        """Build the index, truncating the longest posting lists so that a search averages `steps` steps."""
+        postings = csr_array(profiles.T)
+        sizes = np.diff(postings.indptr)
         self.profiles = profiles
-        reach = largest_cap_within(sizes, steps * max(profiles.shape[0], _FEWEST_USERS), sizes)
-        self._is_cut = bool((sizes > reach).any())
-        self._holders = top_k_per_row(holders, reach) if self._is_cut else holders
-        cut = f"A common bookmark or tag leads only to the {reach:,} users for whom it weighs most."
-        self.note = cut if self._is_cut else ""
+        max_length = largest_cap_within(sizes, steps * max(profiles.shape[0], _MIN_BUDGET_USERS), sizes)
+        self._is_truncated = bool((sizes > max_length).any())
+        self._postings = top_k_per_row(postings, max_length) if self._is_truncated else postings
+        note = f"A common bookmark or tag leads only to the {max_length:,} users for whom it weighs most."
+        self.note = note if self._is_truncated else ""
 
-    def of(self, users: Array, most: int, *, spare: int = 0) -> csr_array:
-        """A row of similarities for each user.
+    def search(self, users: Array, k: int, *, oversample: int = 0) -> csr_array:
+        """Return a sparse row for each user, with their similarity to their `k` nearest other users.
 
-        A cut index understates them, unless it proposes `spare` times as many, to be measured in full.
+        A truncated index understates similarities. With `oversample`, it proposes that many times `k` users,
+        who are then scored exactly.
         """
         own = self.profiles[users]
         themselves = csr_from_pairs(np.arange(len(users)), users, (len(users), self.profiles.shape[0]))
-        if not (spare and self._is_cut):
-            return top_k_of_product(own, self._holders, most, barred=themselves)
-        met = top_k_of_product(own, self._holders, most * spare, barred=themselves)
-        exact = overlap(own, row_of_entries(met), self.profiles, met.indices)
-        return top_k_per_row(with_values(met, exact.product), most)
+        if not (oversample and self._is_truncated):
+            return top_k_of_product(own, self._postings, k, barred=themselves)
+        candidates = top_k_of_product(own, self._postings, k * oversample, barred=themselves)
+        exact = overlap(own, row_of_entries(candidates), self.profiles, candidates.indices)
+        return top_k_per_row(with_values(candidates, exact.product), k)
 
 
 def interest_profiles(saves: Saves, tag_weight: float) -> csr_array:
-    """Bookmarks beside tags, such that a product of two rows is the weighted mean of their two cosines."""
+    """Return each user's tf-idf bookmark profile and tag profile, joined in one row.
+
+    They are scaled so that the dot product of two rows is the weighted mean of their two cosines.
+    """
     bookmarks, tags = saves.bookmark_profiles(), saves.tag_profiles()
     tag_weight = tag_weight if tags.nnz else 0
     bookmarks.data *= (1 - tag_weight) ** 0.5
@@ -63,17 +68,19 @@ def interest_profiles(saves: Saves, tag_weight: float) -> csr_array:
     return bookmarks + csr_array((tags.data, tags.indices + len(saves.bookmarks), tags.indptr), shape=shape)
 
 
-def batches(users: Array) -> list[Array]:
-    """So that a batch on each thread takes about a block in all."""
-    most = min(_BATCH_USERS, 1 + engine.block_bytes() // (_USER_BYTES * numba.get_num_threads()))
-    return [users[first : first + most] for first in range(0, len(users), most)]
+def split_into_batches(users: Array) -> list[Array]:
+    """Split users into batches so small that one on each thread takes about a block of memory in all."""
+    size = min(_BATCH_USERS, 1 + engine.block_bytes() // (_BYTES_PER_USER * numba.get_num_threads()))
+    return [users[first : first + size] for first in range(0, len(users), size)]
 
 
-def sampled(users: Array, most: int, seed: int) -> Array:
-    return np.sort(np.random.default_rng(seed).permutation(users)[:most])
+def sample_users(users: Array, size: int, seed: int) -> Array:
+    """Return a sorted random sample of at most `size` users."""
+    return np.sort(np.random.default_rng(seed).permutation(users)[:size])
 
 
-def same_for_all(columns: Array, shape: tuple[int, int], values: Array | None = None) -> csr_array:
+def repeat_row(columns: Array, shape: tuple[int, int], values: Array | None = None) -> csr_array:
+    """Return a sparse matrix in which every row has the same `columns`, with `values` or ones."""
     rows = np.repeat(np.arange(shape[0]), len(columns))
     return csr_from_pairs(
         rows, np.tile(columns, shape[0]), shape, None if values is None else np.tile(values, shape[0])

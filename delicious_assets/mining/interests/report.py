@@ -1,4 +1,4 @@
-"""People with like interests."""
+"""Defines the report's findings and examples on similar users."""
 
 from collections.abc import Iterator
 
@@ -11,6 +11,7 @@ from delicious_assets.views.exhibits import ReportSection, finding, listing, top
 
 @finding("People with like interests were not judged")
 def likeness(similar_user_scores: Query) -> Iterator[str]:
+    """State how similar users compare with baselines on follows, or else on the hidden bookmarks."""
     scores = similar_user_scores.pl()
     if followed := dict(scores.filter(test="follows").select("model", "score").rows()):
         yield (
@@ -31,6 +32,7 @@ def likeness(similar_user_scores: Query) -> Iterator[str]:
     "The most similar user for each of the most active, with what counts most towards it.",
 )
 def like_minds(similar_users: Query, user_popularity: Query) -> pl.DataFrame:
+    """List the most similar user of each of the most active users, with the reason."""
     return top(
         """SELECT user_id AS "User", other_id AS "Most like", score AS "Similarity", reason AS "Why"
         FROM pairs JOIN users USING (user_id) WHERE pairs.rank = 1 ORDER BY posts DESC, user_id""",

@@ -1,4 +1,4 @@
-"""Settings of the search for people with like interests."""
+"""Defines the settings of the search for similar users."""
 
 from pydantic import Field
 
@@ -13,7 +13,7 @@ class InterestSettings(Section):
     tag_weight: float = Field(default=0.2, ge=0, le=1)
     """The share of the score that comes from tags. The rest comes from bookmarks."""
     search_steps: Advanced[int] = Field(default=4000, ge=1, le=10_000_000)
-    """Other users met for each user, on average. Past it, a common item leads only to its keenest users."""
+    """The users visited per search, on average. Past it, a common item leads only to its heaviest users."""
     max_assignments: Advanced[int] = Field(default=20_000_000, ge=100, le=500_000_000)
     """Past this many tag assignments, the busiest users' tags are read from a sample of their posts."""
     test_users: Advanced[int] = Field(default=1000, ge=10)

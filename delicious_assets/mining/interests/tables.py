@@ -1,4 +1,4 @@
-"""People with like interests."""
+"""Describes the tables of similar users."""
 
 from delicious_assets.common.baselines.columns import COMPARISON
 from delicious_assets.store.schema import USER, Table, integer, number, text
@@ -6,22 +6,22 @@ from delicious_assets.store.schema import USER, Table, integer, number, text
 TABLES = (
     Table(
         "similar_users",
-        "Each user's nearest few, by shared bookmarks and tags. A user who shares nothing has no row.",
+        "Each user's most similar users, by shared bookmarks and tags. One who shares nothing has no row.",
         (
             USER,
-            text("other_id", "Someone like them, whether followed or not.", shows="user"),
+            text("other_id", "A similar user, whom they may or may not follow.", shows="user"),
             number("score", "The weighted mean of two tf-idf cosines, of bookmarks and of tags; at most 1."),
-            integer("rank", "1 for the most similar; equals in alphabetical order."),
+            integer("rank", "1 for the most similar. Equal scores are in alphabetical order."),
             integer("bookmarks_in_common", "Bookmarks that both saved."),
             integer("tags_in_common", "Tags that both used."),
-            text("reason", "The shared bookmarks, by title, and tags that count most.", shows="prose"),
+            text("reason", "The shared bookmarks and tags that add most to the score.", shows="prose"),
         ),
         key=("user_id", "other_id"),
         order="user_id, rank",
     ),
     Table(
         "similar_user_scores",
-        "How alike the nearest users are in what the search did not see, beside baselines.",
+        "How alike the nearest users are on data that the search did not see, compared with baselines.",
         (
             text(
                 "test",

@@ -1,4 +1,4 @@
-"""Link prediction: who will become whose friend. Chen et al. 2008, section 5, and stronger models.
+"""Predicts who will become whose friend, by Chen et al. 2008, section 5, and by stronger models.
 
 evaluation = evaluate_links(posts, follows)
 evaluation.scores

@@ -1,4 +1,4 @@
-"""Kernel target alignment: Chen et al. 2008, section 5.1, equations 2 to 4.
+"""Fits kernel target alignment, as in Chen et al. 2008, section 5.1, equations 2 to 4.
 
 Each eigenvector v of a cosine kernel gives a pair (a, b) the term v[a] v[b]. Its weight is the sum of those
 terms over the labelled pairs, times their targets, and all weights together are scaled to length one.
@@ -8,41 +8,49 @@ import numpy as np
 
 from delicious_assets.compute.kernels import kernel
 from delicious_assets.compute.sparse import Array
-from delicious_assets.mining.links.profile import Profile
 from delicious_assets.mining.links.settings import LinkSettings
-from delicious_assets.mining.links.spectrum import Spectrum, scale_rows, spectrum
+from delicious_assets.mining.links.svd import TruncatedSVD, divide_rows_on_disk, randomized_svd
+from delicious_assets.mining.links.usage import UsageMatrix
 
 
-def cosine_spectrum(profile: Profile, users: Array, *, settings: LinkSettings, seed: int) -> Spectrum:
-    """The top eigenvectors of these users' cosine kernel."""
-    rows = scale_rows(profile.counts, profile.norms)
-    return spectrum(rows, users, rank=settings.eigenvectors, settings=settings, seed=seed)
+def cosine_kernel_svd(usage: UsageMatrix, users: Array, *, settings: LinkSettings, seed: int) -> TruncatedSVD:
+    """Return the truncated SVD that gives the top eigenvectors of these users' cosine kernel."""
+    rows = divide_rows_on_disk(usage.counts, usage.norms)
+    return randomized_svd(rows, users, rank=settings.eigenvectors, settings=settings, seed=seed)
 
 
-def targets(is_tie: Array, *, is_balanced: bool) -> Array:
-    """+1 for a tie, and for a non-tie -1, as printed, or what gives the two classes equal weight."""
+def alignment_targets(is_tie: Array, *, is_balanced: bool) -> Array:
+    """Return each pair's target: 1 for a tie, and -1 for a non-tie, as the paper prints it.
+
+    If `is_balanced`, non-ties are scaled so that the two classes have equal total weight.
+    """
     non_tie = -is_tie.sum() / (~is_tie).sum() if is_balanced else -1
     return np.where(is_tie, 1, non_tie).astype(np.float32)
 
 
 class Alignment:
-    """The aligned kernel. Each of `vectors` is users by eigenvectors, and each of `pairs` two of its rows."""
+    """A kernel whose eigenvectors are reweighted to agree with the targets of labelled pairs.
+
+    Each array of `vectors` is users by eigenvectors, and each row of `pairs` names two of those users.
+    """
 
     def __init__(self, vectors: list[Array], pairs: Array, target: Array) -> None:
-        weights, squares = zip(*(_weights(part, pairs, target) for part in vectors), strict=True)
+        weights, squares = zip(*(_eigenvector_weights(part, pairs, target) for part in vectors), strict=True)
         length = np.linalg.norm(np.concatenate(weights)) or np.float32(1)
         self.weights = [part / length for part in weights]
         self.left_out: Array = self.entries(vectors, pairs) - target * sum(squares) / length
-        """The labelled pairs' entries, each without what its own label added to the weights."""
+        """The training pairs' leave-one-out entries, each without what its own label added to the weights."""
 
     def entries(self, vectors: list[Array], pairs: Array) -> Array:
-        """The kernel's entries for pairs that it was not fitted on."""
-        return np.asarray(sum(_entries(v, pairs, w) for v, w in zip(vectors, self.weights, strict=True)))
+        """Return the aligned kernel's entry for each pair. For training pairs, use `left_out` instead."""
+        return np.asarray(
+            sum(_weighted_pair_dots(v, pairs, w) for v, w in zip(vectors, self.weights, strict=True))
+        )
 
 
 @kernel(fastmath=True)
-def _weights(vectors: Array, pairs: Array, target: Array) -> tuple[Array, Array]:
-    """Each eigenvector's weight before scaling, and each pair's sum of squared terms."""
+def _eigenvector_weights(vectors: Array, pairs: Array, target: Array) -> tuple[Array, Array]:
+    """Return each eigenvector's weight before scaling, and each pair's sum of squared terms."""
     weights, squares = np.zeros(vectors.shape[1], vectors.dtype), np.zeros(len(pairs), vectors.dtype)
     for pair in range(len(pairs)):
         a, b, label, square = vectors[pairs[pair, 0]], vectors[pairs[pair, 1]], target[pair], squares[pair]
@@ -55,7 +63,8 @@ def _weights(vectors: Array, pairs: Array, target: Array) -> tuple[Array, Array]
 
 
 @kernel(fastmath=True)
-def _entries(vectors: Array, pairs: Array, weights: Array) -> Array:
+def _weighted_pair_dots(vectors: Array, pairs: Array, weights: Array) -> Array:
+    """Return the weighted dot product of the two users' vectors for each pair."""
     entries = np.zeros(len(pairs), vectors.dtype)
     for pair in range(len(pairs)):
         a, b, entry = vectors[pairs[pair, 0]], vectors[pairs[pair, 1]], entries[pair]

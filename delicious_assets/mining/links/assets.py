@@ -1,4 +1,4 @@
-"""Who will connect: link prediction judged, then used."""
+"""Defines the step that evaluates link models and suggests new ties, and its checks."""
 
 from delicious_assets.build import Tables, table_asset, tables_of
 from delicious_assets.common.codes import CODED, Coded
@@ -49,6 +49,7 @@ def link_models_beat_their_baselines(link_scores: Query) -> Rows:
 def link_prediction(
     posts: Query, follows: Query, accounts: Query, settings: LinkSettings, seed: int, **coded: Query
 ) -> Tables:
+    """Evaluate the link models, and build the tables of their scores, the folds and the suggested ties."""
     evaluation = evaluate_links(
         posts, follows, accounts=accounts, coded=Coded(**coded), settings=settings, seed=seed
     )

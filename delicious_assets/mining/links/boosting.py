@@ -1,7 +1,8 @@
-"""Gradient boosting of oblivious trees under the logistic loss.
+"""Fits gradient-boosted oblivious trees under the logistic loss.
 
-Every node at one depth asks the same question, the best of a few drawn at random. Such trees memorise less
-than free ones, and score a column at a time: a run fits dozens of models and scores millions of pairs.
+Every node at one depth uses the same split, the best of a few drawn at random. Such trees overfit less than
+ordinary ones and can score a column at a time, which matters because a run fits dozens of models and scores
+millions of pairs.
 """
 
 from collections.abc import Mapping
@@ -13,38 +14,42 @@ from delicious_assets.compute.sparse import Array
 
 _DEPTH, _BINS = 6, 32
 _FEATURES_TRIED, _CUTS_TRIED = 12, 6
-# The spans between a feature's cuts, rounded up to a power of two.
+# This is the number of intervals between a feature's cuts, rounded up to a power of two.
 _SPANS = 8
-_BINNED_ON = 4000
-_RIDGE, _LARGEST_LEAF = 10.0, 4.0
-# The learning rate times the number of trees, so that more trees take smaller steps.
-_TOTAL_STEP, _LARGEST_STEP = 21.0, 0.8
+_BINNING_SAMPLE = 4000
+_RIDGE, _MAX_LEAF_VALUE = 10.0, 4.0
+# The learning rate is this total over the number of trees, so that more trees take smaller steps.
+_TOTAL_LEARNING_RATE, _MAX_LEARNING_RATE = 21.0, 0.8
 
 
 class BoostedTrees:
-    """Fitted on named columns of float32."""
+    """A binary classifier of gradient-boosted oblivious trees, over named float32 columns."""
 
     def __init__(self, columns: Mapping[str, Array], labels: Array, *, trees: int, seed: int) -> None:
+        """Bin each column by its quantiles, and fit the trees one after another."""
         rng, names = np.random.default_rng(seed), np.array(list(columns))
-        sample = rng.integers(len(labels), size=_BINNED_ON)
-        quantiles = np.arange(1, _BINS) * _BINNED_ON // _BINS
+        sample = rng.integers(len(labels), size=_BINNING_SAMPLE)
+        quantiles = np.arange(1, _BINS) * _BINNING_SAMPLE // _BINS
         edges = np.stack([np.sort(values[sample])[quantiles] for values in columns.values()])
-        bins = np.stack([_binned(*column) for column in zip(columns.values(), edges, strict=True)])
+        bins = np.stack([_bin_values(*column) for column in zip(columns.values(), edges, strict=True)])
         varies = bins.any(axis=1)
         tried = rng.choice(np.flatnonzero(varies | ~varies.any()), (trees, _DEPTH, _FEATURES_TRIED))
-        rate, scores = min(_TOTAL_STEP / trees, _LARGEST_STEP), np.zeros(len(labels), np.float32)
+        rate, scores = (
+            min(_TOTAL_LEARNING_RATE / trees, _MAX_LEARNING_RATE),
+            np.zeros(len(labels), np.float32),
+        )
         cells = np.empty((_FEATURES_TRIED // 2, len(labels)), np.uint16)
         self._trees: list[tuple[list[str], Array, Array]] = []
         for features, cuts in zip(
             tried, rng.integers(_BINS - 1, size=(*tried.shape, _CUTS_TRIED)).astype(np.uint8), strict=True
         ):
-            asked, leaves = _grow(
+            splits, leaves = _grow_tree(
                 bins, labels, np.tanh(scores / 2), features, np.sort(cuts), cells, rate, scores
             )
-            self._trees.append((names[asked[:, 0]].tolist(), edges[*asked.T], leaves))
+            self._trees.append((names[splits[:, 0]].tolist(), edges[*splits.T], leaves))
 
     def __call__(self, columns: Mapping[str, Array]) -> Array:
-        """Log odds."""
+        """Return the predicted log odds of each row."""
         scores = np.zeros(len(next(iter(columns.values()))))
         for names, thresholds, leaves in self._trees:
             _add_tree(tuple(columns[name] for name in names), thresholds, leaves, scores)
@@ -52,7 +57,8 @@ class BoostedTrees:
 
 
 @kernel()
-def _binned(values: Array, edges: Array) -> Array:
+def _bin_values(values: Array, edges: Array) -> Array:
+    """Return each value's bin, which is the number of edges below it."""
     bins = np.zeros(len(values), np.uint8)
     for edge in edges:
         for row in range(len(values)):
@@ -62,6 +68,7 @@ def _binned(values: Array, edges: Array) -> Array:
 
 @kernel()
 def _add_tree(columns: tuple[Array, ...], thresholds: Array, leaves: Array, scores: Array) -> None:
+    """Add one tree's leaf value to each row's score. The tree has one column and threshold per depth."""
     leaf = np.zeros(len(scores), np.uint8)
     for depth in range(_DEPTH):
         column, threshold = columns[depth], thresholds[depth]
@@ -72,81 +79,95 @@ def _add_tree(columns: tuple[Array, ...], thresholds: Array, leaves: Array, scor
 
 
 @kernel()
-def _grow(
+def _grow_tree(
     bins: Array,
     labels: Array,
-    leaning: Array,
+    tanh_scores: Array,
     features: Array,
     cuts: Array,
     cells: Array,
     rate: float,
     scores: Array,
 ) -> tuple[Array, Array]:
-    """One tree, added to `scores`: the (feature, cut) at each depth, and the leaves. `cells` is scratch."""
+    """Fit one tree and add it to `scores`. Return its (feature, cut) at each depth, and its leaf values.
+
+    `tanh_scores` is `tanh(scores / 2)`, from which the probabilities follow. `cells` is scratch space.
+    """
     rows = len(labels)
     # A row's gradient and curvature are the halves of one integer, and so are summed in one step.
-    unit, slopes = np.float32(2**30 / rows), np.empty(rows, np.int64)
+    scale, packed_gradients = np.float32(2**30 / rows), np.empty(rows, np.int64)
     for row in range(rows):
-        chance = (np.float32(1) + leaning[row]) / np.float32(2)
-        gradient, curvature = np.float32(labels[row]) - chance, chance * (np.float32(1) - chance)
-        slopes[row] = (np.int64(np.rint(gradient * unit)) << 32) + np.int64(np.rint(curvature * unit))
-    asked, leaf = np.zeros((_DEPTH, 2), np.int64), np.zeros(rows, np.uint8)
-    chosen = np.zeros((1, _SPANS), np.int64)
+        probability = (np.float32(1) + tanh_scores[row]) / np.float32(2)
+        gradient, curvature = (
+            np.float32(labels[row]) - probability,
+            probability * (np.float32(1) - probability),
+        )
+        packed_gradients[row] = (np.int64(np.rint(gradient * scale)) << 32) + np.int64(
+            np.rint(curvature * scale)
+        )
+    splits, leaf = np.zeros((_DEPTH, 2), np.int64), np.zeros(rows, np.uint8)
+    best_sums = np.zeros((1, _SPANS), np.int64)
     for depth in range(_DEPTH):
-        sums, best = _running_sums(bins, slopes, leaf, features[depth], cuts[depth], cells, 1 << depth), -1.0
+        sums, best_gain = (
+            _cumulative_histograms(
+                bins, packed_gradients, leaf, features[depth], cuts[depth], cells, 1 << depth
+            ),
+            -1.0,
+        )
         for trial in range(_FEATURES_TRIED):
             for span in range(_CUTS_TRIED):
                 gain = 0.0
                 for node in range(1 << depth):
                     low = sums[trial, node, span]
                     for side in (low, sums[trial, node, -1] - low):
-                        gain += (side >> 32) * _step(side, unit)
-                if gain > best:
-                    best, chosen, cut = gain, sums[trial], span
-                    asked[depth, 0], asked[depth, 1] = features[depth, trial], cuts[depth, trial, span]
-        column, highest = bins[asked[depth, 0]], np.uint8(asked[depth, 1])
+                        gain += (side >> 32) * _newton_step(side, scale)
+                if gain > best_gain:
+                    best_gain, best_sums, cut = gain, sums[trial], span
+                    splits[depth, 0], splits[depth, 1] = features[depth, trial], cuts[depth, trial, span]
+        column, highest = bins[splits[depth, 0]], np.uint8(splits[depth, 1])
         for row in range(rows):
             leaf[row] = 2 * leaf[row] + (column[row] > highest)
     leaves = np.empty(1 << _DEPTH, np.float32)
-    for place in range(len(leaves)):
-        low = chosen[place // 2, cut]
-        step = _step(chosen[place // 2, -1] - low if place % 2 else low, unit)
-        leaves[place] = rate * min(max(step, -_LARGEST_LEAF), _LARGEST_LEAF)
+    for leaf_index in range(len(leaves)):
+        low = best_sums[leaf_index // 2, cut]
+        step = _newton_step(best_sums[leaf_index // 2, -1] - low if leaf_index % 2 else low, scale)
+        leaves[leaf_index] = rate * min(max(step, -_MAX_LEAF_VALUE), _MAX_LEAF_VALUE)
     for row in range(rows):
         scores[row] += leaves[leaf[row]]
-    return asked, leaves
+    return splits, leaves
 
 
 @kernel(inline="always", error_model="numpy")
-def _step(slopes: int, unit: np.float32) -> float:
-    """Newton's, from a sum of slopes."""
-    return (slopes >> 32) / ((slopes & 0xFFFFFFFF) + _RIDGE * float(unit))
+def _newton_step(packed_gradients: int, scale: np.float32) -> float:
+    """Return the ridge-regularised Newton step from a packed sum of gradients and curvatures."""
+    return (packed_gradients >> 32) / ((packed_gradients & 0xFFFFFFFF) + _RIDGE * float(scale))
 
 
 @kernel()
-def _running_sums(
-    bins: Array, slopes: Array, leaf: Array, features: Array, cuts: Array, cells: Array, leaves: int
+def _cumulative_histograms(
+    bins: Array, packed_gradients: Array, leaf: Array, features: Array, cuts: Array, cells: Array, leaves: int
 ) -> Array:
-    """Features by leaves by cuts: the sum over the rows up to that cut. The last is the sum over all.
+    """Return, by feature, leaf and cut, the sum of the packed gradients of the rows up to that cut.
 
-    Two features share a table, with a cell for each span of the one and span of the other: half the sums.
+    The last position holds the sum over all of the leaf's rows. Two features share one joint histogram, which
+    halves the additions.
     """
     for pair in range(len(cells)):
         one, other = 2 * pair, 2 * pair + 1
-        _place(leaf, bins[features[one]], cuts[one], bins[features[other]], cuts[other], cells[pair])
+        _assign_cells(leaf, bins[features[one]], cuts[one], bins[features[other]], cuts[other], cells[pair])
     joint = np.zeros((_FEATURES_TRIED // 2, leaves * _SPANS**2), np.int64)
-    for row in range(len(slopes)):
-        slope = slopes[row]
+    for row in range(len(packed_gradients)):
+        packed = packed_gradients[row]
         for pair in range(_FEATURES_TRIED // 2):
-            joint[pair, cells[pair, row]] += slope
+            joint[pair, cells[pair, row]] += packed
     sums = np.zeros((_FEATURES_TRIED, leaves, _SPANS), np.int64)
     for pair in range(len(cells)):
         for node in range(leaves):
             for one in range(_SPANS):
                 for other in range(_SPANS):
-                    slope = joint[pair, (node * _SPANS + one) * _SPANS + other]
-                    sums[2 * pair, node, one] += slope
-                    sums[2 * pair + 1, node, other] += slope
+                    packed = joint[pair, (node * _SPANS + one) * _SPANS + other]
+                    sums[2 * pair, node, one] += packed
+                    sums[2 * pair + 1, node, other] += packed
     for trial in range(_FEATURES_TRIED):
         for node in range(leaves):
             for span in range(1, _SPANS):
@@ -155,12 +176,17 @@ def _running_sums(
 
 
 @kernel()
-def _place(leaf: Array, one: Array, ones_cuts: Array, other: Array, others_cuts: Array, cells: Array) -> None:
-    """The cuts are unpacked so that the loop is vectorised."""
-    a0, a1, a2, a3, a4, a5 = ones_cuts
-    b0, b1, b2, b3, b4, b5 = others_cuts
+def _assign_cells(
+    leaf: Array, bins_a: Array, cuts_a: Array, bins_b: Array, cuts_b: Array, cells: Array
+) -> None:
+    """Fill `cells` with each row's index in the joint histogram of its leaf and two features' intervals.
+
+    The cuts are unpacked so that the loop is vectorised.
+    """
+    a0, a1, a2, a3, a4, a5 = cuts_a
+    b0, b1, b2, b3, b4, b5 = cuts_b
     for row in range(len(leaf)):
-        a, b = one[row], other[row]
+        a, b = bins_a[row], bins_b[row]
         span_a = (a > a0) + (a > a1) + (a > a2) + (a > a3) + (a > a4) + (a > a5)
         span_b = (b > b0) + (b > b1) + (b > b2) + (b > b3) + (b > b4) + (b > b5)
         cells[row] = (leaf[row] * _SPANS + span_a) * _SPANS + span_b

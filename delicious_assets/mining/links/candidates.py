@@ -1,4 +1,4 @@
-"""Who is worth scoring for a user, found through inverted indexes in a bounded number of steps."""
+"""Finds the candidates worth scoring for each user, through inverted indexes in bounded time."""
 
 from collections.abc import Sequence
 
@@ -13,33 +13,39 @@ from delicious_assets.mining.links.settings import LinkSettings
 
 
 class CandidateIndex:
-    """Finds the users who share most, and rarest, with a user. Columns must run from the rarest item."""
+    """An inverted index that finds the users who share the most, and the rarest, items with a user.
+
+    The columns of `uses` must run from the rarest item to the commonest.
+    """
 
     def __init__(self, uses: csr_array) -> None:
-        holders = csr_array((np.ones(uses.nnz, bool), uses.indices, uses.indptr), shape=uses.shape).tocsc()
-        self._lists = uses.indptr, uses.indices, holders.indptr, disk_backed_copy(holders.indices)
+        postings = csr_array((np.ones(uses.nnz, bool), uses.indices, uses.indptr), shape=uses.shape).tocsc()
+        self._arrays = uses.indptr, uses.indices, postings.indptr, disk_backed_copy(postings.indices)
 
-    def closest(self, users: Array, barred: csr_array, *, most: int, steps: int) -> Array:
-        """Users by `most`: the closest first, padded with -1."""
+    def closest(self, users: Array, excluded: csr_array, *, most: int, steps: int) -> Array:
+        """Return a row for each user with their `most` closest users, best first and padded with -1.
+
+        Each search visits at most `steps` index entries, and skips the user's entries in `excluded`.
+        """
         found = np.full((len(users), most), -1, np.int32)
-        _closest(*self._lists, barred.indptr, barred.indices, users.astype(np.int32), steps, found)
+        _fill_closest(*self._arrays, excluded.indptr, excluded.indices, users.astype(np.int32), steps, found)
         return found
 
 
-def propose(
-    indexes: Sequence[CandidateIndex], users: Array, barred: csr_array, *, most: int, settings: LinkSettings
+def propose_candidates(
+    indexes: Sequence[CandidateIndex], users: Array, excluded: csr_array, *, most: int, settings: LinkSettings
 ) -> tuple[Array, Array]:
-    """Pairs (user, candidate): at most `most` for each user, and none that is `barred`.
+    """Return arrays (user, candidate) with at most `most` candidates per user, and none in `excluded`.
 
-    The first index, of friends, has two thirds of the places, or enough to fill the suggestions. All the
-    indexes then take turns.
+    The first index, of friends, fills two thirds of the list, or enough for the suggestions. All the indexes
+    then take turns.
     """
     steps = most * settings.search_steps
-    found = np.stack([index.closest(users, barred, most=most, steps=steps) for index in indexes], axis=2)
-    lead = max(2 * most // 3, settings.suggestions)
-    in_turn = np.hstack([found[:, :lead, 0], found.reshape(len(users), most * len(indexes))])
+    found = np.stack([index.closest(users, excluded, most=most, steps=steps) for index in indexes], axis=2)
+    friend_quota = max(2 * most // 3, settings.suggestions)
+    interleaved = np.hstack([found[:, :friend_quota, 0], found.reshape(len(users), most * len(indexes))])
     pairs = (
-        pl.DataFrame({"a": np.repeat(users, in_turn.shape[1]), "b": in_turn.ravel()})
+        pl.DataFrame({"a": np.repeat(users, interleaved.shape[1]), "b": interleaved.ravel()})
         .filter(pl.col("b") >= 0)
         .unique(keep="first", maintain_order=True)
         .filter(pl.int_range(pl.len()).over("a") < most)
@@ -47,57 +53,66 @@ def propose(
     return pairs["a"].to_numpy(), pairs["b"].to_numpy()
 
 
-def affordable(users: int, settings: LinkSettings) -> int:
-    """How many candidates each of so many users gets when suggestions are made."""
-    return max(settings.suggestions, min(settings.candidates, settings.max_candidate_pairs // users))
+def candidates_per_user(user_count: int, settings: LinkSettings) -> int:
+    """Return how many candidates each user gets for suggestions, within `max_candidate_pairs` in all."""
+    return max(settings.suggestions, min(settings.candidates, settings.max_candidate_pairs // user_count))
 
 
 @kernel()
-def _closest(
+def _fill_closest(
     starts: Array,
     items: Array,
-    holder_starts: Array,
-    holders: Array,
+    posting_starts: Array,
+    postings: Array,
     follow_starts: Array,
     followed: Array,
     users: Array,
     steps: int,
-    found: Array,
+    closest: Array,
 ) -> None:
-    everyone, most = len(starts) - 1, found.shape[1]
-    scores, met, best = (
-        np.zeros(everyone, np.float32),
-        np.zeros(everyone + 1, np.uint32),
+    """Fill `closest` with each user's top candidates by the resource allocation index.
+
+    Each shared item adds one over its number of users. Items are visited from the rarest until `steps` run
+    out, and among equal scores the candidate visited first wins.
+    """
+    user_count, most = len(starts) - 1, closest.shape[1]
+    scores, visited, top_scores = (
+        np.zeros(user_count, np.float32),
+        np.zeros(user_count + 1, np.uint32),
         np.zeros(most, np.float32),
     )
     for row in range(len(users)):
-        user, left, count = users[row], steps, 0
-        barred = followed[follow_starts[user] : follow_starts[user + 1]]
+        user, steps_left, count = users[row], steps, 0
+        excluded = followed[follow_starts[user] : follow_starts[user + 1]]
         scores[user] = -np.inf
-        for other in barred:
+        for other in excluded:
             scores[other] = -np.inf
         for item in items[starts[user] : starts[user + 1]]:
-            first, size = holder_starts[item], holder_starts[item + 1] - holder_starts[item]
-            # A list too long to finish is entered at a place that varies, or low ids would meet everyone.
-            place, taken, weight = user * 7919 % size, min(size, left), np.float32(1 / size)
-            for low, high in ((place, min(place + taken, size)), (0, max(place + taken - size, 0))):
+            first, size = posting_starts[item], posting_starts[item + 1] - posting_starts[item]
+            # A posting list that is too long to finish starts at an offset that depends on the user.
+            # Otherwise the lowest ids would be everyone's candidates.
+            position, taken, weight = user * 7919 % size, min(size, steps_left), np.float32(1 / size)
+            for low, high in ((position, min(position + taken, size)), (0, max(position + taken - size, 0))):
                 # Unsigned indices spare Numba's test for negative ones.
                 for entry in range(np.uint64(first + low), np.uint64(first + high)):
-                    met[np.uint32(count)] = other = np.uint32(holders[entry])
+                    visited[np.uint32(count)] = other = np.uint32(postings[entry])
                     count += scores[other] == 0
                     scores[other] += weight
-            left -= size
-            if left <= 0:
+            steps_left -= size
+            if steps_left <= 0:
                 break
-        best[:] = 0
-        for other in met[:count]:
+        top_scores[:] = 0
+        for other in visited[:count]:
             score, scores[other] = scores[other], 0
-            if score > best[most - 1]:
-                place = most - 1
-                while place > 0 and score > best[place - 1]:
-                    best[place], found[row, place] = best[place - 1], found[row, place - 1]
-                    place -= 1
-                best[place], found[row, place] = score, other
+            if score > top_scores[most - 1]:
+                position = most - 1
+                while position > 0 and score > top_scores[position - 1]:
+                    top_scores[position], closest[row, position] = (
+                        top_scores[position - 1],
+                        closest[row, position - 1],
+                    )
+                    position -= 1
+                top_scores[position], closest[row, position] = score, other
         scores[user] = 0
-        for other in barred:
+        for other in excluded:
             scores[other] = 0

@@ -1,4 +1,4 @@
-"""Posts and follows as integer codes and sparse matrices. Nothing here is users by users and dense."""
+"""Encodes a community's posts and follows as sparse matrices, with a row for each user."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -11,27 +11,31 @@ from delicious_assets.compute.engine import Query, Rows, row_count, spill, sql
 from delicious_assets.compute.sparse import Array, row_of_entries
 from delicious_assets.compute.spilling import SpillBuffer
 from delicious_assets.mining.links.graph import FollowGraph, adjacency
-from delicious_assets.mining.links.profile import Profile, read_profile
 from delicious_assets.mining.links.settings import DEFAULTS
+from delicious_assets.mining.links.usage import UsageMatrix, read_usage_matrix
 
 
 @dataclass(frozen=True)
 class EncodedCommunity:
-    """A user's code is their place in `users`, which is sorted by id."""
+    """The bookmarks, tags, active days and follows of all users, as sparse matrices.
+
+    A user's row is their position in `users`, which is sorted by id. It is not their code in `user_codes`,
+    because users without posts have rows too.
+    """
 
     users: pl.Series
-    bookmarks: Profile
-    tags: Profile
-    days: Profile
+    bookmarks: UsageMatrix
+    tags: UsageMatrix
+    days: UsageMatrix
     spans: Array
-    """Users by (first post, last post), in days; zero where not known."""
+    """The times of each user's first and last post in days, or zeros where they are not known."""
     graph: FollowGraph
 
 
 def read_community(
     coded: Coded, follows: Rows, *, max_entries: int = DEFAULTS.max_entries
 ) -> EncodedCommunity:
-    """Of the users with a post or a follow (fan_id, user_id). Posts need not have times."""
+    """Build the matrices for every user who has a post or a follow. Posts need not have times."""
     posts = sql("SELECT *, epoch_us(posted_at) / 86400e6 AS day FROM posts", posts=coded.coded_posts)
     follows = sql("SELECT fan_id::VARCHAR AS fan_id, user_id::VARCHAR AS user_id FROM f", f=follows)
     users = sql(
@@ -46,13 +50,14 @@ def read_community(
         follows=follows,
     ).pl()
     edges = sql(
-        """SELECT DISTINCT fan.code AS a, star.code AS b
-           FROM follows f JOIN codes fan ON f.fan_id = fan.user_id JOIN codes star ON f.user_id = star.user_id
+        """SELECT DISTINCT fan.code AS a, followed.code AS b
+           FROM follows f JOIN codes fan ON f.fan_id = fan.user_id
+           JOIN codes followed ON f.user_id = followed.user_id
            WHERE a <> b""",
         follows=follows,
         codes=users.select("user_id", "code"),
     ).pl()
-    profile = partial(read_profile, codes=users.select("user_code", "code"), max_entries=max_entries)
+    read_matrix = partial(read_usage_matrix, codes=users.select("user_code", "code"), max_entries=max_entries)
     saves = sql("SELECT user_code, bookmark_code AS item, 1 AS uses, day FROM posts", posts=posts)
     days = sql(
         """SELECT user_code, floor(day)::INTEGER AS item, count(*)::INTEGER AS uses
@@ -61,17 +66,18 @@ def read_community(
     )
     return EncodedCommunity(
         users=users["user_id"].rechunk(),
-        bookmarks=profile(
+        bookmarks=read_matrix(
             saves, names=sql("SELECT code, bookmark FROM t", t=coded.bookmark_codes), is_timed=True
         ),
-        tags=profile(_tag_uses(coded), names=sql("SELECT code, tag FROM t", t=coded.tag_codes)),
-        days=profile(spill(days)),
+        tags=read_matrix(_count_tag_uses(coded), names=sql("SELECT code, tag FROM t", t=coded.tag_codes)),
+        days=read_matrix(spill(days)),
         spans=users.select("first", "last").to_numpy(),
         graph=FollowGraph(adjacency(edges["a"].to_numpy(), edges["b"].to_numpy(), len(users))),
     )
 
 
-def _tag_uses(coded: Coded) -> Query:
+def _count_tag_uses(coded: Coded) -> Query:
+    """Count each user's uses of each tag. The columns are user_code, item and uses."""
     shape = row_count(coded.user_codes), row_count(coded.tag_codes)
     return SpillBuffer(
         pl.DataFrame({"user_code": row_of_entries(part), "item": part.indices, "uses": part.data})

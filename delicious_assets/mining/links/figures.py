@@ -1,4 +1,4 @@
-"""Figures of link prediction."""
+"""Draws the figures of link prediction."""
 
 import polars as pl
 
@@ -8,7 +8,7 @@ from delicious_assets.views.charts import bars
 from delicious_assets.views.colours import AMBER, BLUE, GREY, SKY
 from delicious_assets.views.exhibits import Chart, figure
 
-MODELS = {
+MODEL_LABELS = {
     "svm": "SVM",
     "aligned_svm": "Aligned SVM",
     "aligned_svm_as_printed": "Aligned as printed",
@@ -20,7 +20,7 @@ MODELS = {
     "random_traits": "Random traits",
 }
 
-_AXES = {"f1": "F1", "mrr": "Mean reciprocal rank", "recall_at_10": "Recall at 10"}
+_AXIS_LABELS = {"f1": "F1", "mrr": "Mean reciprocal rank", "recall_at_10": "Recall at 10"}
 _SERIES = {
     **dict.fromkeys(["svm", "aligned_svm", "aligned_svm_as_printed"], "Paper's method"),
     **dict.fromkeys(["always_tie", "most_popular", "adamic_adar"], "Baseline"),
@@ -39,10 +39,11 @@ _COLOURS = {"Paper's method": SKY, "Newer method": BLUE, "Baseline": GREY, "Cont
     asset="link_scores",
 )
 def link_controls(link_scores: Query) -> list[Chart]:
+    """Draw the models' scores on unseen users, on degree-matched pairs and among hard candidates."""
     return [
-        *_scores(link_scores, "unseen_users", "f1", "Neither user was seen in training"),
-        *_scores(link_scores, "matched", "f1", "Against pairs of users with as many ties"),
-        *_scores(link_scores, "hard", "mrr", "Among the likeliest candidates"),
+        *_score_bars(link_scores, "unseen_users", "f1", "Neither user was seen in training"),
+        *_score_bars(link_scores, "matched", "f1", "Against pairs of users with as many ties"),
+        *_score_bars(link_scores, "hard", "mrr", "Among the likeliest candidates"),
     ]
 
 
@@ -58,7 +59,8 @@ def link_controls(link_scores: Query) -> list[Chart]:
     columns=1,
 )
 def link_prediction(link_scores: Query) -> list[Chart]:
-    return _scores(link_scores, "paper", "f1", every_svm=True)
+    """Draw every model's F1 under the paper's protocol."""
+    return _score_bars(link_scores, "paper", "f1", every_svm=True)
 
 
 @figure(
@@ -69,18 +71,24 @@ def link_prediction(link_scores: Query) -> list[Chart]:
     columns=1,
 )
 def link_ranking(link_scores: Query) -> list[Chart]:
+    """Draw the models' recall at 10 among all candidates, for random and for the latest hidden ties."""
     titles = {
         "ranking": "Random ties hidden",
         "time_ranking": "Latest ties hidden: users with ties",
         "time_newcomers_ranking": "Latest ties hidden: newcomers",
     }
-    return [c for name, title in titles.items() for c in _scores(link_scores, name, "recall_at_10", title)]
+    return [
+        c for name, title in titles.items() for c in _score_bars(link_scores, name, "recall_at_10", title)
+    ]
 
 
-def _scores(
+def _score_bars(
     link_scores: Query, protocol: str, metric: str, title: str = "", *, every_svm: bool = False
 ) -> list[Chart]:
-    """Of the paper's SVMs only the best, unless `every_svm`."""
+    """Draw each model's `metric` under one protocol as bars, with whiskers of one standard deviation.
+
+    Only the best of the paper's SVMs is shown, unless `every_svm` is set.
+    """
     rows = sql(
         f"""SELECT model, evidence, {metric} AS value, greatest(value - coalesce({metric}_std, 0), 0) AS low,
             value + coalesce({metric}_std, 0) AS high
@@ -89,9 +97,9 @@ def _scores(
     ).pl()
     model = pl.col("model")
     is_svm = model.str.contains("svm")
-    seen = pl.col("evidence").replace({"both+graph": "both + ties", "graph": "ties"})
+    evidence = pl.col("evidence").replace({"both+graph": "both + ties", "graph": "ties"})
     rows = rows.filter(~is_svm | (is_svm.cum_sum() == 1) | every_svm).with_columns(
         series=model.replace_strict(_SERIES, default="Newer method"),
-        label=pl.format("{}: {}", model.replace(MODELS), seen).str.strip_suffix(": none"),
+        label=pl.format("{}: {}", model.replace(MODEL_LABELS), evidence).str.strip_suffix(": none"),
     )
-    return bars(rows, Axis(_AXES[metric]), title=title, colours=_COLOURS)
+    return bars(rows, Axis(_AXIS_LABELS[metric]), title=title, colours=_COLOURS)

@@ -1,4 +1,4 @@
-"""A user's ties, and the people whom they might follow next."""
+"""Defines the lookups of a user's fans, follows and suggested ties."""
 
 from delicious_assets.views.lookups import Lookup
 

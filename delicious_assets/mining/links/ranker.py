@@ -1,40 +1,46 @@
-"""The trees that order a user's candidates, trained on the hard non-ties that they will meet."""
+"""Trains the boosted trees that rank a user's candidates, using hard negative examples."""
 
 from collections.abc import Mapping
 
 import numpy as np
 
 from delicious_assets.mining.links.evidence import Evidence
-from delicious_assets.mining.links.graph import holds
-from delicious_assets.mining.links.known import KnownTies
-from delicious_assets.mining.links.models import GRAPH_TREES, Fitted, Model, Scorer, boost
+from delicious_assets.mining.links.graph import has_edges
+from delicious_assets.mining.links.graph_features import GraphFeatures
+from delicious_assets.mining.links.models import GRAPH_TREES, FittedModel, Model, Scorer, fit_trees
 
 _HARD_SHARE = 0.3
 _UNIFORM_PER_USER = 3
 
 
-def fit_ranker(evidence: Evidence, known: KnownTies, rng: np.random.Generator) -> Scorer:
-    """Search for candidates as if no tie were barred, and learn which of those found are tied.
+def fit_ranker(evidence: Evidence, graph_features: GraphFeatures, rng: np.random.Generator) -> Scorer:
+    """Train trees to tell which of the searched candidates are ties, and return their scoring function.
 
-    A tie that the search misses is left out. With it, the trees would learn that a pair with nothing in
-    common must be a tie, which wins among hard non-ties and nowhere else.
+    The search may find existing ties here, and a few random pairs are added. A tie that it misses is left
+    out. With it, the trees would learn that a pair with nothing in common must be a tie, which holds among
+    hard non-ties and nowhere else.
     """
-    graph, settings = known.graph, evidence.settings
+    graph, settings = graph_features.graph, evidence.settings
     users = np.sort(rng.permutation(evidence.members)[: settings.hard_users])
-    a, b = evidence.candidates(known, users, (graph.follows - graph.links).tocsr(), settings.candidates)
-    is_kept = holds(graph.links, a, b) | (rng.random(len(a)) < _HARD_SHARE)
-    far_a = np.repeat(users, _UNIFORM_PER_USER)
-    far_b = rng.choice(evidence.members, len(far_a))
-    is_far = (far_a != far_b) & ~holds(graph.links, far_a, far_b)
-    a, b = np.append(a[is_kept], far_a[is_far]), np.append(b[is_kept], far_b[is_far])
-    batch = evidence.batch(a, b, has_vectors=False).given(known)
-    return boost(GRAPH_TREES, evidence, batch, holds(graph.links, a, b))
+    a, b = evidence.candidates(
+        graph_features, users, (graph.follows - graph.links).tocsr(), settings.candidates
+    )
+    is_kept = has_edges(graph.links, a, b) | (rng.random(len(a)) < _HARD_SHARE)
+    random_a = np.repeat(users, _UNIFORM_PER_USER)
+    random_b = rng.choice(evidence.members, len(random_a))
+    is_non_tie = (random_a != random_b) & ~has_edges(graph.links, random_a, random_b)
+    a, b = np.append(a[is_kept], random_a[is_non_tie]), np.append(b[is_kept], random_b[is_non_tie])
+    batch = evidence.batch(a, b, has_vectors=False).with_graph_features(graph_features)
+    return fit_trees(GRAPH_TREES, evidence, batch, has_edges(graph.links, a, b))
 
 
-def for_ranking(
-    fits: Mapping[Model, Fitted], evidence: Evidence, known: KnownTies, rng: np.random.Generator
+def ranking_scorers(
+    fits: Mapping[Model, FittedModel],
+    evidence: Evidence,
+    graph_features: GraphFeatures,
+    rng: np.random.Generator,
 ) -> dict[Model, Scorer]:
-    """The same models, but for the trees with the graph, which are trained again."""
+    """Return each model's scoring function, with the graph trees retrained by `fit_ranker`."""
     return {model: fitted.score for model, fitted in fits.items()} | {
-        GRAPH_TREES: fit_ranker(evidence, known, rng)
+        GRAPH_TREES: fit_ranker(evidence, graph_features, rng)
     }

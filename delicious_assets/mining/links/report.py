@@ -1,4 +1,4 @@
-"""Who will connect: the first paper's section 5."""
+"""Defines the report's section on link prediction, after Chen et al. 2008, section 5."""
 
 from collections.abc import Iterator
 from math import hypot, sqrt
@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from delicious_assets.compute.engine import Query, sql
-from delicious_assets.mining.links.figures import MODELS, link_controls, link_prediction, link_ranking
+from delicious_assets.mining.links.figures import MODEL_LABELS, link_controls, link_prediction, link_ranking
 from delicious_assets.mining.links.models import ALWAYS_TIE, GRAPH_TREES, POST_TREES, RANDOM_TRAITS
 from delicious_assets.mining.links.summary import paper_claims
 from delicious_assets.views.exhibits import ReportSection, finding, listing, top, with_links
@@ -15,7 +15,7 @@ from delicious_assets.views.words import joined, percent
 
 Row = dict[str, Any]
 
-_PROTOCOLS = {
+_PROTOCOL_LABELS = {
     "unseen_users": "unseen users",
     "matched": "like degrees",
     "hard": "likeliest candidates",
@@ -26,82 +26,89 @@ _PROTOCOLS = {
     "time_newcomers": "newcomers, pairs",
     "time_newcomers_ranking": "newcomers, all",
 }
-_EVIDENCE = {
+_EVIDENCE_LABELS = {
     "both": "tags + bookmarks",
     "both+graph": "tags + bookmarks + ties",
     "graph": "ties",
     "none": "nothing",
 }
-_IN_WORDS = (pl.col("Model").replace(MODELS), pl.col("Sees").replace(_EVIDENCE))
-_BASELINES = {
+_LABEL_COLUMNS = (pl.col("Model").replace(MODEL_LABELS), pl.col("Sees").replace(_EVIDENCE_LABELS))
+_BASELINE_PHRASES = {
     "always_tie": "calling every pair a tie",
     "random_traits": "random numbers for each user",
     "adamic_adar": "shared friends alone",
     "most_popular": "choosing the most popular",
 }
-_VERDICTS = {"holds": "holds", "fails": "fails", "level": "is within the noise"}
+_VERDICT_PHRASES = {"holds": "holds", "fails": "fails", "level": "is within the noise"}
 
 
-def _under(protocol: str, link_scores: Query) -> dict[tuple[str, str], Row]:
+def _protocol_scores(protocol: str, link_scores: Query) -> dict[tuple[str, str], Row]:
+    """Return one protocol's rows of scores, keyed by (evidence, model)."""
     return {
         (row["evidence"], row["model"]): row for row in link_scores.pl().filter(protocol=protocol).to_dicts()
     }
 
 
 def _best_baseline(rows: dict[tuple[str, str], Row], evidence: str, metric: str) -> tuple[Row, str]:
+    """Return the row with the highest `metric` among baselines with this evidence, and a phrase for it."""
     best = max((row for row in rows.values() if row["evidence"] == evidence), key=lambda row: row[metric])
-    return best, _BASELINES[best["model"]]
+    return best, _BASELINE_PHRASES[best["model"]]
 
 
-def _caveat(lead: float, error: float | None) -> str:
-    """The end of a sentence that has set a model beside its baseline."""
+def _comparison_ending(lead: float, error: float | None) -> str:
+    """Return a sentence's ending: a full stop if the lead exceeds two standard errors, else a caveat."""
     if error is not None and lead > 2 * error:
         return "."
     return ", so it does no better." if lead <= 0 else ", a lead that is within the noise."
 
 
-def _gain(model: Row) -> str:
-    return _caveat(model["gain"] or 0, model["gain_se"])
+def _gain_ending(model: Row) -> str:
+    """Return the ending of a sentence about a ranking model, according to its gain over the baseline."""
+    return _comparison_ending(model["gain"] or 0, model["gain_se"])
 
 
-def _f1s(model: Row, baseline: Row, name: str) -> str:
+def _compare_f1(model: Row, baseline: Row, name: str) -> str:
+    """Return the phrase "F1 x, against y for `name`", with a caveat if the lead is not clear."""
     error = hypot(model["f1_std"], baseline["f1_std"]) / sqrt(model["folds"])
     lead = model["f1"] - baseline["f1"]
-    return f"F1 {model['f1']:.2f}, against {baseline['f1']:.2f} for {name}{_caveat(lead, error)}"
+    return f"F1 {model['f1']:.2f}, against {baseline['f1']:.2f} for {name}{_comparison_ending(lead, error)}"
 
 
 @finding("No ties were predicted")
 def prediction(link_scores: Query) -> Iterator[str]:
+    """State how the boosted trees compare with their baselines under each of the harder protocols."""
     links = "follows" if "follows" in link_scores.pl()["target"] else "mutual ties"
-    if unseen := _under("unseen_users", link_scores):
+    if unseen := _protocol_scores("unseen_users", link_scores):
         yield (
             f"For users whom it has never seen, a model of bookmarks, tags and their times finds hidden "
-            f"{links} with {_f1s(unseen[POST_TREES], *_best_baseline(unseen, 'none', 'f1'))}"
+            f"{links} with {_compare_f1(unseen[POST_TREES], *_best_baseline(unseen, 'none', 'f1'))}"
         )
-    if matched := _under("matched", link_scores):
+    if matched := _protocol_scores("matched", link_scores):
         yield (
             f"Among pairs of equally well connected users, a model that also knows the other {links} has "
-            f"{_f1s(matched[GRAPH_TREES], *_best_baseline(matched, 'graph', 'f1'))}"
+            f"{_compare_f1(matched[GRAPH_TREES], *_best_baseline(matched, 'graph', 'f1'))}"
         )
-    if hard := _under("hard", link_scores):
-        suggested = _under("suggested", link_scores)
+    if hard := _protocol_scores("hard", link_scores):
+        suggested = _protocol_scores("suggested", link_scores)
         rival, name = _best_baseline(hard, "graph", "mrr")
         yield (
             f"Among a user's likeliest candidates, such a model puts hidden {links} at a mean reciprocal "
             f"rank of {hard[GRAPH_TREES]['mrr']:.2f}, against {rival['mrr']:.2f} for {name}"
-            f"{_gain(hard[GRAPH_TREES])}"
+            f"{_gain_ending(hard[GRAPH_TREES])}"
         )
         rival, name = _best_baseline(suggested, "graph", "recall_at_10")
         yield (
             f"Its ten suggestions hold {percent(suggested[GRAPH_TREES]['recall_at_10'])} of a user's hidden "
-            f"{links}, against {percent(rival['recall_at_10'])} for {name}{_gain(suggested[GRAPH_TREES])}"
+            f"{links}, against {percent(rival['recall_at_10'])} for {name}"
+            f"{_gain_ending(suggested[GRAPH_TREES])}"
         )
     # Newcomers have no ties to read, so they get the model that needs none, as in the suggestions.
     groups = [("time", GRAPH_TREES, "users who had one before"), ("time_newcomers", POST_TREES, "newcomers")]
     areas = [
         f"{rows[model]['roc_auc']:.2f} for {who} (the better baseline has {rival['roc_auc']:.2f})"
         for protocol, model, who in groups
-        if (rows := _under(protocol, link_scores)) and (rival := _best_baseline(rows, "graph", "roc_auc")[0])
+        if (rows := _protocol_scores(protocol, link_scores))
+        and (rival := _best_baseline(rows, "graph", "roc_auc")[0])
     ]
     if areas:
         yield f"The latest {links} are foreseen with ROC-AUC {joined(areas)}."
@@ -109,7 +116,8 @@ def prediction(link_scores: Query) -> Iterator[str]:
 
 @finding("")
 def against_the_paper(link_scores: Query) -> Iterator[str]:
-    paper = _under("paper", link_scores)
+    """State the scores under the paper's protocol, and whether tags and bookmarks together beat either."""
+    paper = _protocol_scores("paper", link_scores)
     aligned, control = paper["both", "aligned_svm"], paper[RANDOM_TRAITS]
     published = (
         f", where it reported {aligned['published_f1']:.3f} on its own data"
@@ -122,7 +130,7 @@ def against_the_paper(link_scores: Query) -> Iterator[str]:
         f"{paper[ALWAYS_TIE]['f1']:.2f}."
     )
     cases = [
-        f"{_VERDICTS[row['verdict']]} with the {'plain' if row['case'] == 'svm' else 'aligned'} SVM "
+        f"{_VERDICT_PHRASES[row['verdict']]} with the {'plain' if row['case'] == 'svm' else 'aligned'} SVM "
         f"(F1 {row['f1']:.2f}, against {row['rival_f1']:.2f} from {row['rival_evidence']} alone)"
         for row in paper_claims(link_scores.pl()).filter(claim="both beats either").to_dicts()
     ]
@@ -135,6 +143,7 @@ def against_the_paper(link_scores: Query) -> Iterator[str]:
     "common.",
 )
 def suggested_ties(predicted_links: Query, user_popularity: Query, titles: Query) -> pl.DataFrame:
+    """List the best suggested tie of each of the most followed users, with what the two share."""
     rows = top(
         """SELECT user_id AS "User", candidate_id AS "Suggested", shared_friends AS "Shared friends",
             shared_tags AS "Shared tags", shared_bookmarks[1] AS "Bookmark"
@@ -152,12 +161,13 @@ def suggested_ties(predicted_links: Query, user_popularity: Query, titles: Query
     paper="Section 5.2: both hold in every case.",
 )
 def link_claims(link_scores: Query) -> pl.DataFrame:
+    """List the verdict on each case of the paper's two claims, with both F1 scores."""
     return paper_claims(link_scores.pl()).select(
         Finding="claim",
-        With=pl.col("case").replace(MODELS | _EVIDENCE),
+        With=pl.col("case").replace(MODEL_LABELS | _EVIDENCE_LABELS),
         F1="f1",
         Against="rival_f1",
-        Here=pl.col("verdict").replace(_VERDICTS),
+        Here=pl.col("verdict").replace(_VERDICT_PHRASES),
     )
 
 
@@ -167,12 +177,13 @@ def link_claims(link_scores: Query) -> pl.DataFrame:
     paper="Table 5 is in the last column; its data differ.",
 )
 def paper_scores(link_scores: Query) -> pl.DataFrame:
+    """List every model's scores under the paper's protocol, beside the published F1."""
     return top(
         """SELECT model AS "Model", evidence AS "Sees", f1 AS "F1", round(f1_std, 3) AS "±",
             "precision" AS "Precision", recall AS "Recall", roc_auc AS "ROC-AUC", published_f1 AS "Paper's F1"
         FROM t WHERE protocol = 'paper' ORDER BY f1 DESC, 1, 2""",
         t=link_scores,
-    ).with_columns(_IN_WORDS)
+    ).with_columns(_LABEL_COLUMNS)
 
 
 @listing(
@@ -181,6 +192,7 @@ def paper_scores(link_scores: Query) -> pl.DataFrame:
     "simply choosing the most popular users. Of the paper's SVMs, only the aligned one on both is listed.",
 )
 def harder_scores(link_scores: Query) -> pl.DataFrame:
+    """List the models' scores under every protocol but the paper's."""
     rows = sql(
         """SELECT protocol AS "Test", model AS "Model", evidence AS "Sees", f1 AS "F1", roc_auc AS "ROC-AUC",
             mrr AS "MRR", recall_at_10 AS "Recall at 10"
@@ -188,9 +200,9 @@ def harder_scores(link_scores: Query) -> pl.DataFrame:
         WHERE model NOT LIKE '%svm%' OR (evidence, model) = ('both', 'aligned_svm')
         ORDER BY place, coalesce(f1, mrr) DESC, 2, 3""",
         t=link_scores,
-        tests=pl.DataFrame({"protocol": list(_PROTOCOLS)}).with_row_index("place"),
+        tests=pl.DataFrame({"protocol": list(_PROTOCOL_LABELS)}).with_row_index("place"),
     )
-    return rows.pl().with_columns(*_IN_WORDS, pl.col("Test").replace(_PROTOCOLS))
+    return rows.pl().with_columns(*_LABEL_COLUMNS, pl.col("Test").replace(_PROTOCOL_LABELS))
 
 
 SECTION = ReportSection(

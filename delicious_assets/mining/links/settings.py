@@ -1,4 +1,4 @@
-"""Settings of link prediction."""
+"""Defines the settings of link prediction."""
 
 from typing import Literal
 
@@ -15,15 +15,15 @@ class LinkSettings(Section):
     min_ties: int = Field(default=3, ge=1)
     """Models are trained and judged on users with posts and at least this many ties."""
     non_ties: Advanced[int] = Field(default=5, ge=1, le=50)
-    """Unlinked pairs drawn for each tie."""
+    """The number of unlinked pairs drawn for each tie."""
     folds: Advanced[int] = Field(default=10, ge=2, le=50)
-    """Folds of the cross-validation."""
+    """The number of folds in the cross-validation."""
     boosted_folds: Advanced[int] = Field(default=3, ge=2, le=50)
-    """The folds in which every model and protocol is run. In the rest, only the paper's are."""
+    """The number of folds in which every model and protocol is run. The rest run only the paper's."""
     eigenvectors: Advanced[int] = Field(default=200, ge=1, le=1000)
-    """Eigenvectors of each cosine kernel that kernel alignment weighs."""
+    """The number of eigenvectors of each cosine kernel that kernel alignment weighs."""
     trees: Advanced[int] = Field(default=150, ge=1, le=5000)
-    """Trees in each boosted model. More are slower and, on large studies, a little better."""
+    """The number of trees in each boosted model. More are slower and, on large studies, a little better."""
     max_entries: Advanced[int] = Field(default=20_000_000, ge=100, le=500_000_000)
     """Past this many (user, bookmark), (user, tag) or (user, day) pairs, the busiest users' are sampled."""
     max_ties: Advanced[int] = Field(default=30_000, ge=100)
@@ -35,19 +35,19 @@ class LinkSettings(Section):
     max_dated_users: Advanced[int] = Field(default=40_000, ge=100)
     """Past this many users, the split by time reads the posts of a random sample of them."""
     ranked_users: Advanced[int] = Field(default=200, ge=1)
-    """Users, over all folds, for whom every candidate is ranked to measure recall@10."""
+    """The number of users, over all folds, for whom every candidate is ranked to measure recall@10."""
     hard_users: Advanced[int] = Field(default=2000, ge=10)
-    """Users, over all folds, whose hidden ties are ranked among hard non-ties. As many train the ranking."""
+    """The number of users, over all folds, tested against hard non-ties. As many train the ranking."""
     max_ranked_candidates: Advanced[int] = Field(default=4000, ge=20)
     """Past this many candidates, those users' hidden ties are ranked among a random sample of them."""
     suggestions: int = Field(default=10, ge=1, le=100)
-    """New ties offered to each user."""
+    """The number of new ties suggested to each user."""
     candidates: Advanced[int] = Field(default=90, ge=1, le=5000)
-    """Candidates scored for each user. Never fewer than `suggestions`."""
+    """The number of candidates scored for each user. It is never fewer than `suggestions`."""
     max_candidate_pairs: Advanced[int] = Field(default=6_000_000, ge=1000)
     """Past this many candidates in all, each user gets fewer, down to `suggestions`."""
     search_steps: Advanced[int] = Field(default=100, ge=1, le=100_000)
-    """Other users met for each candidate wanted, going through the rarest shared things first."""
+    """The users that the search visits for each candidate wanted, starting from the rarest shared items."""
 
 
 SETTINGS = {"links": LinkSettings}

@@ -1,15 +1,15 @@
-"""The folds' scores as one table, and what it says of the paper's two claims."""
+"""Summarises the folds' scores in one table, and tests the paper's two claims against it."""
 
 import numpy as np
 import polars as pl
 
-from delicious_assets.mining.links.judging import FoldScore
 from delicious_assets.mining.links.models import ADAMIC_ADAR, MOST_POPULAR, Model
+from delicious_assets.mining.links.scoring import FoldScore
 
 METRICS = ("f1", "precision", "recall", "roc_auc", "average_precision", "recall_at_10", "mrr")
 
-_KEY = ("protocol", "evidence", "model")
-# Chen et al. 2008, Table 5: on their crawl of del.icio.us, with targets as printed.
+_KEY_COLUMNS = ("protocol", "evidence", "model")
+# These are from Table 5 of Chen et al. 2008, on their crawl of del.icio.us, with targets as printed.
 _PUBLISHED = pl.DataFrame(
     [
         ("paper", "tags", "svm", 0.2656, 0.1639, 0.6999),
@@ -19,68 +19,83 @@ _PUBLISHED = pl.DataFrame(
         ("paper", "both", "svm", 0.4661, 0.3221, 0.7436),
         ("paper", "both", "aligned_svm", 0.5167, 0.5143, 0.5192),
     ],
-    schema=[*_KEY, "published_f1", "published_precision", "published_recall"],
+    schema=[*_KEY_COLUMNS, "published_f1", "published_precision", "published_recall"],
     orient="row",
 )
 
 
-def summarise(results: list[FoldScore], *, is_one_way: bool) -> pl.DataFrame:
-    """Means and standard deviations over the folds, in NumPy, whose sums do not depend on threads."""
+def summarise_folds(results: list[FoldScore], *, is_one_way: bool) -> pl.DataFrame:
+    """Return the table `link_scores`, with each metric's mean and standard deviation over the folds.
+
+    NumPy does the sums, because its results do not depend on the number of threads.
+    """
     groups: dict[tuple[str, Model], list[FoldScore]] = {}
     for result in results:
         groups.setdefault((result.protocol, result.model), []).append(result)
     rows = []
     for (protocol, model), folds in groups.items():
-        row: dict[str, object] = dict(zip(_KEY, (protocol, *model), strict=True))
+        row: dict[str, object] = dict(zip(_KEY_COLUMNS, (protocol, *model), strict=True))
         row |= {"folds": len(folds), "pairs": sum(f.pairs for f in folds), "ties": sum(f.ties for f in folds)}
         for name in folds[0].metrics:
             values = np.array([fold.metrics[name] for fold in folds])
             row |= {name: values.mean(), f"{name}_std": values.std(ddof=1) if len(folds) > 1 else None}
-        baselines = [groups.get((protocol, rival), []) for rival in (ADAMIC_ADAR, MOST_POPULAR)]
-        rows.append(row | _gain(folds, baselines) | {"target": "follows" if is_one_way else "ties"})
+        baselines = [groups.get((protocol, baseline), []) for baseline in (ADAMIC_ADAR, MOST_POPULAR)]
+        rows.append(
+            row | _gain_over_baseline(folds, baselines) | {"target": "follows" if is_one_way else "ties"}
+        )
     schema = (
-        dict.fromkeys((*_KEY, "target"), pl.String)
+        dict.fromkeys((*_KEY_COLUMNS, "target"), pl.String)
         | {f"{name}{suffix}": pl.Float64 for name in METRICS for suffix in ("", "_std")}
         | dict.fromkeys(("gain", "gain_se"), pl.Float64)
         | dict.fromkeys(("folds", "pairs", "ties"), pl.Int64)
     )
     scores = pl.DataFrame(rows, schema=schema).sort("protocol", maintain_order=True)
-    # The paper predicted ties, so its figures stand beside no others.
+    # The paper predicted mutual ties, so its figures are not shown beside scores for one-way follows.
     published = _PUBLISHED.clear() if is_one_way else _PUBLISHED
-    return scores.join(published, on=_KEY, how="left", maintain_order="left")
+    return scores.join(published, on=_KEY_COLUMNS, how="left", maintain_order="left")
 
 
-def _gain(folds: list[FoldScore], baselines: list[list[FoldScore]]) -> dict[str, float]:
-    """The lead over the better baseline, and its standard error. A user in several folds counts once."""
-    users, places = np.unique(np.concatenate([fold.users for fold in folds]), return_inverse=True)
+def _gain_over_baseline(folds: list[FoldScore], baselines: list[list[FoldScore]]) -> dict[str, float]:
+    """Return gain, the lead over the better baseline, and gain_se, its standard error clustered by user.
+
+    The result is empty if fewer than two users were ranked.
+    """
+    users, user_index = np.unique(np.concatenate([fold.users for fold in folds]), return_inverse=True)
     if len(users) < 2:
         return {}
 
-    def mean(scores: list[FoldScore]) -> float:
+    def mean_over_folds(scores: list[FoldScore]) -> float:
+        """Return the mean over folds of the main metric's mean over users."""
         return float(np.mean([fold.by_user.mean() for fold in scores]))
 
-    rival = max(baselines, key=mean)
-    gains = np.concatenate([ours.by_user - theirs.by_user for ours, theirs in zip(folds, rival, strict=True)])
-    variance = np.sum(np.bincount(places, gains - gains.mean()) ** 2) * len(users) / (len(users) - 1)
-    return {"gain": mean(folds) - mean(rival), "gain_se": np.sqrt(variance) / len(gains)}
+    best_baseline = max(baselines, key=mean_over_folds)
+    gains = np.concatenate(
+        [ours.by_user - theirs.by_user for ours, theirs in zip(folds, best_baseline, strict=True)]
+    )
+    variance = np.sum(np.bincount(user_index, gains - gains.mean()) ** 2) * len(users) / (len(users) - 1)
+    return {
+        "gain": mean_over_folds(folds) - mean_over_folds(best_baseline),
+        "gain_se": np.sqrt(variance) / len(gains),
+    }
 
 
 def paper_claims(scores: pl.DataFrame) -> pl.DataFrame:
-    """Section 5.2's findings, under its protocol: "both beats either" and "alignment helps".
+    """Return a verdict on each case of the paper's claims "both beats either" and "alignment helps".
 
-    A claim "holds" or "fails" when the F1s are over two standard errors apart, and is otherwise "level".
+    The claims are from section 5.2. One "holds" or "fails" when the F1s are over two standard errors apart,
+    and is otherwise "level". The columns are claim, case, f1, rival_evidence, rival_f1 and verdict.
     """
     paper = {(row["evidence"], row["model"]): row for row in scores.filter(protocol="paper").to_dicts()}
-    compared = [
+    comparisons = [
         ("both beats either", name, ("both", name), max(singles, key=lambda key: paper[key]["f1"]))
         for name in ("svm", "aligned_svm")
         for singles in [[("tags", name), ("bookmarks", name)]]
     ] + [
-        ("alignment helps", seen, (seen, "aligned_svm"), (seen, "svm"))
-        for seen in ("tags", "bookmarks", "both")
+        ("alignment helps", evidence, (evidence, "aligned_svm"), (evidence, "svm"))
+        for evidence in ("tags", "bookmarks", "both")
     ]
     rows = []
-    for claim, case, favoured, rival in compared:
+    for claim, case, favoured, rival in comparisons:
         ours, theirs = paper[favoured], paper[rival]
         error = np.hypot(ours["f1_std"], theirs["f1_std"]) / np.sqrt(ours["folds"])
         lead = ours["f1"] - theirs["f1"]

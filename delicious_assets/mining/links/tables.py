@@ -1,4 +1,4 @@
-"""Link prediction."""
+"""Describes the tables of link prediction."""
 
 from delicious_assets.store.schema import Table, flag, integer, number, text, texts
 
@@ -15,8 +15,8 @@ _MODEL = text(
 )
 _METRICS = {
     "f1": "F1 at the threshold chosen on the training pairs. Null for rankings.",
-    "precision": "Share of the pairs called ties that are. Null for rankings.",
-    "recall": "Share of the hidden ties that are called ties. Null for rankings.",
+    "precision": "Share of the predicted ties that are real. Null for rankings.",
+    "recall": "Share of the hidden ties that are predicted. Null for rankings.",
     "roc_auc": "Chance that a hidden tie outscores a non-tie; guessing gives 0.5. Null among candidates.",
     "average_precision": "Area under the precision-recall curve; guessing gives ties / pairs.",
     "recall_at_10": "Mean share of a user's hidden ties among their ten best candidates. Rankings only.",
@@ -56,9 +56,9 @@ TABLES = (
                 is_nullable=True,
             ),
             number("gain_se", "Its standard error, paired by user.", is_nullable=True),
-            integer("folds", "Folds averaged; one for the split by time."),
-            integer("pairs", "Pairs judged, over all folds."),
-            integer("ties", "Hidden ties among them."),
+            integer("folds", "The number of folds averaged. The split by time has one."),
+            integer("pairs", "The number of pairs tested, over all folds."),
+            integer("ties", "The number of hidden ties among those pairs."),
             number("published_f1", "F1 in Table 5 of Chen et al., on other data.", is_nullable=True),
             number("published_precision", "Precision in the same table.", is_nullable=True),
             number("published_recall", "Recall in the same table.", is_nullable=True),
@@ -93,7 +93,7 @@ TABLES = (
         (
             text("user_id", "The user.", shows="user"),
             text("candidate_id", "The user suggested to them.", shows="user"),
-            number("score", "The model's score. It orders one user's candidates and is no probability."),
+            number("score", "The model's score. It orders one user's candidates and is not a probability."),
             integer("rank", "1 for the user's best candidate."),
             _EVIDENCE,
             _MODEL,

@@ -1,1 +1,1 @@
-"""Bookmarks that a user may want to save next."""
+"""Suggests bookmarks that a user may want to save next."""

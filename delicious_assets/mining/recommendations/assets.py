@@ -1,4 +1,4 @@
-"""Bookmark suggestions."""
+"""Defines the step that suggests bookmarks, and its checks."""
 
 from delicious_assets.build import Tables, table_asset, tables_of
 from delicious_assets.common.codes import CODED, Coded
@@ -32,5 +32,6 @@ def suggested_bookmarks_beat_the_most_popular(bookmark_suggestion_scores: Query)
 def recommendations(
     posts: Query, titles: Query, settings: RecommendationSettings, seed: int, **coded: Query
 ) -> Tables:
-    found = suggest_bookmarks(posts, titles, coded=Coded(**coded), settings=settings, seed=seed)
-    return tables_of(found, suggested_bookmarks="bookmarks", bookmark_suggestion_scores="scores")
+    """Build the tables of each user's suggested bookmarks, and of their recall against baselines."""
+    result = suggest_bookmarks(posts, titles, coded=Coded(**coded), settings=settings, seed=seed)
+    return tables_of(result, suggested_bookmarks="bookmarks", bookmark_suggestion_scores="scores")

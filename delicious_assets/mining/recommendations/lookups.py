@@ -1,4 +1,4 @@
-"""The bookmarks that are suggested to a user."""
+"""Defines the lookup of the bookmarks suggested to a user."""
 
 from delicious_assets.views.lookups import Lookup
 

@@ -1,4 +1,4 @@
-"""Bookmarks for a user."""
+"""Defines the report's findings, figure and examples on suggested bookmarks."""
 
 from collections.abc import Iterator
 
@@ -8,18 +8,23 @@ from delicious_assets.common.baselines.charts import beside_baselines
 from delicious_assets.compute.engine import Query
 from delicious_assets.views.exhibits import Chart, ReportSection, figure, finding, listing, top, with_links
 
-_MODELS = {"suggested": "Suggested", "most_popular": "Most saved", "recently_popular": "Most saved lately"}
+_MODEL_LABELS = {
+    "suggested": "Suggested",
+    "most_popular": "Most saved",
+    "recently_popular": "Most saved lately",
+}
 
 
 @finding("Bookmark suggestions were not judged")
 def bookmark_accuracy(bookmark_suggestion_scores: Query) -> Iterator[str]:
+    """State the suggestions' recall beside that of the two popularity baselines."""
     scores = bookmark_suggestion_scores.pl()
     recall = {model: f"{value:.1%}" for model, value in scores.select("model", "recall_at_10").rows()}
-    doubt = "" if scores["is_beaten"].all() else " They are not clearly better than both."
+    caveat = "" if scores["is_beaten"].all() else " They are not clearly better than both."
     yield (
         f"After a cut in time, ten suggested bookmarks have a recall of {recall['suggested']}, against "
         f"{recall['most_popular']} for the most saved and {recall['recently_popular']} for the most saved "
-        f"lately.{doubt}"
+        f"lately.{caveat}"
     )
 
 
@@ -31,13 +36,15 @@ def bookmark_accuracy(bookmark_suggestion_scores: Query) -> Iterator[str]:
     columns=1,
 )
 def bookmark_suggestions(bookmark_suggestion_scores: Query) -> list[Chart]:
+    """Draw the recall at 10 of the suggestions and of the baselines as bars."""
     return beside_baselines(
-        bookmark_suggestion_scores.pl(), "recall_at_10", _MODELS, "Recall at 10, %", scale=100
+        bookmark_suggestion_scores.pl(), "recall_at_10", _MODEL_LABELS, "Recall at 10, %", scale=100
     )
 
 
 @listing("Suggested bookmarks", "The best suggestion for each of the most active users.")
 def offers(suggested_bookmarks: Query, user_popularity: Query, titles: Query) -> pl.DataFrame:
+    """List the best suggested bookmark of each of the most active users, with the reason."""
     rows = top(
         """SELECT user_id AS "User", bookmark AS "Bookmark", reason AS "Why"
         FROM offers JOIN users USING (user_id) WHERE offers.rank = 1 ORDER BY posts DESC, user_id""",

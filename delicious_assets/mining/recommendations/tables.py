@@ -1,4 +1,4 @@
-"""Bookmark suggestions."""
+"""Describes the tables of suggested bookmarks."""
 
 from delicious_assets.common.baselines.columns import COMPARISON
 from delicious_assets.store.schema import USER, Table, integer, number, text
@@ -9,10 +9,10 @@ TABLES = (
         "For each user, bookmarks that they have not saved and at least two others have.",
         (
             USER,
-            text("bookmark", "What is suggested.", shows="bookmark"),
+            text("bookmark", "The suggested bookmark.", shows="bookmark"),
             text("title", "Its title, where a source has one.", is_nullable=True, shows="title"),
             number("score", "Its chance of being saved, relative to all of this user's candidates."),
-            integer("rank", "1 for the best."),
+            integer("rank", "1 for the user's best suggestion."),
             text(
                 "reason",
                 "Which of the user's bookmarks it goes with, who saved it, and the tags that fit.",
@@ -24,11 +24,11 @@ TABLES = (
     ),
     Table(
         "bookmark_suggestion_scores",
-        "Ten suggestions from the first nine tenths of the posts, against what users saved in the last.",
+        "How well ten suggestions from the first nine tenths of the posts predict the last tenth.",
         (
             text("model", "'suggested', or the baselines 'most_popular' and 'recently_popular'."),
-            number("plain_recall_at_10", "The mean of a user's hits over their later posts."),
-            number("recall_at_10", "The mean of a user's hits over their later posts, counting ten at most."),
+            number("plain_recall_at_10", "The mean share of a user's later posts that were suggested."),
+            number("recall_at_10", "The same share, counting at most ten later posts for each user."),
             *COMPARISON,
         ),
         key=("model",),

@@ -54,7 +54,7 @@ def test_small_blocks_change_no_result(analysis, tables, size, in_blocks):
 @pytest.mark.parametrize("analysis", [similar_users, suggest_bookmarks])
 def test_arrays_take_only_so_many_bytes_a_post_beyond_the_blocks(analysis, monkeypatch):
     # As in a large study, these are few beside all bookmarks.
-    monkeypatch.setattr(recommender, "_WITH_KIN", 1000)
+    monkeypatch.setattr(recommender, "_ITEMS_WITH_NEIGHBOURS", 1000)
     count = 600_000
     synthetic = f"""
         SELECT DISTINCT ON (user_id, bookmark)

@@ -5,7 +5,7 @@ import pytest
 from delicious_assets.compute.sparse import csr_from_pairs
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.interests import nearest
-from delicious_assets.mining.interests.evaluation import _traded
+from delicious_assets.mining.interests.evaluation import _swap_neighbours
 from delicious_assets.mining.interests.similar import similar_users
 from delicious_assets_tests.tastes import group, posts_with_tastes, reordered, shuffled
 
@@ -63,7 +63,7 @@ def test_among_shuffled_posts_of_unequal_users_the_control_is_as_often_ahead_as_
 @pytest.mark.parametrize("count", [4, 5])
 def test_users_trade_their_nearest_with_the_next_in_activity_and_never_get_themselves(count):
     users, own = np.arange(count), np.array([1, 10, 12, 13, 14])[:count]
-    traded = _traded(
+    traded = _swap_neighbours(
         csr_from_pairs(users, own, (count, 20)),
         users,
         np.array([1, 0, 4, 3, 2] if count == 5 else [1, 0, 3, 2]),
@@ -85,7 +85,7 @@ def test_a_reason_names_titles_and_the_rarest_first():
 
 
 def test_bounded_work_is_stated_finds_the_tastes_and_ignores_row_order(monkeypatch):
-    monkeypatch.setattr(nearest, "_FEWEST_USERS", 0)
+    monkeypatch.setattr(nearest, "_MIN_BUDGET_USERS", 0)
     found, again = (
         similar_users(p, search_steps=100, max_assignments=2000) for p in (POSTS, reordered(POSTS))
     )

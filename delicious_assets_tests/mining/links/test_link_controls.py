@@ -7,12 +7,12 @@ import polars as pl
 import pytest
 
 from delicious_assets.common.codes import code_posts
-from delicious_assets.mining.links import dated, evaluate_links, protocols, suggest_links
+from delicious_assets.mining.links import evaluate_links, protocols, suggest_links, time_split
 from delicious_assets.mining.links.community import read_community
-from delicious_assets.mining.links.graph import holds, undirected
+from delicious_assets.mining.links.graph import has_edges, symmetric_adjacency
 from delicious_assets.mining.links.models import GRAPH_TREES, POST_TREES, fit_all
-from delicious_assets.mining.links.pairs import assign_folds, match_pairs
-from delicious_assets.mining.links.threads import serial_libraries
+from delicious_assets.mining.links.pairs import assign_folds, degree_matched_pairs
+from delicious_assets.mining.links.threads import single_threaded_libraries
 
 USERS = 600
 A, B = np.triu_indices(USERS, 1)
@@ -93,11 +93,11 @@ def test_planted_circles_rank_above_hard_non_ties(evaluation):
 
 def test_matched_non_ties_are_distinct_unlinked_and_of_like_degree(hubs, quick):
     graph, rng = hubs.evidence.community.graph, np.random.default_rng(0)
-    pairs = match_pairs(
+    pairs = degree_matched_pairs(
         hubs.pairs.ties(), graph, hubs.evidence.members, linked=graph.ties, settings=quick, rng=rng
     )
-    assert (holds(graph.ties, pairs.a, pairs.b) == pairs.is_tie).all()
-    assert undirected(pairs.a, pairs.b, USERS).nnz == 2 * len(pairs.a)
+    assert (has_edges(graph.ties, pairs.a, pairs.b) == pairs.is_tie).all()
+    assert symmetric_adjacency(pairs.a, pairs.b, USERS).nnz == 2 * len(pairs.a)
     assert pairs.is_tie.mean() == pytest.approx(1 / 6, rel=0.01)
     sizes = np.log(graph.degrees[pairs.a] * graph.degrees[pairs.b])
     # Not the upper quartile: the greatest hubs are so often tied that their non-ties run out.
@@ -110,14 +110,16 @@ def batches(monkeypatch):
     """For each trial on pairs: the batch that it trains on, and the one that it is tested on."""
     trained, seen = [], []
     monkeypatch.setattr(protocols, "fit_all", lambda *given: trained.append(given[2]) or fit_all(*given))
-    monkeypatch.setattr(protocols, "on_pairs", lambda *given: seen.append((trained[-1], given[2])) or [])
+    monkeypatch.setattr(
+        protocols, "evaluate_on_pairs", lambda *given: seen.append((trained[-1], given[2])) or []
+    )
     return seen
 
 
 def test_unseen_users_are_in_no_training_pair(evaluation, batches):
     evidence, pairs = evaluation.evidence, evaluation.pairs
-    with serial_libraries():
-        for trial in protocols.unseen_users(evidence, pairs, evidence.batch(pairs.a, pairs.b)):
+    with single_threaded_libraries():
+        for trial in protocols.unseen_user_trials(evidence, pairs, evidence.batch(pairs.a, pairs.b)):
             trial()
     tested = [{*test.a, *test.b} for _, test in batches]
     assert sorted(user for users in tested for user in users) == evidence.members.tolist()
@@ -128,20 +130,26 @@ def test_unseen_users_are_in_no_training_pair(evaluation, batches):
 
 def test_a_fold_is_trained_without_its_own_pairs_and_ties(evaluation, community, batches):
     evidence, pairs = evaluation.evidence, evaluation.pairs
-    with serial_libraries():
-        protocols.cross_validate(evidence, pairs, evidence.batch(pairs.a, pairs.b))[0]()
+    with single_threaded_libraries():
+        protocols.cross_validation_trials(evidence, pairs, evidence.batch(pairs.a, pairs.b))[0]()
     [(training, test)] = batches
-    assert (undirected(training.a, training.b, 200) * undirected(test.a, test.b, 200)).nnz == 0
-    known = community.graph.ties - undirected(*pairs[assign_folds(pairs.is_tie, 3) == 0].ties(), 200)
+    assert (
+        symmetric_adjacency(training.a, training.b, 200) * symmetric_adjacency(test.a, test.b, 200)
+    ).nnz == 0
+    known = community.graph.ties - symmetric_adjacency(*pairs[assign_folds(pairs.is_tie, 3) == 0].ties(), 200)
     for batch in (training, test):
         assert (batch.ties["shared_friends"] == (known @ known)[batch.a, batch.b]).all()
 
 
 def test_the_split_by_time_sees_nothing_from_after_its_cut(planted, community, quick, monkeypatch):
     seen = []
-    monkeypatch.setattr(dated, "fit_all", lambda *given: seen.append(given[1].community) or fit_all(*given))
-    trial, note = dated.split_by_time(community, code_posts(planted[0]), planted[1], settings=quick, seed=0)
-    with serial_libraries():
+    monkeypatch.setattr(
+        time_split, "fit_all", lambda *given: seen.append(given[1].community) or fit_all(*given)
+    )
+    trial, note = time_split.time_split_trial(
+        community, code_posts(planted[0]), planted[1], settings=quick, seed=0
+    )
+    with single_threaded_libraries():
         trial()
     cut = np.datetime64(note.split(" on.")[0][-10:]).astype(int)
     assert cut - 5 < seen[0].bookmarks.times.max() < cut + 1
@@ -154,10 +162,10 @@ def test_newcomers_who_all_tie_later_do_not_make_having_no_ties_a_sign(noise, qu
     days = np.where(B[is_tie] < 540, rng.integers(0, 1000, is_tie.sum()), 1000)
     times = [datetime(2008, 1, 1, tzinfo=UTC) + timedelta(days=int(day)) for day in days]
     follows = follows_of(A[is_tie], B[is_tie], followed_at=times)
-    trial, _ = dated.split_by_time(
+    trial, _ = time_split.time_split_trial(
         read_community(code_posts(noise), follows), code_posts(noise), follows, settings=quick, seed=0
     )
-    with serial_libraries():
+    with single_threaded_libraries():
         scores = {(score.protocol, score.model.name): score for score in trial()}
     assert scores["time_newcomers", "most_popular"].ties == np.sum(B[is_tie] >= 540)
     assert scores["time_newcomers_ranking", "most_popular"].ties > 0

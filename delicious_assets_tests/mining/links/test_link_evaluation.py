@@ -8,7 +8,7 @@ from delicious_assets.common.codes import code_posts
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.links import evaluate_links, suggest_links
 from delicious_assets.mining.links.community import read_community
-from delicious_assets.mining.links.graph import FollowGraph, undirected
+from delicious_assets.mining.links.graph import FollowGraph, symmetric_adjacency
 from delicious_assets.mining.links.models import MODELS, UNTIMED_TREES
 from delicious_assets.mining.links.pairs import sample_pairs
 from delicious_assets.mining.links.settings import LinkSettings
@@ -58,7 +58,7 @@ def test_folds_hold_each_tie_once_and_five_non_ties_for_it(planted, evaluation):
 def test_a_dense_graph_gives_up_every_non_tie():
     a, b = np.triu_indices(15, 1)
     is_tie = (a + b) % 4 > 0
-    ties = undirected(a[is_tie], b[is_tie], 15)
+    ties = symmetric_adjacency(a[is_tie], b[is_tie], 15)
     pairs = sample_pairs(
         FollowGraph(ties), np.arange(15), linked=ties, settings=LinkSettings(), rng=np.random.default_rng(0)
     )

@@ -5,11 +5,11 @@ import pytest
 from sklearn.metrics.pairwise import cosine_similarity
 
 from delicious_assets.common.codes import code_posts
-from delicious_assets.mining.links.alignment import Alignment, cosine_spectrum, targets
+from delicious_assets.mining.links.alignment import Alignment, alignment_targets, cosine_kernel_svd
 from delicious_assets.mining.links.community import read_community
-from delicious_assets.mining.links.features import PostFeatures, reads_times
-from delicious_assets.mining.links.graph import FollowGraph, adjacency, undirected
-from delicious_assets.mining.links.overlap import one_way_paths, overlaps, paths
+from delicious_assets.mining.links.graph import FollowGraph, adjacency, symmetric_adjacency
+from delicious_assets.mining.links.overlap import directed_path_features, item_overlaps, path_features
+from delicious_assets.mining.links.post_features import PostFeatures, depends_on_times
 from delicious_assets.mining.links.settings import LinkSettings
 
 A, B = np.triu_indices(200, 1)
@@ -32,7 +32,7 @@ def test_overlaps_of_a_pair_worked_out_on_paper(planted):
     saves = {"user_id": list("aaabbc"), "bookmark": list("xyzxyy"), "day": [0, 10, 0, 3, 11, 50]}
     posts = pl.DataFrame(saves).with_columns(tags=[], posted_at=pl.from_epoch("day", "d"))
     profile = read_community(code_posts(posts), planted[1].clear()).bookmarks
-    found = overlaps(profile, profile.counts.data, np.array([0]), np.array([1]))
+    found = item_overlaps(profile, profile.counts.data, np.array([0]), np.array([1]))
     assert {name: values[0] for name, values in found.items()} == pytest.approx(
         {
             "shared": 2,
@@ -50,7 +50,7 @@ def test_overlaps_of_a_pair_worked_out_on_paper(planted):
 def test_adamic_adar_is_igraphs(community):
     graph = igraph.Graph.Adjacency(community.graph.ties.toarray().astype(int).tolist(), mode="undirected")
     expected = np.array(graph.similarity_inverse_log_weighted())[A, B]
-    assert paths(community.graph.ties, A, B)["adamic_adar"] == pytest.approx(expected)
+    assert path_features(community.graph.ties, A, B)["adamic_adar"] == pytest.approx(expected)
 
 
 def test_three_steps_are_the_normalised_cube_for_unlinked_pairs(community):
@@ -58,13 +58,13 @@ def test_three_steps_are_the_normalised_cube_for_unlinked_pairs(community):
     scale = np.maximum(ties.sum(axis=0), 1) ** -0.5
     expected = (ties * scale) @ ties @ (ties * scale).T
     a, b = A[ties[A, B] == 0], B[ties[A, B] == 0]
-    assert paths(community.graph.ties, a, b)["three_steps"] == pytest.approx(expected[a, b])
+    assert path_features(community.graph.ties, a, b)["three_steps"] == pytest.approx(expected[a, b])
 
 
 def test_closures_of_a_pair_worked_out_on_paper():
     # 0 and 1 share the friends 2 and 3, who are tied. 2 also knows 4, a friend of 0 alone, and 5.
-    ties = undirected(np.array([0, 0, 1, 1, 2, 2, 0, 2]), np.array([2, 3, 2, 3, 3, 4, 4, 5]), 6)
-    found = {name: values[0] for name, values in paths(ties, np.array([0]), np.array([1])).items()}
+    ties = symmetric_adjacency(np.array([0, 0, 1, 1, 2, 2, 0, 2]), np.array([2, 3, 2, 3, 3, 4, 4, 5]), 6)
+    found = {name: values[0] for name, values in path_features(ties, np.array([0]), np.array([1])).items()}
     assert found["local_community"] == pytest.approx(2 / 3 + 2 / 1)
     assert found["closure"] == pytest.approx(3 * 2 / 25 + 2 * 2 / 9)
     assert found["lower_closure"] == found["higher_closure"] == pytest.approx(1.5 / 3)
@@ -74,7 +74,7 @@ def test_one_way_paths_are_products_of_the_follow_matrix():
     follows = (np.random.default_rng(0).random((200, 200)) < 0.03) & ~np.eye(200, dtype=bool)
     sparse = adjacency(*follows.nonzero(), 200)
     weights = np.diag((follows | follows.T).sum(axis=0) ** -0.5)
-    found = one_way_paths((sparse + 2 * sparse.T).astype(np.uint8).tocsr(), A, B)
+    found = directed_path_features((sparse + 2 * sparse.T).astype(np.uint8).tocsr(), A, B)
     for name, left, right in [
         ("both_follow", follows, follows.T),
         ("leads_to_b", follows, follows),
@@ -87,9 +87,12 @@ def test_one_way_paths_are_products_of_the_follow_matrix():
 @pytest.mark.parametrize("is_one_way", [False, True])
 def test_a_pairs_features_do_not_see_its_own_follows(community, evaluation, is_one_way):
     graph = FollowGraph(community.graph.follows, is_one_way)
-    known = evaluation.evidence.known(graph)
+    known = evaluation.evidence.graph_features(graph)
     for a, b in np.column_stack(graph.follows.nonzero())[::40, :, None]:
-        seen, unseen = known.features(a, b), evaluation.evidence.known(graph.without(a, b)).features(a, b)
+        seen, unseen = (
+            known.features(a, b),
+            evaluation.evidence.graph_features(graph.without(a, b)).features(a, b),
+        )
         assert np.ravel(list(seen.values())) == pytest.approx(np.ravel(list(unseen.values())), abs=1e-5)
 
 
@@ -107,12 +110,12 @@ def test_untimed_features_are_those_that_times_do_not_change(planted, evaluation
         read_community(code_posts(planted[0].drop("posted_at")), planted[1]), settings=quick, seed=0
     )(A, B)
     for name, values in evaluation.evidence.posts(A, B).items():
-        assert np.allclose(values, untimed[name], atol=1e-3) != reads_times(name), name
+        assert np.allclose(values, untimed[name], atol=1e-3) != depends_on_times(name), name
 
 
 def test_alignment_is_equations_3_and_4_on_dense_matrices(planted, community, evaluation):
     pairs, settings = evaluation.pairs, LinkSettings(eigenvectors=5)
-    target = targets(pairs.is_tie, is_balanced=False)
+    target = alignment_targets(pairs.is_tie, is_balanced=False)
     labels = np.zeros((200, 200))
     labels[pairs.a, pairs.b] = target
     rows = counts(planted[0], "tags")
@@ -121,7 +124,7 @@ def test_alignment_is_equations_3_and_4_on_dense_matrices(planted, community, ev
     weights = np.array([np.sum(np.outer(v, v) * labels) for v in vectors.T])
     expected = (vectors * weights / np.linalg.norm(weights)) @ vectors.T
 
-    kernel = cosine_spectrum(community.tags, np.arange(200), settings=settings, seed=0)
+    kernel = cosine_kernel_svd(community.tags, np.arange(200), settings=settings, seed=0)
     vectors = [kernel.vectors(np.arange(200))]
     alignment = Alignment(vectors, np.column_stack([pairs.a, pairs.b]), target)
     assert alignment.entries(vectors, np.column_stack([A, B])) == pytest.approx(expected[A, B], abs=2e-4)
@@ -131,7 +134,7 @@ def test_a_training_pairs_aligned_entry_is_the_one_fitted_without_it():
     rng = np.random.default_rng(0)
     vectors, pairs = [rng.normal(size=(20, 4)), rng.normal(size=(20, 3))], rng.integers(20, size=(30, 2))
     terms = [part[pairs].prod(axis=1) for part in vectors]
-    target = targets(np.arange(30) < 5, is_balanced=True)
+    target = alignment_targets(np.arange(30) < 5, is_balanced=True)
     assert target.sum() == pytest.approx(0, abs=1e-6)
     length = np.linalg.norm(target @ np.hstack(terms))
     for pair, entry in enumerate(Alignment(vectors, pairs, target).left_out):

@@ -7,10 +7,15 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics
 
-from delicious_assets.mining.links.judging import FoldScore
-from delicious_assets.mining.links.metrics import best_threshold, of_answers, of_lists, of_order
+from delicious_assets.mining.links.metrics import (
+    best_threshold,
+    classification_metrics,
+    curve_metrics,
+    ranking_metrics,
+)
 from delicious_assets.mining.links.models import ADAMIC_ADAR, GRAPH_TREES, MOST_POPULAR
-from delicious_assets.mining.links.summary import summarise
+from delicious_assets.mining.links.scoring import FoldScore
+from delicious_assets.mining.links.summary import summarise_folds
 
 scored = st.lists(st.tuples(st.booleans(), st.integers(-3, 3)), max_size=30).map(
     lambda rows: [np.array(column) for column in zip((True, 0), (False, 1), *rows, strict=True)]
@@ -20,7 +25,7 @@ scored = st.lists(st.tuples(st.booleans(), st.integers(-3, 3)), max_size=30).map
 @given(scored)
 def test_metrics_are_scikit_learns(pairs):
     is_tie, scores = pairs
-    assert of_order(is_tie, scores) | of_answers(is_tie, scores > 0) == pytest.approx(
+    assert curve_metrics(is_tie, scores) | classification_metrics(is_tie, scores > 0) == pytest.approx(
         {
             "roc_auc": metrics.roc_auc_score(is_tie, scores),
             "average_precision": metrics.average_precision_score(is_tie, scores),
@@ -34,16 +39,18 @@ def test_metrics_are_scikit_learns(pairs):
 @given(scored)
 def test_no_threshold_has_a_higher_f1(pairs):
     is_tie, scores = pairs
-    best = of_answers(is_tie, scores >= best_threshold(is_tie, scores))["f1"]
-    assert best == pytest.approx(max(of_answers(is_tie, scores >= level)["f1"] for level in scores))
+    best = classification_metrics(is_tie, scores >= best_threshold(is_tie, scores))["f1"]
+    assert best == pytest.approx(
+        max(classification_metrics(is_tie, scores >= level)["f1"] for level in scores)
+    )
 
 
 def test_equal_scores_share_the_places_left():
     is_tie = np.array([True, True, False, False, False, True])
     scores = np.array([9, 5, 5, 5, 5, 0])
     starts = np.array([0, 6])
-    assert of_lists(starts, is_tie, scores, top=2)["recall_at_2"] == pytest.approx([(1 + 1 / 4) / 3])
-    assert of_lists(starts, is_tie, scores)["recall_at_10"] == [1]
+    assert ranking_metrics(starts, is_tie, scores, top=2)["recall_at_2"] == pytest.approx([(1 + 1 / 4) / 3])
+    assert ranking_metrics(starts, is_tie, scores)["recall_at_10"] == [1]
 
 
 def test_the_reciprocal_rank_is_the_mean_over_every_order_of_equal_scores():
@@ -52,11 +59,11 @@ def test_the_reciprocal_rank_is_the_mean_over_every_order_of_equal_scores():
     for nudges in permutations(range(6)):
         apart = scores + np.array(nudges) / 10
         reciprocals += [1 / (1 + np.sum(apart[~is_tie] > score)) for score in apart[is_tie]]
-    assert of_lists(np.array([0, 6]), is_tie, scores)["mrr"] == pytest.approx([np.mean(reciprocals)])
+    assert ranking_metrics(np.array([0, 6]), is_tie, scores)["mrr"] == pytest.approx([np.mean(reciprocals)])
 
 
 def test_a_tie_that_is_not_offered_scores_nothing():
-    found = of_lists(
+    found = ranking_metrics(
         np.array([0, 3, 5]), np.array([1, 1, 0, 1, 0], bool), np.array([np.nan, 1, 2, 0, np.nan])
     )
     assert found["recall_at_10"].tolist() == [0.5, 1]
@@ -69,5 +76,5 @@ def test_a_gain_is_over_the_better_baseline_and_repeating_its_users_does_not_shr
         FoldScore("hard", model, 1, 1, {}, np.arange(50), values)
         for model, values in {GRAPH_TREES: ours, MOST_POPULAR: better, ADAMIC_ADAR: worse}.items()
     ]
-    found = summarise(fold * 2, is_one_way=False).select("gain", "gain_se").row(0)
+    found = summarise_folds(fold * 2, is_one_way=False).select("gain", "gain_se").row(0)
     assert found == pytest.approx((np.mean(ours - better), stats.sem(ours - better)))

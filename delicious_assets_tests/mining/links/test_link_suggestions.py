@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from delicious_assets.mining.links import suggest_links
-from delicious_assets.mining.links.candidates import CandidateIndex, propose
+from delicious_assets.mining.links.candidates import CandidateIndex, propose_candidates
 from delicious_assets.mining.links.models import MODELS
 
 
@@ -77,7 +77,10 @@ def test_the_search_meets_no_more_users_than_its_steps(community):
 
 def test_a_short_list_of_candidates_goes_to_friends_of_friends(community, evaluation, quick):
     users, follows = np.arange(190), community.graph.follows
-    indexes = [evaluation.evidence.known(community.graph).index, CandidateIndex(community.tags.counts)]
+    indexes = [
+        evaluation.evidence.graph_features(community.graph).index,
+        CandidateIndex(community.tags.counts),
+    ]
     closest = indexes[0].closest(users, follows, most=10, steps=10 * quick.search_steps)
-    _, b = propose(indexes, users, follows, most=10, settings=quick)
+    _, b = propose_candidates(indexes, users, follows, most=10, settings=quick)
     assert (b.reshape(190, 10) == closest)[closest >= 0].all()

@@ -9,7 +9,7 @@ import pytest
 from delicious_assets import load
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.interests import nearest
-from delicious_assets.mining.recommendations.recommender import PRIOR, fit_weights
+from delicious_assets.mining.recommendations.recommender import PRIOR_WEIGHTS, fit_weights
 from delicious_assets.mining.recommendations.suggest import suggest_bookmarks
 from delicious_assets_tests.real import real
 from delicious_assets_tests.tastes import group, posts_with_tastes, reordered, shuffled
@@ -63,7 +63,7 @@ def test_the_hidden_posts_have_no_part_in_the_weights(found):
         pl.when(IS_LATER).then("new " + pl.col("bookmark")).otherwise("bookmark").alias("bookmark")
     )
     changed = suggest_bookmarks(other)
-    assert changed.weights == found.weights != PRIOR
+    assert changed.weights == found.weights != PRIOR_WEIGHTS
     assert changed.scores["recall_at_10"].max() == 0
 
 

@@ -1,4 +1,4 @@
-"""Who used what, as a sparse matrix of bounded size."""
+"""Builds users-by-items count matrices of bounded size, with the rarest items first."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,8 +13,8 @@ from delicious_assets.compute.spilling import disk_backed_copy
 
 
 @dataclass(frozen=True)
-class Profile:
-    """Who used which items (bookmarks, tags, days or friends) how often.
+class UsageMatrix:
+    """How often each user used each item of one kind: bookmarks, tags or days.
 
     Columns run from the rarest item to the commonest. An item of one user alone links nobody, so it has no
     column, but it counts in `sizes` and `norms`.
@@ -23,37 +23,39 @@ class Profile:
     names: pl.Series
     counts: csr_array
     times: Array
-    """When, in days, for each entry of `counts`; empty where that is not known."""
+    """The time in days of each entry of `counts`, or an empty array if times were not read."""
     users: Array
     """For each item, how many users have it."""
     sizes: Array
     """For each user, how many items they have."""
     kept: Array
-    """The same, after any thinning to `max_entries`."""
+    """For each user, how many items remain after any sampling down to `max_entries`."""
     norms: Array
     """For each user, the Euclidean length of their counts."""
 
     @cached_property
     def rarity(self) -> Array:
+        """Return one over each item's number of users."""
         return 1 / self.users
 
     @property
-    def is_thinned(self) -> bool:
+    def is_sampled(self) -> bool:
+        """Return whether any user's items were sampled to stay within `max_entries`."""
         return bool((self.kept < self.sizes).any())
 
 
-def read_profile(
+def read_usage_matrix(
     uses: Rows, codes: pl.DataFrame, *, max_entries: int, names: Rows | None = None, is_timed: bool = False
-) -> Profile:
-    """Encode rows of (user_code, item, uses, and day if timed). Items are integers, with `names` or without.
+) -> UsageMatrix:
+    """Build a `UsageMatrix` from rows of user_code, item, uses and, if `is_timed`, day.
 
-    `codes` gives each user's `code` from zero.
+    `codes` maps each user_code to its matrix row, `code`. Items are integers, which `names` may map to text.
     """
-    sizes, norms = _totals(uses, codes)
+    sizes, norms = _sizes_and_norms(uses, codes)
     kept = sizes
     if sizes.sum() > max_entries:
-        uses = _thin(uses, codes.with_columns(size=sizes), max_entries)
-        kept, norms = _totals(uses, codes)
+        uses = _sample_busiest_users(uses, codes.with_columns(size=sizes), max_entries)
+        kept, norms = _sizes_and_norms(uses, codes)
     items = spill(
         sql(
             """SELECT item, users, (row_number() OVER (ORDER BY users, item) - 1)::INTEGER AS place
@@ -77,7 +79,7 @@ def read_profile(
     values, places = (
         disk_backed_copy(entries.drop_in_place(column).to_numpy()) for column in ("uses", "place")
     )
-    return Profile(
+    return UsageMatrix(
         names=named["name"].rechunk(),
         counts=csr_array((values, places, starts.astype(np.int32)), shape=(len(codes), len(named))),
         times=disk_backed_copy(entries["day"].to_numpy()) if is_timed else np.empty(0, np.float32),
@@ -88,7 +90,8 @@ def read_profile(
     )
 
 
-def _totals(uses: Rows, codes: pl.DataFrame) -> tuple[Array, Array]:
+def _sizes_and_norms(uses: Rows, codes: pl.DataFrame) -> tuple[Array, Array]:
+    """Return each user's number of items, and the Euclidean length of their counts."""
     totals = sql(
         """SELECT coalesce(size, 0) AS size, sqrt(coalesce(squares, 0)) AS norm
            FROM codes LEFT JOIN (
@@ -101,16 +104,16 @@ def _totals(uses: Rows, codes: pl.DataFrame) -> tuple[Array, Array]:
     return totals["size"].to_numpy(), totals["norm"].to_numpy()
 
 
-def _thin(uses: Rows, users: pl.DataFrame, max_entries: int) -> Query:
-    """Cut the busiest users down to one common allowance, favouring the items that they use most.
+def _sample_busiest_users(uses: Rows, users: pl.DataFrame, max_entries: int) -> Query:
+    """Sample the busiest users' rows down to one common cap, favouring the items that they use most.
 
     Items are drawn by their hash, so two users who are both cut down keep the same ones.
     """
-    allowance = largest_cap_within(users["size"].to_numpy(), max_entries)
+    cap = largest_cap_within(users["size"].to_numpy(), max_entries)
     return spill(
         sql(
             f"""SELECT uses.* FROM uses JOIN users USING (user_code)
-                WHERE hash(item) / 2 ** 64 * size <= {allowance} * sqrt(uses.uses)""",
+                WHERE hash(item) / 2 ** 64 * size <= {cap} * sqrt(uses.uses)""",
             uses=uses,
             users=users,
         )
