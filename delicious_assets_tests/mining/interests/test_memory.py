@@ -33,7 +33,7 @@ def blocks_of(size):
 @pytest.mark.parametrize(
     ("analysis", "tables", "size", "in_blocks"),
     [
-        (similar_users, ["pairs", "scores"], 50_000, (saves, "matrix")),
+        (similar_users, ["pairs", "scores"], 50_000, (saves, "csr_from_pairs")),
         (suggest_bookmarks, ["bookmarks", "scores"], 100_000, (reasons, "spill")),
         (fit_tag_model, ["cues", "ranker", "scores"], 20_000_000, (suggest, "signals")),
     ],
@@ -54,7 +54,7 @@ def test_small_blocks_change_no_result(analysis, tables, size, in_blocks):
 @pytest.mark.parametrize("analysis", [similar_users, suggest_bookmarks])
 def test_arrays_take_only_so_many_bytes_a_post_beyond_the_blocks(analysis, monkeypatch):
     # As in a large study, these are few beside all bookmarks.
-    monkeypatch.setattr(recommender, "_WITH_KIN", 1000)
+    monkeypatch.setattr(recommender, "_ITEMS_WITH_NEIGHBOURS", 1000)
     count = 600_000
     synthetic = f"""
         SELECT DISTINCT ON (user_id, bookmark)
