@@ -164,7 +164,7 @@ def ringless_crawls(_: Read) -> Iterator[Row]:
     """The posts of a synthetic crawl of 5 million assignments, whose users have tastes and no rings."""
     for users in (23_821, 2400):
         with patch.object(site, "_USERS_PER_ASSIGNMENT", users / 5e6):
-            history = site.Site(5_000_000, seed=0).history()
+            history = site.Site(5_000_000, seed=0).draw_posts()
         columns = ["posted_at", "user_id", "bookmark"]
         posts = pl.concat(pl.DataFrame(chunk, columns) for _, *chunk in history)
         time = pl.from_epoch("posted_at").dt.replace_time_zone("UTC")

@@ -15,9 +15,9 @@ from delicious_assets.semantics.fit.comparison import fit_tag
 from delicious_assets.semantics.focus.selection import choose_tags, tag_posts
 from delicious_assets.semantics.measures.claims import CLAIMS, judge_claims
 from delicious_assets.semantics.measures.measured import measure
-from delicious_assets.semantics.measures.ordinary import compare_similarities
+from delicious_assets.semantics.measures.reference_graphs import compare_similarities
 from delicious_assets.semantics.simulation.ensemble import simulate
-from delicious_assets.semantics.simulation.nulls import shuffled
+from delicious_assets.semantics.simulation.null_models import shuffle_tags
 from delicious_assets.semantics.simulation.presets import PRESETS
 from delicious_assets.semantics.simulation.scenarios import network_name
 from delicious_assets.semantics.simulation.theory import visited_at_fixed_length
@@ -140,7 +140,7 @@ def show_measures(folder, real):
     variants = {
         "": measure,
         ", focus left out": partial(measure, include_focus=False),
-        ", shuffled": lambda posts: measure(shuffled(posts)),
+        ", shuffled": lambda posts: measure(shuffle_tags(posts)),
     }
     summaries = [
         measuring(posts).summary().with_columns(network=pl.lit(name + suffix))

@@ -11,8 +11,8 @@ from benchmarks.semantics import TAGGED, top_tags
 from delicious_assets.errors import TooLittleData
 from delicious_assets.semantics.fit.candidates import Candidates
 from delicious_assets.semantics.fit.comparison import fit_tag
-from delicious_assets.semantics.fit.forecast import extrapolate
-from delicious_assets.semantics.simulation.nulls import shuffled, zipf_posts
+from delicious_assets.semantics.fit.forecast import extrapolate_vocabulary
+from delicious_assets.semantics.simulation.null_models import shuffle_tags, zipf_posts
 from delicious_assets.semantics.simulation.scenarios import build_substrate
 from delicious_assets.semantics.simulation.walks import walk_posts
 from delicious_assets.settings.semantics import Scenario
@@ -91,7 +91,9 @@ def seed_rows(tags, seeds):
 def forecast_rows(name, tags):
     """Each tag's vocabulary today, as it was forecast from halfway."""
     ends = pl.concat(
-        extrapolate(posts.first(len(posts) // 2), np.array([len(posts)])).with_columns(real=len(posts.labels))
+        extrapolate_vocabulary(posts.first(len(posts) // 2), np.array([len(posts)])).with_columns(
+            real=len(posts.labels)
+        )
         for posts in tags.values()
         if len(posts) >= 200 and len(posts.first(len(posts) // 2).labels) >= 20
     )
@@ -117,7 +119,8 @@ def main(folder, corpora, seeds, only):
     if only in (None, "shuffled"):
         fits = {
             name: [
-                fit_tag(shuffled(posts), candidates=candidates) for posts in top_tags(folder, name).values()
+                fit_tag(shuffle_tags(posts), candidates=candidates)
+                for posts in top_tags(folder, name).values()
             ]
             for name in TAGGED
         }

@@ -5,7 +5,7 @@ from sklearn.metrics.pairwise import cosine_similarity
 
 from benchmarks.peers.case import Case, Peer
 from benchmarks.peers.tag_network import walk_network
-from delicious_assets.semantics.measures.similarity import BINS, EDGE_MARGIN, similarities
+from delicious_assets.semantics.measures.similarity import BIN_EDGE_MARGIN, BINS, similarity_histogram
 
 BLOCK = 500
 
@@ -15,7 +15,7 @@ def make(is_small):
 
 
 def ours(weights):
-    return similarities(weights, exact_nodes=weights.shape[0]).counts
+    return similarity_histogram(weights, exact_nodes=weights.shape[0]).counts
 
 
 def with_sklearn(weights):
@@ -24,7 +24,7 @@ def with_sklearn(weights):
     for start in range(0, rows.shape[0], BLOCK):
         block = rows[start : start + BLOCK]
         cosines = cosine_similarity(block, rows[: start + BLOCK])
-        bins = (cosines * BINS + EDGE_MARGIN).astype(np.int64)
+        bins = (cosines * BINS + BIN_EDGE_MARGIN).astype(np.int64)
         counts += np.bincount(bins[:, :start].ravel(), minlength=BINS + 1)
         counts += np.bincount(bins[:, start:][np.tril_indices(block.shape[0], -1)], minlength=BINS + 1)
     return np.append(counts[: BINS - 1], counts[BINS - 1 :].sum())

@@ -3,8 +3,8 @@
 import numpy as np
 
 from benchmarks.peers.case import Case, Peer
-from delicious_assets.semantics.simulation.substrates import configuration
-from delicious_assets.semantics.simulation.walks import walk
+from delicious_assets.semantics.simulation.substrates import configuration_model
+from delicious_assets.semantics.simulation.walks import random_walks
 from delicious_assets.settings.semantics import Scenario
 
 ORIGIN = 0
@@ -14,12 +14,12 @@ def make(is_small):
     """The substrate and lengths of the second paper's Fig. S5."""
     nodes, walks = (2_000, 50_000) if is_small else (500_000, 1_000_000)
     chances = Scenario(min_length=4).length_chances()
-    return configuration(nodes), np.random.default_rng(0).choice(len(chances), walks, p=chances)
+    return configuration_model(nodes), np.random.default_rng(0).choice(len(chances), walks, p=chances)
 
 
 def ours(given):
     substrate, lengths = given
-    return walk(substrate, lengths, origin=ORIGIN)[1]
+    return random_walks(substrate, lengths, origin=ORIGIN)[1]
 
 
 def with_numpy(given):

@@ -1,1 +1,1 @@
-"""Cattuto et al. 2009: co-occurrence networks of real and simulated posts, and what they say about tags."""
+"""Analyses of tags, built around the real and simulated co-occurrence networks of Cattuto et al. 2009."""

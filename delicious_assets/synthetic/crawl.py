@@ -12,24 +12,26 @@ import polars as pl
 
 from delicious_assets.synthetic.people import Ints
 from delicious_assets.synthetic.site import MONTHS, Site
-from delicious_assets.synthetic.words import GENERAL, TOPICS
+from delicious_assets.synthetic.words import GENERAL_WORDS, TOPICS
 
-_WORDS = pl.Series([*GENERAL, *(word for words in TOPICS for word in words)]).unique(maintain_order=True)
-_TIME = pl.from_epoch("time").dt.strftime("%Y-%m-%d %H:%M:%S")
+_WORDS = pl.Series([*GENERAL_WORDS, *(word for words in TOPICS for word in words)]).unique(
+    maintain_order=True
+)
+_FORMATTED_TIME = pl.from_epoch("time").dt.strftime("%Y-%m-%d %H:%M:%S")
 # Stress cases stay out of the latest month, which may be held back.
 _STRESS_MONTH = MONTHS - 2
 
 
 @dataclass(frozen=True)
 class SyntheticCrawl:
-    """The files written."""
+    """The paths of the files that `write_crawl` wrote."""
 
     posts: Path
     latest_month: Path | None
     stress: tuple[Path, ...]
     follows: Path
     assignments: int
-    """Lines in all the files of posts."""
+    """The total number of lines, one for each tag assignment, in all the files of posts."""
 
 
 def write_crawl(
@@ -40,7 +42,7 @@ def write_crawl(
     split_latest_month: bool = False,
     stress: Collection[str] = (),
 ) -> SyntheticCrawl:
-    """Write about `assignments` lines to posts.tsv, in order of time, and follows.csv.
+    """Generate a crawl: about `assignments` lines in time order in posts.tsv, and the follows in follows.csv.
 
     With `split_latest_month`, the last of the 47 months goes to latest-month.tsv; it repeats no earlier post.
     Each name in `stress`, from `STRESS_CASES`, adds a file of that name and changes none of the others.
@@ -53,31 +55,36 @@ def write_crawl(
     posts, follows = folder / "posts.tsv", folder / "follows.csv"
     latest = folder / "latest-month.tsv" if split_latest_month else None
     site = Site(assignments, seed)
-    site.follows().with_columns(_TIME).write_csv(follows)
+    site.draw_follows().with_columns(_FORMATTED_TIME).write_csv(follows)
 
     lines = 0
     with ExitStack() as stack:
-        main = stack.enter_context(posts.open("wb"))
-        last = stack.enter_context(latest.open("wb")) if latest else main
+        posts_file = stack.enter_context(posts.open("wb"))
+        latest_file = stack.enter_context(latest.open("wb")) if latest else posts_file
         # One chunk is written while the next is drawn.
         writer = stack.enter_context(ThreadPoolExecutor(1))
         written = writer.submit(lambda: 0)
-        for month, time, user, bookmark in site.history():
-            chunk = time, user, bookmark, *site.tags(user, bookmark)
+        for month, time, user, bookmark in site.draw_posts():
+            chunk = time, user, bookmark, *site.draw_tags(user, bookmark)
             lines += written.result()
-            written = writer.submit(_write, last if month == MONTHS - 1 else main, *chunk)
+            written = writer.submit(
+                _write_assignments, latest_file if month == MONTHS - 1 else posts_file, *chunk
+            )
         lines += written.result()
 
-    extra = {name: folder / f"{name}.tsv" for name in STRESS_CASES if name in stress}
-    for name, path in extra.items():
+    stress_files = {name: folder / f"{name}.tsv" for name in STRESS_CASES if name in stress}
+    for name, path in stress_files.items():
         with path.open("wb") as file:
-            lines += _write(file, *STRESS_CASES[name](site))
-    return SyntheticCrawl(posts, latest, tuple(extra.values()), follows, lines)
+            lines += _write_assignments(file, *STRESS_CASES[name](site))
+    return SyntheticCrawl(posts, latest, tuple(stress_files.values()), follows, lines)
 
 
-def _write(file: BinaryIO, time: Ints, user: Ints, bookmark: Ints, post: Ints, tag: Ints) -> int:
-    """One line for each `tag`, of the post at the position `post`."""
-    posts = pl.DataFrame({"time": time, "user": user, "bookmark": bookmark}).with_columns(_TIME)
+def _write_assignments(file: BinaryIO, time: Ints, user: Ints, bookmark: Ints, post: Ints, tag: Ints) -> int:
+    """Write a line of time, user, bookmark and tag for each assignment, and return the number of lines.
+
+    Assignment i gives `tag[i]` to the post at index `post[i]` of the first three arrays.
+    """
+    posts = pl.DataFrame({"time": time, "user": user, "bookmark": bookmark}).with_columns(_FORMATTED_TIME)
     number, word = np.divmod(tag, len(_WORDS))
     lines = pl.DataFrame(
         {
@@ -92,37 +99,37 @@ def _write(file: BinaryIO, time: Ints, user: Ints, bookmark: Ints, post: Ints, t
     return len(lines)
 
 
-Posts = tuple[Ints, Ints, Ints, Ints, Ints]
-"""The arrays that `_write` takes."""
+PostArrays = tuple[Ints, Ints, Ints, Ints, Ints]
+"""The arrays that `_write_assignments` takes."""
 
 
-def _viral_bookmark(site: Site) -> Posts:
-    """30,000 users save one new bookmark in one month."""
+def _viral_bookmark(site: Site) -> PostArrays:
+    """Generate the posts of 30,000 users who save one new bookmark in one month."""
     user = np.arange(30_000)
-    bookmark = np.full_like(user, site.bookmarks)
+    bookmark = np.full_like(user, site.bookmark_limit)
     return (
-        site.seconds(np.full_like(user, _STRESS_MONTH)),
+        site.random_times(np.full_like(user, _STRESS_MONTH)),
         user,
         bookmark,
-        *site.tags(user % site.users, bookmark),
+        *site.draw_tags(user % site.users, bookmark),
     )
 
 
-def _spam_post(site: Site) -> Posts:
-    """One post has the 5,000 likeliest tags."""
-    time, tag = site.seconds(np.array([_STRESS_MONTH])), np.arange(5000)
-    return time, np.array([0]), np.array([site.bookmarks + 1]), np.zeros_like(tag), tag
+def _spam_post(site: Site) -> PostArrays:
+    """Generate one post that has the 5,000 likeliest tags."""
+    time, tag = site.random_times(np.array([_STRESS_MONTH])), np.arange(5000)
+    return time, np.array([0]), np.array([site.bookmark_limit + 1]), np.zeros_like(tag), tag
 
 
-def _prolific_user(site: Site) -> Posts:
-    """A new user saves 500,000 bookmarks over the years, other people's as far as there are enough."""
-    bookmark = site.rng.choice(max(site.bookmarks, 500_000), 500_000, replace=False)
-    time = site.seconds(site.rng.integers(_STRESS_MONTH + 1, size=len(bookmark)))
+def _prolific_user(site: Site) -> PostArrays:
+    """Generate 500,000 posts by one new user over the years, on existing bookmarks as far as they suffice."""
+    bookmark = site.rng.choice(max(site.bookmark_limit, 500_000), 500_000, replace=False)
+    time = site.random_times(site.rng.integers(_STRESS_MONTH + 1, size=len(bookmark)))
     user = np.full_like(bookmark, max(site.users, 30_000))
-    return time, user, bookmark, *site.tags(user % site.users, bookmark)
+    return time, user, bookmark, *site.draw_tags(user % site.users, bookmark)
 
 
-STRESS_CASES: dict[str, Callable[[Site], Posts]] = {
+STRESS_CASES: dict[str, Callable[[Site], PostArrays]] = {
     "viral-bookmark": _viral_bookmark,
     "spam-post": _spam_post,
     "prolific-user": _prolific_user,

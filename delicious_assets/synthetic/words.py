@@ -1,6 +1,6 @@
-"""A readable vocabulary without end: each topic's own words first, then ever rarer compounds."""
+"""An unlimited, readable vocabulary: each topic's own words first, then ever rarer compounds."""
 
-_TOPICS = {
+_WORDS_BY_TOPIC = {
     "design": "typography color css inspiration layout icons fonts logo illustration grid branding poster",
     "programming": "python javascript algorithms testing git compilers api ruby databases c++ debugging sql",
     "music": "jazz guitar vinyl piano lyrics concerts synthesizer folk radio chords opera drums",
@@ -14,16 +14,28 @@ _TOPICS = {
     "games": "chess puzzles arcade strategy boardgames retro indie cards pixelart rpg emulator mods",
     "gardening": "seeds compost roses herbs trees bees soil orchard balcony tomatoes pruning ferns",
 }
-TOPICS = [[topic, *words.split()] for topic, words in _TOPICS.items()]
-GENERAL = ["web", "reference", "blog", "tools", "howto", "toread", "free", "video", "news", "fun", "web2.0"]
-_KINDS = ["tips", "basics", "ideas", "guide", "archive", "notes", "links", "books", "projects", "reviews"]
+TOPICS = [[topic, *words.split()] for topic, words in _WORDS_BY_TOPIC.items()]
+GENERAL_WORDS = [
+    "web",
+    "reference",
+    "blog",
+    "tools",
+    "howto",
+    "toread",
+    "free",
+    "video",
+    "news",
+    "fun",
+    "web2.0",
+]
+_SUFFIXES = ["tips", "basics", "ideas", "guide", "archive", "notes", "links", "books", "projects", "reviews"]
 
 
 def tag_name(topic: int, rank: int) -> str:
-    """The tag at a rank of a topic, from 0. The topic after the last holds the tags that everyone uses."""
-    words = TOPICS[topic] if topic < len(TOPICS) else GENERAL
+    """Return the name of a topic's tag at `rank`, from 0. Topic `len(TOPICS)` holds the general tags."""
+    words = TOPICS[topic] if topic < len(TOPICS) else GENERAL_WORDS
     compound, word = divmod(rank, len(words))
     if compound == 0:
         return words[word]
-    edition, kind = divmod(compound - 1, len(_KINDS))
-    return f"{words[word]}-{_KINDS[kind]}{edition + 1 if edition else ''}"
+    edition, suffix = divmod(compound - 1, len(_SUFFIXES))
+    return f"{words[word]}-{_SUFFIXES[suffix]}{edition + 1 if edition else ''}"

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from delicious_assets.mining.popularity.ranking import rankings
-from delicious_assets.semantics.by_network import frames_of
+from delicious_assets.semantics.by_network import frame_fields
 from delicious_assets.synthetic import community
 
 users = st.sampled_from("pqrstu")
@@ -31,7 +31,7 @@ def test_rankings_are_the_same_in_any_amount_of_memory(small_blocks):
     whole = rankings(posts, follows)
     with small_blocks(20 * len(posts)):
         in_shares = rankings(posts, follows)
-    for name, table in frames_of(whole).items():
+    for name, table in frame_fields(whole).items():
         assert_frame_equal(getattr(in_shares, name), table)
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from delicious_assets.compute.engine import sql
 from delicious_assets.report.page.cells import cells
-from delicious_assets.semantics.measures.figures import labelled
+from delicious_assets.semantics.measures.figures import distinct_labels
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.views import pictures, rendering, widths
 from delicious_assets.views.axes import log
@@ -157,7 +157,7 @@ def test_thinning_bounds_a_million_points_and_keeps_an_outlier():
 
 
 def test_long_tags_with_one_beginning_keep_distinct_labels():
-    assert len(set(labelled([f"tag:{'a' * 50}{end}" for end in "xy"]).values())) == 2
+    assert len(set(distinct_labels([f"tag:{'a' * 50}{end}" for end in "xy"]).values())) == 2
 
 
 @given(st.text())

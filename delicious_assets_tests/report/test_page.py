@@ -11,7 +11,7 @@ from delicious_assets.compute.engine import sql
 from delicious_assets.mining.collusion.report import ring_evidence
 from delicious_assets.report.page.cells import cells
 from delicious_assets.report.page.prose import kept_apart, typeset
-from delicious_assets.semantics.by_network import in_words
+from delicious_assets.semantics.by_network import describe_networks
 from delicious_assets.sources.ingest.report import left_out
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.tables import empty_rows
@@ -92,7 +92,7 @@ def test_findings_captions_and_notes_show_no_internal_names(name, built, degener
 def test_a_note_keeps_only_the_settings_that_it_asks_to_change():
     note = for_readers("At most 3 (collusion.min_months) of x (example.org); lower clusters.k.")
     assert typeset(note) == "At most 3 of x (example.org); lower <code>clusters.k</code>."
-    assert in_words(["tag:a:b", "walk:main"]) == "“a:b”, the scenario main"
+    assert describe_networks(["tag:a:b", "walk:main"]) == "“a:b”, the scenario main"
 
 
 def test_typesetting_leaves_quoted_names_as_they_are_and_as_text():

@@ -3,7 +3,7 @@ import pytest
 
 from delicious_assets.errors import TooLittleData
 from delicious_assets.semantics.focus import selection as focus
-from delicious_assets.semantics.focus.steps import growth_steps
+from delicious_assets.semantics.focus.growth_steps import find_growth_steps
 from delicious_assets_tests.semantics.made import popularity, posts_frame
 
 ORDINARY = [["web", f"t{i % 40}"] for i in range(200)]
@@ -11,7 +11,7 @@ STEP = ("kind", "user_id", "bookmark", "first_post", "last_post", "new_tags", "v
 
 
 def steps_of(posts):
-    return growth_steps(focus.posts_around(posts, ["web"])).pl().select(STEP).rows()
+    return find_growth_steps(focus.select_focus_posts(posts, ["web"])).pl().select(STEP).rows()
 
 
 def test_tags_are_chosen_by_rank_or_by_name_as_typed():

@@ -11,14 +11,14 @@ from scipy import sparse
 from sklearn.metrics.pairwise import cosine_similarity
 
 from delicious_assets.semantics.focus.selection import tag_posts
-from delicious_assets.semantics.measures.cooccurrence import cooccurrence
+from delicious_assets.semantics.measures.cooccurrence import cooccurrence_matrix
 from delicious_assets.semantics.measures.curves import (
-    as_rows,
-    distribution,
-    log_steps,
-    slope,
-    spectrum,
-    thinned,
+    curves_to_frame,
+    distribution_curves,
+    downsample_curve,
+    log_log_slope,
+    log_spaced_integers,
+    mean_by_key_curves,
 )
 from delicious_assets.semantics.measures.measured import (
     heaps_exponent,
@@ -27,8 +27,8 @@ from delicious_assets.semantics.measures.measured import (
     zipf_exponent,
 )
 from delicious_assets.semantics.measures.network import node_measures
-from delicious_assets.semantics.measures.similarity import similarities
-from delicious_assets.semantics.simulation.nulls import zipf_posts
+from delicious_assets.semantics.measures.similarity import similarity_histogram
+from delicious_assets.semantics.simulation.null_models import zipf_posts
 from delicious_assets.sources import load
 from delicious_assets_tests.real import real
 from delicious_assets_tests.semantics.made import coded, draws, posts_frame
@@ -36,7 +36,7 @@ from delicious_assets_tests.semantics.made import coded, draws, posts_frame
 
 @pytest.fixture(scope="module")
 def broad():
-    return cooccurrence(zipf_posts(np.arange(3_000) % 6, tags=1_500, exponent=1.0))
+    return cooccurrence_matrix(zipf_posts(np.arange(3_000) % 6, tags=1_500, exponent=1.0))
 
 
 def assert_agrees_with_igraph(weights):
@@ -57,7 +57,7 @@ def assert_agrees_with_igraph(weights):
 
 @given(draws, st.booleans())
 def test_node_measures_agree_with_igraph(lists, include_focus):
-    assert_agrees_with_igraph(cooccurrence(coded(lists), include_focus=include_focus))
+    assert_agrees_with_igraph(cooccurrence_matrix(coded(lists), include_focus=include_focus))
 
 
 def test_node_measures_agree_with_igraph_round_a_hub(broad):
@@ -71,7 +71,7 @@ def test_weights_are_the_product_of_the_posts_with_themselves_in_sorted_rows(lis
         (np.ones(len(posts.codes)), posts.codes, posts.offsets), (len(posts), len(posts.labels))
     ).toarray()
     holds = np.column_stack([holds, np.ones((len(posts), int(include_focus)))])
-    expected, weights = holds.T @ holds, cooccurrence(posts, include_focus=include_focus)
+    expected, weights = holds.T @ holds, cooccurrence_matrix(posts, include_focus=include_focus)
     np.fill_diagonal(expected, 0)
     assert np.array_equal(weights.toarray(), expected)
     assert weights.has_canonical_format and weights.data.all()
@@ -87,7 +87,7 @@ def test_posts_are_read_alike_in_blocks_of_any_size(monkeypatch):
 
 def test_a_hub_does_not_overflow():
     # 70,000 neighbours make more pairs than 32 bits hold.
-    nodes = node_measures(cooccurrence(coded(np.arange(70_000).reshape(-1, 2).tolist())))
+    nodes = node_measures(cooccurrence_matrix(coded(np.arange(70_000).reshape(-1, 2).tolist())))
     assert nodes.clustering[-1] == nodes.weighted_clustering[-1] == pytest.approx(1 / 69_999)
 
 
@@ -116,38 +116,38 @@ def test_a_tag_used_alone_has_no_invented_figures(include_focus):
 
 def test_the_cosine_histogram_agrees_with_scikit_learn(broad):
     cosines = cosine_similarity(broad.astype(float))[np.triu_indices(broad.shape[0], 1)]
-    found = similarities(broad)
+    found = similarity_histogram(broad)
     assert found.counts.tolist() == np.histogram(np.minimum(cosines + 1e-11, 1), 50, (0, 1))[0].tolist()
     assert found.is_exact and found.error == 0
 
 
 def test_a_sampled_histogram_is_within_its_stated_error(broad):
-    sampled = similarities(broad, exact_nodes=100, sampled_pairs=50_000)
+    sampled = similarity_histogram(broad, exact_nodes=100, sampled_pairs=50_000)
     assert not sampled.is_exact and sampled.counts.sum() == 50_000
-    assert 0 < np.abs(sampled.shares - similarities(broad).shares).max() < sampled.error < 0.005
+    assert 0 < np.abs(sampled.shares - similarity_histogram(broad).shares).max() < sampled.error < 0.005
 
 
 @pytest.mark.parametrize("threads", [1, 3])
 def test_the_number_of_threads_changes_nothing(broad, threads, monkeypatch):
-    before = node_measures(broad).weighted_clustering, similarities(broad).counts
+    before = node_measures(broad).weighted_clustering, similarity_histogram(broad).counts
     monkeypatch.setattr(numba, "get_num_threads", lambda: threads)
     assert np.array_equal(before[0], node_measures(broad).weighted_clustering)
-    assert np.array_equal(before[1], similarities(broad).counts)
+    assert np.array_equal(before[1], similarity_histogram(broad).counts)
 
 
 def test_log_bins_worked_by_hand():
     # The first bins are 1, 2, 3, 4 to 6 and 7 to 9.
-    rows = as_rows(distribution("d", np.array([1, 1, 4, 6, 6, 9])))
+    rows = curves_to_frame(distribution_curves("d", np.array([1, 1, 4, 6, 6, 9])))
     assert rows.filter(is_binned=False)["y"].to_list() == pytest.approx([2 / 6, 1 / 6, 2 / 6, 1 / 6])
     assert rows.filter("is_binned")["y"].to_list() == pytest.approx([2 / 6, 3 / 6 / 3, 1 / 6 / 3])
-    means = as_rows(spectrum("s", np.array([4, 4, 6, 0]), np.array([1.0, 2.0, 6.0, 99.0])))
+    means = curves_to_frame(mean_by_key_curves("s", np.array([4, 4, 6, 0]), np.array([1.0, 2.0, 6.0, 99.0])))
     assert means.select("x", "y").rows() == [(4, 1.5), (6, 6), (14 / 3, 3)]
 
 
 @given(st.integers(1, 300), st.integers(10, 50))
 def test_thinning_keeps_both_ends_within_the_limit(size, points):
-    curve, _ = spectrum("s", np.arange(1, size + 1), np.ones(size))
-    raw = thinned(curve, points=points).x
+    curve, _ = mean_by_key_curves("s", np.arange(1, size + 1), np.ones(size))
+    raw = downsample_curve(curve, points=points).x
     assert (raw[0], raw[-1]) == (1, size)
     assert len(raw) == size if size <= points else points / 2 < len(raw) <= points
 
@@ -157,7 +157,9 @@ def test_exponents_of_a_planted_zipf_law_are_reciprocal():
     # The flat tail of tags used once pulls the slope down a little.
     assert 1.4 < zipf_exponent(posts) < 1.5
     assert heaps_exponent(posts) == pytest.approx(1 / 1.5, abs=0.05)
-    assert slope(log_steps(1_000), 3 * log_steps(1_000) ** 0.8) == pytest.approx(0.8)
+    assert log_log_slope(log_spaced_integers(1_000), 3 * log_spaced_integers(1_000) ** 0.8) == pytest.approx(
+        0.8
+    )
 
 
 @pytest.mark.parametrize(

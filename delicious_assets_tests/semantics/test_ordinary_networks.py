@@ -5,8 +5,8 @@ from polars.testing import assert_frame_equal
 
 from delicious_assets.semantics.focus.settings import NetworkSettings
 from delicious_assets.semantics.measures.measured import measure
-from delicious_assets.semantics.measures.ordinary import compare_similarities
-from delicious_assets.semantics.simulation.nulls import zipf_posts
+from delicious_assets.semantics.measures.reference_graphs import compare_similarities
+from delicious_assets.semantics.simulation.null_models import zipf_posts
 from delicious_assets_tests.semantics.made import coded
 
 POSTS = zipf_posts(np.full(400, 3), tags=2_000, exponent=1.0)

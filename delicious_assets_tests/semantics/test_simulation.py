@@ -9,8 +9,13 @@ from delicious_assets.semantics.measures.claims import judge_claims
 from delicious_assets.semantics.measures.measured import measure
 from delicious_assets.semantics.posts import NamedPosts
 from delicious_assets.semantics.simulation.ensemble import simulate
-from delicious_assets.semantics.simulation.presets import PAPER, STANDARD, chosen_scenarios, scenario_table
-from delicious_assets.semantics.simulation.scenarios import Generator, build_substrate
+from delicious_assets.semantics.simulation.presets import (
+    PAPER_SCENARIOS,
+    STANDARD_SCENARIOS,
+    chosen_scenarios,
+    scenario_table,
+)
+from delicious_assets.semantics.simulation.scenarios import PostGenerator, build_substrate
 from delicious_assets.semantics.simulation.settings import SimulationSettings
 from delicious_assets.settings.semantics import Scenario
 
@@ -80,16 +85,21 @@ def test_one_setting_adds_the_papers_figures_and_a_redefined_scenario_is_not_one
 
 
 def test_figure_s5_has_the_papers_numbers_of_nodes():
-    scenario, rng = PAPER["s5_50000"], np.random.default_rng(0)
-    generator = Generator(scenario, np.array(scenario.length_chances()), build_substrate(scenario))
+    scenario, rng = PAPER_SCENARIOS["s5_50000"], np.random.default_rng(0)
+    generator = PostGenerator(scenario, np.array(scenario.length_chances()), build_substrate(scenario))
     walks = np.array([10_000, 50_000])
-    sizes = [generator.posts(50_000, generator.origin(rng), rng).vocabulary(walks) for _ in range(9)]
+    sizes = [
+        generator.generate_posts(50_000, generator.choose_origin(rng), rng).vocabulary(walks)
+        for _ in range(9)
+    ]
     assert np.median(sizes, axis=0) == pytest.approx([20_000, 70_000], rel=0.25)
 
 
 def test_the_claims_hold_for_the_papers_main_case_and_can_fail():
     runs = pl.concat(
-        simulate(STANDARD[name].model_copy(update={"runs": 3})).runs.with_columns(network=pl.lit(network))
+        simulate(STANDARD_SCENARIOS[name].model_copy(update={"runs": 3})).runs.with_columns(
+            network=pl.lit(network)
+        )
         for name, network in (("main", "walk:main"), ("zipf", "null:zipf"))
     )
     claims = judge_claims(runs)

@@ -6,7 +6,7 @@ import pytest
 from delicious_assets.compute.engine import sql
 from delicious_assets.semantics.fit import report as walks
 from delicious_assets.semantics.measures import report as vocabulary
-from delicious_assets.semantics.measures.claims import TOO_SMALL, judge_claims
+from delicious_assets.semantics.measures.claims import TOO_SMALL_NOTE, judge_claims
 from delicious_assets.semantics.measures.measured import measure
 from delicious_assets.views.sections import figures
 from delicious_assets_tests.semantics.made import coded
@@ -23,7 +23,9 @@ def test_the_simulation_earns_no_ticks_for_a_study_too_small_to_judge(name, dege
     upheld = sql("SELECT * REPLACE (is_upheld OR network = 'walk:small' AS is_upheld) FROM t", t=claims)
     assert upheld.pl()["is_upheld"].sum() == 6
     assert vocabulary.claims.make(upheld, tags, scenarios).is_empty()
-    assert ("no focus tag" if "no_tags" in name else TOO_SMALL.partition("'s")[2]) in study.report.read_text()
+    assert (
+        "no focus tag" if "no_tags" in name else TOO_SMALL_NOTE.partition("'s")[2]
+    ) in study.report.read_text()
 
 
 @pytest.mark.parametrize(

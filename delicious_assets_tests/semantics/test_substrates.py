@@ -17,7 +17,7 @@ def as_igraph(substrate):
     [
         substrates.watts_strogatz,
         substrates.erdos_renyi,
-        substrates.configuration,
+        substrates.configuration_model,
         substrates.dorogovtsev_mendes_samukhin,
     ],
 )
@@ -26,7 +26,10 @@ def test_substrates_are_simple_and_seeded_and_their_rings_agree_with_igraph(buil
     graph = as_igraph(substrate)
     assert graph.is_simple() and graph.degree() == substrate.degrees.tolist()
     distances = np.array(graph.distances(7)[0])
-    assert substrate.rings(7).tolist() == np.bincount(distances[np.isfinite(distances)].astype(int)).tolist()
+    assert (
+        substrate.ring_sizes(7).tolist()
+        == np.bincount(distances[np.isfinite(distances)].astype(int)).tolist()
+    )
     assert np.array_equal(build(500, seed=1).neighbours, substrate.neighbours)
     assert not np.array_equal(build(500, seed=2).neighbours, substrate.neighbours)
 
@@ -47,7 +50,7 @@ def test_erdos_renyi_degrees_are_poisson_and_every_pair_can_occur():
 
 
 def test_the_configuration_model_has_its_exponent_and_limits_and_no_correlation():
-    substrate = substrates.configuration(50_000, gamma=2.3)
+    substrate = substrates.configuration_model(50_000, gamma=2.3)
     degrees = substrate.degrees
     assert igraph.power_law_fit(degrees.tolist(), xmin=2, p_precision=0.5).alpha == pytest.approx(
         2.3, abs=0.05

@@ -8,15 +8,15 @@ from polars.testing import assert_frame_equal
 from delicious_assets.errors import TooLittleData
 from delicious_assets.semantics.fit.candidates import Candidates
 from delicious_assets.semantics.fit.comparison import fit_tag
-from delicious_assets.semantics.fit.distance import distance, gaps, signature
-from delicious_assets.semantics.fit.draws import filled_by_walks, filled_by_zipf
-from delicious_assets.semantics.fit.search import search
-from delicious_assets.semantics.fit.verdict import noise_floor, verdict
+from delicious_assets.semantics.fit.distance import distance, distance_by_measure, network_signature
+from delicious_assets.semantics.fit.draws import fill_posts_by_walks, fill_posts_by_zipf
+from delicious_assets.semantics.fit.search import search_candidates
+from delicious_assets.semantics.fit.verdict import decide_winner, noise_floor
 from delicious_assets.semantics.focus.selection import tag_posts
 from delicious_assets.semantics.measures.measured import measure
 from delicious_assets.semantics.posts import TagPosts
 from delicious_assets.semantics.simulation import substrates
-from delicious_assets.semantics.simulation.nulls import shuffled, zipf_posts
+from delicious_assets.semantics.simulation.null_models import shuffle_tags, zipf_posts
 from delicious_assets.semantics.simulation.substrates import Substrate
 from delicious_assets.semantics.simulation.walks import walk_posts
 from delicious_assets.sources import load
@@ -36,7 +36,7 @@ MADE_BY = {
 
 
 def sign(posts):
-    return signature(measure(posts))
+    return network_signature(measure(posts))
 
 
 def winner(posts, **options):
@@ -57,7 +57,7 @@ def test_the_fit_chooses_the_model_that_made_the_posts_and_forecasts_them(model)
 
 
 def test_shuffling_the_tags_of_walks_takes_their_win_away():
-    assert winner(shuffled(MADE_BY["walk"]().first(2_000))) != "walk"
+    assert winner(shuffle_tags(MADE_BY["walk"]().first(2_000))) != "walk"
 
 
 @pytest.mark.slow
@@ -66,7 +66,7 @@ def test_nine_of_ten_planted_walks_are_recognised_and_no_zipf_corpus_is():
         *(substrates.watts_strogatz(7_000, degree=k, rewiring=p) for k, p in ((4, 0.4), (8, 0.1), (32, 0.2))),
         *(substrates.erdos_renyi(nodes, degree=k) for nodes, k in ((50_000, 5), (700, 20))),
         *(
-            substrates.configuration(nodes, gamma=g)
+            substrates.configuration_model(nodes, gamma=g)
             for nodes, g in ((2_000, 2.1), (9_000, 2.4), (60_000, 2.8))
         ),
         *(substrates.dorogovtsev_mendes_samukhin(nodes) for nodes in (1_500, 40_000)),
@@ -92,7 +92,7 @@ def test_on_last_fm_walks_win_whatever_the_seed_and_not_once_tags_are_shuffled()
         fit = fit_tag(posts, seed=seed)
         assert fit.verdict["winner"].item() == "walk"
         assert fit.models.filter(model="walk")["distance"].item() < 0.18
-    assert winner(shuffled(posts)) == "zipf"
+    assert winner(shuffle_tags(posts)) == "zipf"
 
 
 def test_the_later_half_is_judged_and_does_not_reach_the_fit():
@@ -135,14 +135,16 @@ def test_distance_is_the_mean_gap_and_grows_with_the_difference_between_models()
 
     distances = [distance(made(1.0, 0), made(*other)) for other in ((1.0, 0), (1.0, 1), (1.3, 1), (1.8, 1))]
     assert 0 == distances[0] < distances[1] < distances[2] < distances[3]
-    assert distances[3] == pytest.approx(np.mean(list(gaps(made(1.0, 0), made(1.8, 1)).values())))
+    assert distances[3] == pytest.approx(
+        np.mean(list(distance_by_measure(made(1.0, 0), made(1.8, 1)).values()))
+    )
 
 
 def test_sixty_trials_find_the_best_of_five_thousand_candidates():
     rng = np.random.default_rng(0)
     traits = rng.normal(size=(5_000, 4))
     outputs = np.tanh(traits @ rng.normal(size=(4, 30)) / 3)
-    ranked = search(traits, lambda row: outputs[row] - outputs[1_234], trials=60, rng=rng)
+    ranked = search_candidates(traits, lambda row: outputs[row] - outputs[1_234], trials=60, rng=rng)
     assert ranked[0] == 1_234
     assert len(set(ranked)) == 60
 
@@ -150,11 +152,11 @@ def test_sixty_trials_find_the_best_of_five_thousand_candidates():
 def test_simulated_posts_are_as_long_as_asked_unless_the_tags_run_out():
     rng, ring = np.random.default_rng(0), substrates.watts_strogatz(500, degree=6)
     for avoiding in (False, True):
-        made = filled_by_walks(ring, LENGTHS, origin=3, self_avoiding=avoiding, rng=rng)
+        made = fill_posts_by_walks(ring, LENGTHS, origin=3, self_avoiding=avoiding, rng=rng)
         assert np.array_equal(made.lengths, LENGTHS)
         assert 3 not in made.labels
-    assert np.array_equal(filled_by_zipf(LENGTHS, tags=500, exponent=1.0, rng=rng).lengths, LENGTHS)
-    few = filled_by_walks(tree(2, 1), np.array([0, 9]), origin=0, self_avoiding=True, rng=rng)
+    assert np.array_equal(fill_posts_by_zipf(LENGTHS, tags=500, exponent=1.0, rng=rng).lengths, LENGTHS)
+    few = fill_posts_by_walks(tree(2, 1), np.array([0, 9]), origin=0, self_avoiding=True, rng=rng)
     assert as_sets(few) == [set(), {1, 2}]
 
 
@@ -164,12 +166,12 @@ def test_a_walks_second_tag_has_the_chance_worked_out_by_hand(self_avoiding, cha
     # chance p = 1/2 + p/4.
     path = Substrate.from_edges(4, np.array([2, 0, 1]), np.array([0, 1, 3]))
     rng = np.random.default_rng(0)
-    made = filled_by_walks(path, np.full(20_000, 2), origin=0, self_avoiding=self_avoiding, rng=rng)
+    made = fill_posts_by_walks(path, np.full(20_000, 2), origin=0, self_avoiding=self_avoiding, rng=rng)
     assert made.frequencies[made.labels == 3] / 20_000 == pytest.approx(chance, abs=0.015)
 
 
 def test_single_draws_follow_zipfs_law():
-    made = filled_by_zipf(np.ones(22_000, int), tags=3, exponent=1.0, rng=np.random.default_rng(0))
+    made = fill_posts_by_zipf(np.ones(22_000, int), tags=3, exponent=1.0, rng=np.random.default_rng(0))
     assert made.frequencies[np.argsort(made.labels)] == pytest.approx([12_000, 6_000, 4_000], rel=0.04)
 
 
@@ -200,7 +202,9 @@ def test_users_reach_the_fit_from_a_frame():
 
 def test_a_verdict_needs_a_clear_lead_and_admits_a_closer_shuffle():
     def said(walk, shuffle):
-        return verdict(walk=np.array(walk), zipf=np.full(3, 0.3), shuffle=np.full(3, shuffle), floor=0.13)
+        return decide_winner(
+            walk=np.array(walk), zipf=np.full(3, 0.3), shuffle=np.full(3, shuffle), floor=0.13
+        )
 
     assert said([0.2, 0.2, 0.35], 0.25)["winner"].item() == "undecided"
     assert "shuffled" not in said([0.2] * 3, 0.25)["verdict"].item()

@@ -1,4 +1,4 @@
-"""The walk model and the null model, fitted to each focus tag."""
+"""The step that fits the walk model and the null model to each focus tag."""
 
 from collections import defaultdict
 from functools import partial
@@ -10,10 +10,10 @@ from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.compute.kernels import thread_map
 from delicious_assets.errors import TooLittleData
 from delicious_assets.semantics.by_network import (
-    digests,
-    frames_of,
-    in_words,
-    kept_posts,
+    describe_networks,
+    frame_fields,
+    network_digests,
+    network_posts,
     of_network,
     stacked,
 )
@@ -21,10 +21,10 @@ from delicious_assets.semantics.fit.candidates import Candidates
 from delicious_assets.semantics.fit.comparison import fit_tag
 from delicious_assets.semantics.fit.settings import TagFitSettings
 from delicious_assets.semantics.focus.settings import NetworkSettings
-from delicious_assets.semantics.measures.closed import closed_vocabulary
+from delicious_assets.semantics.measures.closed_vocabulary import closed_vocabulary_size
 from delicious_assets.semantics.posts import NamedPosts
 
-_PARTS = {
+_FIELD_OF_TABLE = {
     "tag_fits": "verdict",
     "tag_fit_models": "models",
     "tag_fit_gaps": "gaps",
@@ -46,7 +46,7 @@ def winners_are_closer(tag_fits: Query, tag_fit_models: Query) -> Rows:
     )
 
 
-@table_asset(group="tags_as_walks/tag_fit", tables=list(_PARTS), checks=[winners_are_closer])
+@table_asset(group="tags_as_walks/tag_fit", tables=list(_FIELD_OF_TABLE), checks=[winners_are_closer])
 def fits_to_tags(
     focus_posts: Query,
     tag_popularity: Query,
@@ -55,36 +55,42 @@ def fits_to_tags(
     seed: int,
     cache: StepCache,
 ) -> Tables:
-    fitting = partial(
+    """Fit both models to every focus tag, and note the tags that were skipped or subsampled."""
+    fit_with_settings = partial(
         fit_tag,
         **settings.model_dump(),
         include_focus=networks.include_focus,
-        closed_tags=closed_vocabulary(tag_popularity),
+        closed_tags=closed_vocabulary_size(tag_popularity),
         seed=seed,
     )
-    kept, candidates = kept_posts(focus_posts, "user_id"), Candidates(seed)
-    hashes = digests(kept)
-    # A search is one trial after another, so tags are fitted side by side, and threads may run no SQL.
-    posts = {network: NamedPosts.read(of_network(kept, network)).posts for network in hashes}
+    real_posts, candidates = network_posts(focus_posts, "user_id"), Candidates(seed)
+    post_digests = network_digests(real_posts)
+    # One search is sequential, so tags are fitted in parallel. Threads may not run SQL, so read posts first.
+    posts = {network: NamedPosts.read(of_network(real_posts, network)).posts for network in post_digests}
 
     def fit_one(network: str) -> dict[str, pl.DataFrame] | TooLittleData:
-        key = [hashes[network], fitting.keywords]
+        """Fit one network, or load its fit from the cache. `TooLittleData` is returned, not raised."""
+        key = [post_digests[network], fit_with_settings.keywords]
         try:
-            return cache.frames(key, lambda: frames_of(fitting(posts=posts[network], candidates=candidates)))
-        except TooLittleData as why:
-            return why
+            return cache.frames(
+                key, lambda: frame_fields(fit_with_settings(posts=posts[network], candidates=candidates))
+            )
+        except TooLittleData as error:
+            return error
 
-    found, remarks = {}, defaultdict(list)
+    fits, networks_by_note = {}, defaultdict(list)
     for network, fit in zip(posts, thread_map(fit_one, posts), strict=True):
         if isinstance(fit, TooLittleData):
-            remarks[str(fit)].append(network)
+            networks_by_note[str(fit)].append(network)
             continue
-        found[network] = fit
+        fits[network] = fit
         count, used = fit["verdict"].select("posts", "posts_used").row(0)
         if used < count:
-            remarks[f"Fitted and judged on {used:,} of {count:,} posts, evenly spread."].append(network)
+            networks_by_note[f"Fitted and judged on {used:,} of {count:,} posts, evenly spread."].append(
+                network
+            )
         if fit["verdict"]["noise_floor"].has_nulls():
-            remarks["One user made most of its posts, so there is no noise floor."].append(network)
-    notes = [f"{in_words(networks)}: {remark}" for remark, networks in remarks.items()]
-    note = " ".join(notes) or (None if found else "There is no focus tag to fit. See networks.tags.")
-    return {table: TableResult(stacked(found, part), note) for table, part in _PARTS.items()}
+            networks_by_note["One user made most of its posts, so there is no noise floor."].append(network)
+    notes = [f"{describe_networks(networks)}: {text}" for text, networks in networks_by_note.items()]
+    note = " ".join(notes) or (None if fits else "There is no focus tag to fit. See networks.tags.")
+    return {table: TableResult(stacked(fits, part), note) for table, part in _FIELD_OF_TABLE.items()}

@@ -1,7 +1,7 @@
-"""Simulated posts with as many distinct tags as the real ones.
+"""Simulation of posts that have as many distinct tags as the real ones.
 
-A tag met twice counts once, so a fixed number of steps would make posts too short, and most of all the long
-ones that make most of a network. Here a post goes on until it is full.
+A tag that is drawn twice counts once, so a fixed number of steps would make posts too short, above all the
+long posts that make most of a network's edges. Here a post keeps drawing until it has enough distinct tags.
 """
 
 import numpy as np
@@ -10,26 +10,32 @@ from delicious_assets.compute.kernels import kernel
 from delicious_assets.semantics.posts import Array, TagPosts, offsets_of
 from delicious_assets.semantics.simulation.substrates import Substrate
 
-# A model with too few tags within reach would never fill a long post.
-_MOST_DRAWS_PER_TAG = 20
+# Without this limit, a model with too few tags within reach would never finish a long post.
+_MAX_DRAWS_PER_TAG = 20
 
 
-def filled_by_walks(
+def fill_posts_by_walks(
     substrate: Substrate, lengths: Array, *, origin: int, self_avoiding: bool, rng: np.random.Generator
 ) -> TagPosts:
-    """The origin must have a neighbour. A self-avoiding walk turns back only where it has no other way."""
+    """Simulate each post as a walk from `origin` that goes on until it has visited `lengths[i]` other nodes.
+
+    The origin must have a neighbour. A self-avoiding walk revisits a node only where it has no other way.
+    """
     offsets = offsets_of(lengths)
-    draws = _walk(substrate.offsets, substrate.neighbours, origin, self_avoiding, offsets, rng)
+    draws = _walk_until_full(substrate.offsets, substrate.neighbours, origin, self_avoiding, offsets, rng)
     return TagPosts.from_draws(offsets, draws)
 
 
-def filled_by_zipf(lengths: Array, *, tags: int, exponent: float, rng: np.random.Generator) -> TagPosts:
+def fill_posts_by_zipf(lengths: Array, *, tags: int, exponent: float, rng: np.random.Generator) -> TagPosts:
+    """Simulate each post by drawing from Zipf's law until it has `lengths[i]` distinct tags."""
     offsets = offsets_of(lengths)
-    return TagPosts.from_draws(offsets, _draw(np.cumsum(np.arange(1, tags + 1) ** -exponent), offsets, rng))
+    return TagPosts.from_draws(
+        offsets, _draw_until_full(np.cumsum(np.arange(1, tags + 1) ** -exponent), offsets, rng)
+    )
 
 
 @kernel()
-def _walk(
+def _walk_until_full(
     starts: Array,
     neighbours: Array,
     origin: int,
@@ -37,38 +43,43 @@ def _walk(
     offsets: Array,
     rng: np.random.Generator,
 ) -> Array:
+    """Return the distinct nodes that each post's random walk visits, laid out by `offsets`.
+
+    `starts` and `neighbours` are the graph in CSR form. Slots that a walk fails to fill hold -1.
+    """
     draws, last_post = np.full(offsets[-1], -1, np.int32), np.zeros(len(starts), np.int32)
     for post in range(1, len(offsets)):
-        place, node, last_post[origin] = offsets[post - 1], origin, post
-        for _ in range(_MOST_DRAWS_PER_TAG * (offsets[post] - place)):
+        index, node, last_post[origin] = offsets[post - 1], origin, post
+        for _ in range(_MAX_DRAWS_PER_TAG * (offsets[post] - index)):
             first, last = starts[node], starts[node + 1]
             node = neighbours[first + int(rng.random() * (last - first))]
             if self_avoiding and last_post[node] == post:
                 unvisited = 0
                 for edge in range(first, last):
-                    # The n-th unvisited neighbour takes over with chance 1/n, so all are equally likely.
+                    # Reservoir sampling makes all unvisited neighbours equally likely.
                     if last_post[neighbours[edge]] != post:
                         unvisited += 1
                         if rng.random() * unvisited < 1:
                             node = neighbours[edge]
             if last_post[node] != post:
-                draws[place], last_post[node] = node, post
-                place += 1
-                if place == offsets[post]:
+                draws[index], last_post[node] = node, post
+                index += 1
+                if index == offsets[post]:
                     break
     return draws
 
 
 @kernel()
-def _draw(cumulative: Array, offsets: Array, rng: np.random.Generator) -> Array:
-    draws, last_post = np.full(offsets[-1], -1, np.int32), np.zeros(len(cumulative), np.int32)
+def _draw_until_full(cumulative_weights: Array, offsets: Array, rng: np.random.Generator) -> Array:
+    """Draw distinct tags by weight for each post, laid out by `offsets`. Unfilled slots hold -1."""
+    draws, last_post = np.full(offsets[-1], -1, np.int32), np.zeros(len(cumulative_weights), np.int32)
     for post in range(1, len(offsets)):
-        place = offsets[post - 1]
-        for _ in range(_MOST_DRAWS_PER_TAG * (offsets[post] - place)):
-            tag = np.searchsorted(cumulative, rng.random() * cumulative[-1])
+        index = offsets[post - 1]
+        for _ in range(_MAX_DRAWS_PER_TAG * (offsets[post] - index)):
+            tag = np.searchsorted(cumulative_weights, rng.random() * cumulative_weights[-1])
             if last_post[tag] != post:
-                draws[place], last_post[tag] = tag, post
-                place += 1
-                if place == offsets[post]:
+                draws[index], last_post[tag] = tag, post
+                index += 1
+                if index == offsets[post]:
                     break
     return draws

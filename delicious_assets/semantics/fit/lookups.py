@@ -1,4 +1,4 @@
-"""Whether random walks explain a focus tag."""
+"""The lookup that says whether random walks explain a focus tag."""
 
 from delicious_assets.views.lookups import Lookup
 

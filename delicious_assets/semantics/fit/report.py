@@ -1,11 +1,11 @@
-"""Whether random walks explain the vocabulary: the second paper's model."""
+"""The report's section on whether random walks, the model of Cattuto et al., explain the vocabulary."""
 
 from collections.abc import Iterator
 
 import polars as pl
 
 from delicious_assets.compute.engine import Query, sql
-from delicious_assets.semantics.fit.figures import MODELS, fitted_curves, forecast, model_distances
+from delicious_assets.semantics.fit.figures import MODEL_LABELS, fitted_curves, forecast, model_distances
 from delicious_assets.views.exhibits import CATTUTO, ReportSection, finding, listing, top
 from delicious_assets.views.words import joined, network_label
 
@@ -14,7 +14,7 @@ _OUTCOMES = {
     "zipf": "Zipf’s law comes closer for {}",
     "undecided": "neither is clearly closer for {}",
 }
-_NAMED = 4
+_MAX_TAGS_NAMED = 4
 
 
 @finding(
@@ -22,11 +22,12 @@ _NAMED = 4
     because="No tag studied has enough posts and enough other tags beside it. See tag_fit.min_posts.",
 )
 def verdicts(tag_fits: Query) -> Iterator[str]:
+    """Say for which tags each model is closer, and for which a shuffle beats both."""
     fits = sql("FROM t ORDER BY posts DESC, network", t=tag_fits).pl()
     outcomes = [
-        words.format(_tags(own))
-        for winner, words in _OUTCOMES.items()
-        if len(own := fits.filter(winner=winner))
+        template.format(_name_or_count_tags(won))
+        for winner, template in _OUTCOMES.items()
+        if len(won := fits.filter(winner=winner))
     ]
     yield (
         "Random walks and independent draws by Zipf’s law were each fitted to the earlier half of a tag’s "
@@ -34,39 +35,42 @@ def verdicts(tag_fits: Query) -> Iterator[str]:
     )
     if len(beaten := fits.filter("is_shuffle_closer")):
         yield (
-            f"For {_tags(beaten)}, the later posts with their own tags shuffled are closer than both models: "
-            "knowing how often each tag is used counts for more there than either mechanism."
+            f"For {_name_or_count_tags(beaten)}, the later posts with their own tags shuffled are closer "
+            "than both models: knowing how often each tag is used counts for more there than either "
+            "mechanism."
         )
 
 
-def _tags(fits: pl.DataFrame) -> str:
+def _name_or_count_tags(fits: pl.DataFrame) -> str:
+    """Return the fits' tags as a phrase: their names if there are few, and otherwise their number."""
     names = [network_label(network, ems=36) for network in fits["network"]]
-    return joined(names) if len(names) <= _NAMED else f"{len(names):,} tags"
+    return joined(names) if len(names) <= _MAX_TAGS_NAMED else f"{len(names):,} tags"
 
 
-def _forecast_ends(vocabulary_forecast: Query) -> Query:
-    """Each model's last forecast, with the relative error that it made from halfway."""
+def _final_forecasts(vocabulary_forecast: Query) -> Query:
+    """Select each model's furthest forecast for each network, with its relative `error` from halfway."""
     return sql(
         """WITH ends AS (FROM t QUALIFY posts = max(posts) OVER (PARTITION BY network, model, is_backtest))
-        SELECT network, model, ahead.posts, ahead.is_best, round(ahead.vocabulary)::BIGINT AS vocabulary,
-            round(ahead.low)::BIGINT AS low, round(ahead.high)::BIGINT AS high,
-            tested.vocabulary / nullif(tested.observed, 0) - 1 AS error
-        FROM (FROM ends WHERE NOT is_backtest) ahead
-        LEFT JOIN (FROM ends WHERE is_backtest) tested USING (network, model)""",
+        SELECT network, model, future.posts, future.is_best, round(future.vocabulary)::BIGINT AS vocabulary,
+            round(future.low)::BIGINT AS low, round(future.high)::BIGINT AS high,
+            backtests.vocabulary / nullif(backtests.observed, 0) - 1 AS error
+        FROM (FROM ends WHERE NOT is_backtest) future
+        LEFT JOIN (FROM ends WHERE is_backtest) backtests USING (network, model)""",
         t=vocabulary_forecast,
     )
 
 
 @finding("")
 def outlook(vocabulary_forecast: Query, vocabulary_backtests: Query) -> Iterator[str]:
-    quoted = sql(
+    """State the recommended vocabulary forecast for the tag with the most posts, with its interval."""
+    recommended = sql(
         """SELECT network, ends.posts, ends.vocabulary, low, high, count(*) AS backtests
-        FROM ends JOIN tested USING (network, model) WHERE is_best AND low IS NOT NULL
+        FROM ends JOIN backtests USING (network, model) WHERE is_best AND low IS NOT NULL
         GROUP BY ALL ORDER BY ends.posts DESC, network LIMIT 1""",
-        ends=_forecast_ends(vocabulary_forecast),
-        tested=vocabulary_backtests,
+        ends=_final_forecasts(vocabulary_forecast),
+        backtests=vocabulary_backtests,
     )
-    for network, posts, vocabulary, low, high, backtests in quoted.pl().rows():
+    for network, posts, vocabulary, low, high, backtests in recommended.pl().rows():
         interval = f" (90% interval {low:,} to {high:,}, from the errors of {backtests} backtests)"
         yield (
             f"By {posts:,} posts, {network_label(network, ems=36)} should have been used beside about "
@@ -81,19 +85,21 @@ def outlook(vocabulary_forecast: Query, vocabulary_backtests: Query) -> Iterator
     "users, distances could move by as much as the noise floor.",
 )
 def fit_verdicts(tag_fits: Query) -> pl.DataFrame:
+    """List each tag's closer model, the walks' advantage and the noise floor."""
     return top(
         """SELECT network[5:] AS "Tag", posts_used AS "Posts used", winner AS "Closer model",
             advantage AS "Advantage", advantage_low AS "From", advantage_high AS "To",
             noise_floor AS "Noise floor", is_shuffle_closer AS "Shuffle beats both"
         FROM t ORDER BY posts DESC, network""",
         t=tag_fits,
-    ).with_columns(pl.col("Closer model").replace(MODELS | {"undecided": "Undecided"}))
+    ).with_columns(pl.col("Closer model").replace(MODEL_LABELS | {"undecided": "Undecided"}))
 
 
 @listing(
     "The fitted models", "The best candidate of each kind, and the model's distance from the later posts."
 )
 def models(tag_fit_models: Query, tag_fits: Query) -> pl.DataFrame:
+    """List the best candidate of each model for each tag, with its distance from the later posts."""
     return top(
         """SELECT network[5:] AS "Tag", description AS "Model", distance AS "Distance"
         FROM models JOIN fits USING (network) ORDER BY posts DESC, network, distance, model""",
@@ -109,13 +115,14 @@ def models(tag_fit_models: Query, tag_fits: Query) -> pl.DataFrame:
     "halfway, and so no interval.",
 )
 def forecasts(vocabulary_forecast: Query) -> pl.DataFrame:
+    """List each model's furthest vocabulary forecast for each tag, with its error from halfway."""
     return top(
         """SELECT network[5:] AS "Tag", model AS "Model", posts AS "At post", vocabulary AS "Vocabulary",
             if(model IN ('walk', 'zipf'), NULL, low) AS "From",
             if(model IN ('walk', 'zipf'), NULL, high) AS "To",
             round(100 * error, 1) AS "Error from halfway, %" FROM ends ORDER BY posts DESC, network, model""",
-        ends=_forecast_ends(vocabulary_forecast),
-    ).with_columns(pl.col("Model").replace(MODELS))
+        ends=_final_forecasts(vocabulary_forecast),
+    ).with_columns(pl.col("Model").replace(MODEL_LABELS))
 
 
 SECTION = ReportSection(

@@ -1,4 +1,4 @@
-"""A search among many candidates, of which only a few can be simulated."""
+"""Bayesian optimisation over a finite set of candidates, of which only a few can be simulated."""
 
 from collections.abc import Callable
 
@@ -7,39 +7,41 @@ import numpy as np
 from delicious_assets.semantics.posts import Array
 
 _ROUNDS = 10
-# Of the Gaussian process, in standard deviations of the traits and as a share of its variance.
+# The Gaussian process's length scale is in standard deviations, and its noise is a share of its variance.
 _LENGTH_SCALE, _NOISE = 2.0, 0.003
 
 
-def search(
-    traits: Array, residuals: Callable[[int], Array], *, trials: int, rng: np.random.Generator
+def search_candidates(
+    features: Array, residuals: Callable[[int], Array], *, trials: int, rng: np.random.Generator
 ) -> list[int]:
-    """The candidates tried, by their rows in `traits`, from the least sum of absolute residuals up.
+    """Try up to `trials` candidates, and return their rows in `features`, least absolute residuals first.
 
-    A third of the trials are random. In each later round a Gaussian process predicts the residuals of every
-    candidate from those seen, and the most promising are tried. It learns far more from the signed residuals
-    than it could from their sum: between too many tags and too few lies the right number.
+    A third of the trials are random. In each later round a Gaussian process predicts every candidate's
+    residuals from those observed, and the most promising are tried. It models the signed residuals rather
+    than their sum, because the signs show that the best candidate lies between an overshoot and an
+    undershoot.
     """
-    trials = min(trials, len(traits))
-    batch = rng.choice(len(traits), max(trials // 3, 1), replace=False)
-    size = -(-(trials - len(batch)) // _ROUNDS)
+    trials = min(trials, len(features))
+    batch = rng.choice(len(features), max(trials // 3, 1), replace=False)
+    batch_size = -(-(trials - len(batch)) // _ROUNDS)
     tried: list[int] = []
-    seen: list[Array] = []
-    covariances = np.empty((0, len(traits)))
+    observed: list[Array] = []
+    covariances = np.empty((0, len(features)))
     while True:
         tried += batch.tolist()
-        seen += map(residuals, batch.tolist())
+        observed += map(residuals, batch.tolist())
         if len(tried) == trials:
-            return [tried[place] for place in np.argsort(np.abs(seen).sum(axis=1), kind="stable")]
-        covariances = np.vstack([covariances, *(_matern(traits, row) for row in batch)])
-        mean = np.mean(seen, axis=0)
-        weights = np.linalg.solve(covariances[:, tried] + _NOISE * np.eye(len(tried)), seen - mean)
-        # Rounding keeps the last bits, which may vary with the threads of BLAS, from choosing.
+            return [tried[index] for index in np.argsort(np.abs(observed).sum(axis=1), kind="stable")]
+        covariances = np.vstack([covariances, *(_matern_covariance(features, row) for row in batch)])
+        mean = np.mean(observed, axis=0)
+        weights = np.linalg.solve(covariances[:, tried] + _NOISE * np.eye(len(tried)), observed - mean)
+        # The last bits may vary with the number of BLAS threads, so they are rounded off before ranking.
         expected = np.abs(mean + covariances.T @ weights).sum(axis=1).round(6)
         expected[tried] = np.inf
-        batch = np.argsort(expected, kind="stable")[: min(size, trials - len(tried))]
+        batch = np.argsort(expected, kind="stable")[: min(batch_size, trials - len(tried))]
 
 
-def _matern(traits: Array, row: int) -> Array:
-    apart = np.linalg.norm(traits - traits[row], axis=1) / _LENGTH_SCALE
-    return np.asarray((1 + apart) * np.exp(-apart))
+def _matern_covariance(features: Array, row: int) -> Array:
+    """Return the Matérn 3/2 covariance between one candidate and every candidate."""
+    distances = np.linalg.norm(features - features[row], axis=1) / _LENGTH_SCALE
+    return np.asarray((1 + distances) * np.exp(-distances))

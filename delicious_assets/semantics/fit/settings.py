@@ -6,17 +6,17 @@ from delicious_assets.settings import Advanced, Section
 
 
 class TagFitSettings(Section):
-    """The search for the walk model and the null model closest to each focus tag."""
+    """These settings control the search for the walk model and the null model closest to each focus tag."""
 
     trials: Advanced[int] = Field(default=150, ge=6, le=5_000)
-    """The most candidates tried for each model and tag. Walks choose among three times as many
-    substrates, up to 600."""
+    """At most this many candidates are tried for each model and tag. The walk candidates come from three
+    times as many substrates, up to 600."""
     budget: Advanced[int] = Field(default=15_000_000, ge=1)
-    """Tag pairs that the search may simulate for each model and tag; it always tries twelve candidates, or
-    `trials` if fewer. The budget counts work, not seconds, so that every machine finds the same fit."""
+    """The search may simulate this many tag pairs for each model and tag, but always tries twelve candidates,
+    or `trials` if fewer. The budget counts work, not seconds, so that every machine finds the same fit."""
     runs: Advanced[int] = Field(default=21, ge=3, le=200)
-    """Simulations of the later half by which each model is judged, and splits of the users for the noise
-    floor."""
+    """Each model is judged on this many simulations of the later half. The noise floor uses as many random
+    splits of the users."""
     min_posts: int = Field(default=100, ge=20)
     """A tag with fewer posts is not fitted."""
     max_posts: Advanced[int] = Field(default=10_000, ge=100, le=2_000_000)

@@ -1,4 +1,4 @@
-"""Which model came closer, beside the yardsticks that say how much that means."""
+"""The decision on which model is closer, and the noise floor that shows how much a difference means."""
 
 from collections.abc import Callable
 
@@ -9,22 +9,22 @@ from delicious_assets.semantics.fit.distance import Signature, distance
 from delicious_assets.semantics.measures.bands import QUANTILES
 from delicious_assets.semantics.posts import Array, TagPosts
 
-_VERDICTS = {
+_VERDICT_SENTENCES = {
     "walk": "Random walks come closer to this tag's later posts than independent draws from Zipf's law",
     "zipf": "Independent draws from Zipf's law come closer to this tag's later posts than random walks",
     "undecided": "Neither random walks nor independent draws from Zipf's law come clearly closer to this "
     "tag's later posts",
 }
-# A split of the users that leaves one side less than this share of the posts is no pair of halves.
-_SMALLEST_HALF = 1 / 3
+# A split of the users is skipped as too uneven if one side has less than this share of the posts.
+_MIN_HALF_SHARE = 1 / 3
 
 
 def noise_floor(
-    posts: TagPosts, sign: Callable[[TagPosts], Signature], *, splits: int, rng: np.random.Generator
+    posts: TagPosts, signature_of: Callable[[TagPosts], Signature], *, splits: int, rng: np.random.Generator
 ) -> float | None:
-    """The median distance between two random halves of the users. None if too few users made the posts.
+    """Return the median distance between the networks of two random halves of the users.
 
-    Where users are unknown, each post counts as one user's.
+    Returns None if no split is even enough. Where users are unknown, each post counts as a separate user.
     """
     users = np.arange(len(posts)) if posts.users is None else posts.users
     counts, distances = np.bincount(users), []
@@ -34,24 +34,28 @@ def noise_floor(
         is_first[order] = np.cumsum(counts[order]) - counts[order] / 2 < len(posts) / 2
         sides = [np.flatnonzero(is_first[users] == side) for side in (True, False)]
         size = min(map(len, sides))
-        if size >= _SMALLEST_HALF * len(posts):
-            distances.append(distance(*(sign(posts.take(side).thinned(size)) for side in sides)))
+        if size >= _MIN_HALF_SHARE * len(posts):
+            distances.append(distance(*(signature_of(posts.take(side).thinned(size)) for side in sides)))
     return float(np.median(distances)) if distances else None
 
 
-def verdict(*, walk: Array, zipf: Array, shuffle: Array, floor: float | None) -> pl.DataFrame:
-    """From the distances of each model's runs. Every run of walks is compared with every run of Zipf."""
+def decide_winner(*, walk: Array, zipf: Array, shuffle: Array, floor: float | None) -> pl.DataFrame:
+    """Decide from the distances of each model's runs whether walks or Zipf's law is closer, or neither.
+
+    Every run of walks is compared with every run of Zipf. Returns one row with the winner, the walks'
+    advantage and its 90% interval, and the verdict in words.
+    """
     differences = np.subtract.outer(zipf, walk)
     low, advantage, high = np.quantile(differences, [*QUANTILES.values()])
     winner = "walk" if low > 0 else "zipf" if high < 0 else "undecided"
-    by_walks, by_zipf, by_shuffle = map(np.median, (walk, zipf, shuffle))
-    is_shuffle_closer = bool(by_shuffle < min(by_walks, by_zipf))
+    walk_median, zipf_median, shuffle_median = map(np.median, (walk, zipf, shuffle))
+    is_shuffle_closer = bool(shuffle_median < min(walk_median, zipf_median))
 
-    words = f"{_VERDICTS[winner]} (distance {by_walks:.2f} for walks, {by_zipf:.2f} for Zipf)."
+    text = f"{_VERDICT_SENTENCES[winner]} (distance {walk_median:.2f} for walks, {zipf_median:.2f} for Zipf)."
     if is_shuffle_closer:
-        words += f" Those posts with their tags shuffled are closer than both ({by_shuffle:.2f})."
+        text += f" Those posts with their tags shuffled are closer than both ({shuffle_median:.2f})."
     if floor is not None:
-        words += f" Two halves of its users are {floor:.2f} apart."
+        text += f" Two halves of its users are {floor:.2f} apart."
     return pl.DataFrame(
         {
             "winner": winner,
@@ -61,6 +65,6 @@ def verdict(*, walk: Array, zipf: Array, shuffle: Array, floor: float | None) ->
             "walk_wins": (differences > 0).mean(),
             "is_shuffle_closer": is_shuffle_closer,
             "noise_floor": pl.Series([floor], dtype=pl.Float64),
-            "verdict": words,
+            "verdict": text,
         }
     )

@@ -1,4 +1,4 @@
-"""The tags whose networks are studied, and their posts."""
+"""Selection of the focus tags, whose networks are studied, and of their posts."""
 
 from delicious_assets.semantics.focus.selection import tag_posts
 

@@ -1,4 +1,4 @@
-"""The real posts around chosen tags."""
+"""Functions that choose focus tags and select the real posts that carry them."""
 
 from collections.abc import Sequence
 from unicodedata import normalize
@@ -13,16 +13,16 @@ from delicious_assets.semantics.posts import NamedPosts, TagPosts
 
 
 def as_stored(tag: str) -> str:
-    """A tag that someone typed, in the form that posts hold it."""
+    """Normalise a typed tag to the form in which posts store it: stripped, lower case and Unicode NFC."""
     return normalize("NFC", tag.strip().lower())
 
 
 def choose_tags(
     tag_popularity: Rows, *, tags: Sequence[str] = (), ranks: Sequence[int] = DEFAULTS.ranks
 ) -> pl.DataFrame:
-    """Network, tag, rank and posts of the named tags, or without names of those at the given ranks.
+    """Pick the focus tags: those named in `tags` or, if there are none, those at the given popularity ranks.
 
-    A tag with no post that counts is chosen only by name.
+    Returns network, tag, rank and posts. A tag whose count of posts is zero can be chosen only by name.
     """
     wanted = {"tag": pl.Series([as_stored(tag) for tag in tags], dtype=pl.String)}
     return sql(
@@ -36,14 +36,14 @@ def choose_tags(
     ).pl()
 
 
-def posts_around(posts: Rows, tags: Sequence[str], *, max_tags: int = DEFAULTS.max_tags) -> Query:
-    """The posts that hold each tag, numbered in time order, with their other tags.
+def select_focus_posts(posts: Rows, tags: Sequence[str], *, max_tags: int = DEFAULTS.max_tags) -> Query:
+    """Select the posts that carry each of `tags`, numbered in time order, as rows of the `focus_posts` table.
 
     Posts at one instant are ordered by user and bookmark. One with over `max_tags` tags is marked as
     oversized and takes the position of the post before it.
     """
     wanted = ", ".join(map(literal, tags))
-    # Far faster than one test against the whole list.
+    # One test for each tag is far faster than one test against the whole list.
     holds_any = " OR ".join(f"list_contains(tags, {literal(tag)})" for tag in tags) or "false"
     return sql(
         f"""
@@ -64,9 +64,10 @@ def posts_around(posts: Rows, tags: Sequence[str], *, max_tags: int = DEFAULTS.m
 
 @analysis(posts="user_id bookmark tags posted_at")
 def tag_posts(posts: Rows, tag: str, *, max_tags: int = DEFAULTS.max_tags) -> NamedPosts:
-    """One tag's posts, ready for `measure` and `fit_tag`."""
+    """Select and encode the posts that carry one tag, ready for `measure` and `fit_tag`."""
     rows = sql(
-        "FROM around WHERE NOT is_oversized", around=posts_around(posts, [as_stored(tag)], max_tags=max_tags)
+        "FROM focus_posts WHERE NOT is_oversized",
+        focus_posts=select_focus_posts(posts, [as_stored(tag)], max_tags=max_tags),
     ).pl()
     if rows.is_empty():
         raise TooLittleData(f"No post of up to {max_tags} tags has the tag {tag!r}.")
@@ -76,7 +77,7 @@ def tag_posts(posts: Rows, tag: str, *, max_tags: int = DEFAULTS.max_tags) -> Na
 def as_tag_posts(
     posts: TagPosts | NamedPosts | Rows, tag: str | None, *, max_tags: int = DEFAULTS.max_tags
 ) -> TagPosts:
-    """The posts that an analysis of one tag was given: as they are, or picked from a frame by `tag`."""
+    """Convert an analysis's input to `TagPosts`. From a frame of posts, select those that carry `tag`."""
     if isinstance(posts, TagPosts | NamedPosts):
         return posts if isinstance(posts, TagPosts) else posts.posts
     if tag is None:
@@ -85,18 +86,21 @@ def as_tag_posts(
 
 
 def post_lengths(posts: Rows, tags: Sequence[str], *, max_tags: int = DEFAULTS.max_tags) -> Query:
-    """For each tag, how many of its posts have each number of other tags."""
+    """Count each tag's posts by their number of other tags, as rows of tag, length and posts."""
     return sql(
         """
         SELECT focus AS tag, len(tags) AS length, count(*) AS posts
-        FROM around WHERE NOT is_oversized GROUP BY ALL
+        FROM focus_posts WHERE NOT is_oversized GROUP BY ALL
         """,
-        around=posts_around(posts, tags, max_tags=max_tags),
+        focus_posts=select_focus_posts(posts, tags, max_tags=max_tags),
     )
 
 
 def oversized_posts(posts: Rows, *, max_tags: int = DEFAULTS.max_tags) -> Query:
-    """The posts that are left out of networks: one with 5,000 tags would be 12.5 million pairs."""
+    """Select the posts with more than `max_tags` tags: user_id, bookmark, posted_at and the number of tags.
+
+    Networks leave them out, because one post with 5,000 tags would add 12.5 million pairs.
+    """
     return sql(
         f"SELECT user_id, bookmark, posted_at, len(tags) AS tags FROM posts WHERE len(tags) > {max_tags:d}",
         posts=posts,

@@ -8,34 +8,35 @@ from delicious_assets.settings import Advanced, Section
 
 
 class NetworkSettings(Section):
-    """The co-occurrence networks of focus tags, and how every network is measured."""
+    """These settings choose the focus tags, and say how every co-occurrence network is measured."""
 
     tags: tuple[str, ...] = Field(default=(), max_length=100)
-    """The focus tags. Empty: those at `ranks`."""
+    """The tags whose networks are studied. If this is empty, the tags at `ranks` are used."""
     ranks: tuple[Annotated[int, Field(ge=1)], ...] = Field(default=(1, 5, 20, 100), max_length=100)
-    """The places in the ranking by posts that give the focus tags, when none is named. Once a tag has
-    three users, each tag's heaviest user is not counted, so that no account can choose them."""
+    """If `tags` is empty, the focus tags are those at these ranks by number of posts. Once a tag has three
+    users, each tag's heaviest user is not counted, so that no single account can decide the choice."""
     include_focus: bool = True
     """Keep the focus tag, or the walks' origin, as a node."""
     max_tags: int = Field(default=100, ge=2, le=1_000)
     """Posts with more tags are listed in `oversized_posts` and left out of networks, tag pairs and topics."""
     exact_nodes: Advanced[int] = Field(default=10_000, ge=2, le=200_000)
-    """The cosine histogram takes every pair of nodes up to this size, and a sample of pairs above it."""
+    """Cosine similarity is computed for every pair in a network of up to this many nodes. Larger networks
+    use a sample of pairs."""
     sampled_pairs: Advanced[int] = Field(default=200_000, ge=100, le=10_000_000)
-    """The size of that sample."""
+    """The number of pairs of nodes sampled in a network with more than `exact_nodes` nodes."""
     raw_points: Advanced[int] = Field(default=1_000, ge=10)
-    """The most points kept of each raw curve. Binned curves and exponents use them all."""
+    """Each raw curve is stored with at most this many points. Binned curves and exponents use every point."""
     step_tags: Advanced[int] = Field(default=30, ge=1)
     """A post is a step in the growth curve if it adds this many tags, and `step_share` of those so far."""
     step_posts: Advanced[int] = Field(default=50, ge=2)
     """One user's day is a bulk import if it adds this many posts, and `step_share` of those so far."""
     step_share: Advanced[float] = Field(default=0.05, ge=0, le=1)
-    """See `step_tags` and `step_posts`."""
+    """A step must add at least this share of the tags or posts so far. See `step_tags` and `step_posts`."""
 
 
 SETTINGS = {"networks": NetworkSettings}
 DEFAULTS = NetworkSettings()
 
 
-MEASURING = {"include_focus", "exact_nodes", "sampled_pairs"}
-"""The keys that decide a given network's measures."""
+MEASUREMENT_KEYS = {"include_focus", "exact_nodes", "sampled_pairs"}
+"""Only these settings affect the measures of a given set of posts, so only they go into cache keys."""

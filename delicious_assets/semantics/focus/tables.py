@@ -1,4 +1,4 @@
-"""The posts around the focus tags."""
+"""Catalogue entries for the focus tags and their posts."""
 
 from delicious_assets.semantics.measures.tables import NETWORK
 from delicious_assets.store.schema import BOOKMARK, USER, Table, flag, instant, integer, text, texts
@@ -14,9 +14,9 @@ TABLES = (
             text("tag", "The tag.", shows="tag"),
             integer(
                 "rank",
-                "Its place by posts, as `networks.ranks` counts them; equal ones in alphabetical order.",
+                "The tag's rank by posts, as `networks.ranks` counts them. Ties are in alphabetical order.",
             ),
-            integer("posts", "Posts that carry it."),
+            integer("posts", "The number of posts that carry the tag."),
         ),
         key=("network",),
         order="rank",
@@ -27,14 +27,15 @@ TABLES = (
         (
             NETWORK,
             integer(
-                "position", "Its place in time, from 1. An oversized post has that of the post before it."
+                "position",
+                "The post's number in time order, from 1. An oversized post repeats the previous number.",
             ),
             text("focus", "The focus tag.", shows="tag"),
-            texts("tags", "Its other tags.", shows="tag"),
+            texts("tags", "The post's other tags.", shows="tag"),
             USER,
             BOOKMARK,
             _POSTED_AT,
-            flag("is_oversized", "It has over `networks.max_tags` tags, and is left out of the network."),
+            flag("is_oversized", "The post has over `networks.max_tags` tags, so the network leaves it out."),
         ),
         key=("network", "user_id", "bookmark"),
         order="network, posted_at, user_id, bookmark",
@@ -43,7 +44,7 @@ TABLES = (
     Table(
         "oversized_posts",
         "Posts with over `networks.max_tags` tags, as spam often has. Networks and topics leave them out.",
-        (USER, BOOKMARK, _POSTED_AT, integer("tags", "Its number of tags.")),
+        (USER, BOOKMARK, _POSTED_AT, integer("tags", "The post's number of tags.")),
         key=("user_id", "bookmark"),
         order="tags DESC, user_id, bookmark",
         tier="diagnostic",
@@ -62,11 +63,13 @@ TABLES = (
                 "bookmark", "The post's bookmark; null for a bulk import.", is_nullable=True, shows="bookmark"
             ),
             instant("posted_at", "When the step began."),
-            integer("first_post", "The position at which it began."),
-            integer("last_post", "The position at which it ended: its place on the curve's x axis."),
-            integer("posts", "Posts in the step."),
-            integer("new_tags", "Tags that it added to the vocabulary, or would have if oversized."),
-            integer("vocabulary", "The vocabulary at `last_post`: its place on the curve's y axis."),
+            integer("first_post", "The position of the step's first post among the tag's posts."),
+            integer("last_post", "The position of the step's last post, which is its x on the growth curve."),
+            integer("posts", "The number of posts in the step."),
+            integer("new_tags", "The number of tags that the step added, or would have added if oversized."),
+            integer(
+                "vocabulary", "The vocabulary at `last_post`, which is the step's y on the growth curve."
+            ),
         ),
         order="network, first_post, kind, user_id, bookmark",
     ),

@@ -1,4 +1,4 @@
-"""Co-occurrence networks, real or simulated, and the paper's measures of them."""
+"""Co-occurrence networks, real or simulated, and the measures that Cattuto et al. take of them."""
 
 from delicious_assets.semantics.measures.measured import Measured, measure
 

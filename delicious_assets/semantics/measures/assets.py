@@ -1,4 +1,4 @@
-"""The networks of the focus tags and of the scenarios, measured by the same code."""
+"""Steps that build and measure the networks of the focus tags and of the scenarios with the same code."""
 
 from functools import partial
 
@@ -8,16 +8,27 @@ from delicious_assets.build import StepCache, TableResult, Tables, table_asset
 from delicious_assets.common.coverage import Coverage
 from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.errors import TooLittleData
-from delicious_assets.semantics.by_network import NO_FOCUS, digests, in_words, kept_posts, of_network, stacked
-from delicious_assets.semantics.focus.settings import MEASURING, NetworkSettings
+from delicious_assets.semantics.by_network import (
+    NO_FOCUS_NOTE,
+    describe_networks,
+    network_digests,
+    network_posts,
+    of_network,
+    stacked,
+)
+from delicious_assets.semantics.focus.settings import MEASUREMENT_KEYS, NetworkSettings
 from delicious_assets.semantics.measures.claims import (
     IS_LARGE_ENOUGH,
-    TOO_SMALL,
+    TOO_SMALL_NOTE,
     judge_networks,
     large_networks,
 )
 from delicious_assets.semantics.measures.measured import measure, network_tables
-from delicious_assets.semantics.measures.ordinary import MAX_FOLLOWS, MIN_FOLLOWS, compare_similarities
+from delicious_assets.semantics.measures.reference_graphs import (
+    MAX_FOLLOWS,
+    MIN_FOLLOWS,
+    compare_similarities,
+)
 from delicious_assets.semantics.posts import NamedPosts
 
 
@@ -67,41 +78,50 @@ def histograms_sum_to_one(similarity_comparison: Query) -> Rows:
 def networks(
     focus_posts: Query, simulated_posts: Query, settings: NetworkSettings, seed: int, cache: StepCache
 ) -> Tables:
-    points, options = settings.raw_points, {key: getattr(settings, key) for key in MEASURING}
-    measuring = partial(measure, seed=seed, **options)
-    posts = sql("FROM kept UNION ALL BY NAME FROM made", kept=kept_posts(focus_posts), made=simulated_posts)
+    """Build and measure every real and simulated network, reusing cached results for unchanged posts."""
+    points, options = settings.raw_points, {key: getattr(settings, key) for key in MEASUREMENT_KEYS}
+    measure_posts = partial(measure, seed=seed, **options)
+    posts = sql(
+        "FROM real_posts UNION ALL BY NAME FROM simulated",
+        real_posts=network_posts(focus_posts),
+        simulated=simulated_posts,
+    )
 
     def measure_one(network: str) -> dict[str, Rows]:
+        """Measure one network, and return its edges, nodes, growth, curves and summary."""
         named = NamedPosts.read(of_network(posts, network))
-        return network_tables(named, measuring(named.posts), raw_points=points)
+        return network_tables(named, measure_posts(named.posts), raw_points=points)
 
-    found = {
-        network: cache.tables([digest, measuring.keywords, points], partial(measure_one, network))
-        for network, digest in digests(posts).items()
+    results = {
+        network: cache.tables([digest, measure_posts.keywords, points], partial(measure_one, network))
+        for network, digest in network_digests(posts).items()
     }
-    if not found:
-        raise TooLittleData(f"{NO_FOCUS} No scenario was run either.")
-    sampled = [network for network, parts in found.items() if parts["summary"].pl()["similarity_error"][0]]
+    if not results:
+        raise TooLittleData(f"{NO_FOCUS_NOTE} No scenario was run either.")
+    sampled = [network for network, parts in results.items() if parts["summary"].pl()["similarity_error"][0]]
     note = None
     if sampled:
-        note = f"Similarities come from {settings.sampled_pairs:,} random pairs in {in_words(sampled)}."
-    thinning = f"Raw curves keep at most {points:,} points."
+        note = (
+            f"Similarities come from {settings.sampled_pairs:,} random pairs in {describe_networks(sampled)}."
+        )
+    thinning_note = f"Raw curves keep at most {points:,} points."
     return {
-        "cooccurrence_edges": TableResult(stacked(found, "edges")),
-        "network_nodes": TableResult(stacked(found, "nodes")),
-        "vocabulary_growth": TableResult(stacked(found, "growth")),
-        "network_curves": TableResult(stacked(found, "curves"), f"{thinning} {note or ''}".strip()),
-        "network_summary": TableResult(stacked(found, "summary"), note),
+        "cooccurrence_edges": TableResult(stacked(results, "edges")),
+        "network_nodes": TableResult(stacked(results, "nodes")),
+        "vocabulary_growth": TableResult(stacked(results, "growth")),
+        "network_curves": TableResult(stacked(results, "curves"), f"{thinning_note} {note or ''}".strip()),
+        "network_summary": TableResult(stacked(results, "summary"), note),
     }
 
 
 @table_asset(group="how_tags_relate/networks")
 def network_claims(network_summary: Query, simulation_runs: Query) -> TableResult:
+    """Test the paper's claims on each network, and note the real networks that are too small to judge."""
     summaries = network_summary.pl()
     real = summaries.filter(pl.col("network").str.starts_with("tag:"))
-    note = None if len(real) else NO_FOCUS
+    note = None if len(real) else NO_FOCUS_NOTE
     if small := real.remove(IS_LARGE_ENOUGH)["network"].sort().to_list():
-        note = f"{TOO_SMALL} These have fewer: {in_words(small)}."
+        note = f"{TOO_SMALL_NOTE} These have fewer: {describe_networks(small)}."
     return TableResult(judge_networks(summaries, simulation_runs.pl()), note)
 
 
@@ -115,14 +135,15 @@ def similarity_comparison(
     settings: NetworkSettings,
     seed: int,
 ) -> TableResult:
+    """Compare the leading tag's cosine similarities with those of model graphs and of the follow graph."""
     if not (large := large_networks(focus_tags, network_summary)):
-        raise TooLittleData(TOO_SMALL)
+        raise TooLittleData(TOO_SMALL_NOTE)
     graph = Coverage(follows, accounts).graph()
-    count = sql("SELECT count(*) FROM t", t=graph).pl().item()
-    is_compared = MIN_FOLLOWS <= count <= MAX_FOLLOWS
+    follow_count = sql("SELECT count(*) FROM t", t=graph).pl().item()
+    is_compared = MIN_FOLLOWS <= follow_count <= MAX_FOLLOWS
     note = f"The follow graph is compared only if it has {MIN_FOLLOWS} to {MAX_FOLLOWS:,} follows."
-    posts = NamedPosts.read(of_network(kept_posts(focus_posts), large[0])).posts
+    posts = NamedPosts.read(of_network(network_posts(focus_posts), large[0])).posts
     rows = compare_similarities(posts, graph if is_compared else None, settings=settings, seed=seed)
     return TableResult(
-        rows.with_columns(network=pl.lit(large[0])), note if count and not is_compared else None
+        rows.with_columns(network=pl.lit(large[0])), note if follow_count and not is_compared else None
     )

@@ -1,4 +1,4 @@
-"""The paper's claims about co-occurrence networks, each tested on one measured figure."""
+"""The claims of Cattuto et al. about co-occurrence networks, each tested on one summary statistic."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -8,18 +8,22 @@ import polars.selectors as cs
 
 from delicious_assets.compute.engine import Query, sql
 
-# Below these a slope, a ratio or a curve rests on a handful of nodes, or on a few posts' cliques.
+# In a smaller network, a slope, a ratio or a curve rests on a handful of nodes or on a few posts' cliques.
 MIN_NODES, MIN_POSTS = 50, 30
 IS_LARGE_ENOUGH = (pl.col("nodes") >= MIN_NODES) & (pl.col("posts") >= MIN_POSTS)
-TOO_SMALL = f"A tag's network is drawn and judged only if it has {MIN_NODES} tags, from {MIN_POSTS} posts."
+TOO_SMALL_NOTE = (
+    f"A tag's network is drawn and judged only if it has {MIN_NODES} tags, from {MIN_POSTS} posts."
+)
 
 
 @dataclass(frozen=True)
 class Claim:
+    """One of the paper's claims, stated as a summary statistic being above or below a threshold."""
+
     name: str
     statement: str
     figure: str
-    """The column of a network's summary that decides it."""
+    """The column of a network's summary that decides the claim."""
     side: Literal["above", "below"]
     threshold: pl.Expr
 
@@ -70,7 +74,7 @@ CLAIMS = (
 
 
 def large_networks(focus_tags: Query, network_summary: Query) -> list[str]:
-    """The real networks that are large enough to draw and to judge, the most used tag first."""
+    """Return the names of the real networks that are large enough to draw and judge, most used tag first."""
     ranked = sql(
         "SELECT summary.* FROM focus JOIN summary USING (network) ORDER BY rank",
         focus=focus_tags,
@@ -80,17 +84,17 @@ def large_networks(focus_tags: Query, network_summary: Query) -> list[str]:
 
 
 def judge_claims(summaries: pl.DataFrame) -> pl.DataFrame:
-    """One row for each claim and each row of `summaries`, which has a `network` column.
+    """Test every claim on every row of `summaries`, and return rows of the `network_claims` table.
 
-    Skewness is held against the highest among the `null:` networks. The verdict is null where there is none,
-    where the figure is missing, and for networks that are too small.
+    Skewness is compared with the highest skewness among the `null:` networks. `is_upheld` is null if there is
+    no such network, if the statistic is missing, or if the network is too small.
     """
-    judged = []
+    verdicts = []
     for claim in CLAIMS:
         value = pl.col(claim.figure)
         # Rounding keeps an exponent of exactly 1 from passing or failing by its last bit.
         margin = (value - claim.threshold).round(9) * (1 if claim.side == "above" else -1)
-        judged.append(
+        verdicts.append(
             summaries.select(
                 "network",
                 claim=pl.lit(claim.name),
@@ -101,11 +105,14 @@ def judge_claims(summaries: pl.DataFrame) -> pl.DataFrame:
                 is_upheld=pl.when(IS_LARGE_ENOUGH).then(margin > 0),
             )
         )
-    return pl.concat(judged)
+    return pl.concat(verdicts)
 
 
 def judge_networks(summaries: pl.DataFrame, runs: pl.DataFrame) -> pl.DataFrame:
-    """The claims for real and walk-made networks. One run is noisy, so a scenario's median is judged."""
+    """Test the claims on the real networks and on the walk scenarios, leaving the null models out.
+
+    A scenario is judged by the median of its runs, because one run is noisy.
+    """
     medians = runs.group_by("network").agg(cs.numeric().median())
     real = summaries.join(medians, on="network", how="anti")
     return judge_claims(pl.concat([real, medians], how="diagonal_relaxed").sort("network")).remove(

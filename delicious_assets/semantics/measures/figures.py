@@ -1,4 +1,4 @@
-"""Figures of real tags' vocabularies and co-occurrence networks: the second paper's S1 to S3."""
+"""Figures of real tags' vocabularies and co-occurrence networks, after Figs. S1 to S3 of Cattuto et al."""
 
 from collections.abc import Mapping
 
@@ -13,12 +13,12 @@ from delicious_assets.views.exhibits import Chart, figure
 from delicious_assets.views.widths import distinct
 from delicious_assets.views.words import network_label, quoted
 
-# As many as can be told apart by colour.
-TAGS_SHOWN = 6
+# More lines than this cannot be told apart by colour.
+MAX_TAGS_SHOWN = 6
 
-POSTS, VOCABULARY = log("Posts"), log("Distinct other tags")
+POSTS_AXIS, VOCABULARY_AXIS = log("Posts"), log("Distinct other tags")
 AXES = {
-    "vocabulary": (POSTS, VOCABULARY),
+    "vocabulary": (POSTS_AXIS, VOCABULARY_AXIS),
     "degree": (log("Degree k"), log("Share of nodes, P(k)")),
     "weight": (log("Weight w"), log("Share of edges, P(w)")),
     "strength_by_degree": (log("Degree k"), log("Mean strength s(k)")),
@@ -29,15 +29,15 @@ AXES = {
     "frequency_by_rank": (log("Tag's rank"), log("Frequency")),
     "weight_by_degrees": (log("Product of an edge's end degrees"), log("Mean weight")),
 }
-PORTRAIT = (
+NETWORK_PANELS_CAPTION = (
     "Pale dots are raw values and lines are logarithmic bins. Wide, slowly falling distributions mean that "
     "a few tags and pairs dominate. A falling neighbours' degree means that hubs are tied to rare tags. "
     "Where a weighted curve lies above the plain one, the heavy ties are those among hubs."
 )
 
-_STEPS = {"large_post": "One large post", "bulk_import": "A bulk import"}
-_STEPS_SHOWN = 50
-GRAPHS = {
+_STEP_LABELS = {"large_post": "One large post", "bulk_import": "A bulk import"}
+_MAX_STEPS_SHOWN = 50
+GRAPH_LABELS = {
     "tag": "With its focus",
     "tag_without_focus": "Without its focus",
     "erdos_renyi": "Erdős-Rényi",
@@ -48,13 +48,13 @@ GRAPHS = {
 }
 
 
-def real_networks(focus_tags: Query, network_summary: Query) -> dict[str, str]:
-    """The labels of the real networks that are drawn."""
-    return labelled(large_networks(focus_tags, network_summary)[:TAGS_SHOWN])
+def real_network_labels(focus_tags: Query, network_summary: Query) -> dict[str, str]:
+    """Choose the real networks to draw, most used tag first, and map each one's name to its label."""
+    return distinct_labels(large_networks(focus_tags, network_summary)[:MAX_TAGS_SHOWN])
 
 
-def series_of(rows: Query, labels: Mapping[str, str], where: str = "true") -> pl.DataFrame:
-    """The rows of some networks, in their order, with each network's label as its series."""
+def select_series(rows: Query, labels: Mapping[str, str], where: str = "true") -> pl.DataFrame:
+    """Select the rows of the networks in `labels`, in that order, with each label as the `series` column."""
     order = pl.DataFrame(
         {"network": list(labels), "series": list(labels.values())}, schema_overrides={"network": pl.String}
     )
@@ -65,27 +65,31 @@ def series_of(rows: Query, labels: Mapping[str, str], where: str = "true") -> pl
     ).pl()
 
 
-def growth(vocabulary_growth: Query, labels: Mapping[str, str]) -> pl.DataFrame:
-    return series_of(sql("SELECT network, posts AS x, vocabulary AS y FROM t", t=vocabulary_growth), labels)
+def growth_series(vocabulary_growth: Query, labels: Mapping[str, str]) -> pl.DataFrame:
+    """Return the vocabulary growth of the networks in `labels` as chart rows: x is posts, y is vocabulary."""
+    return select_series(
+        sql("SELECT network, posts AS x, vocabulary AS y FROM t", t=vocabulary_growth), labels
+    )
 
 
-def binned(network_curves: Query, labels: Mapping[str, str], measure: str) -> pl.DataFrame:
-    return series_of(network_curves, labels, f"is_binned AND measure = {literal(measure)}")
+def binned_series(network_curves: Query, labels: Mapping[str, str], measure: str) -> pl.DataFrame:
+    """Return one measure's binned curve for each network in `labels`, as chart rows."""
+    return select_series(network_curves, labels, f"is_binned AND measure = {literal(measure)}")
 
 
-def labelled(networks: list[str]) -> dict[str, str]:
-    """Labels that stay distinct when long tags are cut short."""
+def distinct_labels(networks: list[str]) -> dict[str, str]:
+    """Map each network's name to a display label that stays unique even when long tags are cut short."""
     return dict(zip(networks, distinct(map(network_label, networks)), strict=True))
 
 
-def guide(curves: pl.DataFrame, exponent: float, series: str) -> pl.DataFrame:
-    """A power law across the curves' range, from (1, 1)."""
+def power_law_guide(curves: pl.DataFrame, exponent: float, series: str) -> pl.DataFrame:
+    """Return the two ends of the reference line y = x^exponent, from x = 1 to the curves' largest x."""
     ends = [1.0, float(max([1, *curves["x"]]))]
     return named(pl.DataFrame({"x": ends, "y": [x**exponent for x in ends]}), series)
 
 
-def portrait(network_curves: Query, network: str, name: str, subtitle: str = "") -> list[Chart]:
-    """The four panels by which the paper describes any network."""
+def network_panels(network_curves: Query, network: str, name: str, subtitle: str = "") -> list[Chart]:
+    """Plot one network in four panels: distributions, strength, neighbours' degree and clustering."""
     curves = sql(
         f"SELECT measure AS series, is_binned, x, y FROM t WHERE network = {literal(network)} ORDER BY ALL",
         t=network_curves,
@@ -93,6 +97,7 @@ def portrait(network_curves: Query, network: str, name: str, subtitle: str = "")
     bins, raw = curves.filter("is_binned"), thinned(sql("FROM t WHERE NOT is_binned", t=curves), cells=12)
 
     def panel(title: str, axes: tuple[Axis, Axis], **measures: str) -> list[Chart]:
+        """Plot several measures in one panel, with binned values as lines and raw values as pale dots."""
         line, faint = (
             pl.concat([named(rows.filter(series=measure), label) for measure, label in measures.items()])
             for rows in (bins, raw)
@@ -112,7 +117,7 @@ def portrait(network_curves: Query, network: str, name: str, subtitle: str = "")
     "How each tag's vocabulary grows",
     "The distinct tags used beside a tag, as its posts accumulate. A curve flatter than the linear guide "
     "means that new tags come ever more rarely. A ring marks a step made by one post or one user. At most "
-    f"{TAGS_SHOWN} tags are drawn.",
+    f"{MAX_TAGS_SHOWN} tags are drawn.",
     paper="Figure S1: sublinear for every tag, with an exponent near 0.8, and steps from spam posts.",
     columns=1,
     asset="vocabulary_growth",
@@ -120,22 +125,27 @@ def portrait(network_curves: Query, network: str, name: str, subtitle: str = "")
 def s1_vocabulary_growth(
     focus_tags: Query, network_summary: Query, vocabulary_growth: Query, growth_steps: Query
 ) -> list[Chart]:
-    if not (labels := real_networks(focus_tags, network_summary)):
+    """Plot each focus tag's vocabulary against its posts, with rings on the largest jumps."""
+    if not (labels := real_network_labels(focus_tags, network_summary)):
         return []
-    curves = growth(vocabulary_growth, labels)
+    curves = growth_series(vocabulary_growth, labels)
     largest = sql(
         f"""SELECT network, last_post AS x, vocabulary AS y, kind, user_id FROM steps
         WHERE kind != 'oversized_post' ORDER BY new_tags DESC, network, first_post, kind, user_id
-        LIMIT {_STEPS_SHOWN}""",
+        LIMIT {_MAX_STEPS_SHOWN}""",
         steps=growth_steps,
     )
-    steps = series_of(largest, labels)
-    names = [f"{_STEPS[kind]} by {quoted(user)}" for kind, user in steps.select("kind", "user_id").rows()]
+    steps = select_series(largest, labels)
+    names = [
+        f"{_STEP_LABELS[kind]} by {quoted(user)}" for kind, user in steps.select("kind", "user_id").rows()
+    ]
     return plot(
-        POSTS,
-        VOCABULARY,
+        POSTS_AXIS,
+        VOCABULARY_AXIS,
         line=curves,
-        dashed=pl.concat([guide(curves, 1, "Linear"), guide(curves, 0.8, "Exponent 0.8")]),
+        dashed=pl.concat(
+            [power_law_guide(curves, 1, "Linear"), power_law_guide(curves, 0.8, "Exponent 0.8")]
+        ),
         rings=steps.with_columns(name=pl.Series(names, dtype=pl.String)),
         colours={"Linear": GREY, "Exponent 0.8": INK},
     )
@@ -143,24 +153,26 @@ def s1_vocabulary_growth(
 
 @figure(
     "The network around the leading tag",
-    PORTRAIT,
+    NETWORK_PANELS_CAPTION,
     paper="Figure S2: broad distributions, strength superlinear at high degree, a falling neighbours' "
     "degree, and weighted curves above the unweighted.",
     asset="network_curves",
 )
 def s2_leading_network(focus_tags: Query, network_summary: Query, network_curves: Query) -> list[Chart]:
-    leading = list(real_networks(focus_tags, network_summary).items())[:1]
-    return [panel for network, label in leading for panel in portrait(network_curves, network, label)]
+    """Plot the four network panels for the most used focus tag."""
+    leading = list(real_network_labels(focus_tags, network_summary).items())[:1]
+    return [panel for network, label in leading for panel in network_panels(network_curves, network, label)]
 
 
 @figure(
     "The networks around the other tags",
-    f"{PORTRAIT} At most {TAGS_SHOWN - 1} tags are drawn.",
+    f"{NETWORK_PANELS_CAPTION} At most {MAX_TAGS_SHOWN - 1} tags are drawn.",
     paper="Figures S2 and S3: every tag, on both sites, shows the same shapes.",
 )
 def s3_other_networks(focus_tags: Query, network_summary: Query, network_curves: Query) -> list[Chart]:
-    others = list(real_networks(focus_tags, network_summary).items())[1:]
-    return [panel for network, label in others for panel in portrait(network_curves, network, label)]
+    """Plot the four network panels for each focus tag after the most used one."""
+    others = list(real_network_labels(focus_tags, network_summary).items())[1:]
+    return [panel for network, label in others for panel in network_panels(network_curves, network, label)]
 
 
 @figure(
@@ -169,11 +181,12 @@ def s3_other_networks(focus_tags: Query, network_summary: Query, network_curves:
     "exponent 1/β. Weights that stay at 1 and then climb belong to ties among hubs.",
 )
 def posts_and_weights(focus_tags: Query, network_summary: Query, network_curves: Query) -> list[Chart]:
-    labels = real_networks(focus_tags, network_summary)
+    """Plot the focus tags' post lengths, tag frequencies by rank, and edge weights by end degrees."""
+    labels = real_network_labels(focus_tags, network_summary)
     return [
         panel
         for measure in ("post_length", "frequency_by_rank", "weight_by_degrees")
-        for panel in plot(*AXES[measure], line=binned(network_curves, labels, measure))
+        for panel in plot(*AXES[measure], line=binned_series(network_curves, labels, measure))
     ]
 
 
@@ -185,8 +198,9 @@ def posts_and_weights(focus_tags: Query, network_summary: Query, network_curves:
     paper="Well-known models and real networks have a strong peak at zero, and other tails.",
 )
 def ordinary_similarities(similarity_comparison: Query) -> list[Chart]:
-    rows = similarity_comparison.pl().sort(pl.col("graph").cast(pl.Enum(list(GRAPHS))), "similarity")
-    rows = rows.with_columns(x="similarity", y="share", series=pl.col("graph").replace(GRAPHS))
+    """Plot the cosine histograms of the leading tag's network beside those of the reference graphs."""
+    rows = similarity_comparison.pl().sort(pl.col("graph").cast(pl.Enum(list(GRAPH_LABELS))), "similarity")
+    rows = rows.with_columns(x="similarity", y="share", series=pl.col("graph").replace(GRAPH_LABELS))
     is_tag = pl.col("graph").str.starts_with("tag")
     shares = Axis("Share of pairs", is_log=True, domain=(min(rows.filter(pl.col("y") > 0)["y"]), 1))
     groups = {
@@ -195,6 +209,6 @@ def ordinary_similarities(similarity_comparison: Query) -> list[Chart]:
     }
     return [
         panel
-        for title, own in groups.items()
-        for panel in plot(AXES["similarity"][0], shares, title=title, dots=own)
+        for title, group_rows in groups.items()
+        for panel in plot(AXES["similarity"][0], shares, title=title, dots=group_rows)
     ]

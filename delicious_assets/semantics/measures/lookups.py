@@ -1,4 +1,4 @@
-"""The growth of any tag's vocabulary, and a focus tag's network."""
+"""Lookups for the growth of any tag's vocabulary, and for a focus tag's network."""
 
 from delicious_assets.compute.engine import Query, literal, sql
 from delicious_assets.views.axes import log
@@ -7,7 +7,8 @@ from delicious_assets.views.exhibits import Chart
 from delicious_assets.views.lookups import Lookup
 
 
-def _growth(_: Query, name: str, tag_months: Query) -> list[Chart]:
+def _draw_growth(_: Query, name: str, tag_months: Query) -> list[Chart]:
+    """Plot a tag's cumulative vocabulary against its cumulative posts, month by month, on log axes."""
     months = sql(
         f"""SELECT (sum(posts) OVER so_far)::BIGINT AS x, (sum(new_neighbours) OVER so_far)::BIGINT AS y,
                 month AS name
@@ -22,14 +23,14 @@ LOOKUPS = (
         "tag",
         "growth",
         "Vocabulary growth",
-        """SELECT year, posts, (sum(met) OVER (ORDER BY year))::BIGINT AS vocabulary
-           FROM (SELECT month[:4] AS year, sum(posts)::BIGINT AS posts, sum(new_neighbours) AS met
+        """SELECT year, posts, (sum(new_tags) OVER (ORDER BY year))::BIGINT AS vocabulary
+           FROM (SELECT month[:4] AS year, sum(posts)::BIGINT AS posts, sum(new_neighbours) AS new_tags
                  FROM tag_months WHERE tag = $name GROUP BY ALL)""",
         position=60,
         caption="The other tags that have shared a post with it, as its posts add up month by month.",
         form="chart",
         order="year",
-        draw=_growth,
+        draw=_draw_growth,
     ),
     Lookup(
         "tag",

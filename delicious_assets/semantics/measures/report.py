@@ -1,4 +1,4 @@
-"""How the vocabulary grows: the second paper's data."""
+"""The report's section on how tags' vocabularies grow, after the empirical part of Cattuto et al."""
 
 from collections.abc import Iterator
 
@@ -6,10 +6,10 @@ import polars as pl
 
 from delicious_assets.compute.engine import Query, sql
 from delicious_assets.semantics.measures.claims import large_networks
-from delicious_assets.semantics.measures.closed import closed_vocabulary
+from delicious_assets.semantics.measures.closed_vocabulary import closed_vocabulary_size
 from delicious_assets.semantics.measures.figures import (
-    GRAPHS,
-    labelled,
+    GRAPH_LABELS,
+    distinct_labels,
     ordinary_similarities,
     posts_and_weights,
     s1_vocabulary_growth,
@@ -19,31 +19,33 @@ from delicious_assets.semantics.measures.figures import (
 from delicious_assets.views.exhibits import CATTUTO, ReportSection, finding, listing, top
 from delicious_assets.views.words import counted, network_label, percent, quoted
 
-_CLAIM_COLUMNS = 8
-_MEASURES = {"heaps exponent": "Heaps' exponent", "knn exponent": "exponent", "knn ratio": "ratio"}
+_MAX_CLAIM_COLUMNS = 8
+_MEASURE_LABELS = {"heaps exponent": "Heaps' exponent", "knn exponent": "exponent", "knn ratio": "ratio"}
 
 
 @finding("No tag’s network was built")
 def growth(focus_tags: Query, network_summary: Query) -> Iterator[str]:
+    """State the size of the leading tag's vocabulary, and how fast it grows."""
     leading = sql(
         "FROM focus JOIN summary USING (network) ORDER BY rank", focus=focus_tags, summary=network_summary
     ).pl()
     for tag, vocabulary, exponent in leading.select("tag", "vocabulary", "heaps_exponent").head(1).rows():
-        seen = f"The tag {quoted(tag)} has been used beside {counted(vocabulary, 'other tag')}"
+        opening = f"The tag {quoted(tag)} has been used beside {counted(vocabulary, 'other tag')}"
         if not vocabulary:
             yield f"The tag {quoted(tag)} has never been used beside another, so it has no network."
         elif exponent is None:
-            yield f"{seen}, too little to measure how that vocabulary grows."
+            yield f"{opening}, too little to measure how that vocabulary grows."
         else:
             yield (
-                f"{seen}. That vocabulary has grown by about {2**exponent - 1:.0%} each time its posts "
+                f"{opening}. That vocabulary has grown by about {2**exponent - 1:.0%} each time its posts "
                 f"doubled (Heaps’ exponent {exponent:.2f}; the paper has about 0.8)."
             )
 
 
 @finding("")
 def closed(focus_tags: Query, tag_popularity: Query) -> Iterator[str]:
-    if (tags := closed_vocabulary(tag_popularity)) and tags > 1:
+    """Say so if the community keeps to a fixed list of tags, which limits growth."""
+    if (tags := closed_vocabulary_size(tag_popularity)) and tags > 1:
         yield (
             f"The community keeps to {tags:,} tags, and hardly any is used only once. In such a closed "
             f"vocabulary, growth must slow whatever people do, and stops at {tags - 1:,} unless tags are "
@@ -53,6 +55,7 @@ def closed(focus_tags: Query, tag_popularity: Query) -> Iterator[str]:
 
 @finding("")
 def one_user(focus_tags: Query, focus_posts: Query) -> Iterator[str]:
+    """Say so if one user made most of the leading tag's posts."""
     shares = sql(
         """SELECT tag, count(*) / posts FROM (FROM focus ORDER BY rank LIMIT 1) JOIN posts USING (network)
         GROUP BY tag, posts, user_id HAVING 2 * count(*) > posts""",
@@ -70,24 +73,27 @@ def one_user(focus_tags: Query, focus_posts: Query) -> Iterator[str]:
     "Do the paper's claims hold?",
     "Each claim on each real tag, with the figure that decides it, and beside them on the median of each "
     "synthetic scenario. A tick is no evidence for random walks: tags that are shuffled among their posts "
-    f"usually earn it too. At most {_CLAIM_COLUMNS} networks are listed.",
+    f"usually earn it too. At most {_MAX_CLAIM_COLUMNS} networks are listed.",
 )
 def claims(network_claims: Query, focus_tags: Query, scenarios: Query) -> pl.DataFrame:
+    """Tabulate whether each of the paper's claims holds, with claims as rows and networks as columns."""
     rows = sql(
         """SELECT network, statement, replace(figure, '_', ' ') AS measure,
             replace(format('{:.2g}', threshold), '-', '−') AS threshold,
             CASE is_upheld WHEN true THEN '✓ ' WHEN false THEN '✗ ' END
                 || replace(format('{:.2f}', value), '-', '−') AS verdict
-        FROM claims ANTI JOIN papers USING (network) LEFT JOIN focus USING (network)
+        FROM claims ANTI JOIN paper_scenarios USING (network) LEFT JOIN focus USING (network)
         QUALIFY count(is_upheld) OVER (PARTITION BY network) > 0
             AND count(is_upheld) FILTER (rank IS NOT NULL) OVER () > 0
         ORDER BY rank NULLS LAST, network, statement""",
         claims=network_claims,
-        papers=sql("FROM t WHERE figure IS NOT NULL", t=scenarios),
+        paper_scenarios=sql("FROM t WHERE figure IS NOT NULL", t=scenarios),
         focus=focus_tags,
     ).pl()
-    claim = pl.format("{} ({} against {})", "statement", pl.col("measure").replace(_MEASURES), "threshold")
-    labels = labelled(rows["network"].unique(maintain_order=True).head(_CLAIM_COLUMNS).to_list())
+    claim = pl.format(
+        "{} ({} against {})", "statement", pl.col("measure").replace(_MEASURE_LABELS), "threshold"
+    )
+    labels = distinct_labels(rows["network"].unique(maintain_order=True).head(_MAX_CLAIM_COLUMNS).to_list())
     return (
         rows.filter(pl.col("network").is_in(list(labels)))
         .select(pl.col("network").replace(labels), "verdict", Claim=pl.coalesce(claim, "statement"))
@@ -100,6 +106,7 @@ def claims(network_claims: Query, focus_tags: Query, scenarios: Query) -> pl.Dat
     "If Zipf's law alone drove the growth, Heaps' exponent would equal the one implied by it.",
 )
 def networks(network_summary: Query, focus_tags: Query) -> pl.DataFrame:
+    """List every network's size, Heaps' exponent and clustering, unless no real network is large enough."""
     rows = top(
         """SELECT network AS "Network", summary.posts AS "Posts", nodes AS "Nodes", edges AS "Edges",
             heaps_exponent AS "Heaps", heaps_from_zipf AS "Implied by Zipf", mean_clustering AS "Clustering",
@@ -118,6 +125,7 @@ def networks(network_summary: Query, focus_tags: Query) -> pl.DataFrame:
     "The share of pairs of nodes whose similarity is under 0.02, and the share where it is 0.5 or more.",
 )
 def similarity_shares(similarity_comparison: Query) -> pl.DataFrame:
+    """List each compared graph's shares of node pairs with near-zero and with high cosine similarity."""
     rows = top(
         """SELECT graph AS "Network", nodes AS "Nodes", edges AS "Edges",
             round(100 * arg_min(share, similarity), 2) AS "Near zero, %",
@@ -125,8 +133,8 @@ def similarity_shares(similarity_comparison: Query) -> pl.DataFrame:
         FROM t GROUP BY ALL""",
         t=similarity_comparison,
     )
-    return rows.sort(pl.col("Network").cast(pl.Enum(list(GRAPHS)))).with_columns(
-        pl.col("Network").replace(GRAPHS)
+    return rows.sort(pl.col("Network").cast(pl.Enum(list(GRAPH_LABELS)))).with_columns(
+        pl.col("Network").replace(GRAPH_LABELS)
     )
 
 

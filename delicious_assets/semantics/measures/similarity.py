@@ -11,42 +11,45 @@ from delicious_assets.semantics.measures.network import csr_arrays
 from delicious_assets.semantics.posts import Array
 
 BINS = 50
-# Small whole weights put many cosines exactly on a bin's edge. This keeps rounding from choosing the side.
-EDGE_MARGIN = 1e-9
-# A share's standard error is at most a half over the root of the sample's size.
-_WIDEST_95 = 1.96 / 2
+# Small integer weights put many cosines exactly on a bin's edge. This margin sends them all to the upper bin.
+BIN_EDGE_MARGIN = 1e-9
+# A share's standard error is at most 0.5 / sqrt(sample size).
+_MAX_95_HALF_WIDTH = 1.96 / 2
 
 
 @dataclass(frozen=True)
-class Similarities:
-    """Pairs of nodes in each of `BINS` equal bins from 0 to 1."""
+class SimilarityHistogram:
+    """The number of pairs of nodes whose cosine similarity falls in each of `BINS` equal bins from 0 to 1."""
 
     counts: Array
     is_exact: bool
 
     @property
     def centres(self) -> Array:
+        """Return the midpoint of each bin."""
         return (np.arange(BINS) + 0.5) / BINS
 
     @property
     def shares(self) -> Array:
+        """Return the share of the pairs in each bin."""
         return self.counts / max(int(self.counts.sum()), 1)
 
     @property
     def error(self) -> float:
-        """The half-width of a 95% interval for any bin's share, at its widest."""
-        return 0.0 if self.is_exact else float(_WIDEST_95 / np.sqrt(self.counts.sum()))
+        """Return an upper bound on the 95% sampling error of any bin's share, or 0 if no sample was taken."""
+        return 0.0 if self.is_exact else float(_MAX_95_HALF_WIDTH / np.sqrt(self.counts.sum()))
 
 
-def similarities(
+def similarity_histogram(
     weights: sparse.csr_array,
     *,
     exact_nodes: int = DEFAULTS.exact_nodes,
     sampled_pairs: int = DEFAULTS.sampled_pairs,
     seed: int = 0,
-) -> Similarities:
-    """Over all pairs of nodes up to `exact_nodes`, and over a uniform sample of pairs above it.
+) -> SimilarityHistogram:
+    """Compute the histogram of cosine similarities between the rows of a symmetric weight matrix.
 
+    It takes every pair of nodes if there are at most `exact_nodes`, and otherwise a uniform sample of pairs.
     Rows must be sorted. A node without edges has similarity 0 to every other. Memory is linear in the nodes.
     """
     nodes = weights.shape[0]
@@ -60,13 +63,13 @@ def similarities(
         left = np.sort(rng.integers(nodes, size=sampled_pairs))
         right = (left + rng.integers(1, nodes, size=sampled_pairs)) % nodes
         cosines = _dot_pairs(offsets, columns, values, left, right) * inverse[left] * inverse[right]
-        total = np.bincount((cosines * BINS + EDGE_MARGIN).astype(np.int64), minlength=BINS + 1)
+        total = np.bincount((cosines * BINS + BIN_EDGE_MARGIN).astype(np.int64), minlength=BINS + 1)
     total[BINS - 1] += total[BINS]  # A cosine of 1 belongs to the last bin.
-    return Similarities(total[:BINS], is_exact)
+    return SimilarityHistogram(total[:BINS], is_exact)
 
 
 def inverse_norms(weights: sparse.csr_array) -> Array:
-    """One over each row's length; 1 for an empty row."""
+    """Return one over each row's Euclidean norm, or 1 for an empty row."""
     squares = np.concatenate([[0], np.cumsum(np.square(weights.data, dtype=np.int64))])
     return np.asarray(1 / np.sqrt(np.maximum(np.diff(squares[weights.indptr]), 1)))
 
@@ -75,22 +78,26 @@ def inverse_norms(weights: sparse.csr_array) -> Array:
 def _bin_all_pairs(
     lane: int, lanes: int, offsets: Array, columns: Array, values: Array, inverse: Array
 ) -> Array:
+    """Count this thread's share of all pairs of nodes by cosine bin, as four partial histograms to be summed.
+
+    `inverse` holds the rows' inverse norms. An extra last bin holds the cosines that equal 1.
+    """
     nodes, count = len(inverse), np.zeros((4, BINS + 1), np.int64)
     dots, bins = np.zeros(nodes, np.float64), np.zeros(nodes, np.uint32)
     # Each pair is taken at its later node. `ends[j]` is where row j reaches the current node.
     ends = offsets.copy()
     for node in range(lane, nodes, lanes):
         for entry in range(offsets[node], offsets[node + 1]):
-            via, weight = columns[entry], np.float64(values[entry])
-            while columns[ends[via]] < node:
-                ends[via] += 1
-            for far in range(np.uint64(offsets[via]), np.uint64(ends[via])):
-                dots[np.uint32(columns[far])] += weight * values[far]
+            neighbour, weight = columns[entry], np.float64(values[entry])
+            while columns[ends[neighbour]] < node:
+                ends[neighbour] += 1
+            for far_entry in range(np.uint64(offsets[neighbour]), np.uint64(ends[neighbour])):
+                dots[np.uint32(columns[far_entry])] += weight * values[far_entry]
         scale = inverse[node] * BINS
         for other in range(np.uint64(node)):
-            bins[other] = np.int32(dots[other] * inverse[other] * scale + EDGE_MARGIN)
+            bins[other] = np.int32(dots[other] * inverse[other] * scale + BIN_EDGE_MARGIN)
             dots[other] = 0.0
-        # Neighbouring pairs often share a bin. Four tallies keep each from waiting for the last.
+        # Consecutive pairs often share a bin. With four histograms, an increment need not wait for the last.
         for other in range(np.uint64(node)):
             count[other & np.uint64(3), bins[other]] += 1
     return count
@@ -98,7 +105,7 @@ def _bin_all_pairs(
 
 @kernel()
 def _dot_pairs(offsets: Array, columns: Array, values: Array, left: Array, right: Array) -> Array:
-    """The scalar products of pairs of rows. Fastest with `left` sorted."""
+    """Return the dot product of the CSR rows `left[i]` and `right[i]`. It is fastest with `left` sorted."""
     dots, row = np.zeros(len(left), np.int64), np.zeros(len(offsets), np.int64)
     for pair in range(len(left)):
         node = left[pair]

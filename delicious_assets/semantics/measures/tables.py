@@ -1,10 +1,10 @@
-"""Co-occurrence networks, real and simulated, and their measures."""
+"""Catalogue entries for the co-occurrence networks, real and simulated, and their measures."""
 
 from functools import partial
 
 from delicious_assets.store.schema import Table, flag, integer, number, text
 
-figure = partial(number, is_nullable=True)
+_optional_number = partial(number, is_nullable=True)
 
 NETWORK = text(
     "network", "`tag:<tag>` if real, `walk:<scenario>` or `null:<scenario>` if simulated.", shows="network"
@@ -17,34 +17,48 @@ MEASURE = text(
     "Bands also hold `vocabulary`, by posts.",
 )
 POINT = integer("point", "The bin's number, the same in every network; for a raw point, x.")
-SUMMARY = (
-    integer("posts", "Posts that the network was built from."),
-    integer("vocabulary", "Distinct tags beside the focus."),
-    integer("nodes", "Nodes."),
-    integer("edges", "Edges."),
+SUMMARY_COLUMNS = (
+    integer("posts", "The number of posts that the network was built from."),
+    integer("vocabulary", "The number of distinct tags other than the focus."),
+    integer("nodes", "The number of nodes."),
+    integer("edges", "The number of edges."),
     integer("total_weight", "The sum of the edges' weights."),
-    figure(
+    _optional_number(
         "heaps_exponent",
         "The slope of log vocabulary on log posts, from the tenth post; null below 30 posts or 10 tags.",
     ),
-    figure("zipf_exponent", "Minus the slope of log frequency on log rank, over log-spaced ranks."),
-    figure("heaps_from_zipf", "The Heaps exponent that Zipf's law implies: 1 / `zipf_exponent`, at most 1."),
-    figure("mean_clustering", "Mean clustering over all nodes."),
-    figure("mean_weighted_clustering", "Mean weighted clustering over all nodes."),
-    figure("degree_variation", "The degrees' standard deviation over their mean; above 1 is broad."),
-    figure("strength_variation", "The same for strengths."),
-    figure("weight_variation", "The same for weights."),
-    figure("low_strength_exponent", "The slope of log strength on log degree, up to the median degree."),
-    figure(
+    _optional_number("zipf_exponent", "Minus the slope of log frequency on log rank, over log-spaced ranks."),
+    _optional_number(
+        "heaps_from_zipf", "The Heaps exponent that Zipf's law implies: 1 / `zipf_exponent`, at most 1."
+    ),
+    _optional_number("mean_clustering", "Mean clustering over all nodes."),
+    _optional_number("mean_weighted_clustering", "Mean weighted clustering over all nodes."),
+    _optional_number(
+        "degree_variation", "The degrees' standard deviation over their mean; above 1 is broad."
+    ),
+    _optional_number("strength_variation", "The strengths' standard deviation over their mean."),
+    _optional_number("weight_variation", "The edge weights' standard deviation over their mean."),
+    _optional_number(
+        "low_strength_exponent", "The slope of log strength on log degree, up to the median degree."
+    ),
+    _optional_number(
         "strength_exponent", "The slope of log strength on log degree, over the top tenth of nodes by degree."
     ),
-    figure("knn_exponent", "The slope of log neighbours' degree on log degree; negative is disassortative."),
-    figure("clustering_ratio", "Weighted over unweighted clustering, over the top tenth of nodes by degree."),
-    figure("knn_ratio", "Weighted over unweighted neighbours' degree, over the same nodes."),
-    figure("similarity_mean", "The mean of the cosine histogram."),
-    figure("similarity_peak", "The centre of its fullest bin."),
-    figure("similarity_skewness", "Its skewness; positive is a low peak with a long tail."),
-    integer("similarity_pairs", "Pairs of nodes in the histogram."),
+    _optional_number(
+        "knn_exponent", "The slope of log neighbours' degree on log degree; negative is disassortative."
+    ),
+    _optional_number(
+        "clustering_ratio", "Weighted over unweighted clustering, over the top tenth of nodes by degree."
+    ),
+    _optional_number(
+        "knn_ratio", "Weighted over unweighted neighbours' degree, over the top tenth by degree."
+    ),
+    _optional_number("similarity_mean", "The mean of the cosine histogram."),
+    _optional_number("similarity_peak", "The centre of the cosine histogram's fullest bin."),
+    _optional_number(
+        "similarity_skewness", "The cosine histogram's skewness; positive means a long tail to the right."
+    ),
+    integer("similarity_pairs", "The number of pairs of nodes in the cosine histogram."),
     number(
         "similarity_error", "The 95% sampling error of any bin's share, at most; 0 if every pair was taken."
     ),
@@ -56,9 +70,9 @@ TABLES = (
         "The edges of every network. A scenario's network is that of its example run.",
         (
             NETWORK,
-            text("tag_a", "One end.", shows="tag"),
-            text("tag_b", "The other end, which sorts after `tag_a`.", shows="tag"),
-            integer("weight", "Posts that hold both."),
+            text("tag_a", "The tag at one end of the edge.", shows="tag"),
+            text("tag_b", "The tag at the other end, which sorts after `tag_a`.", shows="tag"),
+            integer("weight", "The number of posts that hold both tags."),
         ),
         key=("network", "tag_a", "tag_b"),
         order="network, tag_a, tag_b",
@@ -69,14 +83,14 @@ TABLES = (
         (
             NETWORK,
             text("node", "The tag, or the node of the substrate.", shows="tag"),
-            integer("degree", "Its neighbours."),
+            integer("degree", "The node's number of neighbours."),
             integer("strength", "The sum of its edges' weights."),
             number("clustering", "The share of pairs of its neighbours that are joined; 0 below degree 2."),
             number("weighted_clustering", "Barrat's weighted clustering; 0 below degree 2."),
-            figure("knn", "The mean degree of its neighbours; null if it has none."),
-            figure("weighted_knn", "That mean, weighted by the edges."),
-            integer("posts", "The network's posts that hold it."),
-            flag("is_focus", "It is the focus tag, or the walks' origin."),
+            _optional_number("knn", "The mean degree of its neighbours; null if it has none."),
+            _optional_number("weighted_knn", "The mean degree of its neighbours, weighted by the edges."),
+            integer("posts", "The number of the network's posts that hold the tag."),
+            flag("is_focus", "The node is the focus tag, or the walks' origin."),
         ),
         key=("network", "node"),
         order="network, strength DESC, node",
@@ -86,8 +100,8 @@ TABLES = (
         "Each network's vocabulary as its posts accumulate, at forty points a decade and at the last post.",
         (
             NETWORK,
-            integer("posts", "Posts so far."),
-            integer("vocabulary", "Distinct tags beside the focus."),
+            integer("posts", "The number of posts so far."),
+            integer("vocabulary", "The number of distinct tags other than the focus."),
         ),
         key=("network", "posts"),
         order="network, posts",
@@ -100,7 +114,9 @@ TABLES = (
         (
             NETWORK,
             MEASURE,
-            flag("is_binned", "In bins (five a decade; 50 equal ones for `similarity`), or raw."),
+            flag(
+                "is_binned", "The point is a bin (five a decade, or 50 equal ones for `similarity`), not raw."
+            ),
             POINT,
             number(
                 "x", "The value; in a log bin, the mean of the values; for `similarity`, the bin's centre."
@@ -108,7 +124,7 @@ TABLES = (
             number(
                 "y", "The share or the mean. In a log bin, a share is per whole number that the bin covers."
             ),
-            integer("count", "The posts, nodes, edges or pairs behind the point."),
+            integer("count", "The number of posts, nodes, edges or pairs behind the point."),
         ),
         key=("network", "measure", "is_binned", "point"),
         order="network, measure, is_binned, point",
@@ -117,7 +133,7 @@ TABLES = (
     Table(
         "network_summary",
         "Each network's size and exponents. A figure that the network is too small for is null.",
-        (NETWORK, *SUMMARY),
+        (NETWORK, *SUMMARY_COLUMNS),
         key=("network",),
         order="network",
         cites=(
@@ -132,9 +148,12 @@ TABLES = (
             NETWORK,
             text("claim", "The claim's short name."),
             text("statement", "The claim in words."),
-            text("figure", "The column of `network_summary` that decides it."),
-            figure("value", "That figure; for a scenario, its median over the runs."),
-            figure("threshold", "What it is held against; for skewness, the highest of the null models'."),
+            text("figure", "The column of `network_summary` that decides the claim."),
+            _optional_number("value", "The value of that column; for a scenario, its median over the runs."),
+            _optional_number(
+                "threshold",
+                "The limit that the value is compared with; for skewness, the null models' highest.",
+            ),
             flag(
                 "is_upheld",
                 "Whether the claim holds. Null under 50 nodes or 30 posts, or without a figure.",
@@ -154,10 +173,13 @@ TABLES = (
                 "`tag` or `tag_without_focus`; the study's `follows`, undirected; or a synthetic model with "
                 "as many nodes, up to 20,000: `erdos_renyi`, `watts_strogatz`, `configuration`, `dms`.",
             ),
-            integer("nodes", "The graph's nodes."),
-            integer("edges", "Its edges."),
+            integer("nodes", "The graph's number of nodes."),
+            integer("edges", "The graph's number of edges."),
             number("similarity", "The centre of one of 50 equal bins."),
-            number("share", "The share of pairs of nodes in it; above `networks.exact_nodes`, of a sample."),
+            number(
+                "share",
+                "The share of pairs of nodes in the bin. Above `networks.exact_nodes`, it is sampled.",
+            ),
         ),
         key=("graph", "similarity"),
         order="graph, similarity",

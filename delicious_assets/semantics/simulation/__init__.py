@@ -1,4 +1,4 @@
-"""Posts made by random walks, and by null models."""
+"""Simulation of posts by random walks and by null models."""
 
 from delicious_assets.semantics.simulation.ensemble import Simulation, simulate
 

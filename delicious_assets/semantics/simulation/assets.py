@@ -1,4 +1,4 @@
-"""Scenarios of random walks and of the null model, each kept on its own."""
+"""Steps that run the random-walk and null-model scenarios, caching each one separately."""
 
 from functools import partial
 
@@ -10,7 +10,7 @@ from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.errors import TooLittleData
 from delicious_assets.semantics.by_network import stacked
 from delicious_assets.semantics.focus import selection
-from delicious_assets.semantics.focus.settings import MEASURING, NetworkSettings
+from delicious_assets.semantics.focus.settings import MEASUREMENT_KEYS, NetworkSettings
 from delicious_assets.semantics.simulation.ensemble import simulate
 from delicious_assets.semantics.simulation.presets import chosen_scenarios, scenario_table
 from delicious_assets.semantics.simulation.scenarios import network_name
@@ -18,7 +18,7 @@ from delicious_assets.semantics.simulation.settings import SimulationSettings
 from delicious_assets.settings.semantics import Scenario
 from delicious_assets.study.folder import StudyFolder
 
-_PARTS = {
+_FIELD_OF_TABLE = {
     "simulated_posts": "posts",
     "simulation_runs": "runs",
     "simulation_bands": "bands",
@@ -29,14 +29,15 @@ _PARTS = {
 
 @table_asset(group="tags_as_walks/simulation")
 def scenario_lengths(posts: Query, settings: SimulationSettings, networks: NetworkSettings) -> TableResult:
+    """Count the posts by length for each tag from which a scenario takes its post lengths."""
     tags = [selection.as_stored(scenario.tag) for scenario in settings.scenarios.values() if scenario.tag]
     if not tags:
         return TableResult(None, "No scenario in simulation.scenarios takes its lengths from a tag.")
     return TableResult(selection.post_lengths(posts, tags, max_tags=networks.max_tags), None)
 
 
-def edge_lists(study: StudyFolder) -> dict[str, str]:
-    """The content of each scenario's own edge list."""
+def edge_list_digests(study: StudyFolder) -> dict[str, str]:
+    """Return a digest of each scenario's edge list file, so that editing the file reruns the step."""
     scenarios = study.settings.of(SimulationSettings).scenarios
     return {
         f"the edge list of {name}": study.digest(study.resolve(scenario.edge_list))
@@ -49,19 +50,19 @@ def every_scenario_has_its_runs_and_posts(simulation_runs: Query, scenarios: Que
     """Each scenario made as many runs and posts as it asked for, and one run is its example."""
     return sql(
         """FROM scenarios ANTI JOIN (
-               SELECT network, count(*) AS runs, min(posts) AS posts FROM made
+               SELECT network, count(*) AS runs, min(posts) AS posts FROM simulation_runs
                GROUP BY ALL HAVING count(*) FILTER (is_example) = 1
            ) USING (network, runs, posts)""",
         scenarios=scenarios,
-        made=simulation_runs,
+        simulation_runs=simulation_runs,
     )
 
 
 @table_asset(
     group="tags_as_walks/simulation",
-    tables=["scenarios", *_PARTS],
+    tables=["scenarios", *_FIELD_OF_TABLE],
     checks=[every_scenario_has_its_runs_and_posts],
-    watch=edge_lists,
+    watch=edge_list_digests,
 )
 def simulations(
     scenario_lengths: Query,
@@ -71,28 +72,39 @@ def simulations(
     study: StudyFolder,
     cache: StepCache,
 ) -> Tables:
-    simulating = partial(simulate, seed=seed, **{key: getattr(networks, key) for key in MEASURING})
+    """Run every requested scenario, except those that take their lengths from a tag that has no posts."""
+    simulate_with_settings = partial(
+        simulate, seed=seed, **{key: getattr(networks, key) for key in MEASUREMENT_KEYS}
+    )
     lengths = scenario_lengths.pl()
 
-    def run(scenario: Scenario) -> dict[str, pl.DataFrame]:
-        own = lengths.filter(tag=selection.as_stored(scenario.tag or ""))
-        counts = np.bincount(own["length"], own["posts"])
-        graph = scenario.edge_list and study.digest(study.resolve(scenario.edge_list))
-        key = [scenario.model_dump(exclude={"edge_list"}), graph, counts.tolist(), simulating.keywords]
+    def run_scenario(scenario: Scenario) -> dict[str, pl.DataFrame]:
+        """Simulate one scenario, or load it from the cache, and return its tables by name."""
+        tag_lengths = lengths.filter(tag=selection.as_stored(scenario.tag or ""))
+        counts = np.bincount(tag_lengths["length"], tag_lengths["posts"])
+        edge_list_digest = scenario.edge_list and study.digest(study.resolve(scenario.edge_list))
+        key = [
+            scenario.model_dump(exclude={"edge_list"}),
+            edge_list_digest,
+            counts.tolist(),
+            simulate_with_settings.keywords,
+        ]
         return cache.frames(
-            key, lambda: simulating(scenario, tag_lengths=counts, folder=study.folder).tables()
+            key, lambda: simulate_with_settings(scenario, tag_lengths=counts, folder=study.folder).tables()
         )
 
-    asked = chosen_scenarios(settings)
-    possible = {
-        name: s for name, s in asked.items() if s.tag is None or selection.as_stored(s.tag) in lengths["tag"]
+    requested = chosen_scenarios(settings)
+    runnable = {
+        name: scenario
+        for name, scenario in requested.items()
+        if scenario.tag is None or selection.as_stored(scenario.tag) in lengths["tag"]
     }
-    skipped = ", ".join(name for name in asked if name not in possible)
+    skipped = ", ".join(name for name in requested if name not in runnable)
     note = f"Not run, since no post has the tag that gives their lengths: {skipped}." if skipped else None
-    if not possible:
+    if not runnable:
         raise TooLittleData(
             note or "No scenario is asked for. Set simulation.standard or simulation.scenarios."
         )
-    found = {network_name(name, scenario): run(scenario) for name, scenario in possible.items()}
-    tables = {table: TableResult(stacked(found, part), note) for table, part in _PARTS.items()}
-    return {"scenarios": TableResult(scenario_table(possible), note), **tables}
+    results = {network_name(name, scenario): run_scenario(scenario) for name, scenario in runnable.items()}
+    tables = {table: TableResult(stacked(results, part), note) for table, part in _FIELD_OF_TABLE.items()}
+    return {"scenarios": TableResult(scenario_table(runnable), note), **tables}

@@ -12,7 +12,7 @@ from delicious_assets.semantics.simulation.scenarios import describe_lengths, de
 from delicious_assets.semantics.simulation.settings import SimulationSettings
 from delicious_assets.settings.semantics import Scenario
 
-STANDARD = {"main": Scenario(), "zipf": Scenario(model="zipf", posts=10_000, runs=5)}
+STANDARD_SCENARIOS = {"main": Scenario(), "zipf": Scenario(model="zipf", posts=10_000, runs=5)}
 
 _S4_LEFT: dict[str, Any] = {"nodes": 500_000, "posts": 100_000, "runs": 5}
 _S4_RIGHT = _S4_LEFT | {"substrate": "configuration", "gamma": 2.8}
@@ -21,7 +21,7 @@ _S5: dict[str, Any] = {"substrate": "configuration", "gamma": 2.3, "nodes": 500_
 _S7: dict[str, Any] = {"substrate": "erdos_renyi", "nodes": 100_000, "degree": 5, "posts": 10_000}
 _S8: dict[str, Any] = {"nodes": 100_000, "posts": 50_000, "runs": 5}
 
-FIGURES = {
+SCENARIOS_BY_FIGURE = {
     "S4": {
         "s4_ws_length3": Scenario(**_S4_LEFT, lengths="fixed", length=3),
         "s4_ws_length5": Scenario(**_S4_LEFT, lengths="fixed", length=5),
@@ -46,27 +46,35 @@ FIGURES = {
         "s8_zipf15": Scenario(**_S8, model="zipf", zipf_exponent=1.5),
     },
 }
-PAPER = {name: scenario for scenarios in FIGURES.values() for name, scenario in scenarios.items()}
-PRESETS = STANDARD | PAPER
+PAPER_SCENARIOS = {
+    name: scenario for scenarios in SCENARIOS_BY_FIGURE.values() for name, scenario in scenarios.items()
+}
+PRESETS = STANDARD_SCENARIOS | PAPER_SCENARIOS
 
 
 def chosen_scenarios(settings: SimulationSettings) -> dict[str, Scenario]:
-    """The scenarios that the settings ask for, by name."""
-    return (STANDARD if settings.standard else {}) | (PAPER if settings.paper else {}) | settings.scenarios
+    """Return the built-in and user-defined scenarios that the settings ask for, by name."""
+    return (
+        (STANDARD_SCENARIOS if settings.standard else {})
+        | (PAPER_SCENARIOS if settings.paper else {})
+        | settings.scenarios
+    )
 
 
-def figure_of(name: str, scenario: Scenario) -> str | None:
-    """The paper's figure that a scenario rebuilds. One that a user has redefined rebuilds none."""
-    return next((figure for figure, members in FIGURES.items() if members.get(name) == scenario), None)
+def paper_figure_of(name: str, scenario: Scenario) -> str | None:
+    """Return the paper's figure that a scenario reproduces, or None if it has none or a user redefined it."""
+    return next(
+        (figure for figure, members in SCENARIOS_BY_FIGURE.items() if members.get(name) == scenario), None
+    )
 
 
 def scenario_table(scenarios: dict[str, Scenario]) -> pl.DataFrame:
-    """One row describing each scenario."""
+    """Describe each scenario in one row of the `scenarios` table."""
     rows = [
         {
             "network": network_name(name, scenario),
             "scenario": name,
-            "figure": figure_of(name, scenario),
+            "figure": paper_figure_of(name, scenario),
             "model": scenario.model,
             "substrate": scenario.substrate if scenario.model == "walk" else None,
             "source": describe_source(scenario),

@@ -1,4 +1,4 @@
-"""The simulated scenarios, and the theory beside them."""
+"""The report's listings and figures of the simulated scenarios and the theory."""
 
 import polars as pl
 
@@ -10,15 +10,20 @@ from delicious_assets.views.words import raised
 
 @listing("The scenarios", "All of their posts are synthetic. The vocabulary is the median over the runs.")
 def scenario_list(scenarios: Query, simulation_runs: Query) -> pl.DataFrame:
+    """List each scenario's model, post lengths, size and median vocabulary."""
     rows = top(
-        """SELECT scenario AS "Scenario", source AS "Model", lengths AS "Lengths", s.posts AS "Posts",
-            runs AS "Runs", round(median(vocabulary))::BIGINT AS "Vocabulary"
-        FROM s JOIN r USING (network) GROUP BY ALL ORDER BY 1""",
-        s=scenarios,
-        r=simulation_runs,
+        """SELECT scenario AS "Scenario", source AS "Model", lengths AS "Lengths",
+            scenarios.posts AS "Posts", runs AS "Runs", round(median(vocabulary))::BIGINT AS "Vocabulary"
+        FROM scenarios JOIN simulation_runs USING (network) GROUP BY ALL ORDER BY 1""",
+        scenarios=scenarios,
+        simulation_runs=simulation_runs,
     )
-    unbroken = pl.col("Model", "Lengths").str.replace_all(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
-    return rows.with_columns(Lengths=pl.Series(map(raised, rows["Lengths"]))).with_columns(unbroken)
+    with_no_break_spaces = pl.col("Model", "Lengths").str.replace_all(
+        " = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}"
+    )
+    return rows.with_columns(Lengths=pl.Series(map(raised, rows["Lengths"]))).with_columns(
+        with_no_break_spaces
+    )
 
 
 SECTION = ReportSection(

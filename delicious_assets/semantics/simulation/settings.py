@@ -9,7 +9,7 @@ from delicious_assets.settings.semantics import Scenario
 
 
 class SimulationSettings(Section):
-    """Which scenarios are run. Each is kept on its own, so adding one computes only that one."""
+    """These settings choose the scenarios to run. Each is cached, so adding one computes only that one."""
 
     scenarios: dict[Annotated[str, Field(pattern=r"^[\w-]{1,60}$")], Scenario] = Field(
         default={}, max_length=100

@@ -1,4 +1,4 @@
-"""The graphs that walks are made on. Each is simple and undirected."""
+"""Generators of substrates, which are the simple, undirected graphs that walks run on."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -9,13 +9,13 @@ import polars as pl
 from delicious_assets.compute.kernels import kernel
 from delicious_assets.semantics.posts import Array, offsets_of
 
-# Each round mends most of the loops and double edges left, so only a graph with no room uses them all.
-_MENDING_ROUNDS = 100
+# Each round removes most remaining loops and repeated edges, so only a very dense graph needs every round.
+_MAX_REPAIR_ROUNDS = 100
 
 
 @dataclass(frozen=True)
 class Substrate:
-    """Node i's neighbours are `neighbours[offsets[i]:offsets[i + 1]]`. Without names, nodes are numbers."""
+    """An undirected graph in CSR form: node i's neighbours are `neighbours[offsets[i]:offsets[i + 1]]`."""
 
     offsets: Array
     neighbours: Array
@@ -23,68 +23,76 @@ class Substrate:
 
     @classmethod
     def from_edges(cls, nodes: int, a: Array, b: Array, *, names: pl.Series | None = None) -> Self:
-        """Loops and repeated edges are dropped."""
+        """Build a graph with an edge between each `a[i]` and `b[i]`, dropping loops and repeats."""
         a, b = a[a != b].astype(np.int64), b[a != b].astype(np.int64)
         keys = np.sort(np.concatenate([a << 32 | b, b << 32 | a]))
         keys = keys[np.diff(keys, prepend=-1) != 0]
-        # Walks wait for memory more than for anything else, so the arrays are kept narrow.
+        # Memory access limits the speed of walks, so the arrays use 32-bit integers.
         offsets = offsets_of(np.bincount(keys >> 32, minlength=nodes)).astype(np.int32)
         return cls(offsets, keys.astype(np.int32), names)
 
     @property
     def degrees(self) -> Array:
+        """Return each node's number of neighbours."""
         return np.diff(self.offsets)
 
-    def name(self, nodes: Array) -> pl.Series:
-        """The names of some nodes."""
+    def node_names(self, nodes: Array) -> pl.Series:
+        """Return the names of the given nodes, or their numbers as text if the graph has no names."""
         return pl.Series(nodes).cast(pl.String) if self.names is None else self.names.gather(nodes)
 
-    def rings(self, origin: int) -> Array:
-        """The number of nodes at distance 0, 1, 2, ... from the origin."""
-        return np.bincount(_distances(self.offsets, self.neighbours, origin) + 1)[1:]
+    def ring_sizes(self, origin: int) -> Array:
+        """Count the nodes at distance 0, 1, 2, ... from the origin."""
+        return np.bincount(_bfs_distances(self.offsets, self.neighbours, origin) + 1)[1:]
 
 
 def watts_strogatz(nodes: int, *, degree: int = 8, rewiring: float = 0.1, seed: int = 0) -> Substrate:
-    """A ring of nodes joined to their `degree` nearest; each edge's far end moves with chance `rewiring`."""
+    """Generate a Watts-Strogatz small-world graph.
+
+    Each node of a ring is joined to its `degree` nearest nodes, and each edge's far end is then moved to a
+    random node with probability `rewiring`.
+    """
     rng = np.random.default_rng(seed)
     a = np.repeat(np.arange(nodes), degree // 2)
-    reach = np.tile(np.arange(1, degree // 2 + 1), nodes)
-    is_moved = rng.random(len(a)) < rewiring
-    reach[is_moved] = rng.integers(1, nodes, size=is_moved.sum())
-    return Substrate.from_edges(nodes, a, (a + reach) % nodes)
+    offset = np.tile(np.arange(1, degree // 2 + 1), nodes)
+    is_rewired = rng.random(len(a)) < rewiring
+    offset[is_rewired] = rng.integers(1, nodes, size=is_rewired.sum())
+    return Substrate.from_edges(nodes, a, (a + offset) % nodes)
 
 
 def erdos_renyi(nodes: int, *, degree: float = 5, seed: int = 0) -> Substrate:
-    """Each pair is an edge with the same chance, which gives a mean of `degree`."""
+    """Generate an Erdős-Rényi random graph, G(n, p), whose expected mean degree is `degree`."""
     rng = np.random.default_rng(seed)
     pairs = nodes * (nodes - 1) // 2
     chosen = rng.choice(pairs, rng.binomial(pairs, min(degree / (nodes - 1), 1)), replace=False)
     # Pairs are numbered by how far apart they are round a ring, then by where they start.
-    reach, a = np.divmod(chosen, nodes)
-    return Substrate.from_edges(nodes, a, (a + reach + 1) % nodes)
+    offset, a = np.divmod(chosen, nodes)
+    return Substrate.from_edges(nodes, a, (a + offset + 1) % nodes)
 
 
-def configuration(nodes: int, *, gamma: float = 2.3, min_degree: int = 2, seed: int = 0) -> Substrate:
-    """The uncorrelated configuration model: P(k) ~ k^-gamma up to the square root of the size."""
+def configuration_model(nodes: int, *, gamma: float = 2.3, min_degree: int = 2, seed: int = 0) -> Substrate:
+    """Generate an uncorrelated configuration model, with P(k) ~ k^-gamma up to the square root of `nodes`."""
     rng = np.random.default_rng(seed)
     k = np.arange(min_degree, max(int(np.sqrt(nodes)), min_degree) + 1)
-    chance = k ** -float(gamma)
-    stubs = rng.permutation(np.repeat(np.arange(nodes), rng.choice(k, nodes, p=chance / chance.sum())))
+    weights = k ** -float(gamma)
+    stubs = rng.permutation(np.repeat(np.arange(nodes), rng.choice(k, nodes, p=weights / weights.sum())))
     edges = stubs[: len(stubs) // 2 * 2].reshape(-1, 2)
-    for _ in range(_MENDING_ROUNDS):
+    for _ in range(_MAX_REPAIR_ROUNDS):
         a, b = edges.T
         is_first = pl.Series(np.minimum(a, b) << 32 | np.maximum(a, b)).is_first_distinct().to_numpy()
         faulty = np.flatnonzero((a == b) | ~is_first)
         if not len(faulty):
             break
-        # Dealing their ends out again with those of a few sound edges keeps every degree.
-        again = np.union1d(faulty, rng.integers(len(edges), size=2 * len(faulty)))
-        edges[again] = rng.permutation(edges[again].ravel()).reshape(-1, 2)
+        # Shuffling their ends with those of a few random edges preserves every degree.
+        reshuffled = np.union1d(faulty, rng.integers(len(edges), size=2 * len(faulty)))
+        edges[reshuffled] = rng.permutation(edges[reshuffled].ravel()).reshape(-1, 2)
     return Substrate.from_edges(nodes, *edges.T)
 
 
 def dorogovtsev_mendes_samukhin(nodes: int, *, seed: int = 0) -> Substrate:
-    """From a triangle, each new node joins both ends of a random edge: clustered, with P(k) ~ k^-3."""
+    """Generate a Dorogovtsev-Mendes-Samukhin graph, which is clustered and has P(k) ~ k^-3.
+
+    It grows from a triangle, and each new node joins both ends of a random edge.
+    """
     chosen = np.random.default_rng(seed).integers(2 * np.arange(3, nodes) - 3).tolist()
     a, b = [0, 0, 1], [1, 2, 2]
     for node, edge in enumerate(chosen, start=3):
@@ -94,8 +102,8 @@ def dorogovtsev_mendes_samukhin(nodes: int, *, seed: int = 0) -> Substrate:
 
 
 @kernel()
-def _distances(offsets: Array, neighbours: Array, origin: int) -> Array:
-    """Breadth first; -1 where there is no way."""
+def _bfs_distances(offsets: Array, neighbours: Array, origin: int) -> Array:
+    """Return each node's distance from the origin by breadth-first search, or -1 if it is unreachable."""
     distance, queue = np.full(len(offsets) - 1, -1, np.int32), np.empty(len(offsets) - 1, np.int32)
     distance[origin], queue[0] = 0, origin
     done, queued = 0, 1

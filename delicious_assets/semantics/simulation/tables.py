@@ -1,16 +1,16 @@
-"""Simulated posts, their ensembles and the theory."""
+"""Catalogue entries for the simulated posts, their runs and the theory's predictions."""
 
-from delicious_assets.semantics.measures.tables import MEASURE, NETWORK, POINT, SUMMARY
+from delicious_assets.semantics.measures.tables import MEASURE, NETWORK, POINT, SUMMARY_COLUMNS
 from delicious_assets.store.schema import Table, flag, integer, number, text, texts
 
-BAND = (
+BAND_COLUMNS = (
     MEASURE,
     POINT,
     number("x", "The median x of the point."),
     number("low", "The 5% quantile of y over the runs."),
     number("median", "The median of y."),
     number("high", "The 95% quantile of y."),
-    integer("runs", "Runs that have anything in the bin. The others do not count."),
+    integer("runs", "The number of runs that have a value in the bin. The quantiles ignore the others."),
 )
 
 TABLES = (
@@ -19,8 +19,8 @@ TABLES = (
         "The post lengths of the tags from which scenarios take theirs. No other data reaches a simulation.",
         (
             text("tag", "The tag.", shows="tag"),
-            integer("length", "A number of other tags."),
-            integer("posts", "The tag's posts with so many."),
+            integer("length", "The number of other tags in a post."),
+            integer("posts", "The number of the tag's posts that have this length."),
         ),
         key=("tag", "length"),
         order="tag, length",
@@ -31,7 +31,7 @@ TABLES = (
         "The scenarios that were run. All of their posts are synthetic.",
         (
             NETWORK,
-            text("scenario", "Its name."),
+            text("scenario", "The scenario's name."),
             text(
                 "figure",
                 "The figure of Cattuto et al. (2009) that it rebuilds, `S4` to `S8`.",
@@ -40,10 +40,10 @@ TABLES = (
             text("model", "`walk` or `zipf`."),
             text("substrate", "The kind of graph walked on; null for `zipf`.", is_nullable=True),
             text("source", "The substrate or the list of tags, in words. Each panel of S4 has one."),
-            text("lengths", "P(l), in words.", shows="prose"),
-            integer("posts", "Posts in each run."),
-            integer("runs", "Runs in the ensemble."),
-            text("settings", "All its settings, as JSON.", shows="prose"),
+            text("lengths", "The distribution of post lengths, P(l), in words.", shows="prose"),
+            integer("posts", "The number of posts in each run."),
+            integer("runs", "The number of runs."),
+            text("settings", "All the scenario's settings, as JSON.", shows="prose"),
         ),
         key=("network",),
         order="figure NULLS FIRST, network",
@@ -53,7 +53,7 @@ TABLES = (
         "The posts of each scenario's example run: the one with the median vocabulary.",
         (
             NETWORK,
-            integer("position", "The post's place, from 1."),
+            integer("position", "The post's number, from 1."),
             text("focus", "The walks' origin; `0` in the null model."),
             texts("tags", "The other nodes visited, or the ranks of the tags drawn."),
         ),
@@ -66,10 +66,10 @@ TABLES = (
         "The size and exponents of every run of every scenario.",
         (
             NETWORK,
-            integer("run", "The run, from 1."),
-            text("origin", "The node where its walks start."),
-            flag("is_example", "It is the run in `simulated_posts` and in the tables of networks."),
-            *SUMMARY,
+            integer("run", "The run's number, from 1."),
+            text("origin", "The node where the run's walks start."),
+            flag("is_example", "This is the run in `simulated_posts` and in the tables of networks."),
+            *SUMMARY_COLUMNS,
         ),
         key=("network", "run"),
         order="network, run",
@@ -78,7 +78,7 @@ TABLES = (
     Table(
         "simulation_bands",
         "The growth and the binned curves of each scenario, over its runs.",
-        (NETWORK, *BAND),
+        (NETWORK, *BAND_COLUMNS),
         key=("network", "measure", "point"),
         order="network, measure, point",
         tier="plot",
@@ -95,8 +95,8 @@ TABLES = (
                 "random lengths), `s12` or `s13` (shapes for power-law and exponential rings, scaled to end "
                 "on s11).",
             ),
-            integer("posts", "Posts so far."),
-            number("vocabulary", "Distinct nodes expected, without the origin."),
+            integer("posts", "The number of posts so far."),
+            number("vocabulary", "The expected number of distinct nodes visited, without the origin."),
         ),
         key=("network", "equation", "posts"),
         order="network, equation, posts",
@@ -105,7 +105,11 @@ TABLES = (
     Table(
         "substrate_rings",
         "The nodes at each distance from the origin of each scenario's example run.",
-        (NETWORK, integer("distance", "Steps from the origin."), integer("nodes", "Nodes at that distance.")),
+        (
+            NETWORK,
+            integer("distance", "The number of steps from the origin."),
+            integer("nodes", "The number of nodes at that distance."),
+        ),
         key=("network", "distance"),
         order="network, distance",
         tier="plot",

@@ -1,20 +1,22 @@
-"""The expected number of nodes that walks have visited (eqs. s9 to s13).
+"""The expected number of nodes that walks have visited (eqs. s9 to s13 of Cattuto et al.).
 
-As in the paper these count the origin, which is one more than the vocabulary. `rings[l]` is the number of
-nodes at distance l from the origin, `walks` holds numbers of walks, and `chances[l]` is P(l).
+As in the paper, the origin counts as visited, so each result is one more than the vocabulary. `rings[l]` is
+the number of nodes at distance l from the origin, `walks` holds numbers of walks, and
+`length_probabilities[l]` is P(l).
 """
 
 import numpy as np
 
-from delicious_assets.semantics.measures.curves import slope
+from delicious_assets.semantics.measures.curves import log_log_slope
 from delicious_assets.semantics.posts import Array, TagPosts
 
 
-def visited_by_chances(sample: TagPosts, walks: Array) -> Array:
-    """Eq. s9, which assumes nothing about the substrate, with each node's chance taken from a sample.
+def visited_from_sample(sample: TagPosts, walks: Array) -> Array:
+    """Estimate the distinct nodes visited after each number of `walks` from a sample of walks (eq. s9).
 
-    Putting sampled frequencies into (1 - p)^n would miss the nodes never drawn. The chance that n of the
-    sample's walks all miss a node estimates the same term without bias, for n up to the sample's size.
+    This is rarefaction, and assumes nothing about the substrate. Putting sampled frequencies into (1 - p)^n
+    would miss the nodes never drawn. The probability that n of the sample's walks all miss a node estimates
+    the same term without bias, for n up to the sample's size.
     """
     from scipy.special import gammaln
 
@@ -28,28 +30,37 @@ def visited_by_chances(sample: TagPosts, walks: Array) -> Array:
 
 
 def visited_at_fixed_length(rings: Array, walks: Array, *, length: int) -> Array:
-    """Eq. s10: every walk moves outwards for `length` steps, and a ring's nodes are alike."""
-    return visited_at_random_lengths(rings, walks, chances=np.arange(length + 1) == length)
+    """Predict the distinct nodes visited after each number of `walks` of `length` steps (eq. s10).
+
+    It assumes that every step moves outwards, and that all the nodes of a ring are equally likely.
+    """
+    return visited_at_random_lengths(rings, walks, length_probabilities=np.arange(length + 1) == length)
 
 
-def visited_at_random_lengths(rings: Array, walks: Array, *, chances: Array) -> Array:
-    """Eq. s11: as s10, with ring l reached by the share of walks of length l or more."""
-    reaching = np.cumsum(chances[::-1])[::-1][: len(rings)]
-    sizes = rings[: len(reaching)].astype(float)
-    return np.asarray((sizes * (1 - (1 - 1 / sizes) ** np.outer(walks, reaching))).sum(axis=1))
+def visited_at_random_lengths(rings: Array, walks: Array, *, length_probabilities: Array) -> Array:
+    """Predict the distinct nodes visited after each number of `walks` of random length (eq. s11).
+
+    The assumptions are those of eq. s10, but only the walks of length l or more reach ring l.
+    """
+    share_reaching = np.cumsum(length_probabilities[::-1])[::-1][: len(rings)]
+    sizes = rings[: len(share_reaching)].astype(float)
+    return np.asarray((sizes * (1 - (1 - 1 / sizes) ** np.outer(walks, share_reaching))).sum(axis=1))
 
 
 def ring_exponent(rings: Array) -> float | None:
-    """The a of N_l ~ l^a, up to the largest ring: past it the substrate's size takes over."""
+    """Fit the exponent a by which the number of nodes at distance l grows as l^a.
+
+    The fit stops at the largest ring, because beyond it the substrate's finite size takes over.
+    """
     growing = rings[1 : rings.argmax() + 1]
-    return slope(np.arange(1, len(growing) + 1), growing)
+    return log_log_slope(np.arange(1, len(growing) + 1), growing)
 
 
 def growth_exponent(*, ring_exponent: float, length_exponent: float) -> float:
-    """Eq. s12: Heaps' exponent for rings that grow as l^a and lengths with P(l) ~ l^-b."""
+    """Return Heaps' exponent for rings that grow as l^a and walk lengths with P(l) ~ l^-b (eq. s12)."""
     return (ring_exponent + 1) / (ring_exponent + length_exponent - 1)
 
 
 def growth_on_exponential_rings(walks: Array, *, length_exponent: float) -> Array:
-    """Eq. s13, up to a constant: n / (log n)^(b - 1), for n above 1."""
+    """Predict the nodes visited by n > 1 walks, up to a constant, when rings grow exponentially (eq. s13)."""
     return np.asarray(walks / np.log(walks) ** (length_exponent - 1))

@@ -1,4 +1,4 @@
-"""Posts made by random walks from one origin."""
+"""Simulation of posts as random walks from one origin."""
 
 import numpy as np
 
@@ -6,28 +6,29 @@ from delicious_assets.compute.kernels import kernel, run_on_each_thread
 from delicious_assets.semantics.posts import Array, TagPosts, offsets_of
 from delicious_assets.semantics.simulation.substrates import Substrate
 
-_BLOCK = 8192
-_GOLDEN, _HALF, _ONE = np.uint64(0x9E3779B97F4A7C15), np.uint64(32), np.uint64(1)
+_WALKS_PER_BLOCK = 8192
+_GOLDEN_GAMMA, _HALF_BITS, _ONE = np.uint64(0x9E3779B97F4A7C15), np.uint64(32), np.uint64(1)
 
 
 def walk_posts(
     substrate: Substrate, lengths: Array, *, origin: int, self_avoiding: bool = False, seed: int = 0
 ) -> TagPosts:
-    """One post for each length: the nodes that a walk of so many steps visits, each once.
+    """Simulate one post for each of `lengths`, as the distinct nodes that a walk of that many steps visits.
 
     The origin is the focus tag. A walk with nowhere to go ends there, so an isolated origin gives posts
     with no other tag.
     """
-    offsets, steps = walk(substrate, lengths, origin=origin, self_avoiding=self_avoiding, seed=seed)
+    offsets, steps = random_walks(substrate, lengths, origin=origin, self_avoiding=self_avoiding, seed=seed)
     return TagPosts.from_draws(offsets, steps, skip=origin)
 
 
-def walk(
+def random_walks(
     substrate: Substrate, lengths: Array, *, origin: int, self_avoiding: bool = False, seed: int = 0
 ) -> tuple[Array, Array]:
-    """Where each walk starts among the steps, and the node after each step (-1 once a walk has ended).
+    """Run one random walk from `origin` for each of `lengths`, and return the paths as offsets and steps.
 
-    A step's random number depends on the seed and its place alone, so threads cannot change the result.
+    Walk i visits `steps[offsets[i]:offsets[i + 1]]`, padded with -1 if it gets stuck. A step's random number
+    depends only on the seed and the step's index, so the number of threads cannot change the result.
     """
     if not 0 <= origin < len(substrate.offsets) - 1 or lengths.min(initial=0) < 0:
         raise ValueError("The origin must be a node of the substrate, and no length may be negative.")
@@ -37,13 +38,13 @@ def walk(
     # Only the origin can lack a neighbour: every other node was reached by an edge.
     if substrate.offsets[origin] < substrate.offsets[origin + 1]:
         run_on_each_thread(
-            _walk, substrate.offsets, substrate.neighbours, origin, self_avoiding, key, offsets, steps
+            _fill_steps, substrate.offsets, substrate.neighbours, origin, self_avoiding, key, offsets, steps
         )
     return offsets, steps
 
 
 @kernel()
-def _walk(
+def _fill_steps(
     lane: int,
     lanes: int,
     starts: Array,
@@ -54,57 +55,68 @@ def _walk(
     offsets: Array,
     steps: Array,
 ) -> None:
-    """Move a block of walks one step at a time, so that their waits for memory overlap."""
-    # For each walk still going: its next place in `steps`, its end there, its node and that node's edges.
-    places, ends = np.empty(_BLOCK, np.uint64), np.empty(_BLOCK, np.uint64)
-    nodes = np.empty(_BLOCK, np.int32)
-    firsts, lasts = np.empty(_BLOCK, np.uint64), np.empty(_BLOCK, np.uint64)
+    """Fill in `steps` with the nodes that this thread's share of the random walks visit.
+
+    A whole block of walks advances one step at a time, so that their cache misses overlap.
+    """
+    # These hold each active walk's next and end index in `steps`, its node, and that node's range of edges.
+    positions, ends = np.empty(_WALKS_PER_BLOCK, np.uint64), np.empty(_WALKS_PER_BLOCK, np.uint64)
+    nodes = np.empty(_WALKS_PER_BLOCK, np.int32)
+    edge_starts, edge_ends = np.empty(_WALKS_PER_BLOCK, np.uint64), np.empty(_WALKS_PER_BLOCK, np.uint64)
     walks = len(offsets) - 1
-    for block in range(lane * _BLOCK, walks, lanes * _BLOCK):
-        going = taken = 0
-        for index in range(block, min(block + _BLOCK, walks)):
-            places[going], ends[going], nodes[going] = offsets[index], offsets[index + 1], origin
-            going += offsets[index] < offsets[index + 1]
-        while going:
-            slots = np.uint64(going)
+    for block in range(lane * _WALKS_PER_BLOCK, walks, lanes * _WALKS_PER_BLOCK):
+        active = steps_taken = 0
+        for index in range(block, min(block + _WALKS_PER_BLOCK, walks)):
+            positions[active], ends[active], nodes[active] = offsets[index], offsets[index + 1], origin
+            active += offsets[index] < offsets[index + 1]
+        while active:
+            slots = np.uint64(active)
             if self_avoiding:
                 for slot in range(slots):
-                    place, draw = np.int64(places[slot]), _mix(key + places[slot] * _GOLDEN)
-                    path = steps[place - taken : place]
-                    nodes[slot] = _new_neighbour(starts, neighbours, nodes[slot], origin, path, draw)
+                    position, draw = (
+                        np.int64(positions[slot]),
+                        _splitmix64(key + positions[slot] * _GOLDEN_GAMMA),
+                    )
+                    path = steps[position - steps_taken : position]
+                    nodes[slot] = _random_unvisited_neighbour(
+                        starts, neighbours, nodes[slot], origin, path, draw
+                    )
             else:
                 for slot in range(slots):
                     node = np.uint64(nodes[slot])
-                    firsts[slot], lasts[slot] = starts[node], starts[node + _ONE]
+                    edge_starts[slot], edge_ends[slot] = starts[node], starts[node + _ONE]
                 for slot in range(slots):
-                    firsts[slot] = _between(firsts[slot], lasts[slot], _mix(key + places[slot] * _GOLDEN))
+                    edge_starts[slot] = _uniform_in_range(
+                        edge_starts[slot], edge_ends[slot], _splitmix64(key + positions[slot] * _GOLDEN_GAMMA)
+                    )
                 for slot in range(slots):
-                    nodes[slot] = neighbours[firsts[slot]]
+                    nodes[slot] = neighbours[edge_starts[slot]]
             kept = np.uint64(0)
             for slot in range(slots):
-                place, end, node = places[slot], ends[slot], nodes[slot]
-                steps[place] = node
-                places[kept], ends[kept], nodes[kept] = place + _ONE, end, node
-                kept += np.uint64((place + _ONE < end) & (node >= 0))
-            going, taken = int(np.int64(kept)), taken + 1
+                position, end, node = positions[slot], ends[slot], nodes[slot]
+                steps[position] = node
+                positions[kept], ends[kept], nodes[kept] = position + _ONE, end, node
+                kept += np.uint64((position + _ONE < end) & (node >= 0))
+            active, steps_taken = int(np.int64(kept)), steps_taken + 1
 
 
 @kernel()
-def _new_neighbour(
+def _random_unvisited_neighbour(
     starts: Array, neighbours: Array, node: int, origin: int, path: Array, draw: np.uint64
 ) -> int:
-    """A uniform choice among the neighbours not yet visited; -1 if there is none."""
+    """Choose uniformly among the neighbours of `node` that the walk has not visited, or return -1 if none."""
     first, last = np.uint64(starts[node]), np.uint64(starts[node + 1])
     for edge in range(first, last):
         if not _is_visited(neighbours[edge], origin, path):
-            while _is_visited(neighbours[_between(first, last, draw)], origin, path):
-                draw = _mix(draw + _GOLDEN)
-            return int(neighbours[_between(first, last, draw)])
+            while _is_visited(neighbours[_uniform_in_range(first, last, draw)], origin, path):
+                draw = _splitmix64(draw + _GOLDEN_GAMMA)
+            return int(neighbours[_uniform_in_range(first, last, draw)])
     return -1
 
 
 @kernel()
 def _is_visited(node: int, origin: int, path: Array) -> bool:
+    """Return whether `node` is the origin or lies on the walk's path so far."""
     is_found = node == origin
     for earlier in path:
         is_found |= earlier == node
@@ -112,14 +124,14 @@ def _is_visited(node: int, origin: int, path: Array) -> bool:
 
 
 @kernel()
-def _between(first: np.uint64, last: np.uint64, draw: np.uint64) -> np.uint64:
-    """A uniform number from `first` up to, and without, `last`."""
-    return first + ((draw >> _HALF) * (last - first) >> _HALF)
+def _uniform_in_range(first: np.uint64, last: np.uint64, draw: np.uint64) -> np.uint64:
+    """Map 64 random bits to a uniform integer from `first` up to, but not including, `last`."""
+    return first + ((draw >> _HALF_BITS) * (last - first) >> _HALF_BITS)
 
 
 @kernel()
-def _mix(state: np.uint64) -> np.uint64:
-    """The output function of SplitMix64."""
+def _splitmix64(state: np.uint64) -> np.uint64:
+    """Scramble a 64-bit state into random bits with the output function of SplitMix64."""
     state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return state ^ (state >> np.uint64(31))

@@ -14,7 +14,7 @@ from delicious_assets.compute.engine import sql
 from delicious_assets.mining.popularity import rankings
 from delicious_assets.mining.popularity import report as popular
 from delicious_assets.semantics.focus import report as focus
-from delicious_assets.semantics.focus.selection import choose_tags, posts_around
+from delicious_assets.semantics.focus.selection import choose_tags, select_focus_posts
 from delicious_assets.views.exhibits import TOTAL
 from delicious_assets_tests.mining.spam.planted import FLOOD, PITCH, Kind, account, varied, with_accounts
 
@@ -40,7 +40,7 @@ def tables(posts):
         "bookmark_popularity": ranked.bookmarks,
         "tag_popularity": ranked.tags,
         "focus_tags": chosen,
-        "focus_posts": posts_around(posts, chosen["tag"].to_list()).pl(),
+        "focus_posts": select_focus_posts(posts, chosen["tag"].to_list()).pl(),
     }
     return {name: sql("FROM t", t=rows) for name, rows in frames.items()}
 

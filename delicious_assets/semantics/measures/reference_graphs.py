@@ -1,4 +1,4 @@
-"""A tag's similarities beside those of networks that no tagging made, which the paper says peak at zero."""
+"""A tag's cosine similarities compared with those of reference graphs, which the paper says peak at zero."""
 
 import numpy as np
 import polars as pl
@@ -6,8 +6,8 @@ from scipy import sparse
 
 from delicious_assets.compute.engine import Rows, sql
 from delicious_assets.semantics.focus.settings import DEFAULTS, NetworkSettings
-from delicious_assets.semantics.measures.cooccurrence import cooccurrence
-from delicious_assets.semantics.measures.similarity import similarities
+from delicious_assets.semantics.measures.cooccurrence import cooccurrence_matrix
+from delicious_assets.semantics.measures.similarity import similarity_histogram
 from delicious_assets.semantics.posts import TagPosts
 from delicious_assets.semantics.simulation import substrates
 from delicious_assets.semantics.simulation.substrates import Substrate
@@ -21,28 +21,29 @@ _MAX_NODES, _MAX_DEGREE = 20_000, 200
 def compare_similarities(
     posts: TagPosts, follows: Rows | None = None, *, settings: NetworkSettings = DEFAULTS, seed: int = 0
 ) -> pl.DataFrame:
-    """The cosine histogram of a tag's network, of four network models of its size, and of the follows.
+    """Compute the cosine histograms of a tag's network, of four model graphs of its size, and of the follows.
 
-    The focus is every tag's neighbour, which alone lifts every similarity above zero, so the tag's network
-    is also given without it. Erdős-Rényi and Watts-Strogatz also have its mean degree.
+    Returns graph, nodes, edges, similarity and share. The focus is every tag's neighbour, which alone lifts
+    every similarity above zero, so the tag's network is also given without it. The Erdős-Rényi and
+    Watts-Strogatz graphs also match its mean degree.
     """
-    tag = cooccurrence(posts, include_focus=True)
+    tag = cooccurrence_matrix(posts, include_focus=True)
     nodes = min(tag.shape[0], _MAX_NODES)
     degree = min(tag.nnz / tag.shape[0], _MAX_DEGREE)
-    ordinary = {
+    references = {
         "erdos_renyi": substrates.erdos_renyi(nodes, degree=degree, seed=seed),
         "watts_strogatz": substrates.watts_strogatz(nodes, degree=2 * round(degree / 2), seed=seed),
-        "configuration": substrates.configuration(nodes, seed=seed),
+        "configuration": substrates.configuration_model(nodes, seed=seed),
         "dms": substrates.dorogovtsev_mendes_samukhin(nodes, seed=seed),
     }
     if follows is not None:
-        ordinary["follows"] = _undirected(follows)
+        references["follows"] = _undirected_follow_graph(follows)
     graphs = {"tag": tag, "tag_without_focus": tag[:-1, :-1]}
-    graphs |= {name: _adjacency(graph) for name, graph in ordinary.items()}
+    graphs |= {name: _adjacency_matrix(graph) for name, graph in references.items()}
 
     frames = []
     for name, weights in graphs.items():
-        histogram = similarities(
+        histogram = similarity_histogram(
             weights, exact_nodes=settings.exact_nodes, sampled_pairs=settings.sampled_pairs, seed=seed
         )
         sizes = {"nodes": weights.shape[0], "edges": weights.nnz // 2}
@@ -52,7 +53,8 @@ def compare_similarities(
     return pl.concat(frames)
 
 
-def _undirected(follows: Rows) -> Substrate:
+def _undirected_follow_graph(follows: Rows) -> Substrate:
+    """Build an undirected graph of the users, with an edge wherever one follows another."""
     # Numbers follow the names' order, so that a sample of pairs does not depend on the rows' order.
     ends = sql(
         """WITH users AS (
@@ -67,6 +69,7 @@ def _undirected(follows: Rows) -> Substrate:
     return Substrate.from_edges(int(max(a.max(), b.max())) + 1, a, b)
 
 
-def _adjacency(graph: Substrate) -> sparse.csr_array:
+def _adjacency_matrix(graph: Substrate) -> sparse.csr_array:
+    """Return a graph as a CSR matrix of ones."""
     ones = np.ones(len(graph.neighbours), np.int32)
     return sparse.csr_array((ones, graph.neighbours, graph.offsets), shape=(len(graph.degrees),) * 2)
