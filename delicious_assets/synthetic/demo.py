@@ -121,7 +121,7 @@ def _draw_saves(people: People, rng: np.random.Generator) -> pl.DataFrame:
     chosen = pl.DataFrame({"user": user, "month": month, "site": site, "section": section, "item": item})
     chosen = chosen.with_columns(
         site=pl.when(is_own).then(pl.lit(_PAGES)).otherwise("site"),
-        shelf=pl.when(is_own).then(people.niche[user]).otherwise("section"),
+        section=pl.when(is_own).then(people.niche[user]).otherwise("section"),
         item=pl.when(is_own).then(pl.int_range(pl.len())).otherwise("item"),
     )
     ring_saves = [
