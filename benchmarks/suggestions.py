@@ -24,7 +24,7 @@ from delicious_assets.mining.recommendations.evaluation import Split, split_in_t
 from delicious_assets.mining.recommendations.recommender import places_in_time
 from delicious_assets.mining.recommendations.settings import DEFAULTS
 from delicious_assets.mining.recommendations.suggest import suggest_bookmarks
-from delicious_assets.semantics.tagging.evaluation import measured
+from delicious_assets.semantics.tagging.evaluation import metrics_per_post
 from delicious_assets.semantics.tagging.model import fit_tag_model
 from delicious_assets.semantics.variants.search import tag_variants
 
@@ -70,7 +70,7 @@ def _from_outside(posts: pl.DataFrame, draw: int) -> Iterator[Row]:
         study.run(only=["tag_ranker", "posts_by_user"])
         found = study.suggest_tags(latest)
     requests = latest.select("user_id", request=pl.int_range(pl.len(), dtype=pl.Int32))
-    scores = pl.DataFrame(measured(found.join(requests, on="user_id"), latest))
+    scores = pl.DataFrame(metrics_per_post(found.join(requests, on="user_id"), latest))
     is_known = latest["user_id"].is_in(earlier["user_id"].implode())
     for users, rows in {"all": scores, "with an earlier post": scores.filter(is_known)}.items():
         means = rows.mean().row(0, named=True)

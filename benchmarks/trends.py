@@ -18,7 +18,7 @@ from delicious_assets.compute.months import no_cache
 from delicious_assets.mining.communities.distinctive import distinctive_tags
 from delicious_assets.mining.communities.search import find_communities
 from delicious_assets.semantics.trends import find_trends
-from delicious_assets.semantics.trends.clock import read_clock
+from delicious_assets.semantics.trends.calendar import choose_calendar
 from delicious_assets.sources.loading import Community, load
 from delicious_assets_tests.semantics.trends.changes import grown, with_times_shuffled, with_uses
 
@@ -62,7 +62,7 @@ def quiet_spots(posts: pl.DataFrame) -> pl.DataFrame:
 def planted(posts: pl.DataFrame, spots: pl.DataFrame, users: int, each: int = 1) -> str:
     """How many are found, by us and the baseline, when some users post for four days at each spot."""
     rng, everyone = np.random.default_rng(0), posts["user_id"].unique().sort()
-    is_monthly = read_clock(posts, None, "UTC", no_cache).period == "month"
+    is_monthly = choose_calendar(posts, None, "UTC", no_cache).period == "month"
     for tag, start, month in spots.rows():
         drawn = rng.choice(everyone, users, replace=False).tolist() * each
         posts = with_uses(posts, tag, drawn, start, 0 if is_monthly else 4)

@@ -1,4 +1,4 @@
-"""Communities of users."""
+"""This step finds the communities of users, and its checks test them."""
 
 from delicious_assets.build import Tables, table_asset, tables_of
 from delicious_assets.common.coverage import Coverage
@@ -42,11 +42,14 @@ def community_search(
     settings: CommunitySettings,
     seed: int,
 ) -> Tables:
+    """Divide users into communities by their follows or, if those are too few, by shared interests."""
     coverage = Coverage(follows, accounts)
-    if search.uses_follows(coverage.graph(), user_tags, settings):
-        found = search.by_follows(coverage, user_tags, settings, seed)
+    if search.should_use_follows(coverage.graph(), user_tags, settings):
+        found = search.communities_from_follows(coverage, user_tags, settings, seed)
     else:
-        found = search.by_interests(similar_users, similar_user_scores, user_tags, settings, seed)
+        found = search.communities_from_interests(
+            similar_users, similar_user_scores, user_tags, settings, seed
+        )
     return tables_of(
         found, user_communities="members", communities="communities", community_summary="summary"
     )

@@ -1,4 +1,4 @@
-"""The tags that set each group of users apart from the others."""
+"""This module finds the tags that set each group of users apart from the other groups."""
 
 import polars as pl
 
@@ -11,13 +11,14 @@ MIN_USERS = 5
 
 
 def distinctive_tags(uses: Rows) -> pl.DataFrame:
-    """From distinct rows of (side, user_id, tag): each side's distinctive tags, the most distinctive first.
+    """Return the tags that each group of users uses more than the others do, the most distinctive first.
 
-    A user counts once for a tag, and is compared only with users who have about as many tags, as in Mantel
-    and Haenszel's test. So neither a side's size, nor its users' activity, nor one user decides anything.
-    The columns are side, tag, users, other_users, expected, ratio, z and q_value.
+    `uses` has distinct rows of (side, user_id, tag), where `side` names the group. A user counts once for a
+    tag, and is compared only with users who have about as many tags, as in the Mantel-Haenszel test. So the
+    result is not decided by a group's size, by its users' activity or by one user. The columns are side, tag,
+    users, other_users, expected, ratio, z and q_value.
     """
-    people = spill(
+    user_bands = spill(
         sql(
             "SELECT side, user_id, floor(2 * log2(count(*)))::INTEGER AS band FROM uses GROUP BY ALL",
             uses=uses,
@@ -28,7 +29,7 @@ def distinctive_tags(uses: Rows) -> pl.DataFrame:
             """SELECT side, tag, band, count(*) AS users FROM uses JOIN people USING (side, user_id)
                GROUP BY ALL""",
             uses=uses,
-            people=people,
+            people=user_bands,
         )
     )
     pairs = sql(
@@ -61,7 +62,7 @@ def distinctive_tags(uses: Rows) -> pl.DataFrame:
         FROM sums s(side, tag, users, mean, spread, variance) JOIN totals USING (tag)
         WHERE users > mean AND variance > 0
         """,
-        people=people,
+        people=user_bands,
         cells=cells,
     ).pl()
     users, others, expected = pl.col("users"), pl.col("other_users"), pl.col("expected")
@@ -73,16 +74,17 @@ def distinctive_tags(uses: Rows) -> pl.DataFrame:
         expected,
         ratio=(users / expected) / ((others + 0.5) / (users + others - expected + 0.5)),
         z=(users - expected) / pl.col("variance").sqrt(),
-        q_value=_q_values(pairs),
+        q_value=_binomial_q_values(pairs),
     )
     found = scored.filter(pl.col("q_value") <= FALSE_DISCOVERY_RATE, pl.col("ratio") >= MIN_RATIO)
     return found.sort("side", -pl.col("z"), "tag")
 
 
-def _q_values(pairs: pl.DataFrame) -> pl.Series:
-    """By a binomial tail, since the normal one is far too light for a rare tag or a small side.
+def _binomial_q_values(pairs: pl.DataFrame) -> pl.Series:
+    """Return Benjamini-Hochberg q-values for each (side, tag) having at least as many users as it has.
 
-    Counts are scaled up for drawing without replacement, which matters for a tag that most users have.
+    The tail is binomial, because the normal one is far too light for a rare tag or a small group. Counts are
+    scaled up to allow for drawing without replacement, which matters for a tag that most users have.
     """
     from scipy.special import betainc
 

@@ -1,4 +1,4 @@
-"""A user's community, and each community's page."""
+"""These lookups show a user's community, and each community's page."""
 
 from delicious_assets.views.lookups import Lookup
 

@@ -1,4 +1,4 @@
-"""Which groups the users form."""
+"""This part of the report shows which groups the users form."""
 
 from collections.abc import Iterator
 
@@ -12,11 +12,12 @@ from delicious_assets.views.exhibits import Chart, ReportSection, figure, findin
 from delicious_assets.views.words import counted, joined, listed, quoted
 
 _GRAPHS = {"follows": "who follows whom", "interests": "shared interests"}
-_DRAWN = 10
+_COMMUNITIES_DRAWN = 10
 
 
 @finding("No communities were found")
 def main_communities(communities: Query, community_summary: Query) -> Iterator[str]:
+    """Yield sentences on the number of communities, their modularity, and the largest one's tags."""
     rows, summary = (
         sql("FROM t ORDER BY community", t=communities).pl(),
         community_summary.pl().row(0, named=True),
@@ -30,8 +31,8 @@ def main_communities(communities: Query, community_summary: Query) -> Iterator[s
         "with the ties rewired at random."
     )
     users, tags = rows.select("users", "tags").row(0)
-    mark = f"is set apart by {joined(map(quoted, tags[:3]))}" if tags else "no tag sets it apart"
-    yield f"The largest has {counted(users, 'member')}, and {mark}."
+    description = f"is set apart by {joined(map(quoted, tags[:3]))}" if tags else "no tag sets it apart"
+    yield f"The largest has {counted(users, 'member')}, and {description}."
 
 
 @figure(
@@ -42,6 +43,7 @@ def main_communities(communities: Query, community_summary: Query) -> Iterator[s
     columns=1,
 )
 def community_modularity(community_summary: Query, communities: Query) -> list[Chart]:
+    """Draw the modularity beside that of rewired graphs, and the sizes of the largest communities."""
     scores = sql(
         """SELECT 'By ' || graph AS label, modularity AS value, value AS low, value AS high, label AS series
            FROM t UNION ALL
@@ -52,7 +54,7 @@ def community_modularity(community_summary: Query, communities: Query) -> list[C
     largest = sql(
         f"""SELECT community, tags, 100 * users / sum(users) OVER () AS value, value AS low, value AS high,
                 'Found' AS series
-            FROM t ORDER BY community LIMIT {_DRAWN}""",
+            FROM t ORDER BY community LIMIT {_COMMUNITIES_DRAWN}""",
         t=communities,
     ).pl()
     labels = [
@@ -72,6 +74,7 @@ def community_modularity(community_summary: Query, communities: Query) -> list[C
     "members' ties that stay inside the community.",
 )
 def community_list(communities: Query) -> pl.DataFrame:
+    """List the largest communities with their distinctive tags and best connected members."""
     return top(
         """SELECT community AS "Community", users AS "Members", tags[:6] AS "Distinctive tags",
             leaders[:2] AS "Best connected", round(inner_share, 2) AS "Ties inside",

@@ -1,4 +1,4 @@
-"""Communities of users."""
+"""These tables hold the communities of users."""
 
 from delicious_assets.store.schema import LEIDEN, USER, Table, flag, integer, number, text, texts
 
@@ -23,12 +23,12 @@ TABLES = (
                 is_nullable=True,
                 shows="prose",
             ),
-            integer("users", "Its members."),
+            integer("users", "The number of its members."),
             number("inner_share", "The share of its members' ties that lead to other members."),
-            number("chance_share", "That share if ties were made at random."),
+            number("chance_share", "What `inner_share` would be if ties were made at random."),
             texts(
                 "tags",
-                "Up to ten tags that more of its members use than others who have as many tags.",
+                "Up to ten tags that its members use more often than other users with as many tags do.",
                 shows="tag",
             ),
             texts("leaders", "The five members with the most ties inside it.", shows="user"),
@@ -42,12 +42,15 @@ TABLES = (
         (
             text("graph", "'follows', in either direction, or 'interests': the pairs of `similar_users`."),
             integer("users", "Users with a tie."),
-            integer("ties", "Pairs of them that are tied."),
-            number("modularity", "That of the division found, at `communities.resolution`."),
-            number("rewired_modularity", "The mean for random graphs in which each user has as many ties."),
-            number("rewired_low", "The lowest of them."),
-            number("rewired_high", "The highest."),
-            integer("rewirings", "Their number."),
+            integer("ties", "Pairs of users that are tied."),
+            number("modularity", "The modularity of the division found, at `communities.resolution`."),
+            number(
+                "rewired_modularity",
+                "The mean modularity of rewired graphs, in which each user has as many ties.",
+            ),
+            number("rewired_low", "The lowest modularity of a rewired graph."),
+            number("rewired_high", "The highest modularity of a rewired graph."),
+            integer("rewirings", "The number of rewired graphs."),
             flag("has_communities", "Whether the division beats chance, so that communities are listed."),
         ),
         cites=LEIDEN,

@@ -1,4 +1,4 @@
-"""Tag suggestions."""
+"""This step fits the tag suggestion model, and its checks test the model's tables."""
 
 from delicious_assets.build import Tables, table_asset, tables_of
 from delicious_assets.compute.engine import Query, Rows, sql
@@ -35,5 +35,6 @@ def suggested_tags_beat_the_most_popular(tag_suggestion_scores: Query) -> Rows:
     warnings=[suggested_tags_beat_the_most_popular],
 )
 def tag_model(posts: Query, settings: TaggingSettings, seed: int) -> Tables:
-    found = fit_tag_model(posts, settings=settings, seed=seed)
-    return tables_of(found, tag_cues="cues", tag_ranker="ranker", tag_suggestion_scores="scores")
+    """Count the cues, fit the ranker, and score the suggested tags on held-out posts."""
+    model = fit_tag_model(posts, settings=settings, seed=seed)
+    return tables_of(model, tag_cues="cues", tag_ranker="ranker", tag_suggestion_scores="scores")

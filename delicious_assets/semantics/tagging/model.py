@@ -1,4 +1,4 @@
-"""Fits the ranker on early posts, and scores it on posts that it has not seen."""
+"""This module fits the ranker on early posts, and scores it on posts that it has not seen."""
 
 import polars as pl
 
@@ -7,26 +7,28 @@ from delicious_assets.compute.analysis import Result, analysis, collect_notes
 from delicious_assets.compute.engine import Query, Rows, spill, sql
 from delicious_assets.errors import TooLittleData
 from delicious_assets.semantics.tagging import ranker
-from delicious_assets.semantics.tagging.evaluation import is_used, judged
+from delicious_assets.semantics.tagging.evaluation import evaluate, is_tag_used
 from delicious_assets.semantics.tagging.evidence import LATEST_FIRST, TagHistory, count_cues, tagged
 from delicious_assets.semantics.tagging.settings import DEFAULTS, TaggingSettings
-from delicious_assets.semantics.tagging.suggest import candidates
+from delicious_assets.semantics.tagging.suggest import candidate_batches
 
-_CUT = 0.9
-_FEWEST_POSTS = 200
-# One post in so many is learnt from as if its user were new, since a study may have few who are.
-_AS_IF_NEW = 20
-# Cues are counted without the posts to learn from, so those must leave most of the others.
-_MOST_LEARNT_FROM = 1 / 3
+_TIME_SPLIT_QUANTILE = 0.9
+_MIN_TRAINING_POSTS = 200
+# Every 20th training post is treated as a new user's, because a study may have few users who are new.
+_NEW_USER_EVERY = 20
+# Cues are counted without the training posts, so most posts must stay out of the training set.
+_MAX_TRAINING_SHARE = 1 / 3
 
 
 class TagModel(Result):
+    """A tag model holds the cue counts, the ranker's weights and the scores on held-out posts."""
+
     cues: Query
-    """As the table `tag_cues`."""
+    """These are the rows of `tag_cues`."""
     ranker: pl.DataFrame | None
-    """As `tag_ranker`."""
+    """These are the rows of `tag_ranker`, or None if there was too little to learn from."""
     scores: pl.DataFrame | None
-    """As `tag_suggestion_scores`."""
+    """These are the rows of `tag_suggestion_scores`, or None if too few users could be tested."""
 
 
 @analysis(posts="user_id bookmark tags posted_at")
@@ -38,42 +40,52 @@ def fit_tag_model(posts: Rows, *, settings: TaggingSettings = DEFAULTS, seed: in
     posts = tagged(posts)
     if not (count := sql("SELECT count(*) FROM posts", posts=posts).value()):
         raise TooLittleData("No post has a tag.")
-    draw = f"hash(user_id || bookmark, {seed})"
-    pool = spill(sql(f"FROM posts WHERE {draw} / 2 ** 64 <= {settings.cue_posts / count}", posts=posts))
-    cut = sql(f"SELECT quantile_disc(epoch_us(posted_at), {_CUT}) FROM pool", pool=pool).value()
-    before = f"epoch_us(posted_at) < {cut}"
-    if not sql(f"SELECT bool_or({before}) FROM pool", pool=pool).value():
-        before = "true"
+    random_key = f"hash(user_id || bookmark, {seed})"
+    pool = spill(sql(f"FROM posts WHERE {random_key} / 2 ** 64 <= {settings.cue_posts / count}", posts=posts))
+    cut = sql(
+        f"SELECT quantile_disc(epoch_us(posted_at), {_TIME_SPLIT_QUANTILE}) FROM pool", pool=pool
+    ).value()
+    is_early = f"epoch_us(posted_at) < {cut}"
+    if not sql(f"SELECT bool_or({is_early}) FROM pool", pool=pool).value():
+        is_early = "true"
     users = sql(
         f"""SELECT user_id FROM posts GROUP BY user_id ORDER BY hash(user_id, {seed}), user_id
             LIMIT {max(settings.training_posts, settings.test_posts)}""",
         posts=posts,
     ).pl()
-    theirs = spill(sql("FROM posts SEMI JOIN users USING (user_id)", posts=posts, users=users))
-    latest = _latest(theirs, f"skip = 1 ORDER BY hash(user_id, {seed}), user_id LIMIT {settings.test_posts}")
+    sampled_users_posts = spill(sql("FROM posts SEMI JOIN users USING (user_id)", posts=posts, users=users))
+    latest = _select_with_skip(
+        sampled_users_posts, f"skip = 1 ORDER BY hash(user_id, {seed}), user_id LIMIT {settings.test_posts}"
+    )
     later = sql(
-        f"FROM pool WHERE NOT {before} ORDER BY {draw}, user_id, bookmark LIMIT {settings.test_posts}",
+        f"FROM pool WHERE NOT {is_early} ORDER BY {random_key}, user_id, bookmark LIMIT {settings.test_posts}",
         pool=pool,
     ).pl()
 
-    def evidence(condition: str, hidden: pl.DataFrame, uncounted: pl.DataFrame) -> TagHistory:
-        cues = spill(count_cues(_without(pool, condition, pl.concat([hidden, uncounted]))))
-        seen = _without(posts, condition, hidden)
+    def history_without(condition: str, hidden: pl.DataFrame, uncounted: pl.DataFrame) -> TagHistory:
+        """Return the history of the posts that meet the SQL `condition` and are not `hidden`.
+
+        The `uncounted` posts stay in the history, but are left out of the cue counts.
+        """
+        cues = spill(count_cues(_visible_posts(pool, condition, pl.concat([hidden, uncounted]))))
+        seen = _visible_posts(posts, condition, hidden)
         return TagHistory(seen, seen, cues)
 
-    early, nothing = _without(theirs, before, latest), latest.clear()
-    most = min(settings.training_posts, int(count * _MOST_LEARNT_FROM))
-    lessons = _latest(early, f"true ORDER BY skip, {draw}, user_id, bookmark LIMIT {most}")
-    weights = _learnt(lessons, evidence(before, latest, lessons), seed)
+    early, nothing = _visible_posts(sampled_users_posts, is_early, latest), latest.clear()
+    training_size = min(settings.training_posts, int(count * _MAX_TRAINING_SHARE))
+    training = _select_with_skip(
+        early, f"true ORDER BY skip, {random_key}, user_id, bookmark LIMIT {training_size}"
+    )
+    weights = _train_ranker(training, history_without(is_early, latest, training), seed)
     tests = {
         "latest_post": (latest.drop("skip"), "true", latest),
-        "cut_in_time": (later, before, nothing),
+        "cut_in_time": (later, is_early, nothing),
     }
     scores = [
         rows.with_columns(protocol=pl.lit(protocol))
-        for protocol, (asked, condition, hidden) in tests.items()
-        if asked["user_id"].n_unique() >= FEWEST_USERS
-        for rows in judged(asked, evidence(condition, hidden, nothing), weights)
+        for protocol, (test_posts, condition, hidden) in tests.items()
+        if test_posts["user_id"].n_unique() >= FEWEST_USERS
+        for rows in evaluate(test_posts, history_without(condition, hidden, nothing), weights)
     ]
     return TagModel(
         count_cues(pool),
@@ -86,20 +98,27 @@ def fit_tag_model(posts: Rows, *, settings: TaggingSettings = DEFAULTS, seed: in
             if count > settings.cue_posts
             else None,
             ranker=None if len(weights) else "With so little to learn from, a fixed rule ranks the tags.",
-            scores=_sampling(settings, latest, later)
+            scores=_sampling_note(settings, latest, later)
             if scores
             else f"Fewer than {FEWEST_USERS} users can be tested on other posts.",
         ),
     )
 
 
-def _latest(posts: Rows, chosen: str) -> pl.DataFrame:
-    """Chosen posts, each with its place from its user's latest: as many as a request for it must skip."""
-    placed = f"SELECT *, row_number() OVER (PARTITION BY user_id ORDER BY {LATEST_FIRST}) AS skip FROM posts"
-    return sql(f"FROM ({placed}) WHERE {chosen}", posts=posts).pl()
+def _select_with_skip(posts: Rows, sql_filter: str) -> pl.DataFrame:
+    """Number each user's posts from the latest as `skip`, and load those that `sql_filter` selects.
+
+    A request for a post must skip that many posts to see only earlier ones. `sql_filter` follows WHERE, and
+    may end in ORDER BY and LIMIT.
+    """
+    numbered = (
+        f"SELECT *, row_number() OVER (PARTITION BY user_id ORDER BY {LATEST_FIRST}) AS skip FROM posts"
+    )
+    return sql(f"FROM ({numbered}) WHERE {sql_filter}", posts=posts).pl()
 
 
-def _without(posts: Rows, condition: str, hidden: pl.DataFrame) -> Query:
+def _visible_posts(posts: Rows, condition: str, hidden: pl.DataFrame) -> Query:
+    """Select the posts that meet the SQL `condition` and are not among the `hidden` ones."""
     return sql(
         f"FROM posts ANTI JOIN hidden USING (user_id, bookmark) WHERE {condition}",
         posts=posts,
@@ -107,23 +126,27 @@ def _without(posts: Rows, condition: str, hidden: pl.DataFrame) -> Query:
     )
 
 
-def _learnt(lessons: pl.DataFrame, evidence: TagHistory, seed: int) -> pl.DataFrame:
-    """No weights if the posts are too few, or their tags were hardly ever among the candidates."""
-    if len(lessons) < _FEWEST_POSTS:
+def _train_ranker(training: pl.DataFrame, history: TagHistory, seed: int) -> pl.DataFrame:
+    """Fit the ranker on the training posts, and return its weights.
+
+    The frame is empty if the posts are too few, or if their tags were hardly ever among the candidates.
+    """
+    if len(training) < _MIN_TRAINING_POSTS:
         return pl.DataFrame()
-    # A user's requests share a batch, which then reads their posts once.
-    lessons = lessons.sort("user_id", "skip")
-    is_known = pl.int_range(pl.len()) % _AS_IF_NEW > 0
-    found = pl.concat(candidates(lessons.with_columns(pl.when(is_known).then("skip")), evidence))
-    labels = is_used(found, lessons)
-    if labels.sum() < _FEWEST_POSTS / 2:
+    # Sorting puts a user's requests in one batch, so that their posts are read once.
+    training = training.sort("user_id", "skip")
+    is_known = pl.int_range(pl.len()) % _NEW_USER_EVERY > 0
+    signals = pl.concat(candidate_batches(training.with_columns(pl.when(is_known).then("skip")), history))
+    labels = is_tag_used(signals, training)
+    if labels.sum() < _MIN_TRAINING_POSTS / 2:
         return pl.DataFrame()
-    # Precision counts every tag alike, and recall every post: this lies between them.
-    sizes = lessons["tags"].list.len().to_numpy()[found["request"].to_numpy()]
-    return ranker.fit(found, labels / sizes**0.5, seed=seed)
+    # Precision weights all tags equally, and recall all posts. The square root is a compromise between them.
+    sizes = training["tags"].list.len().to_numpy()[signals["request"].to_numpy()]
+    return ranker.fit(signals, labels / sizes**0.5, seed=seed)
 
 
-def _sampling(settings: TaggingSettings, *tests: pl.DataFrame) -> str | None:
+def _sampling_note(settings: TaggingSettings, *tests: pl.DataFrame) -> str | None:
+    """Return a note if any test set was cut down to `test_posts` posts, and otherwise None."""
     is_sampled = any(len(posts) == settings.test_posts for posts in tests)
     return (
         f"A test with over {settings.test_posts:,} posts is scored on a random sample."

@@ -1,4 +1,4 @@
-"""Tags for a post."""
+"""This part of the report shows how well tags are suggested."""
 
 from collections.abc import Iterator
 
@@ -15,15 +15,16 @@ _REQUESTS = {"all": "All", "new_user": "New user", "new_bookmark": "New bookmark
 
 @finding("Tag suggestions were not judged")
 def tag_accuracy(tag_suggestion_scores: Query) -> Iterator[str]:
+    """Yield a sentence for each test that compares the suggestions' F1 with the two baselines'."""
     scores = tag_suggestion_scores.pl().filter(requests="all")
     for protocol, opening in _PROTOCOLS.items():
         if rows := scores.filter(protocol=protocol).rows_by_key("model", named=True, unique=True):
             f1 = {model: f"{row['f1_at_5']:.2f}" for model, row in rows.items()}
-            doubt = "" if rows["bll"]["is_beaten"] else " They are not clearly better than that simple rule."
+            caveat = "" if rows["bll"]["is_beaten"] else " They are not clearly better than that simple rule."
             yield (
                 f"{opening.replace('Each', 'For each')}, five suggested tags have F1 {f1['suggested']}, "
                 f"against {f1['most_popular']} for the most popular and {f1['bll']} for the user’s frequent "
-                f"and recent tags with the bookmark’s.{doubt}"
+                f"and recent tags with the bookmark’s.{caveat}"
             )
 
 
@@ -34,6 +35,7 @@ def tag_accuracy(tag_suggestion_scores: Query) -> Iterator[str]:
     "the bookmark’s. Whiskers are two standard errors.",
 )
 def tag_suggestions(tag_suggestion_scores: Query) -> list[Chart]:
+    """Draw the F1 of the suggestions beside the baselines', in one panel for each test."""
     scores = tag_suggestion_scores.pl().filter(requests="all")
     return [
         panel
@@ -44,6 +46,7 @@ def tag_suggestions(tag_suggestion_scores: Query) -> list[Chart]:
 
 @listing("Scores of suggested tags", "A user or a bookmark is new if the model saw no tagged post of theirs.")
 def tag_scores(tag_suggestion_scores: Query) -> pl.DataFrame:
+    """List F1 and nDCG for every test, group of requests and model."""
     scores = tag_suggestion_scores.pl()
     return scores.sort("protocol", "requests", "model", descending=[True, False, True]).select(
         pl.col("protocol").replace(_PROTOCOLS).alias("Test"),

@@ -1,4 +1,4 @@
-"""Tags for users and bookmarks as someone types them, from a study's tables."""
+"""This module suggests tags from a built study, for users and bookmarks as someone typed them."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,35 +9,46 @@ from delicious_assets.compute.analysis import checked_rows
 from delicious_assets.compute.engine import Query, collect, sql
 from delicious_assets.errors import InputError
 from delicious_assets.semantics.tagging.evidence import TagHistory, tagged
-from delicious_assets.semantics.tagging.suggest import candidates, suggested
+from delicious_assets.semantics.tagging.suggest import candidate_batches, rank_candidates
 from delicious_assets.settings.reading import PostSettings
 from delicious_assets.sources import urls
 from delicious_assets.sources.tags import trimmed
 
 
 def suggest_tags(
-    wanted: Any, rows: Callable[[str], Query], settings: PostSettings, *, top: int
+    wanted: Any, read_table: Callable[[str], Query], settings: PostSettings, *, top: int
 ) -> pl.DataFrame:
-    """user_id, bookmark, tag, rank; the first two as they were given. `rows` gives a table by its name."""
+    """Return user_id, bookmark, tag and rank of the `top` tags for each wanted (user_id, bookmark) pair.
+
+    The user and the bookmark come back as they were given. `read_table` returns a study's table by name.
+    """
     if top < 1:
         raise InputError(f"top must be at least 1, not {top}.")
     given = collect(checked_rows("The frame", wanted, "user_id bookmark")).select("user_id", "bookmark")
     given = given.unique(maintain_order=True)
-    evidence = TagHistory(tagged(rows("posts_by_user")), tagged(rows("posts_by_bookmark")), rows("tag_cues"))
-    if sql("FROM cues LIMIT 1", cues=evidence.cues).pl().is_empty():
+    history = TagHistory(
+        tagged(read_table("posts_by_user")), tagged(read_table("posts_by_bookmark")), read_table("tag_cues")
+    )
+    if sql("FROM cues LIMIT 1", cues=history.cues).pl().is_empty():
         raise InputError("No post of this study has a tag, so there is none to suggest.")
-    weights = rows("tag_ranker").pl()
+    weights = read_table("tag_ranker").pl()
     ranks = pl.concat(
         [
             pl.DataFrame(schema={"request": pl.Int32, "tag": pl.String, "rank": pl.Int64}),
-            *(suggested(found, weights, top) for found in candidates(as_posted(given, settings), evidence)),
+            *(
+                rank_candidates(batch, weights, top)
+                for batch in candidate_batches(as_posted(given, settings), history)
+            ),
         ]
     )
     return given[ranks["request"]].hstack(ranks.drop("request"))
 
 
 def as_posted(given: pl.DataFrame, settings: PostSettings) -> pl.DataFrame:
-    """Cleaned as posts are. What is missing becomes empty, as no user or bookmark is."""
+    """Clean user_id and bookmark in the way that posts are cleaned, so that they match the stored ones.
+
+    A missing value becomes the empty string, which matches no user or bookmark.
+    """
     # Whole numbers become floats in a pandas column that has a gap.
     text = given.with_columns(pl.selectors.float().cast(pl.Int64, strict=False)).cast(pl.String)
     cleaned = sql(

@@ -1,4 +1,4 @@
-"""Settings of tag suggestions."""
+"""These are the settings of tag suggestions."""
 
 from pydantic import Field
 
@@ -6,14 +6,14 @@ from delicious_assets.settings import Advanced, Section
 
 
 class TaggingSettings(Section):
-    """Suggesting tags."""
+    """These settings limit how many posts the tag suggestion model learns from and is tested on."""
 
     training_posts: Advanced[int] = Field(default=6000, ge=200, le=50_000)
-    """The most posts that the ranker learns from: each user's latest first."""
+    """The ranker learns from at most this many posts, taking each user's latest first."""
     test_posts: Advanced[int] = Field(default=2000, ge=10, le=100_000)
-    """Past this many posts, a test is scored on a random sample of them."""
+    """A test with more posts than this is scored on a random sample of this size."""
     cue_posts: Advanced[int] = Field(default=200_000, ge=100, le=20_000_000)
-    """Past this many posts, what a tag, word or site leads to is counted on a random sample of them."""
+    """The tags that come with each tag, word and site are counted on at most about this many random posts."""
 
 
 SETTINGS = {"tagging": TaggingSettings}

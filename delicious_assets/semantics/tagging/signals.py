@@ -1,6 +1,7 @@
-"""The tags worth considering for each request, and what speaks for each.
+"""This module picks the candidate tags for each request, and computes the signals that the ranker reads.
 
-A signal is a sparse matrix of requests by tags, or one number for each request.
+A signal is a sparse matrix of requests by tags, or one number for each request. The signals' names are stored
+in the table `tag_ranker`.
 """
 
 import numpy as np
@@ -15,68 +16,98 @@ from delicious_assets.compute.sparse import (
     top_k_per_row,
     values_at,
 )
-from delicious_assets.semantics.tagging.codes import Codes
-from delicious_assets.semantics.tagging.evidence import POSTS, USERS, TagHistory, with_address
-from delicious_assets.semantics.tagging.habits import Habits
+from delicious_assets.semantics.tagging.evidence import (
+    ALL_POSTS_CUE,
+    ALL_USERS_CUE,
+    TagHistory,
+    with_url_parts,
+)
+from delicious_assets.semantics.tagging.habits import UserHabits
+from delicious_assets.semantics.tagging.one_hot import OneHotEncoder
 
-# How many candidates each signal proposes. The most popular tags and the address's own words join them.
-_PROPOSALS = {
+# Each of these signals proposes this many candidates. The most popular tags and the URL's words are added.
+_CANDIDATES_PER_SIGNAL = {
     **{"bll": 20, "recent": 15, "on_like_posts": 10, "on_like_bookmarks": 5},
     **{"crowd": 20, "with_crowd": 10, "by_words": 10, "by_site": 5},
 }
-_POPULAR, _SUBJECT_TAGS, _COMPANIONS, _FAVOURITES = 10, 50, 5, 10
+_POPULAR_CANDIDATES, _TAGS_PER_REQUEST, _COOCCURRING_TAGS, _FAVOURITE_TAGS = 10, 50, 5, 10
 
 
-def signals(requests: pl.DataFrame, evidence: TagHistory) -> pl.DataFrame:
-    """For each request, by its position, a row for each candidate tag and a column for each signal."""
-    requests = with_address(requests).with_row_index("request")
-    own = evidence.of_users(requests)
-    habits = Habits(requests, own)
-    compared = own.with_row_index("request")[habits.compared]
-    others = evidence.of_bookmarks(pl.concat([requests["bookmark"], compared["bookmark"]]))
-    seen = pl.concat([own["tags"], others["tags"]]).explode().unique()
+def compute_signals(requests: pl.DataFrame, history: TagHistory) -> pl.DataFrame:
+    """Return a row for each request and candidate tag, with a column for each signal.
+
+    The column `request` is the request's position in `requests`.
+    """
+    requests = with_url_parts(requests).with_row_index("request")
+    user_posts = history.user_posts(requests)
+    habits = UserHabits(requests, user_posts)
+    compared = user_posts.with_row_index("request")[habits.compared_posts]
+    bookmark_posts = history.bookmark_posts(pl.concat([requests["bookmark"], compared["bookmark"]]))
+    seen_tags = pl.concat([user_posts["tags"], bookmark_posts["tags"]]).explode().unique()
     words, sites = requests["words"].list.eval("word:" + pl.element()), "site:" + requests["site"]
-    rows = evidence.of_cues(pl.concat([pl.Series([POSTS, USERS]), "tag:" + seen, words.explode(), sites]))
-
-    tags, cues = Codes(pl.concat([seen, rows["tag"]])), Codes(rows["cue"])
-    leads = csr_from_pairs(
-        cues.of(rows["cue"]), tags.of(rows["tag"]), (len(cues), len(tags)), rows["share"].to_numpy()
-    )
-    companions = cues.each("tag:" + tags.names) @ leads
-    by_posts, by_users = (cues.each(pl.Series([POSTS, USERS])) @ leads).toarray()
-    used, theirs = tags.lists(own["tags"]), tags.lists(others["tags"])
-    crowd, savers = _crowd(requests, len(requests), others, theirs)
-    found: dict[str, csr_array | Array] = {"crowd": crowd, "savers": savers}
-    found["with_crowd"] = crowd @ companions
-    found["by_words"], found["by_site"] = cues.lists(words) @ leads.power(2), cues.each(sites) @ leads
-    found["in_address"] = in_address = tags.lists(requests["words"])
-    subject = top_k_per_row(crowd + 0.3 * found["with_crowd"] + found["by_words"], _SUBJECT_TAGS)
-    found |= habits.alone(used, subject, used + 0.5 * used @ top_k_per_row(companions, _COMPANIONS))
-    found["with_own"] = top_k_per_row(found["habit"], _FAVOURITES) @ companions
-    offered, _ = _crowd(compared, len(own), others, theirs)
-    found |= habits.beside_crowd(
-        used, offered, crowd, diags_array(-np.log((by_posts + 1e-3) / 1.001), format="csr")
+    cue_rows = history.cue_rows(
+        pl.concat([pl.Series([ALL_POSTS_CUE, ALL_USERS_CUE]), "tag:" + seen_tags, words.explode(), sites])
     )
 
-    proposed = csr_array(np.ones((len(requests), 1))) @ top_k_per_row(csr_array(by_posts[None]), _POPULAR)
+    tags, cues = OneHotEncoder(pl.concat([seen_tags, cue_rows["tag"]])), OneHotEncoder(cue_rows["cue"])
+    cue_shares = csr_from_pairs(
+        cues.columns(cue_rows["cue"]),
+        tags.columns(cue_rows["tag"]),
+        (len(cues), len(tags)),
+        cue_rows["share"].to_numpy(),
+    )
+    cooccurring = cues.one_hot("tag:" + tags.names) @ cue_shares
+    by_posts, by_users = (cues.one_hot(pl.Series([ALL_POSTS_CUE, ALL_USERS_CUE])) @ cue_shares).toarray()
+    user_post_tags, bookmark_post_tags = (
+        tags.multi_hot(user_posts["tags"]),
+        tags.multi_hot(bookmark_posts["tags"]),
+    )
+    crowd, savers = _crowd_tag_shares(requests, len(requests), bookmark_posts, bookmark_post_tags)
+    signals: dict[str, csr_array | Array] = {"crowd": crowd, "savers": savers}
+    signals["with_crowd"] = crowd @ cooccurring
+    signals["by_words"], signals["by_site"] = (
+        cues.multi_hot(words) @ cue_shares.power(2),
+        cues.one_hot(sites) @ cue_shares,
+    )
+    signals["in_address"] = in_address = tags.multi_hot(requests["words"])
+    request_tags = top_k_per_row(crowd + 0.3 * signals["with_crowd"] + signals["by_words"], _TAGS_PER_REQUEST)
+    signals |= habits.own_signals(
+        user_post_tags,
+        request_tags,
+        user_post_tags + 0.5 * user_post_tags @ top_k_per_row(cooccurring, _COOCCURRING_TAGS),
+    )
+    signals["with_own"] = top_k_per_row(signals["habit"], _FAVOURITE_TAGS) @ cooccurring
+    post_crowd_tags, _ = _crowd_tag_shares(compared, len(user_posts), bookmark_posts, bookmark_post_tags)
+    signals |= habits.crowd_signals(
+        user_post_tags, post_crowd_tags, crowd, diags_array(-np.log((by_posts + 1e-3) / 1.001), format="csr")
+    )
+
+    proposed = csr_array(np.ones((len(requests), 1))) @ top_k_per_row(
+        csr_array(by_posts[None]), _POPULAR_CANDIDATES
+    )
     proposed += csr_array(in_address.multiply(by_posts))
-    for name, most in _PROPOSALS.items():
-        proposed += top_k_per_row(found[name], most)
+    for name, count in _CANDIDATES_PER_SIGNAL.items():
+        proposed += top_k_per_row(signals[name], count)
     proposed.sort_indices()
     request, tag = row_of_entries(proposed), proposed.indices
     columns = {
         name: (values_at(signal, request, tag) if signal.ndim == 2 else signal[request]).astype(np.float32)
-        for name, signal in found.items()
+        for name, signal in signals.items()
     }
     for name, shares in {"popular": by_posts, "widespread": by_users}.items():
         columns[name] = 10 * shares[tag] / (shares.max(initial=0) or 1)
     return pl.DataFrame({"request": request, "tag": tags.names.gather(tag), **columns})
 
 
-def _crowd(asked: pl.DataFrame, height: int, posts: pl.DataFrame, tags: csr_array) -> tuple[csr_array, Array]:
-    """For each tag, the share of the bookmark's other savers who used it; and how many those are."""
+def _crowd_tag_shares(
+    requests: pl.DataFrame, height: int, posts: pl.DataFrame, tags: csr_array
+) -> tuple[csr_array, Array]:
+    """Return the share of a bookmark's other savers who used each tag, and the number of those savers.
+
+    Both have `height` rows, indexed by `request`. `tags` has a row for each of the bookmarks' `posts`.
+    """
     pairs = (
-        asked.select("request", "bookmark", asker="user_id")
+        requests.select("request", "bookmark", asker="user_id")
         .join(posts.select("bookmark", "user_id").with_row_index("post"), on="bookmark")
         .filter(pl.col("user_id") != pl.col("asker"))
     )

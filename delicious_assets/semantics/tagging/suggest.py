@@ -1,4 +1,4 @@
-"""From requests to ranked tags: the one path that both the scores and a study's suggestions take."""
+"""This module turns requests into ranked tags. Evaluation and real suggestions both go through it."""
 
 from collections.abc import Iterator
 
@@ -7,23 +7,29 @@ import polars as pl
 from delicious_assets.compute import engine
 from delicious_assets.semantics.tagging import ranker
 from delicious_assets.semantics.tagging.evidence import TagHistory
-from delicious_assets.semantics.tagging.signals import signals
+from delicious_assets.semantics.tagging.signals import compute_signals
 
 _BATCH_REQUESTS = 2000
-# A request's own posts, and other users' posts of their bookmarks.
+# A request needs this much memory for its user's posts, and for other users' posts of those bookmarks.
 _REQUEST_BYTES = 250_000
 
 
-def candidates(requests: pl.DataFrame, evidence: TagHistory) -> Iterator[pl.DataFrame]:
-    """The signals, a batch at a time. A `skip` hides so many of the user's latest posts; a null, all."""
+def candidate_batches(requests: pl.DataFrame, history: TagHistory) -> Iterator[pl.DataFrame]:
+    """Yield the candidate tags and their signals, for one batch of requests at a time.
+
+    An optional column `skip` hides that many of the user's latest posts, and a null in it hides them all.
+    """
     skip = pl.col("skip") if "skip" in requests.columns else pl.lit(0, pl.Int64)
     requests = requests.select("user_id", "bookmark", skip=skip)
-    most = min(_BATCH_REQUESTS, 1 + engine.block_bytes() // _REQUEST_BYTES)
-    if len(requests) > most:
-        evidence = evidence.narrowed(requests)
-    for first in range(0, len(requests), most):
-        yield signals(requests.slice(first, most), evidence).with_columns(pl.col("request") + first)
+    batch_size = min(_BATCH_REQUESTS, 1 + engine.block_bytes() // _REQUEST_BYTES)
+    if len(requests) > batch_size:
+        history = history.restrict_to(requests)
+    for first in range(0, len(requests), batch_size):
+        yield compute_signals(requests.slice(first, batch_size), history).with_columns(
+            pl.col("request") + first
+        )
 
 
-def suggested(candidates: pl.DataFrame, weights: pl.DataFrame, most: int) -> pl.DataFrame:
-    return ranker.best(candidates, ranker.scores(candidates, weights), most)
+def rank_candidates(candidates: pl.DataFrame, weights: pl.DataFrame, top: int) -> pl.DataFrame:
+    """Score the candidates with the ranker's weights. Return request, tag and rank of the `top` best."""
+    return ranker.top_tags(candidates, ranker.predict(candidates, weights), top)

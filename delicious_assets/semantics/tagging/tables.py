@@ -1,4 +1,4 @@
-"""Tag suggestions."""
+"""These tables hold the tag suggestion model and its scores."""
 
 from delicious_assets.common.baselines.columns import COMPARISON
 from delicious_assets.store.schema import TAG, Table, integer, number, text
@@ -10,11 +10,12 @@ TABLES = (
         (
             text(
                 "cue",
-                "'tag:', 'site:' or 'word:' and its text; or 'posts' or 'users', for all of them.",
+                "'tag:', 'site:' or 'word:' followed by its text. The cues 'posts' and 'users' stand for all "
+                "posts and all users.",
                 shows="fragment",
             ),
             TAG,
-            number("share", "The cue's posts, or users, that have the tag, over two more than all of them."),
+            number("share", "The cue's posts (or users) that have the tag, divided by all of them plus 2."),
         ),
         key=("cue", "tag"),
         order="cue, share DESC, tag",
@@ -24,9 +25,11 @@ TABLES = (
         "tag_ranker",
         "The fitted network that ranks candidate tags. Where it is empty, a fixed rule ranks them.",
         (
-            integer("unit", "A hidden unit."),
-            text("signal", "An input; or '(bias)', or '(output)' for the unit's own weight in the score."),
-            number("weight", "Of an input, it multiplies ln(signal + 0.02)."),
+            integer("unit", "The number of a hidden unit of the network."),
+            text(
+                "signal", "The name of an input, '(bias)', or '(output)' for the unit's weight in the score."
+            ),
+            number("weight", "The weight. An input's weight multiplies ln(signal + 0.02)."),
         ),
         key=("unit", "signal"),
         order="unit, signal",
@@ -34,20 +37,24 @@ TABLES = (
     ),
     Table(
         "tag_suggestion_scores",
-        "Suggested tags against those chosen, on hidden posts. Means are over each user's posts, then users.",
+        "How well suggested tags match the tags of held-out posts. Each score is averaged over a user's "
+        "posts, and then over users.",
         (
-            text("protocol", "'latest_post' of each user, or 'cut_in_time': the last tenth, from the rest."),
-            text("requests", "'all', or only those with a 'new_user' or a 'new_bookmark'."),
+            text(
+                "protocol",
+                "Held out: each user's 'latest_post', or the last tenth of all posts ('cut_in_time').",
+            ),
+            text("requests", "The posts scored: 'all', or those with a 'new_user' or a 'new_bookmark'."),
             text(
                 "model", "'suggested', or the baselines 'most_popular' and 'bll' (with the bookmark's tags)."
             ),
             number("precision_at_5", "The mean share of five suggestions that were used."),
-            number("recall_at_5", "The mean share of a post's tags that were among them."),
+            number("recall_at_5", "The mean share of a post's tags that were among the five suggestions."),
             number("mean_f1_at_5", "The mean of each post's own F1."),
             number("ndcg_at_10", "Mean normalised discounted cumulative gain of ten suggestions."),
             number("f1_at_5", "The harmonic mean of `precision_at_5` and `recall_at_5`."),
             *COMPARISON,
-            integer("posts", "Their hidden posts."),
+            integer("posts", "The number of held-out posts that were scored."),
         ),
         key=("protocol", "requests", "model"),
         order="protocol DESC, requests, f1_at_5 DESC, model",

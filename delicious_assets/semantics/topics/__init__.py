@@ -1,1 +1,1 @@
-"""Related tags, topics and maps, over the whole vocabulary."""
+"""This package finds related tags, topics and tag maps from the co-occurrence of all tags."""

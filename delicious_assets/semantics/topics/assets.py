@@ -1,4 +1,4 @@
-"""Related tags and topics, from the monthly counts of tag pairs."""
+"""These steps count tag pairs by month, and find related tags, topics and maps from the counts."""
 
 from delicious_assets.build import TableResult, Tables, table_asset
 from delicious_assets.compute.engine import Query, Rows, sql
@@ -13,6 +13,7 @@ from delicious_assets.semantics.topics.tag_map import neighbourhood_map
 
 @table_asset(group="how_tags_relate/topics")
 def tag_pairs(posts: Query, networks: NetworkSettings) -> Rows:
+    """Count, for each month, the posts that hold each pair of tags."""
     return pairs.tag_pairs(posts, max_tags=networks.max_tags)
 
 
@@ -37,15 +38,18 @@ def topics_count_their_tags(topics: Query, tag_topics: Query) -> Rows:
     checks=[related_tags_are_others_within_0_and_1, topics_count_their_tags],
 )
 def relations(tag_pairs: Query, tag_popularity: Query, settings: TopicSettings, seed: int) -> Tables:
-    merged = vocabulary.merge_pairs(tag_pairs, tag_popularity, settings=settings)
-    related, found = (
-        related_tags(merged, settings=settings),
-        find_topics(merged, settings=settings, seed=seed),
+    """Find each tag's related tags and its topic, and note any approximation that was used."""
+    cooccurrence = vocabulary.merge_pairs(tag_pairs, tag_popularity, settings=settings)
+    related, topics = (
+        related_tags(cooccurrence, settings=settings),
+        find_topics(cooccurrence, settings=settings, seed=seed),
     )
     notes = []
-    if merged.core < len(merged.tags):
-        notes.append(f"Related tags and topics are sought among the {merged.core:,} most used tags.")
-    if not merged.is_exact:
+    if cooccurrence.core_size < len(cooccurrence.tags):
+        notes.append(
+            f"Related tags and topics are sought among the {cooccurrence.core_size:,} most used tags."
+        )
+    if not cooccurrence.is_exact:
         notes.append(
             f"With over {settings.exact_pairs:,} tag pairs, a tag is described by the "
             f"{settings.profile_tags:,} core tags that it occurs with most, and one outside the core is "
@@ -54,8 +58,8 @@ def relations(tag_pairs: Query, tag_popularity: Query, settings: TopicSettings, 
     note = " ".join(notes) or None
     return {
         "related_tags": TableResult(related, note),
-        "tag_topics": TableResult(found.members, note),
-        "topics": TableResult(found.topics, note),
+        "tag_topics": TableResult(topics.members, note),
+        "topics": TableResult(topics.topics, note),
     }
 
 
@@ -63,15 +67,16 @@ def relations(tag_pairs: Query, tag_popularity: Query, settings: TopicSettings, 
 def tag_maps(
     network_nodes: Query, cooccurrence_edges: Query, tag_topics: Query, settings: TopicSettings, seed: int
 ) -> Tables:
-    real = sql(
+    """Lay out a map of the neighbouring tags of each focus tag that has any."""
+    networks = sql(
         "SELECT DISTINCT network FROM nodes WHERE network ^@ 'tag:' AND NOT is_focus", nodes=network_nodes
     )
-    found = {}
-    for network in real.pl()["network"]:
+    maps = {}
+    for network in networks.pl()["network"]:
         nodes, edges = of_network(network_nodes, network), of_network(cooccurrence_edges, network)
-        found[network] = vars(neighbourhood_map(nodes, edges, tag_topics, tags=settings.map_tags, seed=seed))
-    note = None if found else "No focus tag shares a post with another tag. See networks.tags."
+        maps[network] = vars(neighbourhood_map(nodes, edges, tag_topics, tags=settings.map_tags, seed=seed))
+    note = None if maps else "No focus tag shares a post with another tag. See networks.tags."
     return {
-        "tag_map": TableResult(stacked(found, "places"), note),
-        "tag_map_edges": TableResult(stacked(found, "lines"), note),
+        "tag_map": TableResult(stacked(maps, "places"), note),
+        "tag_map_edges": TableResult(stacked(maps, "lines"), note),
     }

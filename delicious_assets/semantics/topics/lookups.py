@@ -1,4 +1,4 @@
-"""The company that a tag keeps, and each topic's page."""
+"""These lookups show a tag's neighbours, related tags and topic, and each topic's page."""
 
 import polars as pl
 
@@ -17,6 +17,7 @@ _NEIGHBOUR_RANKING = "counted_posts DESC, posts DESC, neighbour"
 
 
 def _tags_by_topic(tag_topics: Query, tag_popularity: Query) -> Query:
+    """Select each tag that has a topic, with that topic and the counts by which tags are ranked."""
     return sql(
         "SELECT topic, tags.* FROM members JOIN tags USING (tag)",
         members=tag_topics,
@@ -24,8 +25,11 @@ def _tags_by_topic(tag_topics: Query, tag_popularity: Query) -> Query:
     )
 
 
-def _topics(topics: Query, tag_topics: Query, tag_popularity: Query) -> Query:
-    """List the topics. Their stored numbers, names and leading tags go by every post, and these do not."""
+def _ranked_topics(topics: Query, tag_topics: Query, tag_popularity: Query) -> Query:
+    """Select each topic with its size and its leading tags, ranked so that no one user dominates.
+
+    The stored numbers, names and top tags count every post, so they can differ from these.
+    """
     return sql(
         f"""SELECT topic, leading_tags AS top_tags, topics.tags, assignments, counted_uses
             FROM topics JOIN (
@@ -38,7 +42,7 @@ def _topics(topics: Query, tag_topics: Query, tag_popularity: Query) -> Query:
     )
 
 
-def _topics_of(tags: str, topics: Query, tag_topics: Query, tag_popularity: Query) -> Query:
+def _topics_of_tags(tags: str, topics: Query, tag_topics: Query, tag_popularity: Query) -> Query:
     """Return tag, topic, name and top_tags for each of `tags`, which is a list of SQL literals."""
     own = sql(f"SELECT tag, topic FROM t WHERE tag IN ({tags})", t=tag_topics).pl()
     numbers = ", ".join(map(str, set(own["topic"]))) or "NULL"
@@ -48,23 +52,28 @@ def _topics_of(tags: str, topics: Query, tag_topics: Query, tag_popularity: Quer
         f"""SELECT tag, topic, array_to_string(top_tags[:{_TAGS_IN_A_NAME}], ', ') AS name, top_tags
             FROM own JOIN ranked USING (topic)""",
         own=own,
-        ranked=_topics(topics, members, tag_popularity),
+        ranked=_ranked_topics(topics, members, tag_popularity),
     )
 
 
 def _topic_of_tag(name: str, topics: Query, tag_topics: Query, tag_popularity: Query) -> Query:
+    """Select the topic of the tag `name`, with that topic's name and leading tags."""
     return sql(
-        "SELECT * EXCLUDE (tag) FROM t", t=_topics_of(literal(name), topics, tag_topics, tag_popularity)
+        "SELECT * EXCLUDE (tag) FROM t", t=_topics_of_tags(literal(name), topics, tag_topics, tag_popularity)
     )
 
 
 def _tags_of_topic(name: str, tag_topics: Query, tag_popularity: Query) -> Query:
+    """Select the tags of the topic whose number is `name`, with their counts."""
     tags = _tags_by_topic(tag_topics, tag_popularity)
     return sql(f"SELECT * EXCLUDE (topic) FROM t WHERE topic = {int(name)}", t=tags)
 
 
 def _neighbours(name: str, tag_neighbours: Query, tag_popularity: Query) -> Query:
-    """Cap each neighbour's shared posts at the posts that it has without its heaviest user."""
+    """Select the tags that share posts with the tag `name`.
+
+    `counted_posts` caps the shared posts at those that the neighbour has without its heaviest user.
+    """
     return sql(
         f"""SELECT neighbour, shared.posts, neighbour_posts, least(shared.posts, tags.posts) AS counted_posts
             FROM shared JOIN tags ON tags.tag = neighbour WHERE shared.tag = {literal(name)}""",
@@ -73,27 +82,32 @@ def _neighbours(name: str, tag_neighbours: Query, tag_popularity: Query) -> Quer
     )
 
 
-def _map(
+def _draw_neighbourhood(
     rows: Query, name: str, tag_neighbours: Query, tag_topics: Query, topics: Query, tag_popularity: Query
 ) -> list[Chart]:
-    """Each neighbour is joined to those of the others that are closest to it in the whole study."""
+    """Draw the tag `name` and its neighbours as a network, coloured by topic.
+
+    Each neighbour is joined to the other neighbours that are closest to it in the whole study.
+    """
     tags = sql(f"FROM t ORDER BY {_NEIGHBOUR_RANKING}", t=rows).pl()
     tags = tags.select(name="neighbour", posts=pl.col("counted_posts").clip(1), shared="posts")
     if tags.is_empty():
         return []
     tags = pl.concat([tags.head(1).with_columns(name=pl.lit(name)), tags])
-    among = ", ".join(map(literal, tags["name"]))
-    ties = sql(
+    tag_list = ", ".join(map(literal, tags["name"]))
+    edges = sql(
         f"""SELECT tag AS a, neighbour AS b FROM t
-            WHERE tag IN ({among}) AND list_contains([{among}], neighbour)
+            WHERE tag IN ({tag_list}) AND list_contains([{tag_list}], neighbour)
                 AND {literal(name)} NOT IN (tag, neighbour)
             QUALIFY row_number() OVER (PARTITION BY a ORDER BY posts / sqrt(neighbour_posts) DESC, b)
                 <= {_LINES_PER_TAG}
             ORDER BY ALL""",
         t=tag_neighbours,
     ).pl()
-    named = sql("SELECT tag, name FROM t", t=_topics_of(among, topics, tag_topics, tag_popularity))
-    topic = pl.Series(map(dict(named.pl().rows()).get, tags["name"]), dtype=pl.String)
+    topic_names = sql(
+        "SELECT tag, name FROM t", t=_topics_of_tags(tag_list, topics, tag_topics, tag_popularity)
+    )
+    topic = pl.Series(map(dict(topic_names.pl().rows()).get, tags["name"]), dtype=pl.String)
     coloured = topic.drop_nulls().unique(maintain_order=True).head(len(PALETTE) - 1).to_list()
     series = pl.Series(f"{isolated(own, 42)}, …" if own in coloured else OTHER_TOPICS for own in topic)
     hover = {"series": "Topic", "shared": "Shared posts"}
@@ -101,7 +115,7 @@ def _map(
     tags = tags.with_columns(
         series=series, shared=pl.Series(["all", *(f"{n:,}" for n in tags["shared"][1:])])
     )
-    return network("tag", tags, ties, hover=hover, has_hub=True)
+    return network("tag", tags, edges, hover=hover, has_hub=True)
 
 
 LOOKUPS = (
@@ -117,7 +131,7 @@ LOOKUPS = (
         order=_NEIGHBOUR_RANKING,
         headings={"neighbour": "Tag", "posts": "Shared posts", "neighbour_posts": "All its posts"},
         links={"neighbour": "tag"},
-        draw=_map,
+        draw=_draw_neighbourhood,
         if_none="It shares no post with another tag.",
     ),
     Lookup(
@@ -145,7 +159,7 @@ LOOKUPS = (
         "study",
         "topics",
         "Topics",
-        _topics,
+        _ranked_topics,
         position=51,
         caption=f"Communities of tags that are used together. {TAG_RANKING_CAPTION}",
         form="unlisted",

@@ -1,4 +1,4 @@
-"""The pairs of tags that share posts: counted month by month, and summed over the months."""
+"""This module counts the posts that each pair of tags shares, by month and over all months."""
 
 from collections.abc import Iterator
 
@@ -12,11 +12,11 @@ from delicious_assets.compute.kernels import kernel, thread_map
 from delicious_assets.compute.spilling import SpillBuffer
 from delicious_assets.semantics.posts import Array, offsets_of
 
-_BYTES_A_PAIR = 48
+_BYTES_PER_PAIR = 48
 
 
 def tag_pairs(posts: Rows, *, max_tags: int) -> Query:
-    """Per month, the posts that hold each pair of tags. Posts with over `max_tags` tags are left out."""
+    """Count, per month, the posts that hold each pair of tags. Skip posts with over `max_tags` tags."""
     return sql(
         f"""
         SELECT month, tag_a, tag_b, count(*) AS posts
@@ -37,9 +37,10 @@ def tag_pairs(posts: Rows, *, max_tags: int) -> Query:
 def cooccurrence_blocks(
     pairs: Rows, tags: CodeBook, months: CodeBook, *, among: int
 ) -> Iterator[tuple[csr_array, Array]]:
-    """For a share of the tags at a time: the posts that each has with each of the first `among` tags.
+    """Sum the monthly pairs into a tag-by-tag CSR matrix of shared posts, and yield it in blocks.
 
-    The rows are not sorted. Beside them comes the first month of each entry.
+    Each block has the whole shape, with some rows filled and only the first `among` columns. Entries within a
+    row are not sorted. With each block comes the code of each entry's first month.
     """
     keyed = sql(
         f"""SELECT {tags.key("tag_a")} AS a, {tags.key("tag_b")} AS b, {months.key("month")} AS month,
@@ -57,31 +58,41 @@ def cooccurrence_blocks(
     both_ways = sql(
         f"FROM (FROM t UNION ALL SELECT b, a, month, posts FROM t) WHERE b < {among:d}", t=coded.rows()
     )
-    for part in partitions(both_ways, "a", size=2 * row_count(pairs) * _BYTES_A_PAIR):
+    for part in partitions(both_ways, "a", size=2 * row_count(pairs) * _BYTES_PER_PAIR):
         starts = offsets_of(np.bincount(part["a"], minlength=len(tags)))
         entries = np.empty((len(part), 3), np.int32)
-        free = starts.copy()
+        next_free = starts.copy()
         for chunk in part.iter_slices(1_000_000):
-            _deal(free, entries, *(chunk[name].to_numpy() for name in ("a", "b", "posts", "month")))
-        sizes = _sum_rows(starts, entries, len(tags))
+            _scatter_into_rows(
+                next_free, entries, *(chunk[name].to_numpy() for name in ("a", "b", "posts", "month"))
+            )
+        sizes = _merge_duplicate_entries(starts, entries, len(tags))
         starts = offsets_of(sizes).astype(np.int32)
-        others, posts, firsts = (np.ascontiguousarray(entries[: starts[-1], column]) for column in range(3))
+        others, posts, first_months = (
+            np.ascontiguousarray(entries[: starts[-1], column]) for column in range(3)
+        )
         del entries
-        yield csr_array((posts, others, starts), shape=(len(tags), len(tags))), firsts
+        yield csr_array((posts, others, starts), shape=(len(tags), len(tags))), first_months
 
 
 @kernel()
-def _deal(free: Array, entries: Array, rows: Array, others: Array, posts: Array, months: Array) -> None:
+def _scatter_into_rows(
+    next_free: Array, entries: Array, rows: Array, others: Array, posts: Array, months: Array
+) -> None:
+    """Write each (other tag, posts, month) to its row's next free slot in `entries` (a counting sort)."""
     for place in range(len(rows)):
-        entry = np.uint64(free[np.uint32(rows[place])])
+        entry = np.uint64(next_free[np.uint32(rows[place])])
         entries[entry, 0], entries[entry, 1], entries[entry, 2] = others[place], posts[place], months[place]
-        free[np.uint32(rows[place])] += 1
+        next_free[np.uint32(rows[place])] += 1
 
 
 @kernel()
-def _sum_rows(starts: Array, entries: Array, tags: int) -> Array:
-    """Merge each row's entries of one tag, moving all to the front. Gives the rows' new sizes."""
-    sizes, places, size = np.zeros(len(starts) - 1, np.int64), np.full(tags, -1, np.int32), 0
+def _merge_duplicate_entries(starts: Array, entries: Array, tag_count: int) -> Array:
+    """Merge each row's entries for the same tag in place, summing posts and keeping the first month.
+
+    The merged entries are packed at the front of `entries`. Return each row's new size.
+    """
+    sizes, places, size = np.zeros(len(starts) - 1, np.int64), np.full(tag_count, -1, np.int32), 0
     for row in range(len(sizes)):
         first = size
         for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):

@@ -1,4 +1,4 @@
-"""Each tag's most related tags: those used in the same company (eq. s14)."""
+"""This module finds related tags: those used with the same other tags (Cattuto et al. 2009, eq. s14)."""
 
 import numpy as np
 import polars as pl
@@ -15,21 +15,22 @@ from delicious_assets.semantics.topics.vocabulary import Vocabulary
 
 @analysis()
 def related_tags(vocabulary: Vocabulary, *, settings: TopicSettings = DEFAULTS) -> Query:
-    """Tag, related_tag, rank and cosine. Of equal cosines the more used tag comes first.
+    """Return tag, related_tag, rank and cosine for the tags whose co-occurrence profiles are most alike.
 
-    Only core tags with `min_posts` posts are offered: two tags used once beside the same tag have cosine 1.
-    In an inexact vocabulary, tags outside the core choose among the first `anchor_tags`.
+    Of equal cosines, the more used tag comes first. Only core tags with `min_posts` posts are offered,
+    because two tags that were used once beside the same tag have cosine 1. If the profiles are truncated,
+    tags outside the core choose among the first `anchor_tags`.
     """
     tags, profiles, top = vocabulary.tags, vocabulary.profiles, settings.related
-    offered = min(vocabulary.core, int((tags["posts"] >= settings.min_posts).sum()))
-    limits = np.full(len(tags), offered, np.int32)
+    candidate_count = min(vocabulary.core_size, int((tags["posts"] >= settings.min_posts).sum()))
+    limits = np.full(len(tags), candidate_count, np.int32)
     if not vocabulary.is_exact:
-        limits[vocabulary.core :] = min(offered, settings.anchor_tags)
+        limits[vocabulary.core_size :] = min(candidate_count, settings.anchor_tags)
 
     best, cosines = np.full((len(tags), top), -1, np.int32), np.zeros((len(tags), top))
-    index = csr_arrays(profiles[:offered].T.tocsr())
+    index = csr_arrays(profiles[:candidate_count].T.tocsr())
     run_on_each_thread(
-        _nearest,
+        _fill_top_cosines,
         *csr_arrays(profiles),
         *index,
         inverse_norms(profiles),
@@ -37,19 +38,19 @@ def related_tags(vocabulary: Vocabulary, *, settings: TopicSettings = DEFAULTS) 
         best,
         cosines,
     )
-    found = pl.DataFrame({"other": best.ravel(), "cosine": cosines.ravel()}).with_row_index("place")
+    nearest = pl.DataFrame({"other": best.ravel(), "cosine": cosines.ravel()}).with_row_index("place")
     return sql(
         f"""
         SELECT a.tag, b.tag AS related_tag, (place % {top:d} + 1)::BIGINT AS rank, least(cosine, 1) AS cosine
         FROM found JOIN names a ON a.code = place // {top:d} JOIN names b ON b.code = other
         """,
-        found=found,
+        found=nearest,
         names=tags.select("tag").with_row_index("code"),
     )
 
 
 @kernel()
-def _nearest(
+def _fill_top_cosines(
     lane: int,
     lanes: int,
     offsets: Array,
@@ -58,30 +59,37 @@ def _nearest(
     index_offsets: Array,
     index_tags: Array,
     index_weights: Array,
-    inverse: Array,
+    inverse_lengths: Array,
     limits: Array,
     best: Array,
     cosines: Array,
 ) -> None:
-    """Fill each row of `best` and `cosines` from the tags below its limit. The index is the transpose."""
+    """Fill each tag's row of `best` and `cosines` with its most similar tags, the most similar first.
+
+    A tag is compared with the tags whose codes are below its limit. The profiles come as CSR arrays, and the
+    `index_` arrays are their transpose. Unlike `top_k_of_product`, which sums in float32, this keeps the dot
+    products exact, so rounding in a sum cannot reorder the tags.
+    """
     last = best.shape[1] - 1
     dots = np.zeros(limits[0], np.int64)
     for tag in range(lane, len(limits), lanes):
         limit = limits[tag]
         for entry in range(offsets[tag], offsets[tag + 1]):
-            via, weight = contexts[entry], np.int64(weights[entry])
-            for far in range(np.uint64(index_offsets[via]), np.uint64(index_offsets[via + 1])):
-                if index_tags[far] >= limit:
+            context, weight = contexts[entry], np.int64(weights[entry])
+            for index_entry in range(
+                np.uint64(index_offsets[context]), np.uint64(index_offsets[context + 1])
+            ):
+                if index_tags[index_entry] >= limit:
                     break
-                dots[np.uint32(index_tags[far])] += weight * index_weights[far]
-        scale, bar = inverse[tag], 0.0
+                dots[np.uint32(index_tags[index_entry])] += weight * index_weights[index_entry]
+        scale, threshold = inverse_lengths[tag], 0.0
         for other in range(limit):
-            cosine = dots[other] * inverse[other] * scale
+            cosine = dots[other] * inverse_lengths[other] * scale
             dots[other] = 0
-            if cosine > bar and other != tag:
+            if cosine > threshold and other != tag:
                 place = last
                 while place > 0 and cosines[tag, place - 1] < cosine:
                     best[tag, place], cosines[tag, place] = best[tag, place - 1], cosines[tag, place - 1]
                     place -= 1
                 best[tag, place], cosines[tag, place] = other, cosine
-                bar = cosines[tag, last]
+                threshold = cosines[tag, last]

@@ -1,4 +1,4 @@
-"""How the vocabulary hangs together."""
+"""This part of the report shows the topics, the related tags and the maps around the focus tags."""
 
 from collections.abc import Iterator
 
@@ -11,16 +11,17 @@ from delicious_assets.views.exhibits import TOTAL, Chart, ReportSection, figure,
 from delicious_assets.views.widths import distinct
 from delicious_assets.views.words import counted, joined, listed, network_label, quoted
 
-# Below this, by the usual reading, a division into communities is little better than chance.
+# By the usual rule of thumb, a division with a lower modularity is little better than chance.
 _CLEAR_MODULARITY = 0.3
-_FEWEST_USES = 200
-_MAPS = 30
+_MIN_USES = 200
+_MAX_MAPS = 30
 
 
 @finding("No topics were found")
 def main_topics(topics: Query) -> Iterator[str]:
+    """Yield a sentence on how many topics there are, which is the largest, and whether they are weak."""
     rows = sql("FROM t ORDER BY topic", t=topics).pl()
-    if (uses := int(rows["assignments"].sum())) < _FEWEST_USES:
+    if (uses := int(rows["assignments"].sum())) < _MIN_USES:
         yield f"Tags that keep company were used only {counted(uses, 'time')}, too seldom to tell topics."
         return
     tags, modularity = rows.select("top_tags", "modularity").row(0)
@@ -41,6 +42,7 @@ def main_topics(topics: Query) -> Iterator[str]:
 
 @listing("Topics", "Communities of tags that are used together, found by the Leiden method.")
 def topic_list(topics: Query) -> pl.DataFrame:
+    """List the largest topics with their most used tags."""
     return top(
         """SELECT topic AS "Topic", top_tags AS "Most used tags", tags AS "Tags", assignments AS "Uses"
         FROM t ORDER BY topic""",
@@ -52,6 +54,7 @@ def topic_list(topics: Query) -> pl.DataFrame:
     "Related tags", "For the most used tags, those that keep the most similar company, the closest first."
 )
 def relations(related_tags: Query, tag_popularity: Query) -> pl.DataFrame:
+    """List the related tags of the most used tags."""
     leaders = top(
         "FROM t SEMI JOIN related USING (tag) ORDER BY posts DESC, tag",
         t=tag_popularity,
@@ -73,45 +76,52 @@ def relations(related_tags: Query, tag_popularity: Query) -> pl.DataFrame:
     asset="tag_map",
 )
 def neighbourhood_map(tag_map: Query, tag_map_edges: Query, topics: Query, focus_tags: Query) -> list[Chart]:
-    return [_map(network, tag_map, tag_map_edges, topics) for network in _mapped(focus_tags, tag_map)[:1]]
+    """Draw the map around the highest-ranked focus tag that has one."""
+    return [
+        _draw_map(network, tag_map, tag_map_edges, topics)
+        for network in _networks_with_maps(focus_tags, tag_map)[:1]
+    ]
 
 
 @figure(
     "Maps around the other focus tags",
-    f"Each is drawn as the leading tag's is, with colours of its own. At most {_MAPS} are drawn; "
+    f"Each is drawn as the leading tag's is, with colours of its own. At most {_MAX_MAPS} are drawn; "
     "`delicious explore` has one for every tag.",
     columns=1,
     needs="No other focus tag has enough neighbours for a map.",
 )
 def other_maps(tag_map: Query, tag_map_edges: Query, topics: Query, focus_tags: Query) -> list[Chart]:
-    others = _mapped(focus_tags, tag_map)[1 : 1 + _MAPS]
-    return [_map(network, tag_map, tag_map_edges, topics) for network in others]
+    """Draw the maps around the focus tags after the first."""
+    others = _networks_with_maps(focus_tags, tag_map)[1 : 1 + _MAX_MAPS]
+    return [_draw_map(network, tag_map, tag_map_edges, topics) for network in others]
 
 
-def _mapped(focus_tags: Query, tag_map: Query) -> list[str]:
-    found = sql(
+def _networks_with_maps(focus_tags: Query, tag_map: Query) -> list[str]:
+    """Return the network names of the focus tags that have a map, in order of rank."""
+    networks = sql(
         "SELECT network FROM focus SEMI JOIN map USING (network) ORDER BY rank, network",
         focus=focus_tags,
         map=tag_map,
     )
-    return found.pl()["network"].to_list()
+    return networks.pl()["network"].to_list()
 
 
-def _map(network: str, tag_map: Query, edges: Query, topics: Query) -> Chart:
-    own = f"WHERE network = {literal(network)}"
+def _draw_map(network: str, tag_map: Query, edges: Query, topics: Query) -> Chart:
+    """Draw one network's stored map, giving a colour to the topics of its most used tags."""
+    where = f"WHERE network = {literal(network)}"
     tags = sql(
-        f"""SELECT tag, posts, x, y, topic, top_tags FROM map LEFT JOIN topics USING (topic) {own}
+        f"""SELECT tag, posts, x, y, topic, top_tags FROM map LEFT JOIN topics USING (topic) {where}
         ORDER BY posts DESC, tag""",
         map=tag_map,
         topics=topics,
     ).pl()
     coloured = tags.drop_nulls("top_tags").unique("topic", maintain_order=True).head(len(PALETTE) - 1)
     names = distinct(f"{listed(leaders[:3])}, …" for leaders in coloured["top_tags"])
-    named = dict(zip(coloured["topic"], names, strict=True))
-    series = pl.Series(named.get(topic, pictures.OTHER_TOPICS) for topic in tags["topic"])
+    topic_names = dict(zip(coloured["topic"], names, strict=True))
+    series = pl.Series(topic_names.get(topic, pictures.OTHER_TOPICS) for topic in tags["topic"])
     return pictures.neighbourhood(
         tags.drop("topic", "top_tags").with_columns(series=series),
-        sql(f"FROM ties {own} ORDER BY ALL", ties=edges).pl(),
+        sql(f"FROM ties {where} ORDER BY ALL", ties=edges).pl(),
         title=f"Around {network_label(network)}",
     )
 

@@ -1,28 +1,28 @@
-"""Related tags and topics, over the whole vocabulary."""
+"""These tables hold tag pairs, related tags, topics and tag maps."""
 
 from delicious_assets.semantics.measures.tables import NETWORK
 from delicious_assets.store.schema import LEIDEN, MONTH, TAG, Table, flag, integer, number, text, texts
 
 _TOPIC = integer("topic", "The topic, numbered from 1 by its tag assignments.")
-_ENDS = (
-    text("tag_a", "One tag.", shows="tag"),
-    text("tag_b", "The other, which sorts after `tag_a`.", shows="tag"),
+_TAG_PAIR = (
+    text("tag_a", "The tag of the pair that sorts first.", shows="tag"),
+    text("tag_b", "The tag of the pair that sorts last.", shows="tag"),
 )
 
 TABLES = (
     Table(
         "tag_pairs",
         "The pairs of tags that share a post, in each month. Oversized posts are left out.",
-        (MONTH, *_ENDS, integer("posts", "The month's posts that hold both.")),
+        (MONTH, *_TAG_PAIR, integer("posts", "The month's posts that hold both.")),
         is_monthly=True,
     ),
     Table(
         "related_tags",
-        "Each tag's most related tags: those that are used in the same company.",
+        "Each tag's most related tags: those that are used with the same other tags.",
         (
             TAG,
             text("related_tag", "A related tag, with at least `topics.min_posts` posts.", shows="tag"),
-            integer("rank", "Its place, from 1."),
+            integer("rank", "The related tag's rank, where 1 is the most similar."),
             number(
                 "cosine",
                 "The cosine of the two tags' co-occurrence weights: eq. s14 of Cattuto et al. (2009).",
@@ -37,7 +37,9 @@ TABLES = (
         (
             TAG,
             _TOPIC,
-            flag("is_core", "It took part in finding the topics, and was not only assigned to one."),
+            flag(
+                "is_core", "Whether the tag was used to find the topics, or only assigned to one afterwards."
+            ),
         ),
         key=("tag",),
         order="topic, tag",
@@ -52,7 +54,8 @@ TABLES = (
             integer("assignments", "The sum of its tags' posts."),
             texts("top_tags", "Its ten most used tags.", shows="tag"),
             number(
-                "modularity", "That of the whole division, the same in every row. Near 0, topics mean little."
+                "modularity",
+                "The modularity of the whole division, the same in every row. Near 0, topics mean little.",
             ),
         ),
         key=("topic",),
@@ -67,8 +70,8 @@ TABLES = (
             TAG,
             integer("posts", "Posts that it shares with the focus tag."),
             integer("topic", "Its topic, if it has one.", is_nullable=True),
-            number("x", "Its place across, from 0 to 1."),
-            number("y", "Its place up, from 0 to 1."),
+            number("x", "Its horizontal position, from 0 to 1."),
+            number("y", "Its vertical position, from 0 to 1."),
         ),
         key=("network", "tag"),
         order="network, posts DESC, tag",
@@ -76,10 +79,10 @@ TABLES = (
     ),
     Table(
         "tag_map_edges",
-        "The lines of `tag_map`: each tag's three closest ties.",
+        "The lines drawn on `tag_map`, which join each tag to its three closest tags.",
         (
             NETWORK,
-            *_ENDS,
+            *_TAG_PAIR,
             integer("weight", "The focus tag's posts that hold both."),
             *(number(f"{axis}_{end}", f"The {axis} of `tag_{end}`.") for end in "ab" for axis in "xy"),
         ),

@@ -1,4 +1,4 @@
-"""A map of the tags around one focus tag."""
+"""This module lays out a map of the tags around one focus tag."""
 
 from dataclasses import dataclass
 
@@ -14,17 +14,19 @@ _LINES_PER_TAG = 3
 
 @dataclass(frozen=True)
 class TagMap:
+    """A map holds the rows of `tag_map` (places) and of `tag_map_edges` (lines) for one network."""
+
     places: pl.DataFrame
     lines: pl.DataFrame
 
 
 def neighbourhood_map(
-    nodes: Rows, edges: Rows, members: Rows, *, tags: int = DEFAULTS.map_tags, seed: int = 0
+    nodes: Rows, edges: Rows, tag_topics: Rows, *, tags: int = DEFAULTS.map_tags, seed: int = 0
 ) -> TagMap:
-    """Places for the tags most used with one focus tag, with their topics, and the edges to draw.
+    """Lay out the tags most used with one focus tag by Fruchterman-Reingold, and choose the edges to draw.
 
-    `nodes` and `edges` are one network's. The focus is left off: it is tied to everything. Each tag keeps its
-    three closest ties, by shared posts over the geometric mean of the two tags' posts.
+    `nodes` and `edges` are one network's. The focus tag is left off, because it is joined to every tag. Each
+    tag keeps its three closest edges, by shared posts over the geometric mean of the two tags' posts.
     """
     import igraph
 
@@ -35,7 +37,7 @@ def neighbourhood_map(
         LEFT JOIN members ON members.tag = node ORDER BY posts DESC, node
         """,
         nodes=nodes,
-        members=members,
+        members=tag_topics,
     ).pl()
     ties = sql(
         f"""

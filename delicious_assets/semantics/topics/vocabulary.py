@@ -1,4 +1,4 @@
-"""The co-occurrence of all tags: counted by month, then merged into one matrix."""
+"""This module sums the monthly counts of tag pairs into one co-occurrence matrix."""
 
 from dataclasses import dataclass
 
@@ -17,30 +17,35 @@ from delicious_assets.semantics.topics.settings import DEFAULTS, TopicSettings
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """Tags from most to least used, and for each a row of the posts that it shares with others.
+    """A vocabulary holds all tags, the most used first, and their co-occurrence profiles.
 
-    When exact, the rows are whole. Otherwise each holds only its heaviest entries among the core.
+    A tag's profile is a row of the posts that it shares with each other tag. Unless `is_exact`, a row keeps
+    only its largest entries among the core tags.
     """
 
     tags: pl.DataFrame
     profiles: sparse.csr_array
-    core: int
+    core_size: int
+    """The first this many tags form the core."""
     is_exact: bool
 
 
 @analysis(pairs="month tag_a tag_b posts", tag_popularity="tag posts")
 def merge_pairs(pairs: Rows, tag_popularity: Rows, *, settings: TopicSettings = DEFAULTS) -> Vocabulary:
-    """Sum the rows of `tag_pairs` into profiles, which are cut down if there are over `exact_pairs` pairs."""
+    """Sum the rows of `tag_pairs` into profiles, and truncate those if there are over `exact_pairs` pairs."""
     tags = sql("SELECT tag, posts FROM popularity ORDER BY posts DESC, tag", popularity=tag_popularity).pl()
     months = sql("SELECT month, count(*) AS pairs FROM pairs GROUP BY month", pairs=pairs).pl()
     if months.is_empty():
         raise TooLittleData("No post has two or more tags (and at most networks.max_tags).")
-    # One month's pairs are distinct already, so a large study is known to be so without a count.
+    # One month's pairs are already distinct, so a single large month makes the costly count unnecessary.
     distinct = sql("SELECT count(*) FROM (SELECT DISTINCT tag_a, tag_b FROM pairs)", pairs=pairs)
     is_exact = max(months["pairs"]) <= settings.exact_pairs and distinct.value() <= settings.exact_pairs
-    core = min(settings.core_tags, len(tags))
-    lexicons = CodeBook(tags.with_row_index("code"), "tag"), CodeBook(months.with_row_index("code"), "month")
+    core_size = min(settings.core_tags, len(tags))
+    code_books = (
+        CodeBook(tags.with_row_index("code"), "tag"),
+        CodeBook(months.with_row_index("code"), "month"),
+    )
     profiles = sparse.csr_array((len(tags), len(tags)), dtype=np.int32)
-    for shared, _ in cooccurrence_blocks(pairs, *lexicons, among=len(tags) if is_exact else core):
+    for shared, _ in cooccurrence_blocks(pairs, *code_books, among=len(tags) if is_exact else core_size):
         profiles += top_k_per_row(shared, len(tags) if is_exact else settings.profile_tags)
-    return Vocabulary(tags, profiles, core, is_exact)
+    return Vocabulary(tags, profiles, core_size, is_exact)

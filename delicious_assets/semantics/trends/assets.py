@@ -1,12 +1,12 @@
-"""Trends. A burst follows from a few months' posts, and a lasting change from all."""
+"""These steps find trends. A burst depends on a few months' posts, and a lasting change on all of them."""
 
 from delicious_assets.build import Tables, table_asset, tables_of
 from delicious_assets.common.codes import CODED, Coded
 from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.compute.months import MonthCache
 from delicious_assets.semantics.trends.bursts import find_bursts
+from delicious_assets.semantics.trends.calendar import Calendar, choose_calendar
 from delicious_assets.semantics.trends.changes import find_changes
-from delicious_assets.semantics.trends.clock import Calendar, read_clock
 from delicious_assets.semantics.trends.settings import TrendSettings
 
 
@@ -36,9 +36,10 @@ def new_tags_keep_their_users(new_tags: Query, tag_popularity: Query) -> Rows:
     return sql("FROM new ANTI JOIN tags USING (tag, users)", new=new_tags, tags=tag_popularity)
 
 
-def _clock(posts: Query, sources: Query, settings: TrendSettings, cache: MonthCache) -> Calendar:
+def _study_calendar(posts: Query, sources: Query, settings: TrendSettings, cache: MonthCache) -> Calendar:
+    """Choose the study's calendar, in the time zone of its sources or else in UTC."""
     zone = sql("SELECT coalesce(min(time_zone), 'UTC') FROM sources", sources=sources).value()
-    return read_clock(posts, settings.period, zone, cache)
+    return choose_calendar(posts, settings.period, zone, cache)
 
 
 @table_asset(
@@ -50,7 +51,10 @@ def _clock(posts: Query, sources: Query, settings: TrendSettings, cache: MonthCa
 def bursts(
     posts: Query, monthly_tags: Query, sources: Query, settings: TrendSettings, cache: MonthCache
 ) -> Tables:
-    found = find_bursts(posts, monthly_tags, _clock(posts, sources, settings, cache), settings, cache)
+    """Find the bursts of each tag, and the curves around the strongest ones."""
+    found = find_bursts(
+        posts, monthly_tags, _study_calendar(posts, sources, settings, cache), settings, cache
+    )
     return tables_of(found, tag_bursts="bursts", burst_curves="curves")
 
 
@@ -63,5 +67,6 @@ def bursts(
 def tag_changes(
     posts: Query, sources: Query, settings: TrendSettings, cache: MonthCache, **coded: Query
 ) -> Tables:
-    found = find_changes(Coded(**coded), _clock(posts, sources, settings, cache), settings)
+    """Find the tags that are rising or fading now, and the new tags that caught on."""
+    found = find_changes(Coded(**coded), _study_calendar(posts, sources, settings, cache), settings)
     return tables_of(found, tag_trends="now", new_tags="new_tags")

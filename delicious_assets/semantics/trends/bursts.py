@@ -1,4 +1,4 @@
-"""Bursts: the windows in which a tag's users most exceed what its past and the site's activity predict."""
+"""This module finds bursts: windows in which a tag has far more users than its past and the site predict."""
 
 import numpy as np
 import polars as pl
@@ -10,79 +10,90 @@ from delicious_assets.compute.false_discovery import q_values
 from delicious_assets.compute.kernels import kernel
 from delicious_assets.compute.months import MonthCache
 from delicious_assets.semantics.posts import Array
-from delicious_assets.semantics.trends.activity import activity_by_blocks
-from delicious_assets.semantics.trends.clock import Calendar
-from delicious_assets.semantics.trends.evidence import described_bursts, posts_behind
-from delicious_assets.semantics.trends.scan import Scan, tag_uses
+from delicious_assets.semantics.trends.activity import cached_site_activity
+from delicious_assets.semantics.trends.calendar import Calendar
+from delicious_assets.semantics.trends.evidence import describe_bursts, posts_in_spans
+from delicious_assets.semantics.trends.scan import BurstScan, tag_use_batches
 from delicious_assets.semantics.trends.settings import TrendSettings
-from delicious_assets.semantics.trends.windows import PRIOR_USERS, Scale, compare
+from delicious_assets.semantics.trends.windows import PRIOR_USERS, SiteBaseline, compare_with_past
 
-_CURVES = 6
+_MAX_CURVES = 6
 _WINDOWS_BEFORE, _WINDOWS_AFTER = 26, 13
-_EXPECTED = (pl.col("past") + PRIOR_USERS) * pl.col("high")
+_EXPECTED_USERS = (pl.col("past") + PRIOR_USERS) * pl.col("high")
 
 
 class Bursts(Result):
-    """As the tables `tag_bursts` and `burst_curves`."""
+    """This result holds the rows of `tag_bursts` and of `burst_curves`."""
 
     bursts: pl.DataFrame
     curves: pl.DataFrame
 
 
 def find_bursts(
-    posts: Rows, monthly_tags: Rows, clock: Calendar, settings: TrendSettings, cache: MonthCache
+    posts: Rows, monthly_tags: Rows, calendar: Calendar, settings: TrendSettings, cache: MonthCache
 ) -> Bursts:
-    site = activity_by_blocks(posts, clock, cache)
-    scales = {width: site.scale(width, clock.spans.past // width) for width in clock.widths}
-    windows, tests = Scan(posts, monthly_tags, clock, list(scales.values()), settings).windows(cache)
-    peaks = _peaks(windows)
-    found = (
-        peaks.with_columns(expected=_EXPECTED, q_value=q_values(peaks["p_value"].to_numpy(), tests=tests))
+    """Find each tag's bursts, controlling the false discovery rate over all tags and windows."""
+    site = cached_site_activity(posts, calendar, cache)
+    baselines = {width: site.baseline(width, calendar.spans.past // width) for width in calendar.widths}
+    windows, tests = BurstScan(
+        posts, monthly_tags, calendar, list(baselines.values()), settings
+    ).candidate_windows(cache)
+    peaks = _keep_peaks(windows)
+    significant = (
+        peaks.with_columns(
+            expected=_EXPECTED_USERS, q_value=q_values(peaks["p_value"].to_numpy(), tests=tests)
+        )
         .filter(pl.col("q_value") <= settings.false_discovery_rate)
         .sort("p_value", -pl.col("strength"), "tag", "start")
         .with_row_index("burst", 1)
     )
     start, width = pl.col("start"), pl.col("width")
-    found = found.with_columns(first=start, stop=start + width)
-    drawn = found.unique("tag", keep="first", maintain_order=True).head(_CURVES)
+    significant = significant.with_columns(first=start, stop=start + width)
+    drawn = significant.unique("tag", keep="first", maintain_order=True).head(_MAX_CURVES)
     drawn = drawn.with_columns(
-        first=start - _WINDOWS_BEFORE * width - clock.spans.past, stop=start + (_WINDOWS_AFTER + 1) * width
+        first=start - _WINDOWS_BEFORE * width - calendar.spans.past, stop=start + (_WINDOWS_AFTER + 1) * width
     )
-    behind = posts_behind(posts, clock, pl.concat([found, drawn]), cache)
+    evidence = posts_in_spans(posts, calendar, pl.concat([significant, drawn]), cache)
     note = (
-        f"Time is counted in {clock.period}s, and {tests:,} windows were tested: those of each tag while it "
-        f"had {settings.min_users} or more users."
+        f"Time is counted in {calendar.period}s, and {tests:,} windows were tested: those of each tag "
+        f"while it had {settings.min_users} or more users."
     )
     if not tests:
         note = (
             f"No tag had {settings.min_users} users at a time with a past to compare. See trends.min_users."
         )
-    curves = _curves(behind, clock, scales, drawn)
-    return Bursts(described_bursts(behind, clock, found), curves, notes={"bursts": note})
+    curves = _burst_curves(evidence, calendar, baselines, drawn)
+    return Bursts(describe_bursts(evidence, calendar, significant), curves, notes={"bursts": note})
 
 
-def _peaks(windows: pl.DataFrame) -> pl.DataFrame:
-    """Of each tag's windows, those that are the strongest in their neighbourhood."""
+def _keep_peaks(windows: pl.DataFrame) -> pl.DataFrame:
+    """Keep each tag's strongest windows, and drop the weaker ones that overlap them or lie close by."""
     windows = windows.with_columns(code=encode(windows["tag"])).sort(
         "code", -pl.col("strength"), "width", "start"
     )
     columns = (windows[name].cast(pl.Int64).to_numpy() for name in ("code", "start", "width"))
-    return windows.filter(_stand_apart(*columns)).drop("code")
+    return windows.filter(_suppress_non_maxima(*columns)).drop("code")
 
 
-def _curves(behind: Query, clock: Calendar, scales: dict[int, Scale], bursts: pl.DataFrame) -> pl.DataFrame:
-    """The users and the expected users of the windows that lie end to end around each burst."""
-    owned = spill(
+def _burst_curves(
+    evidence: Query, calendar: Calendar, baselines: dict[int, SiteBaseline], bursts: pl.DataFrame
+) -> pl.DataFrame:
+    """Return the observed and expected users of the windows that lie end to end around each burst."""
+    numbered = spill(
         sql(
-            """SELECT dense_rank() OVER (ORDER BY user_id) - 1 AS owner, [tag] AS tags, tick
+            """SELECT dense_rank() OVER (ORDER BY user_id) - 1 AS user_number, [tag] AS tags, tick
                FROM behind SEMI JOIN bursts USING (tag, first, stop)""",
-            behind=behind,
+            behind=evidence,
             bursts=bursts,
         )
     )
-    size = row_count(owned) + 1
-    shares = tag_uses(owned, size, bursts.select("tag", posts=size / _CURVES), clock.periods)
-    windows = pl.concat(compare(uses, scale) for uses in shares for scale in scales.values())
+    size = row_count(numbered) + 1
+    batches = tag_use_batches(
+        numbered, size, bursts.select("tag", posts=size / _MAX_CURVES), calendar.periods
+    )
+    windows = pl.concat(
+        compare_with_past(uses, baseline) for uses in batches for baseline in baselines.values()
+    )
     offset, width = pl.col("start") - pl.col("peak"), pl.col("width")
     peaks = bursts.select(
         "burst", "tag", width.cast(windows["width"].dtype), code=pl.int_range(pl.len()), peak="start"
@@ -93,19 +104,22 @@ def _curves(behind: Query, clock: Calendar, scales: dict[int, Scale], bursts: pl
         .select(
             "burst",
             "tag",
-            pl.lit(clock.period).alias("period"),
+            pl.lit(calendar.period).alias("period"),
             width,
             offset.alias("offset"),
             "users",
-            expected=_EXPECTED,
+            expected=_EXPECTED_USERS,
         )
         .sort("burst", "offset")
     )
 
 
 @kernel()
-def _stand_apart(codes: Array, starts: Array, widths: Array) -> Array:
-    """Keep a window unless a stronger one of its tag, which comes earlier, is kept within its own width."""
+def _suppress_non_maxima(codes: Array, starts: Array, widths: Array) -> Array:
+    """Return a mask that drops each window that has a stronger kept window of its tag within its own width.
+
+    This is greedy non-maximum suppression. The rows must be sorted by tag, the strongest window first.
+    """
     is_kept = np.zeros(len(codes), np.bool_)
     kept = np.zeros(len(codes), np.int64)
     count = 0

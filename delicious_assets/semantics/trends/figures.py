@@ -1,4 +1,4 @@
-"""Figures of the trends."""
+"""These figures show the strongest bursts, and the tags that are rising or fading."""
 
 import polars as pl
 
@@ -9,8 +9,8 @@ from delicious_assets.views.colours import BLUE, GREY, INK, RED
 from delicious_assets.views.exhibits import Chart, figure
 from delicious_assets.views.words import counted, quoted
 
-# Of each direction, the tags with the most users are drawn.
-_MOST_DOTS = 400
+# This many tags are drawn for each direction, starting with those that have the most users.
+_MAX_DOTS = 400
 
 
 @figure(
@@ -19,6 +19,7 @@ _MOST_DOTS = 400
     "one, and the site's activity, predict.",
 )
 def strongest_bursts(burst_curves: Query, tag_bursts: Query) -> list[Chart]:
+    """Draw a panel for each of the strongest bursts, with its observed and expected users over time."""
     curves = sql(
         """SELECT curves.*, "offset" AS x, first_period FROM curves JOIN bursts USING (burst)
            ORDER BY burst, x""",
@@ -48,6 +49,7 @@ def strongest_bursts(burst_curves: Query, tag_bursts: Query) -> list[Chart]:
     columns=1,
 )
 def rising_and_fading(tag_trends: Query) -> list[Chart]:
+    """Draw a scatter plot of each tag's recent users against its expected users."""
     dots = trend_dots(tag_trends)
     ends = [dots["x"].min(), dots["x"].max()]
     is_steady = pl.col("series") == "Steady"
@@ -62,11 +64,11 @@ def rising_and_fading(tag_trends: Query) -> list[Chart]:
 
 
 def trend_dots(tag_trends: Query) -> pl.DataFrame:
-    """The largest tags of each direction."""
+    """Return the scatter plot's points, expected (x) and observed (y), for each direction's largest tags."""
     dots = sql(
         f"""SELECT greatest(expected, 0.5) AS x, greatest(users, 0.5)::DOUBLE AS y, tag, since,
                 upper(direction[1]) || direction[2:] AS series
-            FROM t QUALIFY row_number() OVER (PARTITION BY direction ORDER BY x + y DESC, tag) <= {_MOST_DOTS}
+            FROM t QUALIFY row_number() OVER (PARTITION BY direction ORDER BY x + y DESC, tag) <= {_MAX_DOTS}
             ORDER BY direction DESC, tag""",
         t=tag_trends,
     ).pl()

@@ -1,4 +1,4 @@
-"""What is new in a study, and a tag's use over time."""
+"""These lookups show what is changing in a study, and a tag's use over time."""
 
 from contextlib import suppress
 
@@ -12,28 +12,30 @@ from delicious_assets.views.lookup_charts import history, over_time
 from delicious_assets.views.lookups import Lookup
 from delicious_assets.views.snapshot import NotBuilt, Snapshot
 
-_CHANGE = "users, round(expected, 1) AS expected, q_value"
-_BURST = f"first_period, last_period, {_CHANGE}"
+_CHANGE_COLUMNS = "users, round(expected, 1) AS expected, q_value"
+_BURST_COLUMNS = f"first_period, last_period, {_CHANGE_COLUMNS}"
 _BURST_HEADINGS = {"first_period": "From", "last_period": "To"}
-_BURSTS = "Times when it had more users than its own past and the site's activity predict."
-_Q = "q is the false discovery rate."
+_BURSTS_CAPTION = "Times when it had more users than its own past and the site's activity predict."
+_Q_CAPTION = "q is the false discovery rate."
 
 
-def _use(name: str, posts_by_tag: Query, study_totals: Query) -> pl.DataFrame:
+def _use_over_time(name: str, posts_by_tag: Query, study_totals: Query) -> pl.DataFrame:
+    """Count the posts of the tag `name` in each period, up to the end of the study."""
     posts = sql(f"FROM t WHERE tag = {literal(name)}", t=posts_by_tag)
     return over_time(posts, study_totals, to_the_end=True)
 
 
-def _with_bursts(rows: Query, name: str, snapshot: Snapshot) -> list[Chart]:
+def _draw_use_with_bursts(rows: Query, name: str, snapshot: Snapshot) -> list[Chart]:
+    """Draw a tag's use over time, and mark its bursts if those have been built."""
     bursts = []
     with suppress(NotBuilt):
-        own = f"SELECT first_period, last_period FROM t WHERE tag = {literal(name)}"
-        bursts = sql(own, t=snapshot.table("tag_bursts")).pl().rows()
+        query = f"SELECT first_period, last_period FROM t WHERE tag = {literal(name)}"
+        bursts = sql(query, t=snapshot.table("tag_bursts")).pl().rows()
     return history(rows.pl(), bursts=bursts)
 
 
-def _movers(trends: Query) -> list[Chart]:
-    """The report's figure, with each dot as a link."""
+def _draw_linked_trends(trends: Query) -> list[Chart]:
+    """Draw the report's figure of rising and fading tags, with each dot linked to its tag's page."""
     charts = rising_and_fading.of({"tag_trends": trends}) or []
     dots = [dot for chart in charts for marks in chart["layer"] for dot in marks["data"]["values"]]
     tags = dict(trend_dots(trends).select("name", "tag").rows())
@@ -44,14 +46,23 @@ def _movers(trends: Query) -> list[Chart]:
 
 
 LOOKUPS = (
-    Lookup("tag", "use", "Use over time", _use, position=10, form="chart", order="period", draw=_with_bursts),
+    Lookup(
+        "tag",
+        "use",
+        "Use over time",
+        _use_over_time,
+        position=10,
+        form="chart",
+        order="period",
+        draw=_draw_use_with_bursts,
+    ),
     Lookup(
         "tag",
         "bursts",
         "Bursts",
-        f"SELECT {_BURST}, first_users FROM tag_bursts WHERE tag = $name",
+        f"SELECT {_BURST_COLUMNS}, first_users FROM tag_bursts WHERE tag = $name",
         position=32,
-        caption=f"{_BURSTS} {_Q}",
+        caption=f"{_BURSTS_CAPTION} {_Q_CAPTION}",
         order="first_period",
         headings=_BURST_HEADINGS,
         links={"first_users": "user"},
@@ -89,9 +100,9 @@ LOOKUPS = (
         "study",
         "rising",
         "Rising tags",
-        f"SELECT tag, since, {_CHANGE} FROM tag_trends WHERE direction = 'rising'",
+        f"SELECT tag, since, {_CHANGE_COLUMNS} FROM tag_trends WHERE direction = 'rising'",
         position=20,
-        caption=f"Users in the latest span, against what the four before predict. {_Q}",
+        caption=f"Users in the latest span, against what the four before predict. {_Q_CAPTION}",
         order="q_value, tag",
         if_none="No tag is rising beyond chance.",
     ),
@@ -99,9 +110,9 @@ LOOKUPS = (
         "study",
         "bursts",
         "Latest bursts",
-        f"SELECT tag, {_BURST} FROM tag_bursts",
+        f"SELECT tag, {_BURST_COLUMNS} FROM tag_bursts",
         position=21,
-        caption=_BURSTS.replace("it had", "a tag had"),
+        caption=_BURSTS_CAPTION.replace("it had", "a tag had"),
         order="last_period DESC, q_value, tag, first_period",
         headings=_BURST_HEADINGS,
     ),
@@ -114,7 +125,7 @@ LOOKUPS = (
         caption=rising_and_fading.caption,
         form="chart",
         order="q_value, tag",
-        draw=_movers,
+        draw=_draw_linked_trends,
     ),
     Lookup(
         "study",
@@ -131,7 +142,7 @@ LOOKUPS = (
         "study",
         "fading",
         "Fading tags",
-        f"SELECT tag, since, {_CHANGE} FROM tag_trends WHERE direction = 'fading'",
+        f"SELECT tag, since, {_CHANGE_COLUMNS} FROM tag_trends WHERE direction = 'fading'",
         position=23,
         form="chips",
         order="q_value, tag",

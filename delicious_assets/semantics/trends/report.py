@@ -1,4 +1,4 @@
-"""What is changing."""
+"""This part of the report shows bursts, rising and fading tags, and new tags."""
 
 from collections.abc import Iterator
 
@@ -9,14 +9,15 @@ from delicious_assets.semantics.trends.figures import rising_and_fading, stronge
 from delicious_assets.views.exhibits import ReportSection, finding, listing, top, with_links
 from delicious_assets.views.words import counted, joined, quoted
 
-_NAMED = 3
-_WHEN = "if(first_period = last_period, first_period, first_period || ' to ' || last_period)"
+_TAGS_NAMED = 3
+_PERIOD_RANGE_SQL = "if(first_period = last_period, first_period, first_period || ' to ' || last_period)"
 
 
 @finding("No tag had a burst")
 def strongest_burst(tag_bursts: Query) -> Iterator[str]:
-    first = f"SELECT count(*) OVER (), tag, {_WHEN}, users, expected FROM t ORDER BY burst"
-    count, tag, when, users, expected = sql(first, t=tag_bursts).pl().row(0)
+    """Yield a sentence on the strongest burst, with its observed and expected users."""
+    query = f"SELECT count(*) OVER (), tag, {_PERIOD_RANGE_SQL}, users, expected FROM t ORDER BY burst"
+    count, tag, when, users, expected = sql(query, t=tag_bursts).pl().row(0)
     usual = "fewer than one was" if expected < 1 else f"about {expected:,.0f} would be"
     which = "The one burst of a tag" if count == 1 else f"The strongest of {count:,} bursts of tags"
     yield f"{which} was that of {quoted(tag)} ({when}): {users:,} users, where {usual} expected."
@@ -24,23 +25,25 @@ def strongest_burst(tag_bursts: Query) -> Iterator[str]:
 
 @finding("")
 def movers(tag_trends: Query) -> Iterator[str]:
+    """Yield a sentence that names the tags that are most clearly rising and fading."""
     rows = sql("SELECT tag, direction, since FROM t ORDER BY q_value, tag", t=tag_trends).pl()
-    said = []
+    clauses = []
     for direction in ("rising", "fading"):
         tags = rows.filter(direction=direction)["tag"]
-        more = [f"{len(tags) - _NAMED:,} more"] if len(tags) > _NAMED else []
-        subject = joined([*map(quoted, tags[:_NAMED]), *more]) if len(tags) else "no tag"
-        said.append(f"{subject} {'are' if len(tags) > 1 else 'is'} {direction}")
+        more = [f"{len(tags) - _TAGS_NAMED:,} more"] if len(tags) > _TAGS_NAMED else []
+        subject = joined([*map(quoted, tags[:_TAGS_NAMED]), *more]) if len(tags) else "no tag"
+        clauses.append(f"{subject} {'are' if len(tags) > 1 else 'is'} {direction}")
     is_quiet = (rows["direction"] == "steady").all()
-    change = "no tag has risen or faded beyond chance" if is_quiet else "; ".join(said)
+    change = "no tag has risen or faded beyond chance" if is_quiet else "; ".join(clauses)
     yield f"Since {rows['since'][0]}, {change}."
 
 
 @finding("")
 def newcomer(new_tags: Query) -> Iterator[str]:
-    first = "SELECT count(*) OVER (), tag, first_period, introduced_by, users FROM t ORDER BY users DESC, tag"
-    count, tag, when, firsts, users = sql(first, t=new_tags).pl().row(0)
-    who = quoted(firsts[0]) if len(firsts) == 1 else f"{len(firsts):,} users at once"
+    """Yield a sentence on how many new tags caught on, and who introduced the most used one."""
+    query = "SELECT count(*) OVER (), tag, first_period, introduced_by, users FROM t ORDER BY users DESC, tag"
+    count, tag, when, introducers, users = sql(query, t=new_tags).pl().row(0)
+    who = quoted(introducers[0]) if len(introducers) == 1 else f"{len(introducers):,} users at once"
     which = ":" if count == 1 else ". The most widely used is"
     yield (
         f"{counted(count, 'new tag')} caught on{which} {quoted(tag)}, which {who} introduced ({when}) and "
@@ -54,8 +57,10 @@ def newcomer(new_tags: Query) -> Iterator[str]:
     "found, having looked at every tag at every time.",
 )
 def burst_list(tag_bursts: Query, titles: Query) -> pl.DataFrame:
+    """List the strongest bursts, with their first users and their most saved bookmark."""
     rows = top(
-        f"""SELECT tag AS "Tag", {_WHEN} AS "When", users AS "Users", round(expected, 1) AS "Expected",
+        f"""SELECT tag AS "Tag", {_PERIOD_RANGE_SQL} AS "When", users AS "Users",
+            round(expected, 1) AS "Expected",
             greatest(q_value, 1e-300) AS q, first_users[:2] AS "First users", bookmarks[1] AS "Bookmark"
         FROM t ORDER BY burst""",
         t=tag_bursts,
@@ -65,6 +70,7 @@ def burst_list(tag_bursts: Query, titles: Query) -> pl.DataFrame:
 
 @listing("Tags that are rising or fading", "Distinct users in the last span, the surest change first.")
 def mover_list(tag_trends: Query) -> pl.DataFrame:
+    """List the rising and fading tags, the most significant first."""
     return top(
         """SELECT tag AS "Tag", direction AS "Direction", users AS "Users", round(expected, 1) AS "Expected",
             q_value AS q
@@ -79,6 +85,7 @@ def mover_list(tag_trends: Query) -> pl.DataFrame:
     "last column says how many. New means new to these data.",
 )
 def new_tag_list(new_tags: Query) -> pl.DataFrame:
+    """List the new tags that have the most users, and who introduced each."""
     return top(
         """SELECT tag AS "Tag", first_period AS "First used", introduced_by AS "Introduced by",
             users AS "Users", round(expected_before, 1) AS "Expected earlier"

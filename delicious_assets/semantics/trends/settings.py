@@ -1,4 +1,4 @@
-"""Settings of the search for trends."""
+"""These are the settings of the search for trends."""
 
 from typing import Literal
 
@@ -8,13 +8,14 @@ from delicious_assets.settings import Section
 
 
 class TrendSettings(Section):
-    """Bursts of tags, tags that are rising or fading, and new tags."""
+    """These settings decide what counts as a burst, a rising or fading tag, and a new tag."""
 
     period: Literal["hour", "day", "month"] | None = None
-    """The unit of time, if the posts' clock is that fine. Unset: hours for up to 120 days of posts, and days
-    for more."""
+    """Time is counted in this unit, if the posts' times are that precise. If it is unset, the unit is hours
+    for up to 120 days of posts, and days for more.
+    """
     false_discovery_rate: float = Field(default=0.05, gt=0, le=0.5)
-    """The share of each list (bursts, rising and fading tags, new tags) that may be due to chance."""
+    """This share of each list (bursts, rising and fading tags, new tags) may be due to chance."""
     min_users: int = Field(default=5, ge=2)
     """A burst needs this many distinct users. A tag with fewer in all is not tested."""
     min_ratio: float = Field(default=2.0, ge=1)

@@ -1,4 +1,4 @@
-"""Bursts, rising and fading tags, and new tags."""
+"""These tables hold bursts, rising and fading tags, and new tags."""
 
 from delicious_assets.store.schema import (
     BENJAMINI_HOCHBERG,
@@ -23,22 +23,22 @@ TABLES = (
         (
             _BURST,
             TAG,
-            instant("started_at", "The burst's first post."),
-            instant("ended_at", "Its last post."),
+            instant("started_at", "The time of the burst's first post."),
+            instant("ended_at", "The time of its last post."),
             text("first_period", "The hour, day or month of the first post, in the study's time zone."),
-            text("last_period", "That of the last."),
+            text("last_period", "The hour, day or month of the last post."),
             integer("users", "Distinct users of the tag from the first post to the last."),
             _EXPECTED,
-            flag("is_debut", "Nobody used the tag in the past that the burst is compared with."),
+            flag("is_debut", "Whether nobody used the tag in the past that the burst is compared with."),
             _Q_VALUE,
             texts(
                 "first_users",
-                "Its first five users; those of one instant in alphabetical order.",
+                "Its first five users. Users who posted at the same instant are in alphabetical order.",
                 shows="user",
             ),
             texts(
                 "bookmarks",
-                "The five bookmarks that most of its users gave the tag; then the earliest.",
+                "The five bookmarks that most often got the tag in the burst. Ties go to the earliest.",
                 shows="bookmark",
             ),
         ),
@@ -81,16 +81,18 @@ TABLES = (
         "Tags that first appeared well after the data begin, and went on to `trends.caught_on` users.",
         (
             TAG,
-            instant("introduced_at", "Its first post."),
+            instant("introduced_at", "The time of its first post."),
             text("first_period", "The hour, day or month of that post, in the study's time zone."),
             texts(
                 "introduced_by",
                 "Who used it at that instant: on a coarse clock, often several users.",
                 shows="user",
             ),
-            text("bookmark", "What it was first given to.", shows="bookmark"),
+            text("bookmark", "The bookmark that first got the tag.", shows="bookmark"),
             integer("users", "Its distinct users in all."),
-            number("expected_before", "Those who would have used it earlier, had it always been there."),
+            number(
+                "expected_before", "How many of its users would have used it earlier, had it always existed."
+            ),
             _Q_VALUE,
         ),
         key=("tag",),

@@ -1,1 +1,1 @@
-"""Spellings of one tag: alike in their letters, and shown to be alike in use."""
+"""This package finds variants of a tag: other tags that are both spelt like it and used like it."""

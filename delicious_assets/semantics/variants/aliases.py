@@ -1,4 +1,4 @@
-"""Variants as the setting `tags.aliases`."""
+"""This module turns tag variants into the setting `tags.aliases`."""
 
 import json
 import re
@@ -7,18 +7,28 @@ from collections.abc import Mapping
 import polars as pl
 
 
-def with_variants(present: Mapping[str, str], variants: pl.DataFrame) -> dict[str, str]:
-    """Aliases do not chain, so a present one that led to a variant now leads to its tag."""
-    found = dict(variants.sort("tag", "variant").select("variant", "tag").rows())
-    aliases = {tag: found.get(becomes, becomes) for tag, becomes in present.items()}
-    return aliases | {variant: tag for variant, tag in found.items() if variant not in aliases}
+def with_variants(existing: Mapping[str, str], variants: pl.DataFrame) -> dict[str, str]:
+    """Return the existing aliases, plus one from each variant to its main tag.
+
+    Aliases do not chain, so an existing alias that led to a variant now leads to that variant's main tag.
+    """
+    main_tags = dict(variants.sort("tag", "variant").select("variant", "tag").rows())
+    aliases = {tag: main_tags.get(target, target) for tag, target in existing.items()}
+    return aliases | {variant: tag for variant, tag in main_tags.items() if variant not in aliases}
 
 
 def as_toml(aliases: Mapping[str, str]) -> str:
-    return "\n".join(["[tags.aliases]", *(f"{_string(a)} = {_string(b)}" for a, b in aliases.items())])
+    """Format the aliases as the `[tags.aliases]` table of study.toml."""
+    return "\n".join(
+        ["[tags.aliases]", *(f"{_toml_string(a)} = {_toml_string(b)}" for a, b in aliases.items())]
+    )
 
 
-def _string(text: str) -> str:
-    """JSON's escapes are TOML's. Those added here keep a tag from driving the terminal."""
+def _toml_string(text: str) -> str:
+    """Quote text as a TOML string.
+
+    JSON's escapes are valid in TOML. DEL and the C1 controls are escaped too, so that a tag cannot send
+    commands to the terminal.
+    """
     escaped = json.dumps(text, ensure_ascii=False)
     return re.sub("[\x7f-\x9f]", lambda control: f"\\u{ord(control[0]):04x}", escaped)

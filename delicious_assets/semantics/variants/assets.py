@@ -1,4 +1,4 @@
-"""Spellings of one tag."""
+"""This step finds the variant spellings of tags, and its checks test them."""
 
 from delicious_assets.build import Tables, table_asset, tables_of
 from delicious_assets.compute.engine import Query, Rows, sql
@@ -29,5 +29,6 @@ def unrelated_tags_fail_the_test_of_use(tag_look_alikes: Query) -> Rows:
     warnings=[unrelated_tags_fail_the_test_of_use],
 )
 def variants(posts: Query, tag_popularity: Query, settings: VariantSettings, seed: int) -> Tables:
+    """Test which tags that are spelt alike are also used alike."""
     found = search.tag_variants(posts, tag_popularity, settings=settings, seed=seed)
     return tables_of(found, tag_variants="variants", tag_look_alikes="look_alikes")

@@ -1,4 +1,4 @@
-"""A tag's other spellings."""
+"""This lookup shows a tag's other spellings."""
 
 from delicious_assets.views.lookups import Lookup
 

@@ -1,4 +1,4 @@
-"""Spellings of one tag."""
+"""This part of the report shows the variant spellings of tags."""
 
 from collections.abc import Iterator
 
@@ -16,6 +16,7 @@ _SERIES = {"Spelt alike": BLUE, "Unrelated": GREY}
 
 @finding("")
 def spellings(tag_look_alikes: Query) -> Iterator[str]:
+    """Yield a sentence on how many look-alike pairs are variants, and how many control pairs passed."""
     pairs = tag_look_alikes.pl().sort("variant_users", "variant", descending=[True, False])
     found, tested = pairs.filter("is_variant"), counted(len(pairs), "pair")
     if found.is_empty():
@@ -35,6 +36,7 @@ def spellings(tag_look_alikes: Query) -> Iterator[str]:
     columns=1,
 )
 def variant_use(tag_look_alikes: Query) -> list[Chart]:
+    """Draw the share of look-alike pairs, and of control pairs, that reach each similarity."""
     pairs, steps = tag_look_alikes.pl(), [step / 20 for step in range(21)]
     curves = pl.DataFrame(
         {"series": series, "x": x, "y": (pairs[column] >= x).mean()}
@@ -49,6 +51,7 @@ def variant_use(tag_look_alikes: Query) -> list[Chart]:
     "Most used first. To merge them, paste what `delicious suggest --aliases` prints into study.toml.",
 )
 def variant_list(tag_variants: Query) -> pl.DataFrame:
+    """List the variants that have the most users, each beside its main tag."""
     return top(
         """SELECT variant AS "Variant", tag AS "Tag", variant_users AS "Variant's users",
             users AS "Tag's users", similarity AS "Similarity in use"

@@ -1,4 +1,4 @@
-"""Settings of the search for spellings of one tag."""
+"""These are the settings of the search for variant spellings of tags."""
 
 from pydantic import Field
 
@@ -6,14 +6,14 @@ from delicious_assets.settings import Advanced, Section
 
 
 class VariantSettings(Section):
-    """Spellings of one tag."""
+    """These settings decide when two tags that are spelt alike count as one tag."""
 
     false_discovery_rate: float = Field(default=0.05, ge=0.01, le=0.5)
-    """Of the variants listed, the expected share that are used no more alike than unrelated tags."""
+    """This share of the listed variants is expected to be used no more alike than unrelated tags are."""
     sure_similarity: Advanced[float] = Field(default=0.5, gt=0, le=1)
     """Look-alikes that are at least this similar in use are variants, however similar other tags are."""
     max_pairs: Advanced[int] = Field(default=10_000, ge=1, le=200_000)
-    """Past this many look-alikes, only those with the most users are tested."""
+    """At most this many look-alike pairs are tested, starting with those that have the most users."""
 
 
 SETTINGS = {"variants": VariantSettings}

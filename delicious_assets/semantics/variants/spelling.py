@@ -1,4 +1,7 @@
-"""Which tags look alike. Symbols count, so `c`, `c++`, `c#` and `c--` never do; nor do `.net` and `net`."""
+"""This module finds the tags that are spelt alike.
+
+Symbols count, so `c`, `c++`, `c#` and `c--` are all different, and so are `.net` and `net`.
+"""
 
 import re
 import unicodedata
@@ -6,35 +9,40 @@ import unicodedata
 import polars as pl
 
 _ACCENT = re.compile("(?<=[a-z])[\u0300-\u036f]+")
-_AND = re.compile(r"(?<=\w)[ _-]*&[ _-]*(?=\w)")
-# Between digits a mark is part of the number: 1.0 is not 10.
-_JOINT = re.compile(r"(?<=[^\W_])[\s_.'’`´/‐–-]+(?=[^\W\d_])|(?<=[^\W\d_])[\s_.'’`´/‐–-]+(?=\d)")
+_AMPERSAND = re.compile(r"(?<=\w)[ _-]*&[ _-]*(?=\w)")
+# A separator between two digits is kept, because 1.0 is not 10.
+_WORD_SEPARATOR = re.compile(r"(?<=[^\W_])[\s_.'’`´/‐–-]+(?=[^\W\d_])|(?<=[^\W\d_])[\s_.'’`´/‐–-]+(?=\d)")
 _PLURALS = [(re.compile(ending), singular) for ending, singular in {
     "(?<=[a-z]{2}[a-rt-z])s$": "", "(?<=[sxzho])es$": "", "(?<=[a-z]{2})ies$": "y"
 }.items()]  # fmt: skip
 
 
-def letters(tag: str) -> str:
-    """Without accents on Latin letters, marks between words, or commas and quotation marks around it."""
+def normalize_spelling(tag: str) -> str:
+    """Strip a tag of Latin accents, word separators and outer commas or quotes, and spell "&" as "and"."""
     bare = _ACCENT.sub("", unicodedata.normalize("NFKD", tag)).strip('",; ')
-    return _JOINT.sub("", _AND.sub("and", bare)) or tag
+    return _WORD_SEPARATOR.sub("", _AMPERSAND.sub("and", bare)) or tag
 
 
-def look_alikes(tags: pl.DataFrame) -> pl.DataFrame:
-    """Each `variant` beside the `tag` of its family that has most users, and the `kind` of difference."""
-    spelt = [letters(tag) for tag in tags["tag"]]
-    known = set(spelt)
+def find_look_alikes(tags: pl.DataFrame) -> pl.DataFrame:
+    """Group the tags that differ only in spelling or as plurals, and pair each with its group's main tag.
+
+    The main tag is the one with the most users. The columns are tag, users, variant, variant_users and kind,
+    which is "spelling" or "plural".
+    """
+    normalized = [normalize_spelling(tag) for tag in tags["tag"]]
+    known = set(normalized)
 
     def singular(word: str) -> str:
+        """Return the word's English singular if that is also a tag, and otherwise the word."""
         stems = (ending.sub(stem, word) for ending, stem in _PLURALS) if word.endswith("s") else ()
         return next((stem for stem in stems if stem != word and stem in known), word)
 
-    families = tags.with_columns(letters=pl.Series(spelt), family=pl.Series(map(singular, spelt)))
-    first = pl.col("tag", "users", "letters").first().over("family")
+    families = tags.with_columns(letters=pl.Series(normalized), family=pl.Series(map(singular, normalized)))
+    main_tag = pl.col("tag", "users", "letters").first().over("family")
     return (
         families.filter(pl.col("family").is_duplicated())
         .sort("users", "posts", "tag", descending=[True, True, False])
-        .select(first, "family", variant="tag", variant_users="users", variant_letters="letters")
+        .select(main_tag, "family", variant="tag", variant_users="users", variant_letters="letters")
         .filter(pl.col("tag") != pl.col("variant"))
         .with_columns(
             kind=pl.when(pl.col("letters") == pl.col("variant_letters"))

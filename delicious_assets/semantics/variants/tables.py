@@ -1,4 +1,4 @@
-"""Spellings of one tag."""
+"""These tables hold the variant spellings of tags, and the pairs that were tested."""
 
 from delicious_assets.store.schema import Table, flag, integer, number, text
 
@@ -8,7 +8,11 @@ _PAIR = (
     integer("users", "Users of the tag."),
     integer("variant_users", "Users of the variant."),
     number("similarity", "The cosine of the tags on the variant's bookmarks with those on the tag's."),
-    number("q_value", "From the share of equally common tags that are as similar, by Benjamini-Hochberg."),
+    number(
+        "q_value",
+        "The Benjamini-Hochberg q-value. The p-value is the share of tags as common as the variant that are "
+        "at least as similar to the tag.",
+    ),
 )
 _ORDER = "variant_users DESC, variant"
 
@@ -22,16 +26,16 @@ TABLES = (
     ),
     Table(
         "tag_look_alikes",
-        "Every pair of tags that was tested for being spellings of one, and its control.",
+        "Every pair of similarly spelt tags that was tested, with the result for a control pair.",
         (
             *_PAIR,
-            text("kind", "'spelling' (marks, spaces or accents) or 'plural'."),
-            flag("is_variant", "Whether it passes, by its q-value or by `variants.sure_similarity`."),
+            text("kind", "How they differ: 'spelling' (marks, spaces or accents) or 'plural'."),
+            flag("is_variant", "Whether the pair passes, by its q-value or by `variants.sure_similarity`."),
             number(
                 "control_similarity",
-                "The variant's similarity with a random tag, about as common as its own.",
+                "The variant's similarity with a random tag that is about as common as `tag`.",
             ),
-            flag("control_passes", "Whether that pair passes the same test."),
+            flag("control_passes", "Whether the control pair passes the same test."),
         ),
         key=("variant",),
         order=_ORDER,

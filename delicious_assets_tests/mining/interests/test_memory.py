@@ -35,7 +35,7 @@ def blocks_of(size):
     [
         (similar_users, ["pairs", "scores"], 50_000, (saves, "matrix")),
         (suggest_bookmarks, ["bookmarks", "scores"], 100_000, (reasons, "spill")),
-        (fit_tag_model, ["cues", "ranker", "scores"], 20_000_000, (suggest, "signals")),
+        (fit_tag_model, ["cues", "ranker", "scores"], 20_000_000, (suggest, "compute_signals")),
     ],
 )
 def test_small_blocks_change_no_result(analysis, tables, size, in_blocks):

@@ -9,7 +9,7 @@ from delicious_assets import load
 from delicious_assets.compute.engine import sql
 from delicious_assets.errors import TooLittleData
 from delicious_assets.semantics.tagging import ranker, suggest
-from delicious_assets.semantics.tagging.evaluation import measured
+from delicious_assets.semantics.tagging.evaluation import metrics_per_post
 from delicious_assets.semantics.tagging.evidence import LATEST_FIRST, TagHistory, count_cues
 from delicious_assets.semantics.tagging.model import fit_tag_model
 from delicious_assets_tests.real import real
@@ -26,7 +26,8 @@ def model():
 def suggested(requests, posts, weights, most=10):
     evidence = TagHistory(posts, posts, count_cues(posts).pl())
     return pl.concat(
-        suggest.suggested(found, weights, most) for found in suggest.candidates(requests, evidence)
+        suggest.rank_candidates(found, weights, most)
+        for found in suggest.candidate_batches(requests, evidence)
     )
 
 
@@ -35,7 +36,7 @@ def test_measures_agree_with_paper_and_with_scikit_learn():
     ranks = pl.DataFrame(
         {"request": pl.Series([0] * 10, dtype=pl.Int32), "tag": list("abcdefghij"), "rank": range(1, 11)}
     )
-    found = measured(ranks, posts)
+    found = metrics_per_post(ranks, posts)
     assert found["precision_at_5"].tolist() == [0.4, 0]
     assert found["recall_at_5"].tolist() == [2 / 3, 0]
     assert found["mean_f1_at_5"].tolist() == [0.5, 0]
@@ -53,7 +54,7 @@ def test_habits_beat_popularity_and_do_not_once_shuffled(model):
 def test_the_stated_score_is_that_of_suggestions_made_without_the_latest_posts(model):
     place = f"row_number() OVER (PARTITION BY user_id ORDER BY {LATEST_FIRST})"
     latest, earlier = (sql(f"FROM t QUALIFY {place} {test}", t=POSTS).pl() for test in ("= 1", "> 1"))
-    means = pl.DataFrame(measured(suggested(latest, earlier, model.ranker), latest)).mean()
+    means = pl.DataFrame(metrics_per_post(suggested(latest, earlier, model.ranker), latest)).mean()
     stated = model.scores.filter(protocol="latest_post", requests="all", model="suggested")
     assert stated.select(means.columns).row(0) == pytest.approx(means.row(0))
     p, r = means["precision_at_5"].item(), means["recall_at_5"].item()
@@ -105,7 +106,7 @@ def test_the_ranker_learns_an_interaction_and_ignores_a_signal_that_never_varied
     random = np.random.default_rng(0)
     a, b = random.integers(2, size=(2, 4000))
     rows = pl.DataFrame({"request": np.arange(4000) // 8, "tag": "t", "a": a, "b": b, "constant": 0})
-    scores = ranker.scores(
+    scores = ranker.predict(
         rows.with_columns(constant=random.random(4000)), ranker.fit(rows, (a != b) * 1.0, seed=0)
     )
     assert scores[a != b].min() > scores[a == b].max()

@@ -11,7 +11,7 @@ from scipy import stats
 from delicious_assets import TooLittleData
 from delicious_assets.semantics.trends import find_trends
 from delicious_assets.semantics.trends.significance import p_above, p_below
-from delicious_assets.semantics.trends.windows import Uses, window_users
+from delicious_assets.semantics.trends.windows import TagUses, count_window_users
 from delicious_assets_tests.real import real
 from delicious_assets_tests.semantics.trends.changes import grown, lobsters, with_times_shuffled, with_uses
 from delicious_assets_tests.studies import delicious
@@ -45,9 +45,9 @@ PLANTED = with_uses(STEADY, "t39", USERS[:15], day(400), 4)
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 11)), min_size=1), st.integers(1, 12))
 def test_sliding_counts_equal_the_sizes_of_sets(visits, width):
-    uses = Uses.of(pl.Series([user * 12 + tick for user, tick in visits]), users=4, periods=12)
+    uses = TagUses.from_keys(pl.Series([user * 12 + tick for user, tick in visits]), user_count=4, periods=12)
     sets = [{user for user, tick in visits if 0 <= tick - start < width} for start in range(13 - width)]
-    assert window_users(uses.ticks, uses.previous, width, 13 - width).tolist() == list(map(len, sets))
+    assert count_window_users(uses.ticks, uses.previous, width, 13 - width).tolist() == list(map(len, sets))
 
 
 def test_p_values_are_binomial_tails():
@@ -195,8 +195,8 @@ def test_shuffled_times_leave_no_burst_in_19_of_20():
     st.integers(0, 3),
 )
 def test_a_tag_is_tested_in_the_blocks_within_reach_of_enough_users(visits, reach):
-    uses = Uses.of(
-        pl.Series([(tag * 4 + user) * 24 + tick for tag, user, tick in visits]), users=4, periods=24
+    uses = TagUses.from_keys(
+        pl.Series([(tag * 4 + user) * 24 + tick for tag, user, tick in visits]), user_count=4, periods=24
     )
     expected = [
         sum(
@@ -205,4 +205,4 @@ def test_a_tag_is_tested_in_the_blocks_within_reach_of_enough_users(visits, reac
         )
         for block in range(6)
     ]
-    assert uses.reaching(2, 4, reach, 6).tolist() == expected
+    assert uses.count_testable_tags(2, 4, reach, 6).tolist() == expected

@@ -6,7 +6,7 @@ import pytest
 from delicious_assets.errors import TooLittleData
 from delicious_assets.semantics.variants.aliases import as_toml, with_variants
 from delicious_assets.semantics.variants.search import tag_variants
-from delicious_assets.semantics.variants.spelling import look_alikes
+from delicious_assets.semantics.variants.spelling import find_look_alikes
 from delicious_assets_tests.tastes import posts_with_tastes, reordered, respelt, shuffled
 
 NAMES = {"0-t0": "hip hop", "1-t0": "library", "2-t0": "café", "3-t0": "c", "4-t0": "new", "5-t0": "news"}
@@ -18,7 +18,7 @@ POSTS = respelt(
 
 def alike(*tags):
     counts = pl.DataFrame({"tag": tags, "users": range(len(tags), 0, -1), "posts": 9})
-    return look_alikes(counts).select("tag", "variant").rows()
+    return find_look_alikes(counts).select("tag", "variant").rows()
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,84 @@
+"""This module partitions a graph by Leiden's method, and does the same for rewired graphs as a baseline."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from delicious_assets.compute.engine import Query, spill, sql
+from delicious_assets.compute.seeding import seeded_igraph
+from delicious_assets.compute.sparse import Array
+from delicious_assets.mining.communities.settings import CommunitySettings
+
+_LEIDEN_PASSES = 3
+# A graph with more ties than this gets fewer rewirings, because they differ less from each other.
+_TIES_FOR_ALL_REWIRINGS = 100_000
+
+
+@dataclass(frozen=True)
+class Partition:
+    """A partition holds each user's community, and the modularity of the real and the rewired graphs."""
+
+    members: pl.DataFrame
+    """The columns are user_id, community, ties and inner_ties. Communities are numbered from 1 by size."""
+    ties: int
+    modularity: float
+    rewired: Array
+    """This has the modularity of each rewired graph."""
+    note: str | None
+
+
+def partition_users(pairs: Query, settings: CommunitySettings, seed: int) -> Partition:
+    """Find communities in the undirected, unweighted graph whose edges are the rows (a, b).
+
+    The baseline partitions random graphs with the same degrees (the configuration model).
+    """
+    users, edges, note = _edge_list(pairs, settings.max_ties, seed)
+    membership, modularity = _run_leiden(edges, settings.resolution, seed)
+
+    runs = max(1, min(settings.rewirings, settings.rewirings * _TIES_FOR_ALL_REWIRINGS // len(edges)))
+    rng = np.random.default_rng(seed)
+    # Joining the ends at random leaves a few loops and double ties, which only raise the baseline.
+    rewired = [
+        _run_leiden(rng.permutation(edges.ravel()).reshape(-1, 2), settings.resolution, seed)[1]
+        for _ in range(runs)
+    ]
+
+    size_rank = np.argsort(np.argsort(-np.bincount(membership), kind="stable"))
+    inner = edges[membership[edges[:, 0]] == membership[edges[:, 1]]]
+    members = users.with_columns(
+        community=size_rank[membership] + 1,
+        ties=np.bincount(edges.ravel()),
+        inner_ties=np.bincount(inner.ravel(), minlength=len(users)),
+    )
+    return Partition(members, len(edges), modularity, np.array(rewired), note)
+
+
+def _edge_list(pairs: Query, max_ties: int, seed: int) -> tuple[pl.DataFrame, Array, str | None]:
+    """Return the sorted users, the distinct edges as pairs of their positions, and a note if sampled.
+
+    Loops are dropped, and more than `max_ties` edges are cut down to a random sample.
+    """
+    ties = spill(sql("SELECT DISTINCT least(a, b) AS a, greatest(a, b) AS b FROM t WHERE a <> b", t=pairs))
+    count, note = sql("SELECT count(*) FROM t", t=ties).value(), None
+    if count > max_ties:
+        ties = spill(sql(f"FROM t ORDER BY hash(a || ' {seed:d} ' || b), a, b LIMIT {max_ties:d}", t=ties))
+        note = f"A random {max_ties:,} of the {count:,} ties were used. See communities.max_ties."
+    users = sql("SELECT a AS user_id FROM t UNION SELECT b FROM t ORDER BY user_id", t=ties).pl()
+    edges = sql(
+        """SELECT x.code AS a, y.code AS b
+           FROM ties JOIN users x ON x.user_id = ties.a JOIN users y ON y.user_id = ties.b ORDER BY ALL""",
+        ties=ties,
+        users=users.with_columns(code=pl.int_range(pl.len())),
+    )
+    return users, edges.pl().to_numpy(order="c"), note
+
+
+def _run_leiden(edges: Array, resolution: float, seed: int) -> tuple[Array, float]:
+    """Return each vertex's community by Leiden's method, and the modularity of that partition."""
+    import igraph
+
+    graph = igraph.Graph(edges=edges)
+    with seeded_igraph(seed):
+        clustering = graph.community_leiden("modularity", resolution=resolution, n_iterations=_LEIDEN_PASSES)
+    return np.array(clustering.membership), graph.modularity(clustering.membership, resolution=resolution)
