@@ -40,8 +40,8 @@ def fit_tag_model(posts: Rows, *, settings: TaggingSettings = DEFAULTS, seed: in
     posts = tagged(posts)
     if not (count := sql("SELECT count(*) FROM posts", posts=posts).value()):
         raise TooLittleData("No post has a tag.")
-    random_key = f"hash(user_id || bookmark, {seed})"
-    pool = spill(sql(f"FROM posts WHERE {random_key} / 2 ** 64 <= {settings.cue_posts / count}", posts=posts))
+    sort_key = f"hash(user_id || bookmark, {seed})"
+    pool = spill(sql(f"FROM posts WHERE {sort_key} / 2 ** 64 <= {settings.cue_posts / count}", posts=posts))
     cut = sql(
         f"SELECT quantile_disc(epoch_us(posted_at), {_TIME_SPLIT_QUANTILE}) FROM pool", pool=pool
     ).value()
@@ -58,7 +58,7 @@ def fit_tag_model(posts: Rows, *, settings: TaggingSettings = DEFAULTS, seed: in
         sampled_users_posts, f"skip = 1 ORDER BY hash(user_id, {seed}), user_id LIMIT {settings.test_posts}"
     )
     later = sql(
-        f"FROM pool WHERE NOT {is_early} ORDER BY {random_key}, user_id, bookmark LIMIT {settings.test_posts}",
+        f"FROM pool WHERE NOT {is_early} ORDER BY {sort_key}, user_id, bookmark LIMIT {settings.test_posts}",
         pool=pool,
     ).pl()
 
@@ -74,7 +74,7 @@ def fit_tag_model(posts: Rows, *, settings: TaggingSettings = DEFAULTS, seed: in
     early, nothing = _visible_posts(sampled_users_posts, is_early, latest), latest.clear()
     training_size = min(settings.training_posts, int(count * _MAX_TRAINING_SHARE))
     training = _select_with_skip(
-        early, f"true ORDER BY skip, {random_key}, user_id, bookmark LIMIT {training_size}"
+        early, f"true ORDER BY skip, {sort_key}, user_id, bookmark LIMIT {training_size}"
     )
     weights = _train_ranker(training, history_without(is_early, latest, training), seed)
     tests = {
