@@ -10,16 +10,16 @@ import polars as pl
 from delicious_assets.compute.engine import as_polars, is_frame
 from delicious_assets.errors import InputError, RunError
 from delicious_assets.orchestration import locate
-from delicious_assets.report.drawing import Drawing, draw, drawable
+from delicious_assets.report.drawing import Drawing, draw, drawable_figures
 from delicious_assets.settings.assigning import assign_values
-from delicious_assets.sources.loading import each_of, load
+from delicious_assets.sources.loading import flatten_sources, load
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.files import replacing
 from delicious_assets.study import reviews, source_list
 from delicious_assets.study.folder import StudyFolder, open_folder
 from delicious_assets.study.querying import run_query
 from delicious_assets.study.reviews.history import Decision
-from delicious_assets.views.words import counted
+from delicious_assets.views.words import count_phrase
 
 if TYPE_CHECKING:
     from delicious_assets.orchestration.summary import RunSummary
@@ -38,7 +38,7 @@ class Study(StudyFolder):
 
     def figures(self) -> dict[str, str]:
         """Map the name of each figure that has something to show to its title."""
-        return {drawing.figure.name: drawing.figure.title for drawing in drawable(self)}
+        return {drawing.figure.name: drawing.figure.title for drawing in drawable_figures(self)}
 
     def suggest_tags(self, posts: Any, *, top: int = 10) -> pl.DataFrame:
         """Suggest the `top` tags for each `user_id` and `bookmark` of a data frame.
@@ -88,13 +88,13 @@ class Study(StudyFolder):
     def _status_line(self) -> str:
         """Say how many posts the study has, how many tables are built, and how recent they are."""
         built = self.store.manifests()
-        age = self.store.recency().in_words(["report", "posts"])
-        posts = counted(built["posts"].rows, "post") if "posts" in built else "no posts yet"
+        age = self.store.recency().describe_age(["report", "posts"])
+        posts = count_phrase(built["posts"].rows, "post") if "posts" in built else "no posts yet"
         return f"{posts}, and {len(built)} of {len(CATALOGUE)} tables built. {age}".strip()
 
     def _findings(self) -> list[str]:
         """Return the report's sentences, or [] if it is not built or would show names that must be hidden."""
-        has_report = self.store.whole("report") and not self.has_real_names_to_hide()
+        has_report = self.store.intact_manifest("report") and not self.has_real_names_to_hide()
         return self.table("report")["sentence"].to_list() if has_report else []
 
 
@@ -114,12 +114,14 @@ def create_study(
     from delicious_assets.orchestration import editing
 
     paths = [
-        Path(source).expanduser() for source in (*each_of(posts), *each_of(follows)) if not is_frame(source)
+        Path(source).expanduser()
+        for source in (*flatten_sources(posts), *flatten_sources(follows))
+        if not is_frame(source)
     ]
     frames = {
         f"{kind}-{number}.parquet": as_polars(source)
         for kind, sources in {"posts": posts, "follows": follows}.items()
-        for number, source in enumerate(filter(is_frame, each_of(sources)), start=1)
+        for number, source in enumerate(filter(is_frame, flatten_sources(sources)), start=1)
     }
     if not (paths or frames):
         raise InputError("A study needs posts: pass a path or a data frame as posts=.")

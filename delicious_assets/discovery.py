@@ -17,6 +17,6 @@ def module_names(role: Role) -> list[str]:
     return [".".join(file.relative_to(_PACKAGE.parent).with_suffix("").parts) for file in files]
 
 
-def modules(role: Role) -> list[ModuleType]:
+def import_modules(role: Role) -> list[ModuleType]:
     """Import and return every analysis's module of this role."""
     return [import_module(name) for name in module_names(role)]

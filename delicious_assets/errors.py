@@ -54,7 +54,7 @@ def is_out_of_memory(error: BaseException | None) -> bool:
     return error is not None
 
 
-def machine_fault(error: BaseException | None) -> BaseException | None:
+def find_machine_fault(error: BaseException | None) -> BaseException | None:
     """Return the error in the chain that reports a lack of disk, memory or file handles or an I/O fault, or
     None.
     """

@@ -6,12 +6,12 @@ import lxml.html
 import polars as pl
 from starlette.testclient import TestClient
 
-from delicious_assets.explorer.app import application
+from delicious_assets.explorer.app import create_app
 
 
 class Visitor(TestClient):
     def __init__(self, study, **options):
-        super().__init__(application(study.folder, **options), base_url="http://127.0.0.1:8000")
+        super().__init__(create_app(study.folder, **options), base_url="http://127.0.0.1:8000")
 
     def page(self, address, status=200):
         response = self.get(address)

@@ -13,7 +13,7 @@ ORIGIN = 0
 def make(is_small):
     """The substrate and lengths of the second paper's Fig. S5."""
     nodes, walks = (2_000, 50_000) if is_small else (500_000, 1_000_000)
-    chances = Scenario(min_length=4).length_chances()
+    chances = Scenario(min_length=4).length_probabilities()
     return configuration_model(nodes), np.random.default_rng(0).choice(len(chances), walks, p=chances)
 
 

@@ -88,7 +88,7 @@ def _input_time(step: Step, study: StudyFolder) -> datetime | None:
     return recency.oldest(filter(recency.is_behind, step.inputs)) or latest
 
 
-def help_build(step: Step, study: StudyFolder) -> None:
+def assist_build(step: Step, study: StudyFolder) -> None:
     """Assist another process with a step, by computing the shared pieces that nobody has claimed."""
     if not is_held(study.locks / step.lock) and not step.prepare:
         return

@@ -38,7 +38,7 @@ def by_group() -> dict[str, list[Step]]:
 @cache
 def _all_steps() -> list[Step]:
     """Import every `assets` module, and sort the steps by their depth and then by their tables' names."""
-    discovery.modules("assets")
+    discovery.import_modules("assets")
     sorter = TopologicalSorter({table: step.parents for table, step in STEP_OF_TABLE.items()})
     sorter.prepare()
     tables: list[str] = []

@@ -13,7 +13,7 @@ from delicious_assets.build.step_cache import StepCache
 from delicious_assets.compute.engine import RUN_PIECES, Pieces, Query, Rows, parquet, sql
 from delicious_assets.errors import TooLittleData
 from delicious_assets.settings.model import Settings, section_name
-from delicious_assets.settings.tracking import tracked
+from delicious_assets.settings.tracking import track_reads
 from delicious_assets.store import schema_check
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.files import fingerprint
@@ -161,5 +161,5 @@ def _settings_arguments(step: Step, settings: Settings, read: set[str]) -> dict[
         given["seed"] = settings.seed
         read.add("seed")
     for name, kind in step.sections.items():
-        given[name] = tracked(settings.of(kind), section_name(kind), read)
+        given[name] = track_reads(settings.of(kind), section_name(kind), read)
     return given

@@ -13,9 +13,9 @@ from typing import Any
 import click
 
 from delicious_assets.cli import commands
-from delicious_assets.cli.terminal import escaping_controls, plain
+from delicious_assets.cli.terminal import escaping_controls, replace_controls
 from delicious_assets.compute.allocator import limit_arenas
-from delicious_assets.errors import OUT_OF_MEMORY, InputError, is_out_of_memory, machine_fault
+from delicious_assets.errors import OUT_OF_MEMORY, InputError, find_machine_fault, is_out_of_memory
 
 _MAX_PATH_LENGTH = 200
 _NOT_A_FOLDER = "a file stands where this path needs a folder. Name another place"
@@ -51,7 +51,7 @@ class _ErrorReportingGroup(click.Group):
         except Exception as error:
             if (failure := _as_click_error(error)) is None:
                 raise
-            raise type(failure)(plain(failure.message)) from None
+            raise type(failure)(replace_controls(failure.message)) from None
 
 
 def _as_click_error(error: Exception) -> click.ClickException | None:
@@ -62,7 +62,7 @@ def _as_click_error(error: Exception) -> click.ClickException | None:
         return _BadInput(str(error))
     if isinstance(error, OSError) and error.errno in _PATH_ERROR_MESSAGES:
         return _BadInput(f"{_format_path(error.filename)}: {_PATH_ERROR_MESSAGES[error.errno]}.")
-    fault = machine_fault(error) or (error if isinstance(error, OSError) else None)
+    fault = find_machine_fault(error) or (error if isinstance(error, OSError) else None)
     if fault is None:
         return None
     cause = str(fault).partition("\n")[0]

@@ -9,12 +9,12 @@ import click
 import polars as pl
 import polars.selectors as cs
 
-from delicious_assets.cli.terminal import plain
+from delicious_assets.cli.terminal import replace_controls
 from delicious_assets.report.exporting import for_spreadsheet
 from delicious_assets.report.latex import tabular
 from delicious_assets.views.table_view import TableView, Value
 
-__all__ = ["json_rows", "plain", "show", "show_json", "show_view"]
+__all__ = ["json_rows", "replace_controls", "show", "show_json", "show_view"]
 
 _TABLE_ROWS, _LIST_ITEMS = 200, 10
 
@@ -47,7 +47,7 @@ def show(rows: pl.DataFrame, form: str = "table") -> None:
             tbl_hide_column_data_types=True,
             tbl_hide_dataframe_shape=len(rows) <= _TABLE_ROWS,
         ):
-            click.echo(plain(str(rows)))
+            click.echo(replace_controls(str(rows)))
 
 
 def show_view(view: TableView) -> None:

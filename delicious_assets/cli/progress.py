@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from delicious_assets.cli.output import plain
+from delicious_assets.cli.output import replace_controls
 
 
 class _ProgressHandler(logging.Handler):
@@ -29,7 +29,7 @@ class _ProgressHandler(logging.Handler):
             case {"step": step}:
                 self._bar.update(self._task, description=step.name)
             case _:
-                self._bar.console.print(plain(record.getMessage()))
+                self._bar.console.print(replace_controls(record.getMessage()))
 
 
 @contextmanager

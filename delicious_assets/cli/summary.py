@@ -13,10 +13,10 @@ from typing import Any
 
 import click
 
-from delicious_assets.cli.output import plain
+from delicious_assets.cli.output import replace_controls
 from delicious_assets.orchestration.summary import RunSummary
 from delicious_assets.study.folder import StudyFolder
-from delicious_assets.views.words import counted
+from delicious_assets.views.words import count_phrase
 
 _SOURCES_SHOWN = 20
 
@@ -54,15 +54,17 @@ def print_summary(study: StudyFolder, summary: RunSummary, notices: Sequence[str
     sources = study.table("sources").drop("reading").to_dicts() if "sources" in built else []
     for source in sources:
         if source["format"] == "unreadable":
-            click.echo(plain(f"Warning: left out {source['source']}: {source['problem']}"), err=True)
+            click.echo(
+                replace_controls(f"Warning: left out {source['source']}: {source['problem']}"), err=True
+            )
     for error in summary.errors:
-        click.echo(plain(f"Error: {error}"), err=True)
+        click.echo(replace_controls(f"Error: {error}"), err=True)
     if as_json:
         extras = {"study": str(study.folder), "sources": sources, "notes": study.notes(), "notices": notices}
         click.echo(json.dumps(asdict(summary) | extras))
         return
 
-    computed = counted(len(summary.computed), "table") if summary.computed else "no tables"
+    computed = count_phrase(len(summary.computed), "table") if summary.computed else "no tables"
     lines = [f"\n{study.title}: {computed} computed.", "\nSources"]
     lines += (line for source in sources[:_SOURCES_SHOWN] for line in _source_lines(source))
     if len(sources) > _SOURCES_SHOWN:
@@ -75,7 +77,7 @@ def print_summary(study: StudyFolder, summary: RunSummary, notices: Sequence[str
         lines += ["\nWarnings", *map(_format_bullet, warnings)]
     study_argument, flag_count = (
         f"--study {_shell_path(study.folder)}",
-        counted(len(summary.unreviewed), "flag"),
+        count_phrase(len(summary.unreviewed), "flag"),
     )
     lines += [
         "\nNext",
@@ -86,14 +88,14 @@ def print_summary(study: StudyFolder, summary: RunSummary, notices: Sequence[str
         f"  delicious ui {study_argument}",
     ]
     for line in lines:
-        click.echo(plain(line))
+        click.echo(replace_controls(line))
 
 
 def _source_lines(source: dict[str, Any]) -> Iterator[str]:
     """Yield the summary's lines for one source: its format, row counts, encoding, columns and first post."""
     line = f"  {source['source']}: {source['format']}"
     if source["rows_read"]:
-        used = counted(source["rows_used"], "row")
+        used = count_phrase(source["rows_used"], "row")
         line += f", {used} used, {source['rows_rejected']:,} rejected, {source['rows_private']:,} private"
     yield line
     details = {

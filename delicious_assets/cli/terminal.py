@@ -15,7 +15,7 @@ _ISOLATES = re.compile("[\N{FIRST STRONG ISOLATE}\N{POP DIRECTIONAL ISOLATE}]")
 _HEADING = re.compile(r"(\x1b\[1m)(.*)(\x1b\[0m\n)")
 
 
-def plain(text: str) -> str:
+def replace_controls(text: str) -> str:
     """Replace each control character with U+FFFD and drop bidirectional isolates, for safe printing."""
     return _CONTROLS.sub("\N{REPLACEMENT CHARACTER}", _ISOLATES.sub("", text))
 

@@ -16,7 +16,7 @@ ACCOUNT_COLUMNS = "user_id fans has_whole_list"
 
 
 @dataclass(frozen=True)
-class Coverage:
+class FollowCoverage:
     """Restricts follows and other rows to the users whose follow lists are complete."""
 
     follows: Rows
@@ -28,7 +28,7 @@ class Coverage:
         is_empty = self.accounts is None or sql("FROM t LIMIT 1", t=self.accounts).pl().is_empty()
         return None if is_empty else self.accounts
 
-    def whole(self) -> Query | None:
+    def complete_users(self) -> Query | None:
         """Return the user_id of each user whose follow lists are complete, or None if everyone's are.
 
         Users who appear in the follows but not in `accounts` came from a file, and count as complete.
@@ -42,15 +42,15 @@ class Coverage:
             follows=self.follows,
         )
 
-    def only(self, rows: Rows, column: str = "user_id") -> Rows:
+    def keep_complete_users(self, rows: Rows, column: str = "user_id") -> Rows:
         """Keep the rows whose `column` names a user with complete follow lists."""
-        if (whole := self.whole()) is None:
+        if (whole := self.complete_users()) is None:
             return rows
         return sql(f"FROM rows WHERE {column} IN (FROM whole)", rows=rows, whole=whole)
 
     def graph(self) -> Rows:
         """Return the follows between users with complete lists, among whom a missing edge means no follow."""
-        return self.only(self.only(self.follows, "fan_id"))
+        return self.keep_complete_users(self.keep_complete_users(self.follows, "fan_id"))
 
     def fans(self) -> Query | None:
         """Return user_id and fans for users whose fan count is known, or None if there was no crawl.
@@ -58,7 +58,7 @@ class Coverage:
         Counts that a site states are preferred. Counts within the crawl are far smaller, so crawled users get
         those only if the site states none at all.
         """
-        if (whole := self.whole()) is None or self.crawled_accounts is None:
+        if (whole := self.complete_users()) is None or self.crawled_accounts is None:
             return None
         return sql(
             """WITH stated AS (SELECT user_id, fans FROM accounts WHERE fans IS NOT NULL)
@@ -75,7 +75,7 @@ class Coverage:
         """Return a sentence on how many of the posts' users have complete lists, or None without a crawl."""
         if self.crawled_accounts is None:
             return None
-        complete, users = (_count_users(rows) for rows in (self.only(posts), posts))
+        complete, users = (_count_users(rows) for rows in (self.keep_complete_users(posts), posts))
         return f"Only users whose follows were crawled in full are judged: {_format_share(complete, users)}."
 
 

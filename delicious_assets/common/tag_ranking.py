@@ -6,7 +6,7 @@ TAG_RANKING = "counted_posts DESC, users DESC, posts DESC, tag"
 TAG_RANKING_CAPTION = "Each tag is counted without its heaviest user, so one account cannot lift it."
 
 
-def robust_posts(tag_popularity: Rows) -> Query:
+def robust_tag_counts(tag_popularity: Rows) -> Query:
     """Return tag and posts, leaving out each tag's heaviest user so that one account cannot lift a tag.
 
     Where no tag has three users there is no crowd to go by, and every post counts.
@@ -17,11 +17,11 @@ def robust_posts(tag_popularity: Rows) -> Query:
     )
 
 
-def counted_tags(tag_popularity: Query) -> Query:
+def with_robust_counts(tag_popularity: Query) -> Query:
     """Add to each tag's totals its `counted_posts`, by which every list of the most used tags is ranked."""
     return sql(
         """SELECT tag, counted.posts AS counted_posts, every.posts, users, bookmarks
            FROM every JOIN counted USING (tag)""",
         every=tag_popularity,
-        counted=robust_posts(tag_popularity),
+        counted=robust_tag_counts(tag_popularity),
     )

@@ -94,7 +94,7 @@ def analysis(**columns: str) -> Callable[[Callable[..., T]], Callable[..., T]]:
                 bound["settings"] = bound.get("settings", defaults).with_options(options)
             for name, needed in columns.items():
                 if bound.get(name) is not signature.parameters[name].default:
-                    bound[name] = checked_rows(name, bound[name], needed)
+                    bound[name] = check_input_rows(name, bound[name], needed)
             return function(**bound)
 
         call.__signature__ = _signature_with_settings(signature, defaults)  # type: ignore[attr-defined]
@@ -103,7 +103,7 @@ def analysis(**columns: str) -> Callable[[Callable[..., T]], Callable[..., T]]:
     return decorate
 
 
-def checked_rows(name: str, given: object, columns: str) -> Rows:
+def check_input_rows(name: str, given: object, columns: str) -> Rows:
     """Return the argument `given` as rows, or raise InputError if it is no frame or lacks `columns`.
 
     A frame whose parameter `name` is posts or follows is also cleaned if it needs to be.

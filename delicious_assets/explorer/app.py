@@ -39,7 +39,7 @@ _STATIC: dict[str, Callable[[], str]] = {
 }
 
 
-def application(folder: Path, *, is_read_only: bool = False, hosts: Collection[str] = ()) -> Starlette:
+def create_app(folder: Path, *, is_read_only: bool = False, hosts: Collection[str] = ()) -> Starlette:
     """Create the explorer's web application for a study. `hosts` are the names of the user's own proxies."""
     reader = SnapshotReader(folder)
     # These are loaded now, so that the first visitor does not wait for every analysis to be imported.

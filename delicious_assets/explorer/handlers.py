@@ -89,7 +89,9 @@ def record_decision(snapshot: Snapshot, form: DecisionForm) -> Response:
     """
     flag = _find_flag(snapshot, form.alert)
     alert = flag["alert"].item()
-    reviews.decide_on(snapshot.study, flag, form.decision, form.note.strip(), shown={alert: form.version})
+    reviews.record_decision(
+        snapshot.study, flag, form.decision, form.note.strip(), shown={alert: form.version}
+    )
     return RedirectResponse(f"{_flag_address(flag, alert)}#alerts", 303)
 
 

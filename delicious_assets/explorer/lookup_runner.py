@@ -14,9 +14,9 @@ from typing import Any
 import polars as pl
 
 from delicious_assets.compute.engine import Query, literal, sql
-from delicious_assets.semantics.focus.selection import as_stored
-from delicious_assets.sources.urls import merged
-from delicious_assets.study.reviews.flags import flag_id
+from delicious_assets.semantics.focus.selection import normalize_tag
+from delicious_assets.sources.urls import normalize_url
+from delicious_assets.study.reviews.flags import flag_id_sql
 from delicious_assets.views.addresses import NUMBERED_SUBJECTS, Subject
 from delicious_assets.views.exhibits import Chart
 from delicious_assets.views.lookups import Lookup, lookups
@@ -76,7 +76,9 @@ class LookupRunner:
         if subject in NUMBERED_SUBJECTS and not re.fullmatch("0|[1-9][0-9]{0,8}", typed):
             return None
         totals = next(lookup for lookup in lookups(subject).values() if lookup.form == "totals")
-        stored = {"tag": as_stored(typed), "bookmark": merged(typed.strip())}.get(subject, typed.strip())
+        stored = {"tag": normalize_tag(typed), "bookmark": normalize_url(typed.strip())}.get(
+            subject, typed.strip()
+        )
         stored = snapshot.handles.user(stored) if subject == "user" else stored
         # A subject that is only in the live tables has no totals yet, so the other lookups are tried too.
         is_current = all(
@@ -96,7 +98,7 @@ class LookupRunner:
     @cached_property
     def rings(self) -> pl.DataFrame:
         """Return the number (`ring`), id (`alert`) and `users` of each ring."""
-        text = f"SELECT ring, {flag_id('ring')} AS alert, users FROM t"
+        text = f"SELECT ring, {flag_id_sql('ring')} AS alert, users FROM t"
         return sql(text, t=self.snapshot.table("collusion_rings")).pl()
 
     def ring_ids(self) -> dict[int, str]:
@@ -113,7 +115,7 @@ class LookupRunner:
     def staleness_note(self, lookup: Lookup) -> str:
         """Return a sentence on how old a lookup's tables are if the study has newer data, or else ""."""
         recency = self.snapshot.recency
-        return recency.in_words(filter(recency.is_behind, _stored_tables(lookup)))
+        return recency.describe_age(filter(recency.is_behind, _stored_tables(lookup)))
 
     def rows(self, lookup: Lookup) -> Query:
         """Return the query for all of a lookup's rows about this subject, without sorting them."""

@@ -190,7 +190,7 @@ def _render_subject_page(
         span=[f"{datetime.fromtimestamp(end, UTC):%Y-%m-%d %H:%M:%S}" for end in runner.during or ()],
         sections=sections,
         zone=zone,
-        as_of=runner.snapshot.recency.in_words(["posts"]),
+        as_of=runner.snapshot.recency.describe_age(["posts"]),
         has_charts=any(section.specs for section in sections),
         **values,
     )

@@ -136,12 +136,12 @@ def _instance_or_none(
 
 def _webhook_wait(study: StudyFolder) -> str | None:
     """Say why the sensor does not post to the webhook yet. Return None if it may."""
-    backoff = webhook.backoff(reviews.read(study)) if webhook.address() else None
+    backoff = webhook.next_retry(reviews.read(study)) if webhook.configured_url() else None
     if backoff is None or backoff[0] <= datetime.now(UTC):
         return None
     retry_at, problem = backoff
     return (
-        f"{problem} Check {webhook.VARIABLE}. The undelivered flags are kept, and will be sent again at "
+        f"{problem} Check {webhook.URL_VARIABLE}. The undelivered flags are kept, and will be sent again at "
         f"{retry_at.astimezone(UTC):%H:%M:%S} UTC, or at once by `delicious run`."
     )
 

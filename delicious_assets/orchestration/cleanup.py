@@ -11,7 +11,7 @@ import dagster as dg
 from delicious_assets.orchestration import history, locate
 from delicious_assets.orchestration.partitions import calendar_ends, monthly_partitions, widen_calendar
 from delicious_assets.settings.tracking import hide_secret
-from delicious_assets.sources.ingest.listing import last_contents
+from delicious_assets.sources.ingest.listing import last_content_hashes
 from delicious_assets.sources.ingest.scoping import stored_sources
 from delicious_assets.sources.ingest.titles import titles_entry
 from delicious_assets.store import views
@@ -120,12 +120,12 @@ def _trim_cache(study: StudyFolder, *, has_withdrawn: bool) -> None:
     store, cache, recency = study.store, study.cache_entries, study.store.recency()
     kept = [m for name, m in store.manifests().items() if not (has_withdrawn and recency.is_behind(name))]
     cache.keep_only("steps", {entry for manifest in kept for entry in manifest.cache_entries})
-    if store.whole("sources"):
+    if store.intact_manifest("sources"):
         scoped = stored_sources(study)
         merged = scoped.merged
         cache.keep_only("merged", {merged.folder.name, scoped.folder.name, titles_entry(merged.readings)})
         # Otherwise files were read after the sources were last built, and need not be read again.
-        if set(last_contents(study).values()) <= set(merged.sources["sha256"]):
+        if set(last_content_hashes(study).values()) <= set(merged.sources["sha256"]):
             cache.keep_only("readings", set(merged.sources["reading"]))
     # A cluster's task results hold previews.
     study.clear_cache(keep={"steps", "merged", "readings", "flags", *([] if has_withdrawn else ["tasks"])})

@@ -15,7 +15,7 @@ _LARGE_BLOCKS = 6
 
 
 @contextmanager
-def measured() -> Iterator[dict[str, float]]:
+def measure_cost() -> Iterator[dict[str, float]]:
     """Yield a dict that gets the block's `seconds` and peak resident `gigabytes`.
 
     Freed memory is given back then, and meanwhile whenever the process is large for its budget and growing.

@@ -14,7 +14,7 @@ from delicious_assets.build.freshness import step_version
 from delicious_assets.build.step import LIVE, Step
 from delicious_assets.compute.engine import default_memory
 from delicious_assets.orchestration import events, previews
-from delicious_assets.orchestration.cost import measured
+from delicious_assets.orchestration.cost import measure_cost
 from delicious_assets.orchestration.executors import PROCESSES
 from delicious_assets.orchestration.partitions import ALL_MONTHS
 from delicious_assets.store.catalogue import CATALOGUE
@@ -78,7 +78,7 @@ def multi_asset(step: Step) -> dg.AssetsDefinition:
             context.log.info("Another run is computing this step. What it makes will be reused.")
         log.info("Building %s", step.name, extra={"step": step})
         with duckdb.connect() as connection, study.session(connection, _memory_share(context, study)):
-            with hiding_names_in_errors(study), measured() as cost:
+            with hiding_names_in_errors(study), measure_cost() as cost:
                 outcome = build(step, study, raise_if_cancelled=raise_if_cancelled)
             if not outcome.is_blocked:
                 yield from events.materializations(context, study, step, outcome, cost)

@@ -15,10 +15,10 @@ from delicious_assets.orchestration.cluster import require_extra
 from delicious_assets.orchestration.partitions import widen_calendar
 from delicious_assets.sources import discover
 from delicious_assets.sources.ingest import reading
-from delicious_assets.sources.ingest.listing import content_hash, last_contents_of
-from delicious_assets.sources.ingest.merging import Merged
+from delicious_assets.sources.ingest.listing import content_hash, last_content_hashes_of
+from delicious_assets.sources.ingest.merging import MergedSources
 from delicious_assets.sources.ingest.reading import IngestStatus
-from delicious_assets.sources.ingest.scoping import Scoped
+from delicious_assets.sources.ingest.scoping import ScopedSources
 from delicious_assets.store import views
 from delicious_assets.study import pseudonyms, source_list
 from delicious_assets.study.folder import StudyFolder
@@ -93,8 +93,8 @@ def read_and_save(study: StudyFolder) -> IngestStatus:
     """Read the new sources under the edited settings, and save the settings if that succeeds."""
     quiet_seconds = min(_QUIET_SECONDS, study.settings.schedule.quiet_seconds)
     with duckdb.connect() as connection, study.session(connection), _shared_with_workers(study):
-        status = reading.read(study, quiet_seconds=quiet_seconds)
-        scoped = Scoped(Merged(study, reading.source_rows(study, status)))
+        status = reading.read_new_sources(study, quiet_seconds=quiet_seconds)
+        scoped = ScopedSources(MergedSources(study, reading.source_rows(study, status)))
         digests = scoped.month_digests()
         if unknown := scoped.scope.unknown_users:
             message = "scope.exclude_users: no single user is called %s, so nobody is left out for that."
@@ -104,7 +104,7 @@ def read_and_save(study: StudyFolder) -> IngestStatus:
     source_list.update_paths(study)
     study.save()
     pseudonyms.enforce(study, readings={found.key for found in status.readings.values()})
-    reading.remember(study, status)
+    reading.record_sources(study, status)
     return status
 
 
@@ -112,7 +112,7 @@ def _follow_moved_sources(study: StudyFolder) -> None:
     """Treat a missing source whose content is all in another listed one as having moved there."""
     listed = source_list.listed(study)
     for entry, missing in zip(study.settings.sources, listed, strict=True):
-        held = set() if missing.exists() else last_contents_of(study, entry)
+        held = set() if missing.exists() else last_content_hashes_of(study, entry)
         for path in (path for path in reversed(listed) if held and path.exists()):
             if held <= {content_hash(study, source) for source in discover(path)}:
                 source_list.move_source(study, missing, path)

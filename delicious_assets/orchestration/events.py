@@ -135,7 +135,7 @@ def stored_checks(study: StudyFolder, step: Step) -> Outcome:
     """Return a step's stored check results, for a run of checks alone. A damaged table fails them all."""
     outcome = Outcome({})
     for name in step.tables:
-        if stored := study.store.whole(name):
+        if stored := study.store.intact_manifest(name):
             outcome.manifests[name] = stored
             continue
         fault = [{"fault": f"{name} is not built, or is damaged. Materialize it."}]

@@ -10,7 +10,7 @@ from pathlib import Path
 import dagster as dg
 
 from delicious_assets.build import graph
-from delicious_assets.errors import InputError, machine_fault
+from delicious_assets.errors import InputError, find_machine_fault
 from delicious_assets.orchestration import event_rows
 from delicious_assets.orchestration.dagster_internals import DeserializationError
 from delicious_assets.orchestration.instance import other_home, own_instance
@@ -120,7 +120,7 @@ def explaining_damage(study: StudyFolder) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if machine_fault(error) or not (cause := _damage_behind(error)):
+        if find_machine_fault(error) or not (cause := _damage_behind(error)):
             raise
         home = other_home(study)
         way_out = (

@@ -6,7 +6,7 @@ from pathlib import Path
 from delicious_assets.build import graph
 from delicious_assets.orchestration import history
 from delicious_assets.orchestration.cleanup import clean_up_if_idle
-from delicious_assets.orchestration.cost import measured
+from delicious_assets.orchestration.cost import measure_cost
 from delicious_assets.orchestration.editing import Edit, edited, queued, read_and_save
 from delicious_assets.orchestration.executing import execute
 from delicious_assets.orchestration.executors import process_count
@@ -14,7 +14,7 @@ from delicious_assets.orchestration.instance import open_instance
 from delicious_assets.orchestration.planning import MANUAL_QUEUES, Launch, plan
 from delicious_assets.orchestration.summary import RunSummary
 from delicious_assets.sources.ingest.listing import list_sources
-from delicious_assets.sources.ingest.merging import Merged
+from delicious_assets.sources.ingest.merging import MergedSources
 from delicious_assets.sources.ingest.reading import source_rows
 from delicious_assets.study.folder import StudyFolder
 
@@ -45,10 +45,10 @@ def run(
                 summary.errors = summary.errors or ["The crawl has found no post yet, so nothing was built."]
                 return summary
         with edited(folder, (lambda _: None) if crawl else edit, is_urgent=is_live) as study:
-            with measured() as summary.costs["reading"]:
+            with measure_cost() as summary.costs["reading"]:
                 status = read_and_save(study)
             summary.parsed = [path.name for path in status.parsed_now]
-            rows = Merged(study, source_rows(study, status)).row_count()
+            rows = MergedSources(study, source_rows(study, status)).row_count()
             due = list(plan(study, steps))
             processes = process_count(study.settings, due, rows) if may_start_processes else 1
             launch = Launch(due, steps, queue, processes)
@@ -57,7 +57,7 @@ def run(
         else:
             clean_up_if_idle(study, lambda: open_instance(study))
         summary.is_report_current = not summary.errors and (not only or _is_report_current(study))
-        if study.store.whole("alerts"):
+        if study.store.intact_manifest("alerts"):
             waiting = study.table("alerts").filter("needs_review")
             summary.unreviewed = waiting["alert", "kind", "status", "users", "reason"].to_dicts()
     results = [result for manifest in study.store.manifests().values() for result in manifest.checks]

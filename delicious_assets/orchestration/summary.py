@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from delicious_assets.build import graph
-from delicious_assets.views.words import counted
+from delicious_assets.views.words import count_phrase
 
 
 @dataclass(repr=False)
@@ -29,5 +29,9 @@ class RunSummary:
         return [checks[name].description for name in self.warnings if name in checks]
 
     def __repr__(self) -> str:
-        lines = [f"{counted(len(self.computed), 'table')} computed.", *self.errors, *self.warnings_in_words()]
+        lines = [
+            f"{count_phrase(len(self.computed), 'table')} computed.",
+            *self.errors,
+            *self.warnings_in_words(),
+        ]
         return "\n".join(lines)

@@ -55,7 +55,7 @@ def draw(study: StudyFolder, name: str) -> Drawing:
     return drawing
 
 
-def drawable(study: StudyFolder) -> Iterator[Drawing]:
+def drawable_figures(study: StudyFolder) -> Iterator[Drawing]:
     """Yield a drawing of each figure whose tables are built and that has something to show."""
     is_usable = cache(study.store.is_usable)
     for figure in figures().values():

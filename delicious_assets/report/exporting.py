@@ -14,13 +14,13 @@ from delicious_assets.compute.engine import Query, sql
 from delicious_assets.errors import InputError, did_you_mean
 from delicious_assets.report import latex
 from delicious_assets.report.destinations import STANDARD_OUTPUT, file_stem, is_folder, writing_to
-from delicious_assets.report.drawing import Drawing, draw, drawable
+from delicious_assets.report.drawing import Drawing, draw, drawable_figures
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.study.folder import StudyFolder
 from delicious_assets.views import rendering
 from delicious_assets.views.graphml import Graph
 from delicious_assets.views.sections import figures
-from delicious_assets.views.words import counted, shortened
+from delicious_assets.views.words import count_phrase, shortened
 
 ALL_FIGURES = "figures"
 
@@ -38,18 +38,19 @@ class Exportable:
     write: Callable[[Path, str], object]
 
 
-def contents(study: StudyFolder) -> Iterator[str]:
+def list_exportable(study: StudyFolder) -> Iterator[str]:
     """Yield the lines that list a study's main tables, its networks and its figures for export."""
     built = study.store.manifests()
     yield "Tables, as csv, parquet or latex"
     main = sorted(name for name in built if CATALOGUE[name].is_main)
-    yield from (f"  {name:<26}{counted(built[name].rows, 'row'):>18}" for name in main)
+    yield from (f"  {name:<26}{count_phrase(built[name].rows, 'row'):>18}" for name in main)
     if others := len(built) - len(main):
-        yield f"  {counted(others, 'other table')} can be exported too. `delicious tables --all` lists them."
+        unlisted = count_phrase(others, "other table")
+        yield f"  {unlisted} can be exported too. `delicious tables --all` lists them."
     yield "\nNetworks, as graphml"
     yield from (f"  {shortened(network)}" for network in _available_graphs(study))
     yield f"\nFigures, as svg, pdf or png ({ALL_FIGURES} names them all)"
-    yield from (f"  {d.figure.name:<26}{d.figure.title}" for d in drawable(study))
+    yield from (f"  {d.figure.name:<26}{d.figure.title}" for d in drawable_figures(study))
 
 
 def export(
@@ -67,7 +68,7 @@ def export(
         raise InputError(f"{output}: there are many figures, so name a folder.")
     else:
         errors = []
-        for drawing in drawable(study):
+        for drawing in drawable_figures(study):
             try:
                 yield from _write_export(study, _exportable_figure(drawing), form, output)
             except rendering.NotDrawn as error:
@@ -110,7 +111,7 @@ def for_spreadsheet(rows: pl.DataFrame) -> pl.DataFrame:
 def _available_graphs(study: StudyFolder) -> dict[str, Graph]:
     """Return the exportable graphs by name, from each analysis whose input tables are built."""
     graphs: dict[str, Graph] = {}
-    for module in discovery.modules("graphs"):
+    for module in discovery.import_modules("graphs"):
         tables = list(inspect.signature(module.graphs).parameters)
         if all(map(study.store.is_usable, tables)):
             graphs |= module.graphs(*map(study.rows, tables))

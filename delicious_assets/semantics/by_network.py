@@ -17,7 +17,7 @@ def describe_networks(networks: Iterable[str]) -> str:
     return ", ".join(f"“{name}”" if kind == "tag" else f"the scenario {name}" for kind, _, name in parts)
 
 
-def of_network(rows: Query, network: str) -> Query:
+def select_network(rows: Query, network: str) -> Query:
     """Select the rows that belong to one network."""
     return sql(f"FROM given WHERE network = {literal(network)}", given=rows)
 
@@ -39,7 +39,7 @@ def network_digests(posts: Query) -> dict[str, str]:
     return dict(sums.pl().rows())
 
 
-def stacked(results: Mapping[str, Mapping[str, Rows]], part: str) -> Query | None:
+def concat_networks(results: Mapping[str, Mapping[str, Rows]], part: str) -> Query | None:
     """Concatenate `results[network][part]` over all networks, adding a `network` column.
 
     Returns None if there is no network.

@@ -61,7 +61,7 @@ class TagPosts:
     def take(self, rows: Array) -> "TagPosts":
         """Return the posts at the given indices, with their tags renumbered."""
         lengths = self.lengths[rows]
-        offsets = offsets_of(lengths)
+        offsets = offsets_from_lengths(lengths)
         positions = np.repeat(self.offsets[rows] - offsets[:-1], lengths) + np.arange(offsets[-1])
         users = None if self.users is None else self.users[rows]
         return TagPosts.from_draws(offsets, self.labels[self.codes[positions]], users=users)
@@ -101,7 +101,7 @@ class NamedPosts:
                 users.append(batch["user_id"].to_arrow().dictionary_encode())
         draws, names = _merge_encoded_batches(tags)
         posts = TagPosts.from_draws(
-            offsets_of(np.concatenate(lengths)),
+            offsets_from_lengths(np.concatenate(lengths)),
             draws,
             users=_merge_encoded_batches(users)[0] if users else None,
         )
@@ -116,7 +116,7 @@ class NamedPosts:
         return pl.DataFrame({"position": position, "focus": self.focus, "tags": pl.Series(tags)})
 
 
-def offsets_of(lengths: Array) -> Array:
+def offsets_from_lengths(lengths: Array) -> Array:
     """Return the CSR offsets of rows with the given lengths: 0, followed by the cumulative sums."""
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=offsets[1:])

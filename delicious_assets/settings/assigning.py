@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 _TOML_STARTS = ("[", "{", '"', "'")
 
 
-def assign(document: tomlkit.TOMLDocument, assignments: Sequence[str]) -> None:
+def apply_assignments(document: tomlkit.TOMLDocument, assignments: Sequence[str]) -> None:
     """Apply `section.key=value` assignments to the document in place, and validate the result.
 
     A value is read as TOML if its setting accepts that, else as text, else as a list of texts. `key+=value`

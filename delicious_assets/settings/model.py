@@ -48,7 +48,7 @@ def full_model() -> type[Settings]:
     """Return a subclass of `Settings` with every section that an analysis declares in its `SETTINGS`."""
     fields: dict[str, Any] = {
         name: (section, section())
-        for module in discovery.modules("settings")
+        for module in discovery.import_modules("settings")
         for name, section in module.SETTINGS.items()
     }
     return create_model("AllSettings", __base__=Settings, **fields)

@@ -129,7 +129,7 @@ class ColumnSettings(Section):
 
     @field_validator("encoding")
     @classmethod
-    def _normalise_encoding(cls, name: str | None) -> str | None:
+    def _normalize_encoding(cls, name: str | None) -> str | None:
         """Return the encoding's canonical name, and reject an unknown encoding."""
         try:
             "".encode(name or "utf-8")

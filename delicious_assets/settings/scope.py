@@ -31,7 +31,7 @@ class ScopeSettings(Section):
 
     @field_validator("since", "until", mode="before")
     @classmethod
-    def _normalise_time(cls, value: object) -> object:
+    def _normalize_time(cls, value: object) -> object:
         """Return a bound of the window as text, or None if it is empty. Reject one that is not a time."""
         if value in (None, ""):
             return None

@@ -73,7 +73,8 @@ class Scenario(Section):
             and self.substrate == "watts_strogatz"
             and self.degree % 2,
             f"a run would make over {MAX_PAIRS:,} pairs of tags; ask for fewer posts or shorter ones": (
-                self.posts * sum(p * n * (n + 1) / 2 for n, p in enumerate(self.length_chances())) > MAX_PAIRS
+                self.posts * sum(p * n * (n + 1) / 2 for n, p in enumerate(self.length_probabilities()))
+                > MAX_PAIRS
             ),
         }
         for message, applies in problems.items():
@@ -81,7 +82,7 @@ class Scenario(Section):
                 raise ValueError(message)
         return self
 
-    def length_chances(self) -> list[float]:
+    def length_probabilities(self) -> list[float]:
         """Return the probability of each walk length from 0 up, or [] if the lengths come from a tag."""
         if self.lengths != "power_law":
             return [0.0] * self.length + [1.0] if self.lengths == "fixed" else []

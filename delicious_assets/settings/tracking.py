@@ -11,7 +11,7 @@ from delicious_assets.settings.model import Settings, full_model
 S = TypeVar("S", bound=Section)
 
 
-def tracked(section: S, name: str, read: set[str]) -> S:
+def track_reads(section: S, name: str, read: set[str]) -> S:
     """Return a proxy for the section `name` that adds the dotted name of each setting it reads to `read`."""
     return cast(S, _ReadTracker(section, name, read))
 

@@ -55,7 +55,7 @@ def declared_encoding(head: bytes) -> str | None:
     return codec.name if codec else None
 
 
-def document(data: bytes, encoding: str | None = None) -> str:
+def decode_document(data: bytes, encoding: str | None = None) -> str:
     """Decode a whole HTML, XML or JSON document, dropping any byte order mark and leading white space."""
     limits.check_document_size(len(data))
     encoding = encoding or detect_encoding(io.BytesIO(data), declared_encoding(data))

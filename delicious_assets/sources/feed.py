@@ -33,7 +33,7 @@ _PRIVATE_TITLE = "Pinboard (private "
 _DEFAULT_TITLES = ("shared bookmarks", "shaarli", "my links")
 
 
-def channel_of(document: str) -> Element:
+def parse_channel(document: str) -> Element:
     """Parse a feed and return its channel element, or the root element of an Atom feed."""
     if markup.root_name(document) not in FORMAT_BY_ROOT:
         raise InputError("is not an RSS or Atom feed")
@@ -41,7 +41,7 @@ def channel_of(document: str) -> Element:
     return next(root.iterchildren("{*}channel"), root)
 
 
-def posts_in(channel: Element, *, address: str = "") -> list[Post]:
+def read_posts(channel: Element, *, address: str = "") -> list[Post]:
     """Return a post for each entry of a feed. `address` is the feed's own URL, if it is known."""
     author, home = _author(channel), _link(channel) or ""
     is_private = _is_private_feed(channel, address)

@@ -76,7 +76,7 @@ class File:
     def read_text(self) -> str:
         """Return the whole text, within the size limit for formats that are parsed in memory."""
         limits.check_document_size(self.path.stat().st_size)
-        return decoding.document(self.path.read_bytes(), self.encoding)
+        return decoding.decode_document(self.path.read_bytes(), self.encoding)
 
     def new_scratch_path(self) -> Path:
         """Return an unused path for a scratch file, which is removed once the source has been read."""

@@ -45,7 +45,10 @@ def load(
     options = _read_options(settings or {}, pseudonym_key)
     summaries, skipped, folders = {}, [], []
     with TemporaryDirectory() as scratch, duckdb.connect() as connection, session(connection):
-        paths = [_as_path(given, Path(scratch, f"frame {n}")) for n, given in enumerate(each_of(sources), 1)]
+        paths = [
+            _as_path(given, Path(scratch, f"frame {n}"))
+            for n, given in enumerate(flatten_sources(sources), 1)
+        ]
         for source in with_owners([*dict.fromkeys(one for path in paths for one in discover(path))]):
             folder = Path(mkdtemp(dir=scratch))
             try:
@@ -59,26 +62,26 @@ def load(
             where = ", ".join(map(str, paths)) or "load()"
             raise InputError(f"{where}: none of the files in it holds posts or follows in a known format")
         refuse_unknown_columns((options.columns, summary) for summary in summaries.values())
-        zone = merge.calendar(options.posts.time_zone, summaries.values())
-        reconciled = merge.reconciled(dict(zip(folders, summaries.values(), strict=True)))
+        zone = merge.choose_time_zone(options.posts.time_zone, summaries.values())
+        reconciled = merge.reconcile_summaries(dict(zip(folders, summaries.values(), strict=True)))
         summaries = dict(zip(summaries, reconciled.values(), strict=True))
-        redactions = Redactions.of(folders)
+        redactions = Redactions.from_folders(folders)
         posts = merge.merge_posts(merge.public_posts(folders, redactions))
         return Community(
             merge.with_month(posts, zone).pl().sort("user_id", "bookmark"),
-            merge.merge_follows(merge.files(folders, "follows")).pl().sort("fan_id", "user_id"),
+            merge.merge_follows(merge.scan_table(folders, "follows")).pl().sort("fan_id", "user_id"),
             merge.merge_titles(folders, redactions).pl().sort("bookmark"),
             summaries,
             tuple(skipped),
-            merge.merge_accounts(merge.files(folders, "accounts")).pl().sort("user_id"),
+            merge.merge_accounts(merge.scan_table(folders, "accounts")).pl().sort("user_id"),
             notes=collect_notes(posts=_left_out_note(summaries.values(), skipped)),
         )
 
 
-def each_of(sources: Any) -> list[Any]:
+def flatten_sources(sources: Any) -> list[Any]:
     """Flatten a source, or nested lists and tuples of sources, into one list."""
     return (
-        [one for inner in sources for one in each_of(inner)]
+        [one for inner in sources for one in flatten_sources(inner)]
         if isinstance(sources, list | tuple)
         else [sources]
     )

@@ -16,20 +16,22 @@ _TAGS_SHOWN, _LETTERS_SHOWN = 5, 100
 _STACK_EXCHANGE_FORMAT = "Stack Exchange (XML)"
 
 
-def files(folders: Iterable[Path], name: str) -> Query:
+def scan_table(folders: Iterable[Path], name: str) -> Query:
     """Return the rows of one table, such as "posts", from all the sources' folders."""
     return parquet(folder / f"{name}.parquet" for folder in folders)
 
 
 def public_posts(folders: Iterable[Path], redactions: Redactions) -> Query:
     """Return the posts of all sources with the redactions applied. Duplicates are not yet merged."""
-    return redactions.applied(files(folders, "posts"))
+    return redactions.apply(scan_table(folders, "posts"))
 
 
 def _refuse_mixed_sites(summaries: Mapping[Path, Parsed]) -> None:
     """Raise InputError if two Stack Exchange dumps share no question, which shows that their sites differ."""
     dumps = [
-        files([folder], "posts") for folder, one in summaries.items() if one.format == _STACK_EXCHANGE_FORMAT
+        scan_table([folder], "posts")
+        for folder, one in summaries.items()
+        if one.format == _STACK_EXCHANGE_FORMAT
     ]
     for a, b in combinations(dumps, 2):
         if sql("FROM a SEMI JOIN b USING (bookmark, posted_at) LIMIT 1", a=a, b=b).pl().is_empty():
@@ -39,7 +41,7 @@ def _refuse_mixed_sites(summaries: Mapping[Path, Parsed]) -> None:
             )
 
 
-def reconciled(summaries: Mapping[Path, Parsed]) -> dict[Path, Parsed]:
+def reconcile_summaries(summaries: Mapping[Path, Parsed]) -> dict[Path, Parsed]:
     """Return each source's summary, corrected for the redactions that any source makes.
 
     Rows of posts that are private elsewhere move from the used count to the private count. Sources that
@@ -47,9 +49,9 @@ def reconciled(summaries: Mapping[Path, Parsed]) -> dict[Path, Parsed]:
     """
     _refuse_mixed_sites(summaries)
     folders, updated = list(summaries), dict(summaries)
-    if redactions := Redactions.of(folders):
+    if redactions := Redactions.from_folders(folders):
         scan = parquet_scan(folder / "posts.parquet" for folder in folders)
-        affected = spill(redactions.affected(sql(f"SELECT file_index AS source, * FROM {scan}")))
+        affected = spill(redactions.affected_posts(sql(f"SELECT file_index AS source, * FROM {scan}")))
         counted = "SELECT source, sum(rows)::BIGINT FROM posts GROUP BY ALL"
         withdrawn_rows = dict(sql(counted, posts=redactions.withdrawn_posts(affected)).pl().iter_rows())
         for index in sql("SELECT DISTINCT source FROM posts", posts=affected).pl()["source"]:
@@ -70,13 +72,13 @@ def describe_first_post(folder: Path, redactions: Redactions) -> str | None:
     follow = (
         "SELECT fan_id || ' follows ' || user_id FROM (FROM t ORDER BY followed_at, fan_id, user_id LIMIT 1)"
     )
-    for text, rows in ((post, public_posts([folder], redactions)), (follow, files([folder], "follows"))):
+    for text, rows in ((post, public_posts([folder], redactions)), (follow, scan_table([folder], "follows"))):
         if len(found := sql(text, t=rows).pl()):
             return str(found.item())
     return None
 
 
-def calendar(stated: str | None, summaries: Iterable[Parsed]) -> str:
+def choose_time_zone(stated: str | None, summaries: Iterable[Parsed]) -> str:
     """Return the time zone for months: the stated one, else the one that the sources agree on, else UTC."""
     zones = {summary.time_zone for summary in summaries if summary.time_zone}
     return stated or (zones.pop() if len(zones) == 1 else "UTC")
@@ -123,7 +125,7 @@ def merge_titles(folders: Collection[Path], redactions: Redactions, *, only: Que
     Ties go to the first in the alphabet, and `only` limits the bookmarks. A saved address is used because
     only that is sure to open: a site may have no https, or need its `www.`.
     """
-    titles = files(folders, "titles")
+    titles = scan_table(folders, "titles")
     if only:
         titles = spill(sql("FROM titles SEMI JOIN chosen USING (bookmark)", titles=titles, chosen=only))
     if hidden := redactions.hidden_bookmarks:
@@ -157,7 +159,7 @@ def merge_titles(folders: Collection[Path], redactions: Redactions, *, only: Que
     )
 
 
-def copies(largest: Rows, others: Rows) -> Query:
+def duplicated_posts(largest: Rows, others: Rows) -> Query:
     """Return every copy of the posts that occur in more than one source. No source may repeat a post.
 
     Only the smaller sources' keys are held in memory, and those as hashes. A chance collision
@@ -180,7 +182,7 @@ def copies(largest: Rows, others: Rows) -> Query:
     )
 
 
-def with_overlap(posts: Rows, merged: Rows) -> Query:
+def replace_duplicates(posts: Rows, merged: Rows) -> Query:
     """Return `posts`, with all copies of each post in `merged` replaced by the merged row."""
     return sql(
         "FROM posts ANTI JOIN merged USING (user_id, bookmark) UNION ALL FROM merged",

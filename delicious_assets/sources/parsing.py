@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
-from delicious_assets.errors import InputError, machine_fault
+from delicious_assets.errors import InputError, find_machine_fault
 from delicious_assets.sources import formats, merge, outputs, owners, privacy_scan
 from delicious_assets.sources.discovery import find_file_set
 from delicious_assets.sources.file import File, errors_prefixed_with
@@ -69,7 +69,7 @@ def _unmask_machine_faults() -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise machine_fault(error) or error from None
+        raise find_machine_fault(error) or error from None
 
 
 def _unpack_source(source: Source, options: ReadOptions, scratch: Path) -> list[File]:
@@ -126,7 +126,7 @@ def _summarize(parts: list[Part], validated: list[ValidatedPart], skipped: list[
         encoding=", ".join(sorted({part.encoding for part in parts if part.encoding})) or None,
         roles=tuple(dict.fromkeys(f"{role}={name}" for part in parts for role, name in part.roles.items())),
         ignored_columns=tuple(dict.fromkeys(name for part in parts for name in part.ignored)),
-        first_post=merge.describe_first_post(folder, Redactions.of([folder])),
+        first_post=merge.describe_first_post(folder, Redactions.from_folders([folder])),
         rows_read=sum(one.part.count for one in validated),
         rows_used=sum(one.used for one in validated),
         rows_rejected=sum(sum(one.reasons.values()) for one in validated),

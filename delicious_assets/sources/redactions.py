@@ -37,7 +37,7 @@ class Redactions:
     hidden_bookmarks: Query | None
 
     @classmethod
-    def of(cls, folders: Iterable[Path]) -> Self:
+    def from_folders(cls, folders: Iterable[Path]) -> Self:
         """Load the redactions from the folders that `parse` wrote."""
         folders = list(folders)
 
@@ -52,7 +52,7 @@ class Redactions:
         """Tell whether there is anything to hide."""
         return bool(self.private_posts or self.private_tags or self.hidden_bookmarks)
 
-    def applied(self, posts: Query) -> Query:
+    def apply(self, posts: Query) -> Query:
         """Drop private posts and private tags, and replace revealing bookmarks with their aliases."""
         if self.private_posts:
             posts = sql(
@@ -79,7 +79,7 @@ class Redactions:
             )
         return sql(f"SELECT {_POST_COLUMNS} FROM posts", posts=posts)
 
-    def affected(self, posts: Query) -> Query:
+    def affected_posts(self, posts: Query) -> Query:
         """Return the stored posts that the redactions may drop or change. There must be some redaction."""
         keys = {"private_posts": self.private_posts, "private_tags": self.private_tags}
         tables = {name: rows for name, rows in keys.items() if rows}

@@ -48,7 +48,7 @@ _HAS_SITE_RULE = r"^https?://(?:www\.)*(?:{})".format(
 )
 
 
-def merged(address: str) -> str:
+def normalize_url(address: str) -> str:
     """Return the normalized form of a URL, which is its bookmark. Any other text is returned unchanged."""
     from w3lib.url import url_query_cleaner
 
@@ -163,7 +163,7 @@ def normalize_remaining(rows: Query, folder: Path) -> Query:
         """SELECT rows.* REPLACE (coalesce(other, result) AS other)
            FROM rows LEFT JOIN found ON given = if(other IS NULL, url, NULL)""",
         rows=rows,
-        found=map_distinct(remaining, merged, pl.String(), folder),
+        found=map_distinct(remaining, normalize_url, pl.String(), folder),
     )
 
 

@@ -4,5 +4,5 @@ from delicious_assets import discovery
 from delicious_assets.store.schema import Table
 
 CATALOGUE: dict[str, Table] = {
-    table.name: table for module in discovery.modules("tables") for table in module.TABLES
+    table.name: table for module in discovery.import_modules("tables") for table in module.TABLES
 }

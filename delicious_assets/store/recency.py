@@ -25,7 +25,7 @@ class Recency:
         """Return the earliest `as_of` of some tables."""
         return min(filter(None, map(self.as_of, tables)), default=None)
 
-    def in_words(self, tables: Iterable[str]) -> str:
+    def describe_age(self, tables: Iterable[str]) -> str:
         """Say how old the least recent of some tables is, or return "" if that is unknown."""
         built = [table for table in tables if self._manifest(table)]
         behind = list(filter(self.is_behind, built))

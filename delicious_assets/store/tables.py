@@ -95,7 +95,7 @@ class Store:
         for name in names if self._snapshot else ():
             Path(f"{self._snapshot}/{name}.json").unlink(missing_ok=True)
 
-    def whole(self, name: str) -> Manifest | None:
+    def intact_manifest(self, name: str) -> Manifest | None:
         """Return a table's manifest if it is built and all its files are undamaged, or else None."""
         manifest = self.manifest(name)
         return None if manifest is None or self.damaged(name, manifest) else manifest
@@ -109,7 +109,7 @@ class Store:
 
     def require(self, name: str) -> Manifest:
         """Return the manifest of an undamaged table, or raise an `InputError` that says how to build it."""
-        if manifest := self.whole(name):
+        if manifest := self.intact_manifest(name):
             return manifest
         state = "is damaged" if self.manifest(name) else "has not been built"
         raise InputError(f"{name} {state}. Build it with `delicious run --study {self.folder.parent}`.")

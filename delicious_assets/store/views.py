@@ -16,7 +16,7 @@ from uuid import uuid4
 import duckdb
 
 from delicious_assets.compute.engine import literal
-from delicious_assets.errors import machine_fault
+from delicious_assets.errors import find_machine_fault
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.files import fingerprint, flush, read_json, write_text
 from delicious_assets.store.locks import locked
@@ -46,7 +46,7 @@ _IS_LOCKED = 3
 
 def view_queries(store: Store, *, is_portable: bool = False) -> dict[str, str]:
     """Return the SQL that reads each built and undamaged table, by the table's name."""
-    built = {name: manifest for name in CATALOGUE if (manifest := store.whole(name))}
+    built = {name: manifest for name in CATALOGUE if (manifest := store.intact_manifest(name))}
     return {
         name: store.view(name, manifest, is_portable=is_portable).text for name, manifest in built.items()
     }
@@ -62,7 +62,9 @@ def _replace_database(store: Store, database: Path) -> None:
     """Write a new database with current views and the user's own objects, unless nothing has changed."""
     queries, record = view_queries(store, is_portable=True), _record_file(store)
     recency = store.recency()
-    comments = {name: f"{CATALOGUE[name].description} {recency.in_words([name])}".strip() for name in queries}
+    comments = {
+        name: f"{CATALOGUE[name].description} {recency.describe_age([name])}".strip() for name in queries
+    }
     views = fingerprint(queries, str(database), comments)
     before = _database_stats(database)
     if read_json(record).get("state") == fingerprint(views, before):
@@ -147,7 +149,7 @@ def _copy_user_objects(database: Path, draft: Path) -> str | None:
                     connection.execute(f'DROP {kind} "{name}"')
             has_more = bool(_list_objects(connection))
     except duckdb.Error as error:
-        if machine_fault(error):
+        if find_machine_fault(error):
             raise
         return "is not a database that DuckDB can open"
     if not has_more:

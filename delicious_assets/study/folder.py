@@ -182,7 +182,7 @@ class StudyFolder:
         """Warn how old these tables are if the study has newer data, but only once for each age."""
         recency = self.store.recency()
         behind = [] if self.snapshot else sorted(filter(recency.is_behind, names))
-        if behind and (age := recency.in_words(behind)) not in self._ages_told:
+        if behind and (age := recency.describe_age(behind)) not in self._ages_told:
             self._ages_told.add(age)
             log.warning("%s: %s", ", ".join(behind), age)
 

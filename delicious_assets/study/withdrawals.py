@@ -198,5 +198,5 @@ def _read_manifest(file: Path) -> Manifest:
 
 def _current_rows(store: Store, name: str) -> Query:
     """Return the rows of a published table, or none if it is missing or damaged."""
-    manifest = store.whole(name)
+    manifest = store.intact_manifest(name)
     return store.scan(name, manifest.parts if manifest else {})

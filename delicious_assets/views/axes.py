@@ -44,7 +44,7 @@ class Axis:
         return channel | {"scale": scale, "axis": axis}
 
 
-def log(title: str) -> Axis:
+def log_axis(title: str) -> Axis:
     """Return a logarithmic axis with this title."""
     return Axis(title, is_log=True)
 

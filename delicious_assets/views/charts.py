@@ -13,8 +13,8 @@ import polars.selectors as cs
 from delicious_assets.compute.engine import Query, sql
 from delicious_assets.views.axes import Axis
 from delicious_assets.views.colours import INK, MUTED, RED, colour_encoding, legend_symbols
-from delicious_assets.views.exhibits import FEWEST_POINTS, Chart
-from delicious_assets.views.widths import distinct, truncate_to_width, width
+from delicious_assets.views.exhibits import MIN_POINTS, Chart
+from delicious_assets.views.widths import make_labels_unique, truncate_to_width, width
 
 # Vega shows tooltips only at points, so a line gets invisible ones.
 HOVER_POINTS = {"type": "circle", "size": 90, "opacity": 0}
@@ -34,7 +34,7 @@ _LABEL_FONT, _BAR_LABEL, _ROW_LABEL, _LABEL_GAP = 11, 290, 130, 10
 _BAR_HEIGHT, _ROW_HEIGHT = 33, 24
 
 
-def thinned(points: Query, *, cells: int = 20) -> pl.DataFrame:
+def thin_log_points(points: Query, *, cells: int = 20) -> pl.DataFrame:
     """Thin (series, x, y) points for a log-log plot, keeping one of each series per grid cell.
 
     The grid has `cells` cells per decade. Points that are not positive are dropped.
@@ -46,7 +46,7 @@ def thinned(points: Query, *, cells: int = 20) -> pl.DataFrame:
     ).pl()
 
 
-def named(rows: pl.DataFrame, series: str) -> pl.DataFrame:
+def with_series(rows: pl.DataFrame, series: str) -> pl.DataFrame:
     """Add a `series` column that puts all the rows in the series of this name."""
     return rows.with_columns(series=pl.lit(series))
 
@@ -70,7 +70,7 @@ def plot(
     x_values = [value for rows in drawn.values() for value in rows["x"]]
     y_values = [value for rows in drawn.values() for column in _y_columns(rows) for value in rows[column]]
     # A logarithmic axis around a single value would show nothing but its own ticks.
-    if len(set(x_values)) < FEWEST_POINTS or (y.is_log and len(set(y_values)) == 1):
+    if len(set(x_values)) < MIN_POINTS or (y.is_log and len(set(y_values)) == 1):
         return []
 
     layers = []
@@ -145,7 +145,7 @@ def timeline(rows: pl.DataFrame, *, title: str, what: str, subtitle: str = "") -
     The rows have label, x in epoch milliseconds, and y, a count of `what` that sets the dot's size.
     """
     names = rows["label"].unique(maintain_order=True).to_list()
-    labels = distinct(truncate_to_width(name, _ROW_LABEL, _LABEL_FONT) for name in names)
+    labels = make_labels_unique(truncate_to_width(name, _ROW_LABEL, _LABEL_FONT) for name in names)
     room = max((width(label, _LABEL_FONT) for label in labels), default=0) + _LABEL_GAP
     axis = {"title": None, "ticks": False, "domain": False, "grid": True, "labelPadding": _LABEL_GAP}
     time = {"field": "x", "type": "temporal", "title": "Time, UTC"}
@@ -196,7 +196,7 @@ def _drawable_points(rows: pl.DataFrame, x: Axis, y: Axis) -> pl.DataFrame:
     y_columns = _y_columns(rows)
     on_log_axes = (["x"] if x.is_log else []) + (y_columns if y.is_log else [])
     return (
-        (rows if "series" in rows.columns else named(rows, ""))
+        (rows if "series" in rows.columns else with_series(rows, ""))
         .lazy()
         .drop_nulls(["x", *y_columns])
         .filter(True, *(pl.col(name) > 0 for name in on_log_axes))

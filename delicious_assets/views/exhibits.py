@@ -19,7 +19,7 @@ MAX_ROWS = 100
 TOTAL = "Rows in all"
 """The name of the column in which a listing gives its number of rows before that limit."""
 # Fewer points than this show no pattern, and are not drawn.
-FEWEST_POINTS = 4
+MIN_POINTS = 4
 CHEN, CATTUTO = "Chen et al.", "Cattuto et al."
 
 
@@ -87,7 +87,7 @@ class Figure(Exhibit[list[Chart]]):
         Return None if the main table is empty.
         """
         panels = super().of(tables)
-        return panels and [p for p in panels if p.get("usermeta", {}).get("points", inf) >= FEWEST_POINTS]
+        return panels and [p for p in panels if p.get("usermeta", {}).get("points", inf) >= MIN_POINTS]
 
 
 @dataclass(frozen=True)
@@ -130,14 +130,14 @@ def figure(
     return lambda make: Figure(make, title, caption, paper, columns, needs, asset=asset)
 
 
-def top(text: str, /, **tables: Rows) -> pl.DataFrame:
+def top_rows(text: str, /, **tables: Rows) -> pl.DataFrame:
     """Run an ordered SQL query, and return its first `MAX_ROWS` rows with the full count in `TOTAL`."""
     rows = sql(f"{text} LIMIT {MAX_ROWS}", **tables).pl()
     is_cut = len(rows) == MAX_ROWS
-    return out_of(rows, sql(f"SELECT count(*) FROM ({text})", **tables).value() if is_cut else len(rows))
+    return with_total(rows, sql(f"SELECT count(*) FROM ({text})", **tables).value() if is_cut else len(rows))
 
 
-def out_of(rows: pl.DataFrame, total: int) -> pl.DataFrame:
+def with_total(rows: pl.DataFrame, total: int) -> pl.DataFrame:
     """Add the `TOTAL` column, which says how many rows there were before they were cut."""
     return rows.with_columns(pl.lit(total, pl.Int64).alias(TOTAL))
 

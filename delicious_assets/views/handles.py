@@ -23,7 +23,7 @@ class Handles:
     @classmethod
     def of(cls, study: StudyFolder) -> Self:
         """Return the translator for a study. It changes nothing if `accounts` is not built."""
-        return cls(study.rows("accounts") if study.store.whole("accounts") else None)
+        return cls(study.rows("accounts") if study.store.intact_manifest("accounts") else None)
 
     def user(self, name: str) -> str:
         """Return the id of the user who has this handle, or else the name unchanged."""

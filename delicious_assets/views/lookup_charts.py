@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from delicious_assets.compute.engine import Query, sql
 from delicious_assets.views import pictures
 from delicious_assets.views.addresses import Subject, address
-from delicious_assets.views.charts import layer, named
+from delicious_assets.views.charts import layer, with_series
 from delicious_assets.views.colours import AMBER, BLUE, INK, colour_encoding, legend_symbols
-from delicious_assets.views.exhibits import FEWEST_POINTS, Chart
+from delicious_assets.views.exhibits import MIN_POINTS, Chart
 
 # Each resolution has the longest time span that it is used for, its name in Polars, and its format.
 _RESOLUTIONS = {
@@ -31,7 +31,7 @@ _SPOKE_LENGTH, _FEW_SPOKES = 2.2, 8
 _NODE_ROOM, _PUSH_ROUNDS = np.array([0.17, 0.105]), 25
 
 
-def over_time(
+def posts_over_time(
     posts: Query, study_totals: Query, *, to_the_end: bool = False, is_monthly: bool = False
 ) -> pl.DataFrame:
     """Count posts per hour, day or month in the study's time zone, and return (period, posts).
@@ -60,15 +60,15 @@ def over_time(
     )
 
 
-def history(
+def history_chart(
     rows: pl.DataFrame, what: str = "Posts", *, usual: str = "", bursts: Collection[tuple[str, str]] = ()
 ) -> list[Chart]:
-    """Return a bar chart of the posts per period that `over_time` counted, or none if there are too few.
+    """Return a bar chart of the counts from `posts_over_time`, or none if there are too few periods.
 
     `usual` names a dashed line through the column `usual`. `bursts` holds the first and last period of each
     burst, at any resolution, and the bars that overlap one are highlighted.
     """
-    if len(rows) < FEWEST_POINTS or (rows["posts"] > 0).sum() < 2:
+    if len(rows) < MIN_POINTS or (rows["posts"] > 0).sum() < 2:
         return []
     unit, burst_bounds = (
         _period_unit(rows["period"][0]),
@@ -101,7 +101,7 @@ def history(
     ]
     series = {what: BLUE} | ({_BURST: AMBER} if burst_bounds else {}) | ({usual: INK} if usual else {})
     if usual:
-        line = named(bars.with_columns(x=(pl.col("x") + pl.col("x2")) // 2), usual)
+        line = with_series(bars.with_columns(x=(pl.col("x") + pl.col("x2")) // 2), usual)
         mark = {"type": "line", "strokeWidth": 1.5, "strokeDash": [5, 3]}
         layers.append(layer(line, mark, x=x, y=y | {"field": "usual"}))
     colours = colour_encoding(list(series), series)
@@ -110,7 +110,7 @@ def history(
     return [{"layer": layers, "encoding": {"color": colours}, "height": _HEIGHT}]
 
 
-def network(
+def network_chart(
     subject: Subject,
     nodes: pl.DataFrame,
     ties: pl.DataFrame,

@@ -86,7 +86,7 @@ class Lookup:
 @cache
 def lookups(subject: Subject) -> dict[str, Lookup]:
     """Return the analyses' `LOOKUPS` for one kind of subject, by key and in order."""
-    declared = [lookup for module in discovery.modules("lookups") for lookup in module.LOOKUPS]
+    declared = [lookup for module in discovery.import_modules("lookups") for lookup in module.LOOKUPS]
     return {
         lookup.key: lookup
         for lookup in sorted(declared, key=lambda lookup: lookup.position)

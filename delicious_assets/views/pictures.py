@@ -9,7 +9,7 @@ from delicious_assets.views import widths
 from delicious_assets.views.charts import layer
 from delicious_assets.views.colours import BLUE, GREY, INK, MUTED, colour_encoding
 from delicious_assets.views.exhibits import Chart
-from delicious_assets.views.words import isolated, percent
+from delicious_assets.views.words import isolate_bidi, percent
 
 OTHER_TOPICS = "other topics"
 
@@ -33,8 +33,10 @@ def cloud(tags: pl.DataFrame, counted: str = "Posts") -> Chart:
     for tag, posts in tags.sort("tag").select("tag", "posts").rows():
         weight = (math.sqrt(posts) - low) / (high - low) if high > low else 0.5
         size = _SMALLEST_FONT + weight * (_LARGEST_FONT - _SMALLEST_FONT)
-        label = widths.truncate_to_width(isolated(tag), min(_WORD_EMS * size, _CLOUD_WIDTH - _WORD_GAP), size)
-        word = {"tag": isolated(tag), "label": label, "posts": posts, "size": size}
+        label = widths.truncate_to_width(
+            isolate_bidi(tag), min(_WORD_EMS * size, _CLOUD_WIDTH - _WORD_GAP), size
+        )
+        word = {"tag": isolate_bidi(tag), "label": label, "posts": posts, "size": size}
         word |= {
             "width": widths.width(label, size) + _WORD_GAP,
             "shade": BLUE if weight > 0.3 else MUTED,
@@ -137,7 +139,7 @@ def neighbourhood(tags: pl.DataFrame, ties: pl.DataFrame, *, title: str) -> Char
     dots = tags.with_columns(
         *to_pixels,
         size=50 + 600 * pl.col("posts") / pl.col("posts").max(),
-        tag=pl.Series(map(isolated, tags["tag"])),
+        tag=pl.Series(map(isolate_bidi, tags["tag"])),
     )
     topics = sorted(dots["series"].unique(maintain_order=True), key=lambda topic: topic == OTHER_TOPICS)
     colours = colour_encoding(topics, {OTHER_TOPICS: GREY}, room=width)
@@ -183,7 +185,7 @@ def _place_labels(dots: pl.DataFrame, tags: list[str]) -> pl.DataFrame:
     occupied = [(dot["x"], dot["y"], radius - 1, radius - 1) for dot, radius in zip(rows, radii, strict=True)]
     placed = []
     for dot, tag, radius in zip(rows, tags, radii, strict=True):
-        label, gap = widths.truncate_to_width(isolated(tag), _WORD_EMS * _MAP_FONT, _MAP_FONT), radius + 2
+        label, gap = widths.truncate_to_width(isolate_bidi(tag), _WORD_EMS * _MAP_FONT, _MAP_FONT), radius + 2
         w, h = widths.width(label, _MAP_FONT) / 2, 0.6 * _MAP_FONT
         for dx, dy in [(0, -gap - h), (0, gap + h), (gap + w, 0), (-gap - w, 0)]:
             x, y = dot["x"] + dx, dot["y"] + dy

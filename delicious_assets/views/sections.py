@@ -10,7 +10,7 @@ from delicious_assets.views.exhibits import Figure, Listing, ReportSection
 @cache
 def sections() -> list[ReportSection]:
     """Return the report's sections in order, with those of the same name merged."""
-    declared: list[ReportSection] = [module.SECTION for module in discovery.modules("report")]
+    declared: list[ReportSection] = [module.SECTION for module in discovery.import_modules("report")]
     merged: dict[str, ReportSection] = {}
     for part in sorted(declared, key=lambda section: section.position):
         merged[part.name] = _merge_sections(merged[part.name], part) if part.name in merged else part

@@ -71,7 +71,9 @@ class Snapshot:
         """
         if name == "review_queue":
             flags = self.table("alerts").pl()
-            queue = with_status(flags, reviews.history(self.study, flags), self.settings.of(AlertSettings))
+            queue = with_status(
+                flags, reviews.load_history(self.study, flags), self.settings.of(AlertSettings)
+            )
             return sql("FROM queue", queue=queue.with_row_index("place"))
         if name in self.manifests:
             rows = self.study.store.view(name, self.manifests[name])

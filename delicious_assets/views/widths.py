@@ -36,7 +36,7 @@ def truncate_to_width(label: str, room: float, size: float) -> str:
     return kept + "…" + _POP * (kept.count(_ISOLATE) - kept.count(_POP))
 
 
-def distinct(labels: Iterable[str]) -> list[str]:
+def make_labels_unique(labels: Iterable[str]) -> list[str]:
     """Make labels unique, by appending its position to each label that occurs more than once."""
     all_labels = list(labels)
     return [

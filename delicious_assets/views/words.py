@@ -18,7 +18,7 @@ def shortened(text: str, length: int = 200) -> str:
     return line if len(line) <= length else line[: length - 1] + "…"
 
 
-def isolated(text: str, length: int = 200) -> str:
+def isolate_bidi(text: str, length: int = 200) -> str:
     """Shorten the text, and put right-to-left text in Unicode isolates so it cannot reorder its context."""
     line = shortened(text, length)
     is_right_to_left = any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in line)
@@ -27,12 +27,12 @@ def isolated(text: str, length: int = 200) -> str:
 
 def quoted(text: str, length: int = 60) -> str:
     """Return the text shortened, isolated and in curly quotes, for use in a sentence."""
-    return f"“{isolated(text, length)}”"
+    return f"“{isolate_bidi(text, length)}”"
 
 
-def listed(names: Iterable[str], length: int = 16) -> str:
+def join_labels(names: Iterable[str], length: int = 16) -> str:
     """Join names with commas for a chart's label, after shortening and isolating each."""
-    return ", ".join(isolated(name, length) for name in names)
+    return ", ".join(isolate_bidi(name, length) for name in names)
 
 
 def network_label(network: str, ems: int = 13) -> str:
@@ -43,7 +43,7 @@ def network_label(network: str, ems: int = 13) -> str:
     return f"{name} (walks)" if kind == "walk" else f"{name} (null model)"
 
 
-def raised(formula: str) -> str:
+def superscript_exponents(formula: str) -> str:
     """Rewrite `l^-3` in a formula as 1/l³, since common fonts lack a superscript minus.
 
     A fractional exponent keeps its caret.
@@ -51,7 +51,7 @@ def raised(formula: str) -> str:
     return re.sub(r"l\^-(\d+)(?![.\d])", lambda power: f"1/l{power[1].translate(_SUPERSCRIPTS)}", formula)
 
 
-def counted(count: int, noun: str) -> str:
+def count_phrase(count: int, noun: str) -> str:
     """Return a count with its noun in the right number, such as "1 post" or "1,200 posts"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
@@ -63,7 +63,7 @@ def percent(share: float) -> str:
     return "over 99%" if 0.99 < share < 1 else f"{share:.0%}"
 
 
-def joined(items: Iterable[str]) -> str:
+def join_with_and(items: Iterable[str]) -> str:
     """Join items as in a sentence: "a, b and c"."""
     *first, last = items
     return f"{', '.join(first)} and {last}" if first else last
@@ -74,6 +74,6 @@ def month_name(month: str) -> str:
     return f"{calendar.month_name[int(month[5:])]} {month[:4]}"
 
 
-def continued(opening: str, sentence: str) -> str:
+def prefix_sentence(opening: str, sentence: str) -> str:
     """Put an opening phrase and a comma before a sentence, and lower the sentence's first letter."""
     return f"{opening}, {sentence[:1].lower()}{sentence[1:]}"

@@ -10,7 +10,7 @@ import pytest
 from delicious_assets.compute.engine import sql
 from delicious_assets.explorer.index.neighbours import tag_neighbours_and_months
 from delicious_assets.explorer.index.search import find_matches, search_index
-from delicious_assets.views.lookup_charts import history, over_time
+from delicious_assets.views.lookup_charts import history_chart, posts_over_time
 
 TITLES = {
     "1": "Björk",
@@ -78,12 +78,12 @@ def test_posts_are_counted_in_the_study_s_zone_and_quiet_periods_as_zero(days, z
     start = datetime(2008, 1, 31, 23, 30, tzinfo=UTC)
     posts = pl.DataFrame({"day": days}).select(posted_at=start + pl.duration(days="day"))
     totals = posts.select(last_post_at=pl.max("posted_at"), time_zone=pl.lit(zone))
-    assert dict(over_time(sql("FROM t", t=posts), sql("FROM t", t=totals)).rows()) == counts
+    assert dict(posts_over_time(sql("FROM t", t=posts), sql("FROM t", t=totals)).rows()) == counts
 
 
 def test_a_burst_marks_the_bars_that_it_touches_and_no_others():
     months = pl.DataFrame({"period": [f"2008-0{month}" for month in range(1, 7)], "posts": 1})
-    (chart,) = history(
+    (chart,) = history_chart(
         months, bursts=[("2008-02-01", "2008-02-29"), ("2008-04-30 23:00", "2008-05-01 00:00")]
     )
     marked = [bar["period"] for bar in chart["layer"][0]["data"]["values"] if bar["series"] != "Posts"]

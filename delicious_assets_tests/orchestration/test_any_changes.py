@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from delicious_assets import Study
 from delicious_assets.build import graph
-from delicious_assets.settings.assigning import assign
+from delicious_assets.settings.assigning import apply_assignments
 from delicious_assets_tests.studies import contents, delicious, follows_csv, new_study, posts_csv
 
 users = st.sampled_from(["ann", "bob", "cy"])
@@ -43,7 +43,7 @@ def apply(study, change):
         case ("rename", name) if (study.inbox / name).exists():
             (study.inbox / name).replace(study.inbox / "renamed.csv")
         case ("set", assignment):
-            assign(study.document, [assignment])
+            apply_assignments(study.document, [assignment])
             study.save()
         case ("delete", n):
             stored[n % len(stored)].unlink()

@@ -47,8 +47,8 @@ def test_the_methods_that_the_pooled_event_log_replaces_have_not_changed():
         inspect.getsource(getattr(SqliteEventLogStorage, name)) for name in [*replaced, "_initdb"]
     )
     assert (replaced, hashlib.sha256(source.encode()).hexdigest()[:12]) == (
-        ["__init__", "has_table", "_connect"],
-        "86536b0ff476",
+        ["__init__", "has_table", "has_asset_key_col", "_connect"],
+        "84c93c4c195e",
     )
 
 

@@ -10,7 +10,7 @@ import duckdb
 import pytest
 
 from delicious_assets.build import graph, staging
-from delicious_assets.build.builder import build, help_build
+from delicious_assets.build.builder import assist_build, build
 from delicious_assets.compute import engine
 from delicious_assets.orchestration.cleanup import clean_up_if_idle, joining_run
 from delicious_assets.settings.assigning import assign_values
@@ -84,7 +84,7 @@ def test_a_worker_takes_ranges_of_months_and_the_table_is_the_same(study, tmp_pa
     def call(count):
         assert count == 2
         with ThreadPoolExecutor(1) as pool:
-            pool.submit(build_in, "run", study, "monthly_tags", help_build).result()
+            pool.submit(build_in, "run", study, "monthly_tags", assist_build).result()
         assert study.store.manifest("monthly_tags") is None
 
     with patch.object(staging, "_compute", note), requests_sent_to(call):
@@ -128,7 +128,7 @@ def test_a_worker_takes_ranges_of_users_and_the_table_is_the_same(built, copy_of
 
     def call(count):
         with ThreadPoolExecutor(1) as pool:
-            pool.submit(build_in, "run", study, table, help_build).result()
+            pool.submit(build_in, "run", study, table, assist_build).result()
         calls.append((count, len(list(study.cache.glob("pieces/*/rows.parquet")))))
 
     with requests_sent_to(call):
@@ -144,10 +144,11 @@ def test_a_worker_reads_files_for_a_command_that_has_not_saved_its_settings(stud
     assign_values(study.document, {"columns.time": "seen"})
     (study.inbox / "posts.csv").unlink()
     study.take_snapshot("reading")
-    build_in("reading", study, "sources", help_build)
+    build_in("reading", study, "sources", assist_build)
     with patch.object(reading, "parse", side_effect=AssertionError):
         assert [
-            found.parsed.rows_used for found in reading.read(study, quiet_seconds=0).readings.values()
+            found.parsed.rows_used
+            for found in reading.read_new_sources(study, quiet_seconds=0).readings.values()
         ] == [1, 1]
 
 

@@ -12,11 +12,11 @@ from delicious_assets.compute.engine import sql
 from delicious_assets.semantics.measures.figures import distinct_labels
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.views import pictures, rendering, widths
-from delicious_assets.views.axes import log
-from delicious_assets.views.charts import plot, thinned
+from delicious_assets.views.axes import log_axis
+from delicious_assets.views.charts import plot, thin_log_points
 from delicious_assets.views.sections import figures
 from delicious_assets.views.table_view import listing_view
-from delicious_assets.views.words import percent, quoted, raised
+from delicious_assets.views.words import percent, quoted, superscript_exponents
 from delicious_assets_tests.studies import delicious
 
 PAPERS = {"s4_walk_growth": "S4", "s5_scale_free": "S5", "s6_fixed_length": "S6", "s7_random_graph": "S7"}
@@ -122,7 +122,7 @@ def test_the_drawn_tree_keeps_its_boxes_apart_and_the_lower_values_to_the_left(b
 
 
 def test_an_image_holds_no_unseen_points():
-    panels = plot(log("x"), log("y"), line=pl.DataFrame({"x": range(1, 50), "y": range(1, 50)}))
+    panels = plot(log_axis("x"), log_axis("y"), line=pl.DataFrame({"x": range(1, 50), "y": range(1, 50)}))
     assert len(points(panels[0], "circle")) == 49
     assert b"mark-symbol" not in rendering.image(figures()["theory"], panels, "svg")
 
@@ -144,14 +144,14 @@ def test_hostile_tags_are_drawn_as_themselves():
     assert set(texts(figures()["tag_cloud"], [cloud])) >= {*tags, "nul\ufffd"}
     for tag in tags:
         lines = pl.DataFrame({"x": range(1, 5), "y": range(1, 5), "series": [quoted(tag), "other"] * 2})
-        panels = plot(log("x"), log("y"), title=quoted(tag), line=lines)
+        panels = plot(log_axis("x"), log_axis("y"), title=quoted(tag), line=lines)
         assert texts(figures()["tag_cloud"], panels).count(quoted(tag)) == 2
 
 
 def test_thinning_bounds_a_million_points_and_keeps_an_outlier():
     crowd = """SELECT 'users' AS series, i AS x, 1 + hash(i) % 100 AS y FROM range(1, 1_000_000) t(i)
         UNION ALL SELECT 'users', 5, 1_000_000"""
-    kept = thinned(sql(crowd))
+    kept = thin_log_points(sql(crowd))
     assert len(kept) < 5_000
     assert ("users", 5, 1_000_000) in kept.rows()
 
@@ -179,8 +179,8 @@ def test_a_percentage_never_rounds_to_none_or_all():
 
 
 def test_only_whole_exponents_are_raised():
-    assert raised("P(l) ~ l^-3 from l = 4") == "P(l) ~ 1/l³ from l = 4"
-    assert raised("l^-12.5") == "l^-12.5"
+    assert superscript_exponents("P(l) ~ l^-3 from l = 4") == "P(l) ~ 1/l³ from l = 4"
+    assert superscript_exponents("l^-12.5") == "l^-12.5"
 
 
 def test_a_column_shows_three_decimals_unless_it_was_rounded_to_fewer():

@@ -7,7 +7,7 @@ import lxml.html
 import polars as pl
 import pytest
 
-from delicious_assets.common.baselines.charts import beside_baselines
+from delicious_assets.common.baselines.charts import baseline_bar_chart
 from delicious_assets.compute.engine import sql
 from delicious_assets.mining.collusion.report import ring_evidence
 from delicious_assets.report.page.html import jinja_environment
@@ -113,8 +113,8 @@ def test_scores_that_are_all_zero_draw_no_bars():
     scores = pl.DataFrame(
         {"model": ["a", "b"], "score": 0.0, "standard_error": 0.0, "is_beaten": [None, False]}
     )
-    assert beside_baselines(scores, "score", {}, "Score") == []
-    assert beside_baselines(scores.with_columns(score=pl.Series([0.1, 0])), "score", {}, "Score")
+    assert baseline_bar_chart(scores, "score", {}, "Score") == []
+    assert baseline_bar_chart(scores.with_columns(score=pl.Series([0.1, 0])), "score", {}, "Score")
 
 
 def test_a_short_study_s_activity_is_drawn_by_day(degenerate_studies):

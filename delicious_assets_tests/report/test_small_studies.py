@@ -6,7 +6,7 @@ import pytest
 from delicious_assets.compute.engine import sql
 from delicious_assets.report import findings
 from delicious_assets.views import pictures
-from delicious_assets.views.axes import Axis, log
+from delicious_assets.views.axes import Axis, log_axis
 from delicious_assets.views.charts import plot
 from delicious_assets.views.exhibits import ReportSection, figure, finding
 
@@ -25,7 +25,7 @@ def test_a_chart_or_a_picture_needs_four_points(points, panels):
 
 
 def test_equal_counts_are_not_drawn_on_a_logarithmic_axis():
-    assert not plot(log("x"), log("y"), dots=pl.DataFrame({"x": range(1, 20), "y": 1}))
+    assert not plot(log_axis("x"), log_axis("y"), dots=pl.DataFrame({"x": range(1, 20), "y": 1}))
 
 
 @pytest.mark.parametrize("name", ["behaviour", "standing_out", "tree"])

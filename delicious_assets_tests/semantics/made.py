@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from hypothesis import strategies as st
 
-from delicious_assets.semantics.posts import TagPosts, offsets_of
+from delicious_assets.semantics.posts import TagPosts, offsets_from_lengths
 from delicious_assets.semantics.simulation.substrates import Substrate
 
 draws = st.lists(st.lists(st.integers(0, 14), max_size=7), min_size=1, max_size=40)
@@ -14,7 +14,7 @@ draws = st.lists(st.lists(st.integers(0, 14), max_size=7), min_size=1, max_size=
 
 def coded(lists):
     flat = np.array([label for labels in lists for label in labels], np.int32)
-    return TagPosts.from_draws(offsets_of(np.array([len(labels) for labels in lists])), flat)
+    return TagPosts.from_draws(offsets_from_lengths(np.array([len(labels) for labels in lists])), flat)
 
 
 def as_sets(posts):

@@ -86,7 +86,7 @@ def test_one_setting_adds_the_papers_figures_and_a_redefined_scenario_is_not_one
 
 def test_figure_s5_has_the_papers_numbers_of_nodes():
     scenario, rng = PAPER_SCENARIOS["s5_50000"], np.random.default_rng(0)
-    generator = PostGenerator(scenario, np.array(scenario.length_chances()), build_substrate(scenario))
+    generator = PostGenerator(scenario, np.array(scenario.length_probabilities()), build_substrate(scenario))
     walks = np.array([10_000, 50_000])
     sizes = [
         generator.generate_posts(50_000, generator.choose_origin(rng), rng).vocabulary(walks)

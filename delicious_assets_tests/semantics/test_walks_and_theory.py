@@ -92,7 +92,7 @@ def test_s11_on_a_tree_has_the_shape_of_s13():
 
 def test_fixed_lengths_saturate_and_broad_ones_do_not():
     substrate, walks = watts_strogatz(50_000), np.array([20_000, 200_000])
-    chances = Scenario().length_chances()
+    chances = Scenario().length_probabilities()
     broad = np.random.default_rng(0).choice(len(chances), 200_000, p=chances)
     fixed = walk_posts(substrate, np.full(200_000, 3), origin=0).vocabulary(walks)
     growing = walk_posts(substrate, broad, origin=0).vocabulary(walks)

@@ -206,7 +206,7 @@ def test_a_list_can_be_added_to_and_says_what_it_loses(study):
 def test_adding_starts_from_the_default_and_losses_are_named(assignments, items, lost, monkeypatch):
     warnings, document = [], tomlkit.document()
     monkeypatch.setattr(assigning.log, "warning", lambda *parts, extra: warnings.append(parts[2]))
-    assigning.assign(document, assignments)
+    assigning.apply_assignments(document, assignments)
     (section,) = document.unwrap().values()
     assert (list(section.values()), warnings) == ([items], [lost] if lost else [])
 

@@ -21,12 +21,12 @@ def compare(a: Path, b: Path, output: Path) -> None:
 
     The studies are only read, and need no table but their posts.
     """
-    from delicious_assets.cli.output import plain
+    from delicious_assets.cli.output import replace_controls
     from delicious_assets.report.comparison.page import write_comparison
     from delicious_assets.report.destinations import STANDARD_OUTPUT
     from delicious_assets.study.folder import open_folder
 
     findings = write_comparison(open_folder(a), open_folder(b), output)
-    click.echo(plain("\n".join(findings)), err=True)
+    click.echo(replace_controls("\n".join(findings)), err=True)
     if output != STANDARD_OUTPUT:
-        click.echo(plain(str(output.resolve())))
+        click.echo(replace_controls(str(output.resolve())))

@@ -54,7 +54,7 @@ def crawl(
     Without --study, the study is under data/ and named after the site.
     """
     from delicious_assets.orchestration import locate
-    from delicious_assets.settings.assigning import assign
+    from delicious_assets.settings.assigning import apply_assignments
     from delicious_assets.sources.sites.settings import CrawlSettings
     from delicious_assets.sources.sites.targets import merge_crawls, parse_crawls, remove_targets
     from delicious_assets.study.folder import open_folder
@@ -76,7 +76,7 @@ def crawl(
 
     def apply_arguments(study: "StudyFolder") -> None:
         """Apply `--set` and add the requested crawls to the study. Fail if it then has no site to crawl."""
-        assign(study.document, assignments)
+        apply_assignments(study.document, assignments)
         if requested:
             set_crawls(study, merge_crawls([*study.settings.of(CrawlSettings).sites, *requested]))
         if not study.settings.of(CrawlSettings).sites:

@@ -27,7 +27,7 @@ def erase(name: str, unseen: bool, folder: Path | None, only: Sequence[str]) -> 
     NAME is a user as the study shows them: an id, a Bluesky handle or a pseudonym. Their posts and follows
     go, with others' follows and reposts of them. The study is then built again. This cannot be undone.
     """
-    from delicious_assets.cli.output import plain
+    from delicious_assets.cli.output import replace_controls
     from delicious_assets.orchestration import history
     from delicious_assets.sources.ingest.listing import list_sources
     from delicious_assets.study.folder import open_folder
@@ -45,7 +45,7 @@ def erase(name: str, unseen: bool, folder: Path | None, only: Sequence[str]) -> 
         run_and_print(study.folder, lambda _: None, only=only, as_json=False)
         if remaining_id := _find_remaining_id(study, ids):
             raise InputError(
-                plain(
+                replace_controls(
                     f"{remaining_id} is also in a source file. Remove them there, or set scope.exclude_users."
                 )
             )
@@ -57,7 +57,7 @@ def _erase_person(name: str, study: "StudyFolder", *, is_unseen: bool) -> tuple[
     Return every id that tables may have for them, and the number of rows removed. The caller must hold the
     study's lock.
     """
-    from delicious_assets.cli.output import plain
+    from delicious_assets.cli.output import replace_controls
     from delicious_assets.compute.keyed_hashes import pseudonym
     from delicious_assets.orchestration import history
     from delicious_assets.sources.sites import erasing
@@ -75,7 +75,9 @@ def _erase_person(name: str, study: "StudyFolder", *, is_unseen: bool) -> tuple[
         if not (is_unseen or any(spelling in erased for spelling in spellings)):
             known = [handle or user for user, handle in people.items()]
             raise InputError(
-                plain(f"{name} is in no crawl of {study.title}. {did_you_mean(name, known)}".strip())
+                replace_controls(
+                    f"{name} is in no crawl of {study.title}. {did_you_mean(name, known)}".strip()
+                )
                 + " To keep them out of later crawls, add --unseen. For files, see scope.exclude_users."
             )
         names = spellings
@@ -95,7 +97,7 @@ def _find_remaining_id(study: "StudyFolder", ids: set[str]) -> str | None:
     """Return one of these user ids that still occurs in `posts` or `follows`, or None if none does."""
     from delicious_assets.compute.engine import literal, sql
 
-    tables = {name: study.rows(name) for name in ("posts", "follows") if study.store.whole(name)}
+    tables = {name: study.rows(name) for name in ("posts", "follows") if study.store.intact_manifest(name)}
     user_columns = {"posts": "user_id", "follows": "unnest([fan_id, user_id])"}
     id_literals = ", ".join(map(literal, ids))
     found = (

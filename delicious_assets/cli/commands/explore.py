@@ -27,13 +27,13 @@ def explore(folder: Path | None, port: int, is_read_only: bool, hosts: Sequence[
     import duckdb
     import uvicorn
 
-    from delicious_assets.cli.output import plain
+    from delicious_assets.cli.output import replace_controls
     from delicious_assets.compute import engine
-    from delicious_assets.explorer.app import application
+    from delicious_assets.explorer.app import create_app
     from delicious_assets.study.folder import open_folder
 
     study = open_folder(folder)
-    app = application(study.folder, is_read_only=is_read_only, hosts=hosts)
+    app = create_app(study.folder, is_read_only=is_read_only, hosts=hosts)
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
@@ -46,6 +46,6 @@ def explore(folder: Path | None, port: int, is_read_only: bool, hosts: Sequence[
     with duckdb.connect() as connection, engine.session(connection, memory=study.settings.resources.memory):
         # A table's files never change, and reading a large one's footer takes longer than finding a row.
         connection.execute("SET GLOBAL parquet_metadata_cache = true")
-        click.echo(plain(f"{study.title}: http://127.0.0.1:{listener.getsockname()[1]}"), err=True)
+        click.echo(replace_controls(f"{study.title}: http://127.0.0.1:{listener.getsockname()[1]}"), err=True)
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])

@@ -29,14 +29,16 @@ def export(name: str | None, folder: Path | None, file_format: str | None, outpu
     """
     import duckdb
 
-    from delicious_assets.cli.output import plain
+    from delicious_assets.cli.output import replace_controls
     from delicious_assets.report import exporting
     from delicious_assets.study.folder import open_folder
 
     study = open_folder(folder)
     with duckdb.connect() as connection, study.session(connection):
         lines = (
-            exporting.contents(study) if name is None else exporting.export(study, name, file_format, output)
+            exporting.list_exportable(study)
+            if name is None
+            else exporting.export(study, name, file_format, output)
         )
         for line in lines:
-            click.echo(plain(str(line)))
+            click.echo(replace_controls(str(line)))

@@ -58,7 +58,7 @@ def _print_subject(
     """Print all that the study knows about one user, tag or bookmark, as tables or as JSON."""
     import duckdb
 
-    from delicious_assets.cli.output import json_rows, plain, show_json, show_view
+    from delicious_assets.cli.output import json_rows, replace_controls, show_json, show_view
     from delicious_assets.compute import engine
     from delicious_assets.study.folder import open_folder
     from delicious_assets.views.handles import Handles
@@ -79,8 +79,8 @@ def _print_subject(
         show_json({result.lookup.key: json_rows(result.rows) for result in results})
         return
     handles = Handles.of(study)
-    click.secho(plain(f"{handles.in_text(name)} in {study.title}"), bold=True)
-    click.echo(f"{runner.snapshot.recency.in_words(['posts'])} Times are in {zone}.".strip())
+    click.secho(replace_controls(f"{handles.in_text(name)} in {study.title}"), bold=True)
+    click.echo(f"{runner.snapshot.recency.describe_age(['posts'])} Times are in {zone}.".strip())
     for result in results:
         if len(result.rows):
             more = f", {len(result.rows):,} of {result.total:,}" if result.has_more and result.total else ""
@@ -99,7 +99,7 @@ def _run_lookups(
     """
     from dataclasses import replace
 
-    from delicious_assets.cli.output import plain
+    from delicious_assets.cli.output import replace_controls
     from delicious_assets.compute.engine import sql
     from delicious_assets.explorer.lookup_runner import LookupRunner, run_in_parallel
     from delicious_assets.views.lookups import lookups
@@ -108,7 +108,7 @@ def _run_lookups(
     if runner is None:
         popular = sql(f"SELECT #1 FROM t LIMIT {_NAMES_COMPARED}", t=snapshot.table(f"{subject}_popularity"))
         hint = did_you_mean(typed, popular.pl().to_series())
-        raise InputError(plain(f"{typed} is not in {snapshot.study.title}. {hint}".strip()))
+        raise InputError(replace_controls(f"{typed} is not in {snapshot.study.title}. {hint}".strip()))
     results = run_in_parallel(lambda lookup: runner.fetch(lookup, limit), lookups(subject).values())
     titled = [replace(result, rows=runner.with_titles(result)) for result in results.values() if result]
     return runner, titled

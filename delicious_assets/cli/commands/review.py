@@ -43,12 +43,12 @@ def review(
     reviews.jsonl. If a flag has changed since this command last showed it to you, it is shown again and
     nothing is decided. A flag is evidence to review, not guilt.
     """
-    from delicious_assets.cli.output import json_rows, plain, show_json
+    from delicious_assets.cli.output import json_rows, replace_controls, show_json
     from delicious_assets.store.files import read_json
     from delicious_assets.study import reviews
     from delicious_assets.study.folder import open_folder
     from delicious_assets.views.handles import Handles
-    from delicious_assets.views.words import counted
+    from delicious_assets.views.words import count_phrase
 
     if (clear and confirm) or (note and not (clear or confirm)):
         raise click.UsageError("Give one of --clear and --confirm.")
@@ -63,7 +63,7 @@ def review(
             _print_flags(conflict.flags, handles, in_full=True, err=True)
             _record_shown_versions(study, conflict.flags)
             if note:
-                click.echo(plain(f"Your note, which was not saved: {note}"), err=True)
+                click.echo(replace_controls(f"Your note, which was not saved: {note}"), err=True)
             raise
     else:
         queue = reviews.review_queue(study, *flags)
@@ -77,9 +77,11 @@ def review(
     if not flags:
         waiting = int(queue["needs_review"].sum())
         click.echo(
-            plain(f"{study.title}: {counted(waiting, 'flag')} to review, {len(queue) - waiting:,} decided.")
+            replace_controls(
+                f"{study.title}: {count_phrase(waiting, 'flag')} to review, {len(queue) - waiting:,} decided."
+            )
         )
-        click.echo(study.store.recency().in_words(["alerts"]))
+        click.echo(study.store.recency().describe_age(["alerts"]))
         if waiting:
             click.echo(
                 "A flag is evidence, not guilt. To decide, add: FLAG --clear (or --confirm) --note TEXT"
@@ -88,21 +90,21 @@ def review(
 
 def _print_flags(flags: "pl.DataFrame", handles: "Handles", *, in_full: bool, err: bool = False) -> None:
     """Print each flag's id and status in bold, and then its wrapped description."""
-    from delicious_assets.cli.output import plain
+    from delicious_assets.cli.output import replace_controls
 
     for flag in flags.iter_rows(named=True):
         click.secho(f"{flag['alert']}  {flag['status']}", bold=True, err=err)
         for line in _describe_flag(flag, in_full=in_full):
-            text = plain(handles.in_text(line))
+            text = replace_controls(handles.in_text(line))
             click.echo(textwrap.fill(text, 100, initial_indent="  ", subsequent_indent="    "), err=err)
         click.echo(err=err)
 
 
 def _shown_versions_file(study: "StudyFolder") -> Path:
     """Return the path of the file with the version of each flag that this system user was last shown."""
-    from delicious_assets.study.reviews.ring_ids import flags_cache
+    from delicious_assets.study.reviews.ring_ids import flags_cache_folder
 
-    return flags_cache(study) / f"shown-to-{os.getuid()}.json"
+    return flags_cache_folder(study) / f"shown-to-{os.getuid()}.json"
 
 
 def _record_shown_versions(study: "StudyFolder", flags: "pl.DataFrame") -> None:
@@ -124,16 +126,16 @@ def _record_shown_versions(study: "StudyFolder", flags: "pl.DataFrame") -> None:
 
 def _warn_of_undelivered(study: "StudyFolder", queue: "pl.DataFrame") -> None:
     """Print a warning if flags that await review could not be delivered to the webhook."""
-    from delicious_assets.mining.alerts.webhook import VARIABLE
-    from delicious_assets.views.words import counted
+    from delicious_assets.mining.alerts.webhook import URL_VARIABLE
+    from delicious_assets.views.words import count_phrase
 
     if not (manifest := study.store.manifest("alert_deliveries")):
         return
     deliveries = study.store.view("alert_deliveries", manifest).pl().filter(is_posted=False)
     if len(failed := deliveries.join(queue.filter("needs_review"), "alert", "semi")):
         click.echo(
-            f"Warning: {counted(len(failed), 'flag')} did not reach the webhook, and will be sent again. "
-            f"{failed['problem'][0]} Check {VARIABLE} where runs start.",
+            f"Warning: {count_phrase(len(failed), 'flag')} did not reach the webhook, and will be sent "
+            f"again. {failed['problem'][0]} Check {URL_VARIABLE} where runs start.",
             err=True,
         )
 

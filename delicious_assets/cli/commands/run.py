@@ -35,7 +35,7 @@ def run(
     synthetic demo in data/demo.
     """
     from delicious_assets.orchestration import locate
-    from delicious_assets.settings.assigning import assign
+    from delicious_assets.settings.assigning import apply_assignments
     from delicious_assets.study import source_list
     from delicious_assets.study.folder import DEMO
 
@@ -48,7 +48,7 @@ def run(
             locate.make_demo(study)
         source_list.forget_sources(study, forget)
         source_list.add_sources(study, paths)
-        assign(study.document, assignments)
+        apply_assignments(study.document, assignments)
 
     if demo:
         folder = folder or DEMO

@@ -37,10 +37,10 @@ def simulate(
     from delicious_assets.semantics.focus.settings import NetworkSettings
     from delicious_assets.semantics.simulation.presets import PRESETS
     from delicious_assets.semantics.simulation.settings import SimulationSettings
-    from delicious_assets.settings.assigning import assign
+    from delicious_assets.settings.assigning import apply_assignments
     from delicious_assets.settings.model import full_model, validate
     from delicious_assets.study.folder import open_folder
-    from delicious_assets.views.words import counted
+    from delicious_assets.views.words import count_phrase
 
     settings = open_folder(folder).settings if folder else full_model()()
     scenarios = PRESETS | settings.of(SimulationSettings).scenarios
@@ -48,7 +48,7 @@ def simulate(
         raise InputError(f"There is no scenario {name}. There are {', '.join(scenarios)}.")
     document = tomlkit.document()
     document["simulation"] = {"scenarios": {name: scenarios[name].model_dump(exclude_defaults=True)}}
-    assign(document, [f"simulation.scenarios.{name}.{change}" for change in changes])
+    apply_assignments(document, [f"simulation.scenarios.{name}.{change}" for change in changes])
     scenario = validate(document.unwrap(), "--set").of(SimulationSettings).scenarios[name]
 
     result = simulation.simulate(
@@ -64,7 +64,9 @@ def simulate(
     if as_json:
         show_json({"scenario": scenario.model_dump(), "runs": json_rows(result.runs)})
         return
-    click.echo(f"{name}: {counted(scenario.runs, 'run')} of {counted(scenario.posts, 'synthetic post')}")
+    click.echo(
+        f"{name}: {count_phrase(scenario.runs, 'run')} of {count_phrase(scenario.posts, 'synthetic post')}"
+    )
     value = pl.col("value")
     measures = result.runs.select(cs.numeric() - cs.by_name("run", "posts")).unpivot(variable_name="measure")
     spread = measures.group_by("measure", maintain_order=True).agg(

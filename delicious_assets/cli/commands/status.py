@@ -18,14 +18,14 @@ _REASONS_SHOWN = 3
 def status(include_all: bool, folder: Path | None, as_json: bool) -> None:
     """Say which tables are out of date and why. Nothing is computed."""
     from delicious_assets.build.graph import step_of, steps
-    from delicious_assets.cli.output import plain
+    from delicious_assets.cli.output import replace_controls
     from delicious_assets.cli.questions import tables_by_heading
     from delicious_assets.orchestration.planning import plan
     from delicious_assets.store import views
     from delicious_assets.store.catalogue import CATALOGUE
     from delicious_assets.store.locks import LockTaken
     from delicious_assets.study.folder import open_folder
-    from delicious_assets.views.words import counted
+    from delicious_assets.views.words import count_phrase
 
     study = open_folder(folder)
     if study.is_writable and study.store.exists():
@@ -50,9 +50,11 @@ def status(include_all: bool, folder: Path | None, as_json: bool) -> None:
                 state = f"up to date. {manifest.note}" if manifest and manifest.note else "up to date"
             row_count = f"{manifest.rows:,}" if manifest else ""
             read_at = f"{time:%Y-%m-%d %H:%M}" if manifest and (time := recency.as_of(table.name)) else ""
-            click.echo(plain(f"  {table.name:<26}{row_count:>12}  {read_at:<16}  {state}"))
+            click.echo(replace_controls(f"  {table.name:<26}{row_count:>12}  {read_at:<16}  {state}"))
     due_tables = [CATALOGUE[name] for step in due for name in step.tables]
-    outcome = f"{counted(len(due_tables), 'table')} may be out of date" if due else "everything is up to date"
+    outcome = (
+        f"{count_phrase(len(due_tables), 'table')} may be out of date" if due else "everything is up to date"
+    )
     if not include_all and (hidden := sum(not table.is_main for table in due_tables)):
         outcome += f", including {hidden:,} that only --all shows"
     click.echo(f"\n{study.title}: {outcome}. Times say, in UTC, when each table's data were read.")

@@ -68,21 +68,25 @@ def _suggest_bookmark_tags(
     """
     import polars as pl
 
-    from delicious_assets.cli.output import plain
+    from delicious_assets.cli.output import replace_controls
     from delicious_assets.compute.engine import sql
-    from delicious_assets.semantics.tagging.evidence import tagged
-    from delicious_assets.semantics.tagging.requests import as_posted, suggest_tags
+    from delicious_assets.semantics.tagging.evidence import posts_with_tags
+    from delicious_assets.semantics.tagging.requests import clean_requests, suggest_tags
 
     request, settings = pl.DataFrame({"user_id": [user], "bookmark": [bookmark]}), study.settings.posts
     tags = suggest_tags(request, study.rows, settings, top=top)
     # A mistyped name gets suggestions too, so say when it is new.
-    posted = as_posted(request, settings)
+    posted = clean_requests(request, settings)
     for table, key in {"posts_by_user": "user_id", "posts_by_bookmark": "bookmark"}.items():
         known = sql(
-            f"FROM t SEMI JOIN posted USING ({key}) LIMIT 1", t=tagged(study.rows(table)), posted=posted
+            f"FROM t SEMI JOIN posted USING ({key}) LIMIT 1",
+            t=posts_with_tags(study.rows(table)),
+            posted=posted,
         )
         if (name := posted[key][0]) and known.pl().is_empty():
-            click.echo(plain(f"{name} has no tagged post in {study.title}, so is taken as new."), err=True)
+            click.echo(
+                replace_controls(f"{name} has no tagged post in {study.title}, so is taken as new."), err=True
+            )
     return {"tags": tags.select("rank", "tag")}
 
 
@@ -91,7 +95,7 @@ def _read_user_suggestions(study: "StudyFolder", user: str, top: int) -> "dict[s
 
     Raise InputError if the user has no post in the study.
     """
-    from delicious_assets.cli.output import plain
+    from delicious_assets.cli.output import replace_controls
     from delicious_assets.compute.engine import literal, sql
 
     from_user_rows = f"FROM t WHERE user_id = {literal(user.strip())}"
@@ -104,7 +108,7 @@ def _read_user_suggestions(study: "StudyFolder", user: str, top: int) -> "dict[s
     is_empty = all(rows.is_empty() for rows in suggestions.values())
     if is_empty and sql(f"{from_user_rows} LIMIT 1", t=study.rows("posts")).pl().is_empty():
         raise InputError(
-            plain(f"{user} has no post in {study.title}. For a new user's tags, add --bookmark.")
+            replace_controls(f"{user} has no post in {study.title}. For a new user's tags, add --bookmark.")
         )
     return suggestions
 
@@ -112,11 +116,13 @@ def _read_user_suggestions(study: "StudyFolder", user: str, top: int) -> "dict[s
 def _print_aliases(study: "StudyFolder", as_json: bool) -> None:
     """Print the study's tag aliases merged with the spelling variants found, as TOML or JSON."""
     from delicious_assets.cli.output import show_json
-    from delicious_assets.semantics.focus.selection import as_stored
-    from delicious_assets.semantics.variants.aliases import as_toml, with_variants
+    from delicious_assets.semantics.focus.selection import normalize_tag
+    from delicious_assets.semantics.variants.aliases import add_variant_aliases, aliases_as_toml
 
-    configured = {as_stored(tag): as_stored(target) for tag, target in study.settings.tags.aliases.items()}
-    aliases = with_variants(configured, study.table("tag_variants"))
+    configured = {
+        normalize_tag(tag): normalize_tag(target) for tag, target in study.settings.tags.aliases.items()
+    }
+    aliases = add_variant_aliases(configured, study.table("tag_variants"))
     if as_json:
         show_json({"aliases": aliases})
         return
@@ -124,4 +130,4 @@ def _print_aliases(study: "StudyFolder", as_json: bool) -> None:
         click.echo("# These take the place of the aliases in study.toml, and include them.")
     if note := study.notes().get("tag_variants"):
         click.echo(f"# {note}")
-    click.echo(as_toml(aliases))
+    click.echo(aliases_as_toml(aliases))

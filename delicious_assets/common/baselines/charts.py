@@ -10,7 +10,7 @@ from delicious_assets.views.colours import BLUE, GREY
 from delicious_assets.views.exhibits import Chart
 
 
-def beside_baselines(
+def baseline_bar_chart(
     scores: pl.DataFrame, value: str, models: Mapping[str, str], axis: str, title: str = "", scale: int = 1
 ) -> list[Chart]:
     """Return a bar chart of each model's `value`, with whiskers of two standard errors.

@@ -2,7 +2,7 @@
 
 from delicious_assets.store.schema import flag, integer, number
 
-COMPARISON = (
+COMPARISON_COLUMNS = (
     number("standard_error", "The standard error of that mean."),
     flag(
         "is_beaten",

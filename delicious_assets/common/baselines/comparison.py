@@ -7,11 +7,11 @@ import polars as pl
 
 from delicious_assets.compute.sparse import Array
 
-FEWEST_USERS = 10
+MIN_TEST_USERS = 10
 _STANDARD_ERRORS = 2
 
 
-def compared(scores: Mapping[str, Array], name: str) -> pl.DataFrame:
+def compare_with_baselines(scores: Mapping[str, Array], name: str) -> pl.DataFrame:
     """Return each model's mean score over users, and whether the first model beats it.
 
     The columns are model, `name` (the mean), standard_error, is_beaten and users. The first model is the

@@ -1,7 +1,7 @@
 """Defines the step that encodes the posts as integers."""
 
 from delicious_assets.build import Tables, table_asset
-from delicious_assets.common.codes import CODED, code_posts
+from delicious_assets.common.codes import CODED_TABLES, code_posts
 from delicious_assets.compute.engine import Query, Rows, sql
 
 
@@ -15,7 +15,7 @@ def every_use_of_a_tag_is_coded(coded_tags: Query, tag_codes: Query) -> Rows:
     )
 
 
-@table_asset(group="who_saved_what/codes", tables=CODED, checks=[every_use_of_a_tag_is_coded])
+@table_asset(group="who_saved_what/codes", tables=CODED_TABLES, checks=[every_use_of_a_tag_is_coded])
 def codes(posts: Query, monthly_activity: Query, monthly_bookmarks: Query, monthly_tags: Query) -> Tables:
     """Build the code tables of users, bookmarks and tags, and the posts and tag assignments in codes."""
     return vars(code_posts(posts, monthly_activity, monthly_bookmarks, monthly_tags))

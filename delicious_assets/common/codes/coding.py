@@ -16,7 +16,7 @@ _POST_SCHEMA = {"user_code": pl.Int32(), "bookmark_code": pl.Int32(), "posted_at
 
 
 @dataclass(frozen=True)
-class Coded:
+class CodedPosts:
     """The integer-coded posts and tag assignments, and the tables that give each code's name.
 
     Each field holds the table of the same name.
@@ -45,12 +45,12 @@ class Coded:
         return self.where("user_code IN (FROM codes)", codes=codes.pl())
 
 
-CODED = [field.name for field in fields(Coded)]
+CODED_TABLES = [field.name for field in fields(CodedPosts)]
 
 
 def code_posts(
     posts: Rows, activity: Rows | None = None, bookmarks: Rows | None = None, tags: Rows | None = None
-) -> Coded:
+) -> CodedPosts:
     """Give each user, bookmark and tag an integer code, and return the posts in those codes.
 
     If all three tables of monthly counts are given, the names are read from them, which saves scanning the
@@ -73,7 +73,7 @@ def code_posts(
     coded_posts, coded_tags = _encode_posts(
         posts, *(CodeBook(rows, column) for column, rows in names.items())
     )
-    return Coded(names["user_id"], names["bookmark"], names["tag"], coded_posts, coded_tags)
+    return CodedPosts(names["user_id"], names["bookmark"], names["tag"], coded_posts, coded_tags)
 
 
 def _assign_codes(counts: Rows, name: str, count: str, order_prefix: str = "") -> Query:

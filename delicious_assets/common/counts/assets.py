@@ -2,7 +2,7 @@
 
 from delicious_assets.build import Tables, table_asset
 from delicious_assets.common import counts
-from delicious_assets.common.codes import CODED, Coded
+from delicious_assets.common.codes import CODED_TABLES, CodedPosts
 from delicious_assets.common.counts import tag_use
 from delicious_assets.compute.engine import Query, Rows
 
@@ -21,7 +21,7 @@ def monthly_counts(posts: Query) -> Tables:
     }
 
 
-@table_asset(group="who_saved_what/counts", inputs=CODED)
+@table_asset(group="who_saved_what/counts", inputs=CODED_TABLES)
 def user_tags(**coded: Query) -> Rows:
     """Count and rank each user's tags."""
-    return tag_use.user_tags(Coded(**coded))
+    return tag_use.user_tags(CodedPosts(**coded))

@@ -3,13 +3,13 @@
 import polars as pl
 
 from delicious_assets.compute.engine import Query, literal, sql
-from delicious_assets.views.lookup_charts import history, over_time
+from delicious_assets.views.lookup_charts import history_chart, posts_over_time
 from delicious_assets.views.lookups import Lookup
 
 
 def _saves_over_time(name: str, posts_by_bookmark: Query, study_totals: Query) -> pl.DataFrame:
     """Count the saves of one bookmark in each period of the study."""
-    return over_time(sql(f"FROM t WHERE bookmark = {literal(name)}", t=posts_by_bookmark), study_totals)
+    return posts_over_time(sql(f"FROM t WHERE bookmark = {literal(name)}", t=posts_by_bookmark), study_totals)
 
 
 LOOKUPS = (
@@ -60,7 +60,7 @@ LOOKUPS = (
         position=10,
         form="chart",
         order="period",
-        draw=lambda rows: history(rows.pl(), "Saves"),
+        draw=lambda rows: history_chart(rows.pl(), "Saves"),
     ),
     Lookup(
         "bookmark",

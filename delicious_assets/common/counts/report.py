@@ -7,9 +7,9 @@ import polars as pl
 from delicious_assets.compute.engine import Query, sql
 from delicious_assets.views.axes import Axis
 from delicious_assets.views.charts import plot
-from delicious_assets.views.exhibits import FEWEST_POINTS, Chart, ReportSection, figure, finding
+from delicious_assets.views.exhibits import MIN_POINTS, Chart, ReportSection, figure, finding
 from delicious_assets.views.totals import totals
-from delicious_assets.views.words import counted, month_name, percent, quoted
+from delicious_assets.views.words import count_phrase, month_name, percent, quoted
 
 # The report names an account that made at least this share of the posts, and five times the average.
 _DOMINANT_SHARE = 0.1
@@ -25,11 +25,11 @@ def size(
 ) -> Iterator[str]:
     """State the period and the totals of the data, and name any account that dominates the posts."""
     counts = totals(user_popularity, bookmark_popularity, tag_popularity, follows)
-    phrases = {noun: counted(count, noun) if count else f"no {noun}s" for noun, count in counts.items()}
+    phrases = {noun: count_phrase(count, noun) if count else f"no {noun}s" for noun, count in counts.items()}
     first, last = map(month_name, sql("SELECT min(month), max(month) FROM t", t=monthly_activity).pl().row(0))
     period = f"In {first}" if first == last else f"From {first} to {last}"
     without_posts = sql("SELECT count(*) FROM users WHERE posts = 0", users=user_popularity).value()
-    others = f", and {counted(without_posts, 'more user')} with no post" if without_posts else ""
+    others = f", and {count_phrase(without_posts, 'more user')} with no post" if without_posts else ""
     yield (
         f"{period}, {phrases['user']} made {phrases['post']} of {phrases['bookmark']}, "
         f"with {phrases['tag']}. The data hold {phrases['follow']}{others}."
@@ -58,7 +58,7 @@ def activity_by_month(monthly_activity: Query, posts: Query) -> list[Chart]:
         activity=monthly_activity,
     ).pl()
     series, time_axis = months, Axis("Month", is_month=True)
-    if len(months) < FEWEST_POINTS:
+    if len(months) < MIN_POINTS:
         series = _daily_activity(posts)
         time_axis = Axis(f"Days from {series['day'][0]}, UTC", is_whole=True)
     panels = plot(time_axis, Axis("Posts", is_whole=True), line=series.rename({"posts": "y"}))

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from delicious_assets.common.codes import Coded
+from delicious_assets.common.codes import CodedPosts
 from delicious_assets.common.codes.counting import pair_counts
 from delicious_assets.compute.engine import Query, row_count, sql
 from delicious_assets.compute.sparse import Array, column_sizes, in_rank_order, top_k_per_row
@@ -24,7 +24,7 @@ class BookmarkTags:
     """The columns are tag, posts and bookmarks."""
 
 
-def user_tags(coded: Coded) -> Query:
+def user_tags(coded: CodedPosts) -> Query:
     """Count and rank each user's tags. The columns are user_id, tag, posts and rank."""
     users, tags = (_load_code_table(codes) for codes in (coded.user_codes, coded.tag_codes))
 
@@ -38,7 +38,7 @@ def user_tags(coded: Coded) -> Query:
     return SpillBuffer(ranked_frames()).rows()
 
 
-def bookmark_tags(coded: Coded, *, top: int) -> BookmarkTags:
+def bookmark_tags(coded: CodedPosts, *, top: int) -> BookmarkTags:
     """Return each bookmark's `top` most used tags, and the number of bookmarks that have each tag."""
     tags, tops = _load_code_table(coded.tag_codes), SpillBuffer()
     bookmarks_per_tag: Array = np.zeros(len(tags), np.int64)

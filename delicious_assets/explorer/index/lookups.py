@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import polars as pl
 
-from delicious_assets.common.tag_ranking import robust_posts
+from delicious_assets.common.tag_ranking import robust_tag_counts
 from delicious_assets.compute.engine import Query, literal, sql
 from delicious_assets.explorer.index.search import find_matches, fold_sql
-from delicious_assets.sources.urls import merged
+from delicious_assets.sources.urls import normalize_url
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.views.addresses import address
 from delicious_assets.views.lookups import Lookup
@@ -36,7 +36,7 @@ def _search_tags(name: str, search_index: Query, tag_popularity: Query) -> Query
         """SELECT tag, found.posts, is_exact, coalesce(counted.posts, 0) AS counted_posts
            FROM found LEFT JOIN counted USING (tag)""",
         found=_search_names("tag", "tag", name, search_index),
-        counted=robust_posts(tag_popularity),
+        counted=robust_tag_counts(tag_popularity),
     )
 
 
@@ -45,7 +45,7 @@ def _search_bookmarks(name: str, search_index: Query, bookmark_index: Query) -> 
 
     An exact match comes first. The rest keep the index's order, so that reading can stop after the first few.
     """
-    spellings = f"({literal(name)}, {literal(merged(name))})"
+    spellings = f"({literal(name)}, {literal(normalize_url(name))})"
     return sql(
         f"""SELECT bookmark, users AS savers FROM bookmarks WHERE bookmark IN {spellings}
             UNION ALL SELECT name, posts FROM found WHERE name NOT IN {spellings}""",

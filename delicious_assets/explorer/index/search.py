@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 from delicious_assets.compute.engine import Query, Rows, literal, sql
-from delicious_assets.sources.urls import merged
+from delicious_assets.sources.urls import normalize_url
 
 # Unicode does not decompose these letters into a base and an accent.
 _BASE_LETTERS = dict(zip("øłđðħıςßæœþ’", [*"olddhiσ", "ss", "ae", "oe", "th", "'"], strict=True))
@@ -48,4 +48,6 @@ def find_matches(index: Rows, kind: str, typed: str) -> Query:
 
 def _normalize_word(word: str) -> str:
     """Strip from a search word what spellings differ in: a leading # or @, a scheme, www. and trackers."""
-    return re.sub(r"^[#@](?=\w)|^(https://|www\.)(?=.)", "", merged(unicodedata.normalize("NFC", word)))
+    return re.sub(
+        r"^[#@](?=\w)|^(https://|www\.)(?=.)", "", normalize_url(unicodedata.normalize("NFC", word))
+    )

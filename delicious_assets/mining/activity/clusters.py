@@ -12,7 +12,7 @@ from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.activity.centroids import centroid
 from delicious_assets.mining.activity.dtw import Floats, Ints, dtw_matrix
 from delicious_assets.mining.activity.kmeans import OUTLIER, Clustering, cluster_rows
-from delicious_assets.mining.activity.series import monthly_histories, normalise_volume, shuffle_months
+from delicious_assets.mining.activity.series import monthly_histories, normalize_volume, shuffle_months
 from delicious_assets.mining.activity.settings import DEFAULTS, ClusterSettings
 from delicious_assets.mining.activity.shapes import (
     SIGNIFICANCE_LEVEL,
@@ -121,7 +121,7 @@ def cluster_activity(
 
 def _series_to_compare(histories: Sequence[Floats], settings: ClusterSettings) -> Sequence[Floats]:
     """Return the histories as DTW should see them: raw, or without their volume if clustering by shape."""
-    return [normalise_volume(history) for history in histories] if settings.by == "shape" else histories
+    return [normalize_volume(history) for history in histories] if settings.by == "shape" else histories
 
 
 def _cluster_histories(

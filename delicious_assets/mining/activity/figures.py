@@ -2,10 +2,10 @@
 
 from delicious_assets.compute.engine import Query
 from delicious_assets.views.axes import Axis
-from delicious_assets.views.charts import named, plot
+from delicious_assets.views.charts import plot, with_series
 from delicious_assets.views.colours import GREY, RED
 from delicious_assets.views.exhibits import Chart, figure
-from delicious_assets.views.words import counted
+from delicious_assets.views.words import count_phrase
 
 _CLUSTERS_SHOWN = 24
 
@@ -30,9 +30,9 @@ def cluster_centroids(activity_centroids: Query, cluster_summary: Query) -> list
             Axis("Month", is_whole=True),
             Axis("Posts a month"),
             title=f"{cluster}. {name.capitalize()}",
-            subtitle=counted(users, "user"),
-            line=named(centroid.rename({"mean_posts": "y"}), "Mean"),
-            dashed=named(centroid.rename({"posts": "y"}), "Barycentre"),
+            subtitle=count_phrase(users, "user"),
+            line=with_series(centroid.rename({"mean_posts": "y"}), "Mean"),
+            dashed=with_series(centroid.rename({"posts": "y"}), "Barycentre"),
             colours={"Barycentre": GREY},
         )
     return panels
@@ -53,8 +53,8 @@ def cluster_choice(cluster_quality: Query) -> list[Chart]:
         panels += plot(
             Axis("Clusters", is_whole=True),
             scale,
-            line=named(points, "Tried"),
-            rings=named(points.filter("is_chosen"), "In use"),
+            line=with_series(points, "Tried"),
+            rings=with_series(points.filter("is_chosen"), "In use"),
             colours={"In use": RED},
         )
     return panels

@@ -7,7 +7,7 @@ import polars as pl
 from delicious_assets.compute.engine import Query, literal, sql
 from delicious_assets.mining.activity.series import resample
 from delicious_assets.views.exhibits import Chart
-from delicious_assets.views.lookup_charts import history, over_time
+from delicious_assets.views.lookup_charts import history_chart, posts_over_time
 from delicious_assets.views.lookups import Lookup
 from delicious_assets.views.snapshot import NotBuilt, Snapshot
 
@@ -21,7 +21,7 @@ def _user_activity(name: str, posts_by_user: Query, study_totals: Query, snapsho
             centroids=snapshot.table("activity_centroids"),
             clusters=snapshot.table("activity_clusters"),
         ).pl()["mean_posts"]
-    posts = over_time(sql(f"FROM t {of_user}", t=posts_by_user), study_totals, is_monthly=len(mean) > 0)
+    posts = posts_over_time(sql(f"FROM t {of_user}", t=posts_by_user), study_totals, is_monthly=len(mean) > 0)
     if mean.is_empty() or posts.is_empty():
         return posts
     return posts.with_columns(cluster_mean=resample(mean.to_numpy(), len(posts)).round(2))
@@ -31,8 +31,10 @@ def _draw_user_activity(rows: Query) -> list[Chart]:
     """Chart a user's posts over time, beside their cluster's mean where the rows have one."""
     posts = rows.pl()
     if "cluster_mean" not in posts.columns:
-        return history(posts)
-    return history(posts.rename({"cluster_mean": "usual"}), usual="Their cluster, stretched to this span")
+        return history_chart(posts)
+    return history_chart(
+        posts.rename({"cluster_mean": "usual"}), usual="Their cluster, stretched to this span"
+    )
 
 
 LOOKUPS = (

@@ -7,8 +7,8 @@ import polars as pl
 
 from delicious_assets.compute.engine import Query, sql
 from delicious_assets.mining.activity.figures import cluster_centroids, cluster_choice
-from delicious_assets.views.exhibits import ReportSection, finding, listing, top
-from delicious_assets.views.words import counted, joined, percent
+from delicious_assets.views.exhibits import ReportSection, finding, listing, top_rows
+from delicious_assets.views.words import count_phrase, join_with_and, percent
 
 # These are Kaufman and Rousseeuw's interpretations of the mean silhouette, by its lower bound.
 _SILHOUETTE_WORDS = {
@@ -28,11 +28,11 @@ def kinds_of_user(cluster_summary: Query, cluster_quality: Query, activity_clust
     users, outliers = (
         sql("SELECT count(*), count(*) FILTER (cluster = 0) FROM t", t=activity_clusters).pl().row(0)
     )
-    apart = f" and {counted(outliers, 'outlier')}" if outliers else ""
+    apart = f" and {count_phrase(outliers, 'outlier')}" if outliers else ""
     shaped = clusters.filter("has_shape")
     shapes = "None has a shape that beats shuffled months, so they are named by volume."
     if len(shaped):
-        kinds = joined(
+        kinds = join_with_and(
             f"“{kind}”" for kind in dict.fromkeys(name.partition(",")[0] for name in shaped["name"])
         )
         shapes = (
@@ -40,8 +40,8 @@ def kinds_of_user(cluster_summary: Query, cluster_quality: Query, activity_clust
             f"posting has a shape that beats shuffled months: {kinds}."
         )
     yield (
-        f"The {counted(users, 'user')} with a long history fall into "
-        f"{counted(len(clusters), 'cluster')}{apart}. {shapes}"
+        f"The {count_phrase(users, 'user')} with a long history fall into "
+        f"{count_phrase(len(clusters), 'cluster')}{apart}. {shapes}"
     )
     yield _describe_separation(cluster_quality.pl().filter("is_chosen").row(0, named=True))
 
@@ -70,7 +70,7 @@ def _describe_separation(quality: dict[str, Any]) -> str:
 )
 def clusters(cluster_summary: Query) -> pl.DataFrame:
     """List each cluster's name, size and posting rate, and whether it has a shape."""
-    return top(
+    return top_rows(
         """SELECT cluster || '. ' || name AS "Cluster", users AS "Users",
             round(100 * share, 1) AS "Share, %", round(posts_a_month, 1) AS "Posts a month",
             has_shape AS "Has a shape"
@@ -82,7 +82,7 @@ def clusters(cluster_summary: Query) -> pl.DataFrame:
 @listing("The outliers", "Long histories that are like too few others to make a cluster.")
 def outliers(activity_clusters: Query) -> pl.DataFrame:
     """List the users who fit no cluster, those with the most posts first."""
-    return top(
+    return top_rows(
         """SELECT user_id AS "User", posts AS "Posts", months AS "Months",
             round(posts / months, 1) AS "Posts a month"
         FROM t WHERE cluster = 0 ORDER BY posts DESC, user_id""",

@@ -39,7 +39,7 @@ def monthly_histories(
     return spans["user_id"], [posts[start:end] for start, end in pairwise(bounds)]
 
 
-def normalise_volume(series: Floats) -> Floats:
+def normalize_volume(series: Floats) -> Floats:
     """Remove a series' volume: divide by its mean, smooth over about three months and take the square root.
 
     The root evens out the noise of counts. Z-scores would instead blow a steady user's noise up into a shape.

@@ -54,7 +54,7 @@ def alerts(
         with suppress(duckdb.Error, OSError):
             remember_rings(study, study.store.view("alerts", previous))
     remember_rings(study, found)
-    return with_status(found, reviews.history(study, found), settings)
+    return with_status(found, reviews.load_history(study, found), settings)
 
 
 def _webhook_state(study: StudyFolder) -> dict[str, str]:
@@ -63,7 +63,7 @@ def _webhook_state(study: StudyFolder) -> dict[str, str]:
     A failure changes the count, which leaves the step out of date, so that the next run tries again.
     """
     failures = sum(review.event == "post_failed" for review in reviews.read(study))
-    return {"the webhook": "set", "the webhook's failures": str(failures)} if webhook.address() else {}
+    return {"the webhook": "set", "the webhook's failures": str(failures)} if webhook.configured_url() else {}
 
 
 def webhook_took_every_flag(alert_deliveries: Query) -> Rows:
@@ -79,9 +79,9 @@ def alert_deliveries(alerts: Query, settings: AlertSettings, study: StudyFolder)
 
     Each delivery or failure is also recorded in `reviews.jsonl`. Posting stops at the first failure.
     """
-    url = webhook.address()
+    url = webhook.configured_url()
     found = sql(f"FROM alerts WHERE {bool(url)}", alerts=alerts).pl()
-    history = reviews.history(study, found)
+    history = reviews.load_history(study, found)
     # A moderator may have decided since `alerts` was built.
     waiting = with_status(found, history, settings).filter("needs_review")
     unsent = [flag for flag in waiting.iter_rows(named=True) if not history.is_posted(flag)]

@@ -18,7 +18,7 @@ from delicious_assets.settings.alerts import AlertSettings
 from delicious_assets.sources.web import web_client
 from delicious_assets.study.reviews.history import Flag, Review
 
-VARIABLE = "DELICIOUS_WEBHOOK_URL"
+URL_VARIABLE = "DELICIOUS_WEBHOOK_URL"
 
 _SENT_COLUMNS = ("alert", "kind", "status", "ring", "users", "reason", "new_evidence", "last_active_at")
 _TRANSIENT_STATUSES = {408, 425, 429, *range(500, 600)}
@@ -26,9 +26,9 @@ _MAX_WAIT_SECONDS = 30
 _BACKOFF_MINUTES = (1, 2, 4, 8, 16, 32, 60)
 
 
-def address() -> str:
+def configured_url() -> str:
     """Return the webhook's URL from the environment, or an empty string if none is set."""
-    return os.environ.get(VARIABLE, "").strip()
+    return os.environ.get(URL_VARIABLE, "").strip()
 
 
 def build_message(flags: Sequence[Flag], *, study: str | None, is_synthetic: bool) -> dict[str, Any]:
@@ -71,14 +71,14 @@ def post(url: str, content: Mapping[str, Any], settings: AlertSettings) -> str |
 
             reply = retrying(send)
     except (httpx.InvalidURL, httpx.UnsupportedProtocol, ValueError):
-        return f"{VARIABLE} is not an http:// or https:// address."
+        return f"{URL_VARIABLE} is not an http:// or https:// address."
     except (httpx.HTTPError, OSError) as error:
         # Only the error's type is named, because its text may quote the address.
         return f"The webhook could not be reached ({type(error).__name__})."
     return None if reply.is_success else f"The webhook answered with status {reply.status_code}."
 
 
-def backoff(reviews: Sequence[Review]) -> tuple[datetime, str] | None:
+def next_retry(reviews: Sequence[Review]) -> tuple[datetime, str] | None:
     """If the last delivery failed, return when the sensor may try again, and what went wrong.
 
     The wait doubles with each failure in a row, from a minute up to an hour.

@@ -3,13 +3,13 @@
 import polars as pl
 
 from delicious_assets.compute.engine import Query, sql
-from delicious_assets.study.reviews.flags import flag_id
+from delicious_assets.study.reviews.flags import flag_id_sql
 from delicious_assets.views.addresses import address
 from delicious_assets.views.charts import timeline
 from delicious_assets.views.exhibits import Chart
-from delicious_assets.views.lookup_charts import network
+from delicious_assets.views.lookup_charts import network_chart
 from delicious_assets.views.lookups import Lookup
-from delicious_assets.views.words import isolated
+from delicious_assets.views.words import isolate_bidi
 
 _MEMBERS_DRAWN, _TIME_BINS = 60, 120
 _MEMBER_LIMIT_NOTE = f"Up to {_MEMBERS_DRAWN} members are drawn, the most involved."
@@ -53,7 +53,7 @@ def _draw_timeline(evidence: Query, name_in_links: str) -> list[Chart]:
     ).pl()
     first, last = min(dots["since"]), max(dots["until"])
     zooms = pl.Series(_zoom_link(name_in_links, *span) for span in dots.select("since", "until").rows())
-    labels = pl.Series(isolated(user, 60) for user in dots["user_id"])
+    labels = pl.Series(isolate_bidi(user, 60) for user in dots["user_id"])
     chart = timeline(
         dots.select("x", "y", "first", label=labels, href=zooms),
         title="",
@@ -84,7 +84,7 @@ def _draw_network(pairs: Query, name: str, collusion_evidence: Query, collusion_
         rings=collusion_rings,
     ).pl()
     edges = sql("SELECT user_a AS a, user_b AS b FROM t ORDER BY ALL", t=pairs).pl()
-    return network("user", members, edges, hover={"posts": "Posts in evidence"})
+    return network_chart("user", members, edges, hover={"posts": "Posts in evidence"})
 
 
 LOOKUPS = (
@@ -116,7 +116,7 @@ LOOKUPS = (
         f"""SELECT ring, wave, min(posted_at) AS began, max(posted_at) AS ended,
                first(bookmark ORDER BY posted_at, user_id, bookmark) AS bookmark, shared AS same, members,
                max(gap_seconds) AS lasted_seconds, savers - count(*) AS other_savers,
-               (SELECT {flag_id("ring")} FROM collusion_rings WHERE ring = $name) AS alert
+               (SELECT {flag_id_sql("ring")} FROM collusion_rings WHERE ring = $name) AS alert
            FROM collusion_evidence WHERE ring = $name GROUP BY ring, wave, shared, members, savers""",
         position=20,
         caption="A wave is members' posts of one bookmark, or of one rare set of tags.",

@@ -6,8 +6,16 @@ import polars as pl
 
 from delicious_assets.compute.engine import Query, sql
 from delicious_assets.mining.collusion.figures import ring_activity
-from delicious_assets.views.exhibits import MAX_ROWS, ReportSection, finding, listing, out_of, top, with_links
-from delicious_assets.views.words import continued, shortened
+from delicious_assets.views.exhibits import (
+    MAX_ROWS,
+    ReportSection,
+    finding,
+    listing,
+    top_rows,
+    with_links,
+    with_total,
+)
+from delicious_assets.views.words import prefix_sentence, shortened
 
 _WAVES_SHOWN = 5
 _VERDICT_LENGTH = 900
@@ -16,7 +24,7 @@ _VERDICT_LENGTH = 900
 @finding("No users could be compared for collusion")
 def collusion(collusion_summary: Query, collusion_rings: Query) -> Iterator[str]:
     """Yield the verdict of the whole search, and then that of the first ring if there is one."""
-    yield continued("In the search for collusion", collusion_summary.pl()["verdict"][0])
+    yield prefix_sentence("In the search for collusion", collusion_summary.pl()["verdict"][0])
     for (verdict,) in sql("SELECT verdict FROM t WHERE ring = 1", t=collusion_rings).pl().rows():
         yield f"In ring 1, {shortened(verdict, _VERDICT_LENGTH)}"
 
@@ -28,7 +36,7 @@ def collusion(collusion_summary: Query, collusion_rings: Query) -> Iterator[str]
 )
 def rings(collusion_rings: Query) -> pl.DataFrame:
     """List the top rings with their members, posts, typical gap, dates, leader, and top sites and tags."""
-    return top(
+    return top_rows(
         """SELECT ring AS "Ring", users AS "Members", posts AS "Posts",
             if(median_gap_seconds = 0 AND time_scale LIKE 'month%', NULL, round(median_gap_seconds)::BIGINT)
                 AS "Gap,\u00a0s",
@@ -48,7 +56,7 @@ def rings(collusion_rings: Query) -> pl.DataFrame:
 )
 def ring_favour(collusion_rings: Query) -> pl.DataFrame:
     """List the innocent explanations found for the rings, with one row for rings that have the same."""
-    return top(
+    return top_rows(
         """SELECT list(ring::VARCHAR ORDER BY ring) AS "Rings", in_its_favour AS "Found"
         FROM t GROUP BY in_its_favour ORDER BY min(ring)""",
         t=collusion_rings,
@@ -83,7 +91,7 @@ def ring_evidence(collusion_evidence: Query, titles: Query) -> pl.DataFrame:
         chosen=waves,
     )
     total = sql("SELECT count(DISTINCT (ring, wave)) FROM t", t=collusion_evidence).value()
-    return out_of(with_links(rows.pl(), titles), total)
+    return with_total(with_links(rows.pl(), titles), total)
 
 
 @listing(
@@ -93,7 +101,7 @@ def ring_evidence(collusion_evidence: Query, titles: Query) -> pl.DataFrame:
 )
 def pairs(collusion_pairs: Query) -> pl.DataFrame:
     """List the pairs of users with the lowest p-values, with their overlap and whether they are flagged."""
-    return top(
+    return top_rows(
         """SELECT [user_a, user_b] AS "Pair", time_scale AS "Time scale", within_minute AS "Within a minute",
             shared_uncrowded AS "Shared", round(expected, 2) AS "By chance", shared_months AS "Months",
             mean_jaccard AS "Mean Jaccard", greatest(q_value, 1e-300) AS q, is_flagged AS "Flagged"
@@ -110,7 +118,7 @@ def pairs(collusion_pairs: Query) -> pl.DataFrame:
 )
 def overlap(collusion_summary: Query) -> pl.DataFrame:
     """List the mean and the highest Jaccard similarity among users with long histories."""
-    return top(
+    return top_rows(
         """SELECT min_history AS "Months", long_histories AS "Established users",
             mean_jaccard AS "Mean over pairs", max_jaccard AS "Highest pair",
             if(is_complete, 'exact', 'lower bounds') AS "These are" FROM t""",

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from delicious_assets.common.coverage import Coverage
+from delicious_assets.common.coverage import FollowCoverage
 from delicious_assets.compute.engine import Query, Rows, has_column, spill, sql
 from delicious_assets.mining.collusion.census import Census
 from delicious_assets.mining.collusion.evidence import ring_evidence
@@ -154,5 +154,5 @@ def _follows_within_rings(members: pl.DataFrame, follows: Rows | None, accounts:
         """,
         follows=follows,
         members=members,
-        crawled=Coverage(follows, accounts).only(members),
+        crawled=FollowCoverage(follows, accounts).keep_complete_users(members),
     )

@@ -1,7 +1,7 @@
 """This step finds the communities of users, and its checks test them."""
 
 from delicious_assets.build import Tables, table_asset, tables_of
-from delicious_assets.common.coverage import Coverage
+from delicious_assets.common.coverage import FollowCoverage
 from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.mining.communities import search
 from delicious_assets.mining.communities.settings import CommunitySettings
@@ -43,7 +43,7 @@ def community_search(
     seed: int,
 ) -> Tables:
     """Divide users into communities by their follows or, if those are too few, by shared interests."""
-    coverage = Coverage(follows, accounts)
+    coverage = FollowCoverage(follows, accounts)
     if search.should_use_follows(coverage.graph(), user_tags, settings):
         found = search.communities_from_follows(coverage, user_tags, settings, seed)
     else:

@@ -8,8 +8,8 @@ from delicious_assets.compute.engine import Query, sql
 from delicious_assets.views.axes import Axis
 from delicious_assets.views.charts import bars
 from delicious_assets.views.colours import BLUE, GREY
-from delicious_assets.views.exhibits import Chart, ReportSection, figure, finding, listing, top
-from delicious_assets.views.words import counted, joined, listed, quoted
+from delicious_assets.views.exhibits import Chart, ReportSection, figure, finding, listing, top_rows
+from delicious_assets.views.words import count_phrase, join_labels, join_with_and, quoted
 
 _GRAPHS = {"follows": "who follows whom", "interests": "shared interests"}
 _COMMUNITIES_DRAWN = 10
@@ -31,8 +31,10 @@ def main_communities(communities: Query, community_summary: Query) -> Iterator[s
         "with the ties rewired at random."
     )
     users, tags = rows.select("users", "tags").row(0)
-    description = f"is set apart by {joined(map(quoted, tags[:3]))}" if tags else "no tag sets it apart"
-    yield f"The largest has {counted(users, 'member')}, and {description}."
+    description = (
+        f"is set apart by {join_with_and(map(quoted, tags[:3]))}" if tags else "no tag sets it apart"
+    )
+    yield f"The largest has {count_phrase(users, 'member')}, and {description}."
 
 
 @figure(
@@ -58,7 +60,7 @@ def community_modularity(community_summary: Query, communities: Query) -> list[C
         t=communities,
     ).pl()
     labels = [
-        f"{number}. {listed(tags[:3]) or 'No distinctive tag'}"
+        f"{number}. {join_labels(tags[:3]) or 'No distinctive tag'}"
         for number, tags in largest["community", "tags"].rows()
     ]
     largest = largest.drop("tags").with_columns(label=pl.Series(labels, dtype=pl.String))
@@ -75,7 +77,7 @@ def community_modularity(community_summary: Query, communities: Query) -> list[C
 )
 def community_list(communities: Query) -> pl.DataFrame:
     """List the largest communities with their distinctive tags and best connected members."""
-    return top(
+    return top_rows(
         """SELECT community AS "Community", users AS "Members", tags[:6] AS "Distinctive tags",
             leaders[:2] AS "Best connected", round(inner_share, 2) AS "Ties inside",
             round(chance_share, 2) AS "By chance"

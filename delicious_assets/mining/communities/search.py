@@ -4,7 +4,7 @@ import polars as pl
 
 from delicious_assets.common.codes import code_posts
 from delicious_assets.common.counts import tag_use
-from delicious_assets.common.coverage import ACCOUNT_COLUMNS, Coverage, with_note
+from delicious_assets.common.coverage import ACCOUNT_COLUMNS, FollowCoverage, with_note
 from delicious_assets.compute.analysis import Result, analysis, collect_notes
 from delicious_assets.compute.engine import Rows, sql
 from delicious_assets.errors import TooLittleData
@@ -44,7 +44,7 @@ def find_communities(
     user_tags = tag_use.user_tags(code_posts(posts))
     if follows is None:
         follows = pl.DataFrame(schema={"fan_id": pl.String, "user_id": pl.String})
-    coverage = Coverage(follows, accounts)
+    coverage = FollowCoverage(follows, accounts)
     if should_use_follows(coverage.graph(), user_tags, settings):
         return communities_from_follows(coverage, user_tags, settings, seed)
     similar = similar_users(posts, seed=seed)
@@ -66,7 +66,7 @@ def should_use_follows(follows: Rows, user_tags: Rows, settings: CommunitySettin
 
 
 def communities_from_follows(
-    coverage: Coverage, user_tags: Rows, settings: CommunitySettings, seed: int
+    coverage: FollowCoverage, user_tags: Rows, settings: CommunitySettings, seed: int
 ) -> Communities:
     """Find the communities of the follow graph, ignoring the direction of each follow."""
     pairs = sql("SELECT fan_id AS a, user_id AS b FROM t", t=coverage.graph())

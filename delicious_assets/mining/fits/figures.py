@@ -4,9 +4,9 @@ import polars as pl
 
 from delicious_assets.compute.engine import Query
 from delicious_assets.mining.fits.distribution import MIN_TRUSTED_SIZE
-from delicious_assets.mining.fits.quantities import QUANTITIES
-from delicious_assets.views.axes import Axis, log
-from delicious_assets.views.charts import named, plot
+from delicious_assets.mining.fits.quantities import QUANTITY_LABELS
+from delicious_assets.views.axes import Axis, log_axis
+from delicious_assets.views.charts import plot, with_series
 from delicious_assets.views.colours import INK
 from delicious_assets.views.exhibits import Chart, figure
 
@@ -28,11 +28,11 @@ def popularity_by_rank(distribution_curves: Query, distribution_fits: Query) -> 
     slopes = _exponent_labels(distribution_fits.pl().filter(method="rank_least_squares"), ": slope −{:.2f}")
     return [
         panel
-        for quantity, label in list(QUANTITIES.items())[:4]
+        for quantity, label in list(QUANTITY_LABELS.items())[:4]
         for panel in _plot_with_fit(
             curves.filter(quantity=quantity),
-            log("Rank"),
-            log(label.split()[0]),
+            log_axis("Rank"),
+            log_axis(label.split()[0]),
             label + slopes.get(quantity, ""),
         )
     ]
@@ -54,11 +54,11 @@ def distribution_tails(distribution_curves: Query, distribution_fits: Query) -> 
     )
     return [
         panel
-        for quantity, label in QUANTITIES.items()
+        for quantity, label in QUANTITY_LABELS.items()
         for panel in _plot_with_fit(
             curves.filter(quantity=quantity),
-            log(label.split()[0]),
-            log("Share with at least so many"),
+            log_axis(label.split()[0]),
+            log_axis("Share with at least so many"),
             label + exponents.get(quantity, ""),
         )
     ]
@@ -74,10 +74,10 @@ def slope_by_sample_size(distribution_samples: Query) -> list[Chart]:
     """Plot each quantity's rank slope against the size of the random sample that it was fitted on."""
     samples = distribution_samples.pl().rename({"observations": "x"})
     panels = []
-    for quantity, label in list(QUANTITIES.items())[:4]:
+    for quantity, label in list(QUANTITY_LABELS.items())[:4]:
         rows = samples.filter(quantity=quantity)
         panels += plot(
-            log("Counts in the sample"),
+            log_axis("Counts in the sample"),
             Axis("Rank slope"),
             title=label,
             band=rows.rename({"exponent_low": "low", "exponent_high": "high"}),
@@ -97,7 +97,7 @@ def _plot_with_fit(curve: pl.DataFrame, x: Axis, y: Axis, title: str) -> list[Ch
         x,
         y,
         title=title,
-        dots=named(curve.rename({"observed": "y"}), "Observed"),
-        dashed=named(curve.rename({"fitted": "y"}), "Power law"),
+        dots=with_series(curve.rename({"observed": "y"}), "Observed"),
+        dashed=with_series(curve.rename({"fitted": "y"}), "Power law"),
         colours={"Power law": INK},
     )

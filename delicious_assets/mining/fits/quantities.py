@@ -40,7 +40,7 @@ _SAMPLES_SCHEMA = {
     "observations": pl.Int64,
     **dict.fromkeys(["share", "exponent", "exponent_low", "exponent_high"], pl.Float64),
 }
-QUANTITIES = {
+QUANTITY_LABELS = {
     "fans": "Fans of a user",
     "savers": "Savers of a bookmark",
     "tags": "Posts of a tag",
@@ -94,7 +94,7 @@ def fit_distributions(
             fits.append(common | _likelihood_row(assessment))
             rivals += [{"quantity": quantity, **asdict(rival)} for rival in assessment.rivals]
         except TooLittleData as reason:
-            left_out.setdefault(str(reason), []).append(QUANTITIES.get(quantity, quantity).lower())
+            left_out.setdefault(str(reason), []).append(QUANTITY_LABELS.get(quantity, quantity).lower())
         if counts.size:
             curves += [(quantity, "rank", *point) for point in _rank_curve(counts, line)]
             curves += [(quantity, "ccdf", *point) for point in _ccdf_curve(counts, law)]

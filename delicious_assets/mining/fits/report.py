@@ -12,9 +12,9 @@ from delicious_assets.mining.fits.figures import (
     popularity_by_rank,
     slope_by_sample_size,
 )
-from delicious_assets.mining.fits.quantities import QUANTITIES
-from delicious_assets.views.exhibits import ReportSection, finding, listing, top
-from delicious_assets.views.words import counted, joined
+from delicious_assets.mining.fits.quantities import QUANTITY_LABELS
+from delicious_assets.views.exhibits import ReportSection, finding, listing, top_rows
+from delicious_assets.views.words import count_phrase, join_with_and
 
 # The paper's Table 3 lists this many tags.
 _LEADING_TAGS = 35
@@ -25,12 +25,12 @@ def power_laws(distribution_fits: Query) -> Iterator[str]:
     """Yield a sentence that names the distributions for which a power law is plausible."""
     tested = distribution_fits.pl().filter(pl.col("observations") >= MIN_TRUSTED_SIZE).drop_nulls("p_value")
     laws = [
-        f"{QUANTITIES[quantity].lower()} (exponent {exponent:.2f})"
+        f"{QUANTITY_LABELS[quantity].lower()} (exponent {exponent:.2f})"
         for quantity, exponent in tested.filter("is_power_law").select("quantity", "exponent").rows()
     ]
-    among = counted(len(tested), "distribution")
+    among = count_phrase(len(tested), "distribution")
     if laws:
-        yield f"Of {among} examined, a power law is plausible for {joined(laws)}."
+        yield f"Of {among} examined, a power law is plausible for {join_with_and(laws)}."
     elif len(tested):
         yield f"No clear power law was found in the {among} examined."
     else:
@@ -45,7 +45,7 @@ def power_laws(distribution_fits: Query) -> Iterator[str]:
 )
 def fits(distribution_fits: Query) -> pl.DataFrame:
     """List each quantity's rank slope, maximum-likelihood exponent with its interval, and verdict."""
-    return top(
+    return top_rows(
         f"""SELECT quantity AS "Count", round(r.exponent, 2) AS "Rank slope",
             if(m.is_trusted, round(m.exponent, 2), NULL) AS "Exponent",
             if(m.is_trusted, printf('%.2f to %.2f', m.exponent_low, m.exponent_high), NULL)
@@ -55,7 +55,7 @@ def fits(distribution_fits: Query) -> pl.DataFrame:
         FULL JOIN (SELECT *, {IS_TRUSTED_SQL} AS is_trusted FROM t WHERE method = 'mle') m USING (quantity)
         ORDER BY 1""",
         t=distribution_fits,
-    ).with_columns(pl.col("Count").replace(QUANTITIES))
+    ).with_columns(pl.col("Count").replace(QUANTITY_LABELS))
 
 
 @listing(
@@ -65,13 +65,13 @@ def fits(distribution_fits: Query) -> pl.DataFrame:
 )
 def rivals(distribution_rivals: Query, distribution_fits: Query) -> pl.DataFrame:
     """List the likelihood ratio and p-value of each trusted power law against each rival law."""
-    return top(
+    return top_rows(
         f"""SELECT quantity AS "Count", replace(rival, '_', ' ') AS "Rival",
             round(log_ratio, 1) AS "Log ratio", p_value AS p
         FROM t SEMI JOIN (FROM fits WHERE {IS_TRUSTED_SQL}) USING (quantity) ORDER BY 1, 2""",
         t=distribution_rivals,
         fits=distribution_fits,
-    ).with_columns(pl.col("Count").replace(QUANTITIES))
+    ).with_columns(pl.col("Count").replace(QUANTITY_LABELS))
 
 
 @listing(
@@ -82,12 +82,12 @@ def rivals(distribution_rivals: Query, distribution_fits: Query) -> pl.DataFrame
 )
 def skew(distribution_fits: Query) -> pl.DataFrame:
     """List each quantity's zeros, mean, counts above the mean, and the error of its rank line."""
-    return top(
+    return top_rows(
         """SELECT quantity AS "Count", observations AS "Above zero", zeros AS "Zero",
             round(mean, 1) AS "Mean", above_mean AS "Above the mean", rmse AS "Error of the line"
         FROM t WHERE method != 'mle' ORDER BY 1""",
         t=distribution_fits,
-    ).with_columns(pl.col("Count").replace(QUANTITIES))
+    ).with_columns(pl.col("Count").replace(QUANTITY_LABELS))
 
 
 @listing(
@@ -98,7 +98,7 @@ def skew(distribution_fits: Query) -> pl.DataFrame:
 )
 def tags_by_two_measures(tag_popularity: Query) -> pl.DataFrame:
     """List the tags that are among the leaders by posts or by distinct bookmarks, but not by both."""
-    return top(
+    return top_rows(
         f"""SELECT tag AS "Tag", rank() OVER (ORDER BY posts DESC) AS "Rank by posts",
             rank() OVER (ORDER BY bookmarks DESC) AS "Rank by bookmarks", users AS "Users"
         FROM t QUALIFY ("Rank by posts" <= {_LEADING_TAGS}) != ("Rank by bookmarks" <= {_LEADING_TAGS})

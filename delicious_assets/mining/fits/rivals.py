@@ -77,7 +77,7 @@ def _bent_law_log_probabilities(tail: Histogram, law: PowerLaw, bend: Callable[[
     means = (observed * tail.counts).sum(axis=1, keepdims=True) / tail.size
     observed, grid = observed / means, features(points) / means
 
-    def log_normaliser(a: float, b: float) -> float:
+    def log_normalizer(a: float, b: float) -> float:
         """Return the logarithm of the sum of the unnormalised density over all x from x_min up."""
         logs = log_widths - a * grid[0] - b * grid[1]
         return float(logs.max() + np.log(np.exp(logs - logs.max()).sum()))
@@ -85,14 +85,14 @@ def _bent_law_log_probabilities(tail: Histogram, law: PowerLaw, bend: Callable[[
     def loss(parameters: Floats) -> float:
         """Return the negative mean log-likelihood. The square keeps b from going negative."""
         a, b = parameters[0], parameters[1] ** 2
-        return float(a + b + log_normaliser(a, b))
+        return float(a + b + log_normalizer(a, b))
 
     start = [law.exponent * means[0, 0], 0.3]
     best = minimize(
         loss, start, method="Nelder-Mead", options={"xatol": 1e-7, "fatol": 1e-13, "maxiter": 2000}
     )
     a, b = best.x[0], best.x[1] ** 2
-    bent: Floats = -a * observed[0] - b * observed[1] - log_normaliser(a, b)
+    bent: Floats = -a * observed[0] - b * observed[1] - log_normalizer(a, b)
     plain = law.log_probability(tail.values)
     # The plain law is the limit b = 0, which the optimiser can only approach.
     return bent if (tail.counts * (bent - plain)).sum() > 0 else plain

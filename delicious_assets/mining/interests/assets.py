@@ -1,8 +1,8 @@
 """Defines the step that finds similar users, and its checks."""
 
 from delicious_assets.build import Tables, table_asset, tables_of
-from delicious_assets.common.codes import CODED, Coded
-from delicious_assets.common.coverage import Coverage
+from delicious_assets.common.codes import CODED_TABLES, CodedPosts
+from delicious_assets.common.coverage import FollowCoverage
 from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.mining.interests import similar
 from delicious_assets.mining.interests.settings import InterestSettings
@@ -30,7 +30,7 @@ def similar_users_beat_others_as_active(similar_user_scores: Query) -> Rows:
     tables=["similar_users", "similar_user_scores"],
     checks=[similar_users_are_others_who_share_something],
     warnings=[similar_users_beat_others_as_active],
-    inputs=CODED,
+    inputs=CODED_TABLES,
 )
 def interests(
     posts: Query,
@@ -42,8 +42,8 @@ def interests(
     **coded: Query,
 ) -> Tables:
     """Build the tables of each user's most similar users, and of how they compare with baselines."""
-    complete_follows = Coverage(follows, accounts).only(follows, "fan_id")
+    complete_follows = FollowCoverage(follows, accounts).keep_complete_users(follows, "fan_id")
     result = similar.similar_users(
-        posts, complete_follows, titles, coded=Coded(**coded), settings=settings, seed=seed
+        posts, complete_follows, titles, coded=CodedPosts(**coded), settings=settings, seed=seed
     )
     return tables_of(result, similar_users="pairs", similar_user_scores="scores")

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array, vstack
 
-from delicious_assets.common.baselines.comparison import FEWEST_USERS, compared
+from delicious_assets.common.baselines.comparison import MIN_TEST_USERS, compare_with_baselines
 from delicious_assets.compute.engine import Rows, sql
 from delicious_assets.compute.sparse import (
     Array,
@@ -39,14 +39,14 @@ def evaluate_neighbours(
         """Append to `tests` each model's mean dot product of `left[user]` and `right[chosen user]`."""
         users = np.flatnonzero((np.diff(left.indptr) > 0) & (np.diff(index.profiles.indptr) > 0))
         users = sample_users(users, settings.test_users, seed)
-        if len(users) < FEWEST_USERS:
+        if len(users) < MIN_TEST_USERS:
             return
         scores = {}
         for model, chosen in _neighbours_by_model(seen, index, users, settings, seed):
             rows = row_of_entries(chosen)
             agreement = overlap(left, users[rows], right, chosen.indices).product
             scores[model] = np.bincount(rows, agreement, len(users)) / settings.neighbours
-        tests.append(compared(scores, "score").select(pl.lit(test).alias("test"), pl.all()))
+        tests.append(compare_with_baselines(scores, "score").select(pl.lit(test).alias("test"), pl.all()))
 
     tests: list[pl.DataFrame] = []
     everyone = np.arange(len(saves.users))

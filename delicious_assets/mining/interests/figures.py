@@ -1,6 +1,6 @@
 """Draws the figure that compares similar users with baselines."""
 
-from delicious_assets.common.baselines.charts import beside_baselines
+from delicious_assets.common.baselines.charts import baseline_bar_chart
 from delicious_assets.compute.engine import Query
 from delicious_assets.views.exhibits import Chart, figure
 
@@ -23,6 +23,6 @@ def like_interests(similar_user_scores: Query) -> list[Chart]:
     scores = similar_user_scores.pl()
     follows, hidden = scores.filter(test="follows"), scores.filter(test="hidden_half")
     return [
-        *beside_baselines(follows, "score", _MODEL_LABELS, "Followed by the user, %", "Follows", 100),
-        *beside_baselines(hidden, "score", _MODEL_LABELS, "Similarity, %", "The hidden half", 100),
+        *baseline_bar_chart(follows, "score", _MODEL_LABELS, "Followed by the user, %", "Follows", 100),
+        *baseline_bar_chart(hidden, "score", _MODEL_LABELS, "Similarity, %", "The hidden half", 100),
     ]

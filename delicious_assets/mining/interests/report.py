@@ -6,7 +6,7 @@ import polars as pl
 
 from delicious_assets.compute.engine import Query
 from delicious_assets.mining.interests.figures import like_interests
-from delicious_assets.views.exhibits import ReportSection, finding, listing, top
+from delicious_assets.views.exhibits import ReportSection, finding, listing, top_rows
 
 
 @finding("People with like interests were not judged")
@@ -33,7 +33,7 @@ def likeness(similar_user_scores: Query) -> Iterator[str]:
 )
 def like_minds(similar_users: Query, user_popularity: Query) -> pl.DataFrame:
     """List the most similar user of each of the most active users, with the reason."""
-    return top(
+    return top_rows(
         """SELECT user_id AS "User", other_id AS "Most like", score AS "Similarity", reason AS "Why"
         FROM pairs JOIN users USING (user_id) WHERE pairs.rank = 1 ORDER BY posts DESC, user_id""",
         pairs=similar_users,

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from delicious_assets.common.codes import Coded
+from delicious_assets.common.codes import CodedPosts
 from delicious_assets.common.codes.counting import count_matrix
 from delicious_assets.compute import engine
 from delicious_assets.compute.engine import Query, Rows, row_count, spill, sql
@@ -97,7 +97,7 @@ class Saves:
         return _tf_idf(count_matrix(owned, "owner", "tag", shape))
 
 
-def read_saves(coded: Coded, titles: Rows | None, *, max_assignments: int, seed: int) -> Saves:
+def read_saves(coded: CodedPosts, titles: Rows | None, *, max_assignments: int, seed: int) -> Saves:
     """Prepare coded posts as `Saves`, sampling the busiest users' tags beyond `max_assignments`.
 
     Posts without times are all placed at the same instant.

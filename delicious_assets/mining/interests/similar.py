@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from delicious_assets.common.baselines.comparison import FEWEST_USERS
-from delicious_assets.common.codes import Coded, code_posts
+from delicious_assets.common.baselines.comparison import MIN_TEST_USERS
+from delicious_assets.common.codes import CodedPosts, code_posts
 from delicious_assets.compute.analysis import Result, analysis, collect_notes
 from delicious_assets.compute.engine import Query, Rows
 from delicious_assets.compute.sparse import Array, column_sizes, overlap, row_of_entries, top_k_positions
@@ -36,7 +36,7 @@ def similar_users(
     follows: Rows | None = None,
     titles: Rows | None = None,
     *,
-    coded: Coded | None = None,
+    coded: CodedPosts | None = None,
     settings: InterestSettings = DEFAULTS,
     seed: int = 0,
 ) -> SimilarUsers:
@@ -53,7 +53,7 @@ def similar_users(
         raise TooLittleData("No two users share a bookmark or a tag.")
     note = f"{saves.note} {index.note}".strip()
     scores = evaluate_neighbours(saves, index, follows, settings, seed)
-    too_few_note = f"Fewer than {FEWEST_USERS} users have follows, or posts enough to hide half."
+    too_few_note = f"Fewer than {MIN_TEST_USERS} users have follows, or posts enough to hide half."
     return SimilarUsers(
         _similar_user_rows(saves, index, settings.neighbours),
         scores,

@@ -1,6 +1,6 @@
 """Describes the tables of similar users."""
 
-from delicious_assets.common.baselines.columns import COMPARISON
+from delicious_assets.common.baselines.columns import COMPARISON_COLUMNS
 from delicious_assets.store.schema import USER, Table, integer, number, text
 
 TABLES = (
@@ -34,7 +34,7 @@ TABLES = (
                 "(the nearest of another user with as many posts) and 'random'.",
             ),
             number("score", "The mean over users."),
-            *COMPARISON,
+            *COMPARISON_COLUMNS,
         ),
         key=("test", "model"),
         order="test, score DESC, model",

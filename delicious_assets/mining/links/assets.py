@@ -1,7 +1,7 @@
 """Defines the step that evaluates link models and suggests new ties, and its checks."""
 
 from delicious_assets.build import Tables, table_asset, tables_of
-from delicious_assets.common.codes import CODED, Coded
+from delicious_assets.common.codes import CODED_TABLES, CodedPosts
 from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.mining.links import evaluate_links, suggest_links
 from delicious_assets.mining.links.settings import LinkSettings
@@ -44,14 +44,14 @@ def link_models_beat_their_baselines(link_scores: Query) -> Rows:
     tables=["link_scores", "link_folds", "predicted_links"],
     checks=[folds_are_disjoint, suggested_ties_are_new],
     warnings=[link_models_beat_their_baselines],
-    inputs=CODED,
+    inputs=CODED_TABLES,
 )
 def link_prediction(
     posts: Query, follows: Query, accounts: Query, settings: LinkSettings, seed: int, **coded: Query
 ) -> Tables:
     """Evaluate the link models, and build the tables of their scores, the folds and the suggested ties."""
     evaluation = evaluate_links(
-        posts, follows, accounts=accounts, coded=Coded(**coded), settings=settings, seed=seed
+        posts, follows, accounts=accounts, coded=CodedPosts(**coded), settings=settings, seed=seed
     )
     return {
         **tables_of(evaluation, link_scores="scores", link_folds="folds"),

@@ -5,7 +5,7 @@ from functools import partial
 
 import polars as pl
 
-from delicious_assets.common.codes import Coded
+from delicious_assets.common.codes import CodedPosts
 from delicious_assets.common.codes.counting import pair_counts
 from delicious_assets.compute.engine import Query, Rows, row_count, spill, sql
 from delicious_assets.compute.sparse import Array, row_of_entries
@@ -33,7 +33,7 @@ class EncodedCommunity:
 
 
 def read_community(
-    coded: Coded, follows: Rows, *, max_entries: int = DEFAULTS.max_entries
+    coded: CodedPosts, follows: Rows, *, max_entries: int = DEFAULTS.max_entries
 ) -> EncodedCommunity:
     """Build the matrices for every user who has a post or a follow. Posts need not have times."""
     posts = sql("SELECT *, epoch_us(posted_at) / 86400e6 AS day FROM posts", posts=coded.coded_posts)
@@ -76,7 +76,7 @@ def read_community(
     )
 
 
-def _count_tag_uses(coded: Coded) -> Query:
+def _count_tag_uses(coded: CodedPosts) -> Query:
     """Count each user's uses of each tag. The columns are user_code, item and uses."""
     shape = row_count(coded.user_codes), row_count(coded.tag_codes)
     return SpillBuffer(

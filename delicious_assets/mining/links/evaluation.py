@@ -6,8 +6,8 @@ from dataclasses import field, replace
 import numpy as np
 import polars as pl
 
-from delicious_assets.common.codes import Coded, code_posts
-from delicious_assets.common.coverage import ACCOUNT_COLUMNS, Coverage
+from delicious_assets.common.codes import CodedPosts, code_posts
+from delicious_assets.common.coverage import ACCOUNT_COLUMNS, FollowCoverage
 from delicious_assets.compute.analysis import Result, analysis
 from delicious_assets.compute.engine import Rows, sql
 from delicious_assets.compute.kernels import thread_imap
@@ -64,7 +64,7 @@ def evaluate_links(
     follows: Rows,
     *,
     accounts: Rows | None = None,
-    coded: Coded | None = None,
+    coded: CodedPosts | None = None,
     settings: LinkSettings = DEFAULTS,
     seed: int = 0,
 ) -> Evaluation:
@@ -78,10 +78,10 @@ def evaluate_links(
     """
     if sql("SELECT 1 FROM follows LIMIT 1", follows=follows).pl().is_empty():
         raise TooLittleData("The data do not say who follows whom.")
-    coverage = Coverage(follows, accounts)
+    coverage = FollowCoverage(follows, accounts)
     crawl_notes = [note] if (note := coverage.note(posts)) else []
     coded, follows = coded or code_posts(posts), coverage.graph()
-    if complete_users := coverage.whole():
+    if complete_users := coverage.complete_users():
         coded = coded.for_users(complete_users)
     if sql("SELECT 1 FROM follows LIMIT 1", follows=follows).pl().is_empty():
         raise TooLittleData(" ".join([*crawl_notes, "None of them follows another. Crawl again for more."]))
@@ -116,7 +116,7 @@ def evaluate_links(
 
 
 def _run_protocols(
-    evidence: Evidence, pairs: Pairs, coded: Coded, follows: Rows
+    evidence: Evidence, pairs: Pairs, coded: CodedPosts, follows: Rows
 ) -> tuple[list[FoldScore], list[str]]:
     """Run every protocol that the data allow, on threads, and return the folds' scores and any notes.
 

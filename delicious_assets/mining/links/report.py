@@ -10,8 +10,8 @@ from delicious_assets.compute.engine import Query, sql
 from delicious_assets.mining.links.figures import MODEL_LABELS, link_controls, link_prediction, link_ranking
 from delicious_assets.mining.links.models import ALWAYS_TIE, GRAPH_TREES, POST_TREES, RANDOM_TRAITS
 from delicious_assets.mining.links.summary import paper_claims
-from delicious_assets.views.exhibits import ReportSection, finding, listing, top, with_links
-from delicious_assets.views.words import joined, percent
+from delicious_assets.views.exhibits import ReportSection, finding, listing, top_rows, with_links
+from delicious_assets.views.words import join_with_and, percent
 
 Row = dict[str, Any]
 
@@ -111,7 +111,7 @@ def prediction(link_scores: Query) -> Iterator[str]:
         and (rival := _best_baseline(rows, "graph", "roc_auc")[0])
     ]
     if areas:
-        yield f"The latest {links} are foreseen with ROC-AUC {joined(areas)}."
+        yield f"The latest {links} are foreseen with ROC-AUC {join_with_and(areas)}."
 
 
 @finding("")
@@ -134,7 +134,7 @@ def against_the_paper(link_scores: Query) -> Iterator[str]:
         f"(F1 {row['f1']:.2f}, against {row['rival_f1']:.2f} from {row['rival_evidence']} alone)"
         for row in paper_claims(link_scores.pl()).filter(claim="both beats either").to_dicts()
     ]
-    yield f"Its finding that tags and bookmarks together beat either alone {joined(cases)}."
+    yield f"Its finding that tags and bookmarks together beat either alone {join_with_and(cases)}."
 
 
 @listing(
@@ -144,7 +144,7 @@ def against_the_paper(link_scores: Query) -> Iterator[str]:
 )
 def suggested_ties(predicted_links: Query, user_popularity: Query, titles: Query) -> pl.DataFrame:
     """List the best suggested tie of each of the most followed users, with what the two share."""
-    rows = top(
+    rows = top_rows(
         """SELECT user_id AS "User", candidate_id AS "Suggested", shared_friends AS "Shared friends",
             shared_tags AS "Shared tags", shared_bookmarks[1] AS "Bookmark"
         FROM links JOIN users USING (user_id) WHERE links.rank = 1 ORDER BY users.rank, user_id""",
@@ -178,7 +178,7 @@ def link_claims(link_scores: Query) -> pl.DataFrame:
 )
 def paper_scores(link_scores: Query) -> pl.DataFrame:
     """List every model's scores under the paper's protocol, beside the published F1."""
-    return top(
+    return top_rows(
         """SELECT model AS "Model", evidence AS "Sees", f1 AS "F1", round(f1_std, 3) AS "±",
             "precision" AS "Precision", recall AS "Recall", roc_auc AS "ROC-AUC", published_f1 AS "Paper's F1"
         FROM t WHERE protocol = 'paper' ORDER BY f1 DESC, 1, 2""",

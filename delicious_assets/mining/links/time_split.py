@@ -6,7 +6,7 @@ from math import ceil
 import numpy as np
 import polars as pl
 
-from delicious_assets.common.codes import Coded
+from delicious_assets.common.codes import CodedPosts
 from delicious_assets.compute.engine import Rows, has_times, sql
 from delicious_assets.compute.sparse import Array
 from delicious_assets.errors import TooLittleData
@@ -24,7 +24,7 @@ _PAST_SHARE = 0.8
 
 
 def time_split_trial(
-    community: EncodedCommunity, coded: Coded, follows: Rows, *, settings: LinkSettings, seed: int
+    community: EncodedCommunity, coded: CodedPosts, follows: Rows, *, settings: LinkSettings, seed: int
 ) -> tuple[Trial, str]:
     """Return the trial of the protocols `time`, `time_newcomers` and their rankings, and a note on it.
 
@@ -99,7 +99,7 @@ def time_split_trial(
 
 
 def _community_before(
-    cut: int, coded: Coded, follows: Rows, sample: pl.DataFrame, settings: LinkSettings
+    cut: int, coded: CodedPosts, follows: Rows, sample: pl.DataFrame, settings: LinkSettings
 ) -> EncodedCommunity:
     """Encode the sampled users' posts and all follows from before `cut`, in epoch microseconds."""
     return read_community(

@@ -1,7 +1,7 @@
 """Declares the steps that rank users, bookmarks and tags and count early saves, and their checks."""
 
 from delicious_assets.build import Tables, table_asset
-from delicious_assets.common.codes import CODED, Coded
+from delicious_assets.common.codes import CODED_TABLES, CodedPosts
 from delicious_assets.common.counts import tag_use
 from delicious_assets.compute.engine import Query, Rows, spill, sql
 from delicious_assets.mining.popularity import ranking
@@ -32,13 +32,13 @@ def no_tag_has_more_posts_than_exist(tag_popularity: Query, posts: Query) -> Row
     group="what_is_popular/distributions",
     tables=["bookmark_popularity", "tag_popularity"],
     checks=[savers_sum_to_posts, no_tag_has_more_posts_than_exist],
-    inputs=CODED,
+    inputs=CODED_TABLES,
 )
 def bookmarks_and_tags(
     user_tags: Query, titles: Query, settings: PopularitySettings, **coded: Query
 ) -> Tables:
     """Build the popularity tables of bookmarks and of tags, which share one pass over the posts."""
-    bookmark_tags = tag_use.bookmark_tags(Coded(**coded), top=settings.bookmark_tags)
+    bookmark_tags = tag_use.bookmark_tags(CodedPosts(**coded), top=settings.bookmark_tags)
     return {
         "bookmark_popularity": ranking.bookmark_popularity(bookmark_tags, titles),
         "tag_popularity": ranking.tag_popularity(bookmark_tags, user_tags),

@@ -1,6 +1,6 @@
 """Declares the counts that head the explorer's user and tag pages, and its full rankings."""
 
-from delicious_assets.common.tag_ranking import TAG_RANKING, TAG_RANKING_CAPTION, counted_tags
+from delicious_assets.common.tag_ranking import TAG_RANKING, TAG_RANKING_CAPTION, with_robust_counts
 from delicious_assets.views.lookups import Lookup
 
 LOOKUPS = (
@@ -44,7 +44,7 @@ LOOKUPS = (
         "study",
         "tags",
         "Most used tags",
-        counted_tags,
+        with_robust_counts,
         position=41,
         caption=TAG_RANKING_CAPTION,
         order=TAG_RANKING,

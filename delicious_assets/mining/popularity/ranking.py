@@ -5,7 +5,7 @@ import polars as pl
 from delicious_assets.common import counts
 from delicious_assets.common.codes import code_posts
 from delicious_assets.common.counts import tag_use
-from delicious_assets.common.coverage import ACCOUNT_COLUMNS, Coverage
+from delicious_assets.common.coverage import ACCOUNT_COLUMNS, FollowCoverage
 from delicious_assets.compute.analysis import Result, analysis
 from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.mining.popularity.settings import DEFAULTS, PopularitySettings
@@ -121,7 +121,7 @@ def user_popularity(
         activity=monthly_activity,
         follows=follows,
     )
-    if known_fans := Coverage(follows, accounts).fans():
+    if known_fans := FollowCoverage(follows, accounts).fans():
         text = "SELECT user_id, known.fans, posts FROM users LEFT JOIN known USING (user_id)"
         users = sql(text, users=users, known=known_fans)
     return sql(

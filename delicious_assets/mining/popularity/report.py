@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from delicious_assets.common.tag_ranking import robust_posts
+from delicious_assets.common.tag_ranking import robust_tag_counts
 from delicious_assets.compute.engine import Query, literal, sql
 from delicious_assets.views import pictures
 from delicious_assets.views.exhibits import (
@@ -14,10 +14,10 @@ from delicious_assets.views.exhibits import (
     figure,
     finding,
     listing,
-    top,
+    top_rows,
     with_links,
 )
-from delicious_assets.views.words import counted, joined, percent, quoted
+from delicious_assets.views.words import count_phrase, join_with_and, percent, quoted
 
 _NOTICEABLE_SHARE = 0.01
 
@@ -27,7 +27,7 @@ def leading_tags(tag_popularity: Query, user_tags: Query, user_popularity: Query
     """Yield sentences that name the three most used tags, and any account that made most of a top tag's
     posts.
     """
-    plain, robust = _top_tags(tag_popularity, 3), _top_tags(robust_posts(tag_popularity), 3)
+    plain, robust = _top_tags(tag_popularity, 3), _top_tags(robust_tag_counts(tag_popularity), 3)
     if plain["posts"][0] == 1:
         yield "No tag was used more than once."
         return
@@ -40,15 +40,16 @@ def leading_tags(tag_popularity: Query, user_tags: Query, user_popularity: Query
     has_one_user = sql("SELECT count(*) = 1 FROM t WHERE posts > 0", t=user_popularity).value()
     is_plain = plain.equals(robust) or (plain["tag"].equals(robust["tag"]) and heaviest.is_empty())
     named = [
-        f"{quoted(tag)} ({counted(posts, 'post')})" for tag, posts in (plain if is_plain else robust).rows()
+        f"{quoted(tag)} ({count_phrase(posts, 'post')})"
+        for tag, posts in (plain if is_plain else robust).rows()
     ]
     lead = "The" if is_plain else "Without each tag’s heaviest user, the"
-    yield f"{lead} most used {'tags are' if len(named) > 1 else 'tag is'} {joined(named)}."
+    yield f"{lead} most used {'tags are' if len(named) > 1 else 'tag is'} {join_with_and(named)}."
     for (user,), own in () if has_one_user else heaviest.group_by("user_id", maintain_order=True):
         least = "" if percent(own["share"][0]) == percent(own["share"][-1]) else "at least "
         yield (
-            f"Counting every post, the top three include {joined(map(quoted, own['tag']))}, but one account, "
-            f"{quoted(str(user))}, made {least}{percent(own['share'][-1])} of those posts."
+            f"Counting every post, the top three include {join_with_and(map(quoted, own['tag']))}, "
+            f"but one account, {quoted(str(user))}, made {least}{percent(own['share'][-1])} of those posts."
         )
 
 
@@ -122,7 +123,7 @@ def leading_user(user_popularity: Query, accounts: Query) -> Iterator[str]:
         if share_without_fans
         else "every user has at least one"
     )
-    yield f"{lead} {counted(fans, 'fan')}; {rest}."
+    yield f"{lead} {count_phrase(fans, 'fan')}; {rest}."
     yield from _crawl_coverage_sentences(user_popularity, accounts)
 
 
@@ -156,7 +157,7 @@ def _crawl_coverage_sentences(user_popularity: Query, accounts: Query) -> list[s
 )
 def users(user_popularity: Query) -> pl.DataFrame:
     """List the users with the most fans."""
-    return top(
+    return top_rows(
         """SELECT user_id AS "User", rank AS "Rank", fans AS "Fans", posts AS "Posts", top_tags AS "Top tags"
         FROM t WHERE fans > 0 ORDER BY rank, posts DESC, user_id""",
         t=user_popularity,
@@ -170,7 +171,7 @@ def users(user_popularity: Query) -> pl.DataFrame:
 )
 def bookmarks(bookmark_popularity: Query, titles: Query) -> pl.DataFrame:
     """List the bookmarks with the most savers, with their titles and links."""
-    rows = top(
+    rows = top_rows(
         """SELECT bookmark AS "Bookmark", users AS "Users", top_tags AS "Top tags"
         FROM t WHERE users > 1 ORDER BY users DESC, bookmark""",
         t=bookmark_popularity,
@@ -187,7 +188,7 @@ def bookmarks(bookmark_popularity: Query, titles: Query) -> pl.DataFrame:
 )
 def tags(tag_popularity: Query) -> pl.DataFrame:
     """List the tags with the most posts."""
-    rows = top(
+    rows = top_rows(
         """SELECT tag AS "Tag", posts AS "Posts", bookmarks AS "Bookmarks", users AS "Users",
             other_posts AS "Without its heaviest user"
         FROM t ORDER BY posts DESC, tag""",
@@ -210,7 +211,7 @@ _CLOUD_TAGS = 60
 )
 def tag_cloud(tag_popularity: Query) -> list[Chart]:
     """Draw the most used tags as a cloud, sized by their posts without each tag's heaviest user."""
-    return [pictures.cloud(_top_tags(robust_posts(tag_popularity), _CLOUD_TAGS), "Posts that count")]
+    return [pictures.cloud(_top_tags(robust_tag_counts(tag_popularity), _CLOUD_TAGS), "Posts that count")]
 
 
 SECTION = ReportSection(

@@ -1,7 +1,7 @@
 """Defines the step that suggests bookmarks, and its checks."""
 
 from delicious_assets.build import Tables, table_asset, tables_of
-from delicious_assets.common.codes import CODED, Coded
+from delicious_assets.common.codes import CODED_TABLES, CodedPosts
 from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.mining.recommendations.settings import RecommendationSettings
 from delicious_assets.mining.recommendations.suggest import suggest_bookmarks
@@ -26,12 +26,12 @@ def suggested_bookmarks_beat_the_most_popular(bookmark_suggestion_scores: Query)
     tables=["suggested_bookmarks", "bookmark_suggestion_scores"],
     checks=[suggested_bookmarks_are_not_yet_saved],
     warnings=[suggested_bookmarks_beat_the_most_popular],
-    inputs=CODED,
+    inputs=CODED_TABLES,
     is_split=True,
 )
 def recommendations(
     posts: Query, titles: Query, settings: RecommendationSettings, seed: int, **coded: Query
 ) -> Tables:
     """Build the tables of each user's suggested bookmarks, and of their recall against baselines."""
-    result = suggest_bookmarks(posts, titles, coded=Coded(**coded), settings=settings, seed=seed)
+    result = suggest_bookmarks(posts, titles, coded=CodedPosts(**coded), settings=settings, seed=seed)
     return tables_of(result, suggested_bookmarks="bookmarks", bookmark_suggestion_scores="scores")

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from delicious_assets.common.baselines.comparison import FEWEST_USERS, compared
+from delicious_assets.common.baselines.comparison import MIN_TEST_USERS, compare_with_baselines
 from delicious_assets.compute.sparse import Array, drop_entries, row_of_entries, top_k_positions, values_at
 from delicious_assets.mining.interests.nearest import repeat_row, sample_users, split_into_batches
 from delicious_assets.mining.interests.saves import Saves
@@ -50,7 +50,7 @@ def split_in_time(saves: Saves, settings: RecommendationSettings, seed: int) -> 
     before, after = saves.where(f"second < {cut}"), saves.where(f"second >= {cut}")
     sizes = after.post_counts
     users = np.flatnonzero((before.post_counts >= settings.min_posts) & (sizes > 0))
-    if len(users := sample_users(users, settings.test_users, seed)) < FEWEST_USERS:
+    if len(users := sample_users(users, settings.test_users, seed)) < MIN_TEST_USERS:
         return None
     return TimeSplit(before, users, after.save_matrix()[users], sizes[users])
 
@@ -83,9 +83,9 @@ def evaluate_suggestions(split: TimeSplit, weights: Array, settings: Recommendat
     for model, (row, item, scores) in candidates.items():
         best, _ = top_k_positions(row, scores, _RECALL_AT)
         recalls[model] = split.recall(row[best], item[best])
-    return compared({model: capped for model, (capped, _) in recalls.items()}, "recall_at_10").with_columns(
-        plain_recall_at_10=pl.Series([plain.mean() for _, plain in recalls.values()])
-    )
+    return compare_with_baselines(
+        {model: capped for model, (capped, _) in recalls.items()}, "recall_at_10"
+    ).with_columns(plain_recall_at_10=pl.Series([plain.mean() for _, plain in recalls.values()]))
 
 
 def _collect_candidates(recommender: Recommender, users: Array) -> list[Array]:

@@ -4,9 +4,17 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from delicious_assets.common.baselines.charts import beside_baselines
+from delicious_assets.common.baselines.charts import baseline_bar_chart
 from delicious_assets.compute.engine import Query
-from delicious_assets.views.exhibits import Chart, ReportSection, figure, finding, listing, top, with_links
+from delicious_assets.views.exhibits import (
+    Chart,
+    ReportSection,
+    figure,
+    finding,
+    listing,
+    top_rows,
+    with_links,
+)
 
 _MODEL_LABELS = {
     "suggested": "Suggested",
@@ -37,7 +45,7 @@ def bookmark_accuracy(bookmark_suggestion_scores: Query) -> Iterator[str]:
 )
 def bookmark_suggestions(bookmark_suggestion_scores: Query) -> list[Chart]:
     """Draw the recall at 10 of the suggestions and of the baselines as bars."""
-    return beside_baselines(
+    return baseline_bar_chart(
         bookmark_suggestion_scores.pl(), "recall_at_10", _MODEL_LABELS, "Recall at 10, %", scale=100
     )
 
@@ -45,7 +53,7 @@ def bookmark_suggestions(bookmark_suggestion_scores: Query) -> list[Chart]:
 @listing("Suggested bookmarks", "The best suggestion for each of the most active users.")
 def offers(suggested_bookmarks: Query, user_popularity: Query, titles: Query) -> pl.DataFrame:
     """List the best suggested bookmark of each of the most active users, with the reason."""
-    rows = top(
+    rows = top_rows(
         """SELECT user_id AS "User", bookmark AS "Bookmark", reason AS "Why"
         FROM offers JOIN users USING (user_id) WHERE offers.rank = 1 ORDER BY posts DESC, user_id""",
         offers=suggested_bookmarks,

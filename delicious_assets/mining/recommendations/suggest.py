@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from delicious_assets.common.baselines.comparison import FEWEST_USERS
-from delicious_assets.common.codes import Coded, code_posts
+from delicious_assets.common.baselines.comparison import MIN_TEST_USERS
+from delicious_assets.common.codes import CodedPosts, code_posts
 from delicious_assets.compute.analysis import Result, analysis, collect_notes
 from delicious_assets.compute.engine import Query, Rows
 from delicious_assets.compute.sparse import Array, overlap, top_k_positions
@@ -42,7 +42,7 @@ def suggest_bookmarks(
     posts: Rows,
     titles: Rows | None = None,
     *,
-    coded: Coded | None = None,
+    coded: CodedPosts | None = None,
     settings: RecommendationSettings = DEFAULTS,
     seed: int = 0,
 ) -> SuggestedBookmarks:
@@ -61,7 +61,7 @@ def suggest_bookmarks(
     scores_note = None
     if scores is None:
         scores_note = (
-            f"Fewer than {FEWEST_USERS} users have a post in the last tenth of all posts, and "
+            f"Fewer than {MIN_TEST_USERS} users have a post in the last tenth of all posts, and "
             f"{settings.min_posts} before it. See recommendations.min_posts."
         )
     elif scores["users"][0] == settings.test_users:

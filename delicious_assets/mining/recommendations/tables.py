@@ -1,6 +1,6 @@
 """Describes the tables of suggested bookmarks."""
 
-from delicious_assets.common.baselines.columns import COMPARISON
+from delicious_assets.common.baselines.columns import COMPARISON_COLUMNS
 from delicious_assets.store.schema import USER, Table, integer, number, text
 
 TABLES = (
@@ -29,7 +29,7 @@ TABLES = (
             text("model", "'suggested', or the baselines 'most_popular' and 'recently_popular'."),
             number("plain_recall_at_10", "The mean share of a user's later posts that were suggested."),
             number("recall_at_10", "The same share, counting at most ten later posts for each user."),
-            *COMPARISON,
+            *COMPARISON_COLUMNS,
         ),
         key=("model",),
         order="recall_at_10 DESC, model",

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import polars as pl
 
 from delicious_assets.compute.engine import Query, sql
-from delicious_assets.views.exhibits import ReportSection, finding, listing, top
-from delicious_assets.views.words import counted, percent, quoted, shortened
+from delicious_assets.views.exhibits import ReportSection, finding, listing, top_rows
+from delicious_assets.views.words import count_phrase, percent, quoted, shortened
 
 _NONE_FLAGGED = "No account was flagged as spam"
 
@@ -17,7 +17,8 @@ def spam(spam_accounts: Query, user_popularity: Query) -> Iterator[str]:
     listed = sql("FROM t ORDER BY posts DESC, user_id", t=spam_accounts).pl()
     flagged = listed.filter("is_flagged")
     if flagged.is_empty():
-        yield f"{_NONE_FLAGGED}. {counted(len(listed), 'account')} posted in bulk, with no other sign of it."
+        bulk_posters = count_phrase(len(listed), "account")
+        yield f"{_NONE_FLAGGED}. {bulk_posters} posted in bulk, with no other sign of it."
         return
     user, reason = quoted(flagged["user_id"][0]), shortened(flagged["reason"][0], 600)
     share = percent(flagged["posts"].sum() / sql("SELECT sum(posts) FROM t", t=user_popularity).value())
@@ -35,7 +36,7 @@ def spam(spam_accounts: Query, user_popularity: Query) -> Iterator[str]:
 )
 def spam_signs(spam_accounts: Query) -> pl.DataFrame:
     """List the accounts with a sign of spam or a flood, flagged ones first, with what was seen."""
-    return top(
+    return top_rows(
         """SELECT user_id AS "User", is_flagged AS "Flagged", posts AS "Posts",
             strftime(last_active_at, '%Y-%m-%d') AS "Last post", reason AS "What was seen"
         FROM t ORDER BY is_flagged DESC, posts DESC, user_id""",

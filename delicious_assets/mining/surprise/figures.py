@@ -3,8 +3,8 @@
 import polars as pl
 
 from delicious_assets.compute.engine import Query, sql
-from delicious_assets.views.axes import log
-from delicious_assets.views.charts import named, plot, thinned
+from delicious_assets.views.axes import log_axis
+from delicious_assets.views.charts import plot, thin_log_points, with_series
 from delicious_assets.views.colours import INK, RED
 from delicious_assets.views.exhibits import Chart, figure
 from delicious_assets.views.words import quoted
@@ -26,7 +26,9 @@ def early_adoptions_by_rank(surprising_users: Query) -> list[Chart]:
 
     def thinned_points(y: str, series: str) -> pl.DataFrame:
         """Return the column `y` against rank as a named series, with crowded points dropped."""
-        return thinned(sql(f"SELECT rank AS x, {y} AS y, '{series}' AS series FROM t", t=surprising_users))
+        return thin_log_points(
+            sql(f"SELECT rank AS x, {y} AS y, '{series}' AS series FROM t", t=surprising_users)
+        )
 
     most_surprising = sql(
         f"""SELECT user_id, rank AS x, observed AS y FROM users ORDER BY surprise DESC, user_id
@@ -34,11 +36,11 @@ def early_adoptions_by_rank(surprising_users: Query) -> list[Chart]:
         users=surprising_users,
     ).pl()
     return plot(
-        log("User's rank by fans"),
-        log("Early adoptions"),
+        log_axis("User's rank by fans"),
+        log_axis("Early adoptions"),
         faint=thinned_points("observed", "Users"),
         dashed=thinned_points("expected", "Expected"),
-        rings=named(
+        rings=with_series(
             most_surprising.with_columns(name=pl.Series(map(quoted, most_surprising["user_id"]))),
             "Most surprising",
         ),

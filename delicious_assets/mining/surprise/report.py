@@ -4,7 +4,7 @@ import polars as pl
 
 from delicious_assets.compute.engine import Query
 from delicious_assets.mining.surprise.figures import early_adoptions_by_rank
-from delicious_assets.views.exhibits import ReportSection, listing, top, with_links
+from delicious_assets.views.exhibits import ReportSection, listing, top_rows, with_links
 
 _FINDS_SHOWN = 5
 
@@ -19,7 +19,7 @@ _FINDS_SHOWN = 5
 )
 def surprising(surprising_users: Query) -> pl.DataFrame:
     """List the users whose early adoptions are furthest from what their rank predicts."""
-    return top(
+    return top_rows(
         """SELECT user_id AS "User", rank AS "Rank", fans AS "Fans", observed AS "Early",
             round(expected, 1) AS "Expected", round(surprise, 2) AS "Surprise",
             observed_finds AS "Early finds", round(expected_finds, 1) AS "Expected early finds"
@@ -31,7 +31,7 @@ def surprising(surprising_users: Query) -> pl.DataFrame:
 @listing("What they saved early", f"Of the bookmarks that each saved early, the {_FINDS_SHOWN} most saved.")
 def finds(surprise_evidence: Query, surprising_users: Query, titles: Query) -> pl.DataFrame:
     """List, for each of the most surprising users, the most saved bookmarks that they saved early."""
-    rows = top(
+    rows = top_rows(
         f"""SELECT user_id AS "User", bookmark AS "Bookmark", place AS "Place", users AS "Savers in the end"
         FROM evidence JOIN scores USING (user_id)
         QUALIFY row_number() OVER (PARTITION BY user_id ORDER BY users DESC, bookmark) <= {_FINDS_SHOWN}
@@ -49,7 +49,7 @@ def finds(surprise_evidence: Query, surprising_users: Query, titles: Query) -> p
 )
 def expectations(surprise_fits: Query) -> pl.DataFrame:
     """List the coefficient, exponent and R² of the power laws that give the expected counts."""
-    return top(
+    return top_rows(
         """SELECT replace(quantity, '_', ' ') AS "Count", round(coefficient, 2) AS "Coefficient",
             exponent AS "Exponent", r_squared AS "R²", users AS "Users fitted", zeros AS "Users with none"
         FROM t ORDER BY 1""",
@@ -64,7 +64,7 @@ def expectations(surprise_fits: Query) -> pl.DataFrame:
 )
 def experts(user_expertise: Query) -> pl.DataFrame:
     """List the users with the most SPEAR expertise, unless the scores have collapsed onto a few users."""
-    return top(
+    return top_rows(
         """SELECT user_id AS "User", rank AS "Rank", round(100 * expertise, 2) AS "Share of expertise, %",
             posts AS "Posts" FROM t WHERE NOT is_collapsed ORDER BY rank, user_id""",
         t=user_expertise,
@@ -78,7 +78,7 @@ def experts(user_expertise: Query) -> pl.DataFrame:
 )
 def overtagged_bookmarks(surprising_bookmarks: Query, titles: Query) -> pl.DataFrame:
     """List the bookmarks that were given over twice the tags expected at their rank."""
-    rows = top(
+    rows = top_rows(
         """SELECT bookmark AS "Bookmark", users AS "Savers", observed AS "Tags given",
             round(expected, 1) AS "Expected", round(surprise, 2) AS "Surprise"
         FROM t WHERE surprise > 1 ORDER BY surprise DESC, bookmark""",
@@ -93,7 +93,7 @@ def overtagged_bookmarks(surprising_bookmarks: Query, titles: Query) -> pl.DataF
 )
 def overused_tags(surprising_tags: Query) -> pl.DataFrame:
     """List the tags that are on over twice the posts expected at their rank."""
-    return top(
+    return top_rows(
         """SELECT tag AS "Tag", users AS "Users", observed AS "Posts", round(expected, 1) AS "Expected",
             round(surprise, 2) AS "Surprise" FROM t WHERE surprise > 1 ORDER BY surprise DESC, tag""",
         t=surprising_tags,

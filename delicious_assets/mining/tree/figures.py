@@ -5,8 +5,8 @@ import polars as pl
 from delicious_assets.compute.engine import Query, sql
 from delicious_assets.mining.tree.features import find_elbow
 from delicious_assets.views import pictures
-from delicious_assets.views.axes import Axis, log
-from delicious_assets.views.charts import bars, named, plot, thinned
+from delicious_assets.views.axes import Axis, log_axis
+from delicious_assets.views.charts import bars, plot, thin_log_points, with_series
 from delicious_assets.views.colours import BLUE, GREY, INK, RED, SKY
 from delicious_assets.views.exhibits import Chart, figure
 
@@ -18,7 +18,7 @@ MODEL_LABELS = {
 }
 
 _SCORE_COLOURS = {"Model": BLUE, "Baseline": GREY}
-_RANK_AXIS = log("User's rank by fans")
+_RANK_AXIS = log_axis("User's rank by fans")
 
 
 @figure(
@@ -39,9 +39,11 @@ def fans_elbow(popularity_features: Query, unlabelled_users: Query) -> list[Char
     return plot(
         Axis("User's rank by fans", is_whole=True),
         Axis("Fans", is_whole=True),
-        line=named(curve.filter(pl.col("y").is_first_distinct() | pl.col("y").is_last_distinct()), "Fans"),
-        dashed=named(threshold, "Threshold"),
-        rings=named(pl.DataFrame({"x": above + 1, "y": bend}), "Elbow"),
+        line=with_series(
+            curve.filter(pl.col("y").is_first_distinct() | pl.col("y").is_last_distinct()), "Fans"
+        ),
+        dashed=with_series(threshold, "Threshold"),
+        rings=with_series(pl.DataFrame({"x": above + 1, "y": bend}), "Elbow"),
         colours={"Threshold": INK, "Elbow": RED},
     )
 
@@ -134,8 +136,8 @@ def _plot_by_rank(users: Query, y_title: str) -> list[Chart]:
     )
     return plot(
         _RANK_AXIS,
-        log(y_title),
-        faint=thinned(sql("SELECT *, 'Users' AS series FROM users", users=users)),
-        line=named(medians.pl(), "Median"),
+        log_axis(y_title),
+        faint=thin_log_points(sql("SELECT *, 'Users' AS series FROM users", users=users)),
+        line=with_series(medians.pl(), "Median"),
         colours={"Median": INK},
     )

@@ -13,8 +13,8 @@ from delicious_assets.mining.tree.figures import (
     posts_by_rank,
     tag_popularity_by_rank,
 )
-from delicious_assets.views.exhibits import ReportSection, finding, listing, top
-from delicious_assets.views.words import continued
+from delicious_assets.views.exhibits import ReportSection, finding, listing, top_rows
+from delicious_assets.views.words import prefix_sentence
 
 
 @finding("No tree was fitted")
@@ -22,7 +22,7 @@ def prediction(popularity_scores: Query, popularity_importance: Query) -> Iterat
     """Yield sentences on how well the tree predicts popularity, and on the feature that it relies on most."""
     scores = {row["model"]: row for row in popularity_scores.pl().to_dicts()}
     tree, baseline = scores["tree"], scores["always_popular"]
-    sentence = continued("Asked to tell the most followed users from the least", tree["verdict"])
+    sentence = prefix_sentence("Asked to tell the most followed users from the least", tree["verdict"])
     sentence += (
         f" Among all users, with those in between, it scores {tree['f1_all_users']:.3f} against "
         f"{baseline['f1_all_users']:.3f}."
@@ -41,7 +41,7 @@ def prediction(popularity_scores: Query, popularity_importance: Query) -> Iterat
 )
 def rules(popularity_tree: Query) -> pl.DataFrame:
     """List each leaf of the tree as an if-then rule, with the users whom it covers."""
-    return top(
+    return top_rows(
         """SELECT rule AS "If", if(is_popular, 'popular', 'not popular') AS "Then", users AS "Users",
             popular AS "Popular among them" FROM t WHERE is_leaf ORDER BY node""",
         t=popularity_tree,
@@ -51,7 +51,7 @@ def rules(popularity_tree: Query) -> pl.DataFrame:
 @listing("All scores", "For the popular class, as means over the folds.")
 def scores(popularity_scores: Query) -> pl.DataFrame:
     """List each model's cross-validated F1, precision and recall."""
-    return top(
+    return top_rows(
         """SELECT model AS "Model", f1 AS "F1", round(f1_std, 3) AS "±", "precision" AS "Precision",
             recall AS "Recall", f1_all_users AS "F1 among all users"
         FROM t ORDER BY f1 DESC, model""",
@@ -68,7 +68,7 @@ def scores(popularity_scores: Query) -> pl.DataFrame:
 )
 def bookmarks_per_fan(posts_per_fan: Query) -> pl.DataFrame:
     """List the ratio of posts to fans in each band of ranks."""
-    return top(
+    return top_rows(
         """SELECT format('{:,} to {:,}', first_rank, last_rank) AS "Ranks", users AS "Users",
             round(median_ratio, 1) AS "Median", round(mean_ratio, 1) AS "Mean",
             round(shuffled_ratio, 1) AS "Mean if unrelated", more_fans_than_posts AS "More fans than posts"

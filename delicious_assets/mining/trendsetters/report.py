@@ -5,11 +5,19 @@ from collections.abc import Iterator
 import polars as pl
 
 from delicious_assets.compute.engine import Query, sql
-from delicious_assets.views.axes import log
-from delicious_assets.views.charts import named, plot, thinned
+from delicious_assets.views.axes import log_axis
+from delicious_assets.views.charts import plot, thin_log_points, with_series
 from delicious_assets.views.colours import INK, RED
-from delicious_assets.views.exhibits import Chart, ReportSection, figure, finding, listing, top, with_links
-from delicious_assets.views.words import counted, quoted
+from delicious_assets.views.exhibits import (
+    Chart,
+    ReportSection,
+    figure,
+    finding,
+    listing,
+    top_rows,
+    with_links,
+)
+from delicious_assets.views.words import count_phrase, quoted
 
 # A user is called early at this false discovery rate.
 _FDR = 0.05
@@ -25,7 +33,7 @@ def _significant_users(trendsetters: Query) -> Query:
 @finding("Nobody was tested for being early")
 def early_users(trendsetters: Query) -> Iterator[str]:
     """Yield how many users are early beyond chance, who leads, and how many stay ahead of their peers."""
-    tested = counted(sql("SELECT count(*) FROM t", t=trendsetters).value(), "user")
+    tested = count_phrase(sql("SELECT count(*) FROM t", t=trendsetters).value(), "user")
     found = _significant_users(trendsetters).pl()
     if found.is_empty():
         yield f"Of the {tested} who saved a bookmark that caught on, none was early more often than chance."
@@ -55,7 +63,7 @@ def early_users(trendsetters: Query) -> Iterator[str]:
 )
 def leading_trendsetters(trendsetters: Query) -> pl.DataFrame:
     """List the users who are significantly early, with their observed and expected early saves."""
-    return top(
+    return top_rows(
         """SELECT user_id AS "User", posts AS "Posts", finds AS "Caught on", round(early, 1) AS "Early",
             round(expected, 1) AS "By chance", round(z, 1) AS z, q_value AS q,
             round(expected_among_peers, 1) AS "As peers", q_among_peers AS "q among peers"
@@ -74,7 +82,7 @@ def leading_trendsetters(trendsetters: Query) -> pl.DataFrame:
 )
 def early_saves_by_chance(trendsetters: Query) -> list[Chart]:
     """Plot each user's early saves against the number expected by chance, and mark the trendsetters."""
-    users = thinned(
+    users = thin_log_points(
         sql("SELECT expected AS x, early AS y, 'Users' AS series FROM t WHERE early >= 1", t=trendsetters)
     )
     marked = sql(
@@ -83,11 +91,11 @@ def early_saves_by_chance(trendsetters: Query) -> list[Chart]:
     ).pl()
     names = pl.Series(map(quoted, marked["user_id"].to_list()), dtype=pl.String)
     return plot(
-        log("Early saves expected by chance"),
-        log("Early saves"),
+        log_axis("Early saves expected by chance"),
+        log_axis("Early saves"),
         faint=users,
-        dashed=named(users.select("x", y="x").filter(pl.col("x") >= 1).unique().sort("x"), "Chance"),
-        rings=named(marked.with_columns(name=names), "Trendsetters"),
+        dashed=with_series(users.select("x", y="x").filter(pl.col("x") >= 1).unique().sort("x"), "Chance"),
+        rings=with_series(marked.with_columns(name=names), "Trendsetters"),
         colours={"Chance": INK, "Trendsetters": RED},
     )
 
@@ -97,7 +105,7 @@ def early_saves_by_chance(trendsetters: Query) -> list[Chart]:
 )
 def trendsetters_finds(trendsetters: Query, early_finds: Query, titles: Query) -> pl.DataFrame:
     """List, for each trendsetter, the most saved of the bookmarks that they saved early."""
-    rows = top(
+    rows = top_rows(
         f"""SELECT user_id AS "User", bookmark AS "Bookmark", place AS "Place", users AS "Savers in the end"
         FROM finds JOIN leaders USING (user_id)
         QUALIFY row_number() OVER (PARTITION BY user_id ORDER BY users DESC, bookmark) <= {_FINDS_SHOWN}

@@ -11,7 +11,7 @@ from celery import Task
 from dagster_celery.tasks import create_task
 
 from delicious_assets.build import graph
-from delicious_assets.build.builder import help_build
+from delicious_assets.build.builder import assist_build
 from delicious_assets.errors import InputError
 from delicious_assets.orchestration.cluster import tasks
 from delicious_assets.orchestration.cluster.servers import broker
@@ -66,5 +66,5 @@ def _assist(study: StudyFolder, step: str) -> None:
             held.enter_context(study.locked(shared=True, wait=False))
         if study.snapshot and study.snapshot.exists():
             with duckdb.connect() as connection, study.session(connection):
-                help_build(graph.step_named(step), study)
+                assist_build(graph.step_named(step), study)
             study.store.hashes.save()

@@ -10,8 +10,8 @@ from delicious_assets.report.comparison.curves import side_colours
 from delicious_assets.report.comparison.side import Side
 from delicious_assets.views.axes import Axis
 from delicious_assets.views.charts import bars
-from delicious_assets.views.exhibits import MAX_ROWS, Chart, figure, listing, out_of
-from delicious_assets.views.words import counted, isolated, joined, quoted
+from delicious_assets.views.exhibits import MAX_ROWS, Chart, figure, listing, with_total
+from delicious_assets.views.words import count_phrase, isolate_bidi, join_with_and, quoted
 
 _TAGS_NAMED, _TAGS_DRAWN = 3, 10
 
@@ -43,8 +43,8 @@ def summary_sentences(tags: pl.DataFrame, sides: Sequence[Side]) -> Iterator[str
         return
     for side in sides:
         own = tags.filter(side=side.letter)["tag"]
-        lead = f", led by {joined(map(quoted, own[:_TAGS_NAMED]))}" if len(own) else ""
-        count = counted(len(own), "tag") if len(own) else "No tag"
+        lead = f", led by {join_with_and(map(quoted, own[:_TAGS_NAMED]))}" if len(own) else ""
+        count = count_phrase(len(own), "tag") if len(own) else "No tag"
         yield f"{count} {'are' if len(own) > 1 else 'is'} typical of {side.letter}{lead}."
 
 
@@ -60,7 +60,7 @@ def leading_tags(tags: pl.DataFrame, sides: Sequence[Side]) -> list[Chart]:
     panels = []
     for side in sides:
         own = drawn.filter(side=side.letter)
-        labels = [f"{place}. {isolated(tag, 22)}" for place, tag in enumerate(own["tag"], 1)]
+        labels = [f"{place}. {isolate_bidi(tag, 22)}" for place, tag in enumerate(own["tag"], 1)]
         rows = own.select(value="share", low=0.0, high="other_share", series=pl.lit(side.label))
         panels += bars(
             rows.with_columns(label=pl.Series(labels, dtype=pl.String)),
@@ -91,4 +91,4 @@ def tag_list(tags: pl.DataFrame, sides: Sequence[Side]) -> pl.DataFrame:
             q=pl.col("q_value").clip(1e-300),
         )
     )
-    return out_of(rows, len(tags))
+    return with_total(rows, len(tags))

@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from delicious_assets.compute.engine import sql
-from delicious_assets.mining.fits.quantities import QUANTITIES
+from delicious_assets.mining.fits.quantities import QUANTITY_LABELS
 from delicious_assets.report.comparison.side import Side
-from delicious_assets.views.axes import Axis, log
-from delicious_assets.views.charts import named, plot, thinned
+from delicious_assets.views.axes import Axis, log_axis
+from delicious_assets.views.charts import plot, thin_log_points, with_series
 from delicious_assets.views.colours import BLUE, RED
 from delicious_assets.views.exhibits import Chart, figure
 
@@ -31,13 +31,13 @@ def activity(*sides: Side) -> list[Chart]:
     """Plot both studies' posts per month, and their posting users per month."""
     text = """SELECT month AS x, count(*) AS "Posts", count(DISTINCT user_id) AS "Users who posted"
               FROM t GROUP BY ALL ORDER BY x"""
-    months = pl.concat(named(sql(text, t=side.posts).pl(), side.label) for side in sides)
+    months = pl.concat(with_series(sql(text, t=side.posts).pl(), side.label) for side in sides)
     return [
         panel
         for what in ("Posts", "Users who posted")
         for panel in plot(
             Axis("Month", is_month=True),
-            log(what),
+            log_axis(what),
             line=months.rename({what: "y"}),
             colours=side_colours(sides),
         )
@@ -55,11 +55,13 @@ def spread(*sides: Side) -> list[Chart]:
 
     def plot_both(x: str, y: str, title: str, curve: Callable[[Side], pl.DataFrame]) -> list[Chart]:
         """Return a log-log panel with the given curve of each study."""
-        points = thinned(sql("FROM t", t=pl.concat(named(curve(side), side.label) for side in sides)))
-        return plot(log(x), log(y), title=title, line=points, colours=side_colours(sides))
+        points = thin_log_points(
+            sql("FROM t", t=pl.concat(with_series(curve(side), side.label) for side in sides))
+        )
+        return plot(log_axis(x), log_axis(y), title=title, line=points, colours=side_colours(sides))
 
     panels = []
-    for quantity, words in QUANTITIES.items():
+    for quantity, words in QUANTITY_LABELS.items():
         panels += plot_both(
             words.split()[0], "Share with at least so many", words, partial(_survival, quantity)
         )

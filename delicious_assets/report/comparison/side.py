@@ -4,14 +4,14 @@ from functools import cached_property
 
 import polars as pl
 
-from delicious_assets.common.coverage import Coverage
+from delicious_assets.common.coverage import FollowCoverage
 from delicious_assets.compute.engine import Query, spill, sql
 from delicious_assets.errors import InputError
 from delicious_assets.settings.tracking import flat_values
-from delicious_assets.sources.ingest.scoping import scope_facts
+from delicious_assets.sources.ingest.scoping import scope_fingerprints
 from delicious_assets.store.manifest import WHOLE
 from delicious_assets.study.folder import StudyFolder
-from delicious_assets.views.words import isolated
+from delicious_assets.views.words import isolate_bidi
 
 _NAME_LENGTH = 30
 
@@ -25,9 +25,9 @@ class Side:
         self.posts, self.follows = study.rows("posts"), study.rows("follows")
         self._study, self._manifests = study, study.store.manifests()
         accounts = study.rows("accounts") if "accounts" in self._manifests else None
-        self.coverage = Coverage(self.follows, accounts)
+        self.coverage = FollowCoverage(self.follows, accounts)
         # The page states the scope, so the posts must be those of this one.
-        built_with, scope = self._manifests["follows"].parts[WHOLE].inputs, scope_facts(study)
+        built_with, scope = self._manifests["follows"].parts[WHOLE].inputs, scope_fingerprints(study)
         may_differ = self.settings.scope.rules() or scope.keys() & built_with.keys()
         if may_differ and not scope.items() <= built_with.items():
             raise InputError(
@@ -37,11 +37,15 @@ class Side:
         # A study is named after its first file, and a personal export after its user.
         self.name = "pseudonymized" if self.settings.posts.pseudonymize else study.folder.name
         mark = " (synthetic)" if self.settings.study.is_synthetic else ""
-        self.label = f"{letter}: {isolated(self.name, _NAME_LENGTH)}{mark}"
+        self.label = f"{letter}: {isolate_bidi(self.name, _NAME_LENGTH)}{mark}"
 
     def table(self, name: str) -> Query | None:
         """Return a table's rows, or None unless it was built from the study's present posts and settings."""
-        return self._study.rows(name) if self._is_current(name) and self._study.store.whole(name) else None
+        return (
+            self._study.rows(name)
+            if self._is_current(name) and self._study.store.intact_manifest(name)
+            else None
+        )
 
     @cached_property
     def user_tags(self) -> Query:

@@ -10,12 +10,12 @@ from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.compute.kernels import thread_map
 from delicious_assets.errors import TooLittleData
 from delicious_assets.semantics.by_network import (
+    concat_networks,
     describe_networks,
     frame_fields,
     network_digests,
     network_posts,
-    of_network,
-    stacked,
+    select_network,
 )
 from delicious_assets.semantics.fit.candidates import Candidates
 from delicious_assets.semantics.fit.comparison import fit_tag
@@ -66,7 +66,7 @@ def fits_to_tags(
     real_posts, candidates = network_posts(focus_posts, "user_id"), Candidates(seed)
     post_digests = network_digests(real_posts)
     # One search is sequential, so tags are fitted in parallel. Threads may not run SQL, so read posts first.
-    posts = {network: NamedPosts.read(of_network(real_posts, network)).posts for network in post_digests}
+    posts = {network: NamedPosts.read(select_network(real_posts, network)).posts for network in post_digests}
 
     def fit_one(network: str) -> dict[str, pl.DataFrame] | TooLittleData:
         """Fit one network, or load its fit from the cache. `TooLittleData` is returned, not raised."""
@@ -93,4 +93,4 @@ def fits_to_tags(
             networks_by_note["One user made most of its posts, so there is no noise floor."].append(network)
     notes = [f"{describe_networks(networks)}: {text}" for text, networks in networks_by_note.items()]
     note = " ".join(notes) or (None if fits else "There is no focus tag to fit. See networks.tags.")
-    return {table: TableResult(stacked(fits, part), note) for table, part in _FIELD_OF_TABLE.items()}
+    return {table: TableResult(concat_networks(fits, part), note) for table, part in _FIELD_OF_TABLE.items()}

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 import polars as pl
 
-from delicious_assets.compute.analysis import Result, analysis, checked_rows
+from delicious_assets.compute.analysis import Result, analysis, check_input_rows
 from delicious_assets.compute.engine import Rows, sql
 from delicious_assets.errors import TooLittleData
 from delicious_assets.semantics.fit.candidates import Candidate, CandidatePool, Candidates
@@ -79,7 +79,7 @@ def fit_tag(
     `posts` is a frame. Pass one `Candidates(seed)` to several calls to build the substrates only once.
     """
     if closed_tags is None and tag is not None and not isinstance(posts, TagPosts | NamedPosts):
-        posts = checked_rows("posts", posts, "user_id bookmark tags posted_at")
+        posts = check_input_rows("posts", posts, "user_id bookmark tags posted_at")
         closed_tags = closed_vocabulary_size(
             sql("SELECT count(*) AS posts FROM (SELECT unnest(tags) AS tag FROM t) GROUP BY tag", t=posts)
         )

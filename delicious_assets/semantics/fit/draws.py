@@ -7,7 +7,7 @@ long posts that make most of a network's edges. Here a post keeps drawing until 
 import numpy as np
 
 from delicious_assets.compute.kernels import kernel
-from delicious_assets.semantics.posts import Array, TagPosts, offsets_of
+from delicious_assets.semantics.posts import Array, TagPosts, offsets_from_lengths
 from delicious_assets.semantics.simulation.substrates import Substrate
 
 # Without this limit, a model with too few tags within reach would never finish a long post.
@@ -21,14 +21,14 @@ def fill_posts_by_walks(
 
     The origin must have a neighbour. A self-avoiding walk revisits a node only where it has no other way.
     """
-    offsets = offsets_of(lengths)
+    offsets = offsets_from_lengths(lengths)
     draws = _walk_until_full(substrate.offsets, substrate.neighbours, origin, self_avoiding, offsets, rng)
     return TagPosts.from_draws(offsets, draws)
 
 
 def fill_posts_by_zipf(lengths: Array, *, tags: int, exponent: float, rng: np.random.Generator) -> TagPosts:
     """Simulate each post by drawing from Zipf's law until it has `lengths[i]` distinct tags."""
-    offsets = offsets_of(lengths)
+    offsets = offsets_from_lengths(lengths)
     return TagPosts.from_draws(
         offsets, _draw_until_full(np.cumsum(np.arange(1, tags + 1) ** -exponent), offsets, rng)
     )

@@ -6,8 +6,8 @@ import polars as pl
 
 from delicious_assets.compute.engine import Query, sql
 from delicious_assets.semantics.fit.figures import MODEL_LABELS, fitted_curves, forecast, model_distances
-from delicious_assets.views.exhibits import CATTUTO, ReportSection, finding, listing, top
-from delicious_assets.views.words import joined, network_label
+from delicious_assets.views.exhibits import CATTUTO, ReportSection, finding, listing, top_rows
+from delicious_assets.views.words import join_with_and, network_label
 
 _OUTCOMES = {
     "walk": "walks come closer for {}",
@@ -44,7 +44,7 @@ def verdicts(tag_fits: Query) -> Iterator[str]:
 def _name_or_count_tags(fits: pl.DataFrame) -> str:
     """Return the fits' tags as a phrase: their names if there are few, and otherwise their number."""
     names = [network_label(network, ems=36) for network in fits["network"]]
-    return joined(names) if len(names) <= _MAX_TAGS_NAMED else f"{len(names):,} tags"
+    return join_with_and(names) if len(names) <= _MAX_TAGS_NAMED else f"{len(names):,} tags"
 
 
 def _final_forecasts(vocabulary_forecast: Query) -> Query:
@@ -86,7 +86,7 @@ def outlook(vocabulary_forecast: Query, vocabulary_backtests: Query) -> Iterator
 )
 def fit_verdicts(tag_fits: Query) -> pl.DataFrame:
     """List each tag's closer model, the walks' advantage and the noise floor."""
-    return top(
+    return top_rows(
         """SELECT network[5:] AS "Tag", posts_used AS "Posts used", winner AS "Closer model",
             advantage AS "Advantage", advantage_low AS "From", advantage_high AS "To",
             noise_floor AS "Noise floor", is_shuffle_closer AS "Shuffle beats both"
@@ -100,7 +100,7 @@ def fit_verdicts(tag_fits: Query) -> pl.DataFrame:
 )
 def models(tag_fit_models: Query, tag_fits: Query) -> pl.DataFrame:
     """List the best candidate of each model for each tag, with its distance from the later posts."""
-    return top(
+    return top_rows(
         """SELECT network[5:] AS "Tag", description AS "Model", distance AS "Distance"
         FROM models JOIN fits USING (network) ORDER BY posts DESC, network, distance, model""",
         models=tag_fit_models,
@@ -116,7 +116,7 @@ def models(tag_fit_models: Query, tag_fits: Query) -> pl.DataFrame:
 )
 def forecasts(vocabulary_forecast: Query) -> pl.DataFrame:
     """List each model's furthest vocabulary forecast for each tag, with its error from halfway."""
-    return top(
+    return top_rows(
         """SELECT network[5:] AS "Tag", model AS "Model", posts AS "At post", vocabulary AS "Vocabulary",
             if(model IN ('walk', 'zipf'), NULL, low) AS "From",
             if(model IN ('walk', 'zipf'), NULL, high) AS "To",

@@ -1,7 +1,7 @@
 """Steps that choose the focus tags, collect their posts and find jumps in their vocabulary growth."""
 
 from delicious_assets.build import TableResult, Tables, table_asset
-from delicious_assets.common.tag_ranking import robust_posts
+from delicious_assets.common.tag_ranking import robust_tag_counts
 from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.semantics.by_network import NO_FOCUS_NOTE
 from delicious_assets.semantics.focus import selection
@@ -15,11 +15,11 @@ def focus_on_tags(posts: Query, tag_popularity: Query, settings: NetworkSettings
     wanted, max_tags = settings.tags, settings.max_tags
     chosen = sql(
         "SELECT network, tag, rank, popularity.posts FROM chosen JOIN popularity USING (tag) ORDER BY rank",
-        chosen=selection.choose_tags(robust_posts(tag_popularity), tags=wanted, ranks=settings.ranks),
+        chosen=selection.choose_tags(robust_tag_counts(tag_popularity), tags=wanted, ranks=settings.ranks),
         popularity=tag_popularity,
     ).pl()
     tags = chosen["tag"].to_list()
-    missing = ", ".join(tag for tag in wanted if selection.as_stored(tag) not in tags)
+    missing = ", ".join(tag for tag in wanted if selection.normalize_tag(tag) not in tags)
     note = None if tags else NO_FOCUS_NOTE
     if missing:
         note = f"No post has these of networks.tags: {missing}."

@@ -6,8 +6,8 @@ import polars as pl
 
 from delicious_assets.compute.engine import Query, sql
 from delicious_assets.semantics.focus.dominance import dominant_users
-from delicious_assets.views.exhibits import ReportSection, finding, listing, top, with_links
-from delicious_assets.views.words import counted, percent, quoted
+from delicious_assets.views.exhibits import ReportSection, finding, listing, top_rows, with_links
+from delicious_assets.views.words import count_phrase, percent, quoted
 
 _MAX_NETWORKS_NAMED = 4
 
@@ -30,7 +30,7 @@ def one_account(focus_tags: Query, focus_posts: Query, user_popularity: Query) -
             f"{percent(post_share)} of its posts{sole_use}."
         )
     if rest := dominant["tag"][_MAX_NETWORKS_NAMED:].n_unique():
-        yield f"The same holds for {counted(rest, 'more focus tag')}."
+        yield f"The same holds for {count_phrase(rest, 'more focus tag')}."
 
 
 @listing(
@@ -40,7 +40,7 @@ def one_account(focus_tags: Query, focus_posts: Query, user_popularity: Query) -
 )
 def steps(growth_steps: Query, titles: Query) -> pl.DataFrame:
     """List the jumps in vocabulary growth, those that added the most tags first."""
-    rows = top(
+    rows = top_rows(
         """SELECT network[5:] AS "Tag", replace(kind, '_', ' ') AS "Kind", user_id AS "User",
             bookmark AS "Bookmark", last_post AS "At post", new_tags AS "New tags"
         FROM t ORDER BY new_tags DESC, network, first_post, kind, user_id, bookmark""",
@@ -52,7 +52,7 @@ def steps(growth_steps: Query, titles: Query) -> pl.DataFrame:
 @listing("Posts left out of the networks", "They carry more tags than networks.max_tags allows.")
 def oversized(oversized_posts: Query, titles: Query) -> pl.DataFrame:
     """List the posts that have too many tags to enter a network, the largest first."""
-    rows = top(
+    rows = top_rows(
         'SELECT user_id AS "User", bookmark AS "Bookmark", tags AS "Tags" FROM t ORDER BY tags DESC, 1, 2',
         t=oversized_posts,
     )

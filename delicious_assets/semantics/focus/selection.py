@@ -12,7 +12,7 @@ from delicious_assets.semantics.focus.settings import DEFAULTS
 from delicious_assets.semantics.posts import NamedPosts, TagPosts
 
 
-def as_stored(tag: str) -> str:
+def normalize_tag(tag: str) -> str:
     """Normalise a typed tag to the form in which posts store it: stripped, lower case and Unicode NFC."""
     return normalize("NFC", tag.strip().lower())
 
@@ -24,7 +24,7 @@ def choose_tags(
 
     Returns network, tag, rank and posts. A tag whose count of posts is zero can be chosen only by name.
     """
-    wanted = {"tag": pl.Series([as_stored(tag) for tag in tags], dtype=pl.String)}
+    wanted = {"tag": pl.Series([normalize_tag(tag) for tag in tags], dtype=pl.String)}
     return sql(
         f"""
         SELECT 'tag:' || tag AS network, tag, rank, posts
@@ -67,7 +67,7 @@ def tag_posts(posts: Rows, tag: str, *, max_tags: int = DEFAULTS.max_tags) -> Na
     """Select and encode the posts that carry one tag, ready for `measure` and `fit_tag`."""
     rows = sql(
         "FROM focus_posts WHERE NOT is_oversized",
-        focus_posts=select_focus_posts(posts, [as_stored(tag)], max_tags=max_tags),
+        focus_posts=select_focus_posts(posts, [normalize_tag(tag)], max_tags=max_tags),
     ).pl()
     if rows.is_empty():
         raise TooLittleData(f"No post of up to {max_tags} tags has the tag {tag!r}.")

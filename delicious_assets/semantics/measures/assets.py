@@ -5,16 +5,16 @@ from functools import partial
 import polars as pl
 
 from delicious_assets.build import StepCache, TableResult, Tables, table_asset
-from delicious_assets.common.coverage import Coverage
+from delicious_assets.common.coverage import FollowCoverage
 from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.errors import TooLittleData
 from delicious_assets.semantics.by_network import (
     NO_FOCUS_NOTE,
+    concat_networks,
     describe_networks,
     network_digests,
     network_posts,
-    of_network,
-    stacked,
+    select_network,
 )
 from delicious_assets.semantics.focus.settings import MEASUREMENT_KEYS, NetworkSettings
 from delicious_assets.semantics.measures.claims import (
@@ -89,7 +89,7 @@ def networks(
 
     def measure_one(network: str) -> dict[str, Rows]:
         """Measure one network, and return its edges, nodes, growth, curves and summary."""
-        named = NamedPosts.read(of_network(posts, network))
+        named = NamedPosts.read(select_network(posts, network))
         return network_tables(named, measure_posts(named.posts), raw_points=points)
 
     results = {
@@ -106,11 +106,13 @@ def networks(
         )
     thinning_note = f"Raw curves keep at most {points:,} points."
     return {
-        "cooccurrence_edges": TableResult(stacked(results, "edges")),
-        "network_nodes": TableResult(stacked(results, "nodes")),
-        "vocabulary_growth": TableResult(stacked(results, "growth")),
-        "network_curves": TableResult(stacked(results, "curves"), f"{thinning_note} {note or ''}".strip()),
-        "network_summary": TableResult(stacked(results, "summary"), note),
+        "cooccurrence_edges": TableResult(concat_networks(results, "edges")),
+        "network_nodes": TableResult(concat_networks(results, "nodes")),
+        "vocabulary_growth": TableResult(concat_networks(results, "growth")),
+        "network_curves": TableResult(
+            concat_networks(results, "curves"), f"{thinning_note} {note or ''}".strip()
+        ),
+        "network_summary": TableResult(concat_networks(results, "summary"), note),
     }
 
 
@@ -138,11 +140,11 @@ def similarity_comparison(
     """Compare the leading tag's cosine similarities with those of model graphs and of the follow graph."""
     if not (large := large_networks(focus_tags, network_summary)):
         raise TooLittleData(TOO_SMALL_NOTE)
-    graph = Coverage(follows, accounts).graph()
+    graph = FollowCoverage(follows, accounts).graph()
     follow_count = sql("SELECT count(*) FROM t", t=graph).pl().item()
     is_compared = MIN_FOLLOWS <= follow_count <= MAX_FOLLOWS
     note = f"The follow graph is compared only if it has {MIN_FOLLOWS} to {MAX_FOLLOWS:,} follows."
-    posts = NamedPosts.read(of_network(network_posts(focus_posts), large[0])).posts
+    posts = NamedPosts.read(select_network(network_posts(focus_posts), large[0])).posts
     rows = compare_similarities(posts, graph if is_compared else None, settings=settings, seed=seed)
     return TableResult(
         rows.with_columns(network=pl.lit(large[0])), note if follow_count and not is_compared else None

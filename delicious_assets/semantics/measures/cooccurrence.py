@@ -6,7 +6,7 @@ from scipy import sparse
 from delicious_assets.compute.kernels import kernel
 from delicious_assets.compute.spilling import disk_backed_array
 from delicious_assets.semantics.focus.settings import DEFAULTS
-from delicious_assets.semantics.posts import Array, TagPosts, offsets_of
+from delicious_assets.semantics.posts import Array, TagPosts, offsets_from_lengths
 
 
 def cooccurrence_matrix(posts: TagPosts, *, include_focus: bool = DEFAULTS.include_focus) -> sparse.csr_array:
@@ -16,12 +16,12 @@ def cooccurrence_matrix(posts: TagPosts, *, include_focus: bool = DEFAULTS.inclu
     the matrix takes 16 bytes an edge.
     """
     frequencies = posts.frequencies
-    tag_offsets = offsets_of(frequencies)
+    tag_offsets = offsets_from_lengths(frequencies)
     tag_posts = _posts_by_tag(posts.offsets, posts.codes, tag_offsets)
     degrees = _count_neighbours(posts.offsets, posts.codes, tag_offsets, tag_posts)
     if include_focus:
         degrees = np.append(degrees + 1, len(degrees))
-    row_offsets = offsets_of(degrees)
+    row_offsets = offsets_from_lengths(degrees)
     columns, weights = (
         disk_backed_array(row_offsets[-1], np.int32),
         disk_backed_array(row_offsets[-1], np.int32),

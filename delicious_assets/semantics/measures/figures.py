@@ -6,28 +6,28 @@ import polars as pl
 
 from delicious_assets.compute.engine import Query, literal, sql
 from delicious_assets.semantics.measures.claims import large_networks
-from delicious_assets.views.axes import Axis, log
-from delicious_assets.views.charts import named, plot, thinned
+from delicious_assets.views.axes import Axis, log_axis
+from delicious_assets.views.charts import plot, thin_log_points, with_series
 from delicious_assets.views.colours import GREY, INK
 from delicious_assets.views.exhibits import Chart, figure
-from delicious_assets.views.widths import distinct
+from delicious_assets.views.widths import make_labels_unique
 from delicious_assets.views.words import network_label, quoted
 
 # More lines than this cannot be told apart by colour.
 MAX_TAGS_SHOWN = 6
 
-POSTS_AXIS, VOCABULARY_AXIS = log("Posts"), log("Distinct other tags")
+POSTS_AXIS, VOCABULARY_AXIS = log_axis("Posts"), log_axis("Distinct other tags")
 AXES = {
     "vocabulary": (POSTS_AXIS, VOCABULARY_AXIS),
-    "degree": (log("Degree k"), log("Share of nodes, P(k)")),
-    "weight": (log("Weight w"), log("Share of edges, P(w)")),
-    "strength_by_degree": (log("Degree k"), log("Mean strength s(k)")),
-    "clustering": (log("Degree k"), log("Clustering C(k)")),
-    "knn": (log("Degree k"), log("Neighbours' mean degree")),
+    "degree": (log_axis("Degree k"), log_axis("Share of nodes, P(k)")),
+    "weight": (log_axis("Weight w"), log_axis("Share of edges, P(w)")),
+    "strength_by_degree": (log_axis("Degree k"), log_axis("Mean strength s(k)")),
+    "clustering": (log_axis("Degree k"), log_axis("Clustering C(k)")),
+    "knn": (log_axis("Degree k"), log_axis("Neighbours' mean degree")),
     "similarity": (Axis("Cosine similarity", domain=(0, 1)), Axis("Share of pairs")),
-    "post_length": (log("Tags in a post, l"), log("Share of posts, P(l)")),
-    "frequency_by_rank": (log("Tag's rank"), log("Frequency")),
-    "weight_by_degrees": (log("Product of an edge's end degrees"), log("Mean weight")),
+    "post_length": (log_axis("Tags in a post, l"), log_axis("Share of posts, P(l)")),
+    "frequency_by_rank": (log_axis("Tag's rank"), log_axis("Frequency")),
+    "weight_by_degrees": (log_axis("Product of an edge's end degrees"), log_axis("Mean weight")),
 }
 NETWORK_PANELS_CAPTION = (
     "Pale dots are raw values and lines are logarithmic bins. Wide, slowly falling distributions mean that "
@@ -79,13 +79,13 @@ def binned_series(network_curves: Query, labels: Mapping[str, str], measure: str
 
 def distinct_labels(networks: list[str]) -> dict[str, str]:
     """Map each network's name to a display label that stays unique even when long tags are cut short."""
-    return dict(zip(networks, distinct(map(network_label, networks)), strict=True))
+    return dict(zip(networks, make_labels_unique(map(network_label, networks)), strict=True))
 
 
 def power_law_guide(curves: pl.DataFrame, exponent: float, series: str) -> pl.DataFrame:
     """Return the two ends of the reference line y = x^exponent, from x = 1 to the curves' largest x."""
     ends = [1.0, float(max([1, *curves["x"]]))]
-    return named(pl.DataFrame({"x": ends, "y": [x**exponent for x in ends]}), series)
+    return with_series(pl.DataFrame({"x": ends, "y": [x**exponent for x in ends]}), series)
 
 
 def network_panels(network_curves: Query, network: str, name: str, subtitle: str = "") -> list[Chart]:
@@ -94,17 +94,22 @@ def network_panels(network_curves: Query, network: str, name: str, subtitle: str
         f"SELECT measure AS series, is_binned, x, y FROM t WHERE network = {literal(network)} ORDER BY ALL",
         t=network_curves,
     ).pl()
-    bins, raw = curves.filter("is_binned"), thinned(sql("FROM t WHERE NOT is_binned", t=curves), cells=12)
+    bins, raw = (
+        curves.filter("is_binned"),
+        thin_log_points(sql("FROM t WHERE NOT is_binned", t=curves), cells=12),
+    )
 
     def panel(title: str, axes: tuple[Axis, Axis], **measures: str) -> list[Chart]:
         """Plot several measures in one panel, with binned values as lines and raw values as pale dots."""
         line, faint = (
-            pl.concat([named(rows.filter(series=measure), label) for measure, label in measures.items()])
+            pl.concat(
+                [with_series(rows.filter(series=measure), label) for measure, label in measures.items()]
+            )
             for rows in (bins, raw)
         )
         return plot(*axes, title=f"{name}: {title}", subtitle=subtitle, line=line, faint=faint)
 
-    shares = (log("k, s or w"), log("Share of nodes or edges"))
+    shares = (log_axis("k, s or w"), log_axis("Share of nodes or edges"))
     return [
         *panel("distributions", shares, degree="Degree k", strength="Strength s", weight="Weight w"),
         *panel("strength", AXES["strength_by_degree"], strength_by_degree="Strength s"),

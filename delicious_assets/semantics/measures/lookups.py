@@ -1,7 +1,7 @@
 """Lookups for the growth of any tag's vocabulary, and for a focus tag's network."""
 
 from delicious_assets.compute.engine import Query, literal, sql
-from delicious_assets.views.axes import log
+from delicious_assets.views.axes import log_axis
 from delicious_assets.views.charts import plot
 from delicious_assets.views.exhibits import Chart
 from delicious_assets.views.lookups import Lookup
@@ -15,7 +15,9 @@ def _draw_growth(_: Query, name: str, tag_months: Query) -> list[Chart]:
             FROM t WHERE tag = {literal(name)} WINDOW so_far AS (ORDER BY month) ORDER BY month""",
         t=tag_months,
     )
-    return [chart | {"height": 190} for chart in plot(log("Posts"), log("Other tags"), line=months.pl())]
+    return [
+        chart | {"height": 190} for chart in plot(log_axis("Posts"), log_axis("Other tags"), line=months.pl())
+    ]
 
 
 LOOKUPS = (

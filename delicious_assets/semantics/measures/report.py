@@ -16,8 +16,8 @@ from delicious_assets.semantics.measures.figures import (
     s2_leading_network,
     s3_other_networks,
 )
-from delicious_assets.views.exhibits import CATTUTO, ReportSection, finding, listing, top
-from delicious_assets.views.words import counted, network_label, percent, quoted
+from delicious_assets.views.exhibits import CATTUTO, ReportSection, finding, listing, top_rows
+from delicious_assets.views.words import count_phrase, network_label, percent, quoted
 
 _MAX_CLAIM_COLUMNS = 8
 _MEASURE_LABELS = {"heaps exponent": "Heaps' exponent", "knn exponent": "exponent", "knn ratio": "ratio"}
@@ -30,7 +30,7 @@ def growth(focus_tags: Query, network_summary: Query) -> Iterator[str]:
         "FROM focus JOIN summary USING (network) ORDER BY rank", focus=focus_tags, summary=network_summary
     ).pl()
     for tag, vocabulary, exponent in leading.select("tag", "vocabulary", "heaps_exponent").head(1).rows():
-        opening = f"The tag {quoted(tag)} has been used beside {counted(vocabulary, 'other tag')}"
+        opening = f"The tag {quoted(tag)} has been used beside {count_phrase(vocabulary, 'other tag')}"
         if not vocabulary:
             yield f"The tag {quoted(tag)} has never been used beside another, so it has no network."
         elif exponent is None:
@@ -107,7 +107,7 @@ def claims(network_claims: Query, focus_tags: Query, scenarios: Query) -> pl.Dat
 )
 def networks(network_summary: Query, focus_tags: Query) -> pl.DataFrame:
     """List every network's size, Heaps' exponent and clustering, unless no real network is large enough."""
-    rows = top(
+    rows = top_rows(
         """SELECT network AS "Network", summary.posts AS "Posts", nodes AS "Nodes", edges AS "Edges",
             heaps_exponent AS "Heaps", heaps_from_zipf AS "Implied by Zipf", mean_clustering AS "Clustering",
             mean_weighted_clustering AS "Weighted"
@@ -126,7 +126,7 @@ def networks(network_summary: Query, focus_tags: Query) -> pl.DataFrame:
 )
 def similarity_shares(similarity_comparison: Query) -> pl.DataFrame:
     """List each compared graph's shares of node pairs with near-zero and with high cosine similarity."""
-    rows = top(
+    rows = top_rows(
         """SELECT graph AS "Network", nodes AS "Nodes", edges AS "Edges",
             round(100 * arg_min(share, similarity), 2) AS "Near zero, %",
             round(100 * sum(share ORDER BY similarity) FILTER (similarity > 0.5), 2) AS "Alike, %"

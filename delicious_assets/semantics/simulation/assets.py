@@ -8,7 +8,7 @@ import polars as pl
 from delicious_assets.build import StepCache, TableResult, Tables, table_asset
 from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.errors import TooLittleData
-from delicious_assets.semantics.by_network import stacked
+from delicious_assets.semantics.by_network import concat_networks
 from delicious_assets.semantics.focus import selection
 from delicious_assets.semantics.focus.settings import MEASUREMENT_KEYS, NetworkSettings
 from delicious_assets.semantics.simulation.ensemble import simulate
@@ -30,7 +30,7 @@ _FIELD_OF_TABLE = {
 @table_asset(group="tags_as_walks/simulation")
 def scenario_lengths(posts: Query, settings: SimulationSettings, networks: NetworkSettings) -> TableResult:
     """Count the posts by length for each tag from which a scenario takes its post lengths."""
-    tags = [selection.as_stored(scenario.tag) for scenario in settings.scenarios.values() if scenario.tag]
+    tags = [selection.normalize_tag(scenario.tag) for scenario in settings.scenarios.values() if scenario.tag]
     if not tags:
         return TableResult(None, "No scenario in simulation.scenarios takes its lengths from a tag.")
     return TableResult(selection.post_lengths(posts, tags, max_tags=networks.max_tags), None)
@@ -80,7 +80,7 @@ def simulations(
 
     def run_scenario(scenario: Scenario) -> dict[str, pl.DataFrame]:
         """Simulate one scenario, or load it from the cache, and return its tables by name."""
-        tag_lengths = lengths.filter(tag=selection.as_stored(scenario.tag or ""))
+        tag_lengths = lengths.filter(tag=selection.normalize_tag(scenario.tag or ""))
         counts = np.bincount(tag_lengths["length"], tag_lengths["posts"])
         edge_list_digest = scenario.edge_list and study.digest(study.resolve(scenario.edge_list))
         key = [
@@ -97,7 +97,7 @@ def simulations(
     runnable = {
         name: scenario
         for name, scenario in requested.items()
-        if scenario.tag is None or selection.as_stored(scenario.tag) in lengths["tag"]
+        if scenario.tag is None or selection.normalize_tag(scenario.tag) in lengths["tag"]
     }
     skipped = ", ".join(name for name in requested if name not in runnable)
     note = f"Not run, since no post has the tag that gives their lengths: {skipped}." if skipped else None
@@ -106,5 +106,7 @@ def simulations(
             note or "No scenario is asked for. Set simulation.standard or simulation.scenarios."
         )
     results = {network_name(name, scenario): run_scenario(scenario) for name, scenario in runnable.items()}
-    tables = {table: TableResult(stacked(results, part), note) for table, part in _FIELD_OF_TABLE.items()}
+    tables = {
+        table: TableResult(concat_networks(results, part), note) for table, part in _FIELD_OF_TABLE.items()
+    }
     return {"scenarios": TableResult(scenario_table(runnable), note), **tables}

@@ -58,7 +58,7 @@ def simulate(
         raise InputError(
             "Lengths taken from a tag need a study's posts. Use lengths = 'fixed' or 'power_law'."
         )
-    weights = np.array(tag_lengths if scenario.lengths == "tag" else scenario.length_chances())
+    weights = np.array(tag_lengths if scenario.lengths == "tag" else scenario.length_probabilities())
     generator = PostGenerator(
         scenario, weights / weights.sum(), build_substrate(scenario, seed=seed, folder=folder)
     )

@@ -15,13 +15,13 @@ from delicious_assets.semantics.measures.figures import (
     real_network_labels,
     select_series,
 )
-from delicious_assets.views.axes import log
+from delicious_assets.views.axes import log_axis
 from delicious_assets.views.charts import plot
 from delicious_assets.views.colours import BLUE, GREEN, GREY, INK, RED, SKY
 from delicious_assets.views.exhibits import Chart, figure
-from delicious_assets.views.words import raised
+from delicious_assets.views.words import superscript_exponents
 
-_WALKS_AXIS, _VISITED_AXIS = log("Walks"), log("Distinct nodes visited")
+_WALKS_AXIS, _VISITED_AXIS = log_axis("Walks"), log_axis("Distinct nodes visited")
 _EQUATION_LABELS = {
     "s9": "s9: visits",
     "s10": "s10: rings",
@@ -95,7 +95,7 @@ def theory(simulation_theory: Query, simulation_bands: Query, scenarios: Query) 
         panels += plot(
             _WALKS_AXIS,
             _VISITED_AXIS,
-            title=f"{name}: {raised(lengths)}",
+            title=f"{name}: {superscript_exponents(lengths)}",
             subtitle=source.partition(" (")[0],
             line=bands.rename({"median": "y"}),
             band=bands,
@@ -117,7 +117,8 @@ def s4_walk_growth(scenarios: Query, simulation_bands: Query) -> list[Chart]:
     panels = []
     for (source,), members in scenarios.pl().filter(figure="S4").group_by("source", maintain_order=True):
         labels = {
-            network: raised(lengths) for network, lengths in members.select("network", "lengths").rows()
+            network: superscript_exponents(lengths)
+            for network, lengths in members.select("network", "lengths").rows()
         }
         bands = _band_series(simulation_bands, labels, "vocabulary")
         graph, _, size = source.removesuffix(")").partition(" (")
@@ -237,6 +238,6 @@ def _paper_figure_panels(
     panels = []
     for network, lengths, posts, nodes in members.pl().rows():
         panels += network_panels(
-            network_curves, network, raised(lengths), f"{posts:,} walks reach {nodes:,} nodes"
+            network_curves, network, superscript_exponents(lengths), f"{posts:,} walks reach {nodes:,} nodes"
         )
     return panels

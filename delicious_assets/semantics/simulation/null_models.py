@@ -3,7 +3,7 @@
 import numpy as np
 
 from delicious_assets.compute.kernels import kernel
-from delicious_assets.semantics.posts import Array, TagPosts, offsets_of
+from delicious_assets.semantics.posts import Array, TagPosts, offsets_from_lengths
 
 # Each tag assignment is offered this many swaps, so the chance that it never moves is negligible.
 _SHUFFLE_ROUNDS = 10
@@ -16,7 +16,7 @@ def zipf_posts(lengths: Array, *, tags: int, exponent: float, seed: int = 0) -> 
     The r-th of `tags` tags has a probability proportional to r^-exponent. A tag drawn twice counts once, as a
     node visited twice does.
     """
-    offsets = offsets_of(lengths)
+    offsets = offsets_from_lengths(lengths)
     cumulative = np.cumsum(np.arange(1, tags + 1) ** -float(exponent))
     rng, draws = np.random.default_rng(seed), np.empty(offsets[-1], np.int32)
     for part in np.array_split(draws, 1 + len(draws) // _DRAWS_PER_BLOCK):

@@ -4,14 +4,14 @@ import polars as pl
 
 from delicious_assets.compute.engine import Query
 from delicious_assets.semantics.simulation import figures
-from delicious_assets.views.exhibits import ReportSection, listing, top
-from delicious_assets.views.words import raised
+from delicious_assets.views.exhibits import ReportSection, listing, top_rows
+from delicious_assets.views.words import superscript_exponents
 
 
 @listing("The scenarios", "All of their posts are synthetic. The vocabulary is the median over the runs.")
 def scenario_list(scenarios: Query, simulation_runs: Query) -> pl.DataFrame:
     """List each scenario's model, post lengths, size and median vocabulary."""
-    rows = top(
+    rows = top_rows(
         """SELECT scenario AS "Scenario", source AS "Model", lengths AS "Lengths",
             scenarios.posts AS "Posts", runs AS "Runs", round(median(vocabulary))::BIGINT AS "Vocabulary"
         FROM scenarios JOIN simulation_runs USING (network) GROUP BY ALL ORDER BY 1""",
@@ -21,7 +21,7 @@ def scenario_list(scenarios: Query, simulation_runs: Query) -> pl.DataFrame:
     with_no_break_spaces = pl.col("Model", "Lengths").str.replace_all(
         " = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}"
     )
-    return rows.with_columns(Lengths=pl.Series(map(raised, rows["Lengths"]))).with_columns(
+    return rows.with_columns(Lengths=pl.Series(map(superscript_exponents, rows["Lengths"]))).with_columns(
         with_no_break_spaces
     )
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from delicious_assets.compute.kernels import kernel
-from delicious_assets.semantics.posts import Array, offsets_of
+from delicious_assets.semantics.posts import Array, offsets_from_lengths
 
 # Each round removes most remaining loops and repeated edges, so only a very dense graph needs every round.
 _MAX_REPAIR_ROUNDS = 100
@@ -28,7 +28,7 @@ class Substrate:
         keys = np.sort(np.concatenate([a << 32 | b, b << 32 | a]))
         keys = keys[np.diff(keys, prepend=-1) != 0]
         # Memory access limits the speed of walks, so the arrays use 32-bit integers.
-        offsets = offsets_of(np.bincount(keys >> 32, minlength=nodes)).astype(np.int32)
+        offsets = offsets_from_lengths(np.bincount(keys >> 32, minlength=nodes)).astype(np.int32)
         return cls(offsets, keys.astype(np.int32), names)
 
     @property

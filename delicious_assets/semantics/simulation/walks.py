@@ -3,7 +3,7 @@
 import numpy as np
 
 from delicious_assets.compute.kernels import kernel, run_on_each_thread
-from delicious_assets.semantics.posts import Array, TagPosts, offsets_of
+from delicious_assets.semantics.posts import Array, TagPosts, offsets_from_lengths
 from delicious_assets.semantics.simulation.substrates import Substrate
 
 _WALKS_PER_BLOCK = 8192
@@ -32,7 +32,7 @@ def random_walks(
     """
     if not 0 <= origin < len(substrate.offsets) - 1 or lengths.min(initial=0) < 0:
         raise ValueError("The origin must be a node of the substrate, and no length may be negative.")
-    offsets = offsets_of(lengths)
+    offsets = offsets_from_lengths(lengths)
     steps = np.full(offsets[-1], -1, np.int32)
     key = np.random.SeedSequence(seed).generate_state(1, np.uint64)[0]
     # Only the origin can lack a neighbour: every other node was reached by an edge.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from delicious_assets.common.baselines.comparison import FEWEST_USERS, compared
+from delicious_assets.common.baselines.comparison import MIN_TEST_USERS, compare_with_baselines
 from delicious_assets.compute.sparse import Array
 from delicious_assets.semantics.tagging import ranker
 from delicious_assets.semantics.tagging.evidence import TagHistory
@@ -51,7 +51,7 @@ def evaluate(posts: pl.DataFrame, history: TagHistory, weights: pl.DataFrame) ->
     for group in _REQUEST_GROUPS:
         requests = groups.filter(group)["request"].to_numpy()
         _, user, sizes = np.unique(posts["user_id"].gather(requests), return_inverse=True, return_counts=True)
-        if len(sizes) >= FEWEST_USERS:
+        if len(sizes) >= MIN_TEST_USERS:
             by_user = {
                 model: {name: np.bincount(user, values[requests]) / sizes for name, values in measure.items()}
                 for model, measure in measures.items()
@@ -82,7 +82,7 @@ def _compare_models(by_user: dict[str, dict[str, Array]]) -> pl.DataFrame:
     means = pl.DataFrame(
         {name: values.mean() for name, values in metrics.items()} for metrics in by_user.values()
     )
-    return compared(f1, "f1_at_5").hstack(means)
+    return compare_with_baselines(f1, "f1_at_5").hstack(means)
 
 
 def _linearized_f1(precision: Array, recall: Array) -> Array:

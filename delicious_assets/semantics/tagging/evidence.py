@@ -85,7 +85,7 @@ class TagHistory:
         ).pl()
 
 
-def tagged(posts: Rows) -> Query:
+def posts_with_tags(posts: Rows) -> Query:
     """Select the posts that have tags, keeping the first `MAX_TAGS_PER_POST` tags of each."""
     return sql(
         f"""SELECT user_id, bookmark, (tags::VARCHAR[])[:{MAX_TAGS_PER_POST}] AS tags, posted_at

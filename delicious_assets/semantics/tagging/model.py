@@ -2,13 +2,13 @@
 
 import polars as pl
 
-from delicious_assets.common.baselines.comparison import FEWEST_USERS
+from delicious_assets.common.baselines.comparison import MIN_TEST_USERS
 from delicious_assets.compute.analysis import Result, analysis, collect_notes
 from delicious_assets.compute.engine import Query, Rows, spill, sql
 from delicious_assets.errors import TooLittleData
 from delicious_assets.semantics.tagging import ranker
 from delicious_assets.semantics.tagging.evaluation import evaluate, is_tag_used
-from delicious_assets.semantics.tagging.evidence import LATEST_FIRST, TagHistory, count_cues, tagged
+from delicious_assets.semantics.tagging.evidence import LATEST_FIRST, TagHistory, count_cues, posts_with_tags
 from delicious_assets.semantics.tagging.settings import DEFAULTS, TaggingSettings
 from delicious_assets.semantics.tagging.suggest import candidate_batches
 
@@ -37,7 +37,7 @@ def fit_tag_model(posts: Rows, *, settings: TaggingSettings = DEFAULTS, seed: in
 
     The ranker learns from neither, so the one that is scored is the one that is kept.
     """
-    posts = tagged(posts)
+    posts = posts_with_tags(posts)
     if not (count := sql("SELECT count(*) FROM posts", posts=posts).value()):
         raise TooLittleData("No post has a tag.")
     sort_key = f"hash(user_id || bookmark, {seed})"
@@ -84,7 +84,7 @@ def fit_tag_model(posts: Rows, *, settings: TaggingSettings = DEFAULTS, seed: in
     scores = [
         rows.with_columns(protocol=pl.lit(protocol))
         for protocol, (test_posts, condition, hidden) in tests.items()
-        if test_posts["user_id"].n_unique() >= FEWEST_USERS
+        if test_posts["user_id"].n_unique() >= MIN_TEST_USERS
         for rows in evaluate(test_posts, history_without(condition, hidden, nothing), weights)
     ]
     return TagModel(
@@ -100,7 +100,7 @@ def fit_tag_model(posts: Rows, *, settings: TaggingSettings = DEFAULTS, seed: in
             ranker=None if len(weights) else "With so little to learn from, a fixed rule ranks the tags.",
             scores=_sampling_note(settings, latest, later)
             if scores
-            else f"Fewer than {FEWEST_USERS} users can be tested on other posts.",
+            else f"Fewer than {MIN_TEST_USERS} users can be tested on other posts.",
         ),
     )
 

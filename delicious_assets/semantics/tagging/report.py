@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from delicious_assets.common.baselines.charts import beside_baselines
+from delicious_assets.common.baselines.charts import baseline_bar_chart
 from delicious_assets.compute.engine import Query
 from delicious_assets.views.exhibits import Chart, ReportSection, figure, finding, listing
 
@@ -40,7 +40,9 @@ def tag_suggestions(tag_suggestion_scores: Query) -> list[Chart]:
     return [
         panel
         for protocol, title in _PROTOCOLS.items()
-        for panel in beside_baselines(scores.filter(protocol=protocol), "f1_at_5", _MODELS, "F1 at 5", title)
+        for panel in baseline_bar_chart(
+            scores.filter(protocol=protocol), "f1_at_5", _MODELS, "F1 at 5", title
+        )
     ]
 
 

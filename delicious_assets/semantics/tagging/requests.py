@@ -5,10 +5,10 @@ from typing import Any
 
 import polars as pl
 
-from delicious_assets.compute.analysis import checked_rows
+from delicious_assets.compute.analysis import check_input_rows
 from delicious_assets.compute.engine import Query, collect, sql
 from delicious_assets.errors import InputError
-from delicious_assets.semantics.tagging.evidence import TagHistory, tagged
+from delicious_assets.semantics.tagging.evidence import TagHistory, posts_with_tags
 from delicious_assets.semantics.tagging.suggest import candidate_batches, rank_candidates
 from delicious_assets.settings.reading import PostSettings
 from delicious_assets.sources import urls
@@ -24,10 +24,12 @@ def suggest_tags(
     """
     if top < 1:
         raise InputError(f"top must be at least 1, not {top}.")
-    given = collect(checked_rows("The frame", wanted, "user_id bookmark")).select("user_id", "bookmark")
+    given = collect(check_input_rows("The frame", wanted, "user_id bookmark")).select("user_id", "bookmark")
     given = given.unique(maintain_order=True)
     history = TagHistory(
-        tagged(read_table("posts_by_user")), tagged(read_table("posts_by_bookmark")), read_table("tag_cues")
+        posts_with_tags(read_table("posts_by_user")),
+        posts_with_tags(read_table("posts_by_bookmark")),
+        read_table("tag_cues"),
     )
     if sql("FROM cues LIMIT 1", cues=history.cues).pl().is_empty():
         raise InputError("No post of this study has a tag, so there is none to suggest.")
@@ -37,14 +39,14 @@ def suggest_tags(
             pl.DataFrame(schema={"request": pl.Int32, "tag": pl.String, "rank": pl.Int64}),
             *(
                 rank_candidates(batch, weights, top)
-                for batch in candidate_batches(as_posted(given, settings), history)
+                for batch in candidate_batches(clean_requests(given, settings), history)
             ),
         ]
     )
     return given[ranks["request"]].hstack(ranks.drop("request"))
 
 
-def as_posted(given: pl.DataFrame, settings: PostSettings) -> pl.DataFrame:
+def clean_requests(given: pl.DataFrame, settings: PostSettings) -> pl.DataFrame:
     """Clean user_id and bookmark in the way that posts are cleaned, so that they match the stored ones.
 
     A missing value becomes the empty string, which matches no user or bookmark.
@@ -59,4 +61,4 @@ def as_posted(given: pl.DataFrame, settings: PostSettings) -> pl.DataFrame:
     ).pl()
     if not settings.merge_urls:
         return cleaned
-    return cleaned.with_columns(pl.col("bookmark").map_elements(urls.merged, pl.String))
+    return cleaned.with_columns(pl.col("bookmark").map_elements(urls.normalize_url, pl.String))

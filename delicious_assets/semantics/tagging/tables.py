@@ -1,6 +1,6 @@
 """These tables hold the tag suggestion model and its scores."""
 
-from delicious_assets.common.baselines.columns import COMPARISON
+from delicious_assets.common.baselines.columns import COMPARISON_COLUMNS
 from delicious_assets.store.schema import TAG, Table, integer, number, text
 
 TABLES = (
@@ -53,7 +53,7 @@ TABLES = (
             number("mean_f1_at_5", "The mean of each post's own F1."),
             number("ndcg_at_10", "Mean normalised discounted cumulative gain of ten suggestions."),
             number("f1_at_5", "The harmonic mean of `precision_at_5` and `recall_at_5`."),
-            *COMPARISON,
+            *COMPARISON_COLUMNS,
             integer("posts", "The number of held-out posts that were scored."),
         ),
         key=("protocol", "requests", "model"),

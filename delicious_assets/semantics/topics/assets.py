@@ -2,7 +2,7 @@
 
 from delicious_assets.build import TableResult, Tables, table_asset
 from delicious_assets.compute.engine import Query, Rows, sql
-from delicious_assets.semantics.by_network import of_network, stacked
+from delicious_assets.semantics.by_network import concat_networks, select_network
 from delicious_assets.semantics.focus.settings import NetworkSettings
 from delicious_assets.semantics.topics import pairs, vocabulary
 from delicious_assets.semantics.topics.leiden import find_topics
@@ -73,10 +73,10 @@ def tag_maps(
     )
     maps = {}
     for network in networks.pl()["network"]:
-        nodes, edges = of_network(network_nodes, network), of_network(cooccurrence_edges, network)
+        nodes, edges = select_network(network_nodes, network), select_network(cooccurrence_edges, network)
         maps[network] = vars(neighbourhood_map(nodes, edges, tag_topics, tags=settings.map_tags, seed=seed))
     note = None if maps else "No focus tag shares a post with another tag. See networks.tags."
     return {
-        "tag_map": TableResult(stacked(maps, "places"), note),
-        "tag_map_edges": TableResult(stacked(maps, "lines"), note),
+        "tag_map": TableResult(concat_networks(maps, "places"), note),
+        "tag_map_edges": TableResult(concat_networks(maps, "lines"), note),
     }

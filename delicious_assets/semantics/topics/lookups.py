@@ -2,14 +2,19 @@
 
 import polars as pl
 
-from delicious_assets.common.tag_ranking import TAG_RANKING, TAG_RANKING_CAPTION, counted_tags, robust_posts
+from delicious_assets.common.tag_ranking import (
+    TAG_RANKING,
+    TAG_RANKING_CAPTION,
+    robust_tag_counts,
+    with_robust_counts,
+)
 from delicious_assets.compute.engine import Query, literal, sql
 from delicious_assets.views.colours import PALETTE
 from delicious_assets.views.exhibits import Chart
-from delicious_assets.views.lookup_charts import network
+from delicious_assets.views.lookup_charts import network_chart
 from delicious_assets.views.lookups import Lookup
 from delicious_assets.views.pictures import OTHER_TOPICS
-from delicious_assets.views.words import isolated
+from delicious_assets.views.words import isolate_bidi
 
 _LINES_PER_TAG = 2
 _LEADING_TAGS, _TAGS_IN_A_NAME = 10, 3
@@ -21,7 +26,7 @@ def _tags_by_topic(tag_topics: Query, tag_popularity: Query) -> Query:
     return sql(
         "SELECT topic, tags.* FROM members JOIN tags USING (tag)",
         members=tag_topics,
-        tags=counted_tags(tag_popularity),
+        tags=with_robust_counts(tag_popularity),
     )
 
 
@@ -78,7 +83,7 @@ def _neighbours(name: str, tag_neighbours: Query, tag_popularity: Query) -> Quer
         f"""SELECT neighbour, shared.posts, neighbour_posts, least(shared.posts, tags.posts) AS counted_posts
             FROM shared JOIN tags ON tags.tag = neighbour WHERE shared.tag = {literal(name)}""",
         shared=tag_neighbours,
-        tags=robust_posts(tag_popularity),
+        tags=robust_tag_counts(tag_popularity),
     )
 
 
@@ -109,13 +114,13 @@ def _draw_neighbourhood(
     )
     topic = pl.Series(map(dict(topic_names.pl().rows()).get, tags["name"]), dtype=pl.String)
     coloured = topic.drop_nulls().unique(maintain_order=True).head(len(PALETTE) - 1).to_list()
-    series = pl.Series(f"{isolated(own, 42)}, …" if own in coloured else OTHER_TOPICS for own in topic)
+    series = pl.Series(f"{isolate_bidi(own, 42)}, …" if own in coloured else OTHER_TOPICS for own in topic)
     hover = {"series": "Topic", "shared": "Shared posts"}
     # The tag itself is drawn as large as its closest neighbour.
     tags = tags.with_columns(
         series=series, shared=pl.Series(["all", *(f"{n:,}" for n in tags["shared"][1:])])
     )
-    return network("tag", tags, edges, hover=hover, has_hub=True)
+    return network_chart("tag", tags, edges, hover=hover, has_hub=True)
 
 
 LOOKUPS = (

@@ -10,7 +10,7 @@ from delicious_assets.compute.codes import CodeBook
 from delicious_assets.compute.engine import Query, Rows, partitions, row_count, sql
 from delicious_assets.compute.kernels import kernel, thread_map
 from delicious_assets.compute.spilling import SpillBuffer
-from delicious_assets.semantics.posts import Array, offsets_of
+from delicious_assets.semantics.posts import Array, offsets_from_lengths
 
 _BYTES_PER_PAIR = 48
 
@@ -59,7 +59,7 @@ def cooccurrence_blocks(
         f"FROM (FROM t UNION ALL SELECT b, a, month, posts FROM t) WHERE b < {among:d}", t=coded.rows()
     )
     for part in partitions(both_ways, "a", size=2 * row_count(pairs) * _BYTES_PER_PAIR):
-        starts = offsets_of(np.bincount(part["a"], minlength=len(tags)))
+        starts = offsets_from_lengths(np.bincount(part["a"], minlength=len(tags)))
         entries = np.empty((len(part), 3), np.int32)
         next_free = starts.copy()
         for chunk in part.iter_slices(1_000_000):
@@ -67,7 +67,7 @@ def cooccurrence_blocks(
                 next_free, entries, *(chunk[name].to_numpy() for name in ("a", "b", "posts", "month"))
             )
         sizes = _merge_duplicate_entries(starts, entries, len(tags))
-        starts = offsets_of(sizes).astype(np.int32)
+        starts = offsets_from_lengths(sizes).astype(np.int32)
         others, posts, first_months = (
             np.ascontiguousarray(entries[: starts[-1], column]) for column in range(3)
         )

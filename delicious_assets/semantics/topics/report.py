@@ -7,9 +7,9 @@ import polars as pl
 from delicious_assets.compute.engine import Query, literal, sql
 from delicious_assets.views import pictures
 from delicious_assets.views.colours import PALETTE
-from delicious_assets.views.exhibits import TOTAL, Chart, ReportSection, figure, finding, listing, top
-from delicious_assets.views.widths import distinct
-from delicious_assets.views.words import counted, joined, listed, network_label, quoted
+from delicious_assets.views.exhibits import TOTAL, Chart, ReportSection, figure, finding, listing, top_rows
+from delicious_assets.views.widths import make_labels_unique
+from delicious_assets.views.words import count_phrase, join_labels, join_with_and, network_label, quoted
 
 # By the usual rule of thumb, a division with a lower modularity is little better than chance.
 _CLEAR_MODULARITY = 0.3
@@ -22,12 +22,13 @@ def main_topics(topics: Query) -> Iterator[str]:
     """Yield a sentence on how many topics there are, which is the largest, and whether they are weak."""
     rows = sql("FROM t ORDER BY topic", t=topics).pl()
     if (uses := int(rows["assignments"].sum())) < _MIN_USES:
-        yield f"Tags that keep company were used only {counted(uses, 'time')}, too seldom to tell topics."
+        times = count_phrase(uses, "time")
+        yield f"Tags that keep company were used only {times}, too seldom to tell topics."
         return
     tags, modularity = rows.select("top_tags", "modularity").row(0)
-    leaders = joined(map(quoted, tags[:3]))
-    placed = counted(int(rows["tags"].sum()), "tag")
-    text = f"By the company that they keep, {placed} fall into {counted(len(rows), 'topic')}"
+    leaders = join_with_and(map(quoted, tags[:3]))
+    placed = count_phrase(int(rows["tags"].sum()), "tag")
+    text = f"By the company that they keep, {placed} fall into {count_phrase(len(rows), 'topic')}"
     if len(rows) == 1:
         yield f"{text}, led by {leaders}."
         return
@@ -43,7 +44,7 @@ def main_topics(topics: Query) -> Iterator[str]:
 @listing("Topics", "Communities of tags that are used together, found by the Leiden method.")
 def topic_list(topics: Query) -> pl.DataFrame:
     """List the largest topics with their most used tags."""
-    return top(
+    return top_rows(
         """SELECT topic AS "Topic", top_tags AS "Most used tags", tags AS "Tags", assignments AS "Uses"
         FROM t ORDER BY topic""",
         t=topics,
@@ -55,7 +56,7 @@ def topic_list(topics: Query) -> pl.DataFrame:
 )
 def relations(related_tags: Query, tag_popularity: Query) -> pl.DataFrame:
     """List the related tags of the most used tags."""
-    leaders = top(
+    leaders = top_rows(
         "FROM t SEMI JOIN related USING (tag) ORDER BY posts DESC, tag",
         t=tag_popularity,
         related=related_tags,
@@ -116,7 +117,7 @@ def _draw_map(network: str, tag_map: Query, edges: Query, topics: Query) -> Char
         topics=topics,
     ).pl()
     coloured = tags.drop_nulls("top_tags").unique("topic", maintain_order=True).head(len(PALETTE) - 1)
-    names = distinct(f"{listed(leaders[:3])}, …" for leaders in coloured["top_tags"])
+    names = make_labels_unique(f"{join_labels(leaders[:3])}, …" for leaders in coloured["top_tags"])
     topic_names = dict(zip(coloured["topic"], names, strict=True))
     series = pl.Series(topic_names.get(topic, pictures.OTHER_TOPICS) for topic in tags["topic"])
     return pictures.neighbourhood(

@@ -1,7 +1,7 @@
 """These steps find trends. A burst depends on a few months' posts, and a lasting change on all of them."""
 
 from delicious_assets.build import Tables, table_asset, tables_of
-from delicious_assets.common.codes import CODED, Coded
+from delicious_assets.common.codes import CODED_TABLES, CodedPosts
 from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.compute.months import MonthCache
 from delicious_assets.semantics.trends.bursts import find_bursts
@@ -62,11 +62,11 @@ def bursts(
     group="what_is_popular/trends",
     tables=["tag_trends", "new_tags"],
     checks=[directions_agree_with_counts, new_tags_keep_their_users],
-    inputs=CODED,
+    inputs=CODED_TABLES,
 )
 def tag_changes(
     posts: Query, sources: Query, settings: TrendSettings, cache: MonthCache, **coded: Query
 ) -> Tables:
     """Find the tags that are rising or fading now, and the new tags that caught on."""
-    found = find_changes(Coded(**coded), _study_calendar(posts, sources, settings, cache), settings)
+    found = find_changes(CodedPosts(**coded), _study_calendar(posts, sources, settings, cache), settings)
     return tables_of(found, tag_trends="now", new_tags="new_tags")

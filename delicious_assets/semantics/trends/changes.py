@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from delicious_assets.common.codes import Coded
+from delicious_assets.common.codes import CodedPosts
 from delicious_assets.compute.analysis import Result, collect_notes
 from delicious_assets.compute.engine import partitions, row_count, spill, sql
 from delicious_assets.compute.false_discovery import q_values
@@ -24,7 +24,7 @@ class Changes(Result):
     new_tags: pl.DataFrame
 
 
-def find_changes(coded: Coded, calendar: Calendar, settings: TrendSettings) -> Changes:
+def find_changes(coded: CodedPosts, calendar: Calendar, settings: TrendSettings) -> Changes:
     """Find the tags that are rising or fading now, and the new tags that caught on.
 
     All uses are read, a batch of tags at a time, because monthly counts of distinct users do not add up.

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from delicious_assets.common.codes import Coded
+from delicious_assets.common.codes import CodedPosts
 from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.compute.months import MonthCache, summarize_by_month
 from delicious_assets.semantics.trends.calendar import Calendar
@@ -77,7 +77,7 @@ def describe_bursts(evidence: Query, calendar: Calendar, bursts: pl.DataFrame) -
     ).pl()
 
 
-def describe_new_tags(coded: Coded, calendar: Calendar, new_tags: pl.DataFrame) -> pl.DataFrame:
+def describe_new_tags(coded: CodedPosts, calendar: Calendar, new_tags: pl.DataFrame) -> pl.DataFrame:
     """Return the rows of `new_tags`, adding when each tag was first used, by whom and for which bookmark.
 
     The given frame has each tag's `code`, and its first tick as `start`.

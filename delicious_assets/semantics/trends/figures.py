@@ -3,11 +3,11 @@
 import polars as pl
 
 from delicious_assets.compute.engine import Query, sql
-from delicious_assets.views.axes import Axis, log
-from delicious_assets.views.charts import named, plot
+from delicious_assets.views.axes import Axis, log_axis
+from delicious_assets.views.charts import plot, with_series
 from delicious_assets.views.colours import BLUE, GREY, INK, RED
 from delicious_assets.views.exhibits import Chart, figure
-from delicious_assets.views.words import counted, quoted
+from delicious_assets.views.words import count_phrase, quoted
 
 # This many tags are drawn for each direction, starting with those that have the most users.
 _MAX_DOTS = 400
@@ -31,11 +31,11 @@ def strongest_bursts(burst_curves: Query, tag_bursts: Query) -> list[Chart]:
         tag, start, period, width = curve.select("tag", "first_period", "period", "width").row(0)
         panels += plot(
             Axis(f"{period.capitalize()}s from the burst", is_whole=True),
-            Axis(f"Users in {counted(width, period)}", is_whole=True),
+            Axis(f"Users in {count_phrase(width, period)}", is_whole=True),
             title=quoted(tag, 24),
             subtitle=f"From {start}",
-            line=named(curve.rename({"users": "y"}), "Observed"),
-            dashed=named(curve.rename({"expected": "y"}), "Expected"),
+            line=with_series(curve.rename({"users": "y"}), "Observed"),
+            dashed=with_series(curve.rename({"expected": "y"}), "Expected"),
             colours={"Expected": INK},
         )
     return panels
@@ -54,11 +54,11 @@ def rising_and_fading(tag_trends: Query) -> list[Chart]:
     ends = [dots["x"].min(), dots["x"].max()]
     is_steady = pl.col("series") == "Steady"
     return plot(
-        log("Expected users"),
-        log(f"Users since {dots['since'][0]}"),
+        log_axis("Expected users"),
+        log_axis(f"Users since {dots['since'][0]}"),
         dots=dots.filter(~is_steady),
         faint=dots.filter(is_steady),
-        dashed=named(pl.DataFrame({"x": ends, "y": ends}), "As expected"),
+        dashed=with_series(pl.DataFrame({"x": ends, "y": ends}), "As expected"),
         colours={"Rising": RED, "Fading": BLUE, "Steady": GREY, "As expected": INK},
     )
 

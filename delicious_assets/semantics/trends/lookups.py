@@ -8,7 +8,7 @@ from delicious_assets.compute.engine import Query, literal, sql
 from delicious_assets.semantics.trends.figures import rising_and_fading, trend_dots
 from delicious_assets.views.addresses import address
 from delicious_assets.views.exhibits import Chart
-from delicious_assets.views.lookup_charts import history, over_time
+from delicious_assets.views.lookup_charts import history_chart, posts_over_time
 from delicious_assets.views.lookups import Lookup
 from delicious_assets.views.snapshot import NotBuilt, Snapshot
 
@@ -22,7 +22,7 @@ _Q_CAPTION = "q is the false discovery rate."
 def _use_over_time(name: str, posts_by_tag: Query, study_totals: Query) -> pl.DataFrame:
     """Count the posts of the tag `name` in each period, up to the end of the study."""
     posts = sql(f"FROM t WHERE tag = {literal(name)}", t=posts_by_tag)
-    return over_time(posts, study_totals, to_the_end=True)
+    return posts_over_time(posts, study_totals, to_the_end=True)
 
 
 def _draw_use_with_bursts(rows: Query, name: str, snapshot: Snapshot) -> list[Chart]:
@@ -31,7 +31,7 @@ def _draw_use_with_bursts(rows: Query, name: str, snapshot: Snapshot) -> list[Ch
     with suppress(NotBuilt):
         query = f"SELECT first_period, last_period FROM t WHERE tag = {literal(name)}"
         bursts = sql(query, t=snapshot.table("tag_bursts")).pl().rows()
-    return history(rows.pl(), bursts=bursts)
+    return history_chart(rows.pl(), bursts=bursts)
 
 
 def _draw_linked_trends(trends: Query) -> list[Chart]:

@@ -6,8 +6,8 @@ import polars as pl
 
 from delicious_assets.compute.engine import Query, sql
 from delicious_assets.semantics.trends.figures import rising_and_fading, strongest_bursts
-from delicious_assets.views.exhibits import ReportSection, finding, listing, top, with_links
-from delicious_assets.views.words import counted, joined, quoted
+from delicious_assets.views.exhibits import ReportSection, finding, listing, top_rows, with_links
+from delicious_assets.views.words import count_phrase, join_with_and, quoted
 
 _TAGS_NAMED = 3
 _PERIOD_RANGE_SQL = "if(first_period = last_period, first_period, first_period || ' to ' || last_period)"
@@ -31,7 +31,7 @@ def movers(tag_trends: Query) -> Iterator[str]:
     for direction in ("rising", "fading"):
         tags = rows.filter(direction=direction)["tag"]
         more = [f"{len(tags) - _TAGS_NAMED:,} more"] if len(tags) > _TAGS_NAMED else []
-        subject = joined([*map(quoted, tags[:_TAGS_NAMED]), *more]) if len(tags) else "no tag"
+        subject = join_with_and([*map(quoted, tags[:_TAGS_NAMED]), *more]) if len(tags) else "no tag"
         clauses.append(f"{subject} {'are' if len(tags) > 1 else 'is'} {direction}")
     is_quiet = (rows["direction"] == "steady").all()
     change = "no tag has risen or faded beyond chance" if is_quiet else "; ".join(clauses)
@@ -46,8 +46,8 @@ def newcomer(new_tags: Query) -> Iterator[str]:
     who = quoted(introducers[0]) if len(introducers) == 1 else f"{len(introducers):,} users at once"
     which = ":" if count == 1 else ". The most widely used is"
     yield (
-        f"{counted(count, 'new tag')} caught on{which} {quoted(tag)}, which {who} introduced ({when}) and "
-        f"{users:,} users have used."
+        f"{count_phrase(count, 'new tag')} caught on{which} {quoted(tag)}, which {who} introduced "
+        f"({when}) and {users:,} users have used."
     )
 
 
@@ -58,7 +58,7 @@ def newcomer(new_tags: Query) -> Iterator[str]:
 )
 def burst_list(tag_bursts: Query, titles: Query) -> pl.DataFrame:
     """List the strongest bursts, with their first users and their most saved bookmark."""
-    rows = top(
+    rows = top_rows(
         f"""SELECT tag AS "Tag", {_PERIOD_RANGE_SQL} AS "When", users AS "Users",
             round(expected, 1) AS "Expected",
             greatest(q_value, 1e-300) AS q, first_users[:2] AS "First users", bookmarks[1] AS "Bookmark"
@@ -71,7 +71,7 @@ def burst_list(tag_bursts: Query, titles: Query) -> pl.DataFrame:
 @listing("Tags that are rising or fading", "Distinct users in the last span, the surest change first.")
 def mover_list(tag_trends: Query) -> pl.DataFrame:
     """List the rising and fading tags, the most significant first."""
-    return top(
+    return top_rows(
         """SELECT tag AS "Tag", direction AS "Direction", users AS "Users", round(expected, 1) AS "Expected",
             q_value AS q
         FROM t WHERE direction <> 'steady' ORDER BY q_value, tag""",
@@ -86,7 +86,7 @@ def mover_list(tag_trends: Query) -> pl.DataFrame:
 )
 def new_tag_list(new_tags: Query) -> pl.DataFrame:
     """List the new tags that have the most users, and who introduced each."""
-    return top(
+    return top_rows(
         """SELECT tag AS "Tag", first_period AS "First used", introduced_by AS "Introduced by",
             users AS "Users", round(expected_before, 1) AS "Expected earlier"
         FROM t ORDER BY users DESC, tag""",

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import polars as pl
 
 
-def with_variants(existing: Mapping[str, str], variants: pl.DataFrame) -> dict[str, str]:
+def add_variant_aliases(existing: Mapping[str, str], variants: pl.DataFrame) -> dict[str, str]:
     """Return the existing aliases, plus one from each variant to its main tag.
 
     Aliases do not chain, so an existing alias that led to a variant now leads to that variant's main tag.
@@ -17,7 +17,7 @@ def with_variants(existing: Mapping[str, str], variants: pl.DataFrame) -> dict[s
     return aliases | {variant: tag for variant, tag in main_tags.items() if variant not in aliases}
 
 
-def as_toml(aliases: Mapping[str, str]) -> str:
+def aliases_as_toml(aliases: Mapping[str, str]) -> str:
     """Format the aliases as the `[tags.aliases]` table of study.toml."""
     return "\n".join(
         ["[tags.aliases]", *(f"{_toml_string(a)} = {_toml_string(b)}" for a, b in aliases.items())]

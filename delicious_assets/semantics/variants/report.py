@@ -8,8 +8,8 @@ from delicious_assets.compute.engine import Query
 from delicious_assets.views.axes import Axis
 from delicious_assets.views.charts import plot
 from delicious_assets.views.colours import BLUE, GREY
-from delicious_assets.views.exhibits import Chart, ReportSection, figure, finding, listing, top
-from delicious_assets.views.words import counted, quoted
+from delicious_assets.views.exhibits import Chart, ReportSection, figure, finding, listing, top_rows
+from delicious_assets.views.words import count_phrase, quoted
 
 _SERIES = {"Spelt alike": BLUE, "Unrelated": GREY}
 
@@ -18,7 +18,7 @@ _SERIES = {"Spelt alike": BLUE, "Unrelated": GREY}
 def spellings(tag_look_alikes: Query) -> Iterator[str]:
     """Yield a sentence on how many look-alike pairs are variants, and how many control pairs passed."""
     pairs = tag_look_alikes.pl().sort("variant_users", "variant", descending=[True, False])
-    found, tested = pairs.filter("is_variant"), counted(len(pairs), "pair")
+    found, tested = pairs.filter("is_variant"), count_phrase(len(pairs), "pair")
     if found.is_empty():
         yield f"Among {tested} of tags that are spelt alike, use shows none to be one tag."
         return
@@ -52,7 +52,7 @@ def variant_use(tag_look_alikes: Query) -> list[Chart]:
 )
 def variant_list(tag_variants: Query) -> pl.DataFrame:
     """List the variants that have the most users, each beside its main tag."""
-    return top(
+    return top_rows(
         """SELECT variant AS "Variant", tag AS "Tag", variant_users AS "Variant's users",
             users AS "Tag's users", similarity AS "Similarity in use"
         FROM t ORDER BY variant_users DESC, variant""",

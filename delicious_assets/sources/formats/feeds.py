@@ -11,5 +11,5 @@ def read(file: File) -> Part | None:
     format = feed.FORMAT_BY_ROOT.get(markup.root_name(file.head_text) or "")
     if format is None or (format == "RDF" and "purl.org/rss" not in file.head_text):
         return None
-    posts = feed.posts_in(feed.channel_of(file.read_text()))
+    posts = feed.read_posts(feed.parse_channel(file.read_text()))
     return posts_to_part(file, format, posts, user="author", bookmark="link", tags="category", time="date")

@@ -3,21 +3,23 @@
 from delicious_assets.build import Tables, table_asset
 from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.sources.ingest import reading
-from delicious_assets.sources.ingest.merging import Merged
-from delicious_assets.sources.ingest.scoping import Scoped, scope_facts, stored_sources
+from delicious_assets.sources.ingest.merging import MergedSources
+from delicious_assets.sources.ingest.scoping import ScopedSources, scope_fingerprints, stored_sources
 from delicious_assets.study.folder import StudyFolder
 
 
 def _read_new_files(study: StudyFolder) -> None:
     """Parse the sources that are new or changed, and record each source's content and name."""
-    reading.remember(study, reading.read(study, quiet_seconds=study.settings.schedule.quiet_seconds))
+    reading.record_sources(
+        study, reading.read_new_sources(study, quiet_seconds=study.settings.schedule.quiet_seconds)
+    )
 
 
 def _watched_sources(study: StudyFolder) -> dict[str, str]:
     """Return the state of the readings and of the scope. A change in it makes the `sources` step stale."""
-    return reading.ingest_status(study).facts(has_names=not study.settings.posts.pseudonymize) | scope_facts(
-        study
-    )
+    return reading.ingest_status(study).facts(
+        has_names=not study.settings.posts.pseudonymize
+    ) | scope_fingerprints(study)
 
 
 def rows_add_up(sources: Query, rejected_rows: Query) -> Rows:
@@ -54,8 +56,8 @@ def nobody_follows_themselves(follows: Query) -> Rows:
 )
 def sources(study: StudyFolder) -> Tables:
     """Merge the readings within the scope into sources, rejected_rows, follows, accounts and titles."""
-    merged = Merged(study, reading.source_rows(study, reading.ingest_status(study)))
-    scoped = Scoped(merged)
+    merged = MergedSources(study, reading.source_rows(study, reading.ingest_status(study)))
+    scoped = ScopedSources(merged)
     return {
         "sources": scoped.sources(),
         "rejected_rows": merged.rejected(),

@@ -113,7 +113,7 @@ def list_sources(study: StudyFolder) -> list[SourceFile]:
     """List every source of the study with its read options and content hash, without parsing any."""
     settings = study.settings
     key = pseudonym_key(study) if settings.posts.pseudonymize else None
-    last_hashes, listed = last_contents(study), []
+    last_hashes, listed = last_content_hashes(study), []
     for root, path, origin, columns in _search_roots(study):
         options = ReadOptions(columns=columns, posts=settings.posts, tags=settings.tags, pseudonym_key=key)
         for source in _sources_in(study, path):
@@ -145,7 +145,7 @@ def _sources_in(study: StudyFolder, path: Path) -> list[Source]:
     return [source for source in discover(path) if is_inside or study.folder not in source.path.parents]
 
 
-def last_contents(study: StudyFolder) -> dict[str, str]:
+def last_content_hashes(study: StudyFolder) -> dict[str, str]:
     """Map each location to the SHA-256 of the source that gave rows there when the sources were last read."""
     return read_json(_content_hashes_file(study))
 
@@ -155,10 +155,10 @@ def save_content_hashes(study: StudyFolder, contents: Mapping[str, str]) -> None
     write_text(_content_hashes_file(study), json.dumps(contents, sort_keys=True))
 
 
-def last_contents_of(study: StudyFolder, entry: SourceSettings) -> set[str]:
+def last_content_hashes_of(study: StudyFolder, entry: SourceSettings) -> set[str]:
     """Return the SHA-256 of each file that one `[[sources]]` entry gave rows from at the last run."""
     root = fingerprint(entry.last_seen or entry.path)
-    return {sha256 for location, sha256 in last_contents(study).items() if location.startswith(root)}
+    return {sha256 for location, sha256 in last_content_hashes(study).items() if location.startswith(root)}
 
 
 def content_hash(study: StudyFolder, source: Source) -> str:

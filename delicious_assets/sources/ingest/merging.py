@@ -20,7 +20,7 @@ from delicious_assets.study.folder import StudyFolder
 
 
 @dataclass(frozen=True)
-class Merged:
+class MergedSources:
     """Gives the merged posts, follows, accounts and titles of the readings that a `sources` table names."""
 
     study: StudyFolder
@@ -28,11 +28,11 @@ class Merged:
 
     def follows(self) -> Query:
         """Return the follows of all readings, without duplicates."""
-        return merge.merge_follows(merge.files(self._reading_folders(), "follows"))
+        return merge.merge_follows(merge.scan_table(self._reading_folders(), "follows"))
 
     def accounts(self) -> Query:
         """Return one row for each account that the crawls found."""
-        return merge.merge_accounts(merge.files(self._reading_folders(), "accounts"))
+        return merge.merge_accounts(merge.scan_table(self._reading_folders(), "accounts"))
 
     def titles(self) -> Query:
         """Return one title and address for each bookmark."""
@@ -54,7 +54,9 @@ class Merged:
         """Return the merged public posts of the given months."""
         self.month_digests()
         is_wanted = f"month IN ({', '.join(map(literal, months))})"
-        slots = merge.with_month(merge.files(self._reading_folders(), "slots"), self.sources["time_zone"][0])
+        slots = merge.with_month(
+            merge.scan_table(self._reading_folders(), "slots"), self.sources["time_zone"][0]
+        )
         # The bounds let DuckDB skip the files that have no post in these months.
         first, end = time_span(sql(f"FROM slots WHERE {is_wanted}", slots=slots))
         return sql(
@@ -65,7 +67,9 @@ class Merged:
 
     def row_count(self) -> int:
         """Count the posts and follows of all readings, including duplicates between sources."""
-        return sum(row_count(merge.files(self._reading_folders(), kind)) for kind in ("posts", "follows"))
+        return sum(
+            row_count(merge.scan_table(self._reading_folders(), kind)) for kind in ("posts", "follows")
+        )
 
     def month_digests(self) -> dict[str, str]:
         """Return a digest of each month's posts, and merge the readings first if that is not cached.
@@ -99,16 +103,18 @@ class Merged:
     def _write_overlap(self, folder: Path) -> dict[str, str]:
         """Write the merged form of the posts that are in several sources, and return each month's digest."""
         readings, redactions = self._reading_folders(), self._redactions()
-        added = [merge.files(readings, "slots")]
+        added = [merge.scan_table(readings, "slots")]
         removed = []
         if redactions:
-            affected = spill(redactions.affected(merge.files(readings, "posts")))
+            affected = spill(redactions.affected_posts(merge.scan_table(readings, "posts")))
             removed.append(slot_digests(affected))
-            added.append(slot_digests(redactions.applied(affected)))
+            added.append(slot_digests(redactions.apply(affected)))
         if len(readings) > 1:
             by_size = sorted(readings, key=lambda reading: -(reading / "posts.parquet").stat().st_size)
             copies = spill(
-                merge.copies(*(merge.public_posts(group, redactions) for group in (by_size[:1], by_size[1:])))
+                merge.duplicated_posts(
+                    *(merge.public_posts(group, redactions) for group in (by_size[:1], by_size[1:]))
+                )
             )
             merge.merge_posts(copies).write(overlap := folder / "overlap.parquet")
             added.append(slot_digests(parquet([overlap])))
@@ -120,7 +126,7 @@ class Merged:
         posts = merge.public_posts(self._reading_folders(), self._redactions())
         overlap = self.folder / "overlap.parquet"
         if overlap.exists():
-            posts = merge.with_overlap(posts, parquet([overlap]))
+            posts = merge.replace_duplicates(posts, parquet([overlap]))
         return merge.with_month(posts, self.sources["time_zone"][0])
 
     def _reading_folders(self) -> list[Path]:
@@ -137,7 +143,7 @@ class Merged:
 
     def _redactions(self) -> Redactions:
         """Return the posts and tags that any reading marks as private or withdrawn."""
-        return Redactions.of(reading_folder(self.study, key) for key in self.readings)
+        return Redactions.from_folders(reading_folder(self.study, key) for key in self.readings)
 
     def _no_posts_error(self) -> InputError:
         """Return the error for a study without a valid post, with the likely causes."""

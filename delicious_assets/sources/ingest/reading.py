@@ -87,7 +87,7 @@ def ingest_status(study: StudyFolder) -> IngestStatus:
     return status
 
 
-def read(study: StudyFolder, *, quiet_seconds: float, wait: bool = True) -> IngestStatus:
+def read_new_sources(study: StudyFolder, *, quiet_seconds: float, wait: bool = True) -> IngestStatus:
     """Parse and cache every unread source, and raise InputError for a problem that must stop the run.
 
     Only inbox files that are still being written stay unread. On a cluster, the workers share the files.
@@ -134,7 +134,7 @@ def read(study: StudyFolder, *, quiet_seconds: float, wait: bool = True) -> Inge
     return status
 
 
-def remember(study: StudyFolder, status: IngestStatus) -> None:
+def record_sources(study: StudyFolder, status: IngestStatus) -> None:
     """Save the content hash at each source's location, and the sources' file names unless pseudonymizing."""
     readings = {file.location: status.readings.get(file.source.path) for file in list_sources(study)}
     # Private rows count too: if their file were lost, other sources' copies of those posts would be shown.
@@ -154,10 +154,10 @@ def source_rows(study: StudyFolder, status: IngestStatus) -> pl.DataFrame:
     if not readings:
         raise InputError(f"{study.folder}: the study has no source. Name one, or put it in {study.inbox}.")
     settings = study.settings.posts
-    parsed_by_folder = merge.reconciled(
+    parsed_by_folder = merge.reconcile_summaries(
         {reading_folder(study, reading.key): reading.parsed for reading in readings if reading.parsed}
     )
-    zone = merge.calendar(settings.time_zone, parsed_by_folder.values())
+    zone = merge.choose_time_zone(settings.time_zone, parsed_by_folder.values())
     statistics = {
         folder.name: parsed.model_dump(mode="json", include=set(_EMPTY_STATISTICS))
         for folder, parsed in parsed_by_folder.items()
@@ -215,7 +215,7 @@ def _parse_into_cache(study: StudyFolder, source_file: SourceFile, folder: Path)
     reading = Reading(id=source_file.id(with_name=False), sha256=source_file.sha256)
     try:
         reading.parsed = parse(source_file.source, source_file.options, folder)
-        slot_digests(merge.files([folder], "posts")).write(folder / "slots.parquet")
+        slot_digests(merge.scan_table([folder], "posts")).write(folder / "slots.parquet")
     except InputError as error:
         reading.problem = str(error).removeprefix(f"{source_file.source.name}: ")
         reading.is_data = not isinstance(error, NotData)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import polars as pl
 
 from delicious_assets.compute.engine import Query, sql
-from delicious_assets.views.exhibits import ReportSection, finding, listing, top
-from delicious_assets.views.words import counted, joined
+from delicious_assets.views.exhibits import ReportSection, finding, listing, top_rows
+from delicious_assets.views.words import count_phrase, join_with_and
 
 
 @finding("There are no sources")
@@ -19,18 +19,19 @@ def left_out(sources: Query, posts: Query, follows: Query, scope_summary: Query)
         "private tag": int(files["private_tags"].sum()),
         "unreadable file": len(files.filter(format="unreadable")),
     }
-    parts = [counted(count, noun) for noun, count in counts.items() if count]
-    read = counted(int(files["rows_read"].sum()), "row")
-    yield f"The study read {read} and left out {joined(parts) if parts else 'nothing'}."
+    parts = [count_phrase(count, noun) for noun, count in counts.items() if count]
+    read = count_phrase(int(files["rows_read"].sum()), "row")
+    yield f"The study read {read} and left out {join_with_and(parts) if parts else 'nothing'}."
     kept = {
         noun: sql("SELECT count(*) FROM t", t=rows).value() + scope_summary.pl()[f"{noun}s_left_out"].sum()
         for noun, rows in {"post": posts, "follow": follows}.items()
     }
     used = int(files["rows_used"].sum())
     if (merged := used - sum(kept.values())) > 0:
-        repeats = f"{counted(merged, 'row')} repeat{'s' * (merged == 1)} a user’s bookmark"
+        repeats = f"{count_phrase(merged, 'row')} repeat{'s' * (merged == 1)} a user’s bookmark"
+        kept_counts = join_with_and(count_phrase(n, noun) for noun, n in kept.items() if n)
         yield (
-            f"The {used:,} rows used make {joined(counted(n, noun) for noun, n in kept.items() if n)}: "
+            f"The {used:,} rows used make {kept_counts}: "
             f"{repeats}{' or follow' if kept['follow'] else ''}. Such rows are merged, and a post has the "
             "earliest time and all the tags of its rows."
         )
@@ -39,7 +40,7 @@ def left_out(sources: Query, posts: Query, follows: Query, scope_summary: Query)
 @listing("Sources", "Every row read was used, rejected as invalid, or left out as private.")
 def files(sources: Query) -> pl.DataFrame:
     """List each source file with its format and its rows read, used, rejected and private."""
-    return top(
+    return top_rows(
         """SELECT source AS "File", format AS "Format", rows_read AS "Rows", rows_used AS "Used",
             rows_rejected AS "Rejected", rows_private AS "Private", problem AS "Remark"
         FROM sources ORDER BY rows_read DESC, sha256""",
@@ -50,7 +51,7 @@ def files(sources: Query) -> pl.DataFrame:
 @listing("How each source was read", "If a column has the wrong role, name the right one in the settings.")
 def readings(sources: Query) -> pl.DataFrame:
     """List each source's encoding, the roles given to its columns, and its first post."""
-    return top(
+    return top_rows(
         """SELECT source AS "File", concat_ws('; ', encoding, array_to_string(roles, ', '),
                 'ignored: ' || nullif(array_to_string(ignored_columns, ', '), '')) AS "Encoding and columns",
             first_post AS "First post"
@@ -62,7 +63,7 @@ def readings(sources: Query) -> pl.DataFrame:
 @listing("Why rows were rejected", "`delicious export rejected_rows` lists each of them by file and row.")
 def rejections(rejected_rows: Query) -> pl.DataFrame:
     """List the reasons for which rows were rejected, with the number of rows for each."""
-    return top(
+    return top_rows(
         'SELECT reason AS "Reason", count(*) AS "Rows" FROM t GROUP BY ALL ORDER BY 2 DESC, 1',
         t=rejected_rows,
     )

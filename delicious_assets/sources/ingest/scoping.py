@@ -12,7 +12,7 @@ from delicious_assets.compute.engine import Query, parquet, sql
 from delicious_assets.compute.keyed_hashes import pseudonym
 from delicious_assets.errors import InputError
 from delicious_assets.sources.ingest.digests import month_digests, slot_digests
-from delicious_assets.sources.ingest.merging import Merged
+from delicious_assets.sources.ingest.merging import MergedSources
 from delicious_assets.sources.scope.names import match_users
 from delicious_assets.sources.scope.narrowing import Scope, k_core
 from delicious_assets.store.code_version import code_version
@@ -25,10 +25,10 @@ _NO_MATCHES = pl.DataFrame(schema={"position": pl.Int64, "user_id": pl.String})
 
 
 @dataclass(frozen=True)
-class Scoped:
+class ScopedSources:
     """Gives the tables of `merged` within the study's scope. Without a scope, they are unchanged."""
 
-    merged: Merged
+    merged: MergedSources
 
     @property
     def is_narrowed(self) -> bool:
@@ -154,15 +154,17 @@ def _posts_in_scope(scope: Scope, posts: Query, folder: Path) -> Query:
     )
 
 
-def stored_sources(study: StudyFolder) -> Scoped:
+def stored_sources(study: StudyFolder) -> ScopedSources:
     """Return the scoped sources that the stored `sources` table names.
 
     Posts thus come from the sources that passed their checks, not from what lies in the folders now.
     """
-    return Scoped(Merged(study, study.store.scan("sources", study.store.require("sources").parts).pl()))
+    return ScopedSources(
+        MergedSources(study, study.store.scan("sources", study.store.require("sources").parts).pl())
+    )
 
 
-def scope_facts(study: StudyFolder) -> dict[str, str]:
+def scope_fingerprints(study: StudyFolder) -> dict[str, str]:
     """Return a hash of each scope setting, for a step to watch.
 
     The values are hashed because a manifest may not hold a user's name.

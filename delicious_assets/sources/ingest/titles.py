@@ -47,7 +47,7 @@ def _merge_incrementally(study: StudyFolder, readings: Mapping[str, str], redact
             kept = "FROM titles ANTI JOIN touched USING (bookmark)"
             return union(
                 [
-                    sql(kept, titles=merge.files([earlier], "titles"), touched=touched),
+                    sql(kept, titles=merge.scan_table([earlier], "titles"), touched=touched),
                     merge.merge_titles(folders, redactions, only=touched),
                 ]
             )
@@ -56,7 +56,7 @@ def _merge_incrementally(study: StudyFolder, readings: Mapping[str, str], redact
 
 def _affected_bookmarks(changed: set[Path], folders: list[Path]) -> Query:
     """Return the bookmarks that the `changed` readings name, or whose posts they make private or hide."""
-    named = [merge.files(changed, "titles"), merge.files(changed, "posts")]
-    if redactions := Redactions.of(changed):
-        named.append(redactions.affected(merge.files(folders, "posts")))
+    named = [merge.scan_table(changed, "titles"), merge.scan_table(changed, "posts")]
+    if redactions := Redactions.from_folders(changed):
+        named.append(redactions.affected_posts(merge.scan_table(folders, "posts")))
     return sql("SELECT DISTINCT * FROM t", t=union(sql("SELECT bookmark FROM t", t=rows) for rows in named))

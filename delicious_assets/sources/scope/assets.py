@@ -2,7 +2,7 @@
 
 from delicious_assets.build import TableResult, Tables, table_asset
 from delicious_assets.compute.engine import Query, Rows, sql
-from delicious_assets.sources.ingest.scoping import scope_facts, stored_sources
+from delicious_assets.sources.ingest.scoping import scope_fingerprints, stored_sources
 from delicious_assets.sources.scope.summary import summarise_scope
 from delicious_assets.study.folder import StudyFolder
 
@@ -22,7 +22,7 @@ def every_name_in_the_scope_is_known(scope_summary: Query) -> Rows:
     tables=["scope_summary", "earlier_saves"],
     checks=[rules_and_posts_add_up],
     warnings=[every_name_in_the_scope_is_known],
-    watch=scope_facts,
+    watch=scope_fingerprints,
 )
 def scope(sources: Query, posts: Query, study: StudyFolder) -> Tables:
     """Count what each rule of the scope leaves out, and each bookmark's savers before the window.

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import polars as pl
 
 from delicious_assets.compute.engine import Query
-from delicious_assets.views.exhibits import ReportSection, finding, listing, top
-from delicious_assets.views.words import counted, shortened
+from delicious_assets.views.exhibits import ReportSection, finding, listing, top_rows
+from delicious_assets.views.words import count_phrase, shortened
 
 
 @finding("")
@@ -14,9 +14,9 @@ def narrowed(scope_summary: Query) -> Iterator[str]:
     """Yield a sentence on which posts the scope keeps, and how many posts and follows it leaves out."""
     rules = scope_summary.pl().sort("position")
     posts, follows = (int(rules[f"{noun}s_left_out"].sum()) for noun in ("post", "follow"))
-    others = f" and {counted(follows, 'follow')}" if follows else ""
+    others = f" and {count_phrase(follows, 'follow')}" if follows else ""
     keeps = shortened(", ".join(rules["keeps"]), 400)
-    yield f"Its scope is the posts {keeps}, which leaves out {counted(posts, 'post')}{others}."
+    yield f"Its scope is the posts {keeps}, which leaves out {count_phrase(posts, 'post')}{others}."
 
 
 @listing(
@@ -25,7 +25,7 @@ def narrowed(scope_summary: Query) -> Iterator[str]:
 )
 def scope_rules(scope_summary: Query) -> pl.DataFrame:
     """List each rule of the scope with the posts and follows that it left out."""
-    return top(
+    return top_rows(
         """SELECT keeps AS "Keeps the posts", posts_left_out AS "Posts left out",
             follows_left_out AS "Follows left out" FROM t ORDER BY position""",
         t=scope_summary,

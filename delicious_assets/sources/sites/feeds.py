@@ -140,7 +140,7 @@ def _parse_page(reply: Reply, url: str, owner: str, session: CrawlSession) -> _P
     Entries without an author are attributed to `owner`.
     """
     try:
-        channel = feed.channel_of(decoding.document(reply.body))
+        channel = feed.parse_channel(decoding.decode_document(reply.body))
     except InputError as error:
         raise CrawlError(f"{display_url(reply.url)}: {error}") from None
     address, title = httpx.URL(url), _LINKDING_TITLE.match(channel.findtext("{*}title") or "")
@@ -163,7 +163,7 @@ def _parse_page(reply: Reply, url: str, owner: str, session: CrawlSession) -> _P
             bookmark=_resolve_link(post.bookmark, reply),
             time=to_utc_text(post.time),
         )
-        for post in feed.posts_in(channel, address=url)
+        for post in feed.read_posts(channel, address=url)
     ]
     redact_post = PostRedactor(url)
     posts = [Post(**redact_post(vars(post))) for post in posts]

@@ -1,10 +1,10 @@
 """This package holds the moderator's queue of flags (`queue`) and the stored decisions (`file`)."""
 
-from delicious_assets.study.reviews.file import append, forget, history, read
+from delicious_assets.study.reviews.file import append, forget, load_history, read
 from delicious_assets.study.reviews.queue import (
     ReviewConflict,
     decide,
-    decide_on,
+    record_decision,
     review_queue,
     shown_versions,
 )
@@ -13,10 +13,10 @@ __all__ = [
     "ReviewConflict",
     "append",
     "decide",
-    "decide_on",
     "forget",
-    "history",
+    "load_history",
     "read",
+    "record_decision",
     "review_queue",
     "shown_versions",
 ]

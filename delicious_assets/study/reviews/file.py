@@ -24,7 +24,7 @@ from delicious_assets.study.reviews.history import History, Review, with_current
 _PSEUDONYM = re.compile("u[0-9a-f]{16}")
 
 
-def history(study: StudyFolder, flags: pl.DataFrame) -> History:
+def load_history(study: StudyFolder, flags: pl.DataFrame) -> History:
     """Read the study's reviews into a `History`, with users named as in `flags` (pseudonyms or not)."""
     reviews = read(study)
     names = {user for users in flags["users"].to_list() for user in users}

@@ -3,7 +3,7 @@
 from delicious_assets.compute.engine import Query, Rows, sql
 
 
-def flag_id(kind: str) -> str:
+def flag_id_sql(kind: str) -> str:
     """Return SQL for the id of the `ring` or `account` whose members are in the column `users`."""
     return f"'{kind}-' || sha256(list_sort(users)::VARCHAR)[:10]"
 
@@ -24,7 +24,7 @@ def collect_flags(rings: Rows, evidence: Rows, spam_accounts: Rows) -> Query:
                    LEFT JOIN evidence USING (ring, user_id) GROUP BY ALL
                ) GROUP BY ALL
            )
-           SELECT if(kind = 'ring', {flag_id("ring")}, {flag_id("account")}) AS alert, * FROM (
+           SELECT if(kind = 'ring', {flag_id_sql("ring")}, {flag_id_sql("account")}) AS alert, * FROM (
                SELECT 'ring' AS kind, members.*, []::VARCHAR[] AS signs, verdict AS reason
                FROM members JOIN rings USING (ring)
                UNION ALL BY NAME

@@ -11,7 +11,7 @@ from delicious_assets.errors import InputError
 from delicious_assets.settings.alerts import AlertSettings
 from delicious_assets.study.folder import StudyFolder
 from delicious_assets.study.querying import run_query
-from delicious_assets.study.reviews.file import appending, history, read
+from delicious_assets.study.reviews.file import appending, load_history, read
 from delicious_assets.study.reviews.history import Decision, Flag, Review
 from delicious_assets.study.reviews.ring_ids import current_ring_id
 from delicious_assets.study.reviews.status import with_status
@@ -79,7 +79,7 @@ def decide(
     }:
         raise ReviewConflict(_with_current_status(study, flags), renamed)
     shown = shown_versions(study)
-    for flag in decide_on(study, flags, decision, note, shown=shown).iter_rows(named=True):
+    for flag in record_decision(study, flags, decision, note, shown=shown).iter_rows(named=True):
         # The person may never have been shown this decision, or may share a login with whoever made it.
         if flag["decision"]:
             earlier = f"{flag['decision']} on {flag['decided_at']:%Y-%m-%d}"
@@ -88,7 +88,7 @@ def decide(
     return _mark_as_shown(study, flags)
 
 
-def decide_on(
+def record_decision(
     study: StudyFolder, flags: pl.DataFrame, decision: Decision, note: str, *, shown: Mapping[str, str]
 ) -> pl.DataFrame:
     """Record one decision for some rows of `alerts`, and return them as they stood just before.
@@ -129,7 +129,7 @@ def _stored_flags(study: StudyFolder) -> pl.DataFrame:
 
 def _with_current_status(study: StudyFolder, flags: pl.DataFrame) -> pl.DataFrame:
     """Return the flags with their status under the decisions that `reviews.jsonl` holds now."""
-    return with_status(flags, history(study, flags), study.settings.of(AlertSettings))
+    return with_status(flags, load_history(study, flags), study.settings.of(AlertSettings))
 
 
 def _mark_as_shown(study: StudyFolder, flags: pl.DataFrame) -> pl.DataFrame:

@@ -14,18 +14,18 @@ import polars as pl
 from delicious_assets.compute.engine import Rows, sql
 from delicious_assets.store.files import read_json, write_text
 from delicious_assets.study.folder import StudyFolder
-from delicious_assets.study.reviews.flags import flag_id
+from delicious_assets.study.reviews.flags import flag_id_sql
 from delicious_assets.study.reviews.history import Review, is_same_group
 
 
-def flags_cache(study: StudyFolder) -> Path:
+def flags_cache_folder(study: StudyFolder) -> Path:
     """Return the folder of former ids, which erasing a person or starting pseudonyms deletes."""
     return study.cache / "flags"
 
 
 def remember_rings(study: StudyFolder, flags: Rows) -> None:
     """Store in the cache the hashed members of each ring among `flags`, under the ring's id."""
-    file = flags_cache(study) / "rings.json"
+    file = flags_cache_folder(study) / "rings.json"
     rings = sql("SELECT alert, users FROM t WHERE kind = 'ring' ORDER BY alert", t=flags).pl()
     if len(rings):
         members = {alert: " ".join(sorted(_hash_names(users))) for alert, users in rings.rows()}
@@ -39,7 +39,7 @@ def current_ring_id(
 
     The match is the row of `rings` (alert, users) that shares most members with the former ring.
     """
-    former = set(read_json(flags_cache(study) / "rings.json").get(former_id, "").split())
+    former = set(read_json(flags_cache_folder(study) / "rings.json").get(former_id, "").split())
     former = former or _members_from_reviews(former_id, reviews)
     shared = {
         alert: count
@@ -53,7 +53,7 @@ def _members_from_reviews(ring_id: str, reviews: Sequence[Review]) -> set[str]:
     """Return the hashed members that the reviews record for a ring id, or an empty set if they lack it."""
     members = [list(review.users) for review in reviews if review.kind == "ring"]
     lines = pl.DataFrame({"users": members}, {"users": pl.List(pl.String)})
-    known = sql(f"SELECT {flag_id('ring')} AS alert, users FROM t", t=lines).pl()
+    known = sql(f"SELECT {flag_id_sql('ring')} AS alert, users FROM t", t=lines).pl()
     return _hash_names(dict(known.rows()).get(ring_id, ()))
 
 

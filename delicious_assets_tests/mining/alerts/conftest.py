@@ -58,7 +58,7 @@ def hook(monkeypatch):
     with HTTPServer(("127.0.0.1", 0), _Receiver) as server:
         server.received, server.answers, server.pauses = [], [], []
         server.url = f"http://127.0.0.1:{server.server_port}/hooks/{SECRET}"
-        monkeypatch.setenv(webhook.VARIABLE, server.url)
+        monkeypatch.setenv(webhook.URL_VARIABLE, server.url)
         monkeypatch.setenv("no_proxy", "*")
         monkeypatch.setattr(webhook, "sleep", server.pauses.append)
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()

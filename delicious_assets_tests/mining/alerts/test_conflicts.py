@@ -91,7 +91,8 @@ def test_of_simultaneous_decisions_exactly_one_is_recorded(study):
     shown = dict(flag.select("alert", "version").rows())
     with ThreadPoolExecutor(8) as pool:
         tries = [
-            pool.submit(reviews.decide_on, study, flag, "cleared", str(n), shown=shown) for n in range(8)
+            pool.submit(reviews.record_decision, study, flag, "cleared", str(n), shown=shown)
+            for n in range(8)
         ]
     assert sum(isinstance(one.exception(), ReviewConflict) for one in tries) == 7
     assert len(reviews.read(study)) == 1
@@ -163,5 +164,5 @@ def test_the_old_id_of_a_decided_ring_that_lost_a_member_outlives_the_cache(copy
     study, larger = copy_of_built, ring_of(grown)
     shutil.rmtree(study.cache)
     assert Visitor(study).get(f"/rings/{larger['alert']}").status_code == 404
-    reviews.decide_on(study, grown.table("alerts").filter(kind="ring"), "cleared", "", shown={})
+    reviews.record_decision(study, grown.table("alerts").filter(kind="ring"), "cleared", "", shown={})
     assert review_form(Visitor(study).page(f"/rings/{larger['alert']}"))["alert"] == ring_of(study)["alert"]

@@ -92,11 +92,11 @@ def test_the_wait_doubles_up_to_an_hour_and_only_a_delivery_resets_it():
     taken, cleared = (Review(at=noon, event=e, kind="account", users={"a": 1}) for e in ("posted", "cleared"))
 
     def minutes(*lines):
-        return (webhook.backoff(lines)[0] - noon) / timedelta(minutes=1)
+        return (webhook.next_retry(lines)[0] - noon) / timedelta(minutes=1)
 
     assert [minutes(*[failed] * count) for count in (1, 2, 3, 7, 5000)] == [1, 2, 4, 60, 60]
     assert (minutes(failed, cleared, failed), minutes(failed, taken, failed)) == (2, 1)
-    assert webhook.backoff([failed, taken]) is None
+    assert webhook.next_retry([failed, taken]) is None
 
 
 def test_passing_faults_are_retried_with_one_key_and_growing_pauses(hook):

@@ -9,7 +9,7 @@ import pytest
 from delicious_assets.common.codes import code_posts
 from delicious_assets.common.counts import monthly_activity, tag_use
 from delicious_assets.common.counts import report as data
-from delicious_assets.common.tag_ranking import robust_posts
+from delicious_assets.common.tag_ranking import robust_tag_counts
 from delicious_assets.compute.engine import sql
 from delicious_assets.mining.popularity import rankings
 from delicious_assets.mining.popularity import report as popular
@@ -29,7 +29,7 @@ PEOPLE = pl.concat(account(f"person{n}", Kind(21), START, seed=500 + n) for n in
 
 def tables(posts):
     ranked = rankings(posts)
-    chosen = choose_tags(robust_posts(ranked.tags), ranks=[1, 5, 20])
+    chosen = choose_tags(robust_tag_counts(ranked.tags), ranks=[1, 5, 20])
     frames = {
         "posts": posts,
         "titles": pl.DataFrame(schema=dict.fromkeys(["bookmark", "title", "url"], pl.String)),
@@ -62,7 +62,9 @@ def test_a_flood_leads_the_paper_s_table_and_nothing_else(calm, flooded):
     headline, caution = popular.leading_tags.of(flooded)
     assert headline.startswith("Without each tag’s heaviest user, the most used tags are “word1” (")
     assert "“casino”, “loans” and “pills”, but one account, “bot”, made 100%" in caution
-    assert choose_tags(robust_posts(flooded["tag_popularity"]), tags=["pills"])["tag"].to_list() == ["pills"]
+    assert choose_tags(robust_tag_counts(flooded["tag_popularity"]), tags=["pills"])["tag"].to_list() == [
+        "pills"
+    ]
 
 
 def test_a_flood_is_named_beside_the_size_and_the_lone_bookmarks(calm, flooded):

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from delicious_assets.errors import TooLittleData
-from delicious_assets.semantics.variants.aliases import as_toml, with_variants
+from delicious_assets.semantics.variants.aliases import add_variant_aliases, aliases_as_toml
 from delicious_assets.semantics.variants.search import tag_variants
 from delicious_assets.semantics.variants.spelling import find_look_alikes
 from delicious_assets_tests.tastes import posts_with_tastes, reordered, respelt, shuffled
@@ -78,7 +78,7 @@ def test_without_look_alikes_there_is_a_reason():
 def test_aliases_are_toml_whatever_the_tags_hold_and_never_chain():
     odd = 'a "b" \\ \x1b\x7f\x9b 😀.c'
     variants = pl.DataFrame({"variant": ["hip-hop", odd], "tag": ["hip hop", "]"]})
-    text = as_toml(with_variants({"rap": "hip-hop", "js": "javascript"}, variants))
+    text = aliases_as_toml(add_variant_aliases({"rap": "hip-hop", "js": "javascript"}, variants))
     assert text.replace("\n", "").isprintable()
     assert tomllib.loads(text)["tags"]["aliases"] == {
         "rap": "hip hop",

@@ -45,16 +45,16 @@ def read(tmp_path, connection):
             path = folder / name
             path.write_bytes(content.encode() if isinstance(content, str) else content)
         out = [folder / "out"]
-        (parsed,) = merge.reconciled(
+        (parsed,) = merge.reconcile_summaries(
             {out[0]: parse(discover(path)[0], ReadOptions(**options), out[0])}
         ).values()
-        redactions = Redactions.of(out)
+        redactions = Redactions.from_folders(out)
         tables = (
             merge.public_posts(out, redactions),
-            merge.files(out, "follows"),
+            merge.scan_table(out, "follows"),
             merge.merge_titles(out, redactions),
         )
-        result = Result(parsed, *map(rows_of, (*tables, merge.files(out, "rejected"))))
+        result = Result(parsed, *map(rows_of, (*tables, merge.scan_table(out, "rejected"))))
         assert parsed.rows_read == parsed.rows_used + parsed.rows_rejected + parsed.rows_private
         assert parsed.rows_rejected == len(result.rejected)
         assert len({post[:2] for post in result.posts}) == len(result.posts)

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from delicious_assets.compute.engine import sql
-from delicious_assets.sources.urls import merged, normalize_plain_sql
+from delicious_assets.sources.urls import normalize_plain_sql, normalize_url
 from delicious_assets_tests.browsing import Visitor, links
 from delicious_assets_tests.studies import delicious, new_study, posts_csv, run
 
@@ -60,8 +60,8 @@ def test_the_fast_path_agrees_with_the_parser_and_merging_twice_changes_nothing(
     addresses = ["".join(parts) for parts in product(starts, hosts, paths, queries, ["", "#", "#a/", "#/"])]
     fast = fast_path(addresses)
     assert len(fast) > 30
-    assert fast == {address: merged(address) for address in fast}
-    assert all(merged(once) == once for once in map(merged, addresses))
+    assert fast == {address: normalize_url(address) for address in fast}
+    assert all(normalize_url(once) == once for once in map(normalize_url, addresses))
 
 
 # Each page's bookmark, and its other spellings.
@@ -113,7 +113,7 @@ BOOKMARKS = {spelling: page for page, others in PAGES.items() for spelling in [p
 
 @pytest.mark.parametrize(("spelling", "page"), BOOKMARKS.items())
 def test_each_spelling_gives_the_bookmark_of_its_page(spelling, page):
-    assert merged(spelling) == page
+    assert normalize_url(spelling) == page
 
 
 def test_a_file_is_read_with_the_same_bookmarks(read):
@@ -131,7 +131,7 @@ def fast_path(addresses):
 def test_the_fast_path_agrees_with_the_parser_on_every_character_and_escape():
     texts = [text for n in range(256) for text in (chr(n), f"%{n:02X}", f"%{n:02x}")]
     fast = fast_path([f"http://a.org/p{start}{text}" for start in ("/", "", "?q", "#f") for text in texts])
-    assert fast == {address: merged(address) for address in fast}
+    assert fast == {address: normalize_url(address) for address in fast}
     assert {"http://a.org/p%20", "http://a.org/p?q%2F", "http://a.org/p/~"} < fast.keys()
 
 
@@ -149,8 +149,8 @@ ADDRESSES = st.builds(
 @given(st.lists(ADDRESSES, min_size=30, max_size=60))
 def test_both_paths_agree_on_generated_addresses_and_merging_twice_changes_nothing(addresses):
     fast = fast_path(addresses)
-    assert fast == {address: merged(address) for address in fast}
-    assert all(merged(once) == once for once in map(merged, addresses))
+    assert fast == {address: normalize_url(address) for address in fast}
+    assert all(normalize_url(once) == once for once in map(normalize_url, addresses))
 
 
 @pytest.mark.slow
@@ -167,4 +167,4 @@ def test_the_search_and_the_bookmark_command_find_a_page_by_another_spelling(tmp
     for written, typed in spellings.items():
         assert len(links(Visitor(study).page(f"/search?q={quote(typed, safe='')}"), "bookmarks")) == 1
         found = json.loads(delicious("bookmark", typed, "--study", study.folder, "--json").stdout)
-        assert (found["popularity"][0]["url"] or merged(typed)) == written
+        assert (found["popularity"][0]["url"] or normalize_url(typed)) == written

@@ -55,9 +55,9 @@ class Jetstream:
         self._applied_until: int = self._journal.cursor("jetstream", first)
         self._tag_cursors: dict[str, int] = {
             tag: self._journal.cursor(f"jetstream:#{tag}", min(first, self._applied_until))
-            for tag in map(_normalise_tag, hashtags)
+            for tag in map(_normalize_tag, hashtags)
         }
-        self._quoted_tags = [_normalise_tag(repr(tag)) for tag in self._tag_cursors]
+        self._quoted_tags = [_normalize_tag(repr(tag)) for tag in self._tag_cursors]
         self._cursor = min(self._tag_cursors.values())
         self._requests_left = max(session.client.requests_left // 2, 1)
         self._is_silent = False
@@ -188,7 +188,7 @@ class Jetstream:
                 row = parse_record(did, collection, commit["rkey"], record, now=now, relayed_at=time_us / 1e6)
             except UnreadableRecord:
                 self._session.unreadable.add(key)
-        tags = self._tag_cursors.keys() & map(_normalise_tag, row.tags if isinstance(row, Message) else ())
+        tags = self._tag_cursors.keys() & map(_normalize_tag, row.tags if isinstance(row, Message) else ())
         if tags and all(time_us < self._tag_cursors[tag] for tag in tags):
             return  # An earlier crawl applied this event, and perhaps the post's deletion too.
         if row and (tags or collection != POST) and accounts.register_author(did):
@@ -205,7 +205,7 @@ class Jetstream:
         if not isinstance(record, dict):
             return False
         if collection == POST:
-            text = _normalise_tag(f"{record.get('facets')} {record.get('tags')}")
+            text = _normalize_tag(f"{record.get('facets')} {record.get('tags')}")
             return any(tag in text for tag in self._quoted_tags)
         if collection == REPOST:
             original = str(subject.get("uri")) if isinstance(subject := record.get("subject"), dict) else ""
@@ -223,6 +223,6 @@ def _format_time(time_us: int) -> str:
     return f"{datetime.fromtimestamp(time_us / 1e6, UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
-def _normalise_tag(tag: str) -> str:
+def _normalize_tag(tag: str) -> str:
     """Normalise a hashtag for comparison, to NFC and lower case."""
     return unicodedata.normalize("NFC", tag).lower()
