@@ -233,8 +233,8 @@ def union(parts: Iterable[Rows]) -> Query:
 def partitions(rows: Query, key: str, *, size: int) -> Iterator[DataFrame]:
     """Hash-partition rows by the SQL expression `key`, and yield each partition as a frame.
 
-    `size` is the bytes that all the rows take, and each frame is about a block. Outside a session there is
-    one frame.
+    `size` is the bytes that all the rows take, and each frame takes about `block_bytes()`. Outside
+    `session()`, which provides the scratch folder, all rows come in one frame.
     """
     count = 1 + size // block_bytes()
     active = _session.get()

@@ -49,7 +49,8 @@ def queued(folder: Path, queue: str) -> Iterator[None]:
 def edited(folder: Path, edit: Edit, *, is_urgent: bool = False) -> Iterator[StudyFolder]:
     """Lock the study, apply `edit` to its settings without saving them, and yield it.
 
-    is_urgent: do not wait for other runs, which keep their own settings, unless pseudonyms must be enforced.
+    With `is_urgent`, this does not wait for other runs, which keep their own settings. It still waits if the
+    stored data disagree with `posts.pseudonymize` or its key, because they must then be erased.
     """
     study = StudyFolder(folder)
     with ExitStack() as locks:

@@ -100,10 +100,13 @@ def _has_rounded_time(bookmark: Codes, user: Codes, time: Integers) -> Mask:
 def _uses_of_rare_tag_sets(posts: pl.DataFrame, crowd: int) -> pl.DataFrame:
     """Return row, tag_set and habit for the posts whose exact set of tags 2 to `crowd` accounts used.
 
-    `habit` is the account's other uses of the set per day, and an account's uses count once an hour. A use is
-    kept if another lies within an hour, if it is at the month's edge (where one account is enough), or if the
-    account repeats the set. Repeated uses count as the times that it could have coincided with another
-    account and did not.
+    `posts` is one month. `habit` is the account's other uses of the set per day, and an account's uses count
+    once an hour. A use is kept in three cases:
+
+    - Another account used the set within an hour.
+    - It lies within an hour of the month's first or last post. One account is then enough, because the other
+      may be in the adjacent month.
+    - The account repeats the set. The test needs the times that it could have coincided and did not.
     """
     time, set_and_user = pl.col("posted_at"), ("tag_set", "user")
     days = (time.max() - time.min()).dt.total_microseconds() / DAY + 1

@@ -37,7 +37,10 @@ def distributions(
     settings: FitSettings,
     seed: int,
 ) -> Tables:
-    """Fit power laws to the study's five kinds of count, and return the distribution_* tables."""
+    """Fit power laws to five counts, and return the distribution_* tables.
+
+    The counts are fans per user, savers per bookmark, posts per tag, posts per user and tags per post.
+    """
     quantities = study_histograms(
         users=user_popularity, bookmarks=bookmark_popularity, tags=tag_popularity, posts=posts
     )

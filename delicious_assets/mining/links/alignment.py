@@ -42,7 +42,10 @@ class Alignment:
         """The training pairs' leave-one-out entries, each without what its own label added to the weights."""
 
     def entries(self, vectors: list[Array], pairs: Array) -> Array:
-        """Return the aligned kernel's entry for each pair. For training pairs, use `left_out` instead."""
+        """Return each user pair's similarity: the dot product of its rows of `vectors`, with fitted weights.
+
+        For training pairs use `left_out` instead, because their own labels shaped the weights.
+        """
         return np.asarray(
             sum(_weighted_pair_dots(v, pairs, w) for v, w in zip(vectors, self.weights, strict=True))
         )

@@ -11,9 +11,10 @@ _LIKE_AN_IMPORT = "No other sign of spam was found, and an import of old bookmar
 
 
 def flag_and_explain(accounts: pl.DataFrame, *, flood_days: int, stuffed_tags: int) -> pl.DataFrame:
-    """Return the spam_accounts rows: each account with a sign or a flood, with its flag and reason.
+    """Return the spam_accounts rows: each suspect or bulk-posting account, with its flag and reason.
 
-    Floods alone flag an account only if they happen on `flood_days` or more days.
+    Any one of these flags an account: posts at regular intervals, links to one site, copied tags, or posts
+    with `stuffed_tags` tags. Posting in bulk flags it only on `flood_days` or more days.
     """
     signs = {
         "regularity": pl.col("steady_posts") > 0,

@@ -74,7 +74,7 @@ CLAIMS = (
 
 
 def large_networks(focus_tags: Query, network_summary: Query) -> list[str]:
-    """Return the names of the real networks that are large enough to draw and judge, most used tag first."""
+    """Return the focus tags' networks that have `MIN_NODES` and `MIN_POSTS`, by name, most used tag first."""
     ranked = sql(
         "SELECT summary.* FROM focus JOIN summary USING (network) ORDER BY rank",
         focus=focus_tags,
