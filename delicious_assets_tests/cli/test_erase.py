@@ -92,7 +92,7 @@ def test_a_person_is_also_gone_from_the_history_in_dagster_home(tmp_path, clock,
     with Mastodon(clock) as server:
         server.post(2, by="zedzed")
         server.post(3, by="ann")
-        delicious("crawl", "mastodon", server.address, "#python", *where, through_dagster=True)
+        delicious("crawl", "mastodon", f"{server.address}/tags/python", *where, through_dagster=True)
     assert files_with("zedzed", home)
     result = delicious("erase", "zedzed@social.example", *where, through_dagster=True)
     assert (result.exit_code, files_with("zedzed", home)) == (0, [])

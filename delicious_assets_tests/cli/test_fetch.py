@@ -23,7 +23,7 @@ def server(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     with Server() as server:
         monkeypatch.setenv("DELICIOUS_FETCH_ADDRESS", f"{server.address}/mirror/")
-        monkeypatch.setattr(downloads._save.retry, "sleep", server.clock.sleep)
+        monkeypatch.setattr(downloads._download_to.retry, "sleep", server.clock.sleep)
         server.intercept = lambda request: (200, ZIP)
         yield server
 

@@ -42,7 +42,9 @@ def assert_names_the_setting(result):
 
 
 @pytest.mark.parametrize("exhaust", [in_duckdb, in_numpy, in_python])
-@pytest.mark.parametrize("place", [(builder, "stage_parts"), (reading, "read")], ids=["step", "reading"])
+@pytest.mark.parametrize(
+    "place", [(builder, "stage_parts"), (reading, "read_new_sources")], ids=["step", "reading"]
+)
 def test_a_run_that_runs_out_of_memory_names_the_setting(study, monkeypatch, place, exhaust):
     monkeypatch.setattr(*place, exhaust)
     assert_names_the_setting(
@@ -67,7 +69,9 @@ def limited(code, *arguments):
 
 @ON_LINUX
 def test_the_default_memory_respects_the_address_space():
-    printed = limited("from delicious_assets.engine import default_memory; print(default_memory())").stdout
+    printed = limited(
+        "from delicious_assets.compute.engine import default_memory; print(default_memory())"
+    ).stdout
     assert 0 < int(printed) <= 2 * 10**9
 
 

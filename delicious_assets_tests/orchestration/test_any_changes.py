@@ -77,9 +77,8 @@ def test_every_table_equals_a_fresh_builds(lot):
     check_histories(EVERY_TABLE, examples=10, lot=lot)
 
 
-@pytest.mark.parametrize(
-    ("lot", "examples"), [(0, 10), *(pytest.param(n, 50, marks=pytest.mark.slow) for n in range(1, 5))]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize(("lot", "examples"), [(0, 10), *((lot, 50) for lot in range(1, 5))])
 def test_the_monthly_tables_do_so_over_more_histories(lot, examples):
     check_histories(MONTHLY, examples=examples, lot=lot)
 

@@ -27,8 +27,9 @@ def rewritten(study, **settings):
     return study.report.read_text()
 
 
-def test_the_report_comes_after_every_other_step():
-    assert graph.steps(["report"]) == graph.steps()
+def test_the_report_comes_after_every_step_but_the_indexes_and_the_webhook():
+    others = {step.name for step in graph.steps()} - {step.name for step in graph.steps(["report"])}
+    assert others == {"sorted_posts", "posts_by_tag", "tag_indexes", "name_indexes", "alert_deliveries"}
 
 
 def test_every_note_is_on_the_page(built, degenerate_studies, hostile_study):

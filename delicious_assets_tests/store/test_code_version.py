@@ -71,7 +71,7 @@ CODE = (r"\Z", "\nEDITED = 1\n")
         ("cli/commands/run.py", CODE, set()),
         ("__init__.pyi", (r"\Z", "# A comment.\n"), set()),
         ("orchestration/previews.py", CODE, set()),
-        ("compute/engine.py", ('"""SQL over', '# A comment.\n"""Queries over'), set()),
+        ("compute/engine.py", ('"""Runs SQL over', '# A comment.\n"""Queries over'), set()),
         ("compute/engine.py", ('"""Run the query', '"""Execute the query'), set()),
         ("settings/reading.py", ('"""The zone of', '"""The time zone of'), set()),
         ("sources/ingest/tables.py", ("Who saved", "Who kept"), set()),

@@ -54,7 +54,8 @@ for (name,) in notebook.sql("SHOW TABLES").fetchall():
 
 def test_the_memory_default_follows_a_slurm_job_s_limit():
     result = python(
-        "from delicious_assets.engine import default_memory as m; print(m())", SLURM_MEM_PER_NODE="3000"
+        "from delicious_assets.compute.engine import default_memory as m; print(m())",
+        SLURM_MEM_PER_NODE="3000",
     )
     assert int(result.stdout) == pytest.approx(1e9, rel=0.07)
 

@@ -60,7 +60,8 @@ def name_indexes(
     }
 
 
-@table_asset(group="what_was_found/explorer")
+# The explorer reads all three sorted copies, so that building its group must build the other two as well.
+@table_asset(group="what_was_found/explorer", deps=["posts_by_user", "posts_by_bookmark"])
 def posts_by_tag(posts: Query) -> Rows:
     """Return one row for each tag of each post, to be stored in order of tag."""
     return sql("SELECT * EXCLUDE (tags), unnest(tags) AS tag FROM posts", posts=posts)

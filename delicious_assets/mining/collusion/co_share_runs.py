@@ -22,7 +22,7 @@ _WAKING_DAY = 8 * 3600e6
 _NEVER = 2**62
 
 
-class PostFeatures(NamedTuple):
+class PostArrays(NamedTuple):
     """These arrays hold what the co-share test needs to know about each post, in stream order."""
 
     item: Codes
@@ -45,7 +45,7 @@ class PostFeatures(NamedTuple):
 
 @kernel(error_model="numpy")
 def score_runs(
-    posts: PostFeatures,
+    posts: PostArrays,
     in_stream: CsrLists,
     in_time: CsrLists,
     windows: Integers,
@@ -86,7 +86,7 @@ def score_runs(
 
 
 @kernel()
-def _nearest_matches(posts: PostFeatures, own_posts: Codes, other_posts: Codes) -> tuple[Codes, Integers]:
+def _nearest_matches(posts: PostArrays, own_posts: Codes, other_posts: Codes) -> tuple[Codes, Integers]:
     """Return (position, time gap) of the other account's nearest post of the same item, for each own post.
 
     `other_posts` must be in stream order. The gap is `_NEVER` where there is no such post.
@@ -105,7 +105,7 @@ def _nearest_matches(posts: PostFeatures, own_posts: Codes, other_posts: Codes) 
 
 @kernel(error_model="numpy")
 def _join_probabilities(
-    posts: PostFeatures, own_posts: Codes, nearest: Codes, is_joined: Mask, scale: int, window: int
+    posts: PostArrays, own_posts: Codes, nearest: Codes, is_joined: Mask, scale: int, window: int
 ) -> Floats:
     """Estimate, for each joined post of account A, the probability that account B joined it by chance.
 
@@ -137,7 +137,7 @@ def _join_probabilities(
 
 @kernel(error_model="numpy")
 def _run_p_value(
-    posts: PostFeatures,
+    posts: PostArrays,
     own_posts: Codes,
     is_joined: Mask,
     chance: Floats,

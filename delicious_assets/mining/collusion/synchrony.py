@@ -10,7 +10,7 @@ from delicious_assets.compute.engine import Rows, sql
 from delicious_assets.compute.kernels import thread_map
 from delicious_assets.mining.collusion.census import Census
 from delicious_assets.mining.collusion.close_posts import PERIODS
-from delicious_assets.mining.collusion.co_share_runs import MIN_CO_SHARES, PostFeatures, score_runs
+from delicious_assets.mining.collusion.co_share_runs import MIN_CO_SHARES, PostArrays, score_runs
 from delicious_assets.mining.collusion.co_shares import (
     DAY,
     HOUR,
@@ -30,7 +30,7 @@ class CoShareIndex:
     """This index holds the close posts of all months as one stream, to find and test co-sharing pairs."""
 
     stream: PostStream
-    posts: PostFeatures
+    posts: PostArrays
     in_time: CsrLists
     """This lists the stream positions of each account's posts, in order of time."""
     crowd: int
@@ -101,7 +101,7 @@ def build_co_share_index(close: Rows, census: Census, *, crowd: int) -> CoShareI
         """Return a column of `rows` in stream order."""
         return rows[name].to_numpy()[stream.rows]
 
-    posts = PostFeatures(
+    posts = PostArrays(
         item=stream.item,
         time=stream.time,
         neighbours=np.column_stack([high - low - 1 for low, high in map(stream.spans, WINDOWS)]),

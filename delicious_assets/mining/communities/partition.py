@@ -16,7 +16,7 @@ _TIES_FOR_ALL_REWIRINGS = 100_000
 
 
 @dataclass(frozen=True)
-class Partition:
+class UserPartition:
     """A partition holds each user's community, and the modularity of the real and the rewired graphs."""
 
     members: pl.DataFrame
@@ -28,7 +28,7 @@ class Partition:
     note: str | None
 
 
-def partition_users(pairs: Query, settings: CommunitySettings, seed: int) -> Partition:
+def partition_users(pairs: Query, settings: CommunitySettings, seed: int) -> UserPartition:
     """Find communities in the undirected, unweighted graph whose edges are the rows (a, b).
 
     The baseline partitions random graphs with the same degrees (the configuration model).
@@ -51,7 +51,7 @@ def partition_users(pairs: Query, settings: CommunitySettings, seed: int) -> Par
         ties=np.bincount(edges.ravel()),
         inner_ties=np.bincount(inner.ravel(), minlength=len(users)),
     )
-    return Partition(members, len(edges), modularity, np.array(rewired), note)
+    return UserPartition(members, len(edges), modularity, np.array(rewired), note)
 
 
 def _edge_list(pairs: Query, max_ties: int, seed: int) -> tuple[pl.DataFrame, Array, str | None]:

@@ -9,7 +9,7 @@ from delicious_assets.compute.analysis import Result, analysis, collect_notes
 from delicious_assets.compute.engine import Rows, sql
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.communities.distinctive import distinctive_tags
-from delicious_assets.mining.communities.partition import Partition, partition_users
+from delicious_assets.mining.communities.partition import UserPartition, partition_users
 from delicious_assets.mining.communities.settings import DEFAULTS, CommunitySettings
 from delicious_assets.mining.interests.similar import similar_users
 
@@ -104,7 +104,7 @@ def communities_from_interests(
 
 def _accept_if_significant(
     graph: str,
-    partition: Partition,
+    partition: UserPartition,
     user_tags: Rows,
     settings: CommunitySettings,
     rejection: str | None = None,

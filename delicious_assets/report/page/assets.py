@@ -1,13 +1,14 @@
 """Declares the step that writes the report, which is the last of a run."""
 
 import json
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
 import polars as pl
 
 from delicious_assets import discovery
-from delicious_assets.build import table_asset
+from delicious_assets.build import graph, table_asset
 from delicious_assets.compute.engine import Query
 from delicious_assets.report.findings import findings
 from delicious_assets.report.page.html import StudyInfo, render_report
@@ -32,15 +33,24 @@ _PACKAGES = (
 )
 
 
+@cache
+def _upstream_tables() -> frozenset[str]:
+    """Return the tables that the report reads or that lie behind those, whose notes qualify its results.
+
+    The crawls' status is left out, because it is no result and would make the report stale after every crawl.
+    """
+    return frozenset(table for step in graph.steps(_TABLES) for table in step.tables) - {"crawls"}
+
+
 def _notes(study: StudyFolder) -> dict[str, str]:
-    """Return the notes of the tables that the report reads, by table."""
-    return {name: note for name, note in study.notes().items() if name in _TABLES}
+    """Return the notes of the upstream tables, by table."""
+    return {name: note for name, note in study.notes().items() if name in _upstream_tables()}
 
 
 def _references(study: StudyFolder) -> list[str]:
-    """Return the sorted citations of the report's tables that have rows."""
-    built = study.store.manifests()
-    return sorted({CATALOGUE[name].cites for name in _TABLES if name in built and built[name].rows} - {""})
+    """Return the sorted citations of the upstream tables that have rows."""
+    filled = {name for name, manifest in study.store.manifests().items() if manifest.rows}
+    return sorted({CATALOGUE[name].cites for name in filled & _upstream_tables()} - {""})
 
 
 def _versions() -> dict[str, str]:
