@@ -20,6 +20,7 @@ from delicious_assets.study.folder import StudyFolder
 log = logging.getLogger(__name__)
 
 _BY_HAND = "command line"
+Outcome = dg.ExecuteInProcessResult | dg.JobExecutionResult
 
 
 def execute(study: StudyFolder, launch: Launch, summary: RunSummary) -> None:
@@ -44,13 +45,16 @@ def execute(study: StudyFolder, launch: Launch, summary: RunSummary) -> None:
         }
         if study.settings.resources.executor == "cluster" or launch.processes > 1:
             job = dg.build_reconstructable_job(__name__, update_job.__name__, (str(study.folder),))
-            _summarize(dg.execute_job(job, **options), summary)
+            result: Outcome = dg.execute_job(job, **options)
         else:
-            _summarize(update_job(str(study.folder)).execute_in_process(**options), summary)
+            result = update_job(str(study.folder)).execute_in_process(**options)
+        _summarize(result, summary)
         # Dagster only logs an error in the clean-up, but the clean-up is what removes withdrawn posts.
-        (run,) = instance.get_runs(dg.RunsFilter(tags=mine), limit=1)
-        for entry in instance.all_logs(run.run_id, of_type=dg.DagsterEventType.ENGINE_EVENT):
-            if error := entry.get_dagster_event().engine_event_data.error:
+        # An executor's own error is logged in the same way, and the summary has that one already.
+        reported = [event.job_failure_data.error for event in result.all_events if event.is_job_failure]
+        for entry in instance.all_logs(result.run_id, of_type=dg.DagsterEventType.ENGINE_EVENT):
+            error = entry.get_dagster_event().engine_event_data.error
+            if error and error.message not in [known.message for known in reported if known]:
                 summary.errors.append(f"Cleaning up failed: {(error.cause or error).message.strip()}")
 
 
@@ -59,7 +63,7 @@ def update_job(folder: str) -> dg.JobDefinition:
     return build_definitions(folder).resolve_job_def(JOB)
 
 
-def _summarize(result: dg.ExecuteInProcessResult | dg.JobExecutionResult, summary: RunSummary) -> None:
+def _summarize(result: Outcome, summary: RunSummary) -> None:
     """Add a finished run's computed tables, costs, failed checks and errors to `summary`."""
     for event in result.get_asset_materialization_events():
         made = event.step_materialization_data.materialization

@@ -14,6 +14,7 @@ import pytest
 from delicious_assets.compute.engine import Query, sql
 from delicious_assets.mining.popularity import ranking as popularity
 from delicious_assets.orchestration.names import JOB
+from delicious_assets.study import withdrawals
 from delicious_assets_tests.studies import contents, copy_study, delicious, new_study, posts_csv, run
 
 ONLY = ("--only", "tag_popularity", "--only", "tag_pairs")
@@ -113,6 +114,15 @@ def test_a_failed_check_keeps_bad_rows_from_downstream_on_every_run(study, ends,
             assert contents(study.folder)["tag_popularity"] == ends[1]["tag_popularity"]
             assert study.store.manifest("user_popularity") is None
     assert run(study.folder, *ONLY)["failed_checks"] == []
+
+
+def test_a_clean_up_that_fails_makes_the_run_fail(study, monkeypatch):
+    def refuse(*_, **__):
+        raise OSError("The disk is read-only.")
+
+    monkeypatch.setattr(withdrawals, "redact_tables", refuse)
+    outcome = run(study.folder, "--only", "posts", exit_code=1, through_dagster=True)
+    assert outcome["errors"] == ["Cleaning up failed: OSError: The disk is read-only."]
 
 
 def test_a_study_of_a_newer_format_is_refused_untouched(study):
