@@ -4,11 +4,13 @@ Kernels release the GIL and run in plain threads. Numba's own parallel loops spi
 short calls, and take far longer to compile.
 """
 
+import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from operator import length_hint
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -30,6 +32,9 @@ def kernel(**options: Any) -> Callable[[F], F]:
     """
 
     def compile_function(function: F) -> F:
+        # Numba unpickles a cache's index before it checks its age, and fails if that names a class which has
+        # since been renamed. It names the index after the function, so each version of a file gets its own.
+        function.__qualname__ += f"_{zlib.crc32(Path(function.__code__.co_filename).read_bytes()):08x}"
         dispatcher = numba.njit(nogil=True, **options)(function)
         # Where neither the package nor the home folder can be written, each process compiles for itself.
         with suppress(RuntimeError):
