@@ -15,7 +15,7 @@ import polars as pl
 
 from delicious_assets.compute.engine import Query, literal, sql
 from delicious_assets.semantics.focus.selection import normalize_tag
-from delicious_assets.sources.urls import normalize_url
+from delicious_assets.sources.typed_links import stored_bookmarks
 from delicious_assets.study.reviews.flags import flag_id_sql
 from delicious_assets.views.addresses import NUMBERED_SUBJECTS, Subject
 from delicious_assets.views.exhibits import Chart
@@ -76,10 +76,13 @@ class LookupRunner:
         if subject in NUMBERED_SUBJECTS and not re.fullmatch("0|[1-9][0-9]{0,8}", typed):
             return None
         totals = next(lookup for lookup in lookups(subject).values() if lookup.form == "totals")
-        stored = {"tag": normalize_tag(typed), "bookmark": normalize_url(typed.strip())}.get(
-            subject, typed.strip()
-        )
-        stored = snapshot.handles.user(stored) if subject == "user" else stored
+        stored = typed.strip()
+        if subject == "tag":
+            stored = normalize_tag(typed)
+        elif subject == "bookmark":
+            (stored,) = stored_bookmarks([stored])
+        elif subject == "user":
+            stored = snapshot.handles.user(stored)
         # A subject that is only in the live tables has no totals yet, so the other lookups are tried too.
         is_current = all(
             t in snapshot.manifests and not snapshot.recency.is_behind(t) for t in _stored_tables(totals)

@@ -7,7 +7,7 @@ import polars as pl
 from delicious_assets.common.tag_ranking import robust_tag_counts
 from delicious_assets.compute.engine import Query, literal, sql
 from delicious_assets.explorer.index.search import find_matches, fold_sql
-from delicious_assets.sources.urls import normalize_url
+from delicious_assets.sources.typed_links import stored_bookmarks
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.views.addresses import address
 from delicious_assets.views.lookups import Lookup
@@ -45,7 +45,9 @@ def _search_bookmarks(name: str, search_index: Query, bookmark_index: Query) -> 
 
     An exact match comes first. The rest keep the index's order, so that reading can stop after the first few.
     """
-    spellings = f"({literal(name)}, {literal(normalize_url(name))})"
+    # Only a web address has other spellings, and other searches are spared a query.
+    stored = stored_bookmarks([name])[0] if "." in name else name
+    spellings = f"({literal(name)}, {literal(stored)})"
     return sql(
         f"""SELECT bookmark, users AS savers FROM bookmarks WHERE bookmark IN {spellings}
             UNION ALL SELECT name, posts FROM found WHERE name NOT IN {spellings}""",

@@ -11,8 +11,8 @@ from delicious_assets.errors import InputError
 from delicious_assets.semantics.tagging.evidence import TagHistory, posts_with_tags
 from delicious_assets.semantics.tagging.suggest import candidate_batches, rank_candidates
 from delicious_assets.settings.reading import PostSettings
-from delicious_assets.sources import urls
 from delicious_assets.sources.tags import trimmed
+from delicious_assets.sources.typed_links import stored_bookmarks
 
 
 def suggest_tags(
@@ -59,6 +59,5 @@ def clean_requests(given: pl.DataFrame, settings: PostSettings) -> pl.DataFrame:
             FROM given ORDER BY place""",
         given=text.with_row_index("place"),
     ).pl()
-    if not settings.merge_urls:
-        return cleaned
-    return cleaned.with_columns(pl.col("bookmark").map_elements(urls.normalize_url, pl.String))
+    bookmarks = stored_bookmarks(cleaned["bookmark"].to_list(), merge_urls=settings.merge_urls)
+    return cleaned.with_columns(bookmark=pl.Series(bookmarks, dtype=pl.String))
