@@ -104,7 +104,9 @@ def test_an_excluded_user_is_nowhere_after_a_live_run_and_a_whole_run_can_bring_
     with duckdb.connect(study.database, read_only=True):
         run(study.folder, *LIVE, "--set", f"scope.exclude_users={USER}", through_dagster=True)
     # The merged titles of all sources are cached beside their readings, so that the scope can be lifted.
-    assert {name for name in files_that_hold(study, SECRET) if "/merged/titles-" not in name} == set()
+    (left,) = [name for name in files_that_hold(study, SECRET) if "/merged/titles-" not in name]
+    # That file is the setting itself, as the ids that it matched.
+    assert left.endswith("/excluded.parquet") and pl.read_parquet(study.folder / left).rows() == [(0, USER)]
 
     visitor = Visitor(study)
     assert [visitor.get(path).status_code for path in (f"/users/{USER}", f"/tags/{TAG}")] == [404, 404]
