@@ -14,8 +14,6 @@ from delicious_assets.report.exporting import for_spreadsheet
 from delicious_assets.report.latex import tabular
 from delicious_assets.views.table_view import TableView, Value
 
-__all__ = ["json_rows", "replace_controls", "show", "show_json", "show_view"]
-
 _TABLE_ROWS, _LIST_ITEMS = 200, 10
 
 

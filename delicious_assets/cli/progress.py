@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from delicious_assets.cli.output import replace_controls
+from delicious_assets.cli.terminal import replace_controls
 
 
 class _ProgressHandler(logging.Handler):

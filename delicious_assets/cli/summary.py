@@ -13,7 +13,7 @@ from typing import Any
 
 import click
 
-from delicious_assets.cli.output import replace_controls
+from delicious_assets.cli.terminal import replace_controls
 from delicious_assets.orchestration.summary import RunSummary
 from delicious_assets.study.folder import StudyFolder
 from delicious_assets.views.words import count_phrase

@@ -21,7 +21,7 @@ def compare(a: Path, b: Path, output: Path) -> None:
 
     The studies are only read, and need no table but their posts.
     """
-    from delicious_assets.cli.output import replace_controls
+    from delicious_assets.cli.terminal import replace_controls
     from delicious_assets.report.comparison.page import write_comparison
     from delicious_assets.report.destinations import STANDARD_OUTPUT
     from delicious_assets.study.folder import open_folder

@@ -27,7 +27,7 @@ def erase(name: str, unseen: bool, folder: Path | None, only: Sequence[str]) -> 
     NAME is a user as the study shows them: an id, a Bluesky handle or a pseudonym. Their posts and follows
     go, with others' follows and reposts of them. The study is then built again. This cannot be undone.
     """
-    from delicious_assets.cli.output import replace_controls
+    from delicious_assets.cli.terminal import replace_controls
     from delicious_assets.orchestration import history
     from delicious_assets.sources.ingest.listing import list_sources
     from delicious_assets.study.folder import open_folder
@@ -57,7 +57,7 @@ def _erase_person(name: str, study: "StudyFolder", *, is_unseen: bool) -> tuple[
     Return every id that tables may have for them, and the number of rows removed. The caller must hold the
     study's lock.
     """
-    from delicious_assets.cli.output import replace_controls
+    from delicious_assets.cli.terminal import replace_controls
     from delicious_assets.compute.keyed_hashes import pseudonym
     from delicious_assets.orchestration import history
     from delicious_assets.sources.sites import erasing

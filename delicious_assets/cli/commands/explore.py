@@ -27,7 +27,7 @@ def explore(folder: Path | None, port: int, is_read_only: bool, hosts: Sequence[
     import duckdb
     import uvicorn
 
-    from delicious_assets.cli.output import replace_controls
+    from delicious_assets.cli.terminal import replace_controls
     from delicious_assets.compute import engine
     from delicious_assets.explorer.app import create_app
     from delicious_assets.study.folder import open_folder

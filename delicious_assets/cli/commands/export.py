@@ -29,7 +29,7 @@ def export(name: str | None, folder: Path | None, file_format: str | None, outpu
     """
     import duckdb
 
-    from delicious_assets.cli.output import replace_controls
+    from delicious_assets.cli.terminal import replace_controls
     from delicious_assets.report import exporting
     from delicious_assets.study.folder import open_folder
 

@@ -58,7 +58,8 @@ def _print_subject(
     """Print all that the study knows about one user, tag or bookmark, as tables or as JSON."""
     import duckdb
 
-    from delicious_assets.cli.output import json_rows, replace_controls, show_json, show_view
+    from delicious_assets.cli.output import json_rows, show_json, show_view
+    from delicious_assets.cli.terminal import replace_controls
     from delicious_assets.compute import engine
     from delicious_assets.study.folder import open_folder
     from delicious_assets.views.handles import Handles
@@ -99,7 +100,7 @@ def _run_lookups(
     """
     from dataclasses import replace
 
-    from delicious_assets.cli.output import replace_controls
+    from delicious_assets.cli.terminal import replace_controls
     from delicious_assets.compute.engine import sql
     from delicious_assets.explorer.lookup_runner import LookupRunner, run_in_parallel
     from delicious_assets.views.lookups import lookups

@@ -14,7 +14,7 @@ from delicious_assets.cli.options import study_option
 @click.option("--open", "open_browser", is_flag=True, help="Open it in the browser.")
 def report(folder: Path | None, open_browser: bool) -> None:
     """Bring the study's report up to date, and print its path."""
-    from delicious_assets.cli.output import replace_controls
+    from delicious_assets.cli.terminal import replace_controls
     from delicious_assets.study.folder import open_folder
 
     study = open_folder(folder)

@@ -43,7 +43,8 @@ def review(
     reviews.jsonl. If a flag has changed since this command last showed it to you, it is shown again and
     nothing is decided. A flag is evidence to review, not guilt.
     """
-    from delicious_assets.cli.output import json_rows, replace_controls, show_json
+    from delicious_assets.cli.output import json_rows, show_json
+    from delicious_assets.cli.terminal import replace_controls
     from delicious_assets.store.files import read_json
     from delicious_assets.study import reviews
     from delicious_assets.study.folder import open_folder
@@ -90,7 +91,7 @@ def review(
 
 def _print_flags(flags: "pl.DataFrame", handles: "Handles", *, in_full: bool, err: bool = False) -> None:
     """Print each flag's id and status in bold, and then its wrapped description."""
-    from delicious_assets.cli.output import replace_controls
+    from delicious_assets.cli.terminal import replace_controls
 
     for flag in flags.iter_rows(named=True):
         click.secho(f"{flag['alert']}  {flag['status']}", bold=True, err=err)

@@ -18,8 +18,8 @@ _REASONS_SHOWN = 3
 def status(include_all: bool, folder: Path | None, as_json: bool) -> None:
     """Say which tables are out of date and why. Nothing is computed."""
     from delicious_assets.build.graph import step_of, steps
-    from delicious_assets.cli.output import replace_controls
     from delicious_assets.cli.questions import tables_by_heading
+    from delicious_assets.cli.terminal import replace_controls
     from delicious_assets.orchestration.planning import plan
     from delicious_assets.store import views
     from delicious_assets.store.catalogue import CATALOGUE

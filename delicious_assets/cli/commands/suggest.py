@@ -68,7 +68,7 @@ def _suggest_bookmark_tags(
     """
     import polars as pl
 
-    from delicious_assets.cli.output import replace_controls
+    from delicious_assets.cli.terminal import replace_controls
     from delicious_assets.compute.engine import sql
     from delicious_assets.semantics.tagging.evidence import posts_with_tags
     from delicious_assets.semantics.tagging.requests import clean_requests, suggest_tags
@@ -95,7 +95,7 @@ def _read_user_suggestions(study: "StudyFolder", user: str, top: int) -> "dict[s
 
     Raise InputError if the user has no post in the study.
     """
-    from delicious_assets.cli.output import replace_controls
+    from delicious_assets.cli.terminal import replace_controls
     from delicious_assets.compute.engine import literal, sql
 
     from_user_rows = f"FROM t WHERE user_id = {literal(user.strip())}"
