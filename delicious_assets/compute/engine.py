@@ -135,6 +135,15 @@ def sql(text: str, /, **tables: Rows) -> Query:
     return Query(text, tables)
 
 
+def with_columns(rows: Query, **columns: str) -> Query:
+    """Add or replace columns, each given as SQL over the existing ones."""
+    if not columns:
+        return rows
+    kept = f"COLUMNS(lambda name: name NOT IN {[*columns]})"
+    added = ", ".join(f'{value} AS "{name}"' for name, value in columns.items())
+    return sql(f"SELECT {kept}, {added} FROM rows", rows=rows)
+
+
 def collect(rows: Rows) -> DataFrame:
     """Return a query, lazy frame or frame as a Polars frame in memory."""
     return rows.pl() if isinstance(rows, Query) else rows.lazy().collect()

@@ -23,7 +23,9 @@ class PostSettings(Section):
     """Make one bookmark of addresses that differ only in http or https, the host's case, `www.`, a default
     port, a trailing slash or tracking parameters."""
     pseudonymize: bool = False
-    """Replace user names by a keyed hash in every table and report."""
+    """Replace user names by a keyed hash in every table and report. Messages then keep no text."""
+    keep_text: bool = True
+    """Keep the text of messages. If false, only a fingerprint is kept, which still shows copied texts."""
 
     @field_validator("time_zone")
     @classmethod
@@ -60,6 +62,16 @@ class ColumnSettings(Section):
     """The column that holds a message's id. A message with no link is its own bookmark."""
     repost: str | None = None
     """The column that holds the id of the message that a row reposts."""
+    reply: str | None = None
+    """The column that holds the id of the message that a row replies to."""
+    text: str | None = None
+    """The column that holds a message's text. It gives the tags, links and mentions that no column has."""
+    mentions: Advanced[str | None] = None
+    """The column that holds the accounts which a message mentions."""
+    site: str | None = None
+    """The column that holds the site to which a message links. Unset: each link's registered domain."""
+    media: str | None = None
+    """The column that holds the ids or hashes of a message's images."""
     tags: str | None = None
     """The column that holds several tags a row."""
     tag: str | None = None

@@ -14,13 +14,15 @@ from delicious_assets.compute.analysis import Result, collect_notes
 from delicious_assets.compute.engine import as_polars, is_frame, session
 from delicious_assets.errors import InputError
 from delicious_assets.settings import Section
-from delicious_assets.sources import merge
+from delicious_assets.sources import merge, merge_messages
 from delicious_assets.sources.discovery import discover
 from delicious_assets.sources.named_columns import refuse_unknown_columns
 from delicious_assets.sources.owners import with_owners
 from delicious_assets.sources.parsing import parse
 from delicious_assets.sources.records import NotData, Parsed, ReadOptions
 from delicious_assets.sources.redactions import Redactions
+from delicious_assets.store.catalogue import CATALOGUE
+from delicious_assets.store.tables import empty_rows
 
 
 class Community(Result):
@@ -32,6 +34,7 @@ class Community(Result):
     sources: dict[Path, Parsed] = field(repr=False)
     skipped: tuple[Path, ...] = field(repr=False)
     accounts: pl.DataFrame = field(repr=False)
+    messages: pl.DataFrame = field(repr=False)
 
 
 def load(
@@ -67,13 +70,20 @@ def load(
         summaries = dict(zip(summaries, reconciled.values(), strict=True))
         redactions = Redactions.from_folders(folders)
         posts = merge.merge_posts(merge.public_posts(folders, redactions))
+        titles = merge.merge_titles(folders, redactions)
+        stored = merge_messages.scan_messages(folders)
+        messages = empty_rows(CATALOGUE["messages"])
+        if stored:
+            messages = merge.with_month(merge_messages.find_changes(stored, redactions).apply(stored), zone)
+            titles = merge_messages.with_texts_as_titles(titles, messages)
         return Community(
             merge.with_month(posts, zone).pl().sort("user_id", "bookmark"),
             merge.merge_follows(merge.scan_table(folders, "follows")).pl().sort("fan_id", "user_id"),
-            merge.merge_titles(folders, redactions).pl().sort("bookmark"),
+            titles.pl().sort("bookmark"),
             summaries,
             tuple(skipped),
             merge.merge_accounts(merge.scan_table(folders, "accounts")).pl().sort("user_id"),
+            messages.pl().select(c.name for c in CATALOGUE["messages"].columns).sort("user_id", "message_id"),
             notes=collect_notes(posts=_left_out_note(summaries.values(), skipped)),
         )
 

@@ -5,11 +5,12 @@ follows:   fan_id, user_id, followed_at
 titles:    bookmark, title, url, and the `key` of the post that gave them; null if a list did
 accounts:  user_id, handle, fans, has_whole_list
 rejected:  member, row, reason
+messages:  as `message_outputs` describes; only a source of messages has this file
 
 Under pseudonyms, posts and titles also have their bookmark's `alias`. These are written only if they have
 rows, and `Redactions` applies them to all sources:
 
-private:       the `key` of each private post
+private:       the `key` of each private post and message
 private_tags:  the `key` of a post, and the `tag_key` of a tag that is private on it
 hidden:        the `alias` of each address that pseudonyms hide
 """
@@ -24,7 +25,7 @@ from delicious_assets.compute.engine import Query, parquet, row_count, spill, sq
 from delicious_assets.compute.keyed_hashes import pseudonym
 from delicious_assets.errors import InputError
 from delicious_assets.settings.reading import TagSettings
-from delicious_assets.sources import messages, pseudonyms, rules, tags, urls
+from delicious_assets.sources import message_outputs, messages, pseudonyms, rules, tags, urls
 from delicious_assets.sources.records import Part, ReadOptions
 from delicious_assets.sources.redactions import post_key, tag_key
 from delicious_assets.sources.rules import PRIVATE, ValidatedPart
@@ -61,7 +62,7 @@ def write_tables(
     private_tags = None
     if any(one.has_private_tags for one in validated):
         private_tags = _group_into_posts(_with_private_tags(links), options.tags, is_verbatim=is_verbatim)
-    redactions = {}
+    redactions, hidden = {}, None
     if key:
         posters = sql("SELECT user_id, handle, bookmark FROM saved WHERE verdict IS NULL", saved=saved)
         redactions["hidden"] = hidden = spill(pseudonyms.revealing_bookmarks(posters, key))
@@ -71,9 +72,12 @@ def write_tables(
         follows, saved = pseudonyms.hide_follows(follows, key), pseudonyms.hide_posts(saved, key, hidden)
         titles = pseudonyms.hide_titles(titles, posters, key, hidden)
         accounts = pseudonyms.hide_accounts(accounts, key)
+    has_messages = any(one.part.is_messages for one in validated)
     post = f"{post_key(has_aliases=bool(key))} AS key"
     if any(one.private for one in validated):
         redactions["private"] = sql(f"SELECT DISTINCT {post} FROM t WHERE verdict = '{PRIVATE}'", t=saved)
+        if has_messages:
+            redactions["private"] = union([redactions["private"], message_outputs.private_keys(links, key)])
     if private_tags:
         each = f"SELECT {post}, {tag_key('unnest(tags)')} AS tag_key FROM t"
         redactions["private_tags"] = sql(each, t=private_tags)
@@ -84,6 +88,8 @@ def write_tables(
         "titles": sql(f"SELECT {post}, bookmark, title, url{', alias' if key else ''} FROM t", t=titles),
         "rejected": _rejected_rows(validated, key),
     }
+    if has_messages:
+        tables["messages"] = message_outputs.stored_messages(links, options, hidden, scratch)
     for name, rows in (tables | redactions).items():
         rows.write(path := folder / f"{name}.parquet")
         if name in redactions and not row_count(parquet([path])):
@@ -101,6 +107,8 @@ def _one_row_per_link(validated: Sequence[ValidatedPart], options: ReadOptions, 
     Only a row's first link has a `weight`, so that each input row is counted once.
     """
     rows = sql("SELECT *, 1 AS weight FROM rows", rows=_scan_rows(validated))
+    if any(one.part.is_messages for one in validated):
+        rows = message_outputs.with_made_ids(rows)
     has_more = any(one.has_more_links for one in validated)
     if has_more:
         more = f"""SELECT * EXCLUDE (link)
@@ -130,18 +138,7 @@ def _group_into_posts(used: Query, settings: TagSettings, *, is_verbatim: bool) 
         """,
         used=used,
     )
-    steps = [tags.trimmed("tag"), tags.cleaned("tag")]
-    for step in steps if is_verbatim else [*steps, f"if(is_verbatim, tag, {tags.strip_markers('tag')})"]:
-        rows = sql(f"SELECT * REPLACE ({step} AS tag) FROM rows", rows=rows)
-    if settings.aliases or settings.stop:
-        rows = sql(
-            """
-            SELECT rows.* REPLACE (if(changes.tag IS NULL, rows.tag, becomes) AS tag)
-            FROM rows LEFT JOIN changes ON rows.tag = changes.tag
-            """,
-            rows=rows,
-            changes=tags.replacements(settings),
-        )
+    rows = tags.with_final_tag(rows, settings, is_verbatim=is_verbatim)
     # Joining text and comparing sorted neighbours takes half the time of list() and list_distinct().
     return sql(
         """

@@ -55,6 +55,11 @@ def hide_tags(posts: Query, key: str) -> Query:
     return sql(f"SELECT * REPLACE ({hidden}) FROM posts", posts=posts)
 
 
+def hide_site(rows: Query) -> Query:
+    """Blank each row's `site` if it names the row's user. The rows must still have real names."""
+    return sql(f"SELECT * REPLACE (if({_names_poster('site')}, NULL, site) AS site) FROM rows", rows=rows)
+
+
 def hide_follows(follows: Query, key: str) -> Query:
     """Replace both users of each follow with their pseudonyms."""
     hidden = f"{pseudonym_sql('fan_id', key)} AS fan_id, {pseudonym_sql('user_id', key)} AS user_id"

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from delicious_assets.compute.engine import Query, parquet, sql
+from delicious_assets.compute.engine import Query, parquet, spill, sql
 
 _POST_COLUMNS = "user_id, bookmark, tags, posted_at"
 
@@ -23,6 +23,16 @@ def post_key(*, has_aliases: bool) -> str:
     return f"CASE WHEN user_id || {bookmark} IS NOT NULL THEN hash(user_id || chr(0) || {bookmark}) END"
 
 
+def message_key(user: str = "user_id", message: str = "message_id") -> str:
+    """Return SQL for the hash that stands for a message. Two users' messages may have the same id."""
+    return f"hash({user} || chr(1) || {message})"
+
+
+def original_key(message: str) -> str:
+    """Return SQL for the hash that stands for a message's id alone, which is all that a repost knows."""
+    return message_key("''", message)
+
+
 def tag_key(tag: str) -> str:
     """Return SQL for the hash that stands for a clean tag. Some sources keep a hashtag's `#`."""
     return f"hash(ltrim({tag}, '#＃'))"
@@ -33,6 +43,7 @@ class Redactions:
     """These are the hashes of what must be hidden. A field is None if no source has any of its kind."""
 
     private_posts: Query | None
+    """This has the keys of private messages too."""
     private_tags: Query | None
     hidden_bookmarks: Query | None
 
@@ -46,7 +57,10 @@ class Redactions:
             paths = [path for folder in folders if (path := folder / f"{name}.parquet").exists()]
             return parquet(paths) if paths else None
 
-        return cls(stored("private"), stored("private_tags"), stored("hidden"))
+        private, messages = stored("private"), stored("messages")
+        if private and messages:
+            private = spill(_with_posts_of_private_messages(private, messages))
+        return cls(private, stored("private_tags"), stored("hidden"))
 
     def __bool__(self) -> bool:
         """Tell whether there is anything to hide."""
@@ -98,6 +112,22 @@ class Redactions:
             posts=posts,
             private=self.private_posts,
         )
+
+
+def _with_posts_of_private_messages(private: Query, messages: Query) -> Query:
+    """Add to the private keys those of the posts that only private messages gave.
+
+    A row that withdraws a message by its id need not repeat its links.
+    """
+    return sql(
+        """WITH candidates AS MATERIALIZED (
+               SELECT unnest(post_keys) AS key FROM messages SEMI JOIN private USING (key)
+           ), kept AS (SELECT unnest(post_keys) AS key FROM messages ANTI JOIN private USING (key))
+           FROM private UNION FROM candidates
+           ANTI JOIN (FROM kept SEMI JOIN candidates USING (key)) AS still_given USING (key)""",
+        private=private,
+        messages=messages,
+    )
 
 
 def _key_sql(posts: Query) -> str:

@@ -44,6 +44,12 @@ _SPARSE_COLUMNS = {
     },
     "tags": ("VARCHAR[]", {"tags", "private_tags"}),
 }
+MESSAGE_COLUMNS = {
+    **dict.fromkeys(["message", "text", "repost", "reply"], "VARCHAR"),
+    **dict.fromkeys(["sites", "media", "mentions", "repost_links"], "VARCHAR[]"),
+    "fingerprint": "UINTEGER[]",
+}
+"""The validated rows of a part of messages have these columns too, and `is_message`."""
 _UNREADABLE = "unreadable time"
 _ADVICE_BY_REASON = {
     "unknown time zone": "Write zones as +02:00 or Europe/Madrid, or use --set columns.ignore=NAME",
@@ -156,7 +162,8 @@ def _with_verdicts(
     )
     if part.kind == "posts":
         written = "bookmark"
-        kind_rules = """WHEN "user" IS NULL THEN 'no user' WHEN written IS NULL THEN 'no bookmark'
+        kind_rules = f"""WHEN "user" IS NULL THEN 'no user'
+            WHEN written IS NULL AND NOT {_is_message_without_id(part, types)} THEN 'no bookmark'
             WHEN micros IS NULL AND time_text IS NULL THEN 'no time'"""
     else:
         written = "followed"
@@ -170,7 +177,7 @@ def _with_verdicts(
         SELECT row::BIGINT AS row, "user", other, if(other = written, NULL, written) AS url, more_links,
             micros, time_text, if(time_text IS NULL, NULL, zone) AS zone, title, is_mutual, handle,
             if(tags IS NULL, tag, NULL) AS tag,
-            {part.is_verbatim} AS is_verbatim,
+            {part.is_verbatim} AS is_verbatim, {_message_columns(types) if part.is_messages else ""}
             if(len({tags}) > 0, {tags}, NULL) AS tags,
             if(len(private_tags) > 0 AND NOT {shows_private}, private_tags, NULL) AS private_tags,
             CASE
@@ -191,6 +198,24 @@ def _with_verdicts(
         """,
         found=part.rows,
     )
+
+
+def _message_columns(types: Collection[str]) -> str:
+    """Return the SQL that selects a message's own columns, with nulls for those that the part lacks."""
+    given = (
+        f"{name if name in types else 'NULL'}::{kind} AS {name}" for name, kind in MESSAGE_COLUMNS.items()
+    )
+    return f"true AS is_message, {', '.join(given)},"
+
+
+def _is_message_without_id(part: Part, types: Collection[str]) -> str:
+    """Return SQL that tells whether a row with no bookmark is a message, for which an id is made later.
+
+    In a table that has ids, a row needs at least a text.
+    """
+    if not part.is_messages or "text" not in types:
+        return "false"
+    return "(text IS NOT NULL)" if "message" in types else "true"
 
 
 def _time_rules(micros: str, now: datetime) -> str:
@@ -219,8 +244,8 @@ def _reparse_times(path: Path, part: Part, parser: TimeParser, now: datetime) ->
             END AS verdict
         )
         FROM rows
-        LEFT JOIN times AS times(text, its_zone, found)
-            ON time_text = text AND zone IS NOT DISTINCT FROM its_zone
+        LEFT JOIN times AS times(written, its_zone, found)
+            ON time_text = written AND zone IS NOT DISTINCT FROM its_zone
         """,
         rows=rows,
         times=parser.parse_texts(texts, path.with_suffix(".times")),

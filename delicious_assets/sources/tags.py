@@ -13,7 +13,6 @@ _SEPARATORS = {"|": "pipe", ";": "semicolon", ",": "comma"}
 _MAX_RATIO_FOR_MARK, _MIN_RATIO_FOR_SPACES = 4, 20
 _TAG_KEYS = ("term", "tag", "name", "text", "label", "title", "value", "slug")
 _HASHTAGS = r"\s*(?:[#＃][^\s,;|#＃]+[\s,;|]*)+"
-_WORD = r"[\pL\pN\pM_]"
 # Diigo, linkding and Delicious write these in place of a tag, or to record a bookmark's state.
 _APP_MARKERS = (
     "no_tag",
@@ -45,11 +44,6 @@ def strip_markers(tag: str) -> str:
     """Return SQL that strips a hashtag's `#` from a clean tag, and turns markers like `no_tag` into null."""
     return f"""CASE WHEN {_has_hash(tag)} THEN regexp_replace({tag}, '^[#＃]+([^#＃\\s])', '\\1')
         WHEN {tag} NOT IN {_APP_MARKERS} THEN {tag} END"""
-
-
-def extract_hashtags(prose: str) -> str:
-    """Return SQL that lists the hashtags in prose, ignoring `#` in URLs, HTML entities and bare numbers."""
-    return f"regexp_extract_all({prose}, '(?:^|[^\\pL\\pN_&/])[#＃]({_WORD}*\\pL{_WORD}*)', 1)"
 
 
 def split_hashtags(text: str) -> str:
@@ -146,6 +140,26 @@ def separate_dotted(tags: str) -> dict[str, str]:
         "tags": f"list_filter({tags}, lambda t: ltrim(t) NOT LIKE '.%')",
         "private_tags": f"list_filter({tags}, lambda t: ltrim(t) LIKE '.%')",
     }
+
+
+def with_final_tag(rows: Query, settings: TagSettings, *, is_verbatim: bool) -> Query:
+    """Clean each row's `tag`, and apply the aliases and stop tags. A tag that is dropped becomes null.
+
+    Unless all rows are verbatim, each needs the column `is_verbatim`.
+    """
+    steps = [trimmed("tag"), cleaned("tag")]
+    for step in steps if is_verbatim else [*steps, f"if(is_verbatim, tag, {strip_markers('tag')})"]:
+        rows = sql(f"SELECT * REPLACE ({step} AS tag) FROM rows", rows=rows)
+    if settings.aliases or settings.stop:
+        rows = sql(
+            """
+            SELECT rows.* REPLACE (if(changes.tag IS NULL, rows.tag, becomes) AS tag)
+            FROM rows LEFT JOIN changes ON rows.tag = changes.tag
+            """,
+            rows=rows,
+            changes=replacements(settings),
+        )
+    return rows
 
 
 def replacements(settings: TagSettings) -> Query:

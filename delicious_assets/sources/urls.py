@@ -59,7 +59,7 @@ def normalize_url(address: str) -> str:
         return address
     if parts.scheme not in _DEFAULT_PORTS or not host:
         return address
-    host = f"[{host}]" if ":" in host else re.sub(r"^(www\.)+(?=[^.]+\.)", "", _ascii_host(host))
+    host = f"[{host}]" if ":" in host else re.sub(r"^(www\.)+(?=[^.]+\.)", "", ascii_host(host))
     if port not in (None, _DEFAULT_PORTS[parts.scheme]):
         host += f":{port}"
     host = _HOST_ALIASES.get(host, host)
@@ -74,7 +74,7 @@ def normalize_url(address: str) -> str:
     return url_query_cleaner(whole, trackers, remove=True, unique=False, keep_fragments=True)
 
 
-def _ascii_host(host: str) -> str:
+def ascii_host(host: str) -> str:
     """Spell a host in punycode, as browsers do (UTS 46), so that a look-alike cannot pass for another."""
     if host.isascii() and "%" not in host:
         return host

@@ -35,7 +35,7 @@ class Recency:
 
     def _is_behind(self, table: str) -> bool:
         """Return whether any table between the posts and this one has changed since it was used."""
-        if table == "posts" or not (stored := self._manifest(table)):
+        if table in ("posts", "messages") or not (stored := self._manifest(table)):
             return False
         if stored.is_redacted:
             return True

@@ -37,7 +37,7 @@ class Withdrawn:
     authors: pl.Series
     """The users who withdrew a post or a tag."""
     titles: pl.DataFrame
-    """The `bookmark` and the `text` of each title or address that has gone."""
+    """The `bookmark` and the `text` of each title, address or message's text that has gone."""
 
 
 def redact(table: Table, rows: pl.DataFrame, withdrawn: Withdrawn) -> pl.DataFrame:

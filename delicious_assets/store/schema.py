@@ -22,7 +22,7 @@ Shows = Literal[
 - `members`: a list of users who together identify the row.
 - `any_name`: a user, a bookmark or a tag.
 - `network`: `tag:` and a tag, or the name of a simulation.
-- `title`: a bookmark's title or address.
+- `title`: a bookmark's title or address, or a message's text.
 - `fragment`: a site or a word from an address, or a tag, perhaps after a prefix such as `site:`.
 - `prose`: text that may quote names and titles, or describe the posts of the row's users.
 - `anything`: content that cannot be checked cell by cell, so that the whole table is withheld.

@@ -26,7 +26,7 @@ from delicious_assets.study.folder import StudyFolder
 
 log = logging.getLogger(__name__)
 
-BASE_TABLES = ("posts", "follows", "accounts", "titles")
+BASE_TABLES = ("posts", "messages", "follows", "accounts", "titles")
 _LOCK = "publishing"
 
 _KINDS = {"user_id": "user", "bookmark": "bookmark", "tag": "tag"}
@@ -125,7 +125,9 @@ def _find_withdrawn(store: Store) -> Withdrawn | None:
     uses = _removed_rows(store, "posts", "user_id, bookmark, unnest(list_append(tags, NULL)) AS tag")
     follows = _removed_rows(store, "follows", "fan_id, user_id")
     accounts = _removed_rows(store, "accounts", "user_id")
-    if uses.is_empty() and follows.is_empty() and accounts.is_empty():
+    # A message can go, or lose its text, while its post stays.
+    messages = _removed_rows(store, "messages", "user_id, message_id, bookmarks[1] AS bookmark, text")
+    if all(rows.is_empty() for rows in (uses, follows, accounts, messages)):
         return None
     posts = _current_rows(store, "posts")
     gone = {columns: _not_in_posts(uses, columns, posts) for columns in _column_choices()}
@@ -142,11 +144,12 @@ def _find_withdrawn(store: Store) -> Withdrawn | None:
         for columns, rows in gone.items()
     ]
     facts.append(follows.select(fact_key(("user", pl.col(end)) for end in follows.columns)).to_series())
+    titles = _removed_rows(store, "titles", "bookmark, unnest([title, url]) AS text")
     return Withdrawn(
         facts=pl.concat(facts),
         names={kind: gone[column,][column] for column, kind in _KINDS.items()},
-        authors=uses["user_id"].unique(),
-        titles=_removed_rows(store, "titles", "bookmark, unnest([title, url]) AS text").drop_nulls(),
+        authors=pl.concat([uses["user_id"], messages["user_id"]]).unique(),
+        titles=pl.concat([titles, messages.select("bookmark", "text")]).drop_nulls(),
     )
 
 

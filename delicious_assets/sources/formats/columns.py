@@ -28,8 +28,8 @@ AUTHOR_NAMES = "author/creator"
 _HANDLES = "screenname/userscreenname/username/userusername/handle/authorusername/authorhandle"
 _TIME_ROLES = "time date zone"
 _ROLES_BY_KIND = {
-    "posts": f"user server bookmark message repost tags tag text title {_TIME_ROLES} private shared "
-    "visibility private_tags unwanted url month calendar",
+    "posts": f"user server bookmark message repost reply mentions site media tags tag text title "
+    f"{_TIME_ROLES} private shared visibility private_tags unwanted url month calendar",
     "follows": f"user fan followed {_TIME_ROLES} weight direction directed",
     "titles": "bookmark title url",
     "accounts": "user handle fans whole",
@@ -107,7 +107,7 @@ class Columns:
         wrong = {
             "user": (is_writer and has_owner and self.kind == "posts") or roles.keys() >= {"fan", "followed"},
             "message": layout.is_personal or layout.is_verbatim,
-            "text": layout.is_personal or "message" not in roles or bool(roles.keys() & {"tag", "tags"}),
+            **dict.fromkeys(["text", "reply", "site", "media"], layout.is_personal or layout.is_verbatim),
             "server": "user" not in roles,
             "zone": layout.is_ours or "time" not in roles or "utc" in self.name("time").lower(),
         }

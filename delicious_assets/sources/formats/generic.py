@@ -1,10 +1,8 @@
 """Convert any table into posts, follows, titles or accounts, according to the roles of its columns."""
 
-import re
-
-from delicious_assets.compute.engine import Query, literal, sql
-from delicious_assets.sources import messages, tags
-from delicious_assets.sources.formats import ambiguity, own_exports, privacy, requirements
+from delicious_assets.compute.engine import Query, literal, sql, with_columns
+from delicious_assets.sources import tags
+from delicious_assets.sources.formats import ambiguity, message_rows, own_exports, privacy, requirements
 from delicious_assets.sources.formats.columns import Columns
 from delicious_assets.sources.records import NEGATIVE, NotData, Part
 from delicious_assets.sources.tables import values
@@ -12,11 +10,9 @@ from delicious_assets.sources.tables.layouts import Layout, detect_layout
 from delicious_assets.sources.tables.roles import HASHTAGS, LINK_LISTS, is_among, normalize_name
 from delicious_assets.sources.tables.table import SourceTable
 
-_MESSAGE_ROLES = ("message", "repost")
+_MESSAGE_ROLES = ("message", "repost", "reply", "site", "media")
 # This matches a bare minus sign, or a negative number written as -1, (1) or 1-.
 _BELOW_ZERO = r"^[-−]$|^[-−(][0.,]*[1-9]|[1-9][\d.,]*-$"
-_MORE_LINKS = "CASE WHEN len(links) > 1 THEN links[2:] END"
-_ABOUT_TWEETS, _TWEET_ID = re.compile("tweet|statusid|idstr"), re.compile(r"\d{15,19}")
 _USER_ROLES = ("user", "fan", "followed")
 
 
@@ -50,6 +46,7 @@ def read(table: SourceTable, layout: Layout | None = None) -> list[Part]:
         roles=columns.names_by_role(),
         ignored=tuple(table.names[position] for position in columns.unused_positions()),
         is_verbatim=layout.is_verbatim,
+        is_messages=columns.kind == "posts" and message_rows.holds_messages(columns),
     )
     return own_exports.restore_zone_and_urls(part) if layout.is_ours and part.kind == "posts" else [part]
 
@@ -59,7 +56,7 @@ def _normalize_ids(columns: Columns, rows: Query) -> Query:
     if columns.layout.is_verbatim and not columns.layout.is_ours:
         return rows
     ids = {role: values.user_id(f'"{role}"') for role in _USER_ROLES if role in columns.roles}
-    return _with_columns(
+    return with_columns(
         rows, **ids, **{role: values.integer_id(role) for role in _MESSAGE_ROLES if role in columns.roles}
     )
 
@@ -67,83 +64,31 @@ def _normalize_ids(columns: Columns, rows: Query) -> Query:
 def _split_links(columns: Columns, rows: Query) -> Query:
     """Split each row's links into the first, as `bookmark`, and any others, as `more_links`."""
     if "bookmark" not in columns.roles:
-        return _with_columns(rows, bookmark="NULL::VARCHAR", more_links="NULL::VARCHAR[]")
+        return with_columns(rows, bookmark="NULL::VARCHAR", more_links="NULL::VARCHAR[]")
     if columns.layout.is_verbatim or columns.layout.is_personal:
-        return _with_columns(rows, more_links="NULL::VARCHAR[]")
+        return with_columns(rows, more_links="NULL::VARCHAR[]")
     is_plural = is_among(columns.name("bookmark"), LINK_LISTS) or bool(columns.template("bookmark"))
-    return _with_columns(
-        _with_columns(rows, links=values.split_links("bookmark", is_plural=is_plural)),
+    return with_columns(
+        with_columns(rows, links=values.split_links("bookmark", is_plural=is_plural)),
         bookmark=f"CASE WHEN links IS NULL THEN {values.integer_id('bookmark')} ELSE links[1] END",
-        more_links=_MORE_LINKS,
+        more_links=message_rows.MORE_LINKS,
     )
 
 
 def _to_posts(columns: Columns, rows: Query) -> Query:
-    """Convert rows that are named by role into the columns of a part of posts.
-
-    A message with no link is its own bookmark, and a repost's bookmark is the original message.
-    """
+    """Convert rows that are named by role into the columns of a part of posts."""
     roles = columns.roles
     owner = {} if "user" in roles else {"user": literal(columns.table.file.owner)}
-    rows = _with_columns(rows, **owner, **_tag_expressions(columns, rows), **_time_expressions(columns))
+    rows = with_columns(rows, **owner, **_tag_expressions(columns, rows), **_time_expressions(columns))
     rows = _split_links(columns, _normalize_ids(columns, rows))
     if "server" in roles:
-        rows = _with_columns(rows, user=values.with_server('"user"', "server"))
-    if "message" in roles:
-        has_tweets = _may_link_to_own_tweets(columns)
-        own_bookmark = values.message_bookmark(
-            "message", None if _can_use_bare_message_ids(columns, rows, has_tweets) else '"user"'
-        )
-        if has_tweets:
-            rows = _drop_self_links(rows)
-        rows = _with_columns(rows, bookmark=f"coalesce({tags.trimmed('bookmark')}, {own_bookmark})")
+        rows = with_columns(rows, user=values.with_server('"user"', "server"))
+    if "message" in roles or message_rows.holds_messages(columns):
+        rows = message_rows.with_message_columns(columns, rows)
     changed = {"title": "if(more_links IS NULL, title, NULL)"} if "title" in roles else {}
     if "unwanted" in roles:
         changed["fault"] = "coalesce(fault, unwanted)"
-    if "repost" in roles:
-        # Tables of whole numbers write 0 or -1 for no repost.
-        is_repost = "trim(repost) NOT IN ('', '0', '-1')"
-        changed["bookmark"] = f"if({is_repost}, {values.message_bookmark('repost', None)}, bookmark)"
-        changed["more_links"] = f"if({is_repost}, NULL, more_links)"
-    return _with_columns(rows, **changed, is_private=privacy.is_private_sql(columns))
-
-
-def _may_link_to_own_tweets(columns: Columns) -> bool:
-    """Tell whether the rows may be tweets with links, which could point at tweets in the same file.
-
-    Only the header and the first rows are used, so that a dump of bookmarks with ids is not read twice.
-    """
-    table = columns.table
-    return "bookmark" in columns.roles and (
-        columns.layout.format.startswith("Twitter")
-        or any(_ABOUT_TWEETS.search(normalize_name(name)) for name in table.names)
-        or table.fraction(columns.position("message"), _TWEET_ID.fullmatch) > 0
-    )
-
-
-def _drop_self_links(rows: Query) -> Query:
-    """Remove each tweet's link to itself.
-
-    Twitter adds one to a truncated tweet; its author did not share it.
-    """
-    is_other = f"{messages.tweet_id('link')} IS DISTINCT FROM coalesce(trim(message), '')"
-    links = f"list_filter(list_concat([bookmark], more_links), lambda link: {is_other})"
-    return _with_columns(_with_columns(rows, links=links), bookmark="links[1]", more_links=_MORE_LINKS)
-
-
-def _can_use_bare_message_ids(columns: Columns, rows: Query, has_tweets: bool) -> bool:
-    """Tell whether messages should be identified by their id alone, without their user.
-
-    That needs reposts or links that refer to messages by id, and no id that two users share.
-    """
-    if "repost" not in columns.roles and "repost" not in columns.layout.roles:
-        linked = f"""SELECT 1 FROM (SELECT unnest(list_concat([bookmark], more_links)) AS link FROM rows)
-            SEMI JOIN rows ON trim(message) = {messages.tweet_id("link")} LIMIT 1"""
-        if not has_tweets or sql(linked, rows=rows).pl().is_empty():
-            return False
-    shared = """SELECT count(*) FROM (
-        SELECT message FROM rows WHERE message IS NOT NULL GROUP BY ALL HAVING min("user") <> max("user"))"""
-    return not sql(shared, rows=rows).value()
+    return with_columns(rows, **changed, is_private=privacy.is_private_sql(columns))
 
 
 def _tag_expressions(columns: Columns, rows: Query) -> dict[str, str]:
@@ -159,8 +104,6 @@ def _tag_expressions(columns: Columns, rows: Query) -> dict[str, str]:
             separator = layout.separator or columns.table.settings.tag_separator
             # On Delicious and Pinboard, a quotation mark is part of a tag.
             expressions[role] = tags.split_column(rows, role, separator, has_phrases=layout.separator != " ")
-    if "text" in columns.roles:
-        expressions["tags"] = tags.extract_hashtags("text")
     if "tag" in columns.roles:
         is_list = types["tag"].endswith("]")
         if "tags" in expressions:
@@ -198,7 +141,7 @@ def _to_follows(columns: Columns, rows: Query) -> Query:
         faults.append(f"if(regexp_matches(trim(weight), '{_BELOW_ZERO}'), '{NEGATIVE}', NULL)")
     both_ways = {"direction": "('undirected', 'mutual')", "directed": "('false', '0', 'no')"}
     is_mutual = [f"lower(trim({role})) IN {words}" for role, words in both_ways.items() if role in roles]
-    return _with_columns(
+    return with_columns(
         _normalize_ids(columns, rows),
         user=f'"{fan}"',
         followed=f'"{followed}"',
@@ -212,12 +155,3 @@ def _to_titles(columns: Columns, rows: Query) -> Query:
     """Select the bookmark, title and url of the rows that have a bookmark."""
     url = "url" if "url" in columns.roles else "NULL::VARCHAR"
     return sql(f"SELECT bookmark, title, {url} AS url FROM rows WHERE bookmark IS NOT NULL", rows=rows)
-
-
-def _with_columns(rows: Query, **columns: str) -> Query:
-    """Add or replace columns, each given as SQL over the existing ones."""
-    if not columns:
-        return rows
-    kept = f"COLUMNS(lambda name: name NOT IN {[*columns]})"
-    added = ", ".join(f'{value} AS "{name}"' for name, value in columns.items())
-    return sql(f"SELECT {kept}, {added} FROM rows", rows=rows)

@@ -59,7 +59,7 @@ def _require_bookmarks(columns: Columns) -> None:
 
     Without that column every row is its own bookmark, which is right only for messages.
     """
-    if "bookmark" in columns.roles or "message" in columns.named:
+    if "bookmark" in columns.roles or columns.named & {"message", "text"}:
         return
     hint, table = ", or if the rows are messages with no links, their ids with columns.message", columns.table
     if "message" not in columns.roles:

@@ -1,6 +1,6 @@
-"""Declares the steps that turn source files into posts and follows, and their checks."""
+"""Declares the steps that turn source files into posts, messages and follows, and their checks."""
 
-from delicious_assets.build import Tables, table_asset
+from delicious_assets.build import TableResult, Tables, table_asset
 from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.sources.ingest import reading
 from delicious_assets.sources.ingest.merging import MergedSources
@@ -76,3 +76,16 @@ def _watched_months(study: StudyFolder) -> dict[str, str]:
 def posts(study: StudyFolder, months: list[str]) -> Rows:
     """Return the merged posts of the given months, within the study's scope."""
     return stored_sources(study).posts(months)
+
+
+def _watched_message_months(study: StudyFolder) -> dict[str, str]:
+    """Return a digest of each month's messages. A month with only bookmarks is stored as empty."""
+    stored = stored_sources(study)
+    return dict.fromkeys(stored.month_digests(), "") | stored.message_digests()
+
+
+@table_asset(group="who_saved_what/posts", deps=["sources"], watch=_watched_message_months, is_live=True)
+def messages(study: StudyFolder, months: list[str]) -> TableResult:
+    """Return the merged messages of the given months, within the study's scope."""
+    rows = stored_sources(study).messages(months)
+    return TableResult(rows and sql("SELECT * EXCLUDE (key, digest, names) FROM given", given=rows))

@@ -44,3 +44,9 @@ def month_digests(added: Sequence[Query], removed: Sequence[Query], time_zone: s
         slots=with_month(signed, time_zone),
     )
     return {month: f"{posts} {int(total) % 2**64}" for month, posts, total in sums.pl().rows() if posts}
+
+
+def message_digests(messages: Rows) -> dict[str, str]:
+    """Return each month's count of messages and the sum of their `digest`, as text."""
+    sums = "SELECT month, count(*) || ' ' || sum(digest) FROM messages GROUP BY month"
+    return dict(sql(sums, messages=messages).pl().rows())

@@ -9,8 +9,8 @@ import polars as pl
 
 from delicious_assets.compute.engine import Query, literal, parquet, parquet_scan, row_count, spill, sql
 from delicious_assets.errors import InputError
-from delicious_assets.sources import merge
-from delicious_assets.sources.ingest.digests import month_digests, slot_digests, time_span
+from delicious_assets.sources import merge, merge_messages
+from delicious_assets.sources.ingest.digests import message_digests, month_digests, slot_digests, time_span
 from delicious_assets.sources.ingest.listing import reading_folder
 from delicious_assets.sources.ingest.titles import merged_titles
 from delicious_assets.sources.redactions import Redactions
@@ -18,10 +18,12 @@ from delicious_assets.store.code_version import code_version
 from delicious_assets.store.files import fingerprint, read_json
 from delicious_assets.study.folder import StudyFolder
 
+_MESSAGE_CHANGES = ("replaced_messages.parquet", "changed_messages.parquet")
+
 
 @dataclass(frozen=True)
 class MergedSources:
-    """Gives the merged posts, follows, accounts and titles of the readings that a `sources` table names."""
+    """Gives the merged posts, messages, follows, accounts and titles of the readings that `sources` names."""
 
     study: StudyFolder
     sources: pl.DataFrame
@@ -52,7 +54,7 @@ class MergedSources:
 
     def posts(self, months: Collection[str]) -> Query:
         """Return the merged public posts of the given months."""
-        self.month_digests()
+        self._merge()
         is_wanted = f"month IN ({', '.join(map(literal, months))})"
         slots = merge.with_month(
             merge.scan_table(self._reading_folders(), "slots"), self.sources["time_zone"][0]
@@ -65,6 +67,18 @@ class MergedSources:
             posts=self._all_posts(),
         )
 
+    def messages(self) -> Query | None:
+        """Return the merged public messages with their month and digest, or None if no reading has any."""
+        if not (stored := merge_messages.scan_messages(self._reading_folders())):
+            return None
+        folder = self._merge()
+        changes = merge_messages.Changes(*(parquet([folder / name]) for name in _MESSAGE_CHANGES))
+        return merge.with_month(changes.apply(stored), self.sources["time_zone"][0])
+
+    def message_digests(self) -> dict[str, str]:
+        """Return a digest of each month's messages."""
+        return read_json(self._merge() / "message_months.json")
+
     def row_count(self) -> int:
         """Count the posts and follows of all readings, including duplicates between sources."""
         return sum(
@@ -72,18 +86,8 @@ class MergedSources:
         )
 
     def month_digests(self) -> dict[str, str]:
-        """Return a digest of each month's posts, and merge the readings first if that is not cached.
-
-        A digest depends only on the posts, not on which files they come from.
-        """
-
-        def write(folder: Path) -> None:
-            """Merge the readings into a cache entry's folder, and save the digests there."""
-            if not (digests := self._write_overlap(folder)):
-                raise self._no_posts_error()
-            (folder / "months.json").write_text(json.dumps(digests))
-
-        return read_json(self.study.cache_entries.get("merged", self.folder.name, write) / "months.json")
+        """Return a digest of each month's posts, which does not depend on the files that they come from."""
+        return read_json(self._merge() / "months.json")
 
     @property
     def readings(self) -> dict[str, str]:
@@ -100,9 +104,33 @@ class MergedSources:
         facts = self.sources.select("reading", "rows_used", "time_zone").sort("reading").rows()
         return self.study.cache_entries.path("merged", fingerprint(facts, code_version(__name__)))
 
-    def _write_overlap(self, folder: Path) -> dict[str, str]:
+    def _merge(self) -> Path:
+        """Merge the readings unless that is cached, and return the folder of the cache entry."""
+
+        def write(folder: Path) -> None:
+            """Write what merging changes, and each month's digests, into a cache entry's folder."""
+            redactions = self._redactions()
+            if not (digests := self._write_overlap(folder, redactions)):
+                raise self._no_posts_error()
+            (folder / "months.json").write_text(json.dumps(digests))
+            digests = self._write_message_changes(folder, redactions)
+            (folder / "message_months.json").write_text(json.dumps(digests))
+
+        return self.study.cache_entries.get("merged", self.folder.name, write)
+
+    def _write_message_changes(self, folder: Path, redactions: Redactions) -> dict[str, str]:
+        """Write the messages that merging changes, and return the digest of each month's messages."""
+        if not (stored := merge_messages.scan_messages(self._reading_folders())):
+            return {}
+        paths = [folder / name for name in _MESSAGE_CHANGES]
+        for rows, path in zip(merge_messages.find_changes(stored, redactions), paths, strict=True):
+            rows.write(path)
+        merged = merge_messages.Changes(*(parquet([path]) for path in paths)).apply(stored)
+        return message_digests(merge.with_month(merged, self.sources["time_zone"][0]))
+
+    def _write_overlap(self, folder: Path, redactions: Redactions) -> dict[str, str]:
         """Write the merged form of the posts that are in several sources, and return each month's digest."""
-        readings, redactions = self._reading_folders(), self._redactions()
+        readings = self._reading_folders()
         added = [merge.scan_table(readings, "slots")]
         removed = []
         if redactions:

@@ -8,10 +8,11 @@ from pathlib import Path
 
 import polars as pl
 
-from delicious_assets.compute.engine import Query, parquet, sql
+from delicious_assets.compute.engine import Query, literal, parquet, sql
 from delicious_assets.compute.keyed_hashes import pseudonym
 from delicious_assets.errors import InputError
-from delicious_assets.sources.ingest.digests import month_digests, slot_digests
+from delicious_assets.sources import merge_messages
+from delicious_assets.sources.ingest.digests import message_digests, month_digests, slot_digests
 from delicious_assets.sources.ingest.merging import MergedSources
 from delicious_assets.sources.scope.names import match_users
 from delicious_assets.sources.scope.narrowing import Scope, k_core
@@ -61,6 +62,24 @@ class ScopedSources:
         posts = self.merged.posts(months or digests)
         return _posts_in_scope(self.scope, posts, self.folder) if self.is_narrowed else posts
 
+    def messages(self, months: Collection[str] = ()) -> Query | None:
+        """Return the messages in scope of the given months or of all, or None if no source has messages."""
+        if not (messages := self.merged.messages()):
+            return None
+        if months:
+            messages = sql(f"FROM given WHERE month IN ({', '.join(map(literal, months))})", given=messages)
+        if not self.is_narrowed:
+            return messages
+        self.month_digests()
+        return _messages_in_scope(self.scope, messages, self.folder)
+
+    def message_digests(self) -> dict[str, str]:
+        """Return a digest of each month's messages in scope."""
+        if not self.is_narrowed:
+            return self.merged.message_digests()
+        self.month_digests()
+        return read_json(self.folder / "message_months.json")
+
     def sources(self) -> pl.DataFrame:
         """Return the `sources` table, with first_post cleared wherever it names an excluded user."""
         names = self.scope.excluded["user_id"].to_list()
@@ -78,8 +97,10 @@ class ScopedSources:
         return sql("FROM accounts ANTI JOIN excluded USING (user_id)", accounts=accounts, excluded=excluded)
 
     def titles(self) -> Query:
-        """Return the titles of the bookmarks that are in scope."""
+        """Return the titles of the bookmarks that are in scope. A message's title is its text."""
         titles = self.merged.titles()
+        if messages := self.messages():
+            titles = merge_messages.with_texts_as_titles(titles, messages)
         if not self.is_narrowed:
             return titles
         return sql("FROM titles SEMI JOIN posts USING (bookmark)", titles=titles, posts=self.posts())
@@ -108,6 +129,9 @@ class ScopedSources:
                 f"The scope leaves no post. {settings.describe()} Widen the settings of `scope`."
             )
         (folder / "months.json").write_text(json.dumps(digests))
+        messages = self.merged.messages()
+        digests = message_digests(_messages_in_scope(scope, messages, folder)) if messages else {}
+        (folder / "message_months.json").write_text(json.dumps(digests))
 
     def _match_users(self, posts: Query) -> pl.DataFrame:
         """Resolve the names in `exclude_users`, and return each match's position in that list and user_id."""
@@ -144,8 +168,20 @@ class ScopedSources:
 def _posts_in_scope(scope: Scope, posts: Query, folder: Path) -> Query:
     """Filter posts by every rule of the scope, using the k-core that is stored in `folder`."""
     posts = scope.filter_before_core(posts)
+    return posts if scope.settings.core == 1 else _in_core(posts, folder)
+
+
+def _messages_in_scope(scope: Scope, messages: Query, folder: Path) -> Query:
+    """Filter messages as posts are filtered. A message is in the k-core if one of its posts is."""
+    messages = scope.filter_before_core(messages)
     if scope.settings.core == 1:
-        return posts
+        return messages
+    each = sql("SELECT key, user_id, unnest(bookmarks) AS bookmark FROM messages", messages=messages)
+    return sql("FROM messages SEMI JOIN kept USING (key)", messages=messages, kept=_in_core(each, folder))
+
+
+def _in_core(posts: Query, folder: Path) -> Query:
+    """Keep the rows whose user and bookmark are both in the k-core that is stored in `folder`."""
     return sql(
         "FROM posts SEMI JOIN users USING (user_id) SEMI JOIN bookmarks USING (bookmark)",
         posts=posts,

@@ -1,6 +1,6 @@
 """Describes the tables that are read from the sources."""
 
-from delicious_assets.store.schema import MONTH, Table, flag, instant, integer, text, texts
+from delicious_assets.store.schema import MONTH, Column, Table, flag, instant, integer, text, texts
 
 _SOURCE = text("source", "The file's name; its content's id when `posts.pseudonymize` is set.")
 
@@ -48,6 +48,38 @@ TABLES = (
         tier="data",
     ),
     Table(
+        "messages",
+        "One row for each message, repeats included. Empty if the sources hold only bookmarks.",
+        (
+            text("message_id", "The source's id for it, or else a hash of its user, time and text."),
+            text("user_id", "Who posted it."),
+            instant("posted_at", "When it was posted."),
+            MONTH,
+            text(
+                "text",
+                "What it says. Empty under pseudonyms, or if `posts.keep_text` is false.",
+                is_nullable=True,
+            ),
+            texts("links", "Its links, written as bookmarks. A repost has those of its original."),
+            texts("sites", "The registered domains of its links, or the sites that the source states."),
+            texts("tags", "Its tags, cleaned as those of `posts` are."),
+            texts("media", "The ids or hashes of its images."),
+            text("repost_of", "The id of the message that it reposts.", is_nullable=True),
+            text("reply_to", "The id of the message that it replies to.", is_nullable=True),
+            texts("mentions", "The accounts that it mentions, in lower case and without `@`."),
+            texts("bookmarks", "The bookmarks of the posts that it gives its user."),
+            Column(
+                "UINTEGER[]",
+                "fingerprint",
+                "Hashes in which near-identical texts largely agree. Empty for a repost or a short text.",
+                is_nullable=True,
+            ),
+        ),
+        key=("user_id", "message_id"),
+        is_monthly=True,
+        tier="data",
+    ),
+    Table(
         "follows",
         "Who is a fan of whom: directed, without duplicates or self-follows.",
         (
@@ -82,7 +114,11 @@ TABLES = (
         "Names and addresses of bookmarks, where the sources have them.",
         (
             text("bookmark", "The bookmark, as in `posts`."),
-            text("title", "The page's title or the item's name.", is_nullable=True),
+            text(
+                "title",
+                "The page's title, the item's name or the start of a message's text.",
+                is_nullable=True,
+            ),
             text("url", "An address that opens it, as a source wrote it.", is_nullable=True),
         ),
         key=("bookmark",),

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from delicious_assets.compute.engine import Query, parquet, spill, sql, union
-from delicious_assets.sources import merge
+from delicious_assets.sources import merge, merge_messages
 from delicious_assets.sources.ingest.listing import reading_folder
 from delicious_assets.sources.redactions import Redactions
 from delicious_assets.store.code_version import code_version
@@ -59,4 +59,7 @@ def _affected_bookmarks(changed: set[Path], folders: list[Path]) -> Query:
     named = [merge.scan_table(changed, "titles"), merge.scan_table(changed, "posts")]
     if redactions := Redactions.from_folders(changed):
         named.append(redactions.affected_posts(merge.scan_table(folders, "posts")))
+        if redactions.private_posts and (messages := merge_messages.scan_messages(folders)):
+            withdrawn = "SELECT unnest(bookmarks) AS bookmark FROM messages SEMI JOIN private USING (key)"
+            named.append(sql(withdrawn, messages=messages, private=redactions.private_posts))
     return sql("SELECT DISTINCT * FROM t", t=union(sql("SELECT bookmark FROM t", t=rows) for rows in named))

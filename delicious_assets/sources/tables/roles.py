@@ -25,6 +25,10 @@ _SYNONYMS = {
     "message": "messageid/tweetid/statusid/storyid/questionid/idstr/contentid/id/postid/shortid",
     "repost": "repostid/retweetid/retweetedid/retweetstatusid/retweetedstatusid/retweettweetid/reblogid"
     "/reblogofid/repostof",
+    "reply": "replyid/replyto/inreplytoid/inreplytostatusid/inreplytotweetid",
+    "mentions": "mentions",
+    "site": "domainid/siteid",
+    "media": "phashid/phash/mediaid/imageid/imagehash",
     "tags": f"tags/tag/taglist/tagnames/tagname/tagvalue/tagstring {HASHTAGS} keywords labels"
     " > categories/topics/keyword/label/tagid/hashtagid/category",
     "text": "text/fulltext/tweettext/tweet/message/content/caption/body",

@@ -9,6 +9,7 @@ from delicious_assets.sources.tags import trimmed
 
 # A display name comes last: two people may share one.
 _USER_KEYS = ("acct", "screen_name", "username", "handle", "login", "id_str", "id", "did", "name")
+_ID_KEYS = (*_USER_KEYS, "media_key", "cid", "hash", "url")
 _URL_KEYS = ("expanded_url", "url", "href", "uri", "link")
 # Twitter lists a tweet's own pictures among its links.
 _OWN_MEDIA = r"^(https?://)?(pic\.(twitter|x)\.com/|(twitter|x)\.com/\w+/status/\d+/(photo|video)/\d)"
@@ -79,6 +80,13 @@ def split_links(text: str, *, is_plural: bool) -> str:
     kept = f"trim(l) NOT IN ('', 'NA') AND NOT regexp_matches(l, '{_OWN_MEDIA}')"
     return f"""CASE WHEN {is_several} OR {is_list} THEN list_sort(list_distinct(
         list_transform(list_filter({found}, lambda l: {kept}), lambda l: trim(l)))) END"""
+
+
+def split_ids(text: str) -> str:
+    """Return SQL that splits a cell of names, ids or hashes into a list, however the list is written."""
+    is_list = lists.is_list(text, lists.LIKELY)
+    return rf"""CASE WHEN {is_list} THEN {lists.parse_list(text, _ID_KEYS)}
+        ELSE string_split_regex({text}, '[\s,;|]+') END"""
 
 
 def message_bookmark(id: str, user: str | None) -> str:
