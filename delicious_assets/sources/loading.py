@@ -21,8 +21,6 @@ from delicious_assets.sources.owners import with_owners
 from delicious_assets.sources.parsing import parse
 from delicious_assets.sources.records import NotData, Parsed, ReadOptions
 from delicious_assets.sources.redactions import Redactions
-from delicious_assets.store.catalogue import CATALOGUE
-from delicious_assets.store.tables import empty_rows
 
 
 class Community(Result):
@@ -45,6 +43,10 @@ def load(
     settings: of the sections `columns`, `posts` and `tags`, as `{"columns.time": "when"}`.
     Files in a folder that hold no posts or follows are skipped.
     """
+    # The catalogue imports this package to find its tables.
+    from delicious_assets.store.catalogue import CATALOGUE
+    from delicious_assets.store.tables import empty_rows
+
     options = _read_options(settings or {}, pseudonym_key)
     summaries, skipped, folders = {}, [], []
     with TemporaryDirectory() as scratch, duckdb.connect() as connection, session(connection):
