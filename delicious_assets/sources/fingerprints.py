@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from delicious_assets.compute.kernels import kernel, run_on_each_thread
 from delicious_assets.sources import prose
 
-BANDS, ROWS_PER_BAND = 32, 4
+BANDS, ROWS_PER_BAND = 64, 4
 FEWEST_WORDS = 6
 """A shorter text has no fingerprint, since strangers write the same few words all the time."""
 FINGERPRINT = pl.List(pl.UInt32)
@@ -36,13 +36,17 @@ def fingerprints(texts: pl.Series) -> pl.Series:
 
 
 def _normalized(text: pl.Expr) -> pl.Expr:
-    """Reduce a text to its words in lower case, without links, mentions and punctuation."""
+    """Reduce a text to its words in lower case, without links, mentions, numbers and punctuation.
+
+    Numbers go so that an app's template is one text, whatever score or date fills it.
+    """
     words = (
         text.str.normalize("NFKC")
         .str.replace_all(rf"{prose.LINK}|{prose.MENTION}|&#?\w+;", " ")
         .str.to_lowercase()
         .str.replace_all(r"['’\p{Cf}]", "")
         .str.replace_all(r"[^\pL\pN\pM]+|\x{fe0f}", " ")
+        .str.replace_all(r"\b\d+\b", "")
         .str.replace_all(prose.UNSPACED_LETTER, f" {chr(_LETTER_MARK)}$0 ")
     )
     return pl.when(~text.str.contains(prose.RETWEET_PREFIX)).then(words + " ")

@@ -18,7 +18,7 @@ _JOIN_RATES = (0.6, 0.1)
 # A run must last this many windows, so that a single sitting does not count as a campaign.
 _MIN_RUN_WINDOWS = 10
 # An account's habitual posts are taken to fall within eight waking hours, here in microseconds.
-_WAKING_DAY = 8 * 3600e6
+WAKING_DAY = 8 * 3600e6
 _NEVER = 2**62
 
 
@@ -129,7 +129,7 @@ def _join_probabilities(
                     posts.user_posts[unit, match] - (end - first) ** 2 / posts.user_posts[unit, post]
                 )
                 fraction = max(unexplained / posts.all_posts[unit, match], 1 / posts.accounts[match])
-                by_habit = posts.habit[match] * 2 * window / _WAKING_DAY
+                by_habit = posts.habit[match] * 2 * window / WAKING_DAY
                 chance[i] = max(chance[i], posts.neighbours[post, scale] * fraction, by_habit)
             first = end
     return chance

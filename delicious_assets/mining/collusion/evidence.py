@@ -4,52 +4,82 @@ import polars as pl
 
 from delicious_assets.compute.engine import Query, Rows, spill, sql
 from delicious_assets.mining.collusion.co_shares import DAY, HOUR, SECOND
+from delicious_assets.mining.collusion.items import Items
 from delicious_assets.mining.collusion.month_ends import MONTH_END_DAYS
 
 
-def ring_evidence(posts: Rows, close: Rows, members: pl.DataFrame) -> Query:
+def ring_evidence(items: Items, messages: Rows | None, members: pl.DataFrame) -> Query:
     """Return the rows of collusion_evidence: each post that is part of one of a ring's waves.
 
-    A wave is a series of posts of one bookmark, or of one rare set of tags, by two or more members. A
-    bookmark's wave continues while each post is in the same month as the previous one or within 14 days of
-    it. A tag set's wave continues while each post is within an hour of the previous one. There is one row per
-    post, not per pair of posts, so that a large ring's evidence does not grow quadratically.
+    A wave is a series of posts of one item, or of one rare set of tags, by two or more members. It continues
+    while each post is in the same month as the previous one or within 14 days of it. A text's wave has no
+    such limit, and a tag set's continues only within an hour. There is one row per post, not per pair of
+    posts, so that a large ring's evidence does not grow quadratically.
     """
-    saves = sql(
-        """SELECT ring, user_id, bookmark, posted_at, month, bookmark AS item
-        FROM posts JOIN members USING (user_id)""",
-        posts=posts,
-        members=members,
-    )
-    by_bookmark = _posts_in_waves(saves, f"month = lag(month) OVER item OR gap <= {MONTH_END_DAYS * DAY}")
+    own = spill(sql("FROM items SEMI JOIN members USING (user_id)", items=items.rows, members=members))
+    saves = sql("SELECT *, bookmark AS item FROM own JOIN members USING (user_id)", own=own, members=members)
+    is_near = f"month = lag(month) OVER item OR gap <= {MONTH_END_DAYS * DAY}"
     uses = sql(
         """SELECT ring, user_id, bookmark, posted_at, month, tag_set AS item
         FROM close JOIN members USING (user_id) WHERE tag_set IS NOT NULL""",
-        close=close,
+        close=items.close,
         members=members,
     )
-    return sql(
+    found = sql(
         """
         WITH wave_posts AS MATERIALIZED (
-            SELECT * EXCLUDE (item), 'bookmark' AS shared FROM by_bookmark
-            UNION ALL SELECT * EXCLUDE (item), 'tags'
-            FROM by_tags ANTI JOIN by_bookmark USING (ring, user_id, bookmark)
+            SELECT * EXCLUDE (item), false AS is_by_tags FROM by_item
+            UNION ALL SELECT * EXCLUDE (item), true
+            FROM by_tags ANTI JOIN by_item USING (ring, user_id, bookmark)
         ), saves AS (
             SELECT month, bookmark, count(*) AS savers
-            FROM posts SEMI JOIN wave_posts USING (month, bookmark)
+            FROM items SEMI JOIN wave_posts USING (month, bookmark)
             GROUP BY ALL
         ), waves AS (
-            SELECT ring, shared, first_post, sum(savers)::BIGINT AS savers,
-                row_number() OVER (PARTITION BY ring ORDER BY first_post) AS wave
-            FROM (SELECT DISTINCT ring, shared, first_post, month, bookmark FROM wave_posts)
+            SELECT ring, is_by_tags, first_post, sum(savers)::BIGINT AS savers,
+                row_number() OVER (PARTITION BY ring ORDER BY first_post, is_by_tags) AS wave
+            FROM (SELECT DISTINCT ring, is_by_tags, first_post, month, bookmark FROM wave_posts)
             JOIN saves USING (month, bookmark)
-            GROUP BY ring, shared, first_post
+            GROUP BY ring, is_by_tags, first_post
         )
-        SELECT * EXCLUDE (first_post) FROM wave_posts JOIN waves USING (ring, shared, first_post)
+        SELECT ring, wave, if(is_by_tags, 'tags', kind) AS kind, bookmark AS item_key, tags, message_id,
+            wave_posts.month, saved AS bookmark, user_id, wave_posts.posted_at, place, gap_seconds, members,
+            savers
+        FROM wave_posts JOIN waves USING (ring, is_by_tags, first_post) JOIN own USING (user_id, bookmark)
         """,
-        posts=posts,
-        by_bookmark=by_bookmark,
+        items=items.rows,
+        own=own,
+        by_item=_posts_in_waves(saves, f"{is_near} OR (kind = 'text' AND gap IS NOT NULL)"),
         by_tags=_posts_in_waves(uses, f"gap <= {HOUR}"),
+    )
+    return _with_readable_items(found, messages)
+
+
+def _with_readable_items(evidence: Query, messages: Rows | None) -> Query:
+    """Replace each row's item_key and tags with `item`, which a person can read, and add `shared`.
+
+    A member who posts one bookmark twice in a wave of tags keeps the first row.
+    """
+    if messages is None:
+        messages = pl.DataFrame(schema=dict.fromkeys(["user_id", "message_id", "text"], pl.String))
+    return sql(
+        """
+        WITH keyed AS MATERIALIZED (
+            SELECT *, item_key[strpos(item_key, ':') + 1:] AS id FROM evidence
+            QUALIFY row_number() OVER (
+                PARTITION BY ring, wave, user_id, bookmark ORDER BY posted_at, message_id) = 1
+        ), originals AS (
+            SELECT message_id AS id, min(text) AS original FROM messages
+            WHERE message_id IN (SELECT id FROM keyed WHERE kind = 'repost') GROUP BY ALL
+        )
+        SELECT keyed.* EXCLUDE (item_key, tags, id),
+            if(kind IN ('link', 'repost'), 'bookmark', kind) AS shared,
+            CASE kind WHEN 'link' THEN bookmark WHEN 'tags' THEN array_to_string(keyed.tags, ', ')
+                WHEN 'text' THEN text WHEN 'repost' THEN coalesce(original, id) ELSE id END AS item
+        FROM keyed LEFT JOIN messages USING (user_id, message_id) LEFT JOIN originals USING (id)
+        """,
+        evidence=evidence,
+        messages=messages,
     )
 
 

@@ -14,7 +14,11 @@ from delicious_assets.mining.collusion.settings import CollusionSettings
 from delicious_assets.mining.collusion.significance import Period, streak_p_values
 from delicious_assets.mining.collusion.synchrony import CoShareIndex
 
-SCALES = ("10 seconds", "1 minute", "10 minutes", "1 hour", "month", "month's end")
+_PAIR_SCALES = ("10 seconds", "1 minute", "10 minutes", "1 hour", "month", "month's end")
+LOCKSTEP_SCALE, POOL_SCALE = "days", "any time"
+SCALES = (*_PAIR_SCALES, LOCKSTEP_SCALE, POOL_SCALE)
+# Each scale gets this part of the error rate. A group's evidence is seldom marginal, so it needs the least.
+_WEIGHTS = np.array([6, 6, 6, 6, 7, 7, 3, 1]) / 42
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +29,8 @@ class PairTester:
     co_shares: CoShareIndex
     period_series: tuple[list[Period], ...]
     """One list of periods holds the calendar months, and the other holds the month ends."""
+    group_p: Floats
+    """Two columns hold each pair's p-value as members of a group in lockstep, and of a pool of texts."""
     can_be_flagged: Mask
     """This tells, by user, who has enough posts to be flagged.
 
@@ -75,7 +81,9 @@ class PairTester:
             streak_p_values(periods, taste, min_months=months, min_overlap=overlap)
             for periods in self.period_series
         ]
-        return [np.column_stack([co_share_p, *streak_p]) for streak_p in zip(*streaks, strict=True)]
+        return [
+            np.column_stack([co_share_p, *streak_p, self.group_p]) for streak_p in zip(*streaks, strict=True)
+        ]
 
     def _have_common_partner(self, is_asked: Mask, is_link: Mask) -> Mask:
         """Tell which `is_asked` pairs have both users linked to one third account by `is_link` pairs."""
@@ -93,15 +101,19 @@ class PairTester:
     def _adjust_p_values(self, by_scale: Floats) -> pl.DataFrame:
         """Correct for multiple tests, and return each pair's p_value, q_value, is_flagged and time_scale.
 
-        The correction is Bonferroni's over the time scales, then Benjamini-Yekutieli over all possible pairs.
+        The correction is a weighted Bonferroni over the time scales, then Benjamini-Yekutieli over all
+        possible pairs. A group's scale is named only if the pair's own evidence would not do.
         """
         is_tested = self.can_be_flagged[self.pairs.to_numpy()].all(axis=1)
-        p_values = np.where(is_tested, (len(SCALES) * by_scale.min(axis=1)).clip(max=1), 1)
-        adjusted = np.ones(len(p_values))
-        adjusted[p_values < 1] = q_values(
-            p_values[p_values < 1], tests=math.comb(self.can_be_flagged.sum(), 2), are_dependent=True
-        )
+        by_scale = by_scale / _WEIGHTS
+        p_values = np.where(is_tested, by_scale.min(axis=1).clip(max=1), 1)
+        adjusted, tests = np.ones(len(p_values)), math.comb(self.can_be_flagged.sum(), 2)
+        adjusted[p_values < 1] = q_values(p_values[p_values < 1], tests=tests, are_dependent=True)
+        is_flagged, own = adjusted <= self.settings.false_discovery_rate, by_scale[:, : len(_PAIR_SCALES)]
+        rank = max(is_flagged.sum(), 1)
+        bar = self.settings.false_discovery_rate * rank / max(tests, 1) / (math.log(max(tests, 1)) + 1)
+        scale = np.where(own.min(axis=1) <= bar, own.argmin(axis=1), by_scale.argmin(axis=1))
         return pl.DataFrame({"p_value": p_values, "q_value": adjusted}).with_columns(
-            is_flagged=pl.col("q_value") <= self.settings.false_discovery_rate,
-            time_scale=pl.when(pl.col("p_value") < 1).then(pl.Series(SCALES).gather(by_scale.argmin(axis=1))),
+            is_flagged=is_flagged,
+            time_scale=pl.when(pl.col("p_value") < 1).then(pl.Series(SCALES).gather(scale)),
         )

@@ -1,7 +1,7 @@
 """This module groups flagged pairs into dense rings, which one bridging pair or member does not merge."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import TypeVar
 
 Account = TypeVar("Account", bound=Hashable)
@@ -10,27 +10,41 @@ Account = TypeVar("Account", bound=Hashable)
 _DENSITY = 1 / 3
 
 
-def group_pairs(pairs: Sequence[tuple[str, ...]]) -> list[int]:
+def group_pairs(pairs: Sequence[tuple[str, ...]], pooled: Sequence[tuple[str, ...]] = ()) -> list[int]:
     """Cluster pairs of accounts greedily into dense groups, and return each pair's group number.
 
     The pair with the most partners in common starts a group, which takes every pair among its members. The
     remaining pairs start the next groups in the same way, so an account may be in several. Ties go to the
-    earlier pair.
+    earlier pair. The accounts that the `pooled` pairs connect start their groups first and whole, because a
+    pool of texts is one campaign however few of its pairs share a text.
     """
     partners = partners_by_account(pairs)
     common = [len(partners[a] & partners[b]) for a, b in pairs]
     degrees = {account: len(others) for account, others in partners.items()}
     groups: dict[tuple[str, ...], int] = {}
-    for start in sorted(range(len(pairs)), key=lambda pair: -common[pair]):
+    pools = _connected_accounts(pooled) if pooled else {}
+    order = sorted(range(len(pairs)), key=lambda pair: (pairs[pair] not in pools, -common[pair]))
+    for start in order:
         if pairs[start] not in groups:
-            members = _grow_group(pairs[start], partners, degrees)
+            members = _grow_group(pools.get(pairs[start], pairs[start]), partners, degrees)
             for a in members:
                 groups |= {(a, b): start for b in partners[a] & members}
                 partners[a] -= members
     return [groups[pair] for pair in pairs]
 
 
-def _grow_group(start: tuple[str, ...], partners: dict[str, set[str]], degrees: dict[str, int]) -> set[str]:
+def _connected_accounts(pairs: Sequence[tuple[str, ...]]) -> dict[tuple[str, ...], set[str]]:
+    """Map each pair to all the accounts that a chain of these pairs leads to from it."""
+    from scipy.cluster.hierarchy import DisjointSet
+
+    components = DisjointSet(account for pair in pairs for account in pair)
+    for a, b in pairs:
+        components.merge(a, b)
+    by_root = {components[next(iter(accounts))]: accounts for accounts in components.subsets()}
+    return {pair: by_root[components[pair[0]]] for pair in pairs}
+
+
+def _grow_group(start: Iterable[str], partners: dict[str, set[str]], degrees: dict[str, int]) -> set[str]:
     """Grow a pair into a dense core, and return it with the accounts most of whose partners are in it.
 
     Those outer accounts do not bring in any others.

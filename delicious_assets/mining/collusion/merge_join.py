@@ -26,7 +26,8 @@ class SortedPosts(NamedTuple):
     starts: Integers
     item: Integers
     time: Integers
-    month_number: Integers
+    period: Integers
+    """This numbers the post's month, or whatever span stands for a month with its kind of item."""
     detail: Integers
     """This is a bookmark's number of savers when taste is measured, and a tag use's bookmark for gaps."""
 
@@ -35,7 +36,7 @@ class SortedPosts(NamedTuple):
 class AccountPairs:
     """This holds pairs of accounts (a, b) as integer codes, and compares the posts of each pair.
 
-    Each method takes posts with the columns account, item, time, month_number and detail.
+    Each method takes posts with the columns account, item, time, period and detail.
     """
 
     accounts: pl.DataFrame
@@ -129,7 +130,7 @@ def _fill_median_gaps(
         gaps = []
         for x, y in _matching_posts(saves, a[pair], b[pair], _ANY_GAP):
             gap = abs(saves.time[x] - saves.time[y])
-            if gap <= _MONTH_END_SPAN or saves.month_number[x] == saves.month_number[y]:
+            if gap <= _MONTH_END_SPAN or saves.period[x] == saves.period[y]:
                 gaps.append(gap)
         for x, y in _matching_posts(uses, a[pair], b[pair], HOUR):
             if uses.detail[x] != uses.detail[y]:
@@ -146,6 +147,6 @@ def _fill_months_apart_counts(
     """Fill `counts[pair, tier]` with the bookmarks that both users saved, two or more months apart."""
     for pair in pairs:
         for x, y in _matching_posts(saves, a[pair], b[pair], _ANY_GAP):
-            if abs(saves.month_number[x] - saves.month_number[y]) > 1:
+            if abs(saves.period[x] - saves.period[y]) > 1:
                 for tier, max_savers in enumerate(tiers):
                     counts[pair, tier] += saves.detail[x] <= max_savers

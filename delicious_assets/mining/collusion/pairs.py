@@ -13,8 +13,12 @@ from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.collusion.census import Census
 from delicious_assets.mining.collusion.co_share_runs import MIN_CO_SHARES
 from delicious_assets.mining.collusion.flagging import PairTester
+from delicious_assets.mining.collusion.items import Items, cache_by_content
+from delicious_assets.mining.collusion.jaccard import monthly_jaccard
+from delicious_assets.mining.collusion.lockstep import lockstep_pairs
 from delicious_assets.mining.collusion.month_ends import search_month_ends
 from delicious_assets.mining.collusion.overlaps import count_monthly_overlaps, monthly_candidates
+from delicious_assets.mining.collusion.pools import pool_pairs
 from delicious_assets.mining.collusion.settings import CollusionSettings
 from delicious_assets.mining.collusion.significance import total_p_values
 from delicious_assets.mining.collusion.synchrony import build_co_share_index
@@ -39,22 +43,32 @@ class ScoredPairs:
 
 
 def score_pairs(
-    posts: Rows, monthly: Rows, close: Rows, census: Census, settings: CollusionSettings, cache: MonthCache
+    posts: Rows, monthly: Rows, census: Census, items: Items, settings: CollusionSettings, cache: MonthCache
 ) -> ScoredPairs:
     """Choose the candidate pairs, test them at every time scale, and flag those beyond chance.
 
     Each pair also gets its median gap, and the mean monthly Jaccard similarity of Chen et al. 2008, section
-    3.3.
+    3.3. That and the other totals are counted over `posts`, and the tests run over `items`.
     """
-    co_shares, month_ends = (
-        build_co_share_index(close, census, crowd=settings.crowd),
-        search_month_ends(posts, census, settings, cache),
-    )
+    slow_items, slow_cache = posts, cache
+    if items.has_messages:
+        slow_items = items.without_reposts()
+        slow_cache = cache_by_content(slow_items, cache)
+    co_shares = build_co_share_index(items.close, items.census, crowd=settings.crowd)
+    month_ends = search_month_ends(slow_items, items.census, settings, slow_cache)
+    group_tests = [
+        (_with_user_codes(tested, census), len(tested) + passed_over)
+        for tested, passed_over in (lockstep_pairs(items, settings, cache), pool_pairs(items, settings))
+    ]
     candidates = [
         monthly_candidates(monthly, census, settings),
         co_shares.candidates(settings.max_pairs),
         month_ends.candidates(settings.max_pairs),
+        *((tested.drop("p_value"), count) for tested, count in group_tests),
     ]
+    if items.has_messages:
+        listed = monthly_jaccard(slow_items, cache=slow_cache, settings=settings)
+        candidates.append(monthly_candidates(listed, census, settings))
     pairs = pl.concat(chosen for chosen, _ in candidates).unique().sort("a", "b")
     if pairs.is_empty():
         raise TooLittleData(
@@ -66,11 +80,22 @@ def score_pairs(
         count_monthly_overlaps(posts, census, a, b, cache, crowd=settings.crowd),
         _with_user_ids(pairs, users),
     )
-    can_be_flagged = users["posts"].to_numpy() >= min(MIN_CO_SHARES, settings.min_months)
-    tester = PairTester(
-        pairs, co_shares, (overlaps.periods, month_ends.periods(pairs)), can_be_flagged, settings
+    months = overlaps.periods
+    if items.has_messages:
+        months = count_monthly_overlaps(
+            slow_items, items.census, a, b, slow_cache, crowd=settings.crowd
+        ).periods
+    group_p = np.column_stack(
+        [
+            pairs.join(tested, ["a", "b"], how="left", maintain_order="left")["p_value"].fill_null(1)
+            for tested, _ in group_tests
+        ]
     )
-    flags = tester.flag_pairs(lambda is_suspect: shared_taste(posts, census, with_ids.filter(is_suspect)))
+    can_be_flagged = items.census.users["posts"].to_numpy() >= min(MIN_CO_SHARES, settings.min_months)
+    tester = PairTester(
+        pairs, co_shares, (months, month_ends.periods(pairs)), group_p, can_be_flagged, settings
+    )
+    flags = tester.flag_pairs(lambda is_suspect: shared_taste(items, with_ids.filter(is_suspect)))
 
     first, last = users["first"].to_numpy(), users["last"].to_numpy()
     min_history = settings.min_history or min(
@@ -89,13 +114,19 @@ def score_pairs(
     needs_gap = rows.sort("p_value", "total_p_value", "pair").filter(
         pl.col("is_flagged") | (pl.col("posts").cum_sum() <= _MAX_POSTS_FOR_GAPS)
     )
-    gaps = median_gaps(posts, close, needs_gap.select("pair", "quieter", "busier"))
+    gaps = median_gaps(items.rows, items.close, needs_gap.select("pair", "quieter", "busier"))
     rows = rows.join(gaps, "pair", how="left", maintain_order="left").select(
         pl.exclude("pair", "quieter", "busier", "posts", "jaccard"),
         mean_jaccard=pl.col("jaccard") / pl.col("common_months").clip(1),
     )
     unscored = sum(count - len(chosen) for chosen, count in candidates)
     return ScoredPairs(rows, unscored, overlaps.crowded_bookmarks, min_history, int(has_long_history.sum()))
+
+
+def _with_user_codes(pairs: pl.DataFrame, census: Census) -> pl.DataFrame:
+    """Turn user_a, user_b and p_value into a, b and p_value."""
+    codes = {end: census.user_codes(pairs[f"user_{end}"]) for end in "ab"}
+    return pl.DataFrame(codes | {"p_value": pairs["p_value"]})
 
 
 def _with_user_ids(pairs: pl.DataFrame, users: pl.DataFrame) -> pl.DataFrame:

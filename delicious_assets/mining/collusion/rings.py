@@ -6,21 +6,24 @@ from delicious_assets.common.coverage import FollowCoverage
 from delicious_assets.compute.engine import Query, Rows, has_column, spill, sql
 from delicious_assets.mining.collusion.census import Census
 from delicious_assets.mining.collusion.evidence import ring_evidence
+from delicious_assets.mining.collusion.flagging import POOL_SCALE
 from delicious_assets.mining.collusion.grouping import group_pairs
+from delicious_assets.mining.collusion.items import Items
 from delicious_assets.mining.collusion.wording import describe_mitigating_facts, describe_ring
 
 _TOP_COUNT = 3
 _HOST_PATTERN = r"^https?://(?:[^/?#@]*@)?(?:www\.)?([^/?#:]+)"
 
 
-def find_rings(posts: Rows, close: Rows, pairs: pl.DataFrame) -> tuple[pl.DataFrame, Query]:
+def find_rings(items: Items, messages: Rows | None, pairs: pl.DataFrame) -> tuple[pl.DataFrame, Query]:
     """Group the flagged pairs into rings, and return (all pairs with a `ring` column, the evidence).
 
     Rings are numbered from 1 in falling order of their posts in evidence.
     """
     flagged = pairs.filter("is_flagged").sort("p_value", "user_a", "user_b").select("user_a", "user_b")
-    flagged = flagged.with_columns(ring=pl.Series(group_pairs(flagged.rows()), dtype=pl.Int64))
-    evidence = spill(ring_evidence(posts, close, _ring_members(flagged)))
+    pooled = pairs.filter("is_flagged", time_scale=POOL_SCALE).select("user_a", "user_b")
+    flagged = flagged.with_columns(ring=pl.Series(group_pairs(flagged.rows(), pooled.rows()), dtype=pl.Int64))
+    evidence = spill(ring_evidence(items, messages, _ring_members(flagged)))
     ranks = sql(
         "SELECT ring, row_number() OVER (ORDER BY count(*) DESC, ring) AS rank FROM evidence GROUP BY ring",
         evidence=evidence,
@@ -60,7 +63,7 @@ def describe_rings(
                 count(DISTINCT wave) FILTER (shared = 'tags') AS tag_waves,
                 count(DISTINCT month) AS months, min(month) AS first_month, max(month) AS last_month,
                 min(posted_at) AS first_active_at, max(posted_at) AS last_active_at,
-                median(savers - members) FILTER (shared = 'bookmark') AS other_savers
+                median(savers - members) FILTER (kind <> 'tags') AS other_savers
             FROM evidence GROUP BY ring
         ), member_stats AS (
             SELECT ring, list(user_id ORDER BY user_id) AS users, count(*) AS size,

@@ -7,10 +7,12 @@ import polars as pl
 from delicious_assets.common.counts import monthly_activity
 from delicious_assets.common.coverage import ACCOUNT_COLUMNS
 from delicious_assets.compute.analysis import Result, analysis, collect_notes
-from delicious_assets.compute.engine import Query, Rows, spill, sql
+from delicious_assets.compute.engine import Query, Rows, row_count, spill, sql
 from delicious_assets.compute.months import MonthCache, no_cache
 from delicious_assets.mining.collusion.census import take_census
 from delicious_assets.mining.collusion.close_posts import find_close_posts
+from delicious_assets.mining.collusion.copies import MESSAGE_COLUMNS, find_text_copies
+from delicious_assets.mining.collusion.items import Items
 from delicious_assets.mining.collusion.jaccard import monthly_jaccard
 from delicious_assets.mining.collusion.pairs import ScoredPairs, score_pairs
 from delicious_assets.mining.collusion.rings import describe_rings, find_rings
@@ -28,6 +30,7 @@ class Collusion(Result):
 
 @analysis(
     posts="user_id bookmark posted_at month",
+    messages=MESSAGE_COLUMNS,
     follows="fan_id user_id",
     titles="bookmark url",
     accounts=ACCOUNT_COLUMNS,
@@ -37,6 +40,8 @@ def find_collusion(
     monthly: Rows | None = None,
     close: Rows | None = None,
     *,
+    messages: Rows | None = None,
+    copies: Rows | None = None,
     activity: Rows | None = None,
     follows: Rows | None = None,
     accounts: Rows | None = None,
@@ -46,19 +51,24 @@ def find_collusion(
 ) -> Collusion:
     """Find the accounts that keep posting the same things together, seconds or weeks apart.
 
-    `posts` has user_id, bookmark, posted_at and month; with tags, rare sets of them count too. `follows` and
-    `titles` only describe the rings. `monthly`, `close` and `activity` are the tables monthly_jaccard,
-    close_posts and monthly_activity under the same options, and are computed if not given. The options are
-    those of the `collusion` settings.
+    `posts` has user_id, bookmark, posted_at and month; with tags, rare sets of them count too. With
+    `messages`, as `load` gives them, so do reposts, images and near-identical texts. `follows` and `titles`
+    only describe the rings. `monthly`, `close`, `copies` and `activity` are the tables monthly_jaccard,
+    close_posts, text_copies and monthly_activity under the same options, and are computed if not given. The
+    options are those of the `collusion` settings.
     """
     if monthly is None:
         monthly = monthly_jaccard(posts, settings=settings)
-    if close is None:
-        close = find_close_posts(posts, settings=settings)
     census = take_census(spill(monthly_activity(posts)) if activity is None else activity)
-    scored = score_pairs(posts, monthly, close, census, settings, cache)
-    pairs, evidence = find_rings(posts, close, scored.rows)
-    rings = describe_rings(pairs, evidence, posts, census, follows, accounts, titles)
+    if messages is not None and row_count(messages):
+        copies = find_text_copies(messages) if copies is None else copies
+        items = Items.from_messages(posts, messages, copies, settings, cache)
+    else:
+        close = find_close_posts(posts, settings=settings) if close is None else close
+        items, messages = Items.from_posts(posts, close, census), None
+    scored = score_pairs(posts, monthly, census, items, settings, cache)
+    pairs, evidence = find_rings(items, messages, scored.rows)
+    rings = describe_rings(pairs, evidence, posts, items.census, follows, accounts, titles)
     limits = _describe_limits(scored, monthly, settings)
     summary = _summary_row(scored, len(census.users), rings, settings.min_months, limits)
     no_rings = summary["verdict"].item() if rings.is_empty() else None
@@ -127,8 +137,9 @@ def _describe_result(pairs: pl.DataFrame, rings: pl.DataFrame, min_months: int) 
         )
     else:
         verdict = (
-            "No pair is flagged: none kept posting the same things beyond what chance explains, either "
-            f"within an hour of each other or in {min_months} or more months (collusion.min_months)."
+            "No pair is flagged: none kept posting the same things beyond what chance explains, whether "
+            f"within an hour of each other, as a group, or in {min_months} or more months "
+            "(collusion.min_months)."
         )
     if bursts := pairs["is_burst"].sum():
         others = "One pair shares" if bursts == 1 else f"{bursts:,} pairs share"

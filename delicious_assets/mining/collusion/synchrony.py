@@ -10,7 +10,7 @@ from delicious_assets.compute.engine import Rows, sql
 from delicious_assets.compute.kernels import thread_map
 from delicious_assets.mining.collusion.census import Census
 from delicious_assets.mining.collusion.close_posts import PERIODS
-from delicious_assets.mining.collusion.co_share_runs import MIN_CO_SHARES, PostArrays, score_runs
+from delicious_assets.mining.collusion.co_share_runs import MIN_CO_SHARES, WAKING_DAY, PostArrays, score_runs
 from delicious_assets.mining.collusion.co_shares import (
     DAY,
     HOUR,
@@ -23,6 +23,7 @@ from delicious_assets.mining.collusion.co_shares import (
 from delicious_assets.mining.collusion.month_index import Codes, CsrLists, Floats, Integers
 
 _PAIRS_PER_TASK = 2000
+_CONVERSATION_POSTS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,11 +102,17 @@ def build_co_share_index(close: Rows, census: Census, *, crowd: int) -> CoShareI
         """Return a column of `rows` in stream order."""
         return rows[name].to_numpy()[stream.rows]
 
+    neighbours = np.column_stack([high - low - 1 for low, high in map(stream.spans, WINDOWS)])
+    in_minute, in_hour = neighbours[:, 1], neighbours[:, -1]
+    # Tags that many accounts use all through an hour are a conversation, such as a game or a live event. Each
+    # of them is then treated like a habit of posting at a random moment within that hour.
+    is_conversation = (in_hour >= _CONVERSATION_POSTS) & (2 * in_minute < in_hour)
+    habit = np.maximum(column("habit"), is_conversation * np.float32(WAKING_DAY / (2 * HOUR)))
     posts = PostArrays(
         item=stream.item,
         time=stream.time,
-        neighbours=np.column_stack([high - low - 1 for low, high in map(stream.spans, WINDOWS)]),
-        habit=(rows["habit"].to_numpy() * by_tags)[stream.rows],
+        neighbours=neighbours,
+        habit=habit * by_tags[stream.rows],
         is_bulk=rows["is_bulk"].to_numpy()[stream.rows],
         accounts=column("accounts"),
         period=np.stack([stream.time // HOUR, stream.time // DAY, column("month")], dtype=np.int32),

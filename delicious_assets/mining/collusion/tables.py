@@ -18,7 +18,16 @@ _PAIR = (
     text("user_b", "The other user.", shows="user"),
 )
 _RING = integer("ring", "The ring's number, from 1 for the one with the most posts in evidence.")
-_SCALES = "10 seconds, 1 minute, 10 minutes, 1 hour, month or month's end"
+_SCALES = (
+    "10 seconds, 1 minute, 10 minutes, 1 hour, month, month's end, days (a group in lockstep) or any time (a "
+    "pool of texts)"
+)
+_EXPLANATION = text(
+    "explanation",
+    "Why it is no evidence of collusion, if it is not: 'headline' if it came with a shared link, or "
+    "'recurring' if its accounts post it week after week.",
+    is_nullable=True,
+)
 
 TABLES = (
     Table(
@@ -63,6 +72,35 @@ TABLES = (
         tier="internal",
     ),
     Table(
+        "text_copies",
+        "The messages whose text another account also posted, exactly or nearly.",
+        (
+            USER,
+            text("message_id", "The message."),
+            integer("text_id", "A number that near-identical texts have in common."),
+            _EXPLANATION,
+        ),
+        key=("user_id", "message_id"),
+        order="text_id, user_id, message_id",
+        tier="internal",
+    ),
+    Table(
+        "copied_texts",
+        "Texts of six words or more that several accounts posted, apart from mentions, links, numbers, case "
+        "and a word or two. It is a plain list, and flags nobody.",
+        (
+            integer("rank", "1 for the text with the most accounts."),
+            text("text", "Its most frequent wording, if texts are kept.", is_nullable=True, shows="title"),
+            integer("users", "Accounts that posted it."),
+            integer("messages", "Messages that have it, repeats included and reposts not."),
+            instant("first_at", "The time of the first."),
+            instant("last_at", "The time of the last."),
+            _EXPLANATION,
+        ),
+        key=("rank",),
+        order="rank",
+    ),
+    Table(
         "collusion_pairs",
         "Pairs of users who posted the same things seconds to weeks apart, and whether chance explains it. "
         "A flag is evidence to review, not guilt.",
@@ -88,13 +126,14 @@ TABLES = (
             ),
             number(
                 "median_gap_seconds",
-                "The lower median of the gaps between their saves of a bookmark (in one month, or within 14"
-                " days) and their uses of a rare set of tags (within an hour). It is measured for every "
+                "The lower median of the gaps between their posts of a link, repost or image (in one "
+                "month, or within 14 days), a text, or a rare set of tags (within an hour). It is measured "
+                "for every "
                 "flagged pair, and for the strongest other pairs until their quieter users' posts add up to"
                 " a million.",
                 is_nullable=True,
             ),
-            integer("within_minute", "Bookmarks and rare sets of tags that both posted within 60 seconds."),
+            integer("within_minute", "Items of any kind that both posted within 60 seconds, one a message."),
             integer(
                 "within_hour",
                 "Those that both posted within an hour. Neither count includes posts whose time the source "
@@ -154,7 +193,7 @@ TABLES = (
             number("median_gap_seconds", "The lower median of the pairs' median_gap_seconds."),
             integer("posts", "Its rows in collusion_evidence."),
             number("share_of_posts", "Those posts as a fraction of all the members' posts."),
-            integer("waves", "The times that two or more members posted one bookmark or rare set of tags."),
+            integer("waves", "The times that two or more members posted one item."),
             integer("bookmarks", "Distinct bookmarks in those waves."),
             integer("months", "Months with a post in evidence."),
             text("first_month", "The first month with a post in evidence."),
@@ -177,7 +216,7 @@ TABLES = (
             number(
                 "other_savers",
                 "How many accounts outside the ring saved the same bookmark, as a median over the posts in "
-                "its bookmark waves.",
+                "its waves other than those of tags.",
                 is_nullable=True,
             ),
             integer(
@@ -203,13 +242,22 @@ TABLES = (
     ),
     Table(
         "collusion_evidence",
-        "The posts that are the evidence for each ring, grouped in waves. A wave is members' saves of one "
-        "bookmark, each in the same month as the previous one or within 14 days of it, or their uses of one"
-        " rare set of tags, each within an hour of the previous one.",
+        "The posts that are the evidence for each ring, grouped in waves. A wave is members' posts of one "
+        "item, each in the same month as the previous one or within 14 days of it. For a rare set of tags "
+        "the limit is an hour, and for a text there is none. A message is in one wave of a ring at most.",
         (
             _RING,
             integer("wave", "The wave's number within the ring, from 1 for the earliest."),
-            text("shared", "What the wave's posts have in common: 'bookmark' or 'tags'."),
+            text("kind", "What the wave's posts have in common: link, repost, tags, image or text."),
+            text("shared", "The same as kind, but 'bookmark' for a link or a repost."),
+            text(
+                "item",
+                "The link, the reposted message's text or else its id, the tags, the image's id, or this "
+                "message's text. A text is null if the study keeps none.",
+                is_nullable=True,
+                shows="prose",
+            ),
+            text("message_id", "The message, if the post is one.", is_nullable=True),
             MONTH,
             text("bookmark", "What was saved.", shows="bookmark"),
             text("user_id", "The member who saved it.", shows="user"),
@@ -217,9 +265,11 @@ TABLES = (
             integer("place", "1 for the wave's first post. Posts at one instant share a place."),
             number("gap_seconds", "Seconds since the wave's first post."),
             integer("members", "Members of the ring in the wave."),
-            integer("savers", "All saves of the wave's bookmarks in its months, by anyone."),
+            integer(
+                "savers", "All posts of the wave's item in its months, by anyone; for tags, of its bookmarks."
+            ),
         ),
-        key=("ring", "user_id", "bookmark"),
+        key=("ring", "wave", "user_id", "bookmark"),
         order="ring, wave, posted_at, user_id, bookmark",
     ),
     Table(

@@ -3,9 +3,10 @@
 import numpy as np
 import polars as pl
 
-from delicious_assets.compute.engine import Query, Rows, block_bytes, spill, sql
+from delicious_assets.compute.engine import Query, Rows, block_bytes, has_column, spill, sql
 from delicious_assets.mining.collusion.census import MONTH_NUMBER_SQL, Census
-from delicious_assets.mining.collusion.co_shares import SECOND
+from delicious_assets.mining.collusion.co_shares import HOUR, SECOND
+from delicious_assets.mining.collusion.items import Items
 from delicious_assets.mining.collusion.merge_join import AccountPairs
 
 # Each tier holds the bookmarks with at most this many savers in all. Taste is measured in every tier, and the
@@ -15,25 +16,30 @@ _TIERS = (10, 100, 1000, 10_000)
 _BOOKMARK_HASH = "(hash(bookmark) >> 1)::BIGINT"
 # DuckDB holds this many bytes for each term of an ordered sum, and cannot move them to disk.
 _TERM_BYTES = 64
+_TASTE_PERIOD = f"if(kind = 'repost', epoch_us(posted_at) // {HOUR}, {MONTH_NUMBER_SQL})"
 
 
-def shared_taste(posts: Rows, census: Census, pairs: pl.DataFrame) -> pl.DataFrame:
+def shared_taste(items: Items, pairs: pl.DataFrame) -> pl.DataFrame:
     """Return pair and taste: how many times as often as chance two users save one bookmark months apart.
 
     `pairs` has pair, quieter and busier. Saves two or more calendar months apart are not coordinated, so
     whatever multiple of chance they reach is also expected of the pair's other saves. One is added to the
     observed and the expected count, so that a single coincidence means little. Taste is at least 1, and pairs
     without such saves are left out.
+
+    A message is seldom reposted for long, so reposts count when they are two or more clock hours apart. Texts
+    do not count, because no taste explains them.
     """
-    paired = AccountPairs.from_frame(pairs)
-    saves = spill(_posts_of_paired_accounts(paired, posts, item=_BOOKMARK_HASH))
+    paired, census = AccountPairs.from_frame(pairs), items.census
+    posts = sql("FROM items WHERE kind <> 'text'", items=items.rows)
+    saves = spill(_posts_of_paired_accounts(paired, posts, item=_BOOKMARK_HASH, period=_TASTE_PERIOD))
     monthly = spill(
         sql(
-            f"""SELECT item, {MONTH_NUMBER_SQL} AS month_number, savers,
+            f"""SELECT item, {MONTH_NUMBER_SQL} AS month_number, period, savers,
                     sum(savers) OVER (PARTITION BY item)::BIGINT AS total
                 FROM (
-                    SELECT item, month, count(*) AS savers
-                    FROM (SELECT {_BOOKMARK_HASH} AS item, month FROM posts) SEMI JOIN saves USING (item)
+                    SELECT item, month, {_TASTE_PERIOD} AS period, count(*) AS savers
+                    FROM (SELECT *, {_BOOKMARK_HASH} AS item FROM posts) SEMI JOIN saves USING (item)
                     GROUP BY ALL)
                 QUALIFY total BETWEEN 2 AND {max(_TIERS)}""",
             posts=posts,
@@ -54,7 +60,7 @@ def shared_taste(posts: Rows, census: Census, pairs: pl.DataFrame) -> pl.DataFra
             f"""SELECT user_id AS quieter, tier, monthly.month_number, sum(savers)::BIGINT AS others
                 FROM saves JOIN accounts USING (account) JOIN monthly USING (item)
                 JOIN (SELECT unnest({list(_TIERS)}) AS tier) ON total <= tier
-                WHERE abs(saves.month_number - monthly.month_number) > 1 GROUP BY ALL""",
+                WHERE abs(saves.period - monthly.period) > 1 GROUP BY ALL""",
             saves=saves,
             accounts=paired.accounts,
             monthly=monthly,
@@ -76,20 +82,24 @@ def median_gaps(posts: Rows, close: Rows, pairs: pl.DataFrame) -> pl.DataFrame:
     """
     paired = AccountPairs.from_frame(pairs)
     uses = sql("FROM close WHERE tag_set IS NOT NULL", close=close)
+    # Copies of a text count at any distance, as if they were all in one month.
+    period = f"if(kind = 'text', 0, {MONTH_NUMBER_SQL})" if has_column(posts, "kind") else MONTH_NUMBER_SQL
     gaps = paired.median_gaps(
-        _posts_of_paired_accounts(paired, posts, item=_BOOKMARK_HASH),
+        _posts_of_paired_accounts(paired, posts, item=_BOOKMARK_HASH, period=period),
         _posts_of_paired_accounts(paired, uses, item="tag_set", detail=_BOOKMARK_HASH),
     )
     return pairs.select("pair", median_gap_seconds=gaps / SECOND).drop_nans()
 
 
-def _posts_of_paired_accounts(paired: AccountPairs, posts: Rows, *, item: str, detail: str = "0") -> Query:
-    """Select account, item, time, month_number and detail for the posts of the accounts in any pair.
+def _posts_of_paired_accounts(
+    paired: AccountPairs, posts: Rows, *, item: str, period: str = MONTH_NUMBER_SQL, detail: str = "0"
+) -> Query:
+    """Select account, item, time, period and detail for the posts of the accounts in any pair.
 
-    `item` and `detail` are SQL expressions.
+    `item`, `period` and `detail` are SQL expressions.
     """
     return sql(
-        f"""SELECT account, {item} AS item, epoch_us(posted_at) AS time, {MONTH_NUMBER_SQL} AS month_number,
+        f"""SELECT account, {item} AS item, epoch_us(posted_at) AS time, {period} AS period,
                 {detail} AS detail
             FROM posts JOIN accounts USING (user_id)""",
         posts=posts,
