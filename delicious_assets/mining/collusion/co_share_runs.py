@@ -17,8 +17,12 @@ MIN_CO_SHARES = 3
 _JOIN_RATES = (0.6, 0.1)
 # A run must last this many windows, so that a single sitting does not count as a campaign.
 _MIN_RUN_WINDOWS = 10
+IMPORT_PACE = 60_000_000
+"""An account that posts once in this many microseconds, or faster, is importing a list, which is one act."""
 # An account's habitual posts are taken to fall within eight waking hours, here in microseconds.
 WAKING_DAY = 8 * 3600e6
+# Reading the same accounts brings people within minutes of each other, but not within one minute.
+_CIRCLE_WINDOW = 600_000_000
 _NEVER = 2**62
 
 
@@ -53,6 +57,7 @@ def score_runs(
     a: Integers,
     b: Integers,
     taste: Floats,
+    company: Floats,
     p_values: Floats,
     counts: Integers,
 ) -> None:
@@ -60,7 +65,7 @@ def score_runs(
 
     The test is run in both directions and the larger p-value is kept, so an account that copies everybody
     does not get those whom it copies flagged. `in_stream` and `in_time` list each account's posts, in stream
-    order and in order of time.
+    order and in order of time. `company` is that of `Circles`.
     """
     starts, ordered = in_time
     for pair in range(len(a)):
@@ -78,6 +83,9 @@ def score_runs(
                     chance = taste[pair] * _join_probabilities(
                         posts, own_posts, nearest, is_joined, scale, window
                     )
+                    if window >= _CIRCLE_WINDOW:
+                        in_circle = posts.neighbours[own_posts, scale] * company[pair, side]
+                        chance = np.maximum(chance, in_circle)
                     p_value = _run_p_value(posts, own_posts, is_joined, chance, scale, window, crowd)
                 p_values[pair, scale] = max(p_value, side * p_values[pair, scale])
                 counts[pair, scale] = min(joined, counts[pair, scale]) if side else joined
@@ -153,6 +161,7 @@ def _run_p_value(
     best, trials = 0.0, 0
     for join_rate in _JOIN_RATES:
         evidence, run_start, trials, bulk_day = 0.0, 0, 0, _NEVER
+        before_run = 0
         miss = math.log(1 - join_rate)
         for i, post in enumerate(own_posts):
             neighbours = posts.neighbours[post, scale]
@@ -168,8 +177,9 @@ def _run_p_value(
                 evidence = max(evidence + miss, 0.0)
                 continue
             if evidence == 0:
-                run_start = posts.time[post]
+                run_start, before_run = posts.time[post], trials
             evidence += math.log(1 - join_rate + join_rate / min(chance[i], 1.0))
-            if posts.time[post] - run_start >= _MIN_RUN_WINDOWS * window:
+            length = posts.time[post] - run_start
+            if length >= _MIN_RUN_WINDOWS * window and length > (trials - before_run) * IMPORT_PACE:
                 best = max(best, evidence)
     return min(len(_JOIN_RATES) * max(trials, 1) * math.exp(-best), 1.0)

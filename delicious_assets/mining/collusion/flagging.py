@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 
 from delicious_assets.compute.false_discovery import q_values
+from delicious_assets.mining.collusion.circles import Circles
 from delicious_assets.mining.collusion.grouping import partners_by_account
-from delicious_assets.mining.collusion.month_index import Floats, Mask
+from delicious_assets.mining.collusion.month_index import Floats, Integers, Mask
 from delicious_assets.mining.collusion.settings import CollusionSettings
 from delicious_assets.mining.collusion.significance import Period, streak_p_values
 from delicious_assets.mining.collusion.synchrony import CoShareIndex
@@ -38,24 +39,36 @@ class PairTester:
     """
     settings: CollusionSettings
 
-    def flag_pairs(self, measure_taste: Callable[[Mask], pl.DataFrame]) -> pl.DataFrame:
-        """Test each pair at every time scale, allowing for shared taste, and return one row per pair.
+    def flag_pairs(
+        self, measure_circles: Callable[[Mask], Circles], measure_taste: Callable[[Mask], pl.DataFrame]
+    ) -> pl.DataFrame:
+        """Test each pair at every time scale, allowing for circles and taste, and return one row per pair.
 
-        The columns are p_value, q_value, is_flagged, time_scale, taste, within_minute and within_hour. Taste
-        is costly to measure, so `measure_taste` is called only for the suspects: the pairs that the most
-        sensitive form of the test flags.
+        The columns are p_value, q_value, is_flagged, time_scale, taste, within_minute and within_hour.
+        Circles and taste are costly to measure, so they are measured only for the suspects: the pairs that
+        the most sensitive form of the test flags.
         """
         a, b = self.pairs["a"].to_numpy(), self.pairs["b"].to_numpy()
-        taste = np.ones(len(a))
-        co_share_p, co_share_counts = self.co_shares.score(a, b, taste)
-        by_scale, sensitive = self._p_values_by_scale(co_share_p, taste)
+        taste, circles = np.ones(len(a)), Circles.none(len(a))
+        co_share_p, co_share_counts = self.co_shares.score(a, b, taste, circles.company)
+
+        def retest(rows: Integers) -> list[Floats]:
+            """Test these pairs' co-shares again, and return `_p_values_by_scale` for all pairs."""
+            co_share_p[rows] = self.co_shares.score(a[rows], b[rows], taste[rows], circles.company[rows])[0]
+            return self._p_values_by_scale(co_share_p, taste, circles.is_loose)
+
+        by_scale, sensitive = self._p_values_by_scale(co_share_p, taste, circles.is_loose)
         is_suspect = self._is_flagged(sensitive)
         if is_suspect.any():
+            circles = measure_circles(is_suspect)
+            if len(in_circle := np.flatnonzero(circles.is_loose | circles.company.any(axis=1))):
+                by_scale, sensitive = retest(in_circle)
+                is_suspect = self._is_flagged(sensitive)
+        if is_suspect.any():
             measured = measure_taste(is_suspect)
-            retested = measured["pair"].to_numpy()
+            retested = measured["pair"].to_numpy().astype(np.int64)
             taste[retested] = measured["taste"]
-            co_share_p[retested] = self.co_shares.score(a[retested], b[retested], taste[retested])[0]
-            by_scale, capped = self._p_values_by_scale(co_share_p, taste)
+            by_scale, capped = retest(retested)
             # If a third account is still suspect with both users, the pair's strongest months are capped
             # rather than left out.
             is_still_suspect = self._is_flagged(capped)
@@ -71,14 +84,15 @@ class PairTester:
             within_hour=co_share_counts[:, SCALES.index("1 hour")],
         )
 
-    def _p_values_by_scale(self, co_share_p: Floats, taste: Floats) -> list[Floats]:
+    def _p_values_by_scale(self, co_share_p: Floats, taste: Floats, is_loose: Mask) -> list[Floats]:
         """Return two arrays of p-values, pairs by time scales, that treat the strongest months differently.
 
-        The first leaves each pair's strongest months out, and the second caps them.
+        The first leaves each pair's strongest months out, and the second caps them. A loose pair's months do
+        not count, because a circle explains them.
         """
         months, overlap = self.settings.min_months, self.settings.min_overlap
         streaks = [
-            streak_p_values(periods, taste, min_months=months, min_overlap=overlap)
+            np.where(is_loose, 1, streak_p_values(periods, taste, min_months=months, min_overlap=overlap))
             for periods in self.period_series
         ]
         return [

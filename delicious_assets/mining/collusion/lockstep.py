@@ -13,18 +13,19 @@ import polars as pl
 from delicious_assets.compute.engine import spill, sql
 from delicious_assets.compute.months import MonthCache
 from delicious_assets.mining.collusion.census import MONTH_NUMBER_SQL
-from delicious_assets.mining.collusion.co_shares import DAY, HOUR, SECOND
+from delicious_assets.mining.collusion.co_share_runs import IMPORT_PACE
+from delicious_assets.mining.collusion.co_shares import DAY, HOUR
 from delicious_assets.mining.collusion.items import Items
 from delicious_assets.mining.collusion.lockstep_candidates import propose_groups
 from delicious_assets.mining.collusion.settings import CollusionSettings
 
 _MIN_ITEMS = 4
-# A member's post of an item counts within this time of the members' median. A text counts at any time.
-_WAVE = 4 * DAY
+# A member's post of an item counts within this time of the members' median, and a text within longer.
+_WAVE, _TEXT_WAVE = 4 * DAY, 7 * DAY
 # The test has most power when a member posts this fraction of the group's items. It is valid for any.
 _JOIN_RATE = 0.9
-# A group that is done within this time had one sitting. An account that posts at this pace is importing.
-_SITTING, _IMPORT_PACE = 10 * HOUR, 60 * SECOND
+# A group that is done within this time had one sitting.
+_SITTING = 10 * HOUR
 _MIN_HOURS = 3
 
 
@@ -72,9 +73,8 @@ def _posts_in_lockstep(items: Items, members: pl.DataFrame) -> pl.DataFrame:
             f"""SELECT * FROM (
                     SELECT group_id, size, middle, user_id, bookmark, kind, time
                     FROM rows JOIN members USING (user_id) WHERE abs(number - middle) <= 1
-                    QUALIFY kind = 'text'
-                        OR abs(time - quantile_disc(time, 0.5) OVER (PARTITION BY group_id, bookmark))
-                            <= {_WAVE})
+                    QUALIFY abs(time - quantile_disc(time, 0.5) OVER (PARTITION BY group_id, bookmark))
+                        <= if(kind = 'text', {_TEXT_WAVE}, {_WAVE}))
                 QUALIFY count(*) OVER (PARTITION BY group_id, bookmark) > 1""",
             rows=rows,
             members=members,
@@ -185,7 +185,7 @@ def _is_campaign() -> pl.Expr:
     is_dedicated = (
         ((pl.col("joined") / pl.col("posts_so_far")).median() >= 1 / 2)
         & (pl.median("span") >= group_span / 2)
-        & (pl.median("pace") > _IMPORT_PACE)
+        & (pl.median("pace") > IMPORT_PACE)
         & (pl.first("size") <= pl.first("items"))
     )
     return pl.when(group_span >= _SITTING).then(is_sustained).otherwise(is_dedicated)

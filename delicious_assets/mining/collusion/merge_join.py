@@ -27,7 +27,7 @@ class SortedPosts(NamedTuple):
     item: Integers
     time: Integers
     period: Integers
-    """This numbers the post's month, or whatever span stands for a month with its kind of item."""
+    """This numbers the post's month. It is the same for all posts of an item that counts at any distance."""
     detail: Integers
     """This is a bookmark's number of savers when taste is measured, and a tag use's bookmark for gaps."""
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -11,6 +12,7 @@ from delicious_assets.compute.false_discovery import q_values
 from delicious_assets.compute.months import MonthCache
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.collusion.census import Census
+from delicious_assets.mining.collusion.circles import measure_circles
 from delicious_assets.mining.collusion.co_share_runs import MIN_CO_SHARES
 from delicious_assets.mining.collusion.flagging import PairTester
 from delicious_assets.mining.collusion.items import Items, cache_by_content
@@ -95,7 +97,10 @@ def score_pairs(
     tester = PairTester(
         pairs, co_shares, (months, month_ends.periods(pairs)), group_p, can_be_flagged, settings
     )
-    flags = tester.flag_pairs(lambda is_suspect: shared_taste(items, with_ids.filter(is_suspect)))
+    flags = tester.flag_pairs(
+        partial(measure_circles, items, with_ids, crowd=settings.crowd),
+        lambda is_suspect: shared_taste(items, with_ids.filter(is_suspect)),
+    )
 
     first, last = users["first"].to_numpy(), users["last"].to_numpy()
     min_history = settings.min_history or min(

@@ -56,7 +56,7 @@ class CoShareIndex:
                 kept = kept.top_k(limit, by=["surprise", "a", "b"])
         return kept.drop("surprise"), count
 
-    def score(self, a: Integers, b: Integers, taste: Floats) -> tuple[Floats, Integers]:
+    def score(self, a: Integers, b: Integers, taste: Floats, company: Floats) -> tuple[Floats, Integers]:
         """Test each pair (a, b), and return (p-values, co-share counts), both as pairs by windows."""
         p_values = np.ones((len(a), len(WINDOWS)))
         counts = np.zeros(p_values.shape, np.int64)
@@ -67,7 +67,7 @@ class CoShareIndex:
             part = slice(first, first + _PAIRS_PER_TASK)
             score_runs(
                 self.posts, by_user, self.in_time, np.array(WINDOWS), self.crowd,
-                a[part], b[part], taste[part], p_values[part], counts[part],
+                a[part], b[part], taste[part], company[part], p_values[part], counts[part],
             )  # fmt: skip
 
         thread_map(score_batch, range(0, len(a), _PAIRS_PER_TASK))

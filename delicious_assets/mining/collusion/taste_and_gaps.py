@@ -5,7 +5,7 @@ import polars as pl
 
 from delicious_assets.compute.engine import Query, Rows, block_bytes, has_column, spill, sql
 from delicious_assets.mining.collusion.census import MONTH_NUMBER_SQL, Census
-from delicious_assets.mining.collusion.co_shares import HOUR, SECOND
+from delicious_assets.mining.collusion.co_shares import SECOND
 from delicious_assets.mining.collusion.items import Items
 from delicious_assets.mining.collusion.merge_join import AccountPairs
 
@@ -16,7 +16,6 @@ _TIERS = (10, 100, 1000, 10_000)
 _BOOKMARK_HASH = "(hash(bookmark) >> 1)::BIGINT"
 # DuckDB holds this many bytes for each term of an ordered sum, and cannot move them to disk.
 _TERM_BYTES = 64
-_TASTE_PERIOD = f"if(kind = 'repost', epoch_us(posted_at) // {HOUR}, {MONTH_NUMBER_SQL})"
 
 
 def shared_taste(items: Items, pairs: pl.DataFrame) -> pl.DataFrame:
@@ -27,19 +26,18 @@ def shared_taste(items: Items, pairs: pl.DataFrame) -> pl.DataFrame:
     observed and the expected count, so that a single coincidence means little. Taste is at least 1, and pairs
     without such saves are left out.
 
-    A message is seldom reposted for long, so reposts count when they are two or more clock hours apart. Texts
-    do not count, because no taste explains them.
+    Texts do not count, because no taste explains them.
     """
     paired, census = AccountPairs.from_frame(pairs), items.census
     posts = sql("FROM items WHERE kind <> 'text'", items=items.rows)
-    saves = spill(_posts_of_paired_accounts(paired, posts, item=_BOOKMARK_HASH, period=_TASTE_PERIOD))
+    saves = spill(_posts_of_paired_accounts(paired, posts, item=_BOOKMARK_HASH))
     monthly = spill(
         sql(
-            f"""SELECT item, {MONTH_NUMBER_SQL} AS month_number, period, savers,
+            f"""SELECT item, {MONTH_NUMBER_SQL} AS month_number, savers,
                     sum(savers) OVER (PARTITION BY item)::BIGINT AS total
                 FROM (
-                    SELECT item, month, {_TASTE_PERIOD} AS period, count(*) AS savers
-                    FROM (SELECT *, {_BOOKMARK_HASH} AS item FROM posts) SEMI JOIN saves USING (item)
+                    SELECT item, month, count(*) AS savers
+                    FROM (SELECT {_BOOKMARK_HASH} AS item, month FROM posts) SEMI JOIN saves USING (item)
                     GROUP BY ALL)
                 QUALIFY total BETWEEN 2 AND {max(_TIERS)}""",
             posts=posts,
@@ -60,7 +58,7 @@ def shared_taste(items: Items, pairs: pl.DataFrame) -> pl.DataFrame:
             f"""SELECT user_id AS quieter, tier, monthly.month_number, sum(savers)::BIGINT AS others
                 FROM saves JOIN accounts USING (account) JOIN monthly USING (item)
                 JOIN (SELECT unnest({list(_TIERS)}) AS tier) ON total <= tier
-                WHERE abs(saves.period - monthly.period) > 1 GROUP BY ALL""",
+                WHERE abs(saves.period - monthly.month_number) > 1 GROUP BY ALL""",
             saves=saves,
             accounts=paired.accounts,
             monthly=monthly,
