@@ -39,7 +39,7 @@ def main(folder: Path, seeds: int) -> None:
     real, found = [], {name: {"Planted": name} for name in KINDS}
     for name, file in REAL.items():
         data = load(folder / file)
-        accounts = find_spam(data.posts, data.titles).accounts
+        accounts = find_spam(data.posts, data.titles, data.messages).accounts
         real.append(
             {
                 "Set": name,

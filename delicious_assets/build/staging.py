@@ -109,6 +109,9 @@ def _stage_batch(step: Step, study: StudyFolder, inputs: Mapping[str, Manifest],
             ({}, faults) if faults else study.store.stage(table, rows, keys)
         )
         batch.notes[name] = result.note
+        if table.uses_follows:
+            about_follows = track_reads(study.settings.follows, "follows", batch.settings_read).note()
+            batch.notes[name] = " ".join(filter(None, [result.note, about_follows])) or None
     return batch
 
 
@@ -138,7 +141,7 @@ def _compute(
             return study.store.scan(name, {k: part for k, part in inputs[name].parts.items() if k in keys})
         return study.store.view(name, inputs[name])
 
-    cache = StepCache(study.cache_entries, code_of(step), inputs.get("posts"))
+    cache = StepCache(study.cache_entries, code_of(step), inputs)
     extras = {"study": study, "cache": cache, "months": keys}
     extras |= _settings_arguments(step, study.settings, batch.settings_read)
     own = parameters(step.compute)

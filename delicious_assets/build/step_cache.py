@@ -20,12 +20,15 @@ class StepCache:
     """What a step gets for its parameter `cache`. Steps of one module share their entries.
 
     version: the version of the step's code, which is part of every entry's name.
-    posts: the manifest of `posts`, whose digests tell whether a month has changed.
+    inputs: the step's input manifests. Those of `posts` and `messages` tell whether a month has changed.
     """
 
-    def __init__(self, cache: Cache, version: str, posts: Manifest | None) -> None:
+    def __init__(self, cache: Cache, version: str, inputs: Mapping[str, Manifest]) -> None:
         self._cache, self._version = cache, version
-        self._digests = {month: part.digest for month, part in posts.parts.items()} if posts else {}
+        self._digests: dict[str, str] = {}
+        for name in ("posts", "messages"):
+            for month, part in inputs[name].parts.items() if name in inputs else ():
+                self._digests[month] = self._digests.get(month, "") + part.digest
         self.used: set[str] = set()
         """The names of the entries that were asked for. Clean-up keeps those that a manifest lists."""
 
@@ -63,7 +66,7 @@ class StepCache:
         return sorted(self._cache.get("steps", self._name(key), write).glob("*.parquet"))
 
     def _digests_of(self, key: CacheKey) -> dict[str, str]:
-        """Return the digest of the posts of each month that a key covers."""
+        """Return the digest of the posts and messages of each month that a key covers."""
         return {m: digest for m, digest in self._digests.items() if key.first_month <= m <= key.last_month}
 
     def _name(self, *facts: object) -> str:

@@ -23,7 +23,7 @@ from delicious_assets.store.tables import Store
 from delicious_assets.study.folder import StudyFolder
 
 _CODE, _DATA = "dagster/code_version", "dagster/data_version"
-_READING = ("posts", "tags", "columns", "scope")
+_READING = ("posts", "tags", "columns", "scope", "follows")
 
 
 def code_versions(settings: Settings, store: Store, only: Iterable[str] = ()) -> dict[str, str]:

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, ValidationError, create_model
 from delicious_assets import discovery
 from delicious_assets.errors import InputError
 from delicious_assets.settings import Section
+from delicious_assets.settings.follows import FollowSettings
 from delicious_assets.settings.reading import ColumnSettings, PostSettings, TagSettings
 from delicious_assets.settings.running import (
     ResourceSettings,
@@ -34,6 +35,7 @@ class Settings(Section):
     tags: TagSettings = TagSettings()
     columns: ColumnSettings = ColumnSettings()
     scope: ScopeSettings = ScopeSettings()
+    follows: FollowSettings = FollowSettings()
     resources: ResourceSettings = ResourceSettings()
     schedule: ScheduleSettings = ScheduleSettings()
 

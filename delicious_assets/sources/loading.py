@@ -11,7 +11,7 @@ import duckdb
 import polars as pl
 
 from delicious_assets.compute.analysis import Result, collect_notes
-from delicious_assets.compute.engine import as_polars, is_frame, session
+from delicious_assets.compute.engine import as_polars, is_frame, session, sql
 from delicious_assets.errors import InputError
 from delicious_assets.settings import Section
 from delicious_assets.sources import merge, merge_messages
@@ -21,6 +21,18 @@ from delicious_assets.sources.owners import with_owners
 from delicious_assets.sources.parsing import parse
 from delicious_assets.sources.records import NotData, Parsed, ReadOptions
 from delicious_assets.sources.redactions import Redactions
+
+_NO_MESSAGES = pl.DataFrame(
+    schema={
+        **dict.fromkeys(["message_id", "user_id"], pl.String()),
+        "posted_at": pl.Datetime("us", "UTC"),
+        **dict.fromkeys(["month", "text"], pl.String()),
+        **dict.fromkeys(["links", "sites", "tags", "media"], pl.List(pl.String)),
+        **dict.fromkeys(["repost_of", "reply_to"], pl.String()),
+        **dict.fromkeys(["mentions", "bookmarks"], pl.List(pl.String)),
+        "fingerprint": pl.List(pl.UInt32),
+    }
+)
 
 
 class Community(Result):
@@ -43,10 +55,6 @@ def load(
     settings: of the sections `columns`, `posts` and `tags`, as `{"columns.time": "when"}`.
     Files in a folder that hold no posts or follows are skipped.
     """
-    # The catalogue imports this package to find its tables.
-    from delicious_assets.store.catalogue import CATALOGUE
-    from delicious_assets.store.tables import empty_rows
-
     options = _read_options(settings or {}, pseudonym_key)
     summaries, skipped, folders = {}, [], []
     with TemporaryDirectory() as scratch, duckdb.connect() as connection, session(connection):
@@ -74,7 +82,7 @@ def load(
         posts = merge.merge_posts(merge.public_posts(folders, redactions))
         titles = merge.merge_titles(folders, redactions)
         stored = merge_messages.scan_messages(folders)
-        messages = empty_rows(CATALOGUE["messages"])
+        messages = sql("FROM no_messages", no_messages=_NO_MESSAGES)
         if stored:
             messages = merge.with_month(merge_messages.find_changes(stored, redactions).apply(stored), zone)
             titles = merge_messages.with_texts_as_titles(titles, messages)
@@ -85,7 +93,7 @@ def load(
             summaries,
             tuple(skipped),
             merge.merge_accounts(merge.scan_table(folders, "accounts")).pl().sort("user_id"),
-            messages.pl().select(c.name for c in CATALOGUE["messages"].columns).sort("user_id", "message_id"),
+            messages.pl().select(_NO_MESSAGES.columns).sort("user_id", "message_id"),
             notes=collect_notes(posts=_left_out_note(summaries.values(), skipped)),
         )
 

@@ -14,7 +14,8 @@ from delicious_assets.sources.records import MESSAGE
 from delicious_assets.sources.redactions import Redactions, original_key, tag_key
 
 _LISTS = ("links", "sites", "tags", "media", "mentions", "bookmarks", "names")
-_CONTENT = ("message_id", "user_id", "posted_at", "text", "fingerprint", "repost_of", "reply_to", *_LISTS)
+_REFERENCES = ("repost_of", "reply_to", "reposted", "replied")
+_CONTENT = ("message_id", "user_id", "posted_at", "text", "fingerprint", *_REFERENCES, *_LISTS)
 DIGEST = f"hash(hash({', '.join(f'hash({name}, {n})' for n, name in enumerate(_CONTENT))}))"
 """This is SQL for a hash of all that a message holds."""
 LONGEST_TEXT = "max((coalesce(length(text), 0), text))[2]"
@@ -30,7 +31,7 @@ class Changes(NamedTuple):
     altered: Query
 
     def apply(self, stored: Query) -> Query:
-        """Return the merged messages, each with its `key`, `digest` and `names`."""
+        """Return the merged messages, without `post_keys` and `aliases`."""
         return sql(
             f"""SELECT {_COLUMNS}, digest FROM stored ANTI JOIN replaced USING (key)
                 UNION ALL SELECT {_COLUMNS}, digest FROM altered""",
@@ -155,7 +156,11 @@ def _redacted_messages(stored: Query, redactions: Redactions, private_originals:
 def _redact(messages: Query, redactions: Redactions, private_originals: Query) -> Query:
     """Remove what reposts copy from private originals, remove private tags, and hide revealing links."""
     if redactions.private_posts:
-        blanks = {"text": "NULL", **dict.fromkeys(["links", "sites", "media", "mentions"], "[]")}
+        blanks = {
+            "text": "NULL",
+            "reposted": "NULL",
+            **dict.fromkeys(["links", "sites", "media", "mentions"], "[]"),
+        }
         replaced = ", ".join(f"if(is_orphan, {blank}, {name}) AS {name}" for name, blank in blanks.items())
         messages = sql(
             f"""SELECT * EXCLUDE (is_orphan) REPLACE ({replaced})
@@ -194,12 +199,13 @@ def _hide_links(messages: Query, hidden: Query) -> Query:
 
 def _join_copies(messages: Query) -> Query:
     """Return one row for each message, with its earliest time, longest text and the union of each list."""
+    references = ", ".join(f"min({name}) AS {name}" for name in _REFERENCES)
     lists = ", ".join(f"{distinct_items(name)} AS {name}" for name in _LISTS)
     return sql(
         f"""SELECT key, message_id, user_id, min(posted_at) AS posted_at,
                 {LONGEST_TEXT} AS text,
                 arg_max(fingerprint, (coalesce(length(text), 0), text, fingerprint)) AS fingerprint,
-                min(repost_of) AS repost_of, min(reply_to) AS reply_to, {lists}
+                {references}, {lists}
             FROM messages GROUP BY key, message_id, user_id""",
         messages=messages,
     )

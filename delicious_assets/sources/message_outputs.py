@@ -6,6 +6,7 @@ key:       the hash that stands for the message
 digest:    a hash of its content
 post_keys: the key of each post that it gives
 names:     the names by which others may mention its user
+reposted:  the name of the author whom it reposts, if its own row tells; `replied` is the same for a reply
 aliases:   under pseudonyms, each `bookmark` and link with the `alias` that it has if a source hides it
 """
 
@@ -15,7 +16,7 @@ from uuid import uuid4
 from delicious_assets.compute.engine import Query, spill, sql, with_columns
 from delicious_assets.compute.keyed_hashes import pseudonym, pseudonym_sql
 from delicious_assets.compute.spilling import SpillBuffer
-from delicious_assets.sources import pseudonyms, rules, tags, urls
+from delicious_assets.sources import prose, pseudonyms, rules, tags, urls
 from delicious_assets.sources.merge_messages import DIGEST, LONGEST_TEXT, distinct_items
 from delicious_assets.sources.records import MESSAGE, ReadOptions
 from delicious_assets.sources.redactions import message_key, original_key, post_key
@@ -83,16 +84,27 @@ def _own_columns(rows: Query, key: str | None) -> Query:
         return distinct_items(f"list_transform({cleaned}, lambda one: {_hide('one', key)})")
 
     name = "lower(ltrim(trim(one), '@'))"
+    reposted = f"coalesce({_author_in_id('repost')}, regexp_extract(text, '{prose.RETWEET_PREFIX}', 1))"
+    replied = f"coalesce({_author_in_id('reply')}, regexp_extract(text, '^{prose.MENTION}', 1))"
     return sql(
         f"""SELECT key, {_hide("message", key)} AS message_id, {_hide('"user"', key)} AS user_id,
                 make_timestamptz(min(micros)) AS posted_at,
                 {LONGEST_TEXT} AS text, max(fingerprint) AS fingerprint,
                 {_hide("min(repost)", key)} AS repost_of, {_hide("min(reply)", key)} AS reply_to,
+                {_hide(f"min(nullif(lower({reposted}), ''))", key)} AS reposted,
+                {_hide(f"min(if(reply IS NULL, NULL, nullif(lower({replied}), '')))", key)} AS replied,
                 {hidden_items("media", "trim(one)")} AS media, {hidden_items("mentions", name)} AS mentions,
                 {hidden_items('["user", handle]', name)} AS names
             FROM rows WHERE weight IS NOT NULL GROUP BY key, "user", message""",
         rows=rows,
     )
+
+
+def _author_in_id(message: str) -> str:
+    """Return SQL for the author whom a message's id names, as those of Bluesky and Mastodon do, or null."""
+    status = r"^https?://([^/]+)/(?:users/|@)([^/@]+)/.*"
+    return rf"""CASE WHEN prefix({message}, 'at://') THEN split_part({message}, '/', 3)
+        WHEN regexp_matches({message}, '{status}') THEN regexp_replace({message}, '{status}', '\2@\1') END"""
 
 
 def _with_fingerprints(messages: Query, options: ReadOptions) -> Query:

@@ -59,6 +59,8 @@ def write_tables(
     )
     titles = _collect_titles(saved, [part for part in parts if part.kind == "titles"], options, scratch)
     accounts = _parse_accounts([part for part in parts if part.kind == "accounts"])
+    if not key and any("handle" in one.part.roles for one in validated):
+        accounts = union([accounts, _handles(links)])
     private_tags = None
     if any(one.has_private_tags for one in validated):
         private_tags = _group_into_posts(_with_private_tags(links), options.tags, is_verbatim=is_verbatim)
@@ -201,6 +203,17 @@ def _collect_titles(saved: Query, title_lists: Sequence[Part], options: ReadOpti
     )
 
 
+def _handles(links: Query) -> Query:
+    """Return an account with the latest handle for each user whose posts give one besides their id."""
+    return sql(
+        """SELECT "user" AS user_id, arg_max(name, (micros, name)) AS handle,
+               NULL AS fans, NULL AS has_whole_list
+           FROM (SELECT *, ltrim(trim(handle), '@') AS name FROM links WHERE verdict IS NULL)
+           WHERE name NOT IN ('', "user") GROUP BY ALL""",
+        links=links,
+    )
+
+
 def _parse_accounts(account_lists: Sequence[Part]) -> Query:
     """Return user_id, handle, fans and has_whole_list from tables of accounts.
 
@@ -209,18 +222,20 @@ def _parse_accounts(account_lists: Sequence[Part]) -> Query:
     rows = [sql('SELECT "user", handle, fans, whole FROM t', t=part.rows) for part in account_lists]
     accounts = sql(
         f"""SELECT {tags.trimmed('"user"')} AS user_id, nullif(trim(handle), '') AS handle,
-                nullif(trim(fans), '') AS fans, try_cast(trim(whole) AS BOOLEAN) AS has_whole_list
+                nullif(trim(fans), '') AS fans, nullif(trim(whole), '') AS whole,
+                try_cast(trim(whole) AS BOOLEAN) AS has_whole_list
             FROM rows WHERE user_id IS NOT NULL""",
         rows=union(rows) if rows else sql(_NO_ACCOUNTS),
     )
-    unreadable = (
-        r"FROM t WHERE has_whole_list IS NULL OR NOT regexp_full_match(fans, '\d{1,18}(\.0)?') LIMIT 1"
-    )
+    unreadable = r"""FROM t WHERE (has_whole_list IS NULL AND whole IS NOT NULL)
+        OR NOT regexp_full_match(fans, '\d{1,18}(\.0)?') LIMIT 1"""
     if rows and len(sql(unreadable, t=accounts).pl()):
         raise InputError(
             "in a table of accounts, fans must be plain digits or empty, and has_whole_list true or false"
         )
-    return sql("SELECT * REPLACE (fans::BIGINT AS fans) FROM accounts", accounts=accounts)
+    return sql(
+        "SELECT user_id, handle, fans::BIGINT AS fans, has_whole_list FROM accounts", accounts=accounts
+    )
 
 
 def _rejected_rows(validated: Sequence[ValidatedPart], key: str | None) -> Query:

@@ -17,8 +17,8 @@ LINK = r"""(?i:https?://|\bwww\.)(?:[^\s\pZ<>"\[\]()“”«»、。，！？（
 """This pattern matches a web address, with any punctuation that follows it."""
 MENTION = r"@(\w(?:[\w.-]*\w)?(?:@[\w-]+(?:\.[\w-]+)+)?)"
 """This pattern matches `@name` or `@name@server`, and captures it without the first `@`."""
-RETWEET_PREFIX = r"^RT @\w+:? "
-"""Twitter puts this before the copy of the original's text that a retweet holds."""
+RETWEET_PREFIX = r"^RT @(\w+):? "
+"""Twitter puts this before the copy of the original's text that a retweet holds. It captures the author."""
 
 _ENTITIES = {"&lt;": "<", "&gt;": ">", "&quot;": '"', "&apos;": "'", "&nbsp;": " "}
 

@@ -75,6 +75,8 @@ class Table:
     cites: str = ""
     """The published method behind it, which the report lists if the table has rows."""
     tier: Tier = "result"
+    uses_follows: bool = False
+    """Whether its rows rest on the follows. If those are made from messages, its note says so."""
     row_group: int = 122_880
     """Parquet's unit of reading. Smaller ones suit a sorted table from which a few rows are picked."""
 

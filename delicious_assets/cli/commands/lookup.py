@@ -82,6 +82,8 @@ def _print_subject(
     handles = Handles.of(study)
     click.secho(replace_controls(f"{handles.in_text(name)} in {study.title}"), bold=True)
     click.echo(f"{runner.snapshot.recency.describe_age(['posts'])} Times are in {zone}.".strip())
+    if about_follows := study.settings.follows.note():
+        click.echo(about_follows)
     for result in results:
         if len(result.rows):
             more = f", {len(result.rows):,} of {result.total:,}" if result.has_more and result.total else ""

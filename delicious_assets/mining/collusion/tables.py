@@ -200,6 +200,7 @@ TABLES = (
         ),
         key=("ring",),
         order="ring",
+        uses_follows=True,
     ),
     Table(
         "collusion_evidence",

@@ -11,6 +11,7 @@ TABLES = (
         (USER, _COMMUNITY),
         key=("user_id",),
         order="community, user_id",
+        uses_follows=True,
     ),
     Table(
         "communities",
@@ -35,6 +36,7 @@ TABLES = (
         ),
         key=("community",),
         order="community",
+        uses_follows=True,
     ),
     Table(
         "community_summary",
@@ -54,5 +56,6 @@ TABLES = (
             flag("has_communities", "Whether the division beats chance, so that communities are listed."),
         ),
         cites=LEIDEN,
+        uses_follows=True,
     ),
 )

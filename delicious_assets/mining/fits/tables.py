@@ -46,6 +46,7 @@ TABLES = (
         ),
         key=("quantity", "method"),
         order="quantity, method",
+        uses_follows=True,
     ),
     Table(
         "distribution_rivals",

@@ -38,5 +38,6 @@ TABLES = (
         ),
         key=("test", "model"),
         order="test, score DESC, model",
+        uses_follows=True,
     ),
 )

@@ -69,6 +69,7 @@ TABLES = (
             "Li et al. (2023). Evaluating graph neural networks for link prediction: current pitfalls and"
             " new benchmarking. NeurIPS."
         ),
+        uses_follows=True,
     ),
     Table(
         "link_folds",
@@ -86,6 +87,7 @@ TABLES = (
         key=("fold", "user_a", "user_b"),
         order="fold, user_a, user_b",
         tier="diagnostic",
+        uses_follows=True,
     ),
     Table(
         "predicted_links",
@@ -109,5 +111,6 @@ TABLES = (
         ),
         key=("user_id", "candidate_id"),
         order="user_id, rank",
+        uses_follows=True,
     ),
 )

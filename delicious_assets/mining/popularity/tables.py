@@ -71,5 +71,6 @@ TABLES = (
         key=("user_id",),
         order="rank, user_id",
         cites=("Chen, Scripps and Tan (2008). Link Mining for a Social Bookmarking Web Site."),
+        uses_follows=True,
     ),
 )

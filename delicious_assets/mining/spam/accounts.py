@@ -9,8 +9,10 @@ from delicious_assets.compute.engine import Query, Rows, spill, sql
 from delicious_assets.compute.months import MonthCache, months_of, no_cache
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.spam import content
+from delicious_assets.mining.spam.activity import activity
 from delicious_assets.mining.spam.monthly import monthly_accounts
 from delicious_assets.mining.spam.reasons import flag_and_explain
+from delicious_assets.mining.spam.repeats import NO_REPEATS, find_repeats
 from delicious_assets.mining.spam.settings import DEFAULTS, SpamSettings
 from delicious_assets.mining.spam.sites import SiteCounter, dominant_sites, pushed_sites
 from delicious_assets.mining.spam.timing import find_floods_and_beats
@@ -29,24 +31,33 @@ class Spam(Result):
     """
 
 
-@analysis(posts="user_id bookmark tags posted_at month", titles="bookmark url")
+@analysis(
+    posts="user_id bookmark tags posted_at month",
+    titles="bookmark url",
+    messages="user_id posted_at month links sites tags repost_of bookmarks fingerprint",
+)
 def find_spam(
     posts: Rows,
     titles: Rows | None = None,
+    messages: Rows | None = None,
     *,
     cache: MonthCache = no_cache,
     settings: SpamSettings = DEFAULTS,
 ) -> Spam:
-    """Flag accounts that post inhumanly fast or regularly, push one site, or stuff or copy their tags.
+    """Flag accounts that post inhumanly fast or regularly, repeat themselves, push one site, or abuse tags.
 
     Content is checked twice: over an account's whole history, and over its floods of posts alone. The second
     check finds a hijacked account, and tells spam from an import of bookmarks.
 
     titles: gives the addresses of bookmarks that are ids.
+    messages: count in place of the posts that they give, so that repeats count too.
     """
     if len(sql("SELECT DISTINCT user_id FROM posts LIMIT 2", posts=posts).pl()) < 2:
         raise TooLittleData("Spam is told from what other accounts do, and the study has no other account.")
-    months = months_of(posts)
+    if not (message_months := [] if messages is None else months_of(messages)):
+        messages = None
+    months = sorted({*months_of(posts), *message_months})
+    posts = activity(posts, messages)
     monthly = spill(monthly_accounts(posts, months, settings, cache))
     everyone = sql(
         """SELECT user_id, sum(posts)::BIGINT AS posts, sum(tags) / sum(posts) AS tags,
@@ -61,7 +72,7 @@ def find_spam(
     flooders = accounts.filter(pl.col("flood_posts") > 0)
     floods = spill(
         sql(
-            """SELECT user_id, bookmark, tags FROM posts JOIN flooders USING (user_id)
+            """SELECT user_id, bookmark, tags, stated_site FROM posts JOIN flooders USING (user_id)
                SEMI JOIN floods ON floods.account = flooders.account AND time = epoch_us(posted_at)""",
             posts=posts,
             flooders=flooders.select("user_id", "account"),
@@ -108,7 +119,10 @@ def find_spam(
         ),
         "stuffed",
     )
-    for sign in (pushing.drop("weeks"), copied, stuffed):
+    repeats = NO_REPEATS
+    if messages is not None:
+        repeats = find_repeats(messages, message_months, history_thresholds, settings, cache)
+    for sign in (pushing.drop("weeks"), copied, stuffed, repeats):
         accounts = accounts.join(sign.unique("user_id", keep="first"), on="user_id", how="left")
 
     listed = flag_and_explain(accounts, flood_days=settings.flood_days, stuffed_tags=stuffed_tags)

@@ -13,6 +13,10 @@ def every_flag_has_a_sign(spam_accounts: Query) -> Rows:
 
 
 @table_asset(group="spam_and_rings/spam", checks=[every_flag_has_a_sign], is_live=True)
-def spam_accounts(posts: Query, titles: Query, settings: SpamSettings, cache: MonthCache) -> Tables:
+def spam_accounts(
+    posts: Query, titles: Query, messages: Query, settings: SpamSettings, cache: MonthCache
+) -> Tables:
     """Build the table of accounts that show a sign of spam or have a flood of posts."""
-    return tables_of(find_spam(posts, titles, cache=cache, settings=settings), spam_accounts="accounts")
+    return tables_of(
+        find_spam(posts, titles, messages, cache=cache, settings=settings), spam_accounts="accounts"
+    )

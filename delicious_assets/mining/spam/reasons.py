@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-_TAGS_NAMED, _TAG_LENGTH = 5, 40
+_TAGS_NAMED, _TAG_LENGTH, _LINK_LENGTH = 5, 40, 100
 _UNIT_SECONDS = {"days": 86_400, "hours": 3_600, "minutes": 60}
 _LIKE_AN_IMPORT = "No other sign of spam was found, and an import of old bookmarks looks the same."
 
@@ -13,11 +13,12 @@ _LIKE_AN_IMPORT = "No other sign of spam was found, and an import of old bookmar
 def flag_and_explain(accounts: pl.DataFrame, *, flood_days: int, stuffed_tags: int) -> pl.DataFrame:
     """Return the spam_accounts rows: each suspect or bulk-posting account, with its flag and reason.
 
-    Any one of these flags an account: posts at regular intervals, links to one site, copied tags, or posts
-    with `stuffed_tags` tags. Posting in bulk flags it only on `flood_days` or more days.
+    Any one of these flags an account: posts at regular intervals, repeats, links to one site, copied tags,
+    or posts with `stuffed_tags` tags. Posting in bulk flags it only on `flood_days` or more days.
     """
     signs = {
         "regularity": pl.col("steady_posts") > 0,
+        "repeats": pl.col("repeats").is_not_null(),
         "one_site": pl.col("site").is_not_null(),
         "copied_tags": pl.col("tags").is_not_null(),
         "stuffed_tags": pl.col("stuffed_posts").is_not_null(),
@@ -42,7 +43,7 @@ def flag_and_explain(accounts: pl.DataFrame, *, flood_days: int, stuffed_tags: i
 
 
 def _reason_sentences(row: dict[str, Any], stuffed_tags: int) -> Iterator[str]:
-    """Yield one sentence for each thing seen in an account: floods, one site, its tags or steady timing."""
+    """Yield one sentence for each thing seen in an account: floods, repeats, one site, tags or timing."""
 
     def affected_posts(sign: str) -> str:
         """Say how many of the account's posts show a sign, such as "40 of its 50 posts"."""
@@ -57,12 +58,17 @@ def _reason_sentences(row: dict[str, Any], stuffed_tags: int) -> Iterator[str]:
     elif row["flood_posts"]:
         span = f"in {_format_duration(row['flood_seconds'])}" if row["flood_seconds"] else "at one instant"
         yield f"Made {row['flood_posts']:,} posts {span}."
+    if row["repeats"]:
+        what = f"one link, “{row['link'][:_LINK_LENGTH]}”," if row["link"] else "the same text"
+        span = f"in {_format_duration(row['repeat_seconds'])}" if row["repeat_seconds"] else "at one instant"
+        yield f"Posted {what} {row['repeats']:,} times {span}."
     if row["site"]:
         others = {0: "no other account links", 1: "1 other account links"}.get(
             row["other_accounts"], f"{row['other_accounts']:,} other accounts link"
         )
         allies = f", apart from {row['allies']:,} more like this one" if row["allies"] else ""
-        yield f"Linked to {row['site']} in {affected_posts('site')}; {others} there{allies}."
+        site = row["site"] if "." in row["site"] else f"site {row['site']}"
+        yield f"Linked to {site} in {affected_posts('site')}; {others} there{allies}."
     if row["tags"]:
         tags = [f"“{tag[:_TAG_LENGTH]}”" for tag in row["tags"][:_TAGS_NAMED]]
         shown = ", ".join(tags + ["…"] * (len(row["tags"]) > _TAGS_NAMED))

@@ -9,7 +9,7 @@ class SpamSettings(Section):
     """These settings define the signs of spam in a single account. A flag removes nothing."""
 
     min_posts: int = Field(default=30, ge=10, le=10_000)
-    """It takes at least this many posts to show one site, copied tags, a flood or a steady beat."""
+    """It takes at least this many posts to show repeats, one site, copied tags, a flood or a steady beat."""
     share: float = Field(default=0.8, gt=0.5, le=1)
     """One site, or each copied tag, must be on this fraction of an account's posts or flood posts."""
     copied_tags: int = Field(default=3, ge=2)

@@ -18,7 +18,8 @@ _WELL_KNOWN_ACCOUNTS, _WELL_KNOWN_FRACTION = 3, 0.01
 class SiteCounter:
     """A counter totals accounts' posts by the site that they link to, and caches each month's totals.
 
-    A month is read again only if its posts change, or if it has a site that has newly become a candidate.
+    `posts` has the columns of `activity`. A month is read again only if its posts change, or if it has a
+    site that has newly become a candidate.
     """
 
     posts: Rows
@@ -29,14 +30,16 @@ class SiteCounter:
     def count_posts(self, posts: Rows, by: str = "user_id") -> Query:
         """Count posts by site and by the SQL columns `by`, and return those columns, site and posts.
 
-        A message has no site. Nor does an address on the server of an account such as ann@example.org,
-        because a crawl stores a status without a link under the status's own address.
+        An address counts under its whole host, not its registered domain, because a blogging platform gives
+        each customer a subdomain. One on the server of an account such as ann@example.org does not count,
+        since older crawls stored a status without a link under its own address.
         """
         return sql(
             f"""WITH addresses AS (
-                    SELECT {by}, coalesce(url, bookmark) AS address, split_part(address, '/', 3) AS host
+                    SELECT {by}, coalesce(url, bookmark) AS address,
+                        coalesce(stated_site, split_part(address, '/', 3)) AS host
                     FROM posts LEFT JOIN urls USING (bookmark)
-                    WHERE address {_IS_ADDRESS}
+                    WHERE stated_site IS NOT NULL OR address {_IS_ADDRESS}
                 ), hosts AS (
                     SELECT {by}, lower(
                         if(regexp_matches(host, '[?#:@]'), regexp_extract(host, '{_HOST_PATTERN}', 1), host)

@@ -13,9 +13,9 @@ TABLES = (
             text("reason", "What was seen, in plain words.", shows="prose"),
             texts(
                 "signs",
-                "Which of `rate`, `regularity`, `one_site`, `copied_tags` and `stuffed_tags` it shows.",
+                "Its signs: `rate`, `regularity`, `repeats`, `one_site`, `copied_tags` or `stuffed_tags`.",
             ),
-            integer("posts", "All its posts."),
+            integer("posts", "All its posts. Each message counts as one, repeats included."),
             integer("flood_posts", "Its posts that are in a flood, a run of posts seconds apart."),
             text(
                 "site",

@@ -34,6 +34,7 @@ TABLES = (
         ),
         key=("user_id",),
         order="surprise DESC, user_id",
+        uses_follows=True,
     ),
     Table(
         "surprise_fits",
@@ -55,6 +56,7 @@ TABLES = (
         ),
         key=("quantity",),
         order="quantity",
+        uses_follows=True,
     ),
     Table(
         "surprise_evidence",

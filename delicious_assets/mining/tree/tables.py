@@ -36,6 +36,7 @@ TABLES = (
         key=("first_rank",),
         order="first_rank",
         tier="plot",
+        uses_follows=True,
     ),
     Table(
         "popularity_features",
@@ -48,6 +49,7 @@ TABLES = (
         ),
         key=("user_id",),
         order="rank, user_id",
+        uses_follows=True,
     ),
     Table(
         "unlabelled_users",
@@ -76,6 +78,7 @@ TABLES = (
         ),
         key=("node",),
         order="node",
+        uses_follows=True,
     ),
     Table(
         "popularity_scores",
@@ -103,6 +106,7 @@ TABLES = (
         ),
         key=("model",),
         order="f1 DESC, model",
+        uses_follows=True,
     ),
     Table(
         "popularity_importance",

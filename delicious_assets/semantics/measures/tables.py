@@ -183,5 +183,6 @@ TABLES = (
         ),
         key=("graph", "similarity"),
         order="graph, similarity",
+        uses_follows=True,
     ),
 )

@@ -88,4 +88,6 @@ def _watched_message_months(study: StudyFolder) -> dict[str, str]:
 def messages(study: StudyFolder, months: list[str]) -> TableResult:
     """Return the merged messages of the given months, within the study's scope."""
     rows = stored_sources(study).messages(months)
-    return TableResult(rows and sql("SELECT * EXCLUDE (key, digest, names) FROM given", given=rows))
+    return TableResult(
+        rows and sql("SELECT * EXCLUDE (key, digest, names, reposted, replied) FROM given", given=rows)
+    )

@@ -4,13 +4,15 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from delicious_assets.compute.engine import Query, sql
+from delicious_assets.compute.engine import Query, row_count, sql
 from delicious_assets.views.exhibits import ReportSection, finding, listing, top_rows
 from delicious_assets.views.words import count_phrase, join_with_and
 
 
 @finding("There are no sources")
-def left_out(sources: Query, posts: Query, follows: Query, scope_summary: Query) -> Iterator[str]:
+def left_out(
+    sources: Query, posts: Query, follows: Query, messages: Query, scope_summary: Query
+) -> Iterator[str]:
     """Yield sentences on how many rows were read, left out as invalid or private, and merged as repeats."""
     files = sources.pl()
     counts = {
@@ -22,6 +24,12 @@ def left_out(sources: Query, posts: Query, follows: Query, scope_summary: Query)
     parts = [count_phrase(count, noun) for noun, count in counts.items() if count]
     read = count_phrase(int(files["rows_read"].sum()), "row")
     yield f"The study read {read} and left out {join_with_and(parts) if parts else 'nothing'}."
+    if count := row_count(messages):
+        yield (
+            f"It holds {count_phrase(count, 'message')} and {count_phrase(row_count(posts), 'post')}. "
+            "A post is one user’s first use of a link, or a message that has no link."
+        )
+        return
     kept = {
         noun: sql("SELECT count(*) FROM t", t=rows).value() + scope_summary.pl()[f"{noun}s_left_out"].sum()
         for noun, rows in {"post": posts, "follow": follows}.items()

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
-from delicious_assets.compute.engine import Query, literal, parquet, sql
+from delicious_assets.compute.engine import Query, literal, parquet, sql, with_columns
 from delicious_assets.compute.keyed_hashes import pseudonym
 from delicious_assets.errors import InputError
 from delicious_assets.sources import merge_messages
@@ -16,6 +16,7 @@ from delicious_assets.sources.ingest.digests import message_digests, month_diges
 from delicious_assets.sources.ingest.merging import MergedSources
 from delicious_assets.sources.scope.names import match_users
 from delicious_assets.sources.scope.narrowing import Scope, k_core
+from delicious_assets.sources.ties import ties_from_messages
 from delicious_assets.store.code_version import code_version
 from delicious_assets.store.files import fingerprint, read_json
 from delicious_assets.study.folder import StudyFolder
@@ -88,12 +89,22 @@ class ScopedSources:
         return self.merged.sources.with_columns(first_post=shown)
 
     def follows(self) -> Query:
-        """Return the merged follows that are in scope."""
-        return self.scope.follows(self.merged.follows()) if self.is_narrowed else self.merged.follows()
+        """Return the follows that are in scope: those that the sources state, or those made from messages."""
+        follows = self.merged.follows()
+        if kinds := self.merged.study.settings.follows.made_from:
+            if not ((messages := self.merged.messages()) and (actions := self.messages())):
+                raise InputError(
+                    "follows.made_from needs messages, and the sources hold only bookmarks. Unset it."
+                )
+            follows = ties_from_messages(actions, messages, kinds)
+        return self.scope.follows(follows) if self.is_narrowed else follows
 
     def accounts(self) -> Query:
-        """Return the crawled accounts, without those of excluded users."""
+        """Return the known accounts, without those of excluded users."""
         accounts, excluded = self.merged.accounts(), self.scope.excluded
+        if self.merged.study.settings.follows.made_from:
+            # What a crawl knows of stated follows says nothing about ties that are made from messages.
+            accounts = with_columns(accounts, fans="NULL::BIGINT", has_whole_list="NULL::BOOLEAN")
         return sql("FROM accounts ANTI JOIN excluded USING (user_id)", accounts=accounts, excluded=excluded)
 
     def titles(self) -> Query:

@@ -90,20 +90,22 @@ TABLES = (
         key=("fan_id", "user_id"),
         order="fan_id, user_id",
         tier="data",
+        uses_follows=True,
     ),
     Table(
         "accounts",
-        "What a crawl knows of each user that it met, and above all whether it read all of their follows. "
-        "Empty unless Mastodon or Bluesky was crawled.",
+        "Users' handles, and what a crawl knows of each user that it met. Empty if the sources have neither.",
         (
-            text("user_id", "Someone who posts, follows or is followed in a crawl."),
+            text("user_id", "Someone who has a handle, or who posts, follows or is followed in a crawl."),
             text(
-                "handle",
-                "The name under which a Bluesky user is shown. Their user_id is their DID.",
-                is_nullable=True,
+                "handle", "The name under which they are shown, if their user_id is an id.", is_nullable=True
             ),
             integer("fans", "Their followers, as the site itself counts them.", is_nullable=True),
-            flag("has_whole_list", "Whether everyone whom they follow was read."),
+            flag(
+                "has_whole_list",
+                "Whether everyone whom they follow was read. Empty if no crawl met them.",
+                is_nullable=True,
+            ),
         ),
         key=("user_id",),
         order="user_id",

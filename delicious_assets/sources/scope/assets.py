@@ -33,7 +33,9 @@ def scope(sources: Query, posts: Query, study: StudyFolder) -> Tables:
     if not scoped.is_narrowed:
         return dict.fromkeys(["scope_summary", "earlier_saves"], TableResult(None))
     every_post = scoped.all_posts()
+    # Follows that are made from messages come from those in scope, so no rule has any to leave out.
+    follows = scoped.follows() if study.settings.follows.made_from else scoped.merged.follows()
     return {
-        "scope_summary": summarise_scope(scoped.scope, every_post, posts, scoped.merged.follows()),
+        "scope_summary": summarise_scope(scoped.scope, every_post, posts, follows),
         "earlier_saves": scoped.scope.earlier_saves(every_post, posts),
     }

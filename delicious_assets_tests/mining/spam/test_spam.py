@@ -144,7 +144,7 @@ def test_every_site_that_takes_an_account_s_share_is_in_question_with_all_its_us
     needed, no_titles = dict(judged.rows()), pl.DataFrame(schema={"bookmark": str, "url": str})
     taken = {site for (user, site), n in use.items() if n >= needed[user]} | {"s3.example"}
     found = (
-        SiteCounter(posts, months_of(posts), no_titles, no_cache)
+        SiteCounter(posts.with_columns(stated_site=pl.lit(None, str)), months_of(posts), no_titles, no_cache)
         .count_candidate_sites(judged, pl.Series(["s3.example"]))
         .pl()
     )
