@@ -24,7 +24,7 @@ from delicious_assets.sources.sites.settings import CrawlSettings
 from delicious_assets.store.files import fingerprint
 from delicious_assets.store.locks import is_held
 from delicious_assets.store.recency import Recency
-from delicious_assets.study import reviews
+from delicious_assets.study import reviews, source_list
 from delicious_assets.study.folder import StudyFolder
 from delicious_assets.study.pseudonyms import hiding_names_in_errors, is_enforced
 
@@ -55,21 +55,22 @@ def definitions(folder: Path, settings: Settings, months: dg.PartitionsDefinitio
         default_status=dg.DefaultScheduleStatus.RUNNING,
     )
     def scheduled_update(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        """Crawl the study's sites, and recompute whatever is out of date."""
+        """Crawl the study's sites, query its databases, and recompute whatever is out of date."""
         now = StudyFolder(folder)
         others = OtherRuns(now, _instance_or_none(context))
         # When both tick at once, the schedule waits for the sensor, and the sensor gives way to it.
         others.wait_for_tick(SENSOR)
         with hiding_names_in_errors(now):
-            has_sites = bool(now.settings.of(CrawlSettings).sites)
+            # Only a run can tell whether a site or a database has changed.
+            is_polled = bool(now.settings.of(CrawlSettings).sites or source_list.database_entries(now))
             own = [run for run in others.going if run.tags.get(LAUNCHER) == "schedule"]
             if any(map(others.is_at_live_steps, own)):
                 return dg.SkipReason("The last scheduled run has not ended.")
-            if not has_sites and any(map(others.is_at_live_steps, others.going)):
+            if not is_polled and any(map(others.is_at_live_steps, others.going)):
                 return dg.SkipReason(_BUSY)
             # Slow analyses that are still going hold up no crawl.
             steps = graph.steps([LIVE] if others.going and others.has_slow_steps() else [])
-            steps = steps if has_sites else _due_steps(now, others.instance, steps)
+            steps = steps if is_polled else _due_steps(now, others.instance, steps)
         return request(steps, "schedule") if steps else dg.SkipReason("Everything is up to date.")
 
     status = dg.DefaultSensorStatus.RUNNING if settings.schedule.watch else dg.DefaultSensorStatus.STOPPED

@@ -16,7 +16,8 @@ from delicious_assets.compute.engine import default_memory
 from delicious_assets.orchestration import events, previews
 from delicious_assets.orchestration.cost import measure_cost
 from delicious_assets.orchestration.executors import PROCESSES
-from delicious_assets.orchestration.partitions import ALL_MONTHS
+from delicious_assets.orchestration.partitions import ALL_MONTHS, BY_HAND, LAUNCHER
+from delicious_assets.sources.ingest.reading import refresh_databases
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.locks import is_held
 from delicious_assets.study.folder import StudyFolder
@@ -79,6 +80,9 @@ def multi_asset(step: Step) -> dg.AssetsDefinition:
         log.info("Building %s", step.name, extra={"step": step})
         with duckdb.connect() as connection, study.session(connection, _memory_share(context, study)):
             with hiding_names_in_errors(study), measure_cost() as cost:
+                if step.name == "sources" and not _has_queried_databases(context.run):
+                    with study.locked(step.lock):
+                        refresh_databases(study)
                 outcome = build(step, study, raise_if_cancelled=raise_if_cancelled)
             if not outcome.is_blocked:
                 yield from events.materializations(context, study, step, outcome, cost)
@@ -91,6 +95,11 @@ def multi_asset(step: Step) -> dg.AssetsDefinition:
             raise dg.Failure(f"{failed} failed, so the new rows were not stored.", allow_retries=False)
 
     return assets
+
+
+def _has_queried_databases(run: dg.DagsterRun) -> bool:
+    """Return whether a run queried the databases before it began, as a run by hand does to plan its steps."""
+    return run.tags.get(LAUNCHER) == BY_HAND and not run.parent_run_id
 
 
 def _group_name(step: Step, table: str) -> str:

@@ -91,10 +91,10 @@ def _removed_if_never_saved(study: StudyFolder) -> Iterator[None]:
 
 
 def read_and_save(study: StudyFolder) -> IngestStatus:
-    """Read the new sources under the edited settings, and save the settings if that succeeds."""
+    """Read the new files and every database under the edited settings, and save those if that succeeds."""
     quiet_seconds = min(_QUIET_SECONDS, study.settings.schedule.quiet_seconds)
     with duckdb.connect() as connection, study.session(connection), _shared_with_workers(study):
-        status = reading.read_new_sources(study, quiet_seconds=quiet_seconds)
+        status = reading.read_new_sources(study, quiet_seconds=quiet_seconds, query_again=True)
         scoped = ScopedSources(MergedSources(study, reading.source_rows(study, status)))
         digests = scoped.month_digests()
         if unknown := scoped.scope.unknown_users:
@@ -111,8 +111,9 @@ def read_and_save(study: StudyFolder) -> IngestStatus:
 
 def _follow_moved_sources(study: StudyFolder) -> None:
     """Treat a missing source whose content is all in another listed one as having moved there."""
-    listed = source_list.listed(study)
-    for entry, missing in zip(study.settings.sources, listed, strict=True):
+    entries = source_list.file_entries(study)
+    listed = [path.resolve() for _, path in entries]
+    for (entry, _), missing in zip(entries, listed, strict=True):
         held = set() if missing.exists() else last_content_hashes_of(study, entry)
         for path in (path for path in reversed(listed) if held and path.exists()):
             if held <= {content_hash(study, source) for source in discover(path)}:

@@ -10,7 +10,7 @@ from delicious_assets.orchestration.definitions import build_definitions
 from delicious_assets.orchestration.executors import PROCESSES
 from delicious_assets.orchestration.instance import open_instance
 from delicious_assets.orchestration.names import JOB, asset_keys
-from delicious_assets.orchestration.partitions import LAUNCHER, monthly_partitions, own_run_tags
+from delicious_assets.orchestration.partitions import BY_HAND, LAUNCHER, monthly_partitions, own_run_tags
 from delicious_assets.orchestration.planning import Launch
 from delicious_assets.orchestration.provenance import steps_with_missing_events
 from delicious_assets.orchestration.summary import RunSummary
@@ -19,7 +19,6 @@ from delicious_assets.study.folder import StudyFolder
 
 log = logging.getLogger(__name__)
 
-_BY_HAND = "command line"
 Outcome = dg.ExecuteInProcessResult | dg.JobExecutionResult
 
 
@@ -29,7 +28,7 @@ def execute(study: StudyFolder, launch: Launch, summary: RunSummary) -> None:
     with open_instance(study) as instance:
         # It is our turn, so any such run that still looks alive was killed.
         alive = [dg.DagsterRunStatus.NOT_STARTED, dg.DagsterRunStatus.STARTED]
-        mine = {LAUNCHER: _BY_HAND, "delicious/study": fingerprint(str(study.folder), launch.queue)}
+        mine = {LAUNCHER: BY_HAND, "delicious/study": fingerprint(str(study.folder), launch.queue)}
         for killed in instance.get_runs(dg.RunsFilter(statuses=alive, tags=mine)):
             instance.report_run_failed(killed, "The process ended before the run did.")
         steps = {*launch.steps, *steps_with_missing_events(instance, study, launch.wanted)}
@@ -39,7 +38,7 @@ def execute(study: StudyFolder, launch: Launch, summary: RunSummary) -> None:
             "asset_selection": asset_keys(steps),
             "tags": mine
             | {PROCESSES: str(launch.processes)}
-            | (own_run_tags(_BY_HAND, month) if any(s.is_monthly for s in steps) else {}),
+            | (own_run_tags(BY_HAND, month) if any(s.is_monthly for s in steps) else {}),
             "run_config": {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
             "raise_on_error": False,
         }

@@ -11,7 +11,9 @@ from delicious_assets.study import source_list
 from delicious_assets.study.folder import DEMO, StudyFolder, default_folder, no_study
 
 _ENDINGS = re.compile(
-    r"(\.(zip|7z|tar|tgz|gz|bz2|xz|zst|csv|tsv|txt|dat|parquet|jsonl?|xlsx|html?|xml|rss))+$", re.IGNORECASE
+    r"(\.(zip|7z|tar|tgz|gz|bz2|xz|zst|csv|tsv|txt|dat|parquet|jsonl?|xlsx|html?|xml|rss"
+    r"|db|sqlite3?))+$",
+    re.IGNORECASE,
 )
 
 
@@ -21,6 +23,7 @@ def study_for_paths(folder: Path | None, paths: Sequence[Path]) -> StudyFolder:
     New data joins other sources only in a study that is named.
     """
     for path in paths:
+        source_list.refuse_address(path)
         if not path.exists():
             raise InputError(f"{path}: no such file or folder.")
         if is_study(path):

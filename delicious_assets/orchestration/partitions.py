@@ -11,6 +11,8 @@ from delicious_assets.store.files import read_json, write_text
 from delicious_assets.study.folder import StudyFolder
 
 LAUNCHER = "delicious/launcher"
+BY_HAND = "command line"
+"""The launcher of a run from the command line or Python."""
 
 _RANGE_START = "dagster/asset_partition_range_start"
 _FORMAT = "%Y-%m"

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
 from delicious_assets.errors import InputError
+from delicious_assets.settings.addresses import has_password
 from delicious_assets.settings.model import full_model, validate
 
 log = logging.getLogger(__name__)
@@ -129,7 +130,7 @@ def _warn_of_lost_items(earlier: Sequence[Mapping[str, Any]], now: Mapping[str, 
             str(item) for values in earlier if isinstance(values.get(name), list) for item in values[name]
         ]
         kept = {"", *map(str, items)}
-        if lost := [item for item in dict.fromkeys(held) if item not in kept]:
+        if lost := [item for item in dict.fromkeys(held) if item not in kept and not has_password(item)]:
             message = "%s was replaced, and no longer holds %s. To add to a list, write --set %s+=VALUE."
             log.warning(message, name, ", ".join(lost), name, extra={"is_notice": True})
 

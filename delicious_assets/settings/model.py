@@ -28,7 +28,7 @@ class Settings(Section):
     seed: int = Field(default=0, ge=0, lt=2**31)
     """This number seeds every random choice."""
     sources: tuple[SourceSettings, ...] = ()
-    """Read these files and folders, as well as those in the inbox."""
+    """Read these files, folders and databases, as well as the files in the inbox."""
     study: StudySettings = StudySettings()
     posts: PostSettings = PostSettings()
     tags: TagSettings = TagSettings()

@@ -1,22 +1,59 @@
 """Declares the settings of the study as a whole: its sources, and how and when it runs."""
 
 from datetime import datetime
-from typing import Literal
+from pathlib import Path
+from typing import Literal, Self
 
 from cronsim import CronSim, CronSimError
-from pydantic import ByteSize, Field, field_validator
+from pydantic import ByteSize, Field, field_validator, model_validator
 
-from delicious_assets.settings import Advanced, Section
+from delicious_assets.settings import Advanced, Section, addresses
 from delicious_assets.settings.reading import ColumnSettings
 
 
 class SourceSettings(ColumnSettings):
     """Each `[[sources]]` entry names one source. It takes any key of `columns`, for this source alone."""
 
-    path: str
+    path: str | None = None
     """A file or folder. A relative path starts at the study's folder."""
+    database: str | None = None
+    """In place of `path`, a [database](databases.md)'s SQLAlchemy address, without its password."""
+    query: str | None = None
+    """The SELECT statement that gives a database's posts or follows."""
     last_seen: str | None = None
     """Each run records here where it found the source. It is read from here if nothing is at `path`."""
+
+    @property
+    def file(self) -> str | None:
+        """The path of the file, folder or SQLite database as it is written, or None for a server."""
+        return addresses.sqlite_path(self.database) if self.database else self.path
+
+    @property
+    def name(self) -> str:
+        """The short name of the file, folder or database."""
+        return addresses.database_name(self.database) if self.database else Path(self.path or "").name
+
+    @model_validator(mode="after")
+    def _validate_kind(self) -> Self:
+        """Require a path or else a database and a query. No message quotes an address, for its password."""
+        if self.path and addresses.is_address(self.path):
+            raise ValueError("`path` is for files. Write a database's address as `database`, with a `query`")
+        if (self.path is None) == (self.database is None):
+            raise ValueError("each entry needs either a `path`, or a `database` and a `query`")
+        if self.database is None:
+            if self.query is not None:
+                raise ValueError('a `query` needs a `database`, such as "sqlite:///site.db", and no `path`')
+            return self
+        if addresses.has_password(self.database):
+            raise ValueError(
+                "a `database` address holds a password, which must not be stored in a study. "
+                f"Take it out, and put it in the environment variable {addresses.PASSWORD_VARIABLE}"
+            )
+        if not addresses.is_address(self.database) or self.file == "":
+            raise ValueError("write `database` as sqlite:///PATH, or as postgresql://USER@HOST/NAME")
+        if not (self.query or "").strip():
+            raise ValueError('a `database` needs a `query`, such as "SELECT * FROM bookmarks"')
+        return self
 
 
 class StudySettings(Section):

@@ -11,7 +11,7 @@ from delicious_assets.errors import InputError, find_machine_fault
 from delicious_assets.sources import formats, merge, outputs, owners, privacy_scan
 from delicious_assets.sources.discovery import find_file_set
 from delicious_assets.sources.file import File, errors_prefixed_with
-from delicious_assets.sources.records import NotData, Parsed, Part, ReadOptions, Source
+from delicious_assets.sources.records import NeedsQuery, NotData, Parsed, Part, ReadOptions, Source
 from delicious_assets.sources.redactions import Redactions
 from delicious_assets.sources.rules import ValidatedPart, validate
 from delicious_assets.sources.tables.roles import named_columns, position_of
@@ -93,6 +93,7 @@ def _read_files(files: list[File]) -> tuple[list[Part], list[str]]:
     for file in single_files:
         try:
             with file.naming_errors():
+                _refuse_sqlite(file)
                 parts += [replace(part, member=part.member or file.member) for part in formats.read(file)]
         except NotData:
             if file.member is None:
@@ -101,6 +102,14 @@ def _read_files(files: list[File]) -> tuple[list[Part], list[str]]:
     if not parts:
         raise NotData("none of the files in it holds posts or follows in a known format")
     return parts, skipped + [note for part in parts for note in part.skipped]
+
+
+def _refuse_sqlite(file: File) -> None:
+    """Raise InputError for a SQLite database, which may well hold posts and so must not be skipped."""
+    if file.head.startswith(b"SQLite format 3\0"):
+        if file.path.is_relative_to(file.scratch):
+            raise InputError("is a packed SQLite database. Unpack it, and give its path to `delicious run`")
+        raise NeedsQuery("is a SQLite database. Give its path to `delicious run`, which suggests a query")
 
 
 def _read_file_sets(files: list[File]) -> tuple[list[Part], list[File]]:

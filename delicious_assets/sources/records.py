@@ -29,6 +29,10 @@ class NotData(InputError):
     """The file holds no posts or follows, and may be skipped. A broken file raises a plain InputError."""
 
 
+class NeedsQuery(InputError):
+    """The file is a SQLite database, which only a study's `database` and `query` can read."""
+
+
 @dataclass(frozen=True)
 class Source:
     """A source is one file, or the files of a data set that must be read together."""

@@ -39,14 +39,15 @@ def erase(name: str, unseen: bool, folder: Path | None, only: Sequence[str]) -> 
             ids, removed = _erase_person(name, study, is_unseen=unseen)
     click.echo(
         f"Erased {removed:,} posts and follows from the crawls, and every table, cache, report and run.\n"
-        "Your own files, exports and backups are not changed."
+        "Your own files, databases, exports and backups are not changed."
     )
     if list_sources(study):
         run_and_print(study.folder, lambda _: None, only=only, as_json=False)
         if remaining_id := _find_remaining_id(study, ids):
             raise InputError(
                 replace_controls(
-                    f"{remaining_id} is also in a source file. Remove them there, or set scope.exclude_users."
+                    f"{remaining_id} is also in a source file or database. "
+                    "Remove them there, or set scope.exclude_users."
                 )
             )
 
@@ -78,7 +79,8 @@ def _erase_person(name: str, study: "StudyFolder", *, is_unseen: bool) -> tuple[
                 replace_controls(
                     f"{name} is in no crawl of {study.title}. {did_you_mean(name, known)}".strip()
                 )
-                + " To keep them out of later crawls, add --unseen. For files, see scope.exclude_users."
+                + " To keep them out of later crawls, add --unseen. "
+                "For files and databases, see scope.exclude_users."
             )
         names = spellings
     ids = names | set(map(to_pseudonym, names))

@@ -15,16 +15,17 @@ from delicious_assets.settings.reading import ColumnSettings
 from delicious_assets.settings.running import SourceSettings
 from delicious_assets.sources import Parsed, ReadOptions, Source, discover
 from delicious_assets.sources.discovery import unpacked_name
-from delicious_assets.sources.owners import with_owners
+from delicious_assets.sources.owners import stem, with_owners
 from delicious_assets.store.code_version import code_version
 from delicious_assets.store.files import fingerprint, read_json, write_text
 from delicious_assets.study import source_list
 from delicious_assets.study.folder import StudyFolder
 from delicious_assets.study.pseudonyms import pseudonym_key
 
-Origin = Literal["named", "folder", "inbox"]
+Origin = Literal["named", "folder", "inbox", "database"]
 
 _TABLE_SUFFIXES = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx"}
+_SQLITE_COMPANIONS = ("", "-wal", "-shm", "-journal")
 
 
 class Reading(BaseModel):
@@ -56,7 +57,10 @@ class Reading(BaseModel):
 
 @dataclass(frozen=True)
 class SourceFile:
-    """Describes a source as it is on disk now: where it came from, how to read it, and its content's hash."""
+    """Describes a source as it is on disk now: where it came from, how to read it, and its content's hash.
+
+    A database has no files, and its hash is that of the rows that its query gave when it was last read.
+    """
 
     source: Source
     origin: Origin
@@ -66,6 +70,8 @@ class SourceFile:
     """This hash identifies the source's location without naming it, since a file name may be a user's."""
     last_sha256: str | None
     """This is the hash of the content that last gave rows at this location."""
+    database: SourceSettings | None = None
+    """This is the `[[sources]]` entry of a database."""
 
     def id(self, *, with_name: bool) -> str:
         """Return a hash of the content and the read options and, `with_name`, of the file's name.
@@ -110,12 +116,16 @@ def find_reading(study: StudyFolder, source_file: SourceFile) -> Reading | None:
 
 
 def list_sources(study: StudyFolder) -> list[SourceFile]:
-    """List every source of the study with its read options and content hash, without parsing any."""
+    """List every source of the study with its read options and content hash, without parsing any.
+
+    This connects to no database.
+    """
     settings = study.settings
     key = pseudonym_key(study) if settings.posts.pseudonymize else None
+    shared = ReadOptions(posts=settings.posts, tags=settings.tags, pseudonym_key=key)
     last_hashes, listed = last_content_hashes(study), []
     for root, path, origin, columns in _search_roots(study):
-        options = ReadOptions(columns=columns, posts=settings.posts, tags=settings.tags, pseudonym_key=key)
+        options = shared.model_copy(update={"columns": columns})
         for source in _sources_in(study, path):
             location = _location_id(root, source.path.relative_to(path))
             kind = "named" if origin == "folder" and source.path == path else origin
@@ -125,7 +135,24 @@ def list_sources(study: StudyFolder) -> list[SourceFile]:
                 )
             )
     sources = with_owners([file.source for file in listed])
-    return [replace(file, source=source) for file, source in zip(listed, sources, strict=True)]
+    files = [replace(file, source=source) for file, source in zip(listed, sources, strict=True)]
+    return [*files, *_databases(study, shared, last_hashes)]
+
+
+def _databases(
+    study: StudyFolder, shared: ReadOptions, last_hashes: Mapping[str, str]
+) -> Iterator[SourceFile]:
+    """Yield each database source as it was last read. Several queries of one database are numbered."""
+    entries = source_list.database_entries(study)
+    names = [entry.name for entry in entries]
+    for position, entry in enumerate(entries):
+        number = f" query {names[: position + 1].count(entry.name)}" if names.count(entry.name) > 1 else ""
+        # The path only names the source. It is relative, so that no file has the same one.
+        source = Source(Path("database", entry.name + number), (), stem(entry.name))
+        options = shared.model_copy(update={"columns": _columns_of(study, entry)})
+        location = fingerprint(entry.last_seen or entry.database, entry.query)
+        sha256 = last_hashes.get(location)
+        yield SourceFile(source, "database", options, sha256 or "", location, sha256, entry)
 
 
 def source_files(study: StudyFolder) -> dict[Path, Origin]:
@@ -139,10 +166,16 @@ def source_files(study: StudyFolder) -> dict[Path, Origin]:
 
 
 def _sources_in(study: StudyFolder, path: Path) -> list[Source]:
-    """Discover the sources at or under `path`, but skip the study's own folder if it lies inside."""
+    """Discover the sources at or under `path`, but skip the study's own folder if it lies inside.
+
+    A SQLite file that the study reads through a query is skipped too.
+    """
+    databases = (source_list.path_of(study, entry) for entry in source_list.database_entries(study))
+    queried = {Path(f"{file.resolve()}{end}") for file in databases if file for end in _SQLITE_COMPANIONS}
+    sources = [source for source in discover(path) if not (queried and source.path.resolve() in queried)]
     # Until its first run ends, a study inside its source folder does not look like one.
     is_inside = study.folder in path.resolve().parents
-    return [source for source in discover(path) if is_inside or study.folder not in source.path.parents]
+    return [source for source in sources if is_inside or study.folder not in source.path.parents]
 
 
 def last_content_hashes(study: StudyFolder) -> dict[str, str]:
@@ -172,19 +205,23 @@ def _search_roots(study: StudyFolder) -> Iterator[tuple[str, Path, Origin, Colum
     inbox.
     """
     settings = study.settings
-    for entry in settings.sources:
-        path = source_list.path_of(study, entry)
+    for entry, path in source_list.file_entries(study):
         if not path.exists():
             raise InputError(
                 f"{path}: this source is missing. Put it back, give `delicious run` its new path, "
                 f"or drop its posts with `delicious run --study {study.folder} --forget {path}`."
             )
-        overrides = entry.model_dump(exclude={"path", "last_seen"}, exclude_unset=True)
-        yield entry.last_seen or entry.path, path, "folder", settings.columns.model_copy(update=overrides)
+        yield entry.last_seen or str(entry.path), path, "folder", _columns_of(study, entry)
     if study.crawls.exists():
         yield study.crawls.name, study.crawls, "folder", ColumnSettings()
     if study.inbox.exists():
         yield study.inbox.name, study.inbox, "inbox", settings.columns
+
+
+def _columns_of(study: StudyFolder, entry: SourceSettings) -> ColumnSettings:
+    """Return the study's `columns` settings, with those that one `[[sources]]` entry sets for itself."""
+    overrides = entry.model_dump(include=set(ColumnSettings.model_fields), exclude_unset=True)
+    return study.settings.columns.model_copy(update=overrides)
 
 
 def _location_id(root: str, member: Path) -> str:

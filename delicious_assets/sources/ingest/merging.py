@@ -148,7 +148,7 @@ class MergedSources:
     def _no_posts_error(self) -> InputError:
         """Return the error for a study without a valid post, with the likely causes."""
         settings = self.study.settings
-        where = ", ".join(Path(entry.path).name for entry in settings.sources) or self.study.folder
+        where = ", ".join(entry.name for entry in settings.sources) or self.study.folder
         causes = self.sources["problem"].drop_nulls().to_list()[:1]
         if self.sources["rows_private"].sum():
             causes.append("Private posts are left out unless posts.include_private is set.")

@@ -5,11 +5,14 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import polars as pl
 
+from delicious_assets.compute.engine import scratch_folder
 from delicious_assets.errors import InputError
-from delicious_assets.sources import NotData, merge, parse, refuse_unknown_columns
+from delicious_assets.settings.running import SourceSettings
+from delicious_assets.sources import NotData, Parsed, Source, merge, parse, refuse_unknown_columns
 from delicious_assets.sources.ingest.digests import slot_digests
 from delicious_assets.sources.ingest.file_stability import still_changing
 from delicious_assets.sources.ingest.listing import (
@@ -24,6 +27,7 @@ from delicious_assets.sources.ingest.listing import (
     save_content_hashes,
 )
 from delicious_assets.sources.parsing import may_withdraw
+from delicious_assets.sources.records import NeedsQuery
 from delicious_assets.store.workers import request_workers
 from delicious_assets.study import source_list
 from delicious_assets.study.folder import StudyFolder
@@ -31,6 +35,8 @@ from delicious_assets.study.folder import StudyFolder
 log = logging.getLogger(__name__)
 
 _HIDDEN_PROBLEM = "Not shown, since it may hold a name."
+_NO_ROWS = "0" * 64
+"""This stands in for the content hash of a query that gives no rows."""
 _EMPTY_STATISTICS: dict[str, object] = {
     **dict.fromkeys(["rows_read", "rows_used", "rows_rejected", "rows_private", "private_tags"], 0),
     **{"encoding": None, "roles": [], "ignored_columns": [], "first_post": None},
@@ -87,10 +93,14 @@ def ingest_status(study: StudyFolder) -> IngestStatus:
     return status
 
 
-def read_new_sources(study: StudyFolder, *, quiet_seconds: float, wait: bool = True) -> IngestStatus:
+def read_new_sources(
+    study: StudyFolder, *, quiet_seconds: float, wait: bool = True, query_again: bool = False
+) -> IngestStatus:
     """Parse and cache every unread source, and raise InputError for a problem that must stop the run.
 
     Only inbox files that are still being written stay unread. On a cluster, the workers share the files.
+
+    query_again: also query the databases that have a reading, since only that shows whether they changed.
     """
     status = ingest_status(study)
     arriving = [
@@ -111,7 +121,7 @@ def read_new_sources(study: StudyFolder, *, quiet_seconds: float, wait: bool = T
                 )
             log.info("%s is still being written, and is left for the next run.", source_file.source.name)
             waiting.append(source_file)
-        else:
+        elif not source_file.database:
             ready.append(source_file)
 
     request_workers(len(ready) - 1)
@@ -127,11 +137,22 @@ def read_new_sources(study: StudyFolder, *, quiet_seconds: float, wait: bool = T
         )
         status.parsed_now.append(source_file.source.path)
         _refuse_if_unusable(source_file, status.readings[source_file.source.path])
+    # A worker that only assists has stopped by now, so it never connects.
+    for source_file in list_sources(study) if source_list.database_entries(study) else ():
+        if source_file.database and (query_again or source_file.source.path not in status.readings):
+            _read_database(study, source_file, source_file.database, status)
     status.unread = waiting
     _refuse_folders_without_data(study, status)
     _refuse_unknown_columns(study, status)
     _refuse_if_all_private(status)
     return status
+
+
+def refresh_databases(study: StudyFolder) -> None:
+    """Query the study's databases again, if it has any, and record what they hold for the step `sources`."""
+    if source_list.database_entries(study):
+        quiet_seconds = study.settings.schedule.quiet_seconds
+        record_sources(study, read_new_sources(study, quiet_seconds=quiet_seconds, query_again=True))
 
 
 def record_sources(study: StudyFolder, status: IngestStatus) -> None:
@@ -141,7 +162,11 @@ def record_sources(study: StudyFolder, status: IngestStatus) -> None:
     with_rows = {
         location: reading
         for location, reading in readings.items()
-        if reading and reading.parsed and (reading.parsed.rows_used or reading.parsed.rows_private)
+        if reading
+        and (
+            reading.sha256 == _NO_ROWS
+            or (reading.parsed and (reading.parsed.rows_used or reading.parsed.rows_private))
+        )
     }
     save_content_hashes(study, {location: reading.sha256 for location, reading in with_rows.items()})
     # A personal export's file name is its user's name.
@@ -199,12 +224,67 @@ def _delete_expired(study: StudyFolder, source_file: SourceFile) -> None:
 
 
 def _read_separately(study: StudyFolder, source_file: SourceFile) -> Reading:
-    """Parse a source that has the same content as another, but takes its user from its own file name."""
+    """Parse a source by itself: a database, or a copy of a file that takes its user from its own name."""
     _delete_expired(study, source_file)
     folder = study.cache_entries.get(
         "readings", _cache_key(source_file), partial(_parse_into_cache, study, source_file)
     )
     return Reading.model_validate_json((folder / "reading.json").read_bytes())
+
+
+def _read_database(
+    study: StudyFolder, source_file: SourceFile, entry: SourceSettings, status: IngestStatus
+) -> None:
+    """Query a database, parse its rows unless they have a reading already, and put that in `status`.
+
+    The extracted rows are deleted at once: they hold private posts and real names, which a reading does not.
+    """
+    # Only a study with a database waits for SQLAlchemy to load.
+    from delicious_assets.sources.databases.extracting import extract
+
+    source = source_file.source
+    log.info("Querying %s", source.name)
+    with TemporaryDirectory(dir=scratch_folder()) as scratch:
+        try:
+            found = extract(source_list.address_of(study, entry), str(entry.query), Path(scratch))
+        except InputError as error:
+            raise InputError(f"{source.name}: {error} The tables are as they were.") from None
+        source_file = replace(
+            source_file,
+            source=replace(source, files=(found.path,)),
+            sha256=found.sha256 if found.rows else _NO_ROWS,
+            last_sha256=None if source_file.last_sha256 == _NO_ROWS else source_file.last_sha256,
+        )
+        if not (reading := find_reading(study, source_file)):
+            reading = _read_separately(study, source_file)
+            status.parsed_now.append(source.path)
+    status.readings[source.path] = reading
+    if not found.rows:
+        log.warning("%s: the query gives no rows.", source.name, extra={"is_notice": True})
+
+
+def _parse_database(source_file: SourceFile, folder: Path) -> Parsed:
+    """Parse the file of a query's rows. Its summary and its errors speak of the query, not of that file."""
+    if source_file.sha256 == _NO_ROWS:
+        raise NotData("The query gives no rows.")
+    (path,) = source_file.source.files
+    try:
+        parsed = parse(Source(path, (path,), source_file.source.named_after), source_file.options, folder)
+    except InputError as error:
+        problem = str(error).removeprefix(f"{path.name}: ").replace("read as Parquet", "read as a query")
+        raise InputError(problem) from None
+    return parsed.model_copy(update={"format": parsed.format.replace("Parquet", "query")})
+
+
+def _parse_file(source_file: SourceFile, folder: Path) -> Parsed:
+    """Parse a source on disk. The error for a SQLite file lists its tables, and suggests a query."""
+    source, options = source_file.source, source_file.options
+    try:
+        return parse(source, options, folder)
+    except NeedsQuery:
+        from delicious_assets.sources.databases.suggesting import suggest_query
+
+        raise InputError(suggest_query(source.path, options, folder)) from None
 
 
 def _parse_into_cache(study: StudyFolder, source_file: SourceFile, folder: Path) -> str:
@@ -214,13 +294,14 @@ def _parse_into_cache(study: StudyFolder, source_file: SourceFile, folder: Path)
     log.info("Reading %s", source_file.source.name)
     reading = Reading(id=source_file.id(with_name=False), sha256=source_file.sha256)
     try:
-        reading.parsed = parse(source_file.source, source_file.options, folder)
+        reading.parsed = (_parse_database if source_file.database else _parse_file)(source_file, folder)
         slot_digests(merge.scan_table([folder], "posts")).write(folder / "slots.parquet")
     except InputError as error:
         reading.problem = str(error).removeprefix(f"{source_file.source.name}: ")
         reading.is_data = not isinstance(error, NotData)
-        reading.may_withdraw = may_withdraw(source_file.source, source_file.options, folder)
-    if content_hash(study, source_file.source) != source_file.sha256:
+        if not source_file.database:
+            reading.may_withdraw = may_withdraw(source_file.source, source_file.options, folder)
+    if not source_file.database and content_hash(study, source_file.source) != source_file.sha256:
         raise InputError(f"{source_file.source.name}: it changed while it was being read. Run again.")
     _refuse_if_unusable(source_file, reading)
     if reading.problem and study.settings.posts.pseudonymize:
@@ -236,8 +317,11 @@ def _may_be_skipped(source_file: SourceFile, reading: Reading) -> bool:
     """Tell whether a run may go on without a source that could not be parsed.
 
     A bad file in the inbox must not stop the rest, nor must a readme in a folder. But a file is never skipped
-    if it gave posts before, or if a post that it withdraws would stay public.
+    if it gave posts before, or if a post that it withdraws would stay public. A query may give no rows, since
+    they may all have been deleted.
     """
+    if source_file.database:
+        return reading.sha256 == _NO_ROWS
     may_be_left_out = source_file.origin == "inbox" or (
         source_file.origin == "folder" and not reading.is_data
     )
@@ -258,7 +342,7 @@ def _refuse_if_unusable(source_file: SourceFile, reading: Reading) -> None:
     parsed = reading.parsed
     # Private rows alone still withdraw their posts from other sources.
     if (
-        source_file.origin == "named"
+        source_file.origin in ("named", "database")
         and parsed
         and not (parsed.rows_used or parsed.rows_private or parsed.has_titles)
     ):
@@ -279,10 +363,11 @@ def _refuse_if_all_private(status: IngestStatus) -> None:
 def _refuse_unknown_columns(study: StudyFolder, status: IngestStatus) -> None:
     """Raise InputError if the settings name a column that no source has.
 
-    The check is skipped while a source is unread or unreadable, since that may be the one with the column.
+    The check is skipped while a source is unread, unreadable or empty, since that one may have the column.
     """
     if not status.unread and not any(
-        reading.problem and reading.is_data for reading in status.readings.values()
+        (reading.problem and reading.is_data) or reading.sha256 == _NO_ROWS
+        for reading in status.readings.values()
     ):
         refuse_unknown_columns(
             (source_file.options.columns, reading.parsed)
@@ -294,7 +379,6 @@ def _refuse_unknown_columns(study: StudyFolder, status: IngestStatus) -> None:
 def _refuse_folders_without_data(study: StudyFolder, status: IngestStatus) -> None:
     """Raise InputError if a `[[sources]]` entry holds no file that could be parsed."""
     with_data = [path for path, reading in status.readings.items() if reading.parsed]
-    for entry in study.settings.sources:
-        listed = source_list.path_of(study, entry)
+    for _, listed in source_list.file_entries(study):
         if not any(path.is_relative_to(listed) for path in with_data):
             raise InputError(f"{listed}: no file in this folder holds posts or follows.")
