@@ -14,6 +14,7 @@ from delicious_assets.settings.addresses import PASSWORD_VARIABLE, sqlite_path
 
 _BATCH_ROWS = 5_000
 _WAIT_SECONDS = 20
+_MYSQL_TIMESTAMP, _MYSQL_BIT = 7, 16  # These are the protocol's codes for the two types.
 _INSTALL = {
     "postgresql": "`pip install '.[postgres]'` in a clone",
     **dict.fromkeys(["mysql", "mariadb"], "`pip install pymysql`"),
@@ -34,7 +35,10 @@ def stream_rows(address: str, query: str) -> Generator[tuple[list[str], Sequence
     try:
         with engine.connect() as connection:
             is_connected = True
-            _forbid_writing(connection, query)
+            if connection.dialect.name == "postgresql":
+                _prepare_postgres(connection, query)
+            elif connection.dialect.name != "sqlite":
+                _prepare_mysql(connection)
             # With no parameters, neither SQLAlchemy nor the driver gives `:` or `%` a meaning.
             options = {"no_parameters": True, "stream_results": True}
             with connection.exec_driver_sql(query, execution_options=options) as result:
@@ -71,6 +75,8 @@ def _create_engine(address: str) -> sa.Engine:
                 f"a run cannot open {backend} databases read-only, as it can SQLite, PostgreSQL, MySQL and "
                 "MariaDB. Correct `database` in study.toml, or save the rows as CSV or Parquet."
             )
+        # Other MySQL drivers run several statements at once, one of which could allow writing again.
+        driver = driver if backend == "postgresql" else ""
         url = url.set(
             drivername=f"{backend}+{driver or _default_driver(backend)}",
             password=os.environ.get(PASSWORD_VARIABLE) or None,
@@ -112,14 +118,18 @@ def _open_sqlite(path: Path) -> sqlite3.Connection:
     return connection
 
 
-def _forbid_writing(connection: sa.Connection, query: str) -> None:
-    """Have a server refuse any write on this connection. A SQLite file was opened read-only."""
-    if connection.dialect.name == "postgresql":
-        connection.exec_driver_sql("SET TRANSACTION READ ONLY")
-        connection.execute(sa.select(sa.func.set_config("delicious.query", query, True)))
-        connection.exec_driver_sql(_REQUIRE_ONE_STATEMENT)
-    elif connection.dialect.name != "sqlite":
-        connection.exec_driver_sql("SET SESSION TRANSACTION READ ONLY")
+def _prepare_postgres(connection: sa.Connection, query: str) -> None:
+    """Have Postgres refuse any write on this connection, and a query of several statements."""
+    connection.exec_driver_sql("SET TRANSACTION READ ONLY")
+    connection.execute(sa.select(sa.func.set_config("delicious.query", query, True)))
+    connection.exec_driver_sql(_REQUIRE_ONE_STATEMENT)
+
+
+def _prepare_mysql(connection: sa.Connection) -> None:
+    """Have MySQL refuse any write on this connection, and give a TIMESTAMP its zone and a BIT as a number."""
+    connection.exec_driver_sql("SET SESSION TRANSACTION READ ONLY")
+    connection.exec_driver_sql("SET time_zone = '+00:00'")
+    connection.connection.decoders.update({_MYSQL_TIMESTAMP: "{}+00:00".format, _MYSQL_BIT: int.from_bytes})
 
 
 def _describe_failure(error: Exception, dialect: str, *, is_connected: bool) -> str:

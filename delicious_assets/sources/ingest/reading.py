@@ -271,7 +271,7 @@ def _parse_database(source_file: SourceFile, folder: Path) -> Parsed:
     try:
         parsed = parse(Source(path, (path,), source_file.source.named_after), source_file.options, folder)
     except InputError as error:
-        problem = str(error).removeprefix(f"{path.name}: ").replace("read as Parquet", "read as a query")
+        problem = str(error).removeprefix(f"{path.name}: ").replace("(Parquet)", "(query)")
         raise InputError(problem) from None
     return parsed.model_copy(update={"format": parsed.format.replace("Parquet", "query")})
 
