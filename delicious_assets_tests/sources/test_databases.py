@@ -138,6 +138,25 @@ def test_a_schedule_tick_launches_a_run_that_queries_again_and_a_run_by_hand_que
     assert saves(study) == [("bob", ["rare"]), ("bob", ["x", "z"])]
 
 
+def test_a_query_gives_messages_and_a_deleted_one_leaves_no_text_behind(site, tmp_path):
+    change(
+        site,
+        """CREATE TABLE notes (id INTEGER, username TEXT, text TEXT, created_at INTEGER);
+        INSERT INTO notes
+        VALUES (1, 'bob', 'Hello #World', 1200000000), (2, 'bob', 'Regretted', 1210000000)""",
+    )
+    study = study_of(tmp_path / "study", f"sqlite:///{site}", "SELECT * FROM notes")
+    run(study.folder, "--only", "messages")
+    assert sorted(study.table("messages")["text", "tags"].rows()) == [
+        ("Hello #World", ["world"]),
+        ("Regretted", []),
+    ]
+    change(site, "DELETE FROM notes WHERE id = 2")
+    assert run(study.folder, "--only", "messages")["computed"]["messages"] == ["2008-05"]
+    stored = "".join(pl.read_parquet(file).write_json() for file in study.folder.rglob("*.parquet"))
+    assert "Hello" in stored and "Regretted" not in stored
+
+
 def test_under_pseudonyms_no_copy_of_the_rows_is_left(study):
     run(study.folder, *ONLY_POSTS, "--set", "posts.pseudonymize=true")
     assert len(study.table("posts")) == 3
