@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, ValidationError, create_model
 from delicious_assets import discovery
 from delicious_assets.errors import InputError
 from delicious_assets.settings import Section
+from delicious_assets.settings.follows import FollowSettings
 from delicious_assets.settings.reading import ColumnSettings, PostSettings, TagSettings
 from delicious_assets.settings.running import (
     ResourceSettings,
@@ -28,12 +29,13 @@ class Settings(Section):
     seed: int = Field(default=0, ge=0, lt=2**31)
     """This number seeds every random choice."""
     sources: tuple[SourceSettings, ...] = ()
-    """Read these files and folders, as well as those in the inbox."""
+    """Read these files, folders and databases, as well as the files in the inbox."""
     study: StudySettings = StudySettings()
     posts: PostSettings = PostSettings()
     tags: TagSettings = TagSettings()
     columns: ColumnSettings = ColumnSettings()
     scope: ScopeSettings = ScopeSettings()
+    follows: FollowSettings = FollowSettings()
     resources: ResourceSettings = ResourceSettings()
     schedule: ScheduleSettings = ScheduleSettings()
 
