@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from itertools import product
 from math import comb
 from pathlib import Path
@@ -14,36 +15,100 @@ import polars as pl
 from benchmarks.accuracy import SETS, Row, data_folder, show
 from delicious_assets.mining.collusion import Collusion, find_collusion
 from delicious_assets.sources import load
+from delicious_assets.sources.loading import Community
 from delicious_assets.synthetic import site
-from delicious_assets_tests import planting
+from delicious_assets_tests import chatter, planting
 
 FILES = SETS | {"Lobsters": "lobsters.csv.gz", "German election": "german-election.csv.gz"}
 RINGS, SHUFFLES, TRIALS = 10, 20, 3
 JITTERS = {"10 s": 10, "10 min": 600, "3 h": 3 * 3600, "1 day": 86_400}
 
-Read = Callable[[str], pl.DataFrame]
+Read = Callable[[str], Community]
+BOTS = "Lobsters with the spambots"
 
 
 def real_sets(read: Read) -> Iterator[Row]:
     for name in FILES:
-        yield {"set": name, **find_collusion(read(name)).summary.drop("verdict").row(0, named=True)}
+        yield {"set": name, **_search(read(name)).summary.drop("verdict").row(0, named=True)}
 
 
 def known_pairs(read: Read) -> Iterator[Row]:
-    """The German election's pairs with five links in common within a minute."""
-    everything = read("German election")
-    for name, posts in {"every message": everything, "links only": _links(everything)}.items():
-        known, found = planting.co_sharing_pairs(posts), find_collusion(posts)
-        shuffles = (planting.shuffle_accounts(posts, seed=seed) for seed in range(SHUFFLES))
+    """The German election's pairs with five links, or five images, in common within a minute."""
+    data = read("German election")
+    found = _search(data)
+    row: Row = {}
+    for name, posts in {"link": data.posts, "image": chatter.first_uses_of_images(data.messages)}.items():
+        known = planting.co_sharing_pairs(posts)
+        flagged = found.pairs.filter("is_flagged").join(known, ["user_a", "user_b"])
+        row[f"{name} pairs flagged"] = f"{len(flagged)} of {len(known)}"
+    shuffles = (chatter.shuffle_authors(data.messages, seed=seed) for seed in range(SHUFFLES))
+    yield row | {
+        "all flagged": _flags(found),
+        "rings": len(found.rings),
+        "largest": found.rings["size"].max(),
+        f"flags in {SHUFFLES} shuffles": sum(_flags(chatter.search(shuffled)) for shuffled in shuffles),
+    }
+
+
+def spambots(read: Read) -> Iterator[Row]:
+    """Known bots that post from one pool of texts, among Lobsters' users with their titles as text."""
+    messages = read(BOTS).messages
+    is_bot = pl.col("user_id").str.starts_with("bot")
+    in_2014 = messages.filter(pl.col("month").str.starts_with("2014"))
+    versions = {
+        "all 100 bots, in Lobsters": messages,
+        "all 100, in its year 2014": in_2014,
+        "all 100, alone": messages.filter(is_bot),
+        **{
+            f"the first {n}, in 2014": in_2014.filter(~is_bot | (pl.col("user_id") <= f"bot{n:03d}"))
+            for n in (50, 25)
+        },
+        "none": messages.filter(~is_bot),
+    }
+    for name, version in versions.items():
+        found = chatter.search(version)
+        bots = sum(user.startswith("bot") for user in _members(found))
         yield {
-            "posts": f"{name}, {len(posts):,}",
-            "known pairs": len(known),
-            "of them flagged": len(found.pairs.filter("is_flagged").join(known, ["user_a", "user_b"])),
-            "all flagged": _flags(found),
+            "bots": name,
+            "flagged": bots,
+            "others flagged": len(_members(found)) - bots,
             "rings": len(found.rings),
-            "largest": found.rings["size"].max(),
-            f"flags in {SHUFFLES} shuffles": sum(_flags(find_collusion(shuffled)) for shuffled in shuffles),
         }
+
+
+def message_campaigns(read: Read) -> Iterator[Row]:
+    """Small campaigns in Lobsters' 2020, with titles as text. A cell has the trials that found one whole."""
+    stories = read(BOTS).messages.filter(pl.col("month").str.starts_with("2020"))
+    for name, (size, kind, shape) in chatter.CAMPAIGNS.items():
+        row: Row = {"campaign": name}
+        for who in ("new accounts", "accounts at random", "the busiest accounts"):
+            whole = 0
+            for trial in range(TRIALS):
+                random = np.random.default_rng([size, trial])
+                start = datetime(2020, 2, 1, tzinfo=UTC) + timedelta(random.uniform(0, 300))
+                counts = stories.filter(month=f"{start:%Y-%m}")["user_id"].value_counts()
+                active = counts.sort("count", "user_id", descending=True)["user_id"].to_list()
+                ring = {
+                    "new accounts": [f"new-{i}" for i in range(size)],
+                    "accounts at random": random.choice(active, size, replace=False).tolist(),
+                    "the busiest accounts": active[:size],
+                }[who]
+                rows = chatter.campaign(random, ring, kind, start=start.timestamp() - chatter.START, **shape)
+                planted = pl.concat([stories, chatter.as_messages(rows)], how="diagonal")
+                whole += _is_whole(chatter.search(planted), sorted(ring))
+            row[who] = whole
+        yield row
+
+
+def ordinary_messages(_: Read) -> Iterator[Row]:
+    """Synthetic users, alone and with each innocent habit. A cell has the accounts flagged."""
+    for name, habit in ({"none": lambda *_: []} | chatter.HABITS).items():
+        row: Row = {"habit": name}
+        for size in (50, 400, 2000):
+            random = np.random.default_rng([size, len(name)])
+            rows = chatter.ordinary_users(random, size) + habit(random, [f"u{i}" for i in range(size)])
+            row[f"{size:,} users"] = len(_members(chatter.search(chatter.as_messages(rows))))
+        yield row
 
 
 def campaigns(read: Read) -> Iterator[Row]:
@@ -53,7 +118,7 @@ def campaigns(read: Read) -> Iterator[Row]:
         "5 accounts, 8 links in two days, within 5 min": (5, {"links": 8, "days": 2, "jitter": 300}),
     }
     for name in FILES:
-        posts = read(name)
+        posts = read(name).posts
         start, row = posts["posted_at"].sort()[len(posts) * 3 // 4] + timedelta(seconds=4321), {"set": name}
         for kind, (size, shape) in kinds.items():
             ring = [f"new-{i:02d}" for i in range(size)]
@@ -72,7 +137,7 @@ def power(read: Read) -> Iterator[Row]:
     A cell has the trials that found the ring whole, the share of its members that were flagged and, in
     brackets, the share that the usual rule of five links within a minute finds.
     """
-    posts = read("Lobsters").filter(pl.col("month").str.starts_with("2020"))
+    posts = read("Lobsters").posts.filter(pl.col("month").str.starts_with("2020"))
     for size, links in product((2, 3, 5, 20), (3, 5, 8, 20)):
         row: Row = {"accounts": size, "links": links}
         for name, jitter in JITTERS.items():
@@ -96,7 +161,7 @@ def power(read: Read) -> Iterator[Row]:
 
 def monthly_rings(read: Read) -> Iterator[Row]:
     """Five users in Ciao get three common bookmarks a month on random days, in spans across its history."""
-    posts, random = read("Ciao"), np.random.default_rng(0)
+    posts, random = read("Ciao").posts, np.random.default_rng(0)
     months = posts["month"].unique().sort().to_list()
     everyone = posts["user_id"].unique().sort().to_numpy()
 
@@ -135,7 +200,7 @@ def monthly_rings(read: Read) -> Iterator[Row]:
 
 def innocent_changes(read: Read) -> Iterator[Row]:
     """Changes to Ciao that should flag nobody."""
-    posts = read("Ciao")
+    posts = read("Ciao").posts
     months = posts["month"].unique().sort().to_list()
     changes = {
         "shuffles that keep both monthly margins": (
@@ -178,8 +243,25 @@ def ringless_crawls(_: Read) -> Iterator[Row]:
         }
 
 
-def _links(posts: pl.DataFrame) -> pl.DataFrame:
-    return posts.filter(~pl.col("bookmark").str.starts_with("message:"))
+def _search(data: Community) -> Collusion:
+    return find_collusion(data.posts, messages=data.messages)
+
+
+def _read(folder: Path, name: str) -> Community:
+    if name != BOTS:
+        return load(folder / FILES[name])
+    time = pl.col("^created_.*$").str.to_datetime(time_zone="UTC").alias("time")
+    stories = pl.read_csv(folder / FILES["Lobsters"]).select(
+        "id", "url", "tags", time, user="submitter", text="title"
+    )
+    tweets = pl.read_csv(folder / "spambots.csv.gz").select(
+        "user", "text", time, id=pl.col("tweet_id").cast(str)
+    )
+    return load(pl.concat([stories, tweets], how="diagonal"))
+
+
+def _members(found: Collusion) -> set[str]:
+    return {user for users in found.rings["users"] for user in users}
 
 
 def _flags(found: Collusion) -> int:
@@ -197,7 +279,18 @@ def _is_whole(found: Collusion, ring: Sequence[str]) -> bool:
 
 PARTS = {
     part.__name__: part
-    for part in (real_sets, known_pairs, campaigns, power, monthly_rings, innocent_changes, ringless_crawls)
+    for part in (
+        real_sets,
+        known_pairs,
+        spambots,
+        message_campaigns,
+        ordinary_messages,
+        campaigns,
+        power,
+        monthly_rings,
+        innocent_changes,
+        ringless_crawls,
+    )
 }
 
 
@@ -206,7 +299,7 @@ PARTS = {
 @click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
 def main(folder: Path, parts: tuple[str, ...]) -> None:
     for name in parts or PARTS:
-        show(name, PARTS[name](lambda name: load(folder / FILES[name]).posts))
+        show(name, PARTS[name](partial(_read, folder)))
 
 
 if __name__ == "__main__":

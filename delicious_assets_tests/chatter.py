@@ -9,6 +9,7 @@ import polars as pl
 
 from delicious_assets.mining.collusion import Collusion, find_collusion
 from delicious_assets.sources.fingerprints import fingerprints
+from delicious_assets_tests.planting import shuffle_accounts
 
 START = int(datetime(2021, 8, 1, tzinfo=UTC).timestamp())
 HOUR, DAY, DAYS = 3600, 86_400, 120
@@ -64,6 +65,17 @@ def posts_of(messages: pl.DataFrame) -> pl.DataFrame:
 
 def search(messages: pl.DataFrame, **options: Any) -> Collusion:
     return find_collusion(posts_of(messages), messages=messages, **options)
+
+
+def first_uses_of_images(messages: pl.DataFrame) -> pl.DataFrame:
+    """Each user's first post of each image, with the image as the bookmark."""
+    return posts_of(messages.with_columns(bookmarks="media").filter(pl.col("media").list.len() > 0))
+
+
+def shuffle_authors(messages: pl.DataFrame, *, seed: int) -> pl.DataFrame:
+    """Deal each day's messages out again among its accounts."""
+    numbered = messages.with_columns(message_id=pl.int_range(pl.len()).cast(pl.String))
+    return shuffle_accounts(numbered.with_columns(bookmark="message_id"), seed=seed).drop("bookmark")
 
 
 def _some(random: Random, users: Sequence[str], fraction: float) -> list[str]:
@@ -237,6 +249,14 @@ def campaign(
             own = {"text": reworded(random, item["text"])} if kind == "text" else {}
             rows.append(message(user, start + at, **item | own))
     return rows
+
+
+CAMPAIGNS: dict[str, tuple[int, str, dict[str, Any]]] = {
+    "10 accounts, 4 reworded texts over three days": (10, "text", {"items": 4, "span": 3 * DAY}),
+    "6 accounts, 10 links within one hour": (6, "link", {"items": 10, "span": HOUR}),
+    "6 accounts, 10 links over three days": (6, "link", {"items": 10, "span": 3 * DAY}),
+}
+"""Each has its number of accounts, its kind of item, and the other arguments of `campaign`."""
 
 
 def pool(random: Random, users: Sequence[str], *, texts: int, each: int) -> list[Message]:

@@ -5,7 +5,6 @@ from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.compute.months import MonthCache
 from delicious_assets.mining import collusion
 from delicious_assets.mining.collusion.close_posts import find_close_posts
-from delicious_assets.mining.collusion.copies import find_text_copies, list_copied_texts
 from delicious_assets.mining.collusion.settings import CollusionSettings
 
 
@@ -19,18 +18,6 @@ def monthly_jaccard(posts: Query, settings: CollusionSettings, cache: MonthCache
 def close_posts(posts: Query, settings: CollusionSettings) -> Rows:
     """Build the table of posts that may lie within an hour of another account's post of the same item."""
     return find_close_posts(posts, settings=settings)
-
-
-@table_asset(group="spam_and_rings/collusion", is_live=True)
-def text_copies(messages: Query) -> Rows:
-    """Build the table of messages whose text another account also posted."""
-    return find_text_copies(messages)
-
-
-@table_asset(group="spam_and_rings/collusion", is_live=True)
-def copied_texts(messages: Query, text_copies: Query) -> Rows:
-    """Build the list of texts that several accounts posted."""
-    return list_copied_texts(messages, text_copies)
 
 
 def pairs_are_in_range(collusion_pairs: Query) -> Rows:

@@ -11,9 +11,12 @@ import numpy as np
 import polars as pl
 
 from delicious_assets.compute.engine import spill, sql
-from delicious_assets.mining.collusion.co_shares import HOUR
+from delicious_assets.mining.collusion.co_shares import HOUR, SECOND
 from delicious_assets.mining.collusion.items import Items
 from delicious_assets.mining.collusion.month_index import Floats, Mask
+
+# No circle explains this many co-shares within a minute, if they are a quarter of those within an hour.
+_PROMPT_POSTS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +24,7 @@ class Circles:
     """This holds, for each pair, what a common circle explains."""
 
     company: Floats
-    """Column 0 is b's share of the posts of a's items that are over an hour from a's. Column 1 is a's."""
+    """Column 0 is b's share of the other posts of a's items, and column 1 is a's share for b's items."""
     is_loose: Mask
     """This tells whether their common items are under two thirds of what either shares with anybody."""
 
@@ -47,7 +50,7 @@ def measure_circles(items: Items, pairs: pl.DataFrame, is_suspect: Mask, *, crow
             FROM (
                 SELECT user_id, hash(bookmark) AS item, month, epoch_us(posted_at) AS time,
                     kind <> 'repost' AS is_own, message_id IS NOT NULL AS is_message,
-                    count(*) OVER savers - count(*) OVER (
+                    count(*) OVER savers - 1 AS others, count(*) OVER savers - count(*) OVER (
                         savers ORDER BY time RANGE BETWEEN {HOUR} PRECEDING AND {HOUR} FOLLOWING) AS far
                 FROM items SEMI JOIN wanted USING (bookmark) WINDOW savers AS (PARTITION BY bookmark)
                 QUALIFY count(*) OVER savers BETWEEN 2 AND {crowd:d}
@@ -57,23 +60,40 @@ def measure_circles(items: Items, pairs: pl.DataFrame, is_suspect: Mask, *, crow
     )
     measured = sql(
         f"""WITH monthly AS (
-                SELECT user_id, month, sum(far) AS far, count_if(is_own) AS own FROM uses GROUP BY ALL
+                SELECT user_id, month, count(*) AS items, count_if(is_own) AS own, sum(others) AS others,
+                    sum(far) AS far
+                FROM uses GROUP BY ALL
             ), common AS (
                 SELECT pair, user_a, user_b, a.month, count(*) AS items, count_if(a.is_own) AS own,
-                    count_if(a.is_message) AS messages, count_if(abs(a.time - b.time) > {HOUR}) AS far
+                    count_if(a.is_message) AS messages, count_if(abs(a.time - b.time) > {HOUR}) AS far,
+                    count_if(abs(a.time - b.time) <= {60 * SECOND}) AS prompt
                 FROM uses a JOIN uses b USING (item)
                 JOIN suspects ON a.user_id = user_a AND b.user_id = user_b GROUP BY ALL
             )
-            SELECT pair, sum(common.far) / (sum(a.far) + 1) AS of_a,
-                sum(common.far) / (greatest(sum(b.far), sum(common.far)) + 1) AS of_b,
+            SELECT pair, {_company_sql("a")} AS of_a, {_company_sql("b")} AS of_b,
                 3 * sum(common.own) < 2 * greatest(sum(a.own), sum(b.own)) AS is_loose
             FROM common JOIN monthly a ON a.user_id = user_a AND a.month = common.month
             LEFT JOIN monthly b ON b.user_id = user_b AND b.month = common.month
             GROUP BY pair
-            HAVING 2 * sum(messages) > sum(items) AND (is_loose OR 2 * sum(common.own) < sum(items))""",
+            HAVING 2 * sum(messages) > sum(common.items)
+                AND (is_loose OR 2 * sum(common.own) < sum(common.items))
+                AND sum(prompt) < greatest({_PROMPT_POSTS}, sum(common.items - common.far) / 4)""",
         uses=spill(uses),
         suspects=suspects,
     ).pl()
     rows = measured["pair"].to_numpy()
     circles.company[rows], circles.is_loose[rows] = measured.select("of_a", "of_b"), measured["is_loose"]
     return circles
+
+
+def _company_sql(side: str) -> str:
+    """Return SQL for the partner's share of the other posts of one account's items.
+
+    It is measured on posts that are over an hour from the account's, which a ring does not make. Among
+    thousands of pairs, some have none of those by luck. So if the partner posts under half of the account's
+    items, its share of all their posts counts too, in full once a third of those are that far away.
+    """
+    far, others = f"sum({side}.far)", f"sum({side}.others)"
+    overall = f"sum(common.items) / {others} * least(1, 3 * {far} / {others})"
+    return f"""greatest(sum(common.far) / (greatest({far}, sum(common.far)) + 1),
+        if(2 * sum(common.items) < sum({side}.items), {overall}, 0))"""

@@ -161,7 +161,7 @@ def _run_p_value(
     best, trials = 0.0, 0
     for join_rate in _JOIN_RATES:
         evidence, run_start, trials, bulk_day = 0.0, 0, 0, _NEVER
-        before_run = 0
+        first = 0
         miss = math.log(1 - join_rate)
         for i, post in enumerate(own_posts):
             neighbours = posts.neighbours[post, scale]
@@ -177,9 +177,9 @@ def _run_p_value(
                 evidence = max(evidence + miss, 0.0)
                 continue
             if evidence == 0:
-                run_start, before_run = posts.time[post], trials
+                run_start, first = posts.time[post], i
             evidence += math.log(1 - join_rate + join_rate / min(chance[i], 1.0))
             length = posts.time[post] - run_start
-            if length >= _MIN_RUN_WINDOWS * window and length > (trials - before_run) * IMPORT_PACE:
+            if length >= _MIN_RUN_WINDOWS * window and length > (i - first) * IMPORT_PACE:
                 best = max(best, evidence)
     return min(len(_JOIN_RATES) * max(trials, 1) * math.exp(-best), 1.0)

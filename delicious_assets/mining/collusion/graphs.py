@@ -10,8 +10,8 @@ def graphs(collusion_rings: Query, collusion_pairs: Query, collusion_evidence: Q
     def graph_where(condition: str) -> Graph:
         """Build the graph of the users whose evidence rows meet an SQL condition."""
         nodes = sql(
-            f"""SELECT user_id, min(ring) AS ring, count(DISTINCT bookmark) AS posts,
-                    count(DISTINCT bookmark) FILTER (place = 1) AS posted_first,
+            f"""SELECT user_id, min(ring) AS ring, count(DISTINCT coalesce(message_id, bookmark)) AS posts,
+                    count(DISTINCT coalesce(message_id, bookmark)) FILTER (place = 1) AS posted_first,
                     max(posted_at) AS last_active_at
                 FROM evidence WHERE {condition} GROUP BY user_id""",
             evidence=collusion_evidence,

@@ -15,7 +15,8 @@ from delicious_assets.mining.collusion.close_posts import find_close_posts
 from delicious_assets.mining.collusion.co_shares import DAY, HOUR, SECOND
 from delicious_assets.mining.collusion.settings import CollusionSettings
 
-# A message counts by the item that another account posted within the shortest of these spans.
+# A message counts by the item that another account posted within the shortest of these spans. But an
+# item that the account puts in several messages, such as its shop's link, gives way to one that it does not.
 _NEARNESS = (60 * SECOND, HOUR, 14 * DAY)
 # Between items that are equally near, the earlier kind is chosen.
 _KINDS = ["repost", "text", "link", "image"]
@@ -130,9 +131,10 @@ def _message_items(posts: Rows, messages: Rows, copies: Rows) -> Query:
             UNION ALL SELECT user_id, message_id, posted_at, 'repost', 'repost:' || repost_of
                 FROM known WHERE repost_of IS NOT NULL
         ), first_uses AS (
+            SELECT *, count(*) OVER (PARTITION BY user_id, item) > 1 AS is_repeated
             FROM carried ANTI JOIN (SELECT user_id, bookmark AS item FROM plain) USING (user_id, item)
             QUALIFY row_number() OVER (PARTITION BY user_id, item ORDER BY posted_at, message_id) = 1
-            UNION ALL SELECT user_id, NULL, posted_at, kind, bookmark
+            UNION ALL SELECT user_id, NULL, posted_at, kind, bookmark, false
             FROM plain SEMI JOIN carried ON bookmark = item
         ), gaps AS (
             SELECT *, epoch_us(posted_at) AS time,
@@ -142,7 +144,8 @@ def _message_items(posts: Rows, messages: Rows, copies: Rows) -> Query:
             SELECT user_id, message_id, kind, item FROM gaps WHERE message_id IS NOT NULL
             QUALIFY row_number() OVER (
                 PARTITION BY user_id, message_id
-                ORDER BY {nearness} NULLS LAST, list_position({_KINDS}, kind), item) = 1
+                ORDER BY gap > {_NEARNESS[-1]} NULLS LAST, is_repeated, {nearness},
+                    list_position({_KINDS}, kind), item) = 1
         )
         SELECT month, user_id, coalesce(item, 'own:' || user_id || '/' || message_id) AS bookmark, posted_at,
             if(repost_of IS NULL, tags, []) AS tags, message_id, kind,

@@ -65,18 +65,18 @@ def ring_favour(collusion_rings: Query) -> pl.DataFrame:
 
 @listing(
     "The posts behind each ring",
-    f"A wave is members' posts of one bookmark or one rare set of tags. Each of the first {MAX_ROWS} rings "
-    f"has up to {_WAVES_SHOWN} here, those with the fewest savers outside it. `delicious explore` has every "
-    "post of every ring.",
+    "A wave is members' posts of one link, repost, image, text or rare set of tags. Each of the first "
+    f"{MAX_ROWS} rings has up to {_WAVES_SHOWN} here, those with the fewest savers outside it. "
+    "`delicious explore` has every post of every ring.",
 )
 def ring_evidence(collusion_evidence: Query, titles: Query) -> pl.DataFrame:
     """List a few waves of each top ring, choosing those with the fewest savers outside the ring."""
     waves = sql(
-        f"""SELECT ring, wave, shared, members, savers, min(posted_at) AS started_at,
+        f"""SELECT ring, wave, kind, members, savers, min(posted_at) AS started_at,
             max(gap_seconds) AS seconds,
             first(bookmark ORDER BY posted_at, user_id, bookmark) AS bookmark,
             list(user_id ORDER BY posted_at, user_id) AS users, count(*) OVER (PARTITION BY ring) AS waves
-        FROM t WHERE ring <= {MAX_ROWS} GROUP BY ring, wave, shared, members, savers
+        FROM t WHERE ring <= {MAX_ROWS} GROUP BY ring, wave, kind, members, savers
         QUALIFY row_number() OVER (PARTITION BY ring ORDER BY savers - members, members DESC, wave)
             <= {_WAVES_SHOWN}""",
         t=collusion_evidence,
@@ -84,7 +84,7 @@ def ring_evidence(collusion_evidence: Query, titles: Query) -> pl.DataFrame:
     rows = sql(
         """SELECT ring AS "Ring", format('{:,} of {:,}', wave, waves) AS "Wave",
             strftime(started_at, '%Y-%m-%d %H:%M:%S') AS "Began, UTC",
-            if(bool_or(shared = 'tags') OVER (), shared, NULL) AS "Same",
+            if(bool_or(kind <> 'link') OVER (), kind, NULL) AS "Same",
             bookmark AS "Bookmark", users AS "Members, in order",
             round(seconds)::BIGINT AS "First to last,\u00a0s", savers - len(users) AS "Other savers"
         FROM chosen ORDER BY ring, chosen.wave""",
@@ -129,9 +129,10 @@ def overlap(collusion_summary: Query) -> pl.DataFrame:
 SECTION = ReportSection(
     "coordination",
     "Who acts together, and who floods?",
-    "Two accounts are flagged if they keep posting the same links, or the same rare tags, closer in time "
-    "than chance allows: from seconds apart over a day to weeks apart over years. Chance takes in how busy "
-    "each account was and each link's own rush. A ring is a group of such pairs.",
+    "Two accounts are flagged if they keep posting the same links, reposts, images, texts or rare tags, "
+    "closer in time or more often than chance allows: from seconds apart over an hour to weeks apart over "
+    "years. Chance takes in how busy each account was and each link's own rush. A ring is a group of such "
+    "pairs.",
     position=45,
     findings=(collusion,),
     exhibits=(rings, ring_favour, ring_activity),

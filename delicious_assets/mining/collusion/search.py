@@ -11,12 +11,12 @@ from delicious_assets.compute.engine import Query, Rows, row_count, spill, sql
 from delicious_assets.compute.months import MonthCache, no_cache
 from delicious_assets.mining.collusion.census import take_census
 from delicious_assets.mining.collusion.close_posts import find_close_posts
-from delicious_assets.mining.collusion.copies import MESSAGE_COLUMNS, find_text_copies
 from delicious_assets.mining.collusion.items import Items
 from delicious_assets.mining.collusion.jaccard import monthly_jaccard
 from delicious_assets.mining.collusion.pairs import ScoredPairs, score_pairs
 from delicious_assets.mining.collusion.rings import describe_rings, find_rings
 from delicious_assets.mining.collusion.settings import DEFAULTS, CollusionSettings
+from delicious_assets.mining.copies import MESSAGE_COLUMNS, find_text_copies
 
 
 class Collusion(Result):

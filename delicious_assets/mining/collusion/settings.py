@@ -14,7 +14,7 @@ class CollusionSettings(Section):
     false_discovery_rate: float = Field(default=0.01, gt=0, le=0.5)
     """On average, at most this fraction of the flagged pairs is due to chance."""
     min_months: int = Field(default=3, ge=1, le=24)
-    """A pair whose posts are more than an hour apart must overlap in this many months to be flagged.
+    """A pair whose posts are over an hour apart must overlap in this many months, unless it is in a group.
 
     At 1, a single sitting spent on the same favourites can be enough.
     """
@@ -40,7 +40,7 @@ class CollusionSettings(Section):
     pairs_per_month: Advanced[int] = Field(default=50_000, ge=1, le=5_000_000)
     """A month lists at most this many pairs, and keeps the most surprising."""
     max_pairs: Advanced[int] = Field(default=200_000, ge=1, le=5_000_000)
-    """Co-shares, months and month ends each propose at most this many pairs for scoring.
+    """Co-shares, months, month ends, groups and pools each propose at most this many pairs for scoring.
 
     The most surprising pairs are kept.
     """

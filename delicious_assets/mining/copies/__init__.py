@@ -1,19 +1,19 @@
-"""This module groups the messages whose texts are near-identical, from their fingerprints alone."""
+"""This package groups the messages whose texts are near-identical, from their fingerprints alone."""
 
 import numpy as np
 import polars as pl
 
 from delicious_assets.compute.analysis import analysis
 from delicious_assets.compute.engine import Query, Rows, spill, sql
-from delicious_assets.mining.collusion.co_shares import DAY
 
 MESSAGE_COLUMNS = "message_id user_id posted_at month text fingerprint links tags media repost_of bookmarks"
 
+_DAY = 86_400 * 10**6
 # Two texts match if this many of their 64 bands agree, which takes about 55% of their words. Texts that are
 # days apart need fewer, because far fewer unrelated texts lie that near.
-_BANDS, _BANDS_IF_NEAR, _NEAR = 6, 4, 4 * DAY
+_BANDS, _BANDS_IF_NEAR, _NEAR = 6, 4, 4 * _DAY
 # A text recurs if it is posted again this long after an account's first use, once for every two accounts.
-_RECURS_AFTER = 7 * DAY
+_RECURS_AFTER = 7 * _DAY
 
 
 @analysis(messages=MESSAGE_COLUMNS)
