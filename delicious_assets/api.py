@@ -49,13 +49,25 @@ class Study(StudyFolder):
 
         return suggest_tags(posts, self.rows, self.settings.posts, top=top)
 
-    def review_queue(self) -> pl.DataFrame:
-        """Return the flagged rings and accounts, as `delicious review` lists them."""
-        return reviews.review_queue(self)
+    def review_queue(self, *alerts: str, **filters: Any) -> pl.DataFrame:
+        """Return the flagged rings and accounts, as `delicious review --all` lists them.
+
+        alerts: only these flags, each by its id or a member's name.
+        filters: `status`, `kind`, `search`, `min_members` and `min_posts`.
+        """
+        return reviews.review_queue(self, *alerts, **filters)
+
+    def review_history(self, *alerts: str) -> pl.DataFrame:
+        """Return who decided what and when, for these flags or else for all."""
+        return reviews.review_history(self, *alerts)
 
     def decide(self, alerts: str | Sequence[str], decision: Decision, note: str = "") -> pl.DataFrame:
-        """Mark flags as "cleared" or "confirmed"."""
+        """Mark flags as "cleared" or "confirmed", or confirm them and leave them out with "left_out"."""
         return reviews.decide(self, alerts, decision, note)
+
+    def undo(self, alerts: str | Sequence[str], note: str = "") -> pl.DataFrame:
+        """Undo the decision on each flag, so that the one before it holds."""
+        return reviews.undo(self, alerts, note)
 
     def run(
         self, *, only: str | Sequence[str] = (), settings: Mapping[str, Any] | None = None

@@ -19,18 +19,18 @@ from starlette.routing import Route
 
 from delicious_assets import explorer
 from delicious_assets.errors import InputError
-from delicious_assets.explorer import handlers, pages
+from delicious_assets.explorer import decisions, handlers, pages, queue_pages
 from delicious_assets.explorer.guard import Guard
 from delicious_assets.explorer.lookup_runner import BadRequest
 from delicious_assets.report import page
 from delicious_assets.report.page.html import vega_script
-from delicious_assets.study.reviews import ReviewConflict
 from delicious_assets.views.addresses import PATH_SEGMENTS, Subject
 from delicious_assets.views.lookups import lookups
 from delicious_assets.views.sections import sections
 from delicious_assets.views.snapshot import SnapshotReader
 
 _MAX_POST_BYTES = 100_000
+_REVALIDATE = {"Cache-Control": "no-cache"}
 _STATIC: dict[str, Callable[[], str]] = {
     "explorer.css": (files(explorer) / "static/explorer.css").read_text,
     "explorer.js": (files(explorer) / "static/explorer.js").read_text,
@@ -39,8 +39,16 @@ _STATIC: dict[str, Callable[[], str]] = {
 }
 
 
-def create_app(folder: Path, *, is_read_only: bool = False, hosts: Collection[str] = ()) -> Starlette:
-    """Create the explorer's web application for a study. `hosts` are the names of the user's own proxies."""
+def create_app(
+    folder: Path, *, is_read_only: bool = False, hosts: Collection[str] = (), user_header: str | None = None
+) -> Starlette:
+    """Create the explorer's web application for a study.
+
+    hosts: the names of the user's own proxies.
+    user_header: the header in which a proxy names the moderator, if it is not to be guessed.
+    """
+    # Without a proxy, nothing vouches for such a header.
+    trusted = [user_header] if user_header else decisions.USER_HEADERS if hosts else ()
     reader = SnapshotReader(folder)
     # These are loaded now, so that the first visitor does not wait for every analysis to be imported.
     lookups("study")
@@ -59,20 +67,29 @@ def create_app(folder: Path, *, is_read_only: bool = False, hosts: Collection[st
         return show
 
     async def post_decision(request: Request) -> Response:
-        """Record a posted review decision, or show the conflict if the flag has changed meanwhile."""
+        """Record a posted review decision, or show the conflict if a flag has changed meanwhile."""
         if is_read_only:
             raise HTTPException(403, "This explorer is read-only.")
         body = b""
         async for chunk in request.stream():
             if len(body := body + chunk) > _MAX_POST_BYTES:
                 raise HTTPException(413, "That note is too long.")
-        form = handlers.DecisionForm.model_validate(dict(parse_qsl(body.decode(errors="replace"))))
+        form = decisions.DecisionForm.parse(dict(parse_qsl(body.decode(errors="replace"))))
         # If the decision fails, the error page shows the note, so that it is not lost.
         request.state.note = form.note
-        try:
-            return await run_in_threadpool(reader.read, lambda latest: handlers.record_decision(latest, form))
-        except ReviewConflict:
-            return await run_in_threadpool(reader.read, lambda latest: handlers.show_conflict(latest, form))
+        by, params = decisions.proxy_user(request.headers, trusted), dict(request.query_params)
+        if form.alert:
+            return await run_in_threadpool(
+                reader.read, lambda latest: decisions.decide_on_flag(latest, form, by)
+            )
+        return await run_in_threadpool(
+            reader.read, lambda latest: decisions.decide_on_batch(latest, form, by, params)
+        )
+
+    def next_flag(request: Request) -> Response:
+        """Redirect to the next flag that waits for a review."""
+        after = request.query_params.get("after", "")
+        return reader.read(lambda latest: queue_pages.show_next_flag(latest, after))
 
     def error_page(request: Request, error: Exception) -> Response:
         """Render the error page for an exception, without revealing the study's folder."""
@@ -91,6 +108,7 @@ def create_app(folder: Path, *, is_read_only: bool = False, hosts: Collection[st
         Route("/search", page_handler("search")),
         Route("/report", lambda _: reader.read(handlers.show_report)),
         Route("/reviews", post_decision, methods=["POST"]),
+        Route("/next_flag", next_flag),
         Route("/static/{name}", _serve_static),
         *(
             Route(f"/{plural}{name}", page_handler(subject))
@@ -120,9 +138,9 @@ def _serve_static(request: Request) -> Response:
         raise HTTPException(404)
     content, tag = _static_content(name)
     if request.headers.get("if-none-match") == tag:
-        return Response(status_code=304)
+        return Response(status_code=304, headers=_REVALIDATE)
     kind = "text/css" if name.endswith(".css") else "text/javascript"
-    return Response(content, media_type=kind, headers={"ETag": tag})
+    return Response(content, media_type=kind, headers={"ETag": tag, **_REVALIDATE})
 
 
 @cache

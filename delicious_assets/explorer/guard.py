@@ -14,7 +14,8 @@ _SECURITY_HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
     "Cross-Origin-Resource-Policy": "same-origin",
-    "Cache-Control": "no-cache",
+    # With no-cache, Back would still show a stored page, and so flags that have been decided.
+    "Cache-Control": "no-store",
 }
 
 

@@ -7,22 +7,20 @@ from typing import Annotated, Literal
 import polars as pl
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
-from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, Response
 
-from delicious_assets.explorer import pages
+from delicious_assets.explorer import pages, queue_pages
 from delicious_assets.explorer.lookup_runner import LookupRunner
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.study import reviews
-from delicious_assets.study.reviews.history import Decision
+from delicious_assets.study.reviews.history import Flag
 from delicious_assets.study.reviews.ring_ids import current_ring_id
-from delicious_assets.study.reviews.versions import changes_since
-from delicious_assets.views.addresses import PATH_SEGMENTS, Subject, address
+from delicious_assets.views.addresses import PATH_SEGMENTS, Subject
 from delicious_assets.views.lookups import Lookup, lookups
 from delicious_assets.views.snapshot import Snapshot
 from delicious_assets.views.words import quoted
 
 _Second = Annotated[int, Field(gt=-(10**10), lt=10**11)]
-_NO_SUCH_FLAG = "There is no such flag now. Its account or ring may no longer be flagged."
 
 
 class PageParams(BaseModel):
@@ -38,35 +36,34 @@ class PageParams(BaseModel):
     until: _Second | None = None
 
 
-class DecisionForm(BaseModel):
-    """The fields that a flag's review form posts."""
-
-    alert: str
-    decision: Decision
-    note: str = ""
-    version: str = ""
-    """The version of the flag that the page showed."""
-
-
 def show_page(
     snapshot: Snapshot, subject: Subject, raw_params: Mapping[str, str], *, is_read_only: bool
 ) -> Response:
     """Answer a GET request with a subject's overview, a page of one lookup's rows, a CSV or a redirect."""
     # A NUL character would end the text of an SQL statement.
-    params = PageParams.model_validate(
-        {key: value.replace("\0", "\ufffd") for key, value in raw_params.items()}
-    )
+    raw_params = {key: value.replace("\0", "\ufffd") for key, value in raw_params.items()}
+    params = PageParams.model_validate(raw_params)
+    can_decide = not is_read_only and snapshot.study.is_writable
     if subject in PATH_SEGMENTS and not params.id:
         subject, params.table = "study", PATH_SEGMENTS[subject]
     if subject == "flag":
-        return RedirectResponse(_flag_address(_find_flag(snapshot, params.id), params.id))
+        return queue_pages.show_flag(snapshot, params.id, can_decide=can_decide)
+    if subject == "study" and params.table in ("flags", "to_review"):
+        wanted = queue_pages.parse_filter(
+            {**raw_params, "status": "waiting"} if params.table == "to_review" else raw_params
+        )
+        as_csv = params.format == "csv"
+        return queue_pages.show_queue(
+            snapshot, wanted, can_decide=can_decide, sort=params.sort, page=params.page, as_csv=as_csv
+        )
     runner = _runner_for(snapshot, subject, params)
+    if runner is None and (former := _unranked_flag(snapshot, subject, params.id)):
+        return queue_pages.show_former_flag(snapshot, former, can_decide=can_decide)
     if runner is None:
         message = f"This study has no {subject} {quoted(params.id)}."
         return pages.render_template("problem.html", snapshot, 404, message=message, typed=params.id)
     if subject != "table" and not params.table:
         is_former = subject == "ring" and params.id not in (runner.name, runner.name_in_links)
-        can_decide = not is_read_only and snapshot.study.is_writable
         return pages.overview(runner, can_decide=can_decide, former_id=params.id if is_former else "")
     lookup = (
         _stored_table_lookup(snapshot, params.id)
@@ -80,31 +77,6 @@ def show_page(
     if subject == "study" and lookup.key in ("tables", "all_tables") and not params.sort:
         return pages.table_list(runner, lookup)
     return pages.listing(runner, lookup, sort=params.sort, page=params.page)
-
-
-def record_decision(snapshot: Snapshot, form: DecisionForm) -> Response:
-    """Record a review decision, and redirect to the flag's page.
-
-    Raise `ReviewConflict` if the flag has changed since the page showed it.
-    """
-    flag = _find_flag(snapshot, form.alert)
-    alert = flag["alert"].item()
-    reviews.record_decision(
-        snapshot.study, flag, form.decision, form.note.strip(), shown={alert: form.version}
-    )
-    return RedirectResponse(f"{_flag_address(flag, alert)}#alerts", 303)
-
-
-def show_conflict(snapshot: Snapshot, form: DecisionForm) -> Response:
-    """Show the flag's page as it is now, with what has changed, and with the typed note in its form."""
-    flag = _find_flag(snapshot, form.alert, "review_queue").row(0, named=True)
-    if flag["kind"] == "ring":
-        runner = LookupRunner(snapshot, "ring", _ring_number(snapshot, flag["alert"]))
-    else:
-        runner = LookupRunner(snapshot, "user", flag["users"][0])
-    changes = changes_since(form.version, flag)
-    refused = pages.RefusedDecision(flag["alert"], form.decision, form.note, changes)
-    return pages.overview(runner, can_decide=True, refused=refused)
 
 
 def show_report(snapshot: Snapshot) -> Response:
@@ -123,44 +95,34 @@ def _runner_for(snapshot: Snapshot, subject: Subject, params: PageParams) -> Loo
         return LookupRunner(snapshot, subject, params.q.strip() if subject == "search" else params.id)
     name = params.id
     if subject == "ring" and name.startswith("ring-"):
-        name = _ring_number(snapshot, name)
+        name = ring_number(snapshot, name)
     runner = LookupRunner.find(snapshot, subject, name)
     if runner and subject == "ring" and params.since is not None and params.until is not None:
         return replace(runner, during=(params.since, params.until))
     return runner
 
 
-def _ring_number(snapshot: Snapshot, ring_id: str) -> str:
-    """Return the present number of the ring that has this id.
+def ring_number(snapshot: Snapshot, ring_id: str) -> str:
+    """Return the present number of the ring that has or had this id, or "" if there is none.
 
     It reads the rings themselves, because in the middle of a run the alerts may have the old numbers.
     """
-    return str(_row_with_id(snapshot, LookupRunner(snapshot, "study").rings, ring_id)["ring"][0])
+    rings, alert = LookupRunner(snapshot, "study").rings, ring_id
+    if alert not in rings["alert"]:
+        alert = (
+            current_ring_id(snapshot.study, alert, rings, reviews.load_history(snapshot.study, rings)) or ""
+        )
+    return str(rings.filter(alert=alert)["ring"].item()) if alert else ""
 
 
-def _find_flag(snapshot: Snapshot, alert: str, table: str = "alerts") -> pl.DataFrame:
-    """Return a flag's row from `alerts` or `review_queue`. Raise a 404 error if there is no such flag."""
-    return _row_with_id(snapshot, snapshot.table(table).pl(), alert)
-
-
-def _row_with_id(snapshot: Snapshot, flags: pl.DataFrame, alert: str) -> pl.DataFrame:
-    """Return the row with this id, or that of the ring that had the id before its members changed.
-
-    Raise a 404 error if there is neither.
-    """
-    if alert not in flags["alert"]:
-        rings = flags.filter(pl.col("ring").is_not_null())
-        current = current_ring_id(snapshot.study, alert, rings, reviews.read(snapshot.study))
-        if current is None:
-            raise HTTPException(404, _NO_SUCH_FLAG)
-        alert = current
-    return flags.filter(pl.col("alert") == alert)
-
-
-def _flag_address(flag: pl.DataFrame, alert: str) -> str:
-    """Return the address of the page on which a flag is reviewed: its ring's or its user's."""
-    kind, users = flag.select("kind", "users").row(0)
-    return address("ring", alert) if kind == "ring" else address("user", users[0])
+def _unranked_flag(snapshot: Snapshot, subject: Subject, name: str) -> Flag | None:
+    """Return the flag that stands for a user or ring that the tables no longer hold, if there is one."""
+    is_flag = subject == "user" or (subject == "ring" and name.startswith("ring-"))
+    if not (is_flag and "alerts" in snapshot.manifests):
+        return None
+    found = snapshot.queue.find(snapshot.handles.user(name) if subject == "user" else name)
+    found = found.filter(pl.col("rank").is_null()).sort("kind", maintain_order=True)
+    return found.row(0, named=True) if len(found) else None
 
 
 def _stored_table_lookup(snapshot: Snapshot, name: str) -> Lookup | None:

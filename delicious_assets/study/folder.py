@@ -54,6 +54,7 @@ class StudyFolder:
         self.database = self.folder / "delicious.duckdb"
         self.report = self.folder / "report.html"
         self.reviews = self.folder / "reviews.jsonl"
+        self.ring_ids = self.folder / ".ring_ids.json"
         self.key_file = self.folder / ".pseudonym_key"
         self.lock_file = self.folder / ".lock"
         self.locks = self.cache / "locks"
@@ -101,7 +102,7 @@ class StudyFolder:
 
     def own_paths(self) -> list[Path]:
         """List every file and folder that a study keeps at its top level, whether it exists yet or not."""
-        given = [self.settings_file, self.inbox, self.crawls, self.key_file, self.reviews]
+        given = [self.settings_file, self.inbox, self.crawls, self.key_file, self.reviews, self.ring_ids]
         derived = [self.store.folder, self.database, self.report, self.cache, self.dagster_home]
         return [*given, *derived, self.lock_file, self.folder / "synthetic"]
 

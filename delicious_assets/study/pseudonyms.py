@@ -12,7 +12,7 @@ import tomlkit
 
 from delicious_assets.errors import InputError
 from delicious_assets.store import views
-from delicious_assets.store.files import fingerprint, write_text
+from delicious_assets.store.files import fingerprint, read_json, write_text
 from delicious_assets.study import source_list
 from delicious_assets.study.folder import StudyFolder, pseudonym_marker
 
@@ -62,6 +62,9 @@ def enforce(study: StudyFolder, *, readings: Collection[str] = ()) -> None:
     if _fingerprint_of_tables(study) == now:
         return
     delete_derived(study, readings=readings)
+    # Without pseudonyms the file holds plain hashes of names, against which a guess could be checked.
+    if read_json(study.ring_ids).get("key_fingerprint") != now:
+        study.ring_ids.unlink(missing_ok=True)
     write_text(pseudonym_marker(study.store.folder), now)
     log.warning(
         "All that was derived without these pseudonyms is deleted. "

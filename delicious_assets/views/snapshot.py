@@ -10,18 +10,19 @@ import duckdb
 
 from delicious_assets.compute.engine import Query, sql
 from delicious_assets.errors import InputError
-from delicious_assets.settings.alerts import AlertSettings
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.recency import Recency
-from delicious_assets.study import reviews
 from delicious_assets.study.folder import open_folder
-from delicious_assets.study.reviews.status import with_status
+from delicious_assets.study.reviews.queue import FlagQueue
 from delicious_assets.views.handles import Handles
 
 T = TypeVar("T")
 
-READABLE_TABLES = {name: name for name in CATALOGUE} | {"review_queue": "alerts"}
-"""Maps each name that a lookup may read to its stored table. `review_queue` adds the current decisions."""
+READABLE_TABLES = {name: name for name in CATALOGUE} | dict.fromkeys(
+    ["review_queue", "review_history"], "alerts"
+)
+"""Maps each name that a lookup may read to its stored table. `review_queue` is the alerts with the current
+decisions, and `review_history` has each one's past."""
 
 
 class NotBuilt(InputError):
@@ -64,22 +65,31 @@ class Snapshot:
         has_accounts = "accounts" in self.manifests and self.manifests["accounts"].rows
         return Handles(self.table("accounts") if has_accounts else None)
 
+    @cached_property
+    def queue(self) -> FlagQueue:
+        """Return the moderator's queue, or raise `NotBuilt` if the alerts have not been built."""
+        if "alerts" not in self.manifests:
+            raise self._not_built("alerts")
+        return FlagQueue(self.study, self.study.store.view("alerts", self.manifests["alerts"]).pl())
+
     def _table(self, name: str) -> Query:
-        """Return the rows of a stored table or of `review_queue`.
+        """Return the rows of a stored table, of `review_queue` or of `review_history`.
 
         Raise `NotBuilt` if they are unavailable.
         """
         if name == "review_queue":
-            flags = self.table("alerts").pl()
-            queue = with_status(
-                flags, reviews.load_history(self.study, flags), self.settings.of(AlertSettings)
-            )
-            return sql("FROM queue", queue=queue.with_row_index("place"))
+            return sql("FROM queue", queue=self.queue.flags.with_row_index("place"))
+        if name == "review_history":
+            return sql("FROM events", events=self.queue.events(self.queue.flags))
         if name in self.manifests:
             rows = self.study.store.view(name, self.manifests[name])
             if rows.types().keys() >= {column.name for column in CATALOGUE[name].columns}:
                 return rows
-        raise NotBuilt(
+        raise self._not_built(name)
+
+    def _not_built(self, name: str) -> NotBuilt:
+        """Return the error that says how to build a missing table."""
+        return NotBuilt(
             f"{name} has not been built. Build it with `delicious run --study {self.study.folder}`."
         )
 

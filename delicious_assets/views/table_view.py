@@ -168,7 +168,7 @@ def _format_compactly(column: pl.Series, zone: str) -> ColumnView:
         has_clock = (column.dt.truncate("1d") != column).any()
         column = column.dt.strftime("%Y-%m-%d %H:%M:%S" if has_clock else "%Y-%m-%d")
     elif kind == "number" and column.name.endswith("_seconds"):
-        column = pl.Series(column.name, [s if s is None else _format_duration(round(s)) for s in column])
+        column = pl.Series(column.name, [s if s is None else format_duration(round(s)) for s in column])
     elif column.dtype.is_float() and (column.abs() >= 2).all():
         column = column.round(1)
     return replace(_format_column(column), kind=kind)
@@ -191,7 +191,7 @@ def _format_cell(value: object, decimals: int) -> list[Value]:
     return [Value(f"{value:%F %T %Z}" if isinstance(value, datetime) else str(value))]
 
 
-def _format_duration(seconds: int) -> str:
+def format_duration(seconds: int) -> str:
     """Write a duration in its two largest units, such as "1 h 2 min"."""
     days, hours, minutes = seconds // 86_400, seconds // 3600 % 24, seconds // 60 % 60
     parts = [f"{days:,} d", f"{hours} h", f"{minutes} min", f"{seconds % 60} s"]

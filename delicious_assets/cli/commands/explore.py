@@ -18,7 +18,14 @@ from delicious_assets.errors import InputError
 @click.option(
     "--allow-host", "hosts", multiple=True, metavar="NAME", help="Answer to your own proxy's host name too."
 )
-def explore(folder: Path | None, port: int, is_read_only: bool, hosts: Sequence[str]) -> None:
+@click.option(
+    "--user-header",
+    metavar="NAME",
+    help="The header in which your proxy names who decides. Default: with --allow-host, the usual ones.",
+)
+def explore(
+    folder: Path | None, port: int, is_read_only: bool, hosts: Sequence[str], user_header: str | None
+) -> None:
     """Browse a study's users, tags, bookmarks and flags, served on this machine."""
     import os
     import socket
@@ -33,7 +40,7 @@ def explore(folder: Path | None, port: int, is_read_only: bool, hosts: Sequence[
     from delicious_assets.study.folder import open_folder
 
     study = open_folder(folder)
-    app = create_app(study.folder, is_read_only=is_read_only, hosts=hosts)
+    app = create_app(study.folder, is_read_only=is_read_only, hosts=hosts, user_header=user_header)
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:

@@ -15,97 +15,174 @@ if TYPE_CHECKING:
     import polars as pl
 
     from delicious_assets.study.folder import StudyFolder
+    from delicious_assets.study.reviews.history import Action
     from delicious_assets.views.handles import Handles
 
-_MEMBERS_SHOWN = 12
+_FLAGS_SHOWN, _MEMBERS_SHOWN = 10, 5
+_STATUSES = ("waiting", "new", "grown", "cleared", "confirmed", "left_out")
 
 
 @click.command()
 @click.argument("flags", nargs=-1, metavar="[FLAG]...")
 @click.option("--clear", is_flag=True, help="Mark the flags as harmless.")
 @click.option("--confirm", is_flag=True, help="Mark the flags as what they seem. Nothing is removed.")
+@click.option(
+    "--leave-out", is_flag=True, help="Confirm the flags, and add their members to scope.exclude_users."
+)
+@click.option("--undo", is_flag=True, help="Take back each flag's decision, so that the one before it holds.")
 @click.option("--note", default="", metavar="TEXT", help="Why. It is kept with the decision.")
-@click.option("--all", "with_decided", is_flag=True, help="List cleared and confirmed flags too.")
+@click.option("--all", "with_decided", is_flag=True, help="List decided flags too, and without a limit.")
+@click.option(
+    "--limit",
+    type=click.IntRange(0),
+    help=f"List this many; 0 is all. Default: {_FLAGS_SHOWN}; in JSON, all.",
+)
+@click.option("--status", type=click.Choice(_STATUSES), help="List only flags with this status.")
+@click.option("--kind", type=click.Choice(["ring", "account"]), help="List only rings, or only accounts.")
+@click.option("--search", metavar="TEXT", help="List only flags with this in their id, reason or members.")
+@click.option(
+    "--min-members", type=click.IntRange(0), help="List only flags with at least this many members."
+)
+@click.option("--min-posts", type=click.IntRange(0), help="List only flags with at least this many posts.")
 @study_option
 @json_option
 def review(
     flags: Sequence[str],
     clear: bool,
     confirm: bool,
+    leave_out: bool,
+    undo: bool,
     note: str,
     with_decided: bool,
+    limit: int | None,
     folder: Path | None,
     as_json: bool,
+    **filters: Any,
 ) -> None:
-    """List the rings and accounts that are new or have grown, or decide on some.
+    """List the rings and accounts that need a review, the most serious first, or decide on some.
 
-    A FLAG is an id from the list, or a flagged account's name. Decisions are kept in the study's
-    reviews.jsonl. If a flag has changed since this command last showed it to you, it is shown again and
-    nothing is decided. A flag is evidence to review, not guilt.
+    A FLAG is an id from the list, or a member's name. Named flags are shown with their history. Decisions are
+    kept in the study's reviews.jsonl. If a flag has changed since this command last showed it to you, it is
+    shown again and nothing is decided. A flag is evidence to review, not guilt.
     """
     from delicious_assets.cli.output import json_rows, show_json
+    from delicious_assets.study import reviews
+    from delicious_assets.study.folder import open_folder
+    from delicious_assets.study.reviews.queue import FlagQueue
+    from delicious_assets.views.handles import Handles
+
+    options: dict[Action, bool] = {
+        "cleared": clear,
+        "confirmed": confirm and not leave_out,
+        "left_out": leave_out,
+        "undone": undo,
+    }
+    actions = [action for action, is_given in options.items() if is_given]
+    filters = {name: value for name, value in filters.items() if value is not None}
+    if len(actions) > 1 or (note and not actions):
+        raise click.UsageError("Give one of --clear, --confirm, --leave-out and --undo.")
+    if actions and (filters or limit is not None):
+        raise click.UsageError("Filters and --limit only narrow the list. To decide, name each flag.")
+    study = open_folder(folder)
+    handles = Handles.of(study)
+    flags = [_to_user(flag, handles) for flag in flags]
+    if "search" in filters:
+        filters["search"] = _to_user(filters["search"], handles)
+    if not (flags or with_decided):
+        filters.setdefault("status", "waiting")
+    if limit is None and not (flags or with_decided or as_json):
+        limit = _FLAGS_SHOWN
+    if actions:
+        matching = _decide(study, flags, actions[0], note, handles)
+    else:
+        matching = reviews.review_queue(study, *flags, **filters)
+    shown, queue = matching[: limit or None], FlagQueue.of(study)
+    _record_shown_versions(study, shown)
+    _warn_of_undelivered(study, queue.flags)
+    if as_json:
+        show_json(
+            {"alerts": json_rows(shown)} | ({"history": json_rows(queue.events(shown))} if flags else {})
+        )
+    elif flags:
+        _print_flags(shown, handles, events=queue.events(shown))
+    else:
+        _print_flags(shown, handles)
+        _print_totals(study, queue.flags, unlisted=len(matching) - len(shown))
+
+
+def _to_user(typed: str, handles: "Handles") -> str:
+    """Return the id of the user who has this handle, or else the text, without bytes that are not UTF-8."""
+    return handles.user(typed.encode(errors="replace").decode())
+
+
+def _decide(
+    study: "StudyFolder", flags: Sequence[str], action: "Action", note: str, handles: "Handles"
+) -> "pl.DataFrame":
+    """Record a decision or an undo, and return the flags as they now stand. Show those that refuse it."""
     from delicious_assets.cli.terminal import replace_controls
     from delicious_assets.store.files import read_json
     from delicious_assets.study import reviews
-    from delicious_assets.study.folder import open_folder
-    from delicious_assets.views.handles import Handles
+    from delicious_assets.study.reviews.queue import FlagQueue
+
+    reviews.shown_versions(study).update(read_json(_shown_versions_file(study)))
+    excluded = study.settings.scope.exclude_users
+    try:
+        if action == "undone":
+            decided = reviews.undo(study, flags, note)
+        else:
+            decided = reviews.decide(study, flags, action, note)
+    except reviews.ReviewConflict as conflict:
+        _print_flags(conflict.flags, handles, events=FlagQueue.of(study).events(conflict.flags), err=True)
+        _record_shown_versions(study, conflict.flags)
+        if note:
+            click.echo(replace_controls(f"Your note, which was not saved: {note}"), err=True)
+        raise
+    if study.settings.scope.exclude_users != excluded:
+        click.echo("scope.exclude_users has changed. The results follow with the next run.", err=True)
+    return decided
+
+
+def _print_flags(
+    flags: "pl.DataFrame", handles: "Handles", *, events: "pl.DataFrame | None" = None, err: bool = False
+) -> None:
+    """Print each flag's id, status and size in bold, and then its description and any history in `events`."""
+    from delicious_assets.cli.terminal import replace_controls
+    from delicious_assets.views.table_view import format_duration
     from delicious_assets.views.words import count_phrase
 
-    if (clear and confirm) or (note and not (clear or confirm)):
-        raise click.UsageError("Give one of --clear and --confirm.")
-    study = open_folder(folder)
-    handles = Handles.of(study)
-    flags = [handles.user(flag) for flag in flags]
-    if clear or confirm:
-        reviews.shown_versions(study).update(read_json(_shown_versions_file(study)))
-        try:
-            queue = reviews.decide(study, flags, "cleared" if clear else "confirmed", note)
-        except reviews.ReviewConflict as conflict:
-            _print_flags(conflict.flags, handles, in_full=True, err=True)
-            _record_shown_versions(study, conflict.flags)
-            if note:
-                click.echo(replace_controls(f"Your note, which was not saved: {note}"), err=True)
-            raise
-    else:
-        queue = reviews.review_queue(study, *flags)
-    shown = queue if flags or with_decided else queue.filter("needs_review")
-    _record_shown_versions(study, shown)
-    _warn_of_undelivered(study, queue)
-    if as_json:
-        show_json({"alerts": json_rows(shown)})
-        return
-    _print_flags(shown, handles, in_full=bool(flags))
-    if not flags:
-        waiting = int(queue["needs_review"].sum())
-        click.echo(
-            replace_controls(
-                f"{study.title}: {count_phrase(waiting, 'flag')} to review, {len(queue) - waiting:,} decided."
-            )
-        )
-        click.echo(study.store.recency().describe_age(["alerts"]))
-        if waiting:
-            click.echo(
-                "A flag is evidence, not guilt. To decide, add: FLAG --clear (or --confirm) --note TEXT"
-            )
-
-
-def _print_flags(flags: "pl.DataFrame", handles: "Handles", *, in_full: bool, err: bool = False) -> None:
-    """Print each flag's id and status in bold, and then its wrapped description."""
-    from delicious_assets.cli.terminal import replace_controls
-
     for flag in flags.iter_rows(named=True):
-        click.secho(f"{flag['alert']}  {flag['status']}", bold=True, err=err)
-        for line in _describe_flag(flag, in_full=in_full):
+        facts = [f"rank {flag['rank']:,}"] if flag["rank"] else []
+        facts += [count_phrase(len(flag["users"]), "member")] if flag["kind"] == "ring" else []
+        facts.append(count_phrase(sum(flag["posts"]), "post"))
+        if (gap := flag["median_gap_seconds"]) is not None:
+            facts.append(f"typical gap {format_duration(round(gap))}")
+        click.secho(f"{flag['alert']}  {flag['status']}  {', '.join(facts)}", bold=True, err=err)
+        lines = list(_describe_flag(flag, in_full=events is not None))
+        if events is not None:
+            lines += map(_describe_event, events.filter(alert=flag["alert"]).iter_rows(named=True))
+        for line in filter(None, lines):
             text = replace_controls(handles.in_text(line))
             click.echo(textwrap.fill(text, 100, initial_indent="  ", subsequent_indent="    "), err=err)
         click.echo(err=err)
 
 
+def _print_totals(study: "StudyFolder", queue: "pl.DataFrame", *, unlisted: int) -> None:
+    """Print how many flags wait, how many the limit hid, and how to go on."""
+    from delicious_assets.cli.terminal import replace_controls
+    from delicious_assets.views.words import count_phrase
+
+    waiting = int(queue["needs_review"].sum())
+    counts = f"{count_phrase(waiting, 'flag')} to review, {len(queue) - waiting:,} decided."
+    more = f" {unlisted:,} more would be listed with --limit 0." if unlisted else ""
+    click.echo(replace_controls(f"{study.title}: {counts}{more}"))
+    click.echo(study.store.recency().describe_age(["alerts"]))
+    if waiting:
+        click.echo("A flag is evidence, not guilt. To decide, add: FLAG --clear (or --confirm) --note TEXT")
+
+
 def _shown_versions_file(study: "StudyFolder") -> Path:
     """Return the path of the file with the version of each flag that this system user was last shown."""
-    from delicious_assets.study.reviews.ring_ids import flags_cache_folder
-
-    return flags_cache_folder(study) / f"shown-to-{os.getuid()}.json"
+    return study.cache / "flags" / f"shown-to-{os.getuid()}.json"
 
 
 def _record_shown_versions(study: "StudyFolder", flags: "pl.DataFrame") -> None:
@@ -148,13 +225,24 @@ def _describe_flag(flag: dict[str, Any], *, in_full: bool) -> Iterator[str]:
     """
     users = flag["users"] if in_full else flag["users"][:_MEMBERS_SHOWN]
     more = f" and {len(flag['users']) - len(users):,} more" if len(users) < len(flag["users"]) else ""
-    subject = f"Ring {flag['ring']}" if flag["kind"] == "ring" else "Account"
-    yield f"{subject}: {', '.join(users)}{more}. Last active on {flag['last_active_at']:%Y-%m-%d}."
+    subject = f"Ring {flag['ring'] or ''}".strip() if flag["kind"] == "ring" else "Account"
+    active = f" Last active on {flag['last_active_at']:%Y-%m-%d}." if flag["last_active_at"] else ""
+    yield f"{subject}: {', '.join(users)}{more}.{active}"
     yield flag["reason"]
     if flag["decision"]:
+        who = f" by {flag['decided_by']}" if flag["decided_by"] else ""
         note = f": {flag['note']}" if flag["note"] else "."
-        yield f"{flag['decision'].capitalize()} on {flag['decided_at']:%Y-%m-%d}{note}"
+        yield f"{flag['decision'].capitalize()} on {flag['decided_at']:%Y-%m-%d}{who}{note}"
     if flag["new_evidence"]:
         yield f"Since then: {flag['new_evidence']}."
     if in_full and flag["needs_review"] and flag["kind"] == "ring":
         yield f"Its posts are in the table collusion_evidence, under ring = {flag['ring']}."
+
+
+def _describe_event(event: dict[str, Any]) -> str:
+    """Return one line of a flag's history: when, what, who and why."""
+    what = "sent to the webhook" if event["event"] == "posted" else event["event"].replace("_", " ")
+    what += f" by {event['moderator']}" if event["moderator"] else ""
+    what += " (later undone)" if event["is_undone"] else ""
+    note = f": {event['note']}" if event["note"] else ""
+    return f"{event['recorded_at']:%Y-%m-%d %H:%M} UTC  {what}{note}"

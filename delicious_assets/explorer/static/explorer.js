@@ -6,6 +6,26 @@ addEventListener("keydown", (event) => {
   search.select();
 });
 
+// The back/forward cache restores a page as it was left, with flags that may have been decided since.
+addEventListener("pageshow", (event) => {
+  if (event.persisted && document.querySelector(".queue, #to_review, #alerts")) location.reload();
+});
+
+const tickAll = document.querySelector(".queue thead input");
+if (tickAll) {
+  const ticks = [...document.querySelectorAll(".queue tbody input")];
+  const count = () => {
+    const ticked = ticks.filter((tick) => tick.checked).length;
+    tickAll.checked = ticked === ticks.length;
+    document.querySelector(".batch output").value = `${ticked} ticked`;
+    for (const button of document.querySelectorAll(".batch button")) button.disabled = !ticked;
+  };
+  tickAll.hidden = false;
+  tickAll.addEventListener("change", () => ticks.forEach((tick) => (tick.checked = tickAll.checked)));
+  tickAll.form.addEventListener("change", count);
+  count();
+}
+
 // Wrap each mark that has an href in a real link.
 // Vega's own links answer only to a click. Real ones also take the keyboard, and open in new tabs.
 function addLinks(panel) {

@@ -12,6 +12,7 @@ from delicious_assets.settings.alerts import AlertSettings
 from delicious_assets.store.files import fingerprint
 from delicious_assets.study import reviews
 from delicious_assets.study.folder import StudyFolder
+from delicious_assets.study.reviews.file import warn_of_broken_lines
 from delicious_assets.study.reviews.flags import collect_flags
 from delicious_assets.study.reviews.history import Review
 from delicious_assets.study.reviews.ring_ids import remember_rings
@@ -44,16 +45,18 @@ def alerts(
     collusion_rings: Query,
     collusion_evidence: Query,
     spam_accounts: Query,
+    posts: Query,
     settings: AlertSettings,
     study: StudyFolder,
 ) -> Rows:
-    """Build the table of flagged rings and accounts with their review status, and cache the rings' ids."""
-    found = collect_flags(collusion_rings, collusion_evidence, spam_accounts).pl()
+    """Build the table of ranked rings and accounts with their review status, and store the rings' ids."""
+    found = collect_flags(collusion_rings, collusion_evidence, spam_accounts, posts).pl()
     # The table that is being replaced may be the only record of its ids. It may also be damaged.
     if previous := study.store.manifest("alerts"):
         with suppress(duckdb.Error, OSError):
             remember_rings(study, study.store.view("alerts", previous))
     remember_rings(study, found)
+    warn_of_broken_lines(study)
     return with_status(found, reviews.load_history(study, found), settings)
 
 

@@ -1,18 +1,62 @@
 """These lookups show the moderator's queue in the explorer, with every decision made so far."""
 
-from delicious_assets.views.addresses import address
-from delicious_assets.views.lookups import Lookup
+from collections.abc import Callable
 
-_REVIEW_COLUMNS = "alert, kind, ring, status, reason, new_evidence, decision, decided_at, note, version"
-_FLAGS_SQL = """SELECT alert, if(kind = 'ring', 'Ring ' || ring, 'Account') AS flag, status, users,
-    nullif(replace(array_to_string(signs, ', '), '_', ' '), '') AS signs, list_sum(posts)::BIGINT AS posts,
-    last_active_at::DATE AS last_active, reason, note, place
+import polars as pl
+
+from delicious_assets.compute.engine import Query, sql
+from delicious_assets.study.reviews.file import broken_lines
+from delicious_assets.views.addresses import Subject, address
+from delicious_assets.views.lookups import Lookup
+from delicious_assets.views.snapshot import Snapshot
+
+_REVIEW_COLUMNS = """alert, kind, ring, rank, status, reason, new_evidence, decision, decided_at, decided_by,
+    note, version"""
+_FLAGS_SQL = """SELECT alert, rank, if(kind = 'ring', concat_ws(' ', 'Ring', ring), 'Account') AS flag,
+    status, users, len(users) AS members,
+    nullif(replace(array_to_string(signs, ', '), '_', ' '), '') AS signs,
+    list_sum(posts)::BIGINT AS posts, median_gap_seconds, last_active_at::DATE AS last_active, reason,
+    decided_by, note, place
     FROM review_queue"""
-_HIDDEN_COLUMNS = {"alert": "", "place": "", "reason": ""}
-_LINK_TO_FLAG = {"flag": lambda row: address("flag", row["alert"])}
+_HISTORY_SQL = """SELECT step, recorded_at,
+    if(event = 'posted', 'sent to the webhook', replace(event, '_', ' '))
+        || if(is_undone, ' (later undone)', '') AS event,
+    moderator, members, posts, note
+    FROM review_history"""
+_HISTORY_HEADINGS = {"step": "", "recorded_at": "When", "event": "What", "moderator": "Who"}
+# The ring is matched by its members, because during a run the alerts may still have the old numbers.
+_IS_THIS_RING = "kind = 'ring' AND users = (SELECT list_sort(users) FROM collusion_rings WHERE ring = $name)"
 _DISCLAIMER = "A flag is evidence to review, not guilt."
 
+
+def _list_broken_lines(snapshot: Snapshot) -> pl.DataFrame:
+    """List the lines of `reviews.jsonl` that cannot be read, and what is wrong with each."""
+    schema = {"line": pl.Int64, "problem": pl.String}
+    return pl.DataFrame(list(broken_lines(snapshot.study).items()), schema, orient="row")
+
+
+def _flag_history(name: str, snapshot: Snapshot) -> Query:
+    """Select the history of the flag with this id, which may be one that is no longer raised."""
+    return sql(_HISTORY_SQL, review_history=snapshot.queue.events(snapshot.queue.find(name)))
+
+
+_HISTORIES: dict[Subject, str | Callable[..., Query]] = {
+    "user": f"""{_HISTORY_SQL} WHERE alert IN (
+        SELECT alert FROM review_queue WHERE kind = 'account' AND users = [$name])""",
+    "ring": f"{_HISTORY_SQL} WHERE alert IN (SELECT alert FROM review_queue WHERE {_IS_THIS_RING})",
+    "flag": _flag_history,
+}
+
 LOOKUPS = (
+    Lookup(
+        "study",
+        "broken_reviews",
+        "Lines of reviews.jsonl that cannot be read",
+        _list_broken_lines,
+        position=8,
+        caption="They are kept, but do not count until you mend them. Every other line counts.",
+        order="line",
+    ),
     Lookup(
         "study",
         "undelivered",
@@ -31,8 +75,11 @@ LOOKUPS = (
         position=10,
         caption=_DISCLAIMER,
         order="place",
-        headings=_HIDDEN_COLUMNS | {"note": ""},
-        links=_LINK_TO_FLAG,
+        headings={"median_gap_seconds": "Typical gap"}
+        | dict.fromkeys(
+            ["alert", "status", "users", "signs", "last_active", "decided_by", "note", "place"], ""
+        ),
+        links={"flag": lambda row: address("flag", row["alert"])},
         if_none="No ring or account is waiting for a review.",
     ),
     Lookup(
@@ -41,11 +88,9 @@ LOOKUPS = (
         "Flags",
         _FLAGS_SQL,
         position=11,
-        caption=f"Rings and accounts, those that need a review first. {_DISCLAIMER}",
+        caption=f"Rings and accounts, ranked by their posts and the certainty of the evidence. {_DISCLAIMER}",
         form="unlisted",
         order="place",
-        headings=_HIDDEN_COLUMNS,
-        links=_LINK_TO_FLAG,
         if_none="No ring or account is flagged.",
     ),
     Lookup(
@@ -55,17 +100,27 @@ LOOKUPS = (
         f"SELECT {_REVIEW_COLUMNS} FROM review_queue WHERE list_contains(users, $name)",
         position=5,
         form="review",
-        order="ring NULLS FIRST",
+        order="kind, rank, alert",
     ),
     Lookup(
         "ring",
         "alerts",
         "Review",
-        # The ring is matched by its members, because during a run the alerts may still have the old numbers.
-        f"""SELECT {_REVIEW_COLUMNS} FROM review_queue WHERE kind = 'ring'
-            AND users = (SELECT list_sort(users) FROM collusion_rings WHERE ring = $name)""",
+        f"SELECT {_REVIEW_COLUMNS} FROM review_queue WHERE {_IS_THIS_RING}",
         position=5,
         form="review",
         if_none="It can be reviewed once a run has built the alerts.",
+    ),
+    *(
+        Lookup(
+            subject,
+            "history",
+            "Review history",
+            query,
+            position=6,
+            order="step DESC",
+            headings=_HISTORY_HEADINGS,
+        )
+        for subject, query in _HISTORIES.items()
     ),
 )

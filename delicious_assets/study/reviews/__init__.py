@@ -1,13 +1,8 @@
-"""This package holds the moderator's queue of flags (`queue`) and the stored decisions (`file`)."""
+"""This package holds the moderator's queue (`queue`), decisions on it (`deciding`) and their `file`."""
 
+from delicious_assets.study.reviews.deciding import ReviewConflict, decide, record_decision, undo
 from delicious_assets.study.reviews.file import append, forget, load_history, read
-from delicious_assets.study.reviews.queue import (
-    ReviewConflict,
-    decide,
-    record_decision,
-    review_queue,
-    shown_versions,
-)
+from delicious_assets.study.reviews.queue import review_history, review_queue, shown_versions
 
 __all__ = [
     "ReviewConflict",
@@ -17,6 +12,8 @@ __all__ = [
     "load_history",
     "read",
     "record_decision",
+    "review_history",
     "review_queue",
     "shown_versions",
+    "undo",
 ]

@@ -1,40 +1,103 @@
-"""This module shows a moderator the queue of flags, and records their decisions on it."""
+"""This module shows a moderator the queue of flags, and each flag's history."""
 
-import logging
-from collections.abc import Mapping, Sequence
-from typing import get_args
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import polars as pl
+from pydantic import ValidationError
 
+from delicious_assets.compute.engine import Query, sql
 from delicious_assets.errors import InputError
 from delicious_assets.settings.alerts import AlertSettings
 from delicious_assets.study.folder import StudyFolder
 from delicious_assets.study.querying import run_query
-from delicious_assets.study.reviews.file import appending, load_history, read
-from delicious_assets.study.reviews.history import Decision, Flag, Review
+from delicious_assets.study.reviews.file import load_history, warn_of_broken_lines
+from delicious_assets.study.reviews.filters import FlagFilter
+from delicious_assets.study.reviews.flags import reviewed_flags, with_rank
 from delicious_assets.study.reviews.ring_ids import current_ring_id
 from delicious_assets.study.reviews.status import with_status
-from delicious_assets.study.reviews.versions import changes_since, has_same_evidence
-
-log = logging.getLogger(__name__)
 
 _SHOWN_VERSIONS: WeakKeyDictionary[StudyFolder, dict[str, str]] = WeakKeyDictionary()
+_HISTORY_SCHEMA = pl.Schema(
+    {
+        "alert": pl.String(),
+        "step": pl.Int64(),
+        "recorded_at": pl.Datetime("us", "UTC"),
+        "event": pl.String(),
+        "moderator": pl.String(),
+        "note": pl.String(),
+        "is_undone": pl.Boolean(),
+        "members": pl.Int64(),
+        "posts": pl.Int64(),
+    }
+)
 
 
-class ReviewConflict(InputError):
-    """This error means that nothing was decided, because some flags changed after they were shown."""
+class FlagQueue:
+    """This holds the flags of the table `alerts`, with the reviews that there are at this moment."""
 
-    def __init__(self, flags: pl.DataFrame, changes: Mapping[str, Sequence[str]]) -> None:
-        """Keep the changed flags, and build a message that says what changed in each."""
-        self.flags = flags.filter(pl.col("alert").is_in(list(changes)))
-        """The flags that changed, as they now stand."""
-        self.changes = changes
-        """Sentences that say what changed, by the flag's present id."""
-        details = " ".join(f"{alert}: {' '.join(sentences)}" for alert, sentences in changes.items())
-        super().__init__(
-            f"Nothing was decided. {details} Read the flag again, and then repeat your decision."
-        )
+    def __init__(self, study: StudyFolder, alerts: pl.DataFrame) -> None:
+        """Read the reviews. `alerts` has the rows of the stored table."""
+        # The table of an earlier release is ranked by its posts until the next run.
+        self._alerts = alerts if "rank" in alerts.columns else _with_even_certainty(alerts).pl()
+        self._study, self.history = study, load_history(study, alerts)
+
+    @classmethod
+    def of(cls, study: StudyFolder) -> "FlagQueue":
+        """Return the study's queue, or raise an error if the table `alerts` has not been built."""
+        study.store.require("alerts")
+        return cls(study, run_query(study, "FROM alerts"))
+
+    @cached_property
+    def flags(self) -> pl.DataFrame:
+        """Return today's flags and those that are left out, in the queue's order."""
+        return self._known.filter(pl.col("status") != "gone")
+
+    def find(self, name: str) -> pl.DataFrame:
+        """Return the flag with this present or former id, or else every flag that has this member.
+
+        A flag that is gone is returned, as the reviews recorded it, only if no other one matches.
+        """
+        for flags in (self.flags, self._known):
+            alert = name
+            if name not in flags["alert"] and name.startswith("ring-"):
+                alert = current_ring_id(self._study, name, flags.filter(kind="ring"), self.history) or name
+            for condition in (pl.col("alert") == alert, pl.col("users").list.contains(pl.lit(name))):
+                if len(found := flags.filter(condition)):
+                    return found
+        return self.flags.clear()
+
+    def select(self, names: Sequence[str]) -> pl.DataFrame:
+        """Return the flags that these ids or members' names find. Raise an error if one finds none."""
+        found = {name: self.find(name)["alert"] for name in names}
+        if unknown := [name for name, alerts in found.items() if alerts.is_empty()]:
+            raise InputError(
+                f"No flag has the id or the member {unknown[0]!r}. `delicious review --all` lists the flags."
+            )
+        return self._known.filter(pl.col("alert").is_in([a for alerts in found.values() for a in alerts]))
+
+    def events(self, flags: pl.DataFrame) -> pl.DataFrame:
+        """Return each flag's decisions, undos and deliveries, oldest first, with its size at the time."""
+        rows = [
+            (
+                *(flag["alert"], step, review.at, review.event, review.by or None, review.note or None),
+                *(is_undone, len(review.users), sum(review.users.values())),
+            )
+            for flag in flags.iter_rows(named=True)
+            for step, (review, is_undone) in enumerate(self.history.events(flag), start=1)
+        ]
+        return pl.DataFrame(rows, _HISTORY_SCHEMA, orient="row")
+
+    @cached_property
+    def _known(self) -> pl.DataFrame:
+        """Return today's flags, and without a rank those that only their decisions still hold."""
+        flags = self._alerts
+        if decisions := [review for review in self.history.reviews if review.is_decision]:
+            former = reviewed_flags(decisions).join(flags, "alert", how="anti")
+            flags = pl.concat([flags, former], how="diagonal_relaxed")
+        return with_status(flags, self.history, self._study.settings.of(AlertSettings))
 
 
 def shown_versions(study: StudyFolder) -> dict[str, str]:
@@ -42,111 +105,40 @@ def shown_versions(study: StudyFolder) -> dict[str, str]:
     return _SHOWN_VERSIONS.setdefault(study, {})
 
 
-def review_queue(study: StudyFolder, *alerts: str) -> pl.DataFrame:
-    """Return the last run's `alerts`, with every decision up to now and its `note`.
+def review_queue(study: StudyFolder, *alerts: str, **filters: Any) -> pl.DataFrame:
+    """Return the last run's `alerts` and the flags that are left out, with every decision up to now.
 
-    Those that need a review come first. `decide` refuses a flag that has changed since it was returned here.
+    Those that need a review come first, by `rank`. `decide` refuses a flag that has changed since it was
+    returned here.
 
-    alerts: only these flags, each by a present or former id or, for an account, by its name.
+    alerts: only these flags, each by a present or former id or by a member's name.
+    filters: `status`, `kind`, `search`, `min_members` and `min_posts`.
     """
-    flags = _stored_flags(study)
-    if alerts:
-        flags = flags.filter(pl.col("alert").is_in(list(_current_ids(study, flags, alerts).values())))
-    return _mark_as_shown(study, flags)
+    try:
+        wanted = FlagFilter(**filters)
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+        known = ", ".join(FlagFilter.model_fields)
+        raise InputError(f"{error['loc'][0]}: {error['msg']}. The filters are {known}.") from None
+    queue = FlagQueue.of(study)
+    warn_of_broken_lines(study)
+    return mark_as_shown(study, wanted.apply(queue.select(alerts) if alerts else queue.flags))
 
 
-def decide(
-    study: StudyFolder, alerts: str | Sequence[str], decision: Decision, note: str = ""
-) -> pl.DataFrame:
-    """Mark flags as cleared or confirmed, and return them as they now stand.
-
-    If a flag's evidence or decision has changed since `review_queue` returned it for this study object, this
-    raises `ReviewConflict` and decides on none of them.
-    """
-    if decision not in get_args(Decision):
-        raise InputError(f"A flag is cleared or confirmed, not {decision!r}.")
-    named = [alerts] if isinstance(alerts, str) else alerts
-    if not named:
-        raise InputError("Name a flag to decide on. `delicious review` lists them.")
-    flags = _stored_flags(study)
-    ids = _current_ids(study, flags, named)
-    flags = flags.filter(pl.col("alert").is_in(list(ids.values())))
-    rings = set(flags.filter(kind="ring")["alert"])
-    if renamed := {
-        alert: [f"It was {name}, but its members have changed. Decide on it by its new id."]
-        for name, alert in ids.items()
-        if alert in rings and alert != name
-    }:
-        raise ReviewConflict(_with_current_status(study, flags), renamed)
-    shown = shown_versions(study)
-    for flag in record_decision(study, flags, decision, note, shown=shown).iter_rows(named=True):
-        # The person may never have been shown this decision, or may share a login with whoever made it.
-        if flag["decision"]:
-            earlier = f"{flag['decision']} on {flag['decided_at']:%Y-%m-%d}"
-            earlier += f" with the note {flag['note']!r}" if flag["note"] else ""
-            log.warning("%s had been %s. Your decision overrules that.", flag["alert"], earlier)
-    return _mark_as_shown(study, flags)
+def review_history(study: StudyFolder, *alerts: str) -> pl.DataFrame:
+    """Return who decided what and when, oldest first, for these flags or else for all in the queue."""
+    queue = FlagQueue.of(study)
+    warn_of_broken_lines(study)
+    return queue.events(queue.select(alerts) if alerts else queue.flags)
 
 
-def record_decision(
-    study: StudyFolder, flags: pl.DataFrame, decision: Decision, note: str, *, shown: Mapping[str, str]
-) -> pl.DataFrame:
-    """Record one decision for some rows of `alerts`, and return them as they stood just before.
-
-    shown: the version that the person saw, by the flag's id. If one is outdated, raise `ReviewConflict`.
-    """
-    # A note from a terminal may hold bytes that are not valid Unicode.
-    note = note.encode(errors="replace").decode()
-
-    def is_repeat(flag: Flag) -> bool:
-        """Tell whether the flag already has this same decision and note, on the evidence that was shown.
-
-        A double click sends one decision twice, and the second must not conflict with the first.
-        """
-        is_same = (flag["status"], flag["note"] or "") == (decision, note)
-        return is_same and has_same_evidence(shown[flag["alert"]], flag["version"])
-
-    # The check is made under the lock, so that of two decisions at one moment the second sees the first.
-    with appending(study) as added:
-        before = _with_current_status(study, flags)
-        changes = {}
-        for flag in before.iter_rows(named=True):
-            changed = changes_since(shown.get(flag["alert"], flag["version"]), flag)
-            if not changed:
-                added.append(Review.now(decision, flag, note))
-            elif not is_repeat(flag):
-                changes[flag["alert"]] = changed
-        if changes:
-            raise ReviewConflict(before, changes)
-    return before
+def mark_as_shown(study: StudyFolder, flags: pl.DataFrame) -> pl.DataFrame:
+    """Remember that the user was shown these versions of the flags, and return the flags."""
+    shown_versions(study).update(flags.select("alert", "version").rows())
+    return flags
 
 
-def _stored_flags(study: StudyFolder) -> pl.DataFrame:
-    """Read the `alerts` table, or raise an error if it has not been built."""
-    study.store.require("alerts")
-    return run_query(study, "FROM alerts")
-
-
-def _with_current_status(study: StudyFolder, flags: pl.DataFrame) -> pl.DataFrame:
-    """Return the flags with their status under the decisions that `reviews.jsonl` holds now."""
-    return with_status(flags, load_history(study, flags), study.settings.of(AlertSettings))
-
-
-def _mark_as_shown(study: StudyFolder, flags: pl.DataFrame) -> pl.DataFrame:
-    """Return the flags with their present status, and remember these versions as shown to the user."""
-    queue = _with_current_status(study, flags)
-    shown_versions(study).update(queue.select("alert", "version").rows())
-    return queue
-
-
-def _current_ids(study: StudyFolder, flags: pl.DataFrame, names: Sequence[str]) -> dict[str, str]:
-    """Map each id, former id or account's name to the id that its flag has now."""
-    accounts = flags.filter(kind="account").select(pl.col("users").list.first(), "alert")
-    known = dict(accounts.rows()) | {alert: alert for alert in flags["alert"]}
-    ids = {}
-    for name in names:
-        alert = known.get(name) or current_ring_id(study, name, flags.filter(kind="ring"), read(study))
-        if alert is None:
-            raise InputError(f"There is no flag {name!r}. `delicious review --all` lists today's flags.")
-        ids[name] = alert
-    return ids
+def _with_even_certainty(alerts: pl.DataFrame) -> Query:
+    """Add the columns that ranking brought to a table that lacks them, with one certainty for all flags."""
+    text = "SELECT *, 0.5::DOUBLE AS certainty, NULL::DOUBLE AS median_gap_seconds FROM t"
+    return with_rank(sql(text, t=alerts))

@@ -1,9 +1,9 @@
-"""This module works out each flag's status: new, grown since its review, cleared or confirmed."""
+"""This module works out each flag's status: new, grown since its review, cleared, confirmed or left out."""
 
 import polars as pl
 
 from delicious_assets.settings.alerts import AlertSettings
-from delicious_assets.study.reviews.history import Flag, History, Review
+from delicious_assets.study.reviews.history import Flag, History, Review, group_of
 from delicious_assets.study.reviews.versions import flag_version
 
 _STATUS_SCHEMA = pl.Schema(
@@ -13,6 +13,7 @@ _STATUS_SCHEMA = pl.Schema(
         "new_evidence": pl.String(),
         "decision": pl.String(),
         "decided_at": pl.Datetime("us", "UTC"),
+        "decided_by": pl.String(),
         "note": pl.String(),
         "version": pl.String(),
     }
@@ -22,32 +23,30 @@ _STATUS_SCHEMA = pl.Schema(
 def with_status(flags: pl.DataFrame, history: History, settings: AlertSettings) -> pl.DataFrame:
     """Add each flag's review status to `flags`, and sort them as the moderator's queue.
 
-    The new columns are status, needs_review, new_evidence, decision, decided_at, note and version. Flags that
-    need a review come first; within each part, rings come by their number and then accounts by their posts.
+    The new columns are those of `_STATUS_SCHEMA`. Flags that need a review come first, and each part is
+    sorted by `rank`. A flag without a rank is known only from the reviews, and is left out or gone.
     """
-    growth = settings.account_growth
-    rows = [_status_row(flag, history.find_decision(flag), growth) for flag in flags.iter_rows(named=True)]
-    return flags.with_columns(pl.DataFrame(rows, _STATUS_SCHEMA, orient="row")).sort(
-        ~pl.col("needs_review"), "ring", -pl.col("posts").list.sum(), "alert", nulls_last=True
+    rows = [_status_row(flag, history, settings.account_growth) for flag in flags.iter_rows(named=True)]
+    return flags.with_columns(pl.DataFrame(rows, _STATUS_SCHEMA)).sort(
+        ~pl.col("needs_review"), "rank", "alert", nulls_last=True
     )
 
 
-def _status_row(flag: Flag, decision: Review | None, growth: float) -> tuple[object, ...]:
-    """Return a flag's values for the columns of `_STATUS_SCHEMA`, given the decision on it, if any."""
-    version = flag_version(flag, decision)
-    if decision is None:
-        return "new", True, None, None, None, None, version
-    new_evidence = _describe_new_evidence(flag, decision, growth)
-    status = "grown" if new_evidence else decision.event
-    return (
-        status,
-        bool(new_evidence),
-        new_evidence or None,
-        decision.event,
-        decision.at,
-        decision.note or None,
-        version,
-    )
+def _status_row(flag: Flag, history: History, growth: float) -> dict[str, object]:
+    """Return a flag's values for the columns of `_STATUS_SCHEMA`. Those that are missing are null."""
+    decision, status = history.find_decision(flag), "new"
+    row: dict[str, object] = {"version": flag_version(flag, decision)}
+    if decision:
+        new_evidence = _describe_new_evidence(flag, decision, growth)
+        verdict = "cleared" if decision.event == "cleared" else "confirmed"
+        status = "grown" if new_evidence else verdict
+        row |= {"decision": verdict, "decided_at": decision.at, "decided_by": decision.by or None}
+        row |= {"note": decision.note or None, "new_evidence": new_evidence or None}
+    if history.is_left_out(group_of(flag)):
+        status = "left_out"
+    elif flag["rank"] is None:
+        status = "gone"
+    return row | {"status": status, "needs_review": status in ("new", "grown")}
 
 
 def _describe_new_evidence(flag: Flag, decision: Review, growth: float) -> str:
@@ -58,11 +57,11 @@ def _describe_new_evidence(flag: Flag, decision: Review, growth: float) -> str:
     posts_now = dict(zip(flag["users"], flag["posts"], strict=True))
     joined = len(posts_now.keys() - decision.users.keys())
     added = sum(max(0, posts - decision.users.get(user, 0)) for user, posts in posts_now.items())
-    is_ring = flag["kind"] == "ring"
+    is_ring, then, now = flag["kind"] == "ring", decision.last_active_at, flag["last_active_at"]
     gains = [f"{joined:,} more member{'s' * (joined > 1)}"] if joined else []
     if added > (0 if is_ring else growth * sum(decision.users.values())):
         gains.append(f"{added:,} more post{'s' * (added > 1)}")
-    elif is_ring and decision.last_active_at and flag["last_active_at"] > decision.last_active_at:
+    elif is_ring and then and now and now > then:
         # Old posts may have left the study as new ones came.
         gains.append("later posts")
     gains += [f"the new sign {sign}" for sign in flag["signs"] if sign not in decision.signs]

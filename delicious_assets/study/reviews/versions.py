@@ -16,7 +16,9 @@ def flag_version(flag: Flag, decision: Review | None) -> str:
     """Return a version string that changes with the flag's evidence or decision, but not its ring number."""
     last_active = flag["last_active_at"] and flag["last_active_at"].timestamp()
     evidence = _digest(flag["users"], flag["posts"], flag["signs"], last_active)
-    decided = _digest(decision.at.timestamp(), decision.event, decision.note) if decision else "none"
+    decided = (
+        _digest(decision.at.timestamp(), decision.event, decision.note, decision.by) if decision else "none"
+    )
     return f"{len(flag['users'])}-{sum(flag['posts'])}-{evidence}.{decided}"
 
 
@@ -41,7 +43,8 @@ def changes_since(shown: str, flag: Flag) -> list[str]:
         changes.append(f"Its evidence has changed since it was shown to you{detail}.")
     if then["decision"] != now["decision"]:
         if flag["decision"]:
-            changes.append(f"It has been {flag['decision']} since it was shown to you.")
+            who = f", by {flag['decided_by']}" if flag["decided_by"] else ""
+            changes.append(f"It has been {flag['decision']} since it was shown to you{who}.")
         else:
             changes.append("The decision that was shown to you no longer applies.")
     return changes

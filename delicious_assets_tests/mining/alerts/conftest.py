@@ -8,6 +8,7 @@ import pytest
 
 from delicious_assets.mining.alerts import webhook
 from delicious_assets_tests.loopback import SECRET
+from delicious_assets_tests.mining.alerts.flags import publish_alerts, rings
 from delicious_assets_tests.mining.spam.planted import PITCH, Kind, account, every
 from delicious_assets_tests.studies import copy_study, new_study, posts_csv
 
@@ -31,6 +32,24 @@ def flooded(build_once):
 @pytest.fixture
 def study(flooded, tmp_path):
     return copy_study(flooded, tmp_path / "study")
+
+
+@pytest.fixture
+def busy(study):
+    """Rank 1 is a ring of three, 2 and 3 are the flooders, and 4 to 15 are pairs. Ann is in two rings."""
+    members = [["ann", "bob", "cy"], ["ann", "x0"], *([f"x{n}", f"y{n}"] for n in range(1, 12))]
+    added = rings(*members).with_columns(
+        ring=pl.Series(range(1, 14)),
+        rank=pl.Series([1, *range(4, 16)]),
+        reason=pl.lit("They push <b>pills</b>."),
+        certainty=0.5,
+        median_gap_seconds=75.0,
+        status=pl.lit("new"),
+        needs_review=True,
+    )
+    accounts = study.table("alerts").with_columns(pl.col("rank") + 1)
+    publish_alerts(study, pl.concat([accounts, added], how="diagonal_relaxed"))
+    return study
 
 
 @pytest.fixture

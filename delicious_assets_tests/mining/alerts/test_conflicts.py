@@ -8,11 +8,10 @@ import polars as pl
 import pytest
 
 from delicious_assets import Study
-from delicious_assets.store.catalogue import CATALOGUE
-from delicious_assets.store.manifest import WHOLE
 from delicious_assets.study import reviews
 from delicious_assets.study.reviews import ReviewConflict
 from delicious_assets_tests.browsing import Visitor, review_form, words
+from delicious_assets_tests.mining.alerts.flags import publish_alerts
 from delicious_assets_tests.studies import copy_study, delicious, refusal, run
 
 NOTE = "A class </textarea> & its\nreading list"
@@ -22,12 +21,6 @@ def press(visitor, form, decision, status, note=NOTE):
     answer = visitor.post("/reviews", data=form | {"decision": decision, "note": note})
     assert answer.status_code == status
     return lxml.html.fromstring(answer.text)
-
-
-def publish_alerts(study, rows):
-    """Replace the table as a run does, which is much quicker than a run."""
-    parts, _ = study.store.stage(CATALOGUE["alerts"], rows, [WHOLE])
-    study.store.publish("alerts", study.store.manifest("alerts").model_copy(update={"parts": parts}))
 
 
 def double_the_posts(study):
@@ -133,7 +126,7 @@ def test_python_decides_on_none_of_several_flags_if_one_has_changed(study):
 
 def test_overruling_a_decision_that_was_never_shown_gives_its_note(study, monkeypatch):
     warnings = []
-    monkeypatch.setattr(reviews.queue.log, "warning", lambda text, *values: warnings.append(text % values))
+    monkeypatch.setattr(reviews.deciding.log, "warning", lambda text, *values: warnings.append(text % values))
     study.decide("trudy", "confirmed", "Sells pills")
     assert Study(study.folder).decide("trudy", "cleared")["status"].item() == "cleared"
     (warning,) = warnings
@@ -144,6 +137,7 @@ def test_overruling_a_decision_that_was_never_shown_gives_its_note(study, monkey
 def test_a_ring_that_gained_a_member_is_a_conflict_and_keeps_its_old_id(built, grown):
     old, new = ring_of(built), ring_of(grown)
     assert old["alert"] != new["alert"]
+    shutil.rmtree(grown.cache)
     visitor = Visitor(grown)
     page = press(visitor, review_form(Visitor(built).page("/rings/1")), "cleared", 409)
     size = len(old["users"])
@@ -160,9 +154,10 @@ def test_a_ring_that_gained_a_member_is_a_conflict_and_keeps_its_old_id(built, g
 
 
 @pytest.mark.slow
-def test_the_old_id_of_a_decided_ring_that_lost_a_member_outlives_the_cache(copy_of_built, grown):
+def test_the_old_id_of_a_decided_ring_that_lost_a_member_is_found_in_the_reviews(copy_of_built, grown):
     study, larger = copy_of_built, ring_of(grown)
     shutil.rmtree(study.cache)
+    study.ring_ids.unlink()
     assert Visitor(study).get(f"/rings/{larger['alert']}").status_code == 404
     reviews.record_decision(study, grown.table("alerts").filter(kind="ring"), "cleared", "", shown={})
     assert review_form(Visitor(study).page(f"/rings/{larger['alert']}"))["alert"] == ring_of(study)["alert"]

@@ -1,6 +1,7 @@
 """The loop from a flag to a decision and back, on a small synthetic study."""
 
 import json
+import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,6 +11,7 @@ from delicious_assets.errors import InputError
 from delicious_assets.store.locks import locked
 from delicious_assets.study import reviews
 from delicious_assets.study.reviews.history import Review
+from delicious_assets_tests.browsing import Visitor, words
 from delicious_assets_tests.studies import delicious, run
 
 ALERTS = ("--only", "alerts")
@@ -85,21 +87,39 @@ def test_writers_neither_lose_a_decision_nor_wait_for_a_run(study):
     assert sorted(line.note for line in reviews.read(study)) == sorted([*map(str, range(24)), "last"])
 
 
-def test_a_file_edited_by_hand_is_kept_or_refused_but_never_skipped(study):
+def test_a_broken_line_is_named_and_kept_and_hides_no_other_decision(study):
     file = study.reviews
-    line = '{"at": "2020-01-01T00:00Z", "event": "cleared", "kind": "account", "users": {"trudy": 40}, '
-    file.write_text("\ufeff\n" + line + '"signs": ["rate", "copied_tags"], "by": "me"}')
+    line = b'{"at": "2020-01-01T00:00Z", "event": "cleared", "kind": "account", "users": {"trudy": 40}, '
+    whole = line + b'"signs": ["rate", "copied_tags"], "ticket": 7}'
+    too_late = whole.replace(b"2020-01-01T00:00Z", b"9999-12-31T23:00-10:00")
+    content = b"\n".join([b"\xef\xbb\xbf", b"\xff<b>", whole, too_late, line])
+    file.write_bytes(content)
+    listed = delicious("review", "--study", study.folder)
+    assert ("mallory" in listed.stdout, "trudy" in listed.stdout) == (True, False)
+    assert re.findall(r"line (\d):", listed.stderr) == ["2", "4", "5"]
+    visitor = Visitor(study)
+    assert visitor.page("/").xpath("//section[@id='broken_reviews']//td[1]/bdi/text()") == ["2", "4", "5"]
+    assert "cannot be read" in words(visitor.page("/flags"))
+
     reviews.decide(study, "mallory", "cleared")
-    assert review(study) == []
-    assert '"by": "me"' in file.read_text()
-    file.write_text(file.read_text() + line)
+    assert file.read_bytes().startswith(content + b"\n")
+    assert run(study.folder, *ALERTS)["unreviewed"] == []
+    reviews.forget(study, ["mallory"])
+    assert file.read_bytes() == content[3:] + b"\n"
     with pytest.raises(InputError, match=r"reviews\.jsonl, line 4"):
-        reviews.review_queue(study)
+        reviews.forget(study, ["trudy"])
 
 
 @pytest.mark.parametrize(
     "arguments",
-    [["ann", "--clear"], ["trudy", "ring-0", "--clear"], ["--clear"], ["trudy", "--clear", "--confirm"]],
+    [
+        ["ann", "--clear"],
+        ["trudy", "ring-0", "--clear"],
+        ["--clear"],
+        ["trudy", "--clear", "--confirm"],
+        ["trudy", "--undo"],
+        ["trudy", "--clear", "--kind", "ring"],
+    ],
 )
 def test_a_wrong_command_decides_nothing(study, arguments):
     assert delicious("review", "--study", study.folder, *arguments).exit_code == 2

@@ -1,6 +1,6 @@
 """A decision finds its flag again, and only new evidence brings the flag back."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import polars as pl
 import pytest
@@ -16,6 +16,8 @@ def flag(users, posts=10, *, kind="ring", signs=(), day=1):
         "alert": users,
         "kind": kind,
         "ring": 1,
+        "rank": 1,
+        "reason": "Seen.",
         "users": list(users),
         "posts": [posts] * len(users),
         "signs": list(signs),
@@ -84,17 +86,56 @@ def test_a_flag_is_posted_once_and_again_only_after_a_decision():
     assert history(("cleared", first), ("posted", grown)).is_posted(grown)
 
 
+def collected(rings, accounts=()):
+    """Rank rings of (users, posts of each, q_value), and accounts of (user, seconds of each post, signs)."""
+    start = datetime(2008, 1, 1, tzinfo=UTC)
+    ring_rows = [(n, users, "Seen.", q, 5.0) for n, (users, _, q) in enumerate(rings, start=1)]
+    evidence = [
+        (n, user, str(post), start)
+        for n, (users, posts, _) in enumerate(rings, start=1)
+        for user in users
+        for post in range(posts)
+    ]
+    accounts = [*accounts, ("importer", [0, 1], [])]
+    spam = [(user, len(times), signs, "Seen.", start, bool(signs)) for user, times, signs in accounts]
+    posts = [(user, start + timedelta(seconds=time)) for user, times, _ in accounts for time in times]
+
+    def frame(rows, columns):
+        return pl.DataFrame(rows, columns.split(), orient="row").cast({pl.List(pl.Null): pl.List(pl.String)})
+
+    return collect_flags(
+        frame(ring_rows, "ring users verdict q_value median_gap_seconds"),
+        frame(evidence, "ring user_id bookmark posted_at"),
+        frame(spam, "user_id posts signs reason last_active_at is_flagged"),
+        frame(posts, "user_id posted_at"),
+    ).pl()
+
+
 def test_a_ring_keeps_its_id_when_it_is_renumbered():
     def ids(*members):
-        rings = pl.DataFrame({"ring": [1, 2], "users": members, "verdict": "Seen."})
-        evidence = rings.explode("users").select(
-            "ring", user_id="users", bookmark=pl.lit("x"), posted_at=datetime(2008, 1, 1, tzinfo=UTC)
-        )
-        nobody = pl.DataFrame([spammer()]).select(
-            "signs", "last_active_at", user_id="alert", posts=1, reason="alert", is_flagged=False
-        )
-        return collect_flags(rings, evidence, nobody).pl().sort("ring")["alert"].to_list()
+        return collected([(users, 1, 0.01) for users in members]).sort("ring")["alert"].to_list()
 
     one, two = ids(["a", "b, c"], ["a", "b", "c"])
     assert one != two
     assert ids(["c", "b", "a"], ["a", "b, c"]) == [two, one]
+
+
+def test_rings_and_accounts_are_ranked_together_by_posts_times_certainty():
+    rings = [(["a", "b"], 3, 0.0), (["c", "d"], 5, 0.01), (["e", "f"], 4, 1e-8), (["g", "h"], 400, 1e-18)]
+    accounts = [("spammer", range(1000), ["rate"]), ("small", [0, 2, 4, 64], ["rate", "one_site"])]
+    flags = with_status(collected(rings, accounts), history(), AlertSettings())
+    # The products are 720, 500, 6.4, 5.96, 5 and 3.
+    assert [users[0] for users in flags["users"]] == ["g", "spammer", "e", "a", "c", "small"]
+    assert flags["rank"].to_list() == [1, 2, 3, 4, 5, 6]
+    assert flags["certainty"].to_list() == pytest.approx([0.9, 0.5, 0.8, 300 / 302, 0.5, 0.75])
+    assert flags["median_gap_seconds"].to_list() == [5, 1, 5, 5, 5, 2]
+
+
+def test_each_undo_takes_back_one_decision_and_none_if_its_line_was_deleted():
+    ring = flag("abc")
+    cleared, confirmed = (Review.now(event, ring) for event in ("cleared", "confirmed"))
+    undo = confirmed.undone_now("", "ann")
+    assert History([cleared, confirmed, undo]).find_decision(flag("abcd")) is cleared
+    assert History([cleared, confirmed, undo, cleared.undone_now("", "")]).find_decision(ring) is None
+    older = cleared.model_copy(update={"at": cleared.at - timedelta(days=1)})
+    assert History([older, undo]).find_decision(ring) is older
