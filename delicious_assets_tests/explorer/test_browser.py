@@ -89,6 +89,26 @@ def test_search_walk_sort_zoom_and_decide(copy_of_built):
     assert copy_of_built.review_queue().filter(ring=1)["status"].item() == "confirmed"
 
 
+def test_a_batch_is_ticked_and_back_never_shows_a_decided_flag(copy_of_built):
+    with exploring(copy_of_built) as page:
+        page.goto("/to_review")
+        rows, waiting = page.locator(".queue tbody tr"), len(copy_of_built.review_queue())
+        page.get_by_role("link", name="Ring 1", exact=True).click()
+        page.get_by_role("button", name="Clear").click()
+        expect(page.locator(".flag.cleared")).to_be_visible()
+        page.go_back()
+        page.go_back()
+        expect(rows).to_have_count(waiting - 1)
+
+        # Playwright switches the back/forward cache off, so the event that it would send is sent by hand.
+        copy_of_built.undo(copy_of_built.review_queue(status="cleared")["alert"])
+        page.evaluate("dispatchEvent(new PageTransitionEvent('pageshow', {persisted: true}))")
+        expect(rows).to_have_count(waiting)
+        page.get_by_label("Tick every flag on this page").check()
+        page.get_by_role("button", name="Confirm").click()
+        expect(page.locator(".queue .none")).to_have_text("No flag is waiting for a review.")
+
+
 def test_hostile_names_fit_a_phone_and_charts_can_be_read_in_the_dark(hostile_study):
     user, bookmark = hostile_study.table("posts").row(0)[:2]
     tag = "<script>alert(1)</script>"
@@ -96,6 +116,7 @@ def test_hostile_names_fit_a_phone_and_charts_can_be_read_in_the_dark(hostile_st
         for target in (
             "/",
             "/users",
+            "/flags",
             address("user", user),
             address("bookmark", bookmark),
             address("tag", tag),

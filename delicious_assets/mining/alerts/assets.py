@@ -46,11 +46,19 @@ def alerts(
     collusion_evidence: Query,
     spam_accounts: Query,
     posts: Query,
+    messages: Query,
     settings: AlertSettings,
     study: StudyFolder,
 ) -> Rows:
     """Build the table of ranked rings and accounts with their review status, and store the rings' ids."""
-    found = collect_flags(collusion_rings, collusion_evidence, spam_accounts, posts).pl()
+    # `posts` merges an account's repeats of one link, which `messages` keeps.
+    times = sql(
+        """SELECT user_id, posted_at FROM messages
+           UNION ALL SELECT user_id, posted_at FROM posts ANTI JOIN messages USING (user_id)""",
+        messages=messages,
+        posts=posts,
+    )
+    found = collect_flags(collusion_rings, collusion_evidence, spam_accounts, times).pl()
     # The table that is being replaced may be the only record of its ids. It may also be damaged.
     if previous := study.store.manifest("alerts"):
         with suppress(duckdb.Error, OSError):

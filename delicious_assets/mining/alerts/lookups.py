@@ -12,7 +12,7 @@ from delicious_assets.views.snapshot import Snapshot
 
 _REVIEW_COLUMNS = """alert, kind, ring, rank, status, reason, new_evidence, decision, decided_at, decided_by,
     note, version"""
-_FLAGS_SQL = """SELECT alert, rank, if(kind = 'ring', concat_ws(' ', 'Ring', ring), 'Account') AS flag,
+_FLAGS_SQL = """SELECT alert, rank, if(kind = 'ring', concat_ws(' ', 'Ring', ring), users[1]) AS flag,
     status, users, len(users) AS members,
     nullif(replace(array_to_string(signs, ', '), '_', ' '), '') AS signs,
     list_sum(posts)::BIGINT AS posts, median_gap_seconds, last_active_at::DATE AS last_active, reason,
@@ -81,6 +81,7 @@ LOOKUPS = (
         ),
         links={"flag": lambda row: address("flag", row["alert"])},
         if_none="No ring or account is waiting for a review.",
+        first_rows=5,
     ),
     Lookup(
         "study",

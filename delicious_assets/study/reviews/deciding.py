@@ -132,7 +132,7 @@ def _act(study: StudyFolder, alerts: str | Sequence[str], action: Action, note: 
         # The person may never have been shown this decision, or may share a login with whoever made it.
         if flag["decision"]:
             earlier = f"{flag['decision']} on {flag['decided_at']:%Y-%m-%d}"
-            earlier += f" by {flag['decided_by']}" if flag["decided_by"] else ""
+            earlier += f" by {flag['decided_by']!r}" if flag["decided_by"] else ""
             earlier += f" with the note {flag['note']!r}" if flag["note"] else ""
             outcome = "That is now undone" if action == "undone" else "Your decision overrules that"
             log.warning("%s had been %s. %s.", flag["alert"], earlier, outcome)

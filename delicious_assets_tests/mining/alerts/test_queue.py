@@ -39,13 +39,13 @@ def ticks(page, alerts):
 def test_every_place_lists_the_flags_in_one_order(busy):
     order, visitor = ids(busy, *range(1, 16)), Visitor(busy)
     assert busy.table("alerts")["alert"].to_list() == order
-    assert ranked_flags.function(busy.rows("alerts"))["Id"].to_list() == order
+    assert ranked_flags.make(busy.rows("alerts"))["Id"].to_list() == order
     busy.decide(order[1], "cleared")
     order.append(order.pop(1))
     assert busy.review_queue()["alert"].to_list() == order
     assert [flag["alert"] for flag in review(busy, "--all")] == order
     assert listed(visitor.page("/flags")) == visitor.csv("/flags")["alert"].to_list() == order
-    assert listed(visitor.page("/")) == order[:8]
+    assert listed(visitor.page("/")) == order[:5]
     assert re.search(
         r"They push <b>pills</b>\. 3 9 1 min 15 s", words(visitor.page("/to_review"), "//tbody/tr[1]")
     )

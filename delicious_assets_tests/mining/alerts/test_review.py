@@ -30,6 +30,7 @@ def statuses(study):
 
 def test_a_decision_shows_at_once_and_the_next_run_builds_only_the_alerts(study):
     assert sorted(flag["users"] for flag in review(study)) == [["mallory"], ["trudy"]]
+    assert study.table("alerts").select("rank", "median_gap_seconds").rows() == [(1, 2), (2, 2)]
     outcome = run(study.folder, *ALERTS)
     assert UNREVIEWED in outcome["warnings"]
     assert [flag["alert"] for flag in outcome["unreviewed"]] == [flag["alert"] for flag in review(study)]
@@ -87,7 +88,11 @@ def test_writers_neither_lose_a_decision_nor_wait_for_a_run(study):
     assert sorted(line.note for line in reviews.read(study)) == sorted([*map(str, range(24)), "last"])
 
 
-def test_a_broken_line_is_named_and_kept_and_hides_no_other_decision(study):
+def test_a_broken_line_is_named_and_kept_and_hides_no_other_decision(study, monkeypatch):
+    warnings = []
+    monkeypatch.setattr(
+        reviews.file.log, "warning", lambda text, *values, extra: warnings.append(text % values)
+    )
     file = study.reviews
     line = b'{"at": "2020-01-01T00:00Z", "event": "cleared", "kind": "account", "users": {"trudy": 40}, '
     whole = line + b'"signs": ["rate", "copied_tags"], "ticket": 7}'
@@ -96,7 +101,7 @@ def test_a_broken_line_is_named_and_kept_and_hides_no_other_decision(study):
     file.write_bytes(content)
     listed = delicious("review", "--study", study.folder)
     assert ("mallory" in listed.stdout, "trudy" in listed.stdout) == (True, False)
-    assert re.findall(r"line (\d):", listed.stderr) == ["2", "4", "5"]
+    assert re.findall(r"line (\d):", warnings.pop()) == ["2", "4", "5"]
     visitor = Visitor(study)
     assert visitor.page("/").xpath("//section[@id='broken_reviews']//td[1]/bdi/text()") == ["2", "4", "5"]
     assert "cannot be read" in words(visitor.page("/flags"))
