@@ -56,8 +56,10 @@ def show_page(
         return queue_pages.show_queue(
             snapshot, wanted, can_decide=can_decide, sort=params.sort, page=params.page, as_csv=as_csv
         )
-    runner = _runner_for(snapshot, subject, params)
-    if runner is None and (former := _unranked_flag(snapshot, subject, params.id)):
+    former = _unranked_flag(snapshot, subject, params.id)
+    # After a live run, tables that are behind may still give someone who was left out an empty page.
+    runner = None if former and former["status"] == "left_out" else _runner_for(snapshot, subject, params)
+    if former and runner is None:
         return queue_pages.show_former_flag(snapshot, former, can_decide=can_decide)
     if runner is None:
         message = f"This study has no {subject} {quoted(params.id)}."
@@ -121,7 +123,7 @@ def _unranked_flag(snapshot: Snapshot, subject: Subject, name: str) -> Flag | No
     if not (is_flag and "alerts" in snapshot.manifests):
         return None
     found = snapshot.queue.find(snapshot.handles.user(name) if subject == "user" else name)
-    found = found.filter(pl.col("rank").is_null()).sort("kind", maintain_order=True)
+    found = found.filter(pl.col("rank").is_null()).sort(pl.col("status") != "left_out", "kind", "alert")
     return found.row(0, named=True) if len(found) else None
 
 

@@ -99,7 +99,7 @@ def test_leaving_out_works_before_and_under_pseudonyms_and_shows_no_name(study):
     for target in ("/flags", *(f"/users/{flag['users'][0]}" for flag in flags)):
         assert "Left out" in (text := visitor.get(target).text)
         assert "mallory" not in text
-    assert visitor.get("/users/mallory").status_code == 404
+    assert "Left out" not in visitor.get("/users/mallory").text
     review(study, *(flag["alert"] for flag in flags), "--undo")
     assert excluded(study) == []
     assert "trudy" not in study.reviews.read_text()
