@@ -24,7 +24,7 @@ _COLUMNS = ", ".join(("key", *_CONTENT))
 _TITLE_LETTERS = 200
 
 
-class Changes(NamedTuple):
+class MessageChanges(NamedTuple):
     """These are the keys of the stored messages that merging drops or alters, and the altered messages."""
 
     replaced: Query
@@ -52,7 +52,7 @@ def scan_messages(folders: Iterable[Path]) -> Query | None:
     return parquet(paths) if paths else None
 
 
-def find_changes(stored: Query, redactions: Redactions) -> Changes:
+def find_changes(stored: Query, redactions: Redactions) -> MessageChanges:
     """Find what merging does to the stored messages.
 
     It drops private ones, applies the other redactions, joins the copies that several sources have, and
@@ -69,9 +69,9 @@ def find_changes(stored: Query, redactions: Redactions) -> Changes:
         keys=keys,
         private=private,
     )
-    joined = Changes(keys, spill(_with_digest(_join_copies(_redact(chosen, redactions, originals)))))
+    joined = MessageChanges(keys, spill(_with_digest(_join_copies(_redact(chosen, redactions, originals)))))
     reposts = spill(_with_digest(_reposts_with_links(joined.apply(stored))))
-    return Changes(
+    return MessageChanges(
         sql("FROM keys UNION SELECT key FROM reposts", keys=keys, reposts=reposts),
         sql(
             "FROM joined ANTI JOIN reposts USING (key) UNION ALL BY NAME FROM reposts",

@@ -72,7 +72,7 @@ class MergedSources:
         if not (stored := merge_messages.scan_messages(self._reading_folders())):
             return None
         folder = self._merge()
-        changes = merge_messages.Changes(*(parquet([folder / name]) for name in _MESSAGE_CHANGES))
+        changes = merge_messages.MessageChanges(*(parquet([folder / name]) for name in _MESSAGE_CHANGES))
         return merge.with_month(changes.apply(stored), self.sources["time_zone"][0])
 
     def message_digests(self) -> dict[str, str]:
@@ -125,7 +125,7 @@ class MergedSources:
         paths = [folder / name for name in _MESSAGE_CHANGES]
         for rows, path in zip(merge_messages.find_changes(stored, redactions), paths, strict=True):
             rows.write(path)
-        merged = merge_messages.Changes(*(parquet([path]) for path in paths)).apply(stored)
+        merged = merge_messages.MessageChanges(*(parquet([path]) for path in paths)).apply(stored)
         return message_digests(merge.with_month(merged, self.sources["time_zone"][0]))
 
     def _write_overlap(self, folder: Path, redactions: Redactions) -> dict[str, str]:

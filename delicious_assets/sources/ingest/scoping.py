@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 import polars as pl
 
 from delicious_assets.compute.engine import Query, literal, parquet, sql, with_columns
-from delicious_assets.compute.keyed_hashes import pseudonym
+from delicious_assets.compute.keyed_hashes import pseudonym, pseudonym_sql
 from delicious_assets.errors import InputError
 from delicious_assets.sources import merge_messages
 from delicious_assets.sources.ingest.digests import message_digests, month_digests, slot_digests
@@ -157,6 +158,12 @@ class ScopedSources:
             accounts=accounts,
         )
         if not study.settings.posts.pseudonymize:
+            if study.settings.study.key_fingerprint:
+                # Someone who was left out by their pseudonym stays out when pseudonyms are switched off.
+                with suppress(InputError):
+                    alias = pseudonym_sql("user_id", pseudonym_key(study))
+                    text = f"SELECT user_id, handle FROM a UNION SELECT user_id, {alias} FROM users"
+                    accounts = sql(text, a=accounts, users=users)
             return match_users(names, users, accounts)
         # Readings with pseudonyms hold no handles, but a crawl's own files do.
         to_pseudonym = partial(pseudonym, key=pseudonym_key(study))

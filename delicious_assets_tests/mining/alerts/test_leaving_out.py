@@ -114,3 +114,14 @@ def test_a_ring_that_is_left_out_keeps_its_address(copy_of_built):
     assert not users(study) & set(ring["users"])
     for target in (f"/rings/{ring['alert']}", f"/users/{ring['users'][0]}"):
         assert "One person" in words(Visitor(study).page(target), "//section[@id='history']")
+
+
+@pytest.mark.slow
+def test_an_account_that_was_left_out_under_pseudonyms_stays_out_without_them(study):
+    run(study.folder, *ALERTS, "--set", "posts.pseudonymize=true")
+    alert = review(study)[0]["alert"]
+    review(study, alert, "--leave-out")
+    run(study.folder, *ALERTS, "--set", "posts.pseudonymize=false")
+    assert len(users(study)) == 4
+    review(study, alert, "--undo")
+    assert excluded(study) == []
