@@ -11,12 +11,14 @@ import numpy as np
 import polars as pl
 
 from delicious_assets.compute.engine import spill, sql
-from delicious_assets.mining.collusion.co_shares import HOUR, SECOND
+from delicious_assets.mining.collusion.co_shares import DAY, HOUR, SECOND
 from delicious_assets.mining.collusion.items import Items
 from delicious_assets.mining.collusion.month_index import Floats, Mask
 
 # No circle explains this many co-shares within a minute, if they are a quarter of those within an hour.
 _PROMPT_POSTS = 5
+# Items are no passing news if this fraction of their other posts lie this far from the account's.
+_LASTING_FRACTION, _LASTING = 0.4, 7 * DAY
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +39,8 @@ class Circles:
 def measure_circles(items: Items, pairs: pl.DataFrame, is_suspect: Mask, *, crowd: int) -> Circles:
     """Measure the suspects among `pairs` (pair, user_a, user_b), in the months when they share an item.
 
-    Only pairs whose common items are mostly messages can have a circle. A pair that shares little with
-    anybody else has none, unless it mostly shares reposts.
+    Only pairs whose common items are mostly short-lived messages can have a circle. A pair that shares
+    little with anybody else has none, unless it mostly shares reposts.
     """
     circles = Circles.none(len(pairs))
     if not items.has_messages:
@@ -50,8 +52,8 @@ def measure_circles(items: Items, pairs: pl.DataFrame, is_suspect: Mask, *, crow
             FROM (
                 SELECT user_id, hash(bookmark) AS item, month, epoch_us(posted_at) AS time,
                     kind <> 'repost' AS is_own, message_id IS NOT NULL AS is_message,
-                    count(*) OVER savers - 1 AS others, count(*) OVER savers - count(*) OVER (
-                        savers ORDER BY time RANGE BETWEEN {HOUR} PRECEDING AND {HOUR} FOLLOWING) AS far
+                    count(*) OVER savers - 1 AS others, {_count_beyond_sql(HOUR)} AS far,
+                    {_count_beyond_sql(_LASTING)} AS late
                 FROM items SEMI JOIN wanted USING (bookmark) WINDOW savers AS (PARTITION BY bookmark)
                 QUALIFY count(*) OVER savers BETWEEN 2 AND {crowd:d}
             ) SEMI JOIN accounts USING (user_id)""",
@@ -61,7 +63,7 @@ def measure_circles(items: Items, pairs: pl.DataFrame, is_suspect: Mask, *, crow
     measured = sql(
         f"""WITH monthly AS (
                 SELECT user_id, month, count(*) AS items, count_if(is_own) AS own, sum(others) AS others,
-                    sum(far) AS far
+                    sum(far) AS far, sum(late) AS late
                 FROM uses GROUP BY ALL
             ), common AS (
                 SELECT pair, user_a, user_b, a.month, count(*) AS items, count_if(a.is_own) AS own,
@@ -77,6 +79,7 @@ def measure_circles(items: Items, pairs: pl.DataFrame, is_suspect: Mask, *, crow
             GROUP BY pair
             HAVING 2 * sum(messages) > sum(common.items)
                 AND (is_loose OR 2 * sum(common.own) < sum(common.items))
+                AND sum(a.late + coalesce(b.late, 0)) < {_LASTING_FRACTION} * sum(a.others + coalesce(b.others, 0))
                 AND sum(prompt) < greatest({_PROMPT_POSTS}, sum(common.items - common.far) / 4)""",
         uses=spill(uses),
         suspects=suspects,
@@ -84,6 +87,12 @@ def measure_circles(items: Items, pairs: pl.DataFrame, is_suspect: Mask, *, crow
     rows = measured["pair"].to_numpy()
     circles.company[rows], circles.is_loose[rows] = measured.select("of_a", "of_b"), measured["is_loose"]
     return circles
+
+
+def _count_beyond_sql(span: int) -> str:
+    """Return SQL that counts the posts of a row's item, in the window `savers`, over `span` from it."""
+    near = f"savers ORDER BY time RANGE BETWEEN {span} PRECEDING AND {span} FOLLOWING"
+    return f"count(*) OVER savers - count(*) OVER ({near})"
 
 
 def _company_sql(side: str) -> str:

@@ -14,6 +14,8 @@ _DAY = 86_400 * 10**6
 _BANDS, _BANDS_IF_NEAR, _NEAR = 6, 4, 4 * _DAY
 # A text recurs if it is posted again this long after an account's first use, once for every two accounts.
 _RECURS_AFTER = 7 * _DAY
+# Accounts that have more recurring texts than this in common with others are recycling a pool.
+_MAX_STOCK_PHRASES = 20
 
 
 @analysis(messages=MESSAGE_COLUMNS)
@@ -117,14 +119,21 @@ def _with_explanations(copies: Query, messages: Rows) -> Query:
                 FROM linked JOIN link_uses USING (link, user_id) WHERE accounts > 1 AND texts = 1 GROUP BY ALL
             ), totals AS (
                 SELECT text_id, count(*) AS uses, count(DISTINCT user_id) AS accounts,
-                    count(*) FILTER (time >= first_use + {_RECURS_AFTER}) AS returns
+                    count(*) FILTER (time >= first_use + {_RECURS_AFTER})
+                        >= greatest(2, accounts / 2) AS recurs
                 FROM (SELECT *, min(time) OVER (PARTITION BY text_id, user_id) AS first_use FROM copies)
+                GROUP BY text_id
+            ), stock AS (
+                SELECT text_id, median(phrases) <= {_MAX_STOCK_PHRASES} AS is_stock_phrase
+                FROM (SELECT text_id, count(*) OVER (PARTITION BY user_id) AS phrases
+                      FROM copies JOIN totals USING (text_id) WHERE recurs GROUP BY text_id, user_id)
                 GROUP BY text_id
             )
             SELECT user_id, message_id, text_id,
-                CASE WHEN returns > 1 AND 2 * returns >= accounts THEN 'recurring'
+                CASE WHEN is_stock_phrase THEN 'recurring'
                      WHEN 2 * with_link >= uses THEN 'headline' END AS explanation
-            FROM copies JOIN totals USING (text_id) LEFT JOIN headlines USING (text_id)""",
+            FROM copies JOIN totals USING (text_id) LEFT JOIN headlines USING (text_id)
+            LEFT JOIN stock USING (text_id)""",
         copies=copies,
         messages=messages,
     )

@@ -51,6 +51,14 @@ def test_a_pool_of_texts_is_one_ring_although_most_pairs_share_none(has_text, ra
     assert found.rings["median_gap_seconds"].item() > 14 * DAY
 
 
+def test_a_pool_that_is_recycled_is_not_excused_as_greetings(random):
+    texts = [sentence(random, 14) for _ in range(40)]
+    rows = [
+        message(bot, at, texts[random.integers(40)]) for bot in NEW for at in random.uniform(0, 60 * DAY, 80)
+    ]
+    assert rings(background() + rows) == [NEW]
+
+
 def test_a_pool_stays_one_group_where_its_pairs_alone_would_split():
     chain = [("a", "b"), ("b", "c"), ("c", "d"), ("d", "e"), ("e", "f")]
     assert len(set(group_pairs(chain))) > 1
@@ -108,6 +116,19 @@ def test_a_slow_pair_is_found_by_its_images_over_months(random):
     earlier = [row | {"links": [], "media": [], "text": None} for row in earlier]
     found = search(as_messages(background(300) + earlier + rows))
     assert found.rings.select("users", "time_scale").rows() == [(["a", "b"], "month")]
+
+
+def test_a_loose_ring_whose_links_last_for_weeks_is_no_circle(random):
+    rows = [
+        message(
+            user, (30.5 * month + random.uniform(1, 29)) * DAY, links=[f"https://shop.example/{month}/{n}"]
+        )
+        for month in range(4)
+        for n in range(20)
+        for user in NEW
+        if random.random() < 0.55
+    ]
+    assert rings(background(300) + rows) == [NEW]
 
 
 def test_an_author_is_not_flagged_with_a_devoted_reposter(random):
