@@ -131,7 +131,12 @@ def _stage_and_check(step: Step, study: StudyFolder, raise_if_cancelled: Callabl
     _run_checks(step, study, inputs, outcome, faults)
     if not outcome.is_blocked:
         settings = flat_values(study.settings)
+        monthly_data = [
+            name for name in inputs if CATALOGUE[name].is_monthly and CATALOGUE[name].tier == "data"
+        ]
         for manifest in manifests.values():
+            if not step.is_monthly:
+                manifest.input_months = {name: inputs[name].part_digests for name in monthly_data}
             manifest.settings = {key: settings[key] for key in sorted(read)}
             manifest.side_files = {file: study.digest(study.folder / file) for file in step.side_files}
     return outcome

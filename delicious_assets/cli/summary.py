@@ -82,7 +82,7 @@ def print_summary(study: StudyFolder, summary: RunSummary, notices: Sequence[str
     lines += [
         "\nNext",
         *([f"  open {_shell_path(study.report)} in a browser"] if summary.is_report_current else []),
-        *([f"  delicious explore {study_argument}"] if study.store.manifest("search_index") else []),
+        *([f"  delicious explore {study_argument}"] if "posts" in built else []),
         *([f"  delicious review {study_argument}  # {flag_count} to review"] if summary.unreviewed else []),
         f'  delicious query {study_argument} "FROM tag_popularity LIMIT 10"',
         f"  delicious ui {study_argument}",

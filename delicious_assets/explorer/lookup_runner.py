@@ -14,6 +14,8 @@ from typing import Any
 import polars as pl
 
 from delicious_assets.compute.engine import Query, literal, sql
+from delicious_assets.compute.placeholders import NO_TEXT, is_placeholder
+from delicious_assets.explorer.index.titles import find_titles
 from delicious_assets.semantics.focus.selection import normalize_tag
 from delicious_assets.sources.typed_links import stored_bookmarks
 from delicious_assets.study.reviews.flags import flag_id_sql
@@ -29,8 +31,6 @@ from delicious_assets.views.words import quoted
 _THREADS = 4
 # Reading a few more rows than are shown often saves counting them.
 _READ_AHEAD = 200
-# Past this many bookmarks, one pass over the index is quicker than picking them out.
-_MAX_LITERAL_IDS = 1000
 
 
 class BadRequest(Exception):
@@ -83,10 +83,8 @@ class LookupRunner:
             (stored,) = stored_bookmarks([stored])
         elif subject == "user":
             stored = snapshot.handles.user(stored)
-        # A subject that is only in the live tables has no totals yet, so the other lookups are tried too.
-        is_current = all(
-            t in snapshot.manifests and not snapshot.recency.is_behind(t) for t in _stored_tables(totals)
-        )
+        # A new user who only follows has no totals yet, so the other lookups are tried too.
+        is_current = all(map(snapshot.is_current, _stored_tables(totals)))
         others = [
             lookup for lookup in lookups(subject).values() if not is_current and "$name" in str(lookup.query)
         ]
@@ -125,7 +123,11 @@ class LookupRunner:
         if isinstance(lookup.query, str):
             tables = {name: self.snapshot.table(name) for name in lookup.needs if name in READABLE_TABLES}
             return sql(lookup.query.replace("$name", literal(self.name)), **tables)
-        return sql("FROM found", found=lookup.query(*map(self._argument, lookup.needs)))
+        arguments = (
+            self.snapshot.if_built(name) if name in lookup.optional else self._argument(name)
+            for name in lookup.needs
+        )
+        return sql("FROM found", found=lookup.query(*arguments))
 
     def ordered(self, lookup: Lookup, sort: str = "") -> Query:
         """Return the query for a lookup's rows, sorted by the column `sort` or else in the lookup's order.
@@ -178,17 +180,8 @@ class LookupRunner:
         return lookup.draw(self.rows(lookup), *map(self._argument, others))
 
     def titles(self, bookmarks: Iterable[str]) -> Titles:
-        """Map each of these bookmarks that is in `bookmark_index` to its title and URL."""
-        wanted = sorted(set(bookmarks))
-        if not wanted or "bookmark_index" not in self.snapshot.manifests:
-            return {}
-        wanted_sql = ", ".join(map(literal, wanted)) if len(wanted) <= _MAX_LITERAL_IDS else "FROM wanted"
-        known = sql(
-            f"SELECT bookmark, title, url FROM everything WHERE bookmark IN ({wanted_sql})",
-            everything=self.snapshot.table("bookmark_index"),
-            wanted=pl.DataFrame({"bookmark": wanted}),
-        )
-        return {bookmark: (title, url) for bookmark, title, url in known.pl().rows()}
+        """Map these bookmarks to their titles and URLs, where the study has any."""
+        return find_titles(self.snapshot, bookmarks)
 
     def with_titles(self, result: LookupResult) -> pl.DataFrame:
         """Return a result's rows with bookmarks' titles, for a terminal or a file.
@@ -196,26 +189,32 @@ class LookupRunner:
         A `title` column goes before `bookmark`, and titles replace the ids in lists of bookmarks.
         """
         known = {name: title or url for name, (title, url) in self.titles(result.bookmarks()).items()}
+        known |= {
+            name: NO_TEXT for name in result.bookmarks() if is_placeholder(name) and not known.get(name)
+        }
         columns = []
         for column in result.rows:
             if result.lookup.link(column) == "bookmark" and column.dtype == pl.List:
                 titled = [[known.get(name) or name for name in names] for names in column.to_list()]
                 column = pl.Series(column.name, titled, column.dtype)
+            elif column.name == "title" and "bookmark" in result.rows.columns:
+                titles = pl.Series([known.get(name) for name in result.rows["bookmark"]], dtype=pl.String)
+                column = column.fill_null(titles)
             elif column.name == "bookmark" and "title" not in result.rows.columns:
                 columns.append(pl.Series("title", [known.get(name) for name in column], pl.String))
             columns.append(column)
         return pl.DataFrame(columns)
 
     def _count_rows(self, lookup: Lookup) -> int | None:
-        """Count all of a lookup's rows, by its own `count` query if it has one.
+        """Count all of a lookup's rows, by its own `count` query if it has one that is not behind.
 
         Return None if that is unknown.
         """
         if lookup.count is None:
             return None
-        if lookup.count:
-            # In the middle of a run, the table that holds the count may not have the subject yet.
-            return next(iter(self.rows(replace(lookup, query=lookup.count)).pl().to_series()), None)
+        stored_count = replace(lookup, query=lookup.count)
+        if lookup.count and all(map(self.snapshot.is_current, _stored_tables(stored_count))):
+            return next(iter(self.rows(stored_count).pl().to_series()), None)
         return int(sql("SELECT count(*) FROM t", t=self.rows(lookup)).value())
 
     def _argument(self, name: str) -> Any:

@@ -9,6 +9,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from delicious_assets.compute.engine import Query
+from delicious_assets.compute.placeholders import PLACEHOLDER_PREFIX
 from delicious_assets.errors import InputError
 from delicious_assets.settings.reading import ColumnSettings, PostSettings, TagSettings
 
@@ -21,7 +22,7 @@ BROKEN_WITHDRAWAL = "not a JSON object, and marked private"
 """This fault fails the whole file, since skipping the row would leave public the post that it withdraws."""
 FILE_NAME = "(file name)"
 """This is shown in place of a user column when the user was taken from the file's name."""
-MESSAGE = "message:"
+MESSAGE = PLACEHOLDER_PREFIX
 """This prefix marks a message's bookmark: `message:USER/ID`, or `message:ID` if ids are unique."""
 
 

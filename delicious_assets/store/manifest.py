@@ -47,6 +47,8 @@ class Manifest(BaseModel):
     code: str
     settings: dict[str, Any]
     parts: dict[str, Partition]
+    input_months: dict[str, dict[str, str]] = {}
+    """For a table that is not monthly, the digest of each month of the monthly data that it was made from."""
     note: str | None = None
     checks: list[CheckResult] = Field(default=[], alias="verdicts")
     side_files: dict[str, str] = {}
@@ -69,6 +71,11 @@ class Manifest(BaseModel):
         return any(part.is_redacted for part in self.parts.values())
 
     @property
+    def part_digests(self) -> dict[str, str]:
+        """The digest of each part that has rows."""
+        return {name: part.digest for name, part in self.parts.items() if part.rows}
+
+    @property
     def digest(self) -> str:
         """A hash of the table's rows and note, which does not depend on the rows' order."""
-        return fingerprint({name: part.digest for name, part in self.parts.items() if part.rows}, self.note)
+        return fingerprint(self.part_digests, self.note)

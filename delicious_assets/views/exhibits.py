@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeAlias, TypeVar
 import polars as pl
 
 from delicious_assets.compute.engine import Query, Rows, sql
+from delicious_assets.compute.placeholders import is_placeholder_sql, readable_sql
 
 Chart: TypeAlias = dict[str, Any]
 Tables: TypeAlias = Mapping[str, Query]
@@ -145,12 +146,12 @@ def with_total(rows: pl.DataFrame, total: int) -> pl.DataFrame:
 def with_links(rows: pl.DataFrame, titles: Query) -> pl.DataFrame:
     """Replace each id in the column `Bookmark` with a struct of its title (`text`) and its `url`."""
     known = sql(
-        "FROM titles SEMI JOIN wanted USING (bookmark)", titles=titles, wanted=rows.select("Bookmark")
+        f"""SELECT bookmark, coalesce(title, if({is_placeholder_sql()}, url, NULL), {readable_sql()}) AS text,
+                coalesce(url, bookmark) AS url
+            FROM wanted LEFT JOIN (FROM titles SEMI JOIN wanted USING (bookmark)) USING (bookmark)""",
+        titles=titles,
+        wanted=rows.select(bookmark=pl.col("Bookmark").cast(pl.String).unique()),
     )
-    return (
-        rows.join(known.pl(), left_on="Bookmark", right_on="bookmark", how="left", maintain_order="left")
-        .with_columns(
-            Bookmark=pl.struct(text=pl.coalesce("title", "Bookmark"), url=pl.coalesce("url", "Bookmark"))
-        )
-        .select(rows.columns)
-    )
+    links = known.pl().select(Bookmark="bookmark", link=pl.struct("text", "url"))
+    linked = rows.join(links, on="Bookmark", how="left", maintain_order="left", nulls_equal=True)
+    return linked.with_columns(Bookmark="link").select(rows.columns)

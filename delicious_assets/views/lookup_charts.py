@@ -32,14 +32,14 @@ _NODE_ROOM, _PUSH_ROUNDS = np.array([0.17, 0.105]), 25
 
 
 def posts_over_time(
-    posts: Query, study_totals: Query, *, to_the_end: bool = False, is_monthly: bool = False
+    posts: Query, study_span: Query, *, to_the_end: bool = False, is_monthly: bool = False
 ) -> pl.DataFrame:
     """Count posts per hour, day or month in the study's time zone, and return (period, posts).
 
     The length of a period depends on the time span, unless `is_monthly`. The periods run without gaps from
     the first post to the last, or with `to_the_end` to the study's last post.
     """
-    end, zone = study_totals.pl().select("last_post_at", "time_zone").row(0)
+    end, zone = study_span.pl().select("last_post_at", "time_zone").row(0)
     quarters = sql(
         f"""SELECT floor(epoch_ms(posted_at) / {_QUARTER_MS})::BIGINT AS at, count(*) AS posts
             FROM t GROUP BY ALL""",

@@ -37,7 +37,7 @@ class Lookup:
     query: str | Callable[..., Rows]
     """SQL in which each table follows FROM or JOIN, and $name is the subject's name. Or a function whose
     parameters name tables, or `name`, `name_in_links` (for a ring, its id), `snapshot` and `during` (a ring's
-    chosen span, in epoch seconds)."""
+    chosen span, in epoch seconds). A table whose parameter defaults to None need not be built."""
     _: KW_ONLY
     position: int
     caption: str = ""
@@ -69,6 +69,13 @@ class Lookup:
         if isinstance(self.query, str):
             return re.findall(r"\b(?:FROM|JOIN)\s+([a-z_]+)", self.query)
         return list(inspect.signature(self.query).parameters)
+
+    @property
+    def optional(self) -> set[str]:
+        """Return the tables among `needs` that the lookup can do without."""
+        if isinstance(self.query, str):
+            return set()
+        return {p.name for p in inspect.signature(self.query).parameters.values() if p.default is None}
 
     def heading(self, column: str) -> str:
         """Return the heading under which a column is shown. An empty heading hides the column."""

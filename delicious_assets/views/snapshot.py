@@ -8,20 +8,34 @@ from typing import TypeVar
 
 import duckdb
 
-from delicious_assets.compute.engine import Query, sql
+from delicious_assets.compute.engine import Query, literal, sql
+from delicious_assets.compute.months import rows_in_months
 from delicious_assets.errors import InputError
 from delicious_assets.settings.alerts import AlertSettings
 from delicious_assets.store.catalogue import CATALOGUE
+from delicious_assets.store.manifest import WHOLE
 from delicious_assets.store.recency import Recency
 from delicious_assets.study import reviews
 from delicious_assets.study.folder import open_folder
 from delicious_assets.study.reviews.status import with_status
 from delicious_assets.views.handles import Handles
+from delicious_assets.views.index_coverage import IndexCoverage
 
 T = TypeVar("T")
 
+MAX_POSTS_COUNTED = 2_000_000
+"""The most posts that a page groups by user, tag or bookmark in about a second."""
+
+_SORTED_POSTS = {
+    "posts_by_user": "FROM posts",
+    "posts_by_bookmark": "FROM posts",
+    "posts_by_tag": "SELECT * EXCLUDE (tags), unnest(tags) AS tag FROM posts",
+}
+"""The sorted copies of the posts, each with the SQL that gives the same rows from `posts` itself."""
+
 READABLE_TABLES = {name: name for name in CATALOGUE} | {"review_queue": "alerts"}
 """Maps each name that a lookup may read to its stored table. `review_queue` adds the current decisions."""
+READABLE_TABLES |= dict.fromkeys([*_SORTED_POSTS, "study_span"], "posts")
 
 
 class NotBuilt(InputError):
@@ -41,6 +55,7 @@ class Snapshot:
         self.manifests = store.manifests()
         self.recency = Recency(self.manifests.get)
         self.table = cache(self._table)
+        self.coverage = cache(self._coverage)
         # A study is named after its first file, and a personal export after its user.
         self.name = "A pseudonymized community" if self.settings.posts.pseudonymize else folder.name
         self.study.refuse_real_names()
@@ -53,10 +68,40 @@ class Snapshot:
 
     @cached_property
     def time_zone(self) -> str:
-        """Return the study's time zone, or UTC if `study_totals` is not built."""
+        """Return the time zone in which the study's months are counted, or UTC if nothing is built."""
         with suppress(NotBuilt):
-            return str(self.table("study_totals").pl()["time_zone"][0])
+            return str(sql("SELECT coalesce(min(time_zone), 'UTC') FROM t", t=self.table("sources")).value())
         return "UTC"
+
+    def is_current(self, name: str) -> bool:
+        """Tell whether a stored table is built, and was made from the study's present posts."""
+        return name in self.manifests and not self.recency.is_behind(name)
+
+    def if_built(self, name: str) -> Query | None:
+        """Return a table's rows, or None if it is not built."""
+        with suppress(NotBuilt):
+            return self.table(name)
+        return None
+
+    def posts_instead_of(self, name: str) -> Query:
+        """Return the posts, for a page to count in place of a table of the whole study that is not built.
+
+        Raise `NotBuilt` for that table if there are too many to count while someone waits.
+        """
+        if "posts" in self.manifests and self.manifests["posts"].rows <= MAX_POSTS_COUNTED:
+            return self.table("posts")
+        raise self._not_built(name)
+
+    def _coverage(self, index: str) -> IndexCoverage:
+        """Return the months that an index holds as they now stand. One that is not built holds none."""
+        with suppress(NotBuilt):
+            rows = self._stored(index)
+            # A table that was withheld after a withdrawal has no file, and so lacks every month.
+            if (part := self.manifests[index].parts[WHOLE]).file or not part.is_redacted:
+                return IndexCoverage(
+                    self.study.store, self.manifests, rows, self.manifests[index].input_months
+                )
+        return IndexCoverage(self.study.store, self.manifests)
 
     @cached_property
     def handles(self) -> Handles:
@@ -65,8 +110,9 @@ class Snapshot:
         return Handles(self.table("accounts") if has_accounts else None)
 
     def _table(self, name: str) -> Query:
-        """Return the rows of a stored table or of `review_queue`.
+        """Return the rows of a stored table, of `review_queue`, or of `study_span` (last_post_at, time_zone).
 
+        The sorted copies of the posts are completed from `posts`, so they are never behind.
         Raise `NotBuilt` if they are unavailable.
         """
         if name == "review_queue":
@@ -75,11 +121,27 @@ class Snapshot:
                 flags, reviews.load_history(self.study, flags), self.settings.of(AlertSettings)
             )
             return sql("FROM queue", queue=queue.with_row_index("place"))
+        if name in _SORTED_POSTS:
+            self.table("posts")  # This raises NotBuilt if there are no posts to complete a copy from.
+            coverage = self.coverage(name)
+            return coverage.complete(sql(_SORTED_POSTS[name], posts=coverage.uncovered("posts")))
+        if name == "study_span":
+            posts, last = self.table("posts"), max(self.manifests["posts"].part_digests, default="")
+            text = f"SELECT max(posted_at) AS last_post_at, {literal(self.time_zone)} AS time_zone FROM t"
+            return sql("FROM span", span=sql(text, t=rows_in_months(posts, [last])).pl())
+        return self._stored(name)
+
+    def _stored(self, name: str) -> Query:
+        """Return a table's rows as they are stored, or raise `NotBuilt`."""
         if name in self.manifests:
             rows = self.study.store.view(name, self.manifests[name])
             if rows.types().keys() >= {column.name for column in CATALOGUE[name].columns}:
                 return rows
-        raise NotBuilt(
+        raise self._not_built(name)
+
+    def _not_built(self, name: str) -> NotBuilt:
+        """Return the error that says how to build a missing table."""
+        return NotBuilt(
             f"{name} has not been built. Build it with `delicious run --study {self.study.folder}`."
         )
 

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 import polars as pl
 
+from delicious_assets.compute.placeholders import NO_TEXT, is_placeholder
 from delicious_assets.views.addresses import address
 from delicious_assets.views.exhibits import TOTAL
 from delicious_assets.views.lookups import Link, Lookup
@@ -115,7 +116,7 @@ def bookmark_link(bookmark: str, titles: Titles) -> Value:
     """Return a link to a bookmark's page that reads as its title, or else as its URL or its id."""
     title, url = titles.get(bookmark, (None, None))
     url = safe_url(url or bookmark)
-    bare = url.partition("://")[2] or bookmark
+    bare = url.partition("://")[2] or (NO_TEXT if is_placeholder(bookmark) else bookmark)
     site = bare.partition("/")[0].removeprefix("www.") if url and title else ""
     text = shortened(title or bare, _TITLE_LENGTH)
     return Value(text, address("bookmark", bookmark), shortened(site, _SHORT_TEXT))

@@ -98,17 +98,24 @@ def _run_lookups(
 
     Bookmarks gain their titles. An unknown name raises InputError with a suggestion.
     """
+    from contextlib import suppress
     from dataclasses import replace
 
     from delicious_assets.cli.terminal import replace_controls
     from delicious_assets.compute.engine import sql
     from delicious_assets.explorer.lookup_runner import LookupRunner, run_in_parallel
+    from delicious_assets.views.addresses import PATH_SEGMENTS
     from delicious_assets.views.lookups import lookups
+    from delicious_assets.views.snapshot import NotBuilt
 
     runner = LookupRunner.find(snapshot, subject, typed)
     if runner is None:
-        popular = sql(f"SELECT #1 FROM t LIMIT {_NAMES_COMPARED}", t=snapshot.table(f"{subject}_popularity"))
-        hint = did_you_mean(typed, popular.pl().to_series())
+        hint, everyone = "", lookups("study")[PATH_SEGMENTS[subject]]
+        with suppress(NotBuilt):
+            popular = LookupRunner(snapshot, "study").ordered(everyone)
+            hint = did_you_mean(
+                typed, sql(f"SELECT #1 FROM t LIMIT {_NAMES_COMPARED}", t=popular).pl().to_series()
+            )
         raise InputError(replace_controls(f"{typed} is not in {snapshot.study.title}. {hint}".strip()))
     results = run_in_parallel(lambda lookup: runner.fetch(lookup, limit), lookups(subject).values())
     titled = [replace(result, rows=runner.with_titles(result)) for result in results.values() if result]

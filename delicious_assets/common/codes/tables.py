@@ -20,7 +20,7 @@ TABLES = (
     ),
     Table(
         "bookmark_codes",
-        f"An integer code for each bookmark. {_MAY_CHANGE}",
+        f"An integer code for each bookmark, and for each message that stands in for one. {_MAY_CHANGE}",
         (
             code("code", "The code, from 0 in alphabetical order. Those with two or more savers come first."),
             BOOKMARK,

@@ -3,13 +3,14 @@
 import polars as pl
 
 from delicious_assets.compute.engine import Query, literal, sql
+from delicious_assets.compute.placeholders import is_placeholder_sql
 from delicious_assets.views.lookup_charts import history_chart, posts_over_time
 from delicious_assets.views.lookups import Lookup
 
 
-def _saves_over_time(name: str, posts_by_bookmark: Query, study_totals: Query) -> pl.DataFrame:
+def _saves_over_time(name: str, posts_by_bookmark: Query, study_span: Query) -> pl.DataFrame:
     """Count the saves of one bookmark in each period of the study."""
-    return posts_over_time(sql(f"FROM t WHERE bookmark = {literal(name)}", t=posts_by_bookmark), study_totals)
+    return posts_over_time(sql(f"FROM t WHERE bookmark = {literal(name)}", t=posts_by_bookmark), study_span)
 
 
 LOOKUPS = (
@@ -35,8 +36,8 @@ LOOKUPS = (
         "tag",
         "bookmarks",
         "Bookmarks",
-        """SELECT bookmark, count(*) AS users, max(posted_at) AS latest FROM posts_by_tag
-           WHERE tag = $name GROUP BY bookmark""",
+        f"""SELECT bookmark, count(*) AS users, max(posted_at) AS latest FROM posts_by_tag
+            WHERE tag = $name AND NOT {is_placeholder_sql()} GROUP BY bookmark""",
         position=40,
         caption="By the users who gave them this tag.",
         order="users DESC, latest DESC, bookmark",

@@ -2,6 +2,7 @@
 
 from delicious_assets.compute.analysis import analysis
 from delicious_assets.compute.engine import Query, Rows, sql
+from delicious_assets.compute.placeholders import is_placeholder_sql
 
 
 @analysis(posts="month user_id")
@@ -22,5 +23,11 @@ def monthly_tags(posts: Rows) -> Query:
 
 @analysis(posts="month bookmark")
 def monthly_bookmarks(posts: Rows) -> Query:
-    """Count each bookmark's new savers in each month. The columns are month, bookmark and users."""
-    return sql("SELECT month, bookmark, count(*) AS users FROM posts GROUP BY ALL", posts=posts)
+    """Count each bookmark's new savers in each month. The columns are month, bookmark and users.
+
+    Messages without a link are no bookmarks, and are left out.
+    """
+    return sql(
+        f"SELECT month, bookmark, count(*) AS users FROM posts WHERE NOT {is_placeholder_sql()} GROUP BY ALL",
+        posts=posts,
+    )

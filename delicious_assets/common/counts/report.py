@@ -30,10 +30,15 @@ def size(
     period = f"In {first}" if first == last else f"From {first} to {last}"
     without_posts = sql("SELECT count(*) FROM users WHERE posts = 0", users=user_popularity).value()
     others = f", and {count_phrase(without_posts, 'more user')} with no post" if without_posts else ""
-    yield (
-        f"{period}, {phrases['user']} made {phrases['post']} of {phrases['bookmark']}, "
-        f"with {phrases['tag']}. The data hold {phrases['follow']}{others}."
-    )
+    saves = sql("SELECT coalesce(sum(users), 0)::BIGINT FROM t", t=bookmark_popularity).value()
+    posts_made = f"{phrases['post']} of {phrases['bookmark']}, with {phrases['tag']}"
+    if messages := counts["post"] - saves:
+        of_bookmarks = f"{count_phrase(saves, 'post')} of {phrases['bookmark']} and " if saves else ""
+        posts_made = (
+            f"{phrases['post']}, with {phrases['tag']}: "
+            f"{of_bookmarks}{count_phrase(messages, 'message')} with no link to a page"
+        )
+    yield f"{period}, {phrases['user']} made {posts_made}. The data hold {phrases['follow']}{others}."
     busiest = sql("SELECT user_id, posts FROM t ORDER BY posts DESC, user_id LIMIT 1", t=user_popularity)
     user, posts = busiest.pl().row(0)
     if (share := posts / counts["post"]) >= max(_DOMINANT_SHARE, 5 / counts["user"]):
@@ -85,7 +90,8 @@ def _daily_activity(posts: Query) -> pl.DataFrame:
 SECTION = ReportSection(
     "data",
     "What is in the data?",
-    "A post is one user's save of one bookmark, with its tags. A follow makes one user a fan of another.",
+    "A post is one user's save of one bookmark, or a message without a link, with its tags. A follow makes "
+    "one user a fan of another.",
     position=10,
     findings=(size,),
     exhibits=(activity_by_month,),

@@ -6,7 +6,7 @@ TABLES = (
     Table(
         "monthly_activity",
         "Each user's posts in each month in which they posted.",
-        (MONTH, USER, integer("posts", "Bookmarks first saved in the month.")),
+        (MONTH, USER, integer("posts", "Posts first made in the month.")),
         is_monthly=True,
     ),
     Table(
@@ -17,7 +17,7 @@ TABLES = (
     ),
     Table(
         "monthly_bookmarks",
-        "Each bookmark's new savers in each month in which it had any.",
+        "Each bookmark's new savers in each month in which it had any. Messages are left out.",
         (MONTH, BOOKMARK, integer("users", "Users who first saved it in the month.")),
         is_monthly=True,
     ),

@@ -10,6 +10,7 @@ import pyarrow as pa
 from delicious_assets.common.codes import CodedPosts
 from delicious_assets.common.codes.counting import pair_counts
 from delicious_assets.compute.engine import Query, row_count, sql
+from delicious_assets.compute.placeholders import is_placeholder_sql
 from delicious_assets.compute.sparse import Array, column_sizes, in_rank_order, top_k_per_row
 from delicious_assets.compute.spilling import SpillBuffer
 
@@ -19,9 +20,9 @@ class BookmarkTags:
     """Each bookmark's top tags, and each tag's number of bookmarks."""
 
     bookmarks: Query
-    """The columns are bookmark, users and top_tags."""
+    """The columns are bookmark, users and top_tags. Messages' placeholders have rows too."""
     tags: pl.DataFrame
-    """The columns are tag, posts and bookmarks."""
+    """The columns are tag, posts and bookmarks, which does not count placeholders."""
 
 
 def user_tags(coded: CodedPosts) -> Query:
@@ -43,8 +44,11 @@ def bookmark_tags(coded: CodedPosts, *, top: int) -> BookmarkTags:
     tags, tops = _load_code_table(coded.tag_codes), SpillBuffer()
     bookmarks_per_tag: Array = np.zeros(len(tags), np.int64)
     shape = row_count(coded.bookmark_codes), len(tags)
+    placeholders = sql(f"SELECT code FROM t WHERE {is_placeholder_sql()}", t=coded.bookmark_codes).pl()[
+        "code"
+    ]
     for counts in pair_counts(coded.coded_tags, "bookmark_code", "tag_code", shape):
-        bookmarks_per_tag += column_sizes(counts)
+        bookmarks_per_tag += column_sizes(counts) - column_sizes(counts[placeholders.to_numpy()])
         bookmark, tag, _, rank = in_rank_order(top_k_per_row(counts, top))
         starts = np.flatnonzero(rank == 1)
         lists = pa.LargeListArray.from_arrays(np.append(starts, len(tag)), tags["tag"].gather(tag).to_arrow())

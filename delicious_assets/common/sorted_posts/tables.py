@@ -1,12 +1,13 @@
 """Describes the tables of sorted posts."""
 
-from delicious_assets.store.schema import BOOKMARK, USER, Table, instant, texts
+from delicious_assets.store.schema import BOOKMARK, MONTH, USER, Table, instant, texts
 
 _POST_COLUMNS = (
     USER,
     BOOKMARK,
     texts("tags", "All of the post's tags.", shows="tag"),
     instant("posted_at", "When it was saved."),
+    MONTH,
 )
 
 TABLES = (

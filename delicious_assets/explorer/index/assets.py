@@ -3,7 +3,7 @@
 from delicious_assets.build import Tables, table_asset
 from delicious_assets.compute.engine import Query, Rows, spill, sql
 from delicious_assets.explorer.index.neighbours import tag_neighbours_and_months
-from delicious_assets.explorer.index.search import search_index
+from delicious_assets.explorer.index.search import search_index, titled_bookmarks
 from delicious_assets.explorer.index.tables import NEIGHBOURS
 from delicious_assets.views.totals import totals
 
@@ -11,7 +11,7 @@ from delicious_assets.views.totals import totals
 def every_tag_and_bookmark_can_be_found(search_index: Query, study_totals: Query) -> Rows:
     """The search has one row for each of the study's tags and bookmarks."""
     return sql(
-        """FROM (SELECT count(*) AS listed FROM everything WHERE kind <> 'user'), totals
+        """FROM (SELECT count(*) AS listed FROM everything WHERE kind IN ('tag', 'bookmark')), totals
            WHERE listed <> tags + bookmarks""",
         everything=search_index,
         totals=study_totals,
@@ -26,22 +26,16 @@ def every_tag_and_bookmark_can_be_found(search_index: Query, study_totals: Query
 def name_indexes(
     user_popularity: Query,
     bookmark_popularity: Query,
+    bookmark_codes: Query,
     tag_popularity: Query,
     titles: Query,
     posts: Query,
     follows: Query,
     accounts: Query,
-    sources: Query,
 ) -> Tables:
     """Build the search index, the index of bookmarks' titles, and the one row of the study's totals."""
-    bookmarks = sql(
-        """SELECT bookmark, titles.title, nullif(url, bookmark) AS url, users
-           FROM bookmarks LEFT JOIN titles USING (bookmark)""",
-        bookmarks=bookmark_popularity,
-        titles=titles,
-    )
     # A join and a sort in one query can run out of memory, so each is written out before the next.
-    bookmarks = spill(bookmarks)
+    bookmarks = spill(titled_bookmarks(bookmark_codes, titles))
     users = sql(
         "SELECT user_id, posts, handle FROM u LEFT JOIN a USING (user_id)", u=user_popularity, a=accounts
     )
@@ -51,11 +45,9 @@ def name_indexes(
         "bookmark_index": bookmarks,
         "study_totals": sql(
             f"""SELECT {", ".join(f"{count:d} AS {noun}s" for noun, count in counts.items())},
-                    min(posted_at) AS first_post_at, max(posted_at) AS last_post_at,
-                    (SELECT coalesce(min(time_zone), 'UTC') FROM sources) AS time_zone
+                    min(posted_at) AS first_post_at, max(posted_at) AS last_post_at
                 FROM posts""",
             posts=posts,
-            sources=sources,
         ),
     }
 

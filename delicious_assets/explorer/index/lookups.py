@@ -4,9 +4,12 @@ from dataclasses import replace
 
 import polars as pl
 
-from delicious_assets.common.tag_ranking import robust_tag_counts
-from delicious_assets.compute.engine import Query, literal, sql
-from delicious_assets.explorer.index.search import find_matches, fold_sql
+from delicious_assets.common.tag_ranking import count_tag_uses, robust_tag_counts
+from delicious_assets.compute.engine import Query, literal, row_count, sql
+from delicious_assets.compute.placeholders import is_placeholder_sql
+from delicious_assets.explorer.index.live_search import search
+from delicious_assets.explorer.index.search import fold_sql
+from delicious_assets.explorer.index.titles import find_titles
 from delicious_assets.sources.typed_links import stored_bookmarks
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.views.addresses import address
@@ -17,30 +20,36 @@ from delicious_assets.views.snapshot import Snapshot
 _TIME = pl.Datetime("us", "UTC")
 
 
-def _search_names(kind: str, column: str, name: str, search_index: Query) -> Query:
-    """Search the users or tags for `name`, and return the matches as (`column`, posts, is_exact)."""
+def _search_names(kind: str, column: str, name: str, snapshot: Snapshot) -> Query:
+    """Search one kind of name for the text `name`, and return the matches as (`column`, posts, is_exact)."""
     return sql(
         f"SELECT name AS {column}, posts, text = {fold_sql(literal(name))} AS is_exact FROM t",
-        t=find_matches(search_index, kind, name),
+        t=search(snapshot, kind, name),
     )
 
 
-def _search_users(name: str, search_index: Query) -> Query:
+def _search_users(name: str, snapshot: Snapshot) -> Query:
     """Return the users who match the search text `name`, as (user_id, posts, is_exact)."""
-    return _search_names("user", "user_id", name, search_index)
+    return _search_names("user", "user_id", name, snapshot)
 
 
-def _search_tags(name: str, search_index: Query, tag_popularity: Query) -> Query:
+def _search_tags(name: str, snapshot: Snapshot, tag_popularity: Query | None = None) -> Query:
     """Return the tags that match the search text `name`, as (tag, posts, is_exact, counted_posts)."""
+    found = _search_names("tag", "tag", name, snapshot)
+    if tag_popularity is None:
+        uses = sql(
+            "FROM uses SEMI JOIN found USING (tag)", uses=snapshot.table("posts_by_tag"), found=found.pl()
+        )
+        tag_popularity = count_tag_uses(uses)
     return sql(
         """SELECT tag, found.posts, is_exact, coalesce(counted.posts, 0) AS counted_posts
            FROM found LEFT JOIN counted USING (tag)""",
-        found=_search_names("tag", "tag", name, search_index),
+        found=found,
         counted=robust_tag_counts(tag_popularity),
     )
 
 
-def _search_bookmarks(name: str, search_index: Query, bookmark_index: Query) -> Query:
+def _search_bookmarks(name: str, snapshot: Snapshot, posts_by_bookmark: Query) -> Query:
     """Return the bookmarks that match the search text `name`, as (bookmark, savers).
 
     An exact match comes first. The rest keep the index's order, so that reading can stop after the first few.
@@ -48,11 +57,38 @@ def _search_bookmarks(name: str, search_index: Query, bookmark_index: Query) -> 
     # Only a web address has other spellings, and other searches are spared a query.
     stored = stored_bookmarks([name])[0] if "." in name else name
     spellings = f"({literal(name)}, {literal(stored)})"
+    exact = sql(
+        f"SELECT bookmark, count(*) AS savers FROM t WHERE bookmark IN {spellings} GROUP BY ALL ORDER BY ALL",
+        t=posts_by_bookmark,
+    )
     return sql(
-        f"""SELECT bookmark, users AS savers FROM bookmarks WHERE bookmark IN {spellings}
-            UNION ALL SELECT name, posts FROM found WHERE name NOT IN {spellings}""",
-        bookmarks=bookmark_index,
-        found=find_matches(search_index, "bookmark", name),
+        f"FROM exact UNION ALL SELECT name, posts FROM found WHERE name NOT IN {spellings}",
+        exact=exact.pl(),
+        found=search(snapshot, "bookmark", name),
+    )
+
+
+def _bookmark_totals(name: str, snapshot: Snapshot, posts_by_bookmark: Query) -> pl.DataFrame:
+    """Return a bookmark's title, URL and present number of savers, or no row if nobody saved it."""
+    users = row_count(sql(f"FROM t WHERE bookmark = {literal(name)}", t=posts_by_bookmark))
+    rows = [(*find_titles(snapshot, [name]).get(name, (None, None)), users)] if users else []
+    return pl.DataFrame(rows, {"title": pl.String, "url": pl.String, "users": pl.Int64}, orient="row")
+
+
+def _study_totals(snapshot: Snapshot, study_totals: Query | None = None) -> Query:
+    """Return the row of the study's totals. Until it is built, the posts are counted."""
+    if study_totals:
+        columns = "posts, users, bookmarks, tags, follows, first_post_at, last_post_at"
+        return sql(f"SELECT {columns} FROM t", t=study_totals)
+    return sql(
+        f"""SELECT count(*) AS posts, count(DISTINCT user_id) AS users,
+                count(DISTINCT bookmark) FILTER (NOT {is_placeholder_sql()}) AS bookmarks,
+                (SELECT count(DISTINCT tag) FROM (SELECT unnest(tags) AS tag FROM posts)) AS tags,
+                (SELECT count(*) FROM follows) AS follows,
+                min(posted_at) AS first_post_at, max(posted_at) AS last_post_at
+            FROM posts""",
+        posts=snapshot.posts_instead_of("study_totals"),
+        follows=snapshot.table("follows"),
     )
 
 
@@ -142,7 +178,7 @@ LOOKUPS = (
         "bookmark",
         "popularity",
         "Popularity",
-        "SELECT title, url, users FROM bookmark_index WHERE bookmark = $name",
+        _bookmark_totals,
         position=0,
         form="totals",
         headings={"title": "", "url": "", "users": "Savers"},
@@ -151,7 +187,7 @@ LOOKUPS = (
         "study",
         "totals",
         "Totals",
-        "SELECT posts, users, bookmarks, tags, follows, first_post_at, last_post_at FROM study_totals",
+        _study_totals,
         position=0,
         form="totals",
         headings={"first_post_at": "First post", "last_post_at": "Latest post"},

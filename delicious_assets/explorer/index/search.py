@@ -4,11 +4,22 @@ import re
 import unicodedata
 
 from delicious_assets.compute.engine import Query, Rows, literal, sql
+from delicious_assets.compute.placeholders import is_placeholder_sql
 from delicious_assets.sources.urls import normalize_url
 
 # Unicode does not decompose these letters into a base and an accent.
 _BASE_LETTERS = dict(zip("øłđðħıςßæœþ’", [*"olddhiσ", "ss", "ae", "oe", "th", "'"], strict=True))
 _MAX_WORDS = 20
+
+
+def titled_bookmarks(bookmarks: Rows, titles: Rows) -> Query:
+    """Add the title and the URL to each (bookmark, users), which gives the rows of `bookmark_index`."""
+    return sql(
+        """SELECT bookmark, title, nullif(url, bookmark) AS url, users
+           FROM bookmarks LEFT JOIN titles USING (bookmark)""",
+        bookmarks=bookmarks,
+        titles=titles,
+    )
 
 
 def search_index(users: Rows, tags: Rows, bookmarks: Rows) -> Query:
@@ -24,7 +35,9 @@ def search_index(users: Rows, tags: Rows, bookmarks: Rows) -> Query:
                 UNION ALL SELECT 'tag', tag, posts, tag FROM tags
                 UNION ALL SELECT 'bookmark', bookmark, users,
                     concat_ws(' ', title, url, if(url IS NULL OR bookmark LIKE 'http%', bookmark, NULL))
-                FROM bookmarks)""",
+                FROM bookmarks WHERE NOT {is_placeholder_sql()}
+                UNION ALL SELECT 'message', bookmark, users, concat_ws(' ', title, url)
+                FROM bookmarks WHERE {is_placeholder_sql()} AND coalesce(title, url) IS NOT NULL)""",
         users=users,
         tags=tags,
         bookmarks=bookmarks,
@@ -41,9 +54,13 @@ def fold_sql(text: str) -> str:
 
 def find_matches(index: Rows, kind: str, typed: str) -> Query:
     """Return the index rows of one kind whose text contains every typed word, in their stored order."""
+    return sql(f"FROM t WHERE kind = {literal(kind)} AND {has_words_sql('text', typed)}", t=index)
+
+
+def has_words_sql(folded: str, typed: str) -> str:
+    """Return SQL that tells whether the SQL expression `folded` contains every typed word."""
     words = [_normalize_word(word) for word in typed.split()[:_MAX_WORDS]]
-    conditions = " AND ".join(f"contains(text, {fold_sql(literal(word))})" for word in words)
-    return sql(f"FROM everything WHERE kind = {literal(kind)} AND {conditions or 'false'}", everything=index)
+    return " AND ".join(f"contains({folded}, {fold_sql(literal(word))})" for word in words) or "false"
 
 
 def _normalize_word(word: str) -> str:

@@ -18,7 +18,6 @@ TABLES = (
             integer("follows", "The number of follows."),
             instant("first_post_at", "The time of the earliest post.", is_nullable=True),
             instant("last_post_at", "The time of the latest post.", is_nullable=True),
-            text("time_zone", "The time zone in which the study's months are counted."),
         ),
         tier="internal",
     ),
@@ -50,7 +49,7 @@ TABLES = (
     Table(
         "posts_by_tag",
         "Every use of a tag, stored by tag, so that one tag's are read without the rest.",
-        (TAG, USER, BOOKMARK, _POSTED_AT),
+        (TAG, USER, BOOKMARK, _POSTED_AT, MONTH),
         order="tag",
         tier="internal",
     ),

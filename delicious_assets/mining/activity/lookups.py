@@ -12,7 +12,7 @@ from delicious_assets.views.lookups import Lookup
 from delicious_assets.views.snapshot import NotBuilt, Snapshot
 
 
-def _user_activity(name: str, posts_by_user: Query, study_totals: Query, snapshot: Snapshot) -> pl.DataFrame:
+def _user_activity(name: str, posts_by_user: Query, study_span: Query, snapshot: Snapshot) -> pl.DataFrame:
     """Return the user's posts in each period, with their cluster's mean history if they have a cluster."""
     of_user, mean = f"WHERE user_id = {literal(name)}", pl.Series()
     with suppress(NotBuilt):
@@ -21,7 +21,7 @@ def _user_activity(name: str, posts_by_user: Query, study_totals: Query, snapsho
             centroids=snapshot.table("activity_centroids"),
             clusters=snapshot.table("activity_clusters"),
         ).pl()["mean_posts"]
-    posts = posts_over_time(sql(f"FROM t {of_user}", t=posts_by_user), study_totals, is_monthly=len(mean) > 0)
+    posts = posts_over_time(sql(f"FROM t {of_user}", t=posts_by_user), study_span, is_monthly=len(mean) > 0)
     if mean.is_empty() or posts.is_empty():
         return posts
     return posts.with_columns(cluster_mean=resample(mean.to_numpy(), len(posts)).round(2))

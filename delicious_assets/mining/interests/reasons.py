@@ -8,6 +8,7 @@ import polars as pl
 from delicious_assets.compute import engine
 from delicious_assets.compute.engine import Query, spill, union
 from delicious_assets.compute.kernels import thread_imap
+from delicious_assets.compute.placeholders import NO_TEXT, PLACEHOLDER_PREFIX
 from delicious_assets.compute.sparse import Array
 from delicious_assets.mining.interests.names import NameTable
 from delicious_assets.mining.interests.nearest import split_into_batches
@@ -26,13 +27,17 @@ def join_quoted_names(codes: pl.Series, names: NameTable) -> pl.Expr:
     A title is preferred to a name, long ones are shortened, and the padding code -1 is skipped.
     """
     flat = pl.Series(codes.to_numpy().ravel())
-    name = pl.coalesce(pl.col("^title$"), "name")
+    found, name = names.look_up(flat), pl.col("name")
+    if "title" in found.columns:
+        name = pl.coalesce(
+            "title", pl.when(name.str.starts_with(PLACEHOLDER_PREFIX)).then(pl.lit(NO_TEXT)), name
+        )
     short = (
         pl.when(name.str.len_chars() > _MAX_NAME_LENGTH)
         .then(name.str.head(_MAX_NAME_LENGTH - 1) + "…")
         .otherwise(name)
     )
-    quoted = names.look_up(flat).select(pl.format("“{}”", short)).to_series()
+    quoted = found.select(pl.format("“{}”", short)).to_series()
     width = codes.to_numpy().shape[1]
     columns = [pl.lit(quoted.gather_every(width, offset)) for offset in range(width)]
     return pl.concat_str(columns, separator=", ", ignore_nulls=True)

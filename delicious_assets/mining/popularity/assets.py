@@ -4,15 +4,16 @@ from delicious_assets.build import Tables, table_asset
 from delicious_assets.common.codes import CODED_TABLES, CodedPosts
 from delicious_assets.common.counts import tag_use
 from delicious_assets.compute.engine import Query, Rows, spill, sql
+from delicious_assets.compute.placeholders import is_placeholder_sql
 from delicious_assets.mining.popularity import ranking
 from delicious_assets.mining.popularity.settings import PopularitySettings
 
 
 def savers_sum_to_posts(bookmark_popularity: Query, posts: Query) -> Rows:
-    """Every post is one saver of one bookmark."""
+    """Every post is one saver of one bookmark, unless it is a message without a link."""
     return sql(
-        """FROM (SELECT coalesce(sum(users), 0) AS savers FROM bookmarks),
-                (SELECT count(*) AS total FROM posts)
+        f"""FROM (SELECT coalesce(sum(users), 0) AS savers FROM bookmarks),
+                (SELECT count(*) AS total FROM posts WHERE NOT {is_placeholder_sql()})
            WHERE savers <> total""",
         bookmarks=bookmark_popularity,
         posts=posts,
@@ -30,31 +31,32 @@ def no_tag_has_more_posts_than_exist(tag_popularity: Query, posts: Query) -> Row
 
 @table_asset(
     group="what_is_popular/distributions",
-    tables=["bookmark_popularity", "tag_popularity"],
+    tables=["bookmark_popularity", "message_popularity", "tag_popularity"],
     checks=[savers_sum_to_posts, no_tag_has_more_posts_than_exist],
     inputs=CODED_TABLES,
 )
 def bookmarks_and_tags(
     user_tags: Query, titles: Query, settings: PopularitySettings, **coded: Query
 ) -> Tables:
-    """Build the popularity tables of bookmarks and of tags, which share one pass over the posts."""
+    """Build the popularity tables of bookmarks, messages and tags, which share one pass over the posts."""
     bookmark_tags = tag_use.bookmark_tags(CodedPosts(**coded), top=settings.bookmark_tags)
     return {
         "bookmark_popularity": ranking.bookmark_popularity(bookmark_tags, titles),
+        "message_popularity": ranking.message_popularity(bookmark_tags, titles),
         "tag_popularity": ranking.tag_popularity(bookmark_tags, user_tags),
     }
 
 
 @table_asset(group="what_is_popular/distributions", tables=["early_finds", "early_adoptions"])
 def early_saves(
-    posts: Query, bookmark_popularity: Query, earlier_saves: Query, settings: PopularitySettings
+    posts: Query, bookmark_codes: Query, earlier_saves: Query, settings: PopularitySettings
 ) -> Tables:
     """Build the early saves of popular bookmarks, and each user's count of early saves."""
-    finds = spill(ranking.early_finds(posts, bookmark_popularity, earlier_saves, early=settings.early))
+    finds = spill(ranking.early_finds(posts, bookmark_codes, earlier_saves, early=settings.early))
     return {
         "early_finds": finds,
         "early_adoptions": ranking.early_adoptions(
-            posts, bookmark_popularity, finds, earlier_saves, early=settings.early
+            posts, bookmark_codes, finds, earlier_saves, early=settings.early
         ),
     }
 

@@ -8,6 +8,7 @@ from delicious_assets.common.counts import tag_use
 from delicious_assets.common.coverage import ACCOUNT_COLUMNS, FollowCoverage
 from delicious_assets.compute.analysis import Result, analysis
 from delicious_assets.compute.engine import Query, Rows, sql
+from delicious_assets.compute.placeholders import is_placeholder_sql
 from delicious_assets.mining.popularity.settings import DEFAULTS, PopularitySettings
 
 _NO_FOLLOWS = pl.DataFrame(schema={"fan_id": pl.String, "user_id": pl.String})
@@ -18,7 +19,18 @@ _NO_TITLES = pl.DataFrame(schema={"bookmark": pl.String, "title": pl.String})
 def bookmark_popularity(bookmark_tags: tag_use.BookmarkTags, titles: Rows) -> Query:
     """Return each bookmark with its title, its number of savers (users) and its top_tags."""
     return sql(
-        "SELECT bookmark, title, users, top_tags FROM bookmarks LEFT JOIN titles USING (bookmark)",
+        f"""SELECT bookmark, title, users, top_tags FROM bookmarks LEFT JOIN titles USING (bookmark)
+            WHERE NOT {is_placeholder_sql()}""",
+        bookmarks=bookmark_tags.bookmarks,
+        titles=titles,
+    )
+
+
+def message_popularity(bookmark_tags: tag_use.BookmarkTags, titles: Rows) -> Query:
+    """Return the messages that several users shared, as bookmark (the placeholder), text, users, top_tags."""
+    return sql(
+        f"""SELECT bookmark, title AS text, users, top_tags FROM bookmarks LEFT JOIN titles USING (bookmark)
+            WHERE {is_placeholder_sql()} AND users > 1""",
         bookmarks=bookmark_tags.bookmarks,
         titles=titles,
     )
@@ -166,9 +178,8 @@ def rankings(
         tag_use.bookmark_tags(coded, top=settings.bookmark_tags),
     )
     bookmarks = bookmark_popularity(bookmark_tags, _NO_TITLES).pl()
-    adoptions = early_adoptions(
-        posts, bookmarks, early_finds(posts, bookmarks, early=settings.early), early=settings.early
-    )
+    finds = early_finds(posts, coded.bookmark_codes, early=settings.early)
+    adoptions = early_adoptions(posts, coded.bookmark_codes, finds, early=settings.early)
     users = user_popularity(
         counts.monthly_activity(posts),
         follows,

@@ -60,7 +60,7 @@ def _top_tags(tags: Query, count: int) -> pl.DataFrame:
     ).pl()
 
 
-@finding("There is no bookmark to rank")
+@finding("There is no bookmark to rank", because="No post has a link.")
 def leading_bookmark(bookmark_popularity: Query, user_popularity: Query, posts: Query) -> Iterator[str]:
     """Yield a sentence on the most saved bookmark, and on the share of bookmarks with one saver."""
     leaders = sql(
@@ -99,6 +99,20 @@ def _single_saver_clause(bookmarks: Query, users: Query, posts: Query) -> str:
         return f"; {percent(share)} of bookmarks have only one" if once else ""
     apart = f"apart from {own:,} that only {quoted(busiest)} saved"
     return f"; {apart}, {percent(without)} of bookmarks have only one"
+
+
+@finding("")
+def leading_message(message_popularity: Query) -> Iterator[str]:
+    """Yield a sentence on the message that most users reposted or linked to."""
+    leaders = sql(
+        "SELECT min(text), max(users), count(*) FROM t WHERE users = (SELECT max(users) FROM t)",
+        t=message_popularity,
+    )
+    text, users, tied = leaders.pl().row(0)
+    lead = f"The most shared message{f', {quoted(text)},' if text else ''} was"
+    if tied > 1:
+        lead = f"The {tied:,} most shared messages were each"
+    yield f"{lead} posted, reposted or linked to by {users:,} users."
 
 
 @finding("There is no user to rank")
@@ -179,6 +193,17 @@ def bookmarks(bookmark_popularity: Query, titles: Query) -> pl.DataFrame:
     return with_links(rows, titles)
 
 
+@listing("The most shared messages", "By the users who posted, reposted or linked to them.")
+def shared_messages(message_popularity: Query, titles: Query) -> pl.DataFrame:
+    """List the messages that most users shared, with their text."""
+    rows = top_rows(
+        """SELECT bookmark AS "Bookmark", users AS "Users", top_tags AS "Top tags"
+        FROM t ORDER BY users DESC, bookmark""",
+        t=message_popularity,
+    )
+    return with_links(rows, titles).rename({"Bookmark": "Message"})
+
+
 @listing(
     "The most used tags",
     "By the posts that carry them, whoever made them. A tag with many posts and few users is a few people's "
@@ -219,6 +244,6 @@ SECTION = ReportSection(
     "What is popular?",
     "A tag is as popular as its posts, a bookmark as its savers, and a user as their fans.",
     position=20,
-    findings=(leading_tags, leading_bookmark, leading_user),
-    exhibits=(tag_cloud, tags, bookmarks, users),
+    findings=(leading_tags, leading_bookmark, leading_message, leading_user),
+    exhibits=(tag_cloud, tags, bookmarks, shared_messages, users),
 )

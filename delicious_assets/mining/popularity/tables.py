@@ -16,11 +16,22 @@ _ADOPTIONS = (
 TABLES = (
     Table(
         "bookmark_popularity",
-        "Bookmarks by their savers: Table 2 of Chen et al. (2008).",
+        "Bookmarks by their savers: Table 2 of Chen et al. (2008). Messages are in `message_popularity`.",
         (
             BOOKMARK,
             text("title", "Its title, where a source has one.", is_nullable=True, shows="title"),
             integer("users", "Users who saved it."),
+            texts("top_tags", "Its most used tags; equally used ones in alphabetical order.", shows="tag"),
+        ),
+        order="users DESC, bookmark",
+    ),
+    Table(
+        "message_popularity",
+        "The messages that two or more users posted, reposted or linked to, by those users.",
+        (
+            text("bookmark", "`message:` and the message's id, as in `posts`.", shows="bookmark"),
+            text("text", "Its text, where the study has it.", is_nullable=True, shows="title"),
+            integer("users", "Users who posted, reposted or linked to it."),
             texts("top_tags", "Its most used tags; equally used ones in alphabetical order.", shows="tag"),
         ),
         order="users DESC, bookmark",
@@ -31,7 +42,7 @@ TABLES = (
         (
             TAG,
             integer("posts", "Posts that carry it."),
-            integer("bookmarks", "Bookmarks that it was given to."),
+            integer("bookmarks", "Bookmarks that it was given to. Messages without a link do not count."),
             integer("users", "Users who used it."),
             integer("other_posts", "Its posts without those of the user who used it most."),
         ),
@@ -63,7 +74,7 @@ TABLES = (
                 "among the users whose follows were read in full. Null if neither is known.",
                 is_nullable=True,
             ),
-            integer("posts", "Bookmarks that they saved."),
+            integer("posts", "Their posts: bookmarks that they saved, and messages without a link."),
             *_ADOPTIONS,
             integer("rank", "Their rank by fans: 1 plus the number of users with more.", is_nullable=True),
             texts("top_tags", "Their most used tags; equally used ones in alphabetical order.", shows="tag"),

@@ -2,6 +2,7 @@
 
 from delicious_assets.build import TableResult, Tables, table_asset, tables_of
 from delicious_assets.compute.engine import Query, Rows, sql
+from delicious_assets.compute.placeholders import is_placeholder_sql
 from delicious_assets.mining.popularity.settings import PopularitySettings
 from delicious_assets.mining.surprise import items, scores
 from delicious_assets.mining.surprise.settings import SurpriseSettings
@@ -36,6 +37,8 @@ def surprise_evidence(
     surprising_users: Query,
     posts: Query,
     bookmark_popularity: Query,
+    bookmark_codes: Query,
+    titles: Query,
     early_finds: Query,
     earlier_saves: Query,
     settings: SurpriseSettings,
@@ -43,10 +46,18 @@ def surprise_evidence(
 ) -> TableResult:
     """List the bookmarks that the most surprising users saved early, with a note on the limits."""
     users, per_user = settings.evidence_users, settings.evidence_bookmarks
+    saved = sql(
+        f"""SELECT bookmark, title, users FROM bookmarks UNION ALL
+            SELECT bookmark, title, users FROM codes LEFT JOIN titles USING (bookmark)
+            WHERE {is_placeholder_sql()}""",
+        bookmarks=bookmark_popularity,
+        codes=bookmark_codes,
+        titles=titles,
+    )
     rows = scores.early_bookmarks_of_surprising_users(
         surprising_users,
         posts,
-        bookmark_popularity,
+        saved,
         early_finds,
         earlier_saves,
         users=users,
@@ -84,6 +95,6 @@ def expertise_sums_to_one(user_expertise: Query) -> Rows:
 
 
 @table_asset(group="how_users_behave/surprise", checks=[expertise_sums_to_one])
-def user_expertise(posts: Query, bookmark_popularity: Query, settings: SurpriseSettings) -> Tables:
+def user_expertise(posts: Query, bookmark_codes: Query, settings: SurpriseSettings) -> Tables:
     """Compute each user's SPEAR expertise."""
-    return tables_of(spear(posts, bookmark_popularity, settings=settings), user_expertise="users")
+    return tables_of(spear(posts, bookmark_codes, settings=settings), user_expertise="users")

@@ -4,6 +4,7 @@ import polars as pl
 
 from delicious_assets.compute.analysis import Result, analysis
 from delicious_assets.compute.engine import Rows, spill, sql
+from delicious_assets.compute.placeholders import is_placeholder_sql
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.surprise.line import MIN_DISTINCT_RANKS, Expectation, fit_expectation
 from delicious_assets.mining.surprise.settings import DEFAULTS, SurpriseSettings
@@ -21,7 +22,8 @@ class SurprisingItems(Result):
 def surprising_bookmarks(posts: Rows, *, settings: SurpriseSettings = DEFAULTS) -> SurprisingItems:
     """Score the tags given to each bookmark against its rank by savers. Tag stuffing scores high."""
     counts = sql(
-        "SELECT bookmark, count(*) AS users, sum(len(tags))::BIGINT AS observed FROM posts GROUP BY ALL",
+        f"""SELECT bookmark, count(*) AS users, sum(len(tags))::BIGINT AS observed
+            FROM posts WHERE NOT {is_placeholder_sql()} GROUP BY ALL""",
         posts=posts,
     )
     return _most_surprising(spill(counts), "bookmark", settings.max_items)

@@ -60,7 +60,7 @@ def scores(popularity_scores: Query) -> pl.DataFrame:
 
 
 @listing(
-    "Bookmarks for each fan",
+    "Posts for each fan",
     "Dividing by fewer fans raises the ratio by itself. So beside the mean is the one to expect if posts had "
     "nothing to do with fans: a band above it posts more than the average user with a fan.",
     paper="2 to 8 for seven of the top ten, while the other three have more fans than bookmarks; about 75 "

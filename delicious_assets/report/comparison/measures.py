@@ -27,7 +27,7 @@ _RESULTS = {
 }
 
 
-@listing("Size", "A post is one user's save of one bookmark.")
+@listing("Size", "A post is one user's save of one bookmark, or a message without a link.")
 def sizes(*sides: Side) -> pl.DataFrame:
     """List each study's first and last month and its numbers of posts, users, bookmarks, tags and follows."""
     return _side_by_side({side.label: _size_measures(side) for side in sides})
@@ -79,6 +79,7 @@ def _habit_measures(side: Side, sample: int) -> dict[str, str | None]:
     posts, tagged, graph = int(posts_per_user.sum()), side.count("tags_per_post"), side.coverage.graph()
     follows = sql("SELECT count(*) FROM t", t=graph).value()
     busiest = posts_per_user[len(posts_per_user) - len(posts_per_user) // 10 :]
+    bookmarks = side.count("savers")
     shared = int(side.histograms["savers"].filter(pl.col("x") > 1)["count"].sum())
     reciprocated = sql(
         "SELECT count(*) FROM t a SEMI JOIN t b ON a.fan_id = b.user_id AND a.user_id = b.fan_id",
@@ -90,7 +91,7 @@ def _habit_measures(side: Side, sample: int) -> dict[str, str | None]:
         "Posts with a tag": percent(tagged / posts),
         "Tags of such a post, on average": f"{side.total('tags') / tagged:.1f}" if tagged else None,
         f"Distinct tags in {sample:,} posts": f"{side.expected_vocabulary(sample):,.0f}",
-        "Bookmarks with several savers": percent(shared / side.count("savers")),
+        "Bookmarks with several savers": percent(shared / bookmarks) if bookmarks else None,
         "Follows that are returned": percent(reciprocated / follows) if follows else None,
     }
 

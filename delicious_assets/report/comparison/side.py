@@ -6,6 +6,7 @@ import polars as pl
 
 from delicious_assets.common.coverage import FollowCoverage
 from delicious_assets.compute.engine import Query, spill, sql
+from delicious_assets.compute.placeholders import is_placeholder_sql
 from delicious_assets.errors import InputError
 from delicious_assets.settings.tracking import flat_values
 from delicious_assets.sources.ingest.scoping import scope_fingerprints
@@ -62,7 +63,7 @@ class Side:
         """Return a histogram of each quantity: its positive values `x` in order, and the `count` of each."""
         values = {
             "posts_per_user": "SELECT count(*) AS x FROM posts GROUP BY user_id",
-            "savers": "SELECT count(*) AS x FROM posts GROUP BY bookmark",
+            "savers": f"SELECT count(*) AS x FROM posts WHERE NOT {is_placeholder_sql()} GROUP BY bookmark",
             "tags": "SELECT sum(posts)::BIGINT AS x FROM user_tags GROUP BY tag",
             "tags_per_post": "SELECT len(tags) AS x FROM posts",
             "fans": "SELECT fans AS x FROM fans",

@@ -19,10 +19,10 @@ _BURSTS_CAPTION = "Times when it had more users than its own past and the site's
 _Q_CAPTION = "q is the false discovery rate."
 
 
-def _use_over_time(name: str, posts_by_tag: Query, study_totals: Query) -> pl.DataFrame:
+def _use_over_time(name: str, posts_by_tag: Query, study_span: Query) -> pl.DataFrame:
     """Count the posts of the tag `name` in each period, up to the end of the study."""
     posts = sql(f"FROM t WHERE tag = {literal(name)}", t=posts_by_tag)
-    return posts_over_time(posts, study_totals, to_the_end=True)
+    return posts_over_time(posts, study_span, to_the_end=True)
 
 
 def _draw_use_with_bursts(rows: Query, name: str, snapshot: Snapshot) -> list[Chart]:
