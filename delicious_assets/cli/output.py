@@ -10,6 +10,7 @@ import polars as pl
 import polars.selectors as cs
 
 from delicious_assets.cli.terminal import replace_controls
+from delicious_assets.compute.placeholders import NO_TEXT, PLACEHOLDER_PREFIX
 from delicious_assets.report.exporting import for_spreadsheet
 from delicious_assets.report.latex import tabular
 from delicious_assets.views.table_view import TableView, Value
@@ -46,6 +47,18 @@ def show(rows: pl.DataFrame, form: str = "table") -> None:
             tbl_hide_dataframe_shape=len(rows) <= _TABLE_ROWS,
         ):
             click.echo(replace_controls(str(rows)))
+
+
+def without_ids(rows: pl.DataFrame) -> pl.DataFrame:
+    """Remove the ids that tell a reader nothing. A message's placeholder gives way to the row's title."""
+    rows = rows.drop("version", "message_id", "original_id", strict=False)
+    if not {"bookmark", "title"} <= set(rows.columns):
+        return rows
+    is_message = pl.col("bookmark").str.starts_with(PLACEHOLDER_PREFIX)
+    return rows.with_columns(
+        title=pl.coalesce("title", pl.when(is_message).then(pl.lit(NO_TEXT))),
+        bookmark=pl.when(~is_message).then("bookmark"),
+    )
 
 
 def show_view(view: TableView) -> None:

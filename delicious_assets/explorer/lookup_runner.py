@@ -16,6 +16,7 @@ import polars as pl
 from delicious_assets.compute.engine import Query, literal, sql
 from delicious_assets.compute.placeholders import NO_TEXT, is_placeholder
 from delicious_assets.explorer.index.titles import find_titles
+from delicious_assets.mining.sites.lookups import stored_site
 from delicious_assets.semantics.focus.selection import normalize_tag
 from delicious_assets.sources.typed_links import stored_bookmarks
 from delicious_assets.study.reviews.flags import flag_id_sql
@@ -81,6 +82,8 @@ class LookupRunner:
             stored = normalize_tag(typed)
         elif subject == "bookmark":
             (stored,) = stored_bookmarks([stored])
+        elif subject == "site":
+            stored = stored_site(stored)
         elif subject == "user":
             stored = snapshot.handles.user(stored)
         # A new user who only follows has no totals yet, so the other lookups are tried too.
@@ -189,9 +192,7 @@ class LookupRunner:
         A `title` column goes before `bookmark`, and titles replace the ids in lists of bookmarks.
         """
         known = {name: title or url for name, (title, url) in self.titles(result.bookmarks()).items()}
-        known |= {
-            name: NO_TEXT for name in result.bookmarks() if is_placeholder(name) and not known.get(name)
-        }
+        known |= {name: known.get(name) or NO_TEXT for name in filter(is_placeholder, result.bookmarks())}
         columns = []
         for column in result.rows:
             if result.lookup.link(column) == "bookmark" and column.dtype == pl.List:

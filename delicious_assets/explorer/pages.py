@@ -12,6 +12,7 @@ import polars as pl
 from starlette.responses import HTMLResponse, Response, StreamingResponse
 
 from delicious_assets.compute.engine import sql
+from delicious_assets.compute.placeholders import is_placeholder
 from delicious_assets.explorer import templates
 from delicious_assets.explorer.lookup_runner import LookupResult, LookupRunner, run_in_parallel
 from delicious_assets.report.exporting import for_spreadsheet
@@ -183,6 +184,7 @@ def _render_subject_page(
         name=name,
         heading=bookmark_link(name, titles).text if own_bookmark else headings.get(subject, shortened(name)),
         url=safe_url(titles.get(name, (None, None))[1] or name) if own_bookmark else "",
+        is_message=any(map(is_placeholder, own_bookmark)),
         typed=name if subject == "search" else "",
         current=PATH_SEGMENTS.get("flag" if subject == "ring" else subject)
         or (results[0].lookup.key if template == "listing.html" else ""),

@@ -4,12 +4,12 @@ from typing import Literal, TypeAlias
 from urllib.parse import quote, urlencode
 
 Subject: TypeAlias = Literal[
-    "study", "search", "user", "tag", "bookmark", "ring", "flag", "community", "topic", "table"
+    "study", "search", "user", "tag", "bookmark", "site", "ring", "flag", "community", "topic", "table"
 ]
 
 PATH_SEGMENTS: dict[Subject, str] = {
     **{"user": "users", "tag": "tags", "bookmark": "bookmarks", "ring": "rings", "flag": "flags"},
-    **{"community": "communities", "topic": "topics", "table": "tables"},
+    **{"site": "sites", "community": "communities", "topic": "topics", "table": "tables"},
 }
 NUMBERED_SUBJECTS: tuple[Subject, ...] = ("ring", "community", "topic")
 """The kinds of subject that tables identify by a number."""

@@ -21,7 +21,7 @@ _LINKS: dict[str, Link] = {
     **dict.fromkeys(["user_id", "users", "user_a", "user_b", "fan_id", "other_id", "candidate_id"], "user"),
     **dict.fromkeys(["tag", "tags", "tag_a", "tag_b", "top_tags"], "tag"),
     **dict.fromkeys(["bookmark", "bookmarks"], "bookmark"),
-    **{"ring": "ring", "community": "community", "topic": "topic", "alert": "flag"},
+    **{"site": "site", "ring": "ring", "community": "community", "topic": "topic", "alert": "flag"},
 }
 _HEADINGS = {"user_id": "User", "posted_at": "Saved", "q_value": "q"}
 

@@ -58,13 +58,15 @@ def _print_subject(
     """Print all that the study knows about one user, tag or bookmark, as tables or as JSON."""
     import duckdb
 
-    from delicious_assets.cli.output import json_rows, show_json, show_view
+    from delicious_assets.cli.output import json_rows, show_json, show_view, without_ids
     from delicious_assets.cli.terminal import replace_controls
     from delicious_assets.compute import engine
+    from delicious_assets.compute.placeholders import is_placeholder
     from delicious_assets.study.folder import open_folder
     from delicious_assets.views.handles import Handles
     from delicious_assets.views.snapshot import SnapshotReader
-    from delicious_assets.views.table_view import compact_view
+    from delicious_assets.views.table_view import bookmark_link, compact_view
+    from delicious_assets.views.words import isolate_bidi
 
     study, limit = open_folder(folder), top or (None if as_json else _ROWS_SHOWN)
     # An argument from a terminal may hold bytes that are not valid UTF-8.
@@ -80,13 +82,15 @@ def _print_subject(
         show_json({result.lookup.key: json_rows(result.rows) for result in results})
         return
     handles = Handles.of(study)
+    if subject == "bookmark" and is_placeholder(name):
+        name = isolate_bidi(bookmark_link(name, runner.titles([name])).text)
     click.secho(replace_controls(f"{handles.in_text(name)} in {study.title}"), bold=True)
     click.echo(f"{runner.snapshot.recency.describe_age(['posts'])} Times are in {zone}.".strip())
     for result in results:
         if len(result.rows):
             more = f", {len(result.rows):,} of {result.total:,}" if result.has_more and result.total else ""
             click.echo(f"\n{result.lookup.title}{more}  {runner.staleness_note(result.lookup)}".rstrip())
-            show_view(compact_view(handles.in_rows(result.rows.drop("version", strict=False)), zone))
+            show_view(compact_view(handles.in_rows(without_ids(result.rows)), zone))
     if empty := [result.lookup.title.lower() for result in results if result.rows.is_empty()]:
         click.echo(f"\nNone: {'; '.join(empty)}.")
 

@@ -32,7 +32,7 @@ def suggest(
     """Suggest tags for a bookmark, bookmarks and people for a user, or aliases for the study's tags."""
     if aliases == (user is not None or bookmark is not None):
         raise click.UsageError("Give --user, --bookmark or both; or else --aliases.")
-    from delicious_assets.cli.output import json_rows, show, show_json
+    from delicious_assets.cli.output import json_rows, show, show_json, without_ids
     from delicious_assets.study.folder import open_folder
     from delicious_assets.views.handles import Handles
 
@@ -56,6 +56,7 @@ def suggest(
             click.echo(f"{label}: none. {study.notes().get(heading, '')}".strip())
         else:
             click.secho(label, bold=True)
+            rows = without_ids(rows)
             show(handles.in_rows(rows).drop(column.name for column in rows if column.is_null().all()))
 
 

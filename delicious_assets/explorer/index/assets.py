@@ -2,8 +2,9 @@
 
 from delicious_assets.build import Tables, table_asset
 from delicious_assets.compute.engine import Query, Rows, spill, sql
+from delicious_assets.compute.placeholders import is_placeholder_sql
 from delicious_assets.explorer.index.neighbours import tag_neighbours_and_months
-from delicious_assets.explorer.index.search import search_index, titled_bookmarks
+from delicious_assets.explorer.index.search import search_index, titled_bookmarks, without_own_texts
 from delicious_assets.explorer.index.tables import NEIGHBOURS
 from delicious_assets.views.totals import totals
 
@@ -11,8 +12,10 @@ from delicious_assets.views.totals import totals
 def every_tag_and_bookmark_can_be_found(search_index: Query, study_totals: Query) -> Rows:
     """The search has one row for each of the study's tags and bookmarks."""
     return sql(
-        """FROM (SELECT count(*) AS listed FROM everything WHERE kind IN ('tag', 'bookmark')), totals
-           WHERE listed <> tags + bookmarks""",
+        f"""FROM (
+                SELECT count(*) AS listed FROM everything
+                WHERE kind = 'tag' OR (kind = 'bookmark' AND NOT {is_placeholder_sql("name")})
+            ), totals WHERE listed <> tags + bookmarks""",
         everything=search_index,
         totals=study_totals,
     )
@@ -30,6 +33,7 @@ def name_indexes(
     tag_popularity: Query,
     titles: Query,
     posts: Query,
+    messages: Query,
     follows: Query,
     accounts: Query,
 ) -> Tables:
@@ -41,7 +45,7 @@ def name_indexes(
     )
     counts = totals(user_popularity, bookmark_popularity, tag_popularity, follows)
     return {
-        "search_index": spill(search_index(users, tag_popularity, bookmarks)),
+        "search_index": spill(search_index(users, tag_popularity, without_own_texts(bookmarks, messages))),
         "bookmark_index": bookmarks,
         "study_totals": sql(
             f"""SELECT {", ".join(f"{count:d} AS {noun}s" for noun, count in counts.items())},

@@ -3,12 +3,17 @@
 from functools import lru_cache
 
 from delicious_assets.compute.engine import Query, Rows, row_count, sql
-from delicious_assets.explorer.index.search import find_matches, search_index, titled_bookmarks
+from delicious_assets.explorer.index.search import (
+    find_matches,
+    search_index,
+    titled_bookmarks,
+    without_own_texts,
+)
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.tables import empty_rows
 from delicious_assets.views.snapshot import MAX_POSTS_COUNTED, Snapshot
 
-_KINDS = 4
+_KINDS = 3
 
 
 def search(snapshot: Snapshot, kind: str, typed: str) -> Query:
@@ -34,7 +39,7 @@ def _index_of_newer_posts(snapshot: Snapshot, kind: str) -> Rows:
 
     Joining the titles takes longer than a search does, so the result is kept unless it is very large.
     """
-    posts = snapshot.coverage("search_index").uncovered("posts")
+    posts, messages = map(snapshot.coverage("search_index").uncovered, ["posts", "messages"])
     users = sql(
         """SELECT user_id, posts, handle FROM (SELECT user_id, count(*) AS posts FROM posts GROUP BY ALL)
            LEFT JOIN accounts USING (user_id)""",
@@ -43,6 +48,7 @@ def _index_of_newer_posts(snapshot: Snapshot, kind: str) -> Rows:
     )
     tags = sql("SELECT tag, count(*) AS posts FROM (SELECT unnest(tags) AS tag FROM t) GROUP BY ALL", t=posts)
     savers = sql("SELECT bookmark, count(*) AS users FROM t GROUP BY ALL", t=posts)
-    everything = search_index(users, tags, titled_bookmarks(savers, snapshot.table("titles")))
+    bookmarks = without_own_texts(titled_bookmarks(savers, snapshot.table("titles")), messages)
+    everything = search_index(users, tags, bookmarks)
     index = sql(f"FROM t WHERE kind = '{kind}'", t=everything)
     return index.pl() if row_count(posts) <= MAX_POSTS_COUNTED else index

@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 from delicious_assets.compute.engine import Query, Rows, literal, sql
-from delicious_assets.compute.placeholders import is_placeholder_sql
+from delicious_assets.compute.placeholders import PLACEHOLDER_PREFIX, is_placeholder_sql
 from delicious_assets.sources.urls import normalize_url
 
 # Unicode does not decompose these letters into a base and an accent.
@@ -22,6 +22,25 @@ def titled_bookmarks(bookmarks: Rows, titles: Rows) -> Query:
     )
 
 
+def without_own_texts(bookmarks: Rows, messages: Rows) -> Query:
+    """Drop the placeholders that have nothing to search but their message's text, which is searched itself.
+
+    A placeholder with a title of its own stays, as does a link to a message that the study lacks.
+    """
+    return sql(
+        rf"""FROM bookmarks WHERE NOT {is_placeholder_sql()} OR url IS NOT NULL
+             UNION ALL FROM (
+                 FROM bookmarks WHERE {is_placeholder_sql()} AND url IS NULL AND title IS NOT NULL
+             ) titled ANTI JOIN (
+                 SELECT unnest([bookmarks[1], '{PLACEHOLDER_PREFIX}' || message_id]) AS own,
+                     regexp_replace(text, '\s+', ' ', 'g') AS words
+                 FROM messages WHERE text IS NOT NULL
+             ) ON own = bookmark AND contains(words, title)""",
+        bookmarks=bookmarks,
+        messages=messages,
+    )
+
+
 def search_index(users: Rows, tags: Rows, bookmarks: Rows) -> Query:
     """Return (kind, name, posts, text) for every user, tag and bookmark, where `text` is what is searched.
 
@@ -34,10 +53,9 @@ def search_index(users: Rows, tags: Rows, bookmarks: Rows) -> Query:
                     concat_ws(' ', *COLUMNS('^(user_id|handle)$')) AS words FROM users
                 UNION ALL SELECT 'tag', tag, posts, tag FROM tags
                 UNION ALL SELECT 'bookmark', bookmark, users,
-                    concat_ws(' ', title, url, if(url IS NULL OR bookmark LIKE 'http%', bookmark, NULL))
-                FROM bookmarks WHERE NOT {is_placeholder_sql()}
-                UNION ALL SELECT 'message', bookmark, users, concat_ws(' ', title, url)
-                FROM bookmarks WHERE {is_placeholder_sql()} AND coalesce(title, url) IS NOT NULL)""",
+                    concat_ws(' ', title, url, if(shows_its_id, bookmark, NULL))
+                FROM (SELECT *, (url IS NULL AND NOT {is_placeholder_sql()}) OR bookmark LIKE 'http%'
+                    AS shows_its_id FROM bookmarks))""",
         users=users,
         tags=tags,
         bookmarks=bookmarks,

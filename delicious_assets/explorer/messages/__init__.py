@@ -1,0 +1,1 @@
+"""Shows messages with their text, on the pages of users, tags, bookmarks and sites and in the search."""

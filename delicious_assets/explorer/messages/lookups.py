@@ -1,0 +1,83 @@
+"""Declares the lookups that list messages. They read `messages` itself, so they are never behind."""
+
+from collections.abc import Callable
+
+from delicious_assets.compute.engine import Query, literal, sql
+from delicious_assets.compute.placeholders import NO_TEXT
+from delicious_assets.explorer.index.search import fold_sql, has_words_sql
+from delicious_assets.views.addresses import Subject
+from delicious_assets.views.lookups import Lookup
+
+_QUOTED_LETTERS = 140
+_TEXT = f"""coalesce(text, CASE WHEN repost_of IS NOT NULL THEN 'a repost' WHEN links = [] THEN '{NO_TEXT}' END)
+    AS text"""
+_COLUMNS = f"posted_at, user_id, {_TEXT}, links, message_id"
+
+
+def _messages_of_user(name: str, messages: Query) -> Query:
+    """Return a user's messages, each with the author and the start of what it reposts or replies to.
+
+    An id that several users' messages have names no one original.
+    """
+    own = sql(
+        f"""SELECT posted_at, text, links, message_id, repost_of, coalesce(repost_of, reply_to) AS original_id
+            FROM t WHERE user_id = {literal(name)}""",
+        t=messages,
+    ).pl()
+    return sql(
+        f"""WITH originals AS (
+                SELECT message_id AS original_id, min(user_id) AS original_by, min(text) AS original
+                FROM messages WHERE message_id IN (SELECT original_id FROM own)
+                GROUP BY message_id HAVING count(*) = 1
+            )
+            SELECT posted_at, {_TEXT}, links,
+                CASE WHEN original_id IS NOT NULL THEN if(repost_of IS NULL, 'Replies to ', 'Reposts ') || CASE
+                    WHEN original_by IS NULL THEN 'a message that is not in the study'
+                    WHEN original IS NULL THEN 'a message'
+                    WHEN length(original) <= {_QUOTED_LETTERS} THEN '“' || original || '”'
+                    ELSE '“' || left(original, {_QUOTED_LETTERS - 1}) || '…”' END END AS context,
+                original_by, message_id, original_id
+            FROM own LEFT JOIN originals USING (original_id)""",
+        own=own,
+        messages=messages,
+    )
+
+
+def _messages_with(column: str) -> Callable[[str, Query], Query]:
+    """Return a lookup's query for the messages that have the subject's name in a list column."""
+    return lambda name, messages: sql(
+        f"SELECT {_COLUMNS} FROM t WHERE list_contains({column}, {literal(name)})", t=messages
+    )
+
+
+def _search_messages(name: str, messages: Query) -> Query:
+    """Return the messages whose text has every word of the search text `name`."""
+    return sql(
+        f"""SELECT {_COLUMNS} FROM (SELECT *, {fold_sql("text")} AS folded FROM t WHERE text IS NOT NULL)
+            WHERE {has_words_sql("folded", name)}""",
+        t=messages,
+    )
+
+
+def _lookup(subject: Subject, query: Callable[..., Query], position: int, count: str | None = "") -> Lookup:
+    """Return the lookup that lists a subject's messages, the latest first."""
+    return Lookup(
+        subject,
+        "messages",
+        "Messages",
+        query,
+        position=position,
+        order=f"posted_at DESC, message_id{'' if subject == 'user' else ', user_id'}",
+        headings={"posted_at": "Posted", "original_by": "By", "message_id": "", "original_id": ""},
+        links={"links": "bookmark", "original_by": "user"},
+        count=count,
+    )
+
+
+LOOKUPS = (
+    _lookup("user", _messages_of_user, 29),
+    _lookup("tag", _messages_with("tags"), 41),
+    _lookup("bookmark", _messages_with("bookmarks"), 21),
+    _lookup("site", _messages_with("sites"), 35),
+    _lookup("search", _search_messages, 3, count=None),
+)
