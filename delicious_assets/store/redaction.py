@@ -10,15 +10,15 @@ import polars as pl
 
 from delicious_assets.store.schema import Column, Table
 
-_SEEDS = {"user": 1, "bookmark": 2, "tag": 3}
-_NAME_KINDS = {"user": "user", "bookmark": "bookmark", "tag": "tag", "network": "tag"}
+_SEEDS = {"user": 1, "bookmark": 2, "tag": 3, "site": 4}
+_NAME_KINDS = {"user": "user", "bookmark": "bookmark", "tag": "tag", "site": "site", "network": "tag"}
 _SEPARATORS = r"[[:punct:]\s“”‘’…]+"
 # Prose shortens long titles and addresses, so only their start is looked for.
 _QUOTED_LETTERS = 40
 
 
 def fact_key(names: Iterable[tuple[str, pl.Expr]]) -> pl.Expr:
-    """Hash a combination of names, each given with its kind: "user", "bookmark" or "tag".
+    """Hash a combination of names, each given with its kind: "user", "bookmark", "tag" or "site".
 
     A fact is anything that one row can reveal: that a tag exists, that a user saved a bookmark, that one user
     follows another. The order of the names does not matter, and the key is null if any name is.

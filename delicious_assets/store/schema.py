@@ -14,11 +14,22 @@ Tier = Literal["data", "result", "diagnostic", "plot", "internal"]
 - `internal`: what other steps and pages read. Its columns may change in any release.
 """
 Shows = Literal[
-    "user", "bookmark", "tag", "members", "any_name", "network", "title", "fragment", "prose", "anything"
+    "user",
+    "bookmark",
+    "tag",
+    "site",
+    "members",
+    "any_name",
+    "network",
+    "title",
+    "fragment",
+    "prose",
+    "anything",
 ]
 """What a column can reveal about a post, which decides how it is redacted when the post is withdrawn.
 
 - `user`, `bookmark`, `tag`: one name, or a list of names.
+- `site`: a site that posts link to, as in `monthly_sites`.
 - `members`: a list of users who together identify the row.
 - `any_name`: a user, a bookmark or a tag.
 - `network`: `tag:` and a tag, or the name of a simulation.

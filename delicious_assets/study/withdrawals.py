@@ -15,6 +15,7 @@ import duckdb
 import polars as pl
 
 from delicious_assets.compute.engine import Query, spill, sql, union
+from delicious_assets.compute.placeholders import PLACEHOLDER_PREFIX
 from delicious_assets.compute.spilling import SpillBuffer
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.files import write_text
@@ -27,6 +28,7 @@ from delicious_assets.study.folder import StudyFolder
 log = logging.getLogger(__name__)
 
 BASE_TABLES = ("posts", "messages", "follows", "accounts", "titles")
+_COMPARED_TABLES = (*BASE_TABLES, "monthly_sites")
 _LOCK = "publishing"
 
 _KINDS = {"user_id": "user", "bookmark": "bookmark", "tag": "tag"}
@@ -43,7 +45,7 @@ def publish(study: StudyFolder, manifests: Mapping[str, Manifest]) -> None:
     """Publish a step's tables, without anything that another run has withdrawn while the step ran."""
     store = study.store.published()
     with study.locked(_LOCK):
-        for name in manifests.keys() & BASE_TABLES:
+        for name in manifests.keys() & _COMPARED_TABLES:
             if (old := store.manifest(name)) and old.digest != manifests[name].digest:
                 write_text(store.superseded / f"{name}.{uuid4().hex}.json", old.model_dump_json())
         recency = Recency(lambda name: manifests.get(name) or store.manifest(name))
@@ -80,12 +82,15 @@ def _redacted(study: StudyFolder, manifests: Mapping[str, Manifest]) -> dict[str
             return None
     except _CannotRedact:
         withdrawn = None
+    # Only a current `monthly_sites` tells which sites have gone.
+    knows_sites = store.manifest("monthly_sites") and not store.recency().is_behind("monthly_sites")
+    unchecked = {"anything"} if knows_sites else {"anything", "site"}
     redacted = {}
     for name, manifest in manifests.items():
         shown = {column.shows for column in CATALOGUE[name].columns} - {None}
         if not shown:
             redacted[name] = manifest
-        elif withdrawn and "anything" not in shown and store.is_usable(name, manifest):
+        elif withdrawn and shown.isdisjoint(unchecked) and store.is_usable(name, manifest):
             redacted[name] = _redact_table(store, name, manifest, withdrawn)
         else:
             redacted[name] = _withhold_table(study, manifest)
@@ -144,13 +149,27 @@ def _find_withdrawn(store: Store) -> Withdrawn | None:
         for columns, rows in gone.items()
     ]
     facts.append(follows.select(fact_key(("user", pl.col(end)) for end in follows.columns)).to_series())
+    facts += _gone_sites(store)
+    # A link outlives the messages that carried it, so a text is filed under its own message.
+    texts = messages.select(bookmark=PLACEHOLDER_PREFIX + pl.col("message_id"), text="text")
     titles = _removed_rows(store, "titles", "bookmark, unnest([title, url]) AS text")
     return Withdrawn(
         facts=pl.concat(facts),
         names={kind: gone[column,][column] for column, kind in _KINDS.items()},
         authors=pl.concat([uses["user_id"], messages["user_id"]]).unique(),
-        titles=pl.concat([titles, messages.select("bookmark", "text")]).drop_nulls(),
+        titles=pl.concat([titles, texts]).drop_nulls(),
     )
+
+
+def _gone_sites(store: Store) -> Iterator[pl.Series]:
+    """Yield the `fact_key` of each site, and of each pair of a user and a site, that has no link left."""
+    removed, current = (
+        _removed_rows(store, "monthly_sites", "user_id, site"),
+        _current_rows(store, "monthly_sites"),
+    )
+    for columns in (("site",), ("user_id", "site")):
+        key = fact_key((column.removesuffix("_id"), pl.col(column)) for column in columns)
+        yield _not_in_posts(removed, columns, current).select(key).to_series()
 
 
 def _column_choices() -> Iterator[tuple[str, ...]]:

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from delicious_assets.compute.analysis import Result
+from delicious_assets.synthetic.messages import make_messages
 from delicious_assets.synthetic.people import (
     LONG_HISTORY_MONTHS,
     Floats,
@@ -28,27 +29,40 @@ _TAG_RANKS = 5000
 
 
 class SyntheticCommunity(Result):
-    """A synthetic community's posts and follows, and the patterns that were planted in it."""
+    """A synthetic community's posts, messages and follows, and the patterns that were planted in it."""
 
     posts: pl.DataFrame
     """The posts, with the columns user_id, bookmark, title, tags, posted_at and month."""
     follows: pl.DataFrame
     """The follows, with the columns fan_id, user_id and followed_at."""
+    messages: pl.DataFrame
+    """The messages, with the columns message_id, user_id, text, repost_of, reply_to and posted_at.
+
+    One without a link gives a study a post that is not in `posts`.
+    """
     shapes: pl.DataFrame
     """The user_id and shape of each user whose activity follows one of the six shapes."""
     early_adopters: tuple[str, ...]
     """Users who save stories first and whom nobody follows."""
     ring: tuple[str, ...]
-    """Users who save the same three bookmarks every month."""
+    """Users who save the same three bookmarks every month, and post them with the same text."""
 
     def write(self, folder: Path) -> None:
-        """Write posts.csv.gz and follows.csv.gz as generic tables, the same bytes each time."""
+        """Write the posts, messages and follows as generic tables (.csv.gz), the same bytes each time."""
         tables = {
             "posts": self.posts.select(
                 pl.col("user_id").alias("user"),
                 "bookmark",
                 "title",
                 pl.col("tags").list.join(" "),
+                time="posted_at",
+            ),
+            "messages": self.messages.select(
+                "message_id",
+                user="user_id",
+                text="text",
+                repost_id="repost_of",
+                reply_to="reply_to",
                 time="posted_at",
             ),
             "follows": self.follows.select(fan="fan_id", followed="user_id", time="followed_at"),
@@ -81,22 +95,20 @@ def community(users: int = 2000, months: int = 48, seed: int = 0) -> SyntheticCo
         {"fan_id": names[fan], "user_id": names[followed], "followed_at": _months_to_timestamps(when)}
     )
 
+    posts = posts.select(
+        "user_id", "bookmark", "title", "tags", "posted_at", month=pl.col("posted_at").dt.strftime("%Y-%m")
+    ).sort("posted_at", "user_id", "bookmark")
+    ring = tuple(names[people.ring])
     return SyntheticCommunity(
-        posts=posts.select(
-            "user_id",
-            "bookmark",
-            "title",
-            "tags",
-            "posted_at",
-            month=pl.col("posted_at").dt.strftime("%Y-%m"),
-        ).sort("posted_at", "user_id", "bookmark"),
+        posts=posts,
+        messages=make_messages(posts, ring, rng),
         follows=follows.filter(pl.col("fan_id") != pl.col("user_id"))
         .group_by("fan_id", "user_id")
         .min()
         .sort("fan_id", "user_id"),
         shapes=pl.DataFrame({"user_id": names, "shape": people.shape}).drop_nulls(),
         early_adopters=tuple(names[people.early_adopters]),
-        ring=tuple(names[people.ring]),
+        ring=ring,
     )
 
 
@@ -166,7 +178,7 @@ def _draw_post_contents(saves: pl.DataFrame, people: People, rng: np.random.Gene
         saves.with_columns(post=pl.int_range(pl.len()), subject=subject)
         .join(tags, on="post", how="left", maintain_order="left")
         .select(
-            bookmark=pl.format("https://{}.example.org/{}/{}", "site", "section", "item"),
+            bookmark=pl.format("https://{}.example/{}/{}", "site", "section", "item"),
             title=pl.format("On {} ({} {}.{})", "subject", "site", "section", "item"),
             tags=pl.col("tags").fill_null([]),
         )

@@ -43,7 +43,17 @@ def walk(visitor, each=1):
 @pytest.mark.slow
 def test_every_kind_of_link_leads_to_a_page(visitor):
     seen = {re.split("[/?]", target)[1] for target, _ in walk(visitor)}
-    assert seen >= {"users", "tags", "bookmarks", "rings", "flags", "communities", "topics", "tables"}
+    assert seen >= {
+        "users",
+        "tags",
+        "bookmarks",
+        "sites",
+        "rings",
+        "flags",
+        "communities",
+        "topics",
+        "tables",
+    }
 
 
 @pytest.mark.slow
@@ -168,7 +178,7 @@ def test_off_the_page_a_list_of_bookmarks_reads_as_titles_or_else_addresses_or_i
     index = pl.DataFrame(
         {"bookmark": ["1", "3"], "title": [None, "Third"], "url": ["https://example.org/1", None]}
     )
-    facts = LookupRunner(SimpleNamespace(table=lambda _: index, manifests={"bookmark_index"}), "user")
+    facts = LookupRunner(SimpleNamespace(if_built=lambda _: index, is_current=lambda _: True), "user")
     found = LookupResult(
         lookups("user")["suggested_ties"], pl.DataFrame({"shared_bookmarks": [["3", "2", "1"], []]})
     )
@@ -204,7 +214,7 @@ def test_a_search_puts_the_name_itself_first_and_says_when_there_is_none(built, 
     rare = next(tag for n, tag in enumerate(tags) if any(tag in other for other in tags[:n]))
     assert links(visitor.page(f"/search?q={rare.upper()}"), "tags")[0] == f"/tags/{rare}"
     assert set(visitor.csv(f"/search?q={rare}&table=tags")["tag"]) == {tag for tag in tags if rare in tag}
-    assert "No user, tag or bookmark has" in words(visitor.page("/search?q=zzzzzz"))
+    assert "No user, tag, site, bookmark or message has" in words(visitor.page("/search?q=zzzzzz"))
 
 
 def test_names_stay_text(hostile_study):

@@ -13,7 +13,7 @@ import pytest
 from delicious_assets import Study
 from delicious_assets.build import StepCache, graph
 from delicious_assets.mining.collusion import index_cache
-from delicious_assets_tests.browsing import Visitor, words
+from delicious_assets_tests.browsing import Visitor, links, totals, words
 from delicious_assets_tests.mining.spam.planted import SPAM, account
 from delicious_assets_tests.planting import plant_campaign, plant_ring
 from delicious_assets_tests.semantics.trends.changes import with_uses
@@ -204,7 +204,10 @@ def test_pages_mark_their_older_parts_and_a_new_account_has_one(built, ahead):
     visitor, tag = Visitor(ahead), built.table("tag_popularity")["tag"][0]
     assert "Data as of" in words(page := Visitor(built).page(f"/tags/{tag}"), "//footer")
     assert "Newer data wait" not in words(page)
-    assert "Newer data wait" in words(visitor.page(f"/tags/{tag}"), "//section[@id='first_users']")
+    page = visitor.page(f"/tags/{tag}")
+    assert "Newer data wait" in words(page, "//section[@id='neighbours']")
+    assert "Newer data wait" not in words(page, "//section[@id='first_users']")
+    assert totals(visitor.page("/users/flood"))["Posts"] == "1,000"
     assert "Newer data wait" in words(visitor.page("/tables/tag_popularity"))
     assert "Newer data wait" not in words(visitor.page("/tables/spam_accounts"))
     alert = ahead.table("alerts").filter(pl.col("users").list.contains("flood"))["alert"].item()
@@ -217,5 +220,6 @@ def test_a_study_with_only_live_tables_can_be_browsed_and_reviewed(yesterday):
     visitor = Visitor(yesterday)
     assert "t39" in words(visitor.page("/"))
     assert "2020-10-30" in words(visitor.page("/tags/t39"), "//section[@id='bursts']")
+    assert {visitor.get(user).status_code for user in links(visitor.page("/tags/t39"), "bursts")} == {200}
     for alert in yesterday.table("alerts")["alert"]:
         assert visitor.page(f"/flags/{alert}").xpath("//form[@method='post']")

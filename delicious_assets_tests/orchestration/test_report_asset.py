@@ -29,7 +29,14 @@ def rewritten(study, **settings):
 
 def test_the_report_comes_after_every_step_but_the_indexes_and_the_webhook():
     others = {step.name for step in graph.steps()} - {step.name for step in graph.steps(["report"])}
-    assert others == {"sorted_posts", "posts_by_tag", "tag_indexes", "name_indexes", "alert_deliveries"}
+    assert others == {
+        "sorted_posts",
+        "posts_by_tag",
+        "tag_indexes",
+        "name_indexes",
+        "links_by_site",
+        "alert_deliveries",
+    }
 
 
 def test_every_note_is_on_the_page(built, degenerate_studies, hostile_study):

@@ -28,7 +28,13 @@ def test_findings_tell_what_was_planted(built):
     posts = planted.posts.unique(["user_id", "bookmark"])
     tag, count = posts["tags"].explode().drop_nulls().value_counts(sort=True).row(0)
 
-    assert f"150 users made {len(posts):,} posts of {posts['bookmark'].n_unique():,}" in said(built, "data")
+    unlinked = planted.messages.filter(~pl.col("text").fill_null("").str.contains("https://"))
+    messages = unlinked.select("user_id", pl.coalesce("repost_of", "message_id")).n_unique()
+    assert f"150 users made {len(posts) + messages:,} posts" in said(built, "data")
+    assert (
+        f"{len(posts):,} posts of {posts['bookmark'].n_unique():,} bookmarks and {messages} messages"
+        in said(built, "data")
+    )
     assert "From January 2005 to December 2007" in said(built, "data")
     assert f"The most used tags are “{tag}” ({count:,} posts)" in said(built, "popular")
     assert built.table("trendsetters")["user_id"][0] in planted.early_adopters

@@ -2,6 +2,7 @@ import polars as pl
 import pytest
 
 from delicious_assets.synthetic import community
+from delicious_assets.synthetic.messages import COPIED_TEXT
 
 
 @pytest.fixture(scope="module")
@@ -13,7 +14,7 @@ def test_a_seed_gives_the_same_bytes_and_another_seed_does_not(small, tmp_path):
     small.write(tmp_path / "first")
     community(150, 36).write(tmp_path / "again")
     community(150, 36, seed=1).write(tmp_path / "other")
-    for name in ("posts.csv.gz", "follows.csv.gz"):
+    for name in ("posts.csv.gz", "messages.csv.gz", "follows.csv.gz"):
         first, again, other = ((tmp_path / run / name).read_bytes() for run in ("first", "again", "other"))
         assert first == again != other
 
@@ -23,7 +24,7 @@ def test_posts_keep_the_rules_of_the_posts_table(small):
     assert posts.select("user_id", "bookmark").is_unique().all()
     assert posts["tags"].equals(posts["tags"].list.unique().list.sort())
     assert (posts["user_id"].n_unique(), posts["month"].n_unique()) == (150, 36)
-    assert posts["bookmark"].str.contains(r"^https://\w+\.example\.org/").all()
+    assert posts["bookmark"].str.contains(r"^https://\w+\.example/").all()
 
 
 def test_follows_are_directed_partly_returned_and_miss_the_early_adopters(small):
@@ -38,6 +39,19 @@ def test_the_ring_shares_three_bookmarks_a_month(small):
     savers = small.posts.group_by("month", "bookmark").agg(pl.col("user_id").sort())
     shared = savers.filter(pl.col("user_id") == list(small.ring))
     assert shared["month"].value_counts()["count"].to_list() == [3] * 30
+
+
+def test_messages_change_no_planted_post_and_only_the_ring_copies_a_text(small, built):
+    columns = ["user_id", "bookmark", "tags", "posted_at"]
+    read = built.table("posts").filter(~pl.col("bookmark").str.starts_with("message:"))
+    assert sorted(read[columns].rows()) == sorted(small.posts[columns].rows())
+    messages = built.table("messages")
+    assert len(messages) == len(small.messages)
+    assert messages["repost_of"].count() > 1 and messages["reply_to"].count() > 1
+    words = pl.col("text").str.replace(" https://.*", "")
+    posters = messages.drop_nulls("text").group_by(words).agg(pl.col("user_id").unique().sort())
+    assert posters.filter(pl.col("user_id").list.len() > 1).rows() == [(COPIED_TEXT, sorted(small.ring))]
+    assert built.table("site_popularity").height == 4
 
 
 def test_too_small_a_community_is_refused():

@@ -9,8 +9,8 @@ from delicious_assets.views.addresses import Subject
 from delicious_assets.views.lookups import Lookup
 
 _QUOTED_LETTERS = 140
-_TEXT = f"""coalesce(text, CASE WHEN repost_of IS NOT NULL THEN 'a repost' WHEN links = [] THEN '{NO_TEXT}' END)
-    AS text"""
+_TEXT = f"""coalesce(
+    text, CASE WHEN repost_of IS NOT NULL THEN 'a repost' WHEN links = [] THEN '{NO_TEXT}' END) AS text"""
 _COLUMNS = f"posted_at, user_id, {_TEXT}, links, message_id"
 
 
@@ -31,11 +31,12 @@ def _messages_of_user(name: str, messages: Query) -> Query:
                 GROUP BY message_id HAVING count(*) = 1
             )
             SELECT posted_at, {_TEXT}, links,
-                CASE WHEN original_id IS NOT NULL THEN if(repost_of IS NULL, 'Replies to ', 'Reposts ') || CASE
+                if(repost_of IS NULL, 'Replies to ', 'Reposts ') || CASE
+                    WHEN original_id IS NULL THEN NULL
                     WHEN original_by IS NULL THEN 'a message that is not in the study'
                     WHEN original IS NULL THEN 'a message'
                     WHEN length(original) <= {_QUOTED_LETTERS} THEN '“' || original || '”'
-                    ELSE '“' || left(original, {_QUOTED_LETTERS - 1}) || '…”' END END AS context,
+                    ELSE '“' || left(original, {_QUOTED_LETTERS - 1}) || '…”' END AS context,
                 original_by, message_id, original_id
             FROM own LEFT JOIN originals USING (original_id)""",
         own=own,

@@ -35,7 +35,7 @@ TABLES = (
     ),
     Table(
         "links_by_site",
-        "Every link to a site, repeats included, stored by site, so that one site's are read without the rest.",
+        "Every link, repeats included, stored by site, so that one site's are read without the rest.",
         (
             USER,
             BOOKMARK,
