@@ -11,7 +11,7 @@ from delicious_assets.report.comparison import measures
 from delicious_assets.report.comparison.side import Side
 from delicious_assets.views.addresses import address
 from delicious_assets_tests.browsing import Visitor, links, totals, words
-from delicious_assets_tests.studies import QUICK, delicious, new_study, run
+from delicious_assets_tests.studies import QUICK, copy_study, delicious, new_study, run
 
 HOSTILE = "<script>alert(1)</script> \x1b[2J \u202eevil " + "long " * 2000
 ROWS = [
@@ -99,6 +99,17 @@ def test_a_report_s_listing_names_a_message_without_text_in_words(study):
     no_titles = study.table("titles").clear()
     rows = popular.shared_messages.make(study.rows("message_popularity"), no_titles)
     assert rows["Message"].struct["text"].to_list() == ["a message without a link"]
+
+
+def test_an_edited_text_is_shown_and_found_at_once_and_the_old_one_is_not(study, tmp_path):
+    study = copy_study(study, tmp_path / "study")
+    (study.inbox / "messages.csv").write_text(FILE.replace("The tide is high", "The sea is calm"))
+    run(study.folder, "--only", "posts")
+    visitor = Visitor(study)
+    assert words(visitor.page(address("bookmark", "message:1")), "//h1").startswith("The sea is calm")
+    assert "The sea is calm" in words(visitor.page("/search?q=calm"))
+    for target in ("/", "/users/bob", "/search?q=high"):
+        assert "The tide" not in words(visitor.page(target))
 
 
 def test_a_text_stays_text_and_is_cut_short(study):

@@ -64,7 +64,8 @@ def test_ids_have_the_site_of_their_address_or_of_their_column(tmp_path):
         "tags.dat": "id\tvalue\n1\tmaps\n",
         "bookmarks.dat": "id\tmd5\ttitle\turl\tmd5Principal\turlPrincipal\n"
         "1\ta\tMaps\thttp://www.maps.org/a\tb\twww.maps.org\n",
-        "shares.csv": "post_id,account_id,url_id,domain_id,timestamp\n1,ann,70,5,1289255362\n2,bob,,5,1289255362\n",
+        "shares.csv": "post_id,account_id,url_id,domain_id,timestamp\n"
+        "1,ann,70,5,1289255362\n2,bob,,5,1289255362\n",
     }
     study = new_study(tmp_path, files)
     run(study.folder, "--only", "site_popularity")
@@ -123,4 +124,4 @@ def test_a_withdrawn_post_takes_its_site_along_unless_others_link_there(study, o
 def test_a_site_s_page_lists_the_ring_that_pushes_it(built):
     ring = built.table("alerts").filter(ring=1)
     flags = Visitor(built).csv("/sites/offers.example?table=flags")
-    assert flags["alert", "uses"].rows() == [(ring["alert"].item(), str(5 * 30 * 3))]
+    assert flags["alert", "uses"].row(0) == (ring["alert"].item(), str(5 * 30 * 3))

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from delicious_assets.compute.engine import literal, sql
+from delicious_assets.compute.engine import Query, literal, sql
+from delicious_assets.compute.placeholders import is_placeholder
 from delicious_assets.views.snapshot import Snapshot
 from delicious_assets.views.table_view import Titles
 
@@ -18,18 +19,23 @@ def find_titles(snapshot: Snapshot, bookmarks: Iterable[str]) -> Titles:
     `titles` is not sorted, so it is read only for the bookmarks that are newer than the index.
     """
     wanted = set(bookmarks)
-    found: dict[str, tuple[str | None, str | None]] = {}
-    for table in (
-        ("bookmark_index",) if snapshot.is_current("bookmark_index") else ("bookmark_index", "titles")
-    ):
-        missing = sorted(wanted - found.keys())
-        if not missing or (rows := snapshot.if_built(table)) is None:
-            continue
-        listed = ", ".join(map(literal, missing)) if len(missing) <= _MAX_LITERAL_IDS else "FROM missing"
-        known = sql(
-            f"SELECT bookmark, title, nullif(url, bookmark) FROM everything WHERE bookmark IN ({listed})",
-            everything=rows,
-            missing=pl.DataFrame({"bookmark": missing}),
-        )
-        found |= {bookmark: (title, url) for bookmark, title, url in known.pl().rows()}
-    return found
+    found = _read_titles(snapshot.if_built("bookmark_index"), wanted)
+    if snapshot.is_current("bookmark_index"):
+        return found
+    # Editing a message withdraws its old text, which leaves the index without any.
+    settled = {name for name, (title, _) in found.items() if title or not is_placeholder(name)}
+    return {**found, **_read_titles(snapshot.if_built("titles"), wanted - settled)}
+
+
+def _read_titles(table: Query | None, bookmarks: set[str]) -> Titles:
+    """Map those of the bookmarks that are in a table to their title and URL."""
+    if table is None or not bookmarks:
+        return {}
+    wanted = sorted(bookmarks)
+    listed = ", ".join(map(literal, wanted)) if len(wanted) <= _MAX_LITERAL_IDS else "FROM wanted"
+    known = sql(
+        f"SELECT bookmark, title, nullif(url, bookmark) FROM everything WHERE bookmark IN ({listed})",
+        everything=table,
+        wanted=pl.DataFrame({"bookmark": wanted}),
+    )
+    return {bookmark: (title, url) for bookmark, title, url in known.pl().rows()}
