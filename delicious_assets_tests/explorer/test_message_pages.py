@@ -112,6 +112,17 @@ def test_an_edited_text_is_shown_and_found_at_once_and_the_old_one_is_not(study,
         assert "The tide" not in words(visitor.page(target))
 
 
+def test_a_story_with_only_a_title_is_shown_and_found_by_it(tmp_path):
+    stories = (
+        "id,user,url,title,time\n1,ann,,Which tide tables?,2008-01-10\n2,ann,https://a.org/1,,2008-01-11\n"
+    )
+    study = new_study(tmp_path, {"stories.csv": stories})
+    run(study.folder, "--only", "posts")
+    visitor = Visitor(study)
+    assert visitor.csv("/users/ann?table=messages")["text"].to_list() == [None, "Which tide tables?"]
+    assert "Which tide tables?" in words(visitor.page("/search?q=tide"))
+
+
 def test_a_text_stays_text_and_is_cut_short(study):
     for target in ("/users/cy", "/search?q=alert", address("bookmark", "message:9")):
         page = Visitor(study).page(target)

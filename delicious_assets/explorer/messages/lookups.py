@@ -3,26 +3,38 @@
 from collections.abc import Callable
 
 from delicious_assets.compute.engine import Query, literal, sql
-from delicious_assets.compute.placeholders import NO_TEXT
+from delicious_assets.compute.placeholders import NO_TEXT, is_placeholder_sql
 from delicious_assets.explorer.index.search import fold_sql, has_words_sql
 from delicious_assets.views.addresses import Subject
 from delicious_assets.views.lookups import Lookup
 
 _QUOTED_LETTERS = 140
-_TEXT = f"""coalesce(
-    text, CASE WHEN repost_of IS NOT NULL THEN 'a repost' WHEN links = [] THEN '{NO_TEXT}' END) AS text"""
-_COLUMNS = f"posted_at, user_id, {_TEXT}, links, message_id"
+_COLUMNS = "posted_at, user_id, text, links, message_id"
 
 
-def _messages_of_user(name: str, messages: Query) -> Query:
+def _readable(messages: Query, titles: Query) -> Query:
+    """Give each message that has neither text nor a link its title, or else words that say what it is."""
+    return sql(
+        f"""SELECT messages.* REPLACE (CASE
+                WHEN text IS NOT NULL THEN text
+                WHEN repost_of IS NOT NULL THEN 'a repost'
+                WHEN links = [] THEN coalesce(title, '{NO_TEXT}') END AS text)
+            FROM messages LEFT JOIN (FROM titles WHERE {is_placeholder_sql()})
+            ON bookmark = CASE WHEN text IS NULL AND links = [] THEN bookmarks[1] END""",
+        messages=messages,
+        titles=titles,
+    )
+
+
+def _messages_of_user(name: str, messages: Query, titles: Query) -> Query:
     """Return a user's messages, each with the author and the start of what it reposts or replies to.
 
     An id that several users' messages have names no one original.
     """
     own = sql(
-        f"""SELECT posted_at, text, links, message_id, repost_of, coalesce(repost_of, reply_to) AS original_id
-            FROM t WHERE user_id = {literal(name)}""",
-        t=messages,
+        """SELECT posted_at, text, links, message_id, repost_of, coalesce(repost_of, reply_to) AS original_id
+           FROM t""",
+        t=_readable(sql(f"FROM t WHERE user_id = {literal(name)}", t=messages), titles),
     ).pl()
     return sql(
         f"""WITH originals AS (
@@ -30,7 +42,7 @@ def _messages_of_user(name: str, messages: Query) -> Query:
                 FROM messages WHERE message_id IN (SELECT original_id FROM own)
                 GROUP BY message_id HAVING count(*) = 1
             )
-            SELECT posted_at, {_TEXT}, links,
+            SELECT posted_at, text, links,
                 if(repost_of IS NULL, 'Replies to ', 'Reposts ') || CASE
                     WHEN original_id IS NULL THEN NULL
                     WHEN original_by IS NULL THEN 'a message that is not in the study'
@@ -44,11 +56,15 @@ def _messages_of_user(name: str, messages: Query) -> Query:
     )
 
 
-def _messages_with(column: str) -> Callable[[str, Query], Query]:
+def _messages_with(column: str) -> Callable[[str, Query, Query], Query]:
     """Return a lookup's query for the messages that have the subject's name in a list column."""
-    return lambda name, messages: sql(
-        f"SELECT {_COLUMNS} FROM t WHERE list_contains({column}, {literal(name)})", t=messages
-    )
+
+    def query(name: str, messages: Query, titles: Query) -> Query:
+        """Return the messages that have `name` in the column."""
+        found = sql(f"FROM t WHERE list_contains({column}, {literal(name)})", t=messages)
+        return sql(f"SELECT {_COLUMNS} FROM t", t=_readable(found, titles))
+
+    return query
 
 
 def _search_messages(name: str, messages: Query) -> Query:

@@ -14,9 +14,11 @@ _ADDRESS = rf"""CASE WHEN NOT {is_placeholder_sql()} THEN bookmark
 
 def bookmark_sites(titles: Rows) -> Query:
     """Return bookmark and site for the bookmarks that are ids, and whose address is in `titles`."""
+    # Every live run reads all the titles here, and the prefixes spare most of them a regular expression.
     ids = sql(
-        f"""SELECT bookmark, url FROM titles
-            WHERE url IS NOT NULL AND {host_sql("bookmark")} IS NULL AND NOT {is_placeholder_sql()}""",
+        f"""SELECT bookmark, url FROM titles WHERE url IS NOT NULL AND CASE
+            WHEN prefix(bookmark, 'https://') OR prefix(bookmark, 'http://') OR {is_placeholder_sql()}
+            THEN false ELSE {host_sql("bookmark")} IS NULL END""",
         titles=titles,
     )
     return sql("SELECT bookmark, site FROM t WHERE site IS NOT NULL", t=with_site(ids, "url"))
