@@ -9,7 +9,7 @@ import pytest
 
 from delicious_assets.compute.engine import sql
 from delicious_assets.explorer.index.neighbours import tag_neighbours_and_months
-from delicious_assets.explorer.index.search import find_matches, search_index
+from delicious_assets.explorer.index.search import find_in_texts, find_matches, search_index
 from delicious_assets.views.lookup_charts import history_chart, posts_over_time
 
 TITLES = {
@@ -44,6 +44,10 @@ def test_a_part_of_a_title_is_found_whatever_its_case_and_accents(typed, found):
         ),
     )
     assert find_matches(index, "bookmark", typed).pl()["name"].to_list() == found
+    texts = pl.DataFrame({"name": list(TITLES), "text": [title or name for name, title in TITLES.items()]})
+    for form in ("NFC", "NFD"):
+        spelled = texts.with_columns(pl.col("text").str.normalize(form))
+        assert find_in_texts(spelled, typed).pl()["name"].to_list() == found
 
 
 def test_neighbours_and_their_first_months_are_those_of_the_posts(built, small_blocks):

@@ -38,6 +38,7 @@ def test_new_users_tags_and_bookmarks_have_pages_and_old_ones_are_up_to_date(stu
     visitor = Visitor(study)
     page = visitor.page("/users/spammer")
     assert totals(page)["Posts"] == "2" and "Cheap pills" in words(page, "//section[@id='posts']")
+    assert links(page, "sites") == ["/sites/a.org", "/sites/pills.example"]
     assert totals(visitor.page("/users/bob"))["Posts"] == "2"
     assert totals(visitor.page("/tags/maps")) == {"Posts": "4", "Bookmarks": "2", "Users": "3"}
     assert visitor.csv("/tags/maps?table=use").row(-1) == ("2009-04", "1")

@@ -10,6 +10,7 @@ from delicious_assets.sources.urls import normalize_url
 # Unicode does not decompose these letters into a base and an accent.
 _BASE_LETTERS = dict(zip("øłđðħıςßæœþ’", [*"olddhiσ", "ss", "ae", "oe", "th", "'"], strict=True))
 _MAX_WORDS = 20
+_PATTERN_LETTERS = 12
 
 
 def titled_bookmarks(bookmarks: Rows, titles: Rows) -> Query:
@@ -72,12 +73,44 @@ def fold_sql(text: str) -> str:
 
 def find_matches(index: Rows, kind: str, typed: str) -> Query:
     """Return the index rows of one kind whose text contains every typed word, in their stored order."""
-    return sql(f"FROM t WHERE kind = {literal(kind)} AND {has_words_sql('text', typed)}", t=index)
+    conditions = _has_words_sql("text", _search_words(typed))
+    return sql(f"FROM t WHERE kind = {literal(kind)} AND {conditions}", t=index)
 
 
-def has_words_sql(folded: str, typed: str) -> str:
-    """Return SQL that tells whether the SQL expression `folded` contains every typed word."""
-    words = [_normalize_word(word) for word in typed.split()[:_MAX_WORDS]]
+def find_in_texts(rows: Rows, typed: str) -> Query:
+    """Return the rows whose `text`, which is not folded yet, contains every typed word."""
+    words = _search_words(typed)
+    longest = sql(f"SELECT {fold_sql(literal(max(words, key=len, default='')))}").value()
+    # Folding takes ten times as long as the regular expression, which rules out most texts.
+    return sql(
+        f"""SELECT * EXCLUDE (folded) FROM (
+                SELECT *, CASE WHEN regexp_matches(text, {literal(_loose_pattern(longest))}, 'i')
+                    THEN {fold_sql("text")} END AS folded
+                FROM t
+            ) WHERE {_has_words_sql("folded", words)}""",
+        t=rows,
+    )
+
+
+def _loose_pattern(folded: str) -> str:
+    """Return a regular expression that matches at least the texts that contain a word once they are folded.
+
+    Any character outside ASCII may be an accent or stand for a letter, or for two as ß does.
+    """
+    pattern, word = "", folded[:_PATTERN_LETTERS]
+    for previous, letter in zip(" " + word, word, strict=False):
+        optional = "?" if previous + letter in _BASE_LETTERS.values() else ""
+        pattern += rf"[\x{{{ord(letter):x}}}[:^ascii:]]{optional}[[:^ascii:]]*"
+    return pattern
+
+
+def _search_words(typed: str) -> list[str]:
+    """Split what was typed into the words to look for."""
+    return [_normalize_word(word) for word in typed.split()[:_MAX_WORDS]]
+
+
+def _has_words_sql(folded: str, words: list[str]) -> str:
+    """Return SQL that tells whether the SQL expression `folded` contains every word."""
     return " AND ".join(f"contains({folded}, {fold_sql(literal(word))})" for word in words) or "false"
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from delicious_assets.compute.engine import Query, literal, sql
 from delicious_assets.compute.placeholders import NO_TEXT, is_placeholder_sql
-from delicious_assets.explorer.index.search import fold_sql, has_words_sql
+from delicious_assets.explorer.index.search import find_in_texts
 from delicious_assets.views.addresses import Subject
 from delicious_assets.views.lookups import Lookup
 
@@ -69,11 +69,7 @@ def _messages_with(column: str) -> Callable[[str, Query, Query], Query]:
 
 def _search_messages(name: str, messages: Query) -> Query:
     """Return the messages whose text has every word of the search text `name`."""
-    return sql(
-        f"""SELECT {_COLUMNS} FROM (SELECT *, {fold_sql("text")} AS folded FROM t WHERE text IS NOT NULL)
-            WHERE {has_words_sql("folded", name)}""",
-        t=messages,
-    )
+    return sql(f"SELECT {_COLUMNS} FROM t", t=find_in_texts(messages, name))
 
 
 def _lookup(subject: Subject, query: Callable[..., Query], position: int, count: str | None = "") -> Lookup:

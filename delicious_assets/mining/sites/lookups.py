@@ -112,12 +112,17 @@ def _count_sites(posts: Rows, messages: Query, snapshot: Snapshot) -> Query:
 def _sites_of_user(name: str, snapshot: Snapshot, posts_by_user: Query, messages: Query) -> Query:
     """Return the sites that a user linked to."""
     own = f"FROM t WHERE user_id = {literal(name)}"
+    if snapshot.is_current("monthly_sites"):
+        text = f"SELECT site, sum(posts)::BIGINT AS posts, sum(uses)::BIGINT AS uses {own} GROUP BY site"
+        return sql(text, t=snapshot.table("monthly_sites"))
     linking = sql(f"SELECT * EXCLUDE (text, fingerprint) {own}", t=messages)
     return _count_sites(sql(own, t=posts_by_user).pl(), linking, snapshot)
 
 
 def _sites_of_bookmark(name: str, snapshot: Snapshot, posts_by_bookmark: Query, messages: Query) -> Query:
     """Return the site that a bookmark is on. A repost of a message with several links has several."""
+    if snapshot.is_current("monthly_sites") and not snapshot.manifests["monthly_sites"].rows:
+        return sql("SELECT site FROM t", t=snapshot.table("monthly_sites"))
     posts = sql(f"FROM t WHERE bookmark = {literal(name)}", t=posts_by_bookmark).pl()
     linking = sql(
         f"SELECT * EXCLUDE (text, fingerprint) FROM t WHERE list_contains(bookmarks, {literal(name)})",
