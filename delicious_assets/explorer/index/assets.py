@@ -2,8 +2,9 @@
 
 from delicious_assets.build import Tables, table_asset
 from delicious_assets.compute.engine import Query, Rows, spill, sql
+from delicious_assets.compute.placeholders import is_placeholder_sql
 from delicious_assets.explorer.index.neighbours import tag_neighbours_and_months
-from delicious_assets.explorer.index.search import search_index
+from delicious_assets.explorer.index.search import search_index, titled_bookmarks, without_own_texts
 from delicious_assets.explorer.index.tables import NEIGHBOURS
 from delicious_assets.views.totals import totals
 
@@ -11,8 +12,10 @@ from delicious_assets.views.totals import totals
 def every_tag_and_bookmark_can_be_found(search_index: Query, study_totals: Query) -> Rows:
     """The search has one row for each of the study's tags and bookmarks."""
     return sql(
-        """FROM (SELECT count(*) AS listed FROM everything WHERE kind <> 'user'), totals
-           WHERE listed <> tags + bookmarks""",
+        f"""FROM (
+                SELECT count(*) AS listed FROM everything
+                WHERE kind = 'tag' OR (kind = 'bookmark' AND NOT {is_placeholder_sql("name")})
+            ), totals WHERE listed <> tags + bookmarks""",
         everything=search_index,
         totals=study_totals,
     )
@@ -26,36 +29,29 @@ def every_tag_and_bookmark_can_be_found(search_index: Query, study_totals: Query
 def name_indexes(
     user_popularity: Query,
     bookmark_popularity: Query,
+    bookmark_codes: Query,
     tag_popularity: Query,
     titles: Query,
     posts: Query,
+    messages: Query,
     follows: Query,
     accounts: Query,
-    sources: Query,
 ) -> Tables:
     """Build the search index, the index of bookmarks' titles, and the one row of the study's totals."""
-    bookmarks = sql(
-        """SELECT bookmark, titles.title, nullif(url, bookmark) AS url, users
-           FROM bookmarks LEFT JOIN titles USING (bookmark)""",
-        bookmarks=bookmark_popularity,
-        titles=titles,
-    )
     # A join and a sort in one query can run out of memory, so each is written out before the next.
-    bookmarks = spill(bookmarks)
+    bookmarks = spill(titled_bookmarks(bookmark_codes, titles))
     users = sql(
         "SELECT user_id, posts, handle FROM u LEFT JOIN a USING (user_id)", u=user_popularity, a=accounts
     )
     counts = totals(user_popularity, bookmark_popularity, tag_popularity, follows)
     return {
-        "search_index": spill(search_index(users, tag_popularity, bookmarks)),
+        "search_index": spill(search_index(users, tag_popularity, without_own_texts(bookmarks, messages))),
         "bookmark_index": bookmarks,
         "study_totals": sql(
             f"""SELECT {", ".join(f"{count:d} AS {noun}s" for noun, count in counts.items())},
-                    min(posted_at) AS first_post_at, max(posted_at) AS last_post_at,
-                    (SELECT coalesce(min(time_zone), 'UTC') FROM sources) AS time_zone
+                    min(posted_at) AS first_post_at, max(posted_at) AS last_post_at
                 FROM posts""",
             posts=posts,
-            sources=sources,
         ),
     }
 
