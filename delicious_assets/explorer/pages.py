@@ -163,10 +163,11 @@ def _render_subject_page(
     zone = "UTC" if subject in ("ring", "table") else runner.snapshot.time_zone
     has_rings = any(result.lookup.link(column) == "ring" for result in results for column in result.rows)
     ring_ids = runner.ring_ids() if has_rings else {}
+    handles = runner.snapshot.handles
     sections = [
         PageSection(
             result,
-            lookup_view(result.lookup, result.rows, titles, zone, ring_ids),
+            handles.in_view(lookup_view(result.lookup, result.rows, titles, zone, ring_ids)),
             rendering.browser_specs(_ONE_PANEL, result.charts),
             None if subject == "table" else result.lookup.key,
             runner.empty_reason(result.lookup),
@@ -177,6 +178,8 @@ def _render_subject_page(
     since, until = runner.during or (None, None)
     headings = {"study": runner.snapshot.name, "search": f"Search for “{shortened(name, 60)}”"}
     headings |= {kind: f"{kind.capitalize()} {name}" for kind in NUMBERED_SUBJECTS}
+    if subject == "user":
+        headings["user"] = shortened(handles.names([name])[0])
     return render_template(
         template,
         runner.snapshot,

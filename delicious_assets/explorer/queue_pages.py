@@ -71,6 +71,7 @@ def show_queue(
     skip = (page - 1) * pages.PAGE_ROWS
     result = runner.fetch(lookup, pages.PAGE_ROWS, skip=skip, sort=sort)
     flags = result.rows.select("alert", "flag").join(matching, "alert", maintain_order="left")
+    members = [user for users in flags["users"].to_list() for user in users[:3]]
     return pages.render_template(
         "queue.html",
         snapshot,
@@ -81,6 +82,7 @@ def show_queue(
         to=partial(queue_address, wanted, sort=sort or None),
         counts={status: len(rows) for status, rows in by_status.items()},
         flags=flags.to_dicts(),
+        shown_names=dict(zip(members, snapshot.handles.names(members), strict=True)),
         format_duration=format_duration,
         sort=sort,
         page=page,

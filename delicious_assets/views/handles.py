@@ -1,7 +1,8 @@
-"""Shows Bluesky users by their handles. Tables store the DID, which stays the same when a handle changes."""
+"""Shows users by their handles. Tables store the account's id, which stays the same when a handle changes."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Self
 
 import polars as pl
@@ -9,14 +10,24 @@ import polars.selectors as cs
 
 from delicious_assets.compute.engine import Rows, literal, sql
 from delicious_assets.study.folder import StudyFolder
+from delicious_assets.views.table_view import TableView
+from delicious_assets.views.words import shortened
 
 # A DID within a URL is not matched, so that the link keeps working.
-_DID = re.compile(r"(?<![/=])did:(?:plc:[a-z2-7]{24}|web:[a-z0-9.-]*[a-z0-9])")
+_DID = r"(?<![/=])did:(?:plc:[a-z2-7]{24}|web:[a-z0-9.-]*[a-z0-9])"
+# Sentences put names in curly quotes. A shorter id, such as 2021, is too often a tag as well.
+_ID_IN_TEXT = re.compile(rf"{_DID}|(?<=“)[\w-]{{5,}}(?=”)")
+_SAFE_IN_MARKUP = re.compile(r"[\w.@-]+")
+# Any other id could be a bookmark's or a tag's too, so it is replaced only in columns that hold users.
+_USER_COLUMNS = {
+    *("user_id", "users", "user_a", "user_b", "fan_id", "other_id", "candidate_id", "first_users", "flag"),
+    *("User", "Users", "Members", "Members, in order", "First users"),
+}
 
 
 @dataclass(frozen=True)
 class Handles:
-    """Translates between Bluesky DIDs and handles, using the `accounts` table if there is one."""
+    """Translates between users' ids and handles, using the `accounts` table if there is one."""
 
     accounts: Rows | None
 
@@ -29,29 +40,56 @@ class Handles:
         """Return the id of the user who has this handle, or else the name unchanged."""
         if self.accounts is None:
             return name
-        text = f"SELECT min(user_id) FROM t WHERE handle = {literal(name.removeprefix('@').lower())}"
+        text = f"SELECT min(user_id) FROM t WHERE lower(handle) = lower({literal(name.removeprefix('@'))})"
         return str(sql(text, t=self.accounts).value() or name)
 
+    def names(self, users: Iterable[str]) -> list[str]:
+        """Return each user's handle, or their id if they have none."""
+        handles = self._handles(users := list(users))
+        return [handles.get(user, user) for user in users]
+
     def in_text(self, text: str) -> str:
-        """Replace each DID in a text with its handle, except within URLs."""
-        handles = self._handles_by_did(text)
-        return _DID.sub(lambda did: handles.get(did[0], did[0]), text) if handles else text
+        """Replace each Bluesky DID outside a URL, and each id in curly quotes, with its handle."""
+        found = self._handles(_ID_IN_TEXT.findall(text))
+        # The text may already be HTML.
+        handles = {user: handle for user, handle in found.items() if _SAFE_IN_MARKUP.fullmatch(handle)}
+        return _ID_IN_TEXT.sub(lambda user: handles.get(user[0], user[0]), text) if handles else text
 
     def in_rows(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """Replace DIDs with handles in a frame, where a whole cell or list item is a DID."""
-        handles = self._handles_by_did(rows.write_json())
-        lists = cs.by_dtype(pl.List(pl.String)).as_expr().list.eval(pl.element().replace(handles))
-        return rows.with_columns(cs.string().replace(handles), lists) if handles else rows
+        """Replace ids with handles in a frame's columns of users, and DIDs in any column."""
+        if self.accounts is None:
+            return rows
+        dids = self._handles(re.findall(_DID, rows.write_json()))
+        for column in rows.select(cs.string() | cs.by_dtype(pl.List(pl.String))):
+            is_list = column.dtype == pl.List
+            items = column.explode(empty_as_null=False) if is_list else column
+            if handles := self._handles(items.drop_nulls()) if column.name in _USER_COLUMNS else dids:
+                shown = (
+                    column.list.eval(pl.element().replace(handles)) if is_list else column.replace(handles)
+                )
+                rows = rows.with_columns(shown)
+        return rows
 
-    def _handles_by_did(self, text: str) -> dict[str, str]:
-        """Find the DIDs in a text, and map each that has a valid handle to that handle."""
-        if self.accounts is None or not (dids := set(_DID.findall(text))):
+    def in_view(self, view: TableView) -> TableView:
+        """Replace ids with handles in the text of a view's columns of users. Its links keep the ids."""
+        columns = list(view.columns)
+        for position, column in enumerate(columns):
+            if column.name in _USER_COLUMNS and column.kind != "number":
+                handles = self._handles(value.text for cell in column.cells for value in cell)
+                cells = [
+                    [replace(value, text=shortened(handles.get(value.text, value.text))) for value in cell]
+                    for cell in column.cells
+                ]
+                columns[position] = replace(column, cells=cells)
+        return replace(view, columns=columns)
+
+    def _handles(self, users: Iterable[str]) -> dict[str, str]:
+        """Map those of the users who have a handle to that handle."""
+        if self.accounts is None or not (wanted := set(users)):
             return {}
-        # Only well-formed handles are used, because their characters are safe in any markup.
         found = sql(
-            """SELECT user_id, handle FROM accounts SEMI JOIN dids USING (user_id)
-               WHERE regexp_full_match(handle, '[a-z0-9.-]+')""",
+            "SELECT user_id, handle FROM accounts SEMI JOIN wanted USING (user_id) WHERE handle IS NOT NULL",
             accounts=self.accounts,
-            dids=pl.DataFrame({"user_id": list(dids)}),
+            wanted=pl.DataFrame({"user_id": list(wanted)}),
         )
         return dict(found.pl().rows())

@@ -106,7 +106,7 @@ class Snapshot:
 
     @cached_property
     def handles(self) -> Handles:
-        """Return the translator from Bluesky DIDs to handles for this snapshot."""
+        """Return the translator from users' ids to handles for this snapshot."""
         has_accounts = "accounts" in self.manifests and self.manifests["accounts"].rows
         return Handles(self.table("accounts") if has_accounts else None)
 

@@ -84,7 +84,8 @@ def _print_subject(
     handles = Handles.of(study)
     if subject == "bookmark" and is_placeholder(name):
         name = isolate_bidi(bookmark_link(name, runner.titles([name])).text)
-    click.secho(replace_controls(f"{handles.in_text(name)} in {study.title}"), bold=True)
+    shown_name = handles.names([name])[0] if subject == "user" else name
+    click.secho(replace_controls(f"{shown_name} in {study.title}"), bold=True)
     click.echo(f"{runner.snapshot.recency.describe_age(['posts'])} Times are in {zone}.".strip())
     if about_follows := study.settings.follows.note():
         click.echo(about_follows)

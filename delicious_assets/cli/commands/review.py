@@ -150,7 +150,7 @@ def _print_flags(
     from delicious_assets.views.table_view import format_duration
     from delicious_assets.views.words import count_phrase
 
-    for flag in flags.iter_rows(named=True):
+    for flag in handles.in_rows(flags).iter_rows(named=True):
         facts = [f"rank {flag['rank']:,}"] if flag["rank"] else []
         facts += [count_phrase(len(flag["users"]), "member")] if flag["kind"] == "ring" else []
         facts.append(count_phrase(sum(flag["posts"]), "post"))

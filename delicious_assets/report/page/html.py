@@ -17,6 +17,7 @@ from delicious_assets.report.findings import SYNTHETIC
 from delicious_assets.report.page.prose import isolate_names, typeset
 from delicious_assets.views import rendering
 from delicious_assets.views.exhibits import MAX_ROWS, Chart, Figure, Listing, ReportSection, Tables
+from delicious_assets.views.handles import Handles
 from delicious_assets.views.notes import strip_setting_keys
 from delicious_assets.views.sections import sections
 from delicious_assets.views.table_view import listing_view
@@ -125,6 +126,8 @@ def _build_blocks(
     undrawn = []
     for exhibit in exhibits:
         result = exhibit.of(tables)
+        if isinstance(result, pl.DataFrame):
+            result = Handles(tables.get("accounts")).in_rows(result)
         content = _block_content(exhibit, result)
         if content is not None:
             candidates = [notes.get(table) for table in exhibit.tables]
