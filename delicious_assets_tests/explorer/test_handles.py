@@ -27,12 +27,12 @@ def test_the_latest_handle_is_kept_and_is_no_sign_of_a_crawl(study):
 
 
 def test_pages_and_commands_show_and_find_handles(study):
-    visitor = Visitor(study.folder)
-    users = visitor.get("/users")
+    visitor = Visitor(study)
+    users = visitor.page("/users")
     assert "Ann" in words(users)
     assert "70001" not in words(users)
-    assert "/users/70001" in links(users)
-    assert "Ann" in words(visitor.get("/users/@ann"))
+    assert "/users/70001" in links(users, "users")
+    assert "Ann" in words(visitor.page("/users/@ann"))
     assert delicious("user", "bob", "--study", study.folder).stdout.startswith("bob in ")
 
 
