@@ -14,6 +14,7 @@ from xml.sax.saxutils import escape
 
 import polars as pl
 
+from delicious_assets.compute import engine
 from delicious_assets.sources.sites import crawl_all
 from delicious_assets.sources.sites.clock import Clock
 from delicious_assets.sources.sites.settings import Crawl, CrawlSettings
@@ -41,6 +42,12 @@ def urls(numbers):
 
 def files_with(text, folder):
     return [path for path in folder.rglob("*") if path.is_file() and text.encode() in path.read_bytes()]
+
+
+def traces(text, folder):
+    """The files that hold a text, also within Parquet files, which are compressed."""
+    packed = [file for file in folder.rglob("*.parquet") if text in repr(engine.parquet([file]).pl().rows())]
+    return files_with(text, folder) + packed
 
 
 class FakeClock(Clock):

@@ -24,9 +24,11 @@ class FollowCoverage:
 
     @cached_property
     def crawled_accounts(self) -> Rows | None:
-        """Return the `accounts` rows, or None if no crawl recorded any."""
-        is_empty = self.accounts is None or sql("FROM t LIMIT 1", t=self.accounts).pl().is_empty()
-        return None if is_empty else self.accounts
+        """Return the `accounts` rows that a crawl recorded, or None if there are none."""
+        if self.accounts is None:
+            return None
+        crawled = sql("FROM accounts WHERE has_whole_list IS NOT NULL", accounts=self.accounts)
+        return None if sql("FROM t LIMIT 1", t=crawled).pl().is_empty() else crawled
 
     def complete_users(self) -> Query | None:
         """Return the user_id of each user whose follow lists are complete, or None if everyone's are.

@@ -14,6 +14,7 @@ from delicious_assets.settings.tracking import hide_secret
 from delicious_assets.sources.ingest.listing import last_content_hashes
 from delicious_assets.sources.ingest.scoping import stored_sources
 from delicious_assets.sources.ingest.titles import titles_entry
+from delicious_assets.sources.sites import texts
 from delicious_assets.store import views
 from delicious_assets.store.locks import LockTaken
 from delicious_assets.study import pseudonyms, withdrawals
@@ -40,19 +41,21 @@ def joining_run(folder: str | Path, run: str) -> Iterator[None]:
 
 
 def _is_ready_to_run(study: StudyFolder) -> bool:
-    """Return whether the study exists, has a calendar, and holds no names that pseudonyms forbid."""
+    """Return whether the study exists, has a calendar, and holds nothing that its settings forbid."""
     refuse_foreign_files(study)
     is_there = study.store.exists() and study.settings_file.exists() and bool(calendar_ends(study))
-    return is_there and pseudonyms.is_enforced(study) and not history.may_hold_names(study)
+    has_text = texts.crawls_with_forbidden_text(study.crawls, study.settings.posts)
+    return is_there and not has_text and pseudonyms.is_enforced(study) and not history.may_hold_names(study)
 
 
 def _make_ready_to_run(study: StudyFolder, run: str) -> None:
-    """Create the study and its calendar, and delete what pseudonyms forbid. Needs the study's lock."""
+    """Create the study and its calendar, and delete what its settings forbid. Needs the study's lock."""
     if locate.is_new_demo(study):
         locate.make_demo(study)
     study.save()
     # The UI has offered this month for want of any other, so a backfill may name it.
     widen_calendar(study, monthly_partitions(study).get_partition_keys())
+    texts.remove_forbidden_text(study.crawls, study.settings.posts)
     pseudonyms.enforce(study)
     history.forget_names(study, run)
 

@@ -19,6 +19,7 @@ from delicious_assets.sources.ingest.listing import content_hash, last_content_h
 from delicious_assets.sources.ingest.merging import MergedSources
 from delicious_assets.sources.ingest.reading import IngestStatus
 from delicious_assets.sources.ingest.scoping import ScopedSources
+from delicious_assets.sources.sites import texts
 from delicious_assets.store import views
 from delicious_assets.study import pseudonyms, source_list
 from delicious_assets.study.folder import StudyFolder
@@ -104,6 +105,9 @@ def read_and_save(study: StudyFolder) -> IngestStatus:
     study.store.hashes.save()
     source_list.update_paths(study)
     study.save()
+    # This cannot be undone, so it waits until the setting that asks for it has been saved.
+    if texts.remove_forbidden_text(study.crawls, study.settings.posts):
+        return read_and_save(study)
     pseudonyms.enforce(study, readings={found.key for found in status.readings.values()})
     reading.record_sources(study, status)
     return status

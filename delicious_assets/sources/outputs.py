@@ -21,7 +21,7 @@ from uuid import uuid4
 
 import polars as pl
 
-from delicious_assets.compute.engine import Query, parquet, row_count, spill, sql, union
+from delicious_assets.compute.engine import Query, parquet, row_count, spill, sql, union, with_columns
 from delicious_assets.compute.keyed_hashes import pseudonym
 from delicious_assets.errors import InputError
 from delicious_assets.settings.reading import TagSettings
@@ -204,23 +204,23 @@ def _collect_titles(saved: Query, title_lists: Sequence[Part], options: ReadOpti
 def _parse_accounts(account_lists: Sequence[Part]) -> Query:
     """Return user_id, handle, fans and has_whole_list from tables of accounts.
 
-    Malformed values are an error.
+    Malformed values are an error. An account that is known only by its handle has neither of the last two.
     """
     rows = [sql('SELECT "user", handle, fans, whole FROM t', t=part.rows) for part in account_lists]
     accounts = sql(
         f"""SELECT {tags.trimmed('"user"')} AS user_id, nullif(trim(handle), '') AS handle,
-                nullif(trim(fans), '') AS fans, try_cast(trim(whole) AS BOOLEAN) AS has_whole_list
+                nullif(trim(fans), '') AS fans, nullif(trim(whole), '') AS has_whole_list
             FROM rows WHERE user_id IS NOT NULL""",
         rows=union(rows) if rows else sql(_NO_ACCOUNTS),
     )
-    unreadable = (
-        r"FROM t WHERE has_whole_list IS NULL OR NOT regexp_full_match(fans, '\d{1,18}(\.0)?') LIMIT 1"
-    )
+    unreadable = r"""FROM t WHERE NOT regexp_full_match(fans, '\d{1,18}(\.0)?')
+        OR (try_cast(has_whole_list AS BOOLEAN) IS NULL AND coalesce(has_whole_list, fans) IS NOT NULL)
+        LIMIT 1"""
     if rows and len(sql(unreadable, t=accounts).pl()):
         raise InputError(
             "in a table of accounts, fans must be plain digits or empty, and has_whole_list true or false"
         )
-    return sql("SELECT * REPLACE (fans::BIGINT AS fans) FROM accounts", accounts=accounts)
+    return with_columns(accounts, fans="fans::BIGINT", has_whole_list="has_whole_list::BOOLEAN")
 
 
 def _rejected_rows(validated: Sequence[ValidatedPart], key: str | None) -> Query:

@@ -11,7 +11,7 @@ from delicious_assets.compute.engine import Rows, literal, sql
 from delicious_assets.study.folder import StudyFolder
 
 # A DID within a URL is not matched, so that the link keeps working.
-_DID = re.compile(r"(?<![/=])did:(?:plc:[a-z2-7]{24}|web:[a-z0-9.-]*[a-z0-9])")
+_DID = re.compile(r"(?<![/=])did:(?:plc:[a-z0-9]+|web:[a-z0-9.-]*[a-z0-9])")
 
 
 @dataclass(frozen=True)

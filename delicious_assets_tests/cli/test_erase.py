@@ -4,14 +4,13 @@ import polars as pl
 import pytest
 
 from delicious_assets import Study
-from delicious_assets.compute import engine
 from delicious_assets.sources import sites
 from delicious_assets.sources.sites import erasing
 from delicious_assets.sources.sites.erased import ErasedNames
 from delicious_assets.study import reviews
 from delicious_assets.study.reviews.history import Review
 from delicious_assets.views.handles import Handles
-from delicious_assets_tests.loopback import FakeClock, Linkding, Mastodon, files_with, saved
+from delicious_assets_tests.loopback import FakeClock, Linkding, Mastodon, files_with, saved, traces
 from delicious_assets_tests.loopback_bluesky import Bluesky, did
 from delicious_assets_tests.studies import delicious, new_study, posts_csv, refusal
 
@@ -33,12 +32,6 @@ def bluesky(clock):
         for pair in [("ann", "zed"), ("zed", "ann"), ("ann", "bob")]:
             server.follow(*pair)
         yield server
-
-
-def traces(text, folder):
-    """Also within Parquet files, which are compressed."""
-    packed = [file for file in folder.rglob("*.parquet") if text in repr(engine.parquet([file]).pl().rows())]
-    return files_with(text, folder) + packed
 
 
 @pytest.mark.slow

@@ -64,7 +64,7 @@ def fans_sum_to_follows(user_popularity: Query, follows: Query, accounts: Query)
     return sql(
         """SELECT fans, total
            FROM (SELECT coalesce(sum(fans), 0) AS fans FROM users), (SELECT count(*) AS total FROM follows)
-           WHERE fans <> total AND NOT EXISTS (FROM accounts)
+           WHERE fans <> total AND NOT EXISTS (FROM accounts WHERE has_whole_list IS NOT NULL)
            UNION ALL SELECT users.fans, accounts.fans FROM users JOIN accounts USING (user_id)
            WHERE accounts.fans IS NOT NULL AND users.fans IS DISTINCT FROM accounts.fans""",
         users=user_popularity,

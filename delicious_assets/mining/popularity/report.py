@@ -131,7 +131,8 @@ def _crawl_coverage_sentences(user_popularity: Query, accounts: Query) -> list[s
     """Say for how many crawled users the fans and follows are known. The list is empty without a crawl."""
     counts = sql(
         """SELECT count(*), count(fans), count(*) FILTER (has_whole_list)
-           FROM accounts SEMI JOIN (FROM users WHERE posts > 0) USING (user_id)""",
+           FROM accounts SEMI JOIN (FROM users WHERE posts > 0) USING (user_id)
+           WHERE has_whole_list IS NOT NULL""",
         accounts=accounts,
         users=user_popularity,
     )

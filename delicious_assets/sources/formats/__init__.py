@@ -10,6 +10,8 @@ from dataclasses import replace
 from delicious_assets.sources.file import File
 from delicious_assets.sources.formats import (
     bibsonomy,
+    bluesky,
+    crawled_messages,
     dumps,
     edge_lists,
     feeds,
@@ -47,6 +49,8 @@ def read(file: File) -> list[Part]:
 def _try_formats(file: File) -> list[Part]:
     """Return the parts from the first format that recognises a file, or raise an error that explains."""
     if parts := stack_exchange.read(file) or edge_lists.read(file):
+        return parts
+    if parts := crawled_messages.read(file) or bluesky.read(file):
         return parts
     if part := feeds.read(file) or posts_xml.read(file) or netscape.read(file):
         return [part]

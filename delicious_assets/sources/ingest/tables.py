@@ -94,16 +94,20 @@ TABLES = (
     Table(
         "accounts",
         "What a crawl knows of each user that it met, and above all whether it read all of their follows. "
-        "Empty unless Mastodon or Bluesky was crawled.",
+        "Saved Bluesky files add their users' handles.",
         (
-            text("user_id", "Someone who posts, follows or is followed in a crawl."),
+            text("user_id", "Someone who posts, follows or is followed."),
             text(
                 "handle",
                 "The name under which a Bluesky user is shown. Their user_id is their DID.",
                 is_nullable=True,
             ),
             integer("fans", "Their followers, as the site itself counts them.", is_nullable=True),
-            flag("has_whole_list", "Whether everyone whom they follow was read."),
+            flag(
+                "has_whole_list",
+                "Whether everyone whom they follow was read. Null if no crawl met them.",
+                is_nullable=True,
+            ),
         ),
         key=("user_id",),
         order="user_id",

@@ -27,12 +27,18 @@ _OUTCOME_SCHEMA = pl.Schema(
 
 
 def crawl_all(
-    settings: CrawlSettings, folder: Path, *, hide_users: bool = False, clock: Clock | None = None
+    settings: CrawlSettings,
+    folder: Path,
+    *,
+    hide_users: bool = False,
+    keep_text: bool = True,
+    clock: Clock | None = None,
 ) -> pl.DataFrame:
     """Update each site's crawl in its own folder under `folder`, and return the rows of the `crawls` table.
 
     A site's failure is never raised: it becomes that row's `problem`, and what was fetched before it is kept.
     Problems and notes may name the accounts crawled, so with `hide_users` their text is only logged.
+    Without `keep_text`, new messages are stored with a fingerprint in place of their text.
     """
     from delicious_assets.sources.sites.runner import run_crawl
 
@@ -41,7 +47,7 @@ def crawl_all(
     outcomes = []
     for crawl in settings.sites:
         _log.info("Crawling %s.", crawl.name)
-        outcome = run_crawl(crawl, settings, folder / crawl.name, clock or Clock())
+        outcome = run_crawl(crawl, settings, folder / crawl.name, clock or Clock(), keep_text=keep_text)
         _log.info(
             "%(crawl)s: new posts %(posts)d, new follows %(follows)d, deleted %(deleted)d, "
             "requests %(requests)d.",

@@ -7,6 +7,7 @@ from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.settings.reading import PostSettings
 from delicious_assets.sources.sites import crawl_all
 from delicious_assets.sources.sites.settings import CrawlSettings
+from delicious_assets.sources.sites.texts import may_store_text
 from delicious_assets.study.folder import StudyFolder
 
 
@@ -25,4 +26,6 @@ def every_site_answered(crawls: Query) -> Rows:
 )
 def crawls(settings: CrawlSettings, reading: PostSettings, study: StudyFolder) -> Rows:
     """Crawl each of the study's sites, and return one row for each with its counts and any problem."""
-    return crawl_all(settings, study.crawls, hide_users=reading.pseudonymize)
+    return crawl_all(
+        settings, study.crawls, hide_users=reading.pseudonymize, keep_text=may_store_text(reading)
+    )

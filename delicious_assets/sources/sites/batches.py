@@ -15,12 +15,13 @@ from typing import Any
 import polars as pl
 
 from delicious_assets.sources.sites.erased import ErasedNames
-from delicious_assets.sources.sites.rows import SCHEMAS, to_journal_row
+from delicious_assets.sources.sites.rows import MESSAGE_SCHEMA, SCHEMAS, field_sql, to_journal_row
 
 _BATCH_ROWS = 200_000
 _HASH_GLOB = "[0-9a-f]" * 16
 _ACCOUNT_SCHEMA = {"user_id": pl.String, "handle": pl.String, "fans": pl.Int64, "has_whole_list": pl.Boolean}
-_UNPUBLISHED_ROWS_SQL = """SELECT id, line FROM rows WHERE batch IS NULL AND kind = ? AND NOT EXISTS (
+_UNPUBLISHED_ROWS_SQL = f"""SELECT id, line FROM rows
+    WHERE batch IS NULL AND kind = ? AND ({field_sql("message")} NOT NULL) = ? AND NOT EXISTS (
         SELECT 1 FROM accounts WHERE (user = rows.user AND state NOT NULL)
             OR (user = rows.other AND state = 'hidden'))
     ORDER BY id LIMIT ?"""
@@ -35,7 +36,7 @@ def import_missing_rows(database: Connection, folder: Path, erased: ErasedNames)
 
     def insert_row(fields: Mapping[str, Any], batch: str | None) -> bool:
         """Insert a row or assign it to this batch. Return False if it is erased or is in another batch."""
-        row = to_journal_row(fields) | {"batch": batch}
+        row = to_journal_row(erased.remove_from(fields)) | {"batch": batch}
         insert = """INSERT INTO rows VALUES (NULL, :digest, :kind, :user, :other, :key, :line, 0, :batch)
             ON CONFLICT (digest) DO UPDATE SET batch = :batch WHERE batch IS NULL"""
         is_wanted = row["user"] not in erased and row["other"] not in erased
@@ -63,8 +64,9 @@ def publish(database: Connection, folder: Path) -> None:
     """Write the journal's unpublished rows and its accounts as Parquet batches, and delete stale batches."""
     with database:
         database.execute("UPDATE rows SET batch = NULL WHERE batch IN stale")
-    for kind, schema in SCHEMAS.items():
-        while batch := database.execute(_UNPUBLISHED_ROWS_SQL, [kind, _BATCH_ROWS]).fetchall():
+    for kind, schema in [*SCHEMAS.items(), ("posts", MESSAGE_SCHEMA)]:
+        parameters = [kind, schema is MESSAGE_SCHEMA, _BATCH_ROWS]
+        while batch := database.execute(_UNPUBLISHED_ROWS_SQL, parameters).fetchall():
             lines = b"\n".join(line for _, line in batch)
             name = _write_batch(database, folder, kind, lines, pl.read_ndjson(lines, schema=schema))
             with database:

@@ -1,9 +1,13 @@
 """Records the people who were erased from a study, so that later crawls leave them out."""
 
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 from hashlib import sha256
 from pathlib import Path
+from typing import Any
+
+_MENTION = re.compile(r"(?<![\w/])@(\w(?:[\w.@-]*\w)?)", re.ASCII)
 
 
 class ErasedNames:
@@ -16,6 +20,26 @@ class ErasedNames:
     def __contains__(self, name: str | None) -> bool:
         """Tell whether a user id or handle has been erased."""
         return bool(self._hashes and name and _hash_name(name) in self._hashes)
+
+    def remove_from(self, fields: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Return a row's fields without a message's mentions of erased people, or its reply to one."""
+        if not (self._hashes and fields.get("message")):
+            return fields
+        mentions, text, reply = fields.get("mentions") or [], fields.get("text"), fields.get("reply")
+        # A status's text shows a mentioned account without its domain.
+        short_names = {name.partition("@")[0] for name in mentions if name in self}
+
+        def mask(mention: re.Match[str]) -> str:
+            """Return a mention as it is written, or a blank one if it names an erased person."""
+            name = mention[1].lower()
+            return "@…" if name in short_names or ("." in name and name in self) else mention[0]
+
+        return {
+            **fields,
+            "text": text and _MENTION.sub(mask, text),
+            "mentions": [name for name in mentions if name not in self],
+            "reply": None if reply and reply.removeprefix("at://").partition("/")[0] in self else reply,
+        }
 
     def add(self, names: Iterable[str]) -> None:
         """Add names to the set, and flush their hashes to disk."""

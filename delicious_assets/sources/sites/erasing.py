@@ -57,7 +57,7 @@ def erase(names: Collection[str], crawls: Path, entries: Iterable[Crawl]) -> tup
 
 
 def _remove_from_journal(names: Collection[str], journal: Journal) -> set[str]:
-    """Delete a person's rows and the cursors that name them. Return the crawl targets that refer to them."""
+    """Delete a person's rows, and the mentions and cursors that name them. Return the targets that do."""
     targets = {f"u:{name}" for name in names} | {name for name in names if name.startswith("did:")}
     # A name without a dot comes from Pinboard or a feed, so it must not match a Mastodon account.
     for name in (name for name in names if "." in name):
@@ -69,6 +69,8 @@ def _remove_from_journal(names: Collection[str], journal: Journal) -> set[str]:
     ]
     for name in names:
         journal.remove_user(name)
+    journal.rewrite_posts(journal.erased.remove_from)
+    journal.link_replies()
     journal.save([], dict.fromkeys(cursors))
     journal.compact()
     return targets | {key.removeprefix("handle:") for key in cursors if key.startswith("handle:")}

@@ -16,13 +16,17 @@ from typing import Any, Literal
 from delicious_assets.sources.post import Post
 from delicious_assets.sources.sites import batches
 from delicious_assets.sources.sites.erased import ErasedNames
-from delicious_assets.sources.sites.rows import Follow, is_status, to_journal_row
+from delicious_assets.sources.sites.rows import Follow, field_sql, to_journal_row
 
 Kind = Literal["posts", "follows"]
 
+# `secure_delete` clears a deleted row, but not the copies that moving it between pages has left behind.
+_NEEDS_VACUUM = "needs_vacuum"
+_REQUEST_VACUUM = f"""INSERT INTO cursors SELECT '{_NEEDS_VACUUM}', 'true'
+    WHERE NOT EXISTS (SELECT 1 FROM cursors WHERE key = '{_NEEDS_VACUUM}')"""
 # A commit survives a kill without waiting for the disk. A power cut may undo the last few commits, but each
 # as a whole, so their pages are fetched again. Locking is exclusive so that the log needs no shared memory.
-_SCHEMA = """
+_SCHEMA = f"""
     PRAGMA locking_mode = EXCLUSIVE;
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = NORMAL;
@@ -43,6 +47,11 @@ _SCHEMA = """
         BEGIN INSERT OR IGNORE INTO stale VALUES (old.batch); END;
     CREATE TRIGGER IF NOT EXISTS outdate_changed AFTER UPDATE OF line ON rows WHEN old.batch IS NOT NULL
         BEGIN INSERT OR IGNORE INTO stale VALUES (old.batch); END;
+    CREATE TRIGGER IF NOT EXISTS text_deleted AFTER DELETE ON rows
+        WHEN {field_sql("text", "old.line")} NOT NULL BEGIN {_REQUEST_VACUUM}; END;
+    CREATE TRIGGER IF NOT EXISTS text_changed AFTER UPDATE OF line ON rows
+        WHEN {field_sql("text", "old.line")} <> coalesce({field_sql("text", "new.line")}, '')
+        BEGIN {_REQUEST_VACUUM}; END;
 """
 
 
@@ -69,9 +78,9 @@ class Journal:
 
     def has_post(self, post: Post) -> bool:
         """Tell whether this post is already stored, whatever its title."""
-        return bool(
-            self._query_column("SELECT 1 FROM rows WHERE digest = ?", to_journal_row(vars(post))["digest"])
-        )
+        row = to_journal_row(vars(post))
+        query = "SELECT 1 FROM rows WHERE digest IN (?, ?)"
+        return bool(self._query_column(query, row["digest"], row["post_digest"]))
 
     def has_key(self, key: str) -> bool:
         """Tell whether a row with this id from the site is stored."""
@@ -92,12 +101,43 @@ class Journal:
         """Record that the row with this id was seen on this crawl, without changing its content."""
         self._database.execute("UPDATE rows SET seen_at = ? WHERE key = ?", [self.crawl_time, key])
 
-    def rewrite_posts(self, change: Callable[[dict[str, Any]], dict[str, Any]]) -> None:
-        """Pass the fields of every stored post through `change`, and keep the result in its place."""
-        posts = self._database.execute("SELECT id, line FROM rows WHERE kind = 'posts'")
-        changed = [(id, new) for id, line in posts if (new := change(json.loads(line))) != json.loads(line)]
+    def posts(self, key: str | None = None) -> Iterator[tuple[int, dict[str, Any]]]:
+        """Yield the row id and the fields of every stored post, or of the one with this id from the site."""
+        condition = "kind = 'posts'" if key is None else "key = :key"
+        ids = self._database.execute(f"SELECT id FROM rows WHERE {condition}", {"key": key}).fetchall()
+        for (id,) in ids:
+            query = "SELECT line, key, other FROM rows WHERE id = ?"
+            for line, stored_key, other in self._database.execute(query, [id]).fetchall():
+                yield id, json.loads(line) | {"key": stored_key, "reposts": other}
+
+    def replace_post(self, id: int, fields: Mapping[str, Any]) -> None:
+        """Store new fields for the post with this row id."""
         update = "UPDATE OR REPLACE rows SET digest = :digest, user = :user, line = :line WHERE id = :id"
-        self._database.executemany(update, [to_journal_row(fields) | {"id": id} for id, fields in changed])
+        self._database.execute(update, to_journal_row(fields) | {"id": id})
+
+    def rewrite_posts(self, change: Callable[[dict[str, Any]], Mapping[str, Any]]) -> None:
+        """Pass the fields of every stored post through `change`, and keep the result in its place."""
+        for id, fields in self.posts():
+            if (changed := change(fields)) != fields:
+                self.replace_post(id, changed)
+
+    def message_id(self, key: str) -> str:
+        """Return the URI of the message with this id from the site, or that id if the URI is not stored."""
+        found = self._query_column(f"SELECT {field_sql('message')} FROM rows WHERE key = ?", key)
+        return next(filter(None, found), key)
+
+    def link_replies(self) -> None:
+        """Update each reply that has a `reply_key`, since its parent may have been stored or deleted."""
+        parent = f"SELECT {field_sql('message')} FROM rows WHERE key = {field_sql('reply_key', 'reply.line')}"
+        outdated = f"""SELECT id, line FROM rows AS reply WHERE {field_sql("reply_key")} NOT NULL
+            AND {field_sql("reply")} IS NOT coalesce(({parent}), {field_sql("reply_key")})"""
+        for id, line in self._database.execute(outdated).fetchall():
+            fields = json.loads(line)
+            self.replace_post(id, fields | {"reply": self.message_id(fields["reply_key"])})
+
+    def mark_posts_unseen(self) -> None:
+        """Record every post as not seen for a long time, which makes it due to be checked again."""
+        self._database.execute("UPDATE rows SET seen_at = 0 WHERE kind = 'posts'")
 
     def count_posts_by_user(self) -> Counter[str]:
         """Count the stored posts of each user."""
@@ -114,7 +154,11 @@ class Journal:
 
     def people(self) -> dict[str, str | None]:
         """Map every user in the rows or accounts to their handle, or to None if it is unknown."""
-        named = self._query_column("SELECT user FROM rows UNION SELECT other FROM rows WHERE other NOT NULL")
+        named = self._query_column(
+            """SELECT user FROM rows UNION SELECT other FROM rows WHERE other NOT NULL
+               UNION SELECT value FROM rows, json_each(CAST(line AS TEXT), '$.mentions')
+                   WHERE value NOT NULL"""
+        )
         return dict.fromkeys(named) | dict(self._database.execute("SELECT user, handle FROM accounts"))
 
     def account_state(self, user: str) -> str | None:
@@ -128,21 +172,26 @@ class Journal:
     def save(self, rows: Iterable[Post | Follow], cursors: Mapping[str, Any]) -> None:
         """Store rows and cursors, and commit them with all pending changes in one transaction.
 
-        A row replaces any other with its key, and rows of erased people are skipped. A cursor whose value is
-        None is deleted.
+        A row replaces any other with its key, and a message replaces its earlier version. Erased people are
+        left out. A cursor whose value is None is deleted.
         """
         with self._database as database:
             for item in rows:
-                row: dict[str, Any] = {**to_journal_row(vars(item)), "at": self.crawl_time}
+                row = to_journal_row(self.erased.remove_from(vars(item))) | {"at": self.crawl_time}
                 if row["user"] in self.erased or row["other"] in self.erased:
                     continue
+                is_message = row["digest"] != row["post_digest"]
+                if is_message:
+                    adopt_bare_post = """UPDATE OR REPLACE rows SET digest = :digest
+                        WHERE digest = :post_digest AND coalesce(key, :key) = :key"""
+                    database.execute(adopt_bare_post, row)
                 database.execute("DELETE FROM rows WHERE key = :key AND digest <> :digest", row)
                 mark_seen = "UPDATE rows SET seen_at = :at, key = :key, other = :other WHERE digest = :digest"
                 if not database.execute(mark_seen, row).rowcount:
                     values = "NULL, :digest, :kind, :user, :other, :key, :line, :at, NULL"
                     database.execute(f"INSERT INTO rows VALUES ({values})", row)
                     self.counts[row["kind"]] += 1
-                elif isinstance(item, Post) and is_status(item.bookmark):
+                elif is_message:
                     update_line = "UPDATE rows SET line = :line WHERE digest = :digest AND line <> :line"
                     database.execute(update_line, row)
             for key, value in {**cursors, "stamp": self.crawl_time}.items():
@@ -196,8 +245,11 @@ class Journal:
             self._database.execute(mark_stale, [user])
 
     def compact(self) -> None:
-        """Vacuum the database, so that no deleted text remains. Format 1 left some in its free pages."""
+        """Vacuum the database and empty its write-ahead log, so that nothing that was deleted remains."""
         self._database.execute("VACUUM")
+        self._database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        with self._database:
+            self._database.execute("DELETE FROM cursors WHERE key = ?", [_NEEDS_VACUUM])
 
     def _delete_where(self, condition: str, *values: object) -> None:
         """Delete the rows that meet an SQL condition, and add their number to the `deleted` count."""
@@ -225,7 +277,10 @@ def _restrict_to_owner(journal: Path) -> None:
 
 @contextmanager
 def open_journal(folder: Path, now: float = 0) -> Iterator[Journal]:
-    """Yield the journal of the crawl in `folder`, and publish its rows as batches before and after."""
+    """Yield the journal of the crawl in `folder`, and publish its rows as batches before and after.
+
+    If any text was deleted or changed, the journal is then compacted.
+    """
     path = folder / ".journal.sqlite"
     _restrict_to_owner(path)
     with closing(sqlite3.connect(path)) as database:
@@ -233,7 +288,10 @@ def open_journal(folder: Path, now: float = 0) -> Iterator[Journal]:
         erased = ErasedNames(folder.parent)
         batches.import_missing_rows(database, folder, erased)
         batches.publish(database, folder)
+        journal = Journal(database, erased, now)
         try:
-            yield Journal(database, erased, now)
+            yield journal
         finally:
             batches.publish(database, folder)
+            if journal.cursor(_NEEDS_VACUUM):
+                journal.compact()

@@ -16,6 +16,7 @@ from delicious_assets.sources.sites.redaction import redact
 from delicious_assets.sources.sites.robots import Robots
 from delicious_assets.sources.sites.session import CrawlSession, PageReader, describe_error
 from delicious_assets.sources.sites.settings import Crawl, CrawlSettings
+from delicious_assets.sources.sites.texts import NO_TEXT_MARKER
 from delicious_assets.store.locks import LockTaken, locked
 
 _PAGE_READERS: dict[str, Callable[[CrawlSession], list[PageReader]]] = {
@@ -25,16 +26,20 @@ _PAGE_READERS: dict[str, Callable[[CrawlSession], list[PageReader]]] = {
 }
 
 
-def run_crawl(crawl: Crawl, settings: CrawlSettings, folder: Path, clock: Clock) -> dict[str, Any]:
+def run_crawl(
+    crawl: Crawl, settings: CrawlSettings, folder: Path, clock: Clock, *, keep_text: bool
+) -> dict[str, Any]:
     """Crawl one site into `folder`, and return its row of the `crawls` table."""
     session = None
     problems: list[str] = []
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with locked(folder / ".lock", wait=False), open_journal(folder, clock.now()) as journal:
+            if keep_text:
+                (folder / NO_TEXT_MARKER).unlink(missing_ok=True)
             pace = RateLimiter(journal, clock, longest_wait=settings.longest_wait_seconds)
             with open_client(crawl, settings, pace, Robots(journal)) as client:
-                session = CrawlSession(crawl, settings, client, journal, clock, problems=problems)
+                session = CrawlSession(crawl, settings, client, journal, clock, keep_text, problems=problems)
                 _crawl_site(session)
     except LockTaken:
         problems.append("another process is running this crawl")
@@ -70,9 +75,9 @@ def _crawl_site(session: CrawlSession) -> None:
     """Run the crawler for the session's kind of site, and add a note if a limit pauses it."""
     try:
         if session.crawl.site == "bluesky":
-            from delicious_assets.sources.sites import bluesky
+            from delicious_assets.sources.sites.bluesky.crawler import crawl_bluesky
 
-            bluesky.crawl_bluesky(session)
+            crawl_bluesky(session)
         elif session.crawl.site == "mastodon":
             mastodon.crawl_mastodon(session)
         else:

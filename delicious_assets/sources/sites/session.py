@@ -15,6 +15,7 @@ from delicious_assets.sources.sites.journal import Journal
 from delicious_assets.sources.sites.redaction import redact
 from delicious_assets.sources.sites.rows import Follow
 from delicious_assets.sources.sites.settings import Crawl, CrawlSettings
+from delicious_assets.sources.sites.texts import without_text
 
 # A page reader fetches and saves one target. It yields after each page, so that targets share the budget.
 PageReader: TypeAlias = Iterator[None]
@@ -29,6 +30,8 @@ class CrawlSession:
     client: Client
     journal: Journal
     clock: Clock
+    keep_text: bool = True
+    """If this is false, each message is saved with a fingerprint in place of its text."""
     notes: list[str] = field(default_factory=list)
     """These say what kept the crawl from being complete."""
     remarks: list[str] = field(default_factory=list)
@@ -81,7 +84,8 @@ class CrawlSession:
         # Where our clock is behind the site's, wait until its newest post no longer lies in the future.
         newest = datetime.fromisoformat(self.latest_time(usable, "1995-01-01T00:00Z"))
         self.clock.sleep(max(newest.timestamp() - self.clock.now(), 0))
-        self.journal.save([*usable, *(row for row in rows if isinstance(row, Follow))], cursors)
+        kept = usable if self.keep_text else without_text(usable)
+        self.journal.save([*kept, *(row for row in rows if isinstance(row, Follow))], cursors)
 
     def latest_time(self, posts: Iterable[Post], so_far: str) -> str:
         """Return the latest of `so_far` and the times of the usable posts.

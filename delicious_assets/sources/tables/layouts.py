@@ -95,7 +95,7 @@ LAYOUTS = (
         is_verbatim=True,
         is_ours=True,
     ),
-    # Crawls are stored in this layout.
+    # Crawls store bookmarks in this layout.
     Layout("Table ({})", "parquet user bookmark title tags time private private_tags", is_verbatim=True),
     Layout("MovieLens", "userId movieId tag timestamp", is_verbatim=True),
     Layout("MovieLens", "movieId title genres !user", kind="titles", is_verbatim=True),

@@ -258,7 +258,9 @@ def test_a_status_stored_under_its_bare_address_stays_one_bookmark(server, tmp_p
     server.crawl(tmp_path, "#python")
     (folder,) = tmp_path.iterdir()
     with open_journal(folder) as journal:
-        journal.rewrite_posts(lambda post: post | {"bookmark": post["bookmark"].removeprefix("message:")})
+        journal.rewrite_posts(
+            lambda post: post | {"bookmark": post["bookmark"].removeprefix("message:"), "message": None}
+        )
         if not has_ids:
             journal._database.execute("UPDATE rows SET key = NULL")
         journal.save([], {})

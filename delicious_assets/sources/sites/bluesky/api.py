@@ -6,16 +6,21 @@ from typing import Any
 from atproto import Client, DidDocument, models
 from atproto_client.request import RequestBase, Response
 
+from delicious_assets.sources.sites.bluesky.records import (
+    PROFILE,
+    has_login_only_label,
+    is_handle,
+    is_login_only,
+)
 from delicious_assets.sources.sites.failures import CrawlError, Refusal, ServerBusy
 from delicious_assets.sources.sites.rate_limits import Rate
 from delicious_assets.sources.sites.rows import parse_count
 from delicious_assets.sources.sites.session import CrawlSession
-from delicious_assets.sources.sites.settings import DID, HANDLE
+from delicious_assets.sources.sites.settings import DID
 
 RATE = Rate(10, 1)  # A data server takes 3,000 in five minutes.
 PROFILES_PER_REQUEST = 25
 _RECORDS_PER_PAGE = 100
-_LOGGED_IN_ONLY = "!no-unauthenticated"
 _ACCOUNT_GONE_ERRORS = ("RepoNotFound", "RepoDeactivated", "RepoTakendown", "RepoSuspended")
 
 
@@ -93,7 +98,7 @@ class BlueskyApi:
 
     def requires_login(self, server: str, did: str) -> bool:
         """Fetch an account's profile, and tell whether it asks to be hidden from logged-out users."""
-        records, _ = self.fetch_records(server, did, "app.bsky.actor.profile", None)
+        records, _ = self.fetch_records(server, did, PROFILE, None)
         return has_login_only_label(records.get("self"))
 
     def fetch_records(
@@ -133,23 +138,10 @@ class BlueskyApi:
                 parse_count(profile.followers_count),
             )
             for profile in profiles
-            if not any(label.val == _LOGGED_IN_ONLY and not label.neg for label in profile.labels or ())
+            if not is_login_only(map(models.get_model_as_dict, profile.labels or ()))
         }
 
     def _client_for(self, server: str) -> Any:
         """Point the `atproto` client at a server, and return it."""
         self._client.update_base_url(server)
         return self._client
-
-
-def is_handle(text: str) -> bool:
-    """Tell whether text is a well-formed handle, other than the placeholder `handle.invalid`."""
-    return bool(re.fullmatch(HANDLE, text)) and text != "handle.invalid"
-
-
-def has_login_only_label(profile: Any) -> bool:
-    """Tell whether a profile record has the label that hides it from logged-out users.
-
-    The record is not validated, since a profile that breaks the lexicon still says what its owner wants.
-    """
-    return isinstance(profile, dict) and _LOGGED_IN_ONLY in str(profile.get("labels"))

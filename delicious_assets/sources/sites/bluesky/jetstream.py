@@ -16,12 +16,14 @@ from websockets.exceptions import InvalidStatus, WebSocketException
 from websockets.sync.client import ClientConnection, connect
 
 from delicious_assets.sources.sites.bluesky.accounts import Accounts
-from delicious_assets.sources.sites.bluesky.api import RATE, has_login_only_label
+from delicious_assets.sources.sites.bluesky.api import RATE
 from delicious_assets.sources.sites.bluesky.records import (
     FOLLOW,
     POST,
+    PROFILE,
     REPOST,
     UnreadableRecord,
+    has_login_only_label,
     parse_record,
     record_uri,
 )
@@ -31,7 +33,6 @@ from delicious_assets.sources.sites.session import CrawlSession
 from delicious_assets.sources.sites.settings import DID
 
 _log = logging.getLogger(__name__)
-_PROFILE = "app.bsky.actor.profile"
 _EVENTS_PER_REQUEST = 100_000
 _EVENTS_PER_SAVE = 5_000
 _MAX_EVENT_BYTES = 2**22
@@ -88,7 +89,7 @@ class Jetstream:
         The connection counts as one request, and as one more for every `_EVENTS_PER_REQUEST` events.
         """
         client, start = self._session.client, self._cursor
-        query: dict[str, Any] = {"wantedCollections": [POST, REPOST, FOLLOW, _PROFILE], "cursor": start}
+        query: dict[str, Any] = {"wantedCollections": [POST, REPOST, FOLLOW, PROFILE], "cursor": start}
         http_url = self._url.copy_with(scheme=self._url.scheme.replace("ws", "http"))
         try:
             with client.request_slot(http_url, client.check_robots(http_url, (RATE,))):
@@ -175,7 +176,7 @@ class Jetstream:
     def _apply_commit(self, did: str, commit: dict[str, Any], time_us: int) -> None:
         """Apply a change to one record: save or delete a post, repost or follow, or act on a profile."""
         collection, record, accounts = commit["collection"], commit.get("record"), self._accounts
-        if collection == _PROFILE:
+        if collection == PROFILE:
             if has_login_only_label(record) and (accounts.is_tracked(did) or self._journal.mentions(did)):
                 accounts.hide(did)
             elif accounts.is_tracked(did) and self._journal.account_state(did) == "hidden":

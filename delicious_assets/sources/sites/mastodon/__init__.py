@@ -20,6 +20,10 @@ def crawl_mastodon(session: CrawlSession) -> None:
 
     A tenth of the request budget goes to rechecks, up to half to timelines, and the rest to lists of follows.
     """
+    if not session.journal.cursor("has_messages"):
+        # Up to version 0.2, a status was stored as a bare post. Checking it again makes it a message.
+        session.journal.mark_posts_unseen()
+        session.journal.save([], {"has_messages": True})
     server = Server(session)
     authors = Authors(server, session)
     budget, client = session.settings.requests, session.client
@@ -41,6 +45,8 @@ def crawl_mastodon(session: CrawlSession) -> None:
             authors.read_lists()
         list(rechecks)
     finally:
+        session.journal.link_replies()
+        session.journal.save([], {})
         authors.report()
         recheck.report()
 

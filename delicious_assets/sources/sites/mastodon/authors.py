@@ -38,6 +38,10 @@ class Authors:
         name: str = account["acct"].lower()
         return name if "@" in name else f"{name}@{self._server.domain}"
 
+    def message_id(self, key: str) -> str:
+        """Return the URI of the stored status with this id on the server, or else that id."""
+        return self._journal.message_id(key)
+
     def check_consent(self, author: Account) -> bool:
         """Tell whether an author may be collected, deleting their data if not, and count opt-outs."""
         if _has_opted_out(author):

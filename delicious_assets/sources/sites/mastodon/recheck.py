@@ -4,6 +4,7 @@ import logging
 from datetime import datetime
 from urllib.parse import quote
 
+from delicious_assets.sources.sites import texts
 from delicious_assets.sources.sites.failures import CrawlError
 from delicious_assets.sources.sites.mastodon.authors import Authors
 from delicious_assets.sources.sites.mastodon.server import Server
@@ -52,6 +53,8 @@ class Recheck:
         if not (post := self._journal.post_with_key(key)):
             return
         if self._may_be_purged(*post):
+            # Its author may also have deleted it, and the server would never say so.
+            texts.remove_stored_text(self._journal, key)
             self._mark_checked(key)
             return
         try:
