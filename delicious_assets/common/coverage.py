@@ -1,6 +1,6 @@
 """Tracks whose follows were crawled in full, so that "not crawled" is never read as "not following".
 
-A crawl says so in the table `accounts`. Without rows there, follows count as whole and nothing is left out.
+A crawl says so in the table `accounts`. Without a crawl, follows count as whole and nothing is left out.
 """
 
 from dataclasses import dataclass, replace
@@ -24,10 +24,10 @@ class FollowCoverage:
 
     @cached_property
     def crawled_accounts(self) -> Rows | None:
-        """Return the `accounts` rows that a crawl recorded, or None if there are none."""
+        """Return the rows of `accounts` that a crawl recorded, or None if there are none."""
         if self.accounts is None:
             return None
-        crawled = sql("FROM accounts WHERE has_whole_list IS NOT NULL", accounts=self.accounts)
+        crawled = sql("FROM t WHERE has_whole_list IS NOT NULL", t=self.accounts)
         return None if sql("FROM t LIMIT 1", t=crawled).pl().is_empty() else crawled
 
     def complete_users(self) -> Query | None:

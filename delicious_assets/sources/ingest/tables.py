@@ -90,22 +90,20 @@ TABLES = (
         key=("fan_id", "user_id"),
         order="fan_id, user_id",
         tier="data",
+        uses_follows=True,
     ),
     Table(
         "accounts",
-        "What a crawl knows of each user that it met, and above all whether it read all of their follows. "
-        "Saved Bluesky files add their users' handles.",
+        "Users' handles, and what a crawl knows of each user that it met. Empty if the sources have neither.",
         (
-            text("user_id", "Someone who posts, follows or is followed."),
+            text("user_id", "Someone who has a handle, or who posts, follows or is followed in a crawl."),
             text(
-                "handle",
-                "The name under which a Bluesky user is shown. Their user_id is their DID.",
-                is_nullable=True,
+                "handle", "The name under which they are shown, if their user_id is an id.", is_nullable=True
             ),
             integer("fans", "Their followers, as the site itself counts them.", is_nullable=True),
             flag(
                 "has_whole_list",
-                "Whether everyone whom they follow was read. Null if no crawl met them.",
+                "Whether everyone whom they follow was read. Empty if no crawl met them.",
                 is_nullable=True,
             ),
         ),

@@ -47,7 +47,7 @@ def mention(name):
 
 
 def reply_to(uri):
-    return dict.fromkeys(["parent", "root"], {"uri": uri, "cid": CID})
+    return {end: {"uri": uri, "cid": CID} for end in ("parent", "root")}
 
 
 def test_a_status_gives_all_that_it_says_and_still_one_post(mastodon, tmp_path):
