@@ -84,8 +84,10 @@ def _own_columns(rows: Query, key: str | None) -> Query:
         return distinct_items(f"list_transform({cleaned}, lambda one: {_hide('one', key)})")
 
     name = "lower(ltrim(trim(one), '@'))"
-    reposted = f"coalesce({_author_in_id('repost')}, regexp_extract(text, '{prose.RETWEET_PREFIX}', 1))"
-    replied = f"coalesce({_author_in_id('reply')}, regexp_extract(text, '^{prose.MENTION}', 1))"
+    reposted = (
+        f"coalesce(reposted, {_author_in_id('repost')}, regexp_extract(text, '{prose.RETWEET_PREFIX}', 1))"
+    )
+    replied = f"coalesce(replied, {_author_in_id('reply')}, regexp_extract(text, '^{prose.MENTION}', 1))"
     return sql(
         f"""SELECT key, {_hide("message", key)} AS message_id, {_hide('"user"', key)} AS user_id,
                 make_timestamptz(min(micros)) AS posted_at,

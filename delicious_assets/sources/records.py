@@ -101,9 +101,9 @@ class Part:
     accounts: user, handle, fans, whole
 
     If `is_messages`, posts may also have: message (its id), text or a ready fingerprint, repost and reply
-    (other messages' ids), and the lists sites, media, mentions and repost_links (links that give no post,
-    such as the original's). Several rows may describe one message. One with neither an id nor a link may
-    have a null bookmark.
+    (other messages' ids), reposted and replied (their authors), and the lists sites, media, mentions and
+    repost_links (links that give no post, such as the original's). Several rows may describe one message.
+    One with neither an id nor a link may have a null bookmark.
 
     A `fault` column gives a reason to reject a row that only the format can know, or EMPTY. Rows keep the
     file's order, which numbers them. A format that joins or filters them gives each its `row` instead.

@@ -45,7 +45,7 @@ _SPARSE_COLUMNS = {
     "tags": ("VARCHAR[]", {"tags", "private_tags"}),
 }
 MESSAGE_COLUMNS = {
-    **dict.fromkeys(["message", "text", "repost", "reply"], "VARCHAR"),
+    **dict.fromkeys(["message", "text", "repost", "reply", "reposted", "replied"], "VARCHAR"),
     **dict.fromkeys(["sites", "media", "mentions", "repost_links"], "VARCHAR[]"),
     "fingerprint": "UINTEGER[]",
 }

@@ -39,6 +39,7 @@ class ErasedNames:
             "text": text and _MENTION.sub(mask, text),
             "mentions": [name for name in mentions if name not in self],
             "reply": None if reply and reply.removeprefix("at://").partition("/")[0] in self else reply,
+            "replied": None if fields.get("replied") in self else fields.get("replied"),
         }
 
     def add(self, names: Iterable[str]) -> None:

@@ -19,7 +19,7 @@ SCHEMAS = {
 MESSAGE_SCHEMA = pl.Schema(
     {
         **post.SCHEMA,
-        **dict.fromkeys(["message", "text", "repost", "reply"], pl.String()),
+        **dict.fromkeys(["message", "text", "repost", "reply", "replied"], pl.String()),
         "fingerprint": pl.List(pl.UInt32),
         **dict.fromkeys(["links", "media", "mentions"], pl.List(pl.String)),
         # With these, a journal that is rebuilt from its batches still finds what the site deletes.
@@ -48,6 +48,8 @@ class Message(Post):
     """This is the URI of the message that it reposts."""
     reply: str | None = None
     """This is the URI of the message that it answers, or else that message's `reply_key`."""
+    replied: str | None = None
+    """This is the author of the message that it answers, where `reply` may not tell."""
     key: str
     """This is the id by which the crawled server reports edits and deletions."""
     reposts: str | None = None

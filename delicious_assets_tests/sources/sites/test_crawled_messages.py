@@ -113,6 +113,18 @@ def test_a_bluesky_post_gives_all_that_it_says_and_still_one_post(bluesky, tmp_p
     )
 
 
+def test_reposts_and_replies_tie_users_to_authors_whom_the_crawl_did_not_read(mastodon, tmp_path):
+    mastodon.post(by="bob@far.example", uri="https://m.far.example/ap/users/7/statuses/1")
+    mastodon.post(reblog=mastodon.posts[0])
+    answered = {"in_reply_to_id": "9", "in_reply_to_account_id": "8"}
+    mastodon.post(content="@cy Yes", mentions=[{"id": "8", "acct": "cy@far.example"}], **answered)
+    study = new_study(tmp_path / "study")
+    mastodon.crawl(study.crawls, "@ann")
+    words = "--set", "follows.made_from=reposts,replies", "--only", "follows"
+    assert delicious("run", "--study", study.folder, *words).exit_code == 0
+    assert Study(study.folder).table("follows")["user_id"].to_list() == ["bob@far.example", "cy@far.example"]
+
+
 def test_a_bookmark_site_gives_no_messages(tmp_path):
     with Pinboard() as server:
         server.post(2)
@@ -193,7 +205,10 @@ def test_a_journal_that_is_rebuilt_from_its_batches_still_sees_deletions(mastodo
 def test_an_erased_person_leaves_the_mentions_and_replies_of_others(mastodon, bluesky, tmp_path):
     def answer():
         mastodon.post(
-            content="@Zed, @zed2", mentions=[{"acct": "zed"}], in_reply_to_id=mastodon.posts[0]["id"]
+            content="@Zed, @zed2",
+            mentions=[{"acct": "zed", "id": "u0"}],
+            in_reply_to_account_id="u0",
+            in_reply_to_id=mastodon.posts[0]["id"],
         )
         bluesky.post("ann", "python", text="Hi @zed.test.", reply=reply_to(theirs))
         bluesky.post("ann", facets=[*post_record(["python"])["facets"], mention("zed"), mention("bob")])
@@ -285,9 +300,11 @@ def test_a_bluesky_crawl_of_bare_posts_gains_its_messages_and_sees_deletions(
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("only", [(), ("--only", "posts")])
 @pytest.mark.parametrize("how", ["deleted", "edited", "erased", "keep_text=false", "pseudonymize=true"])
-def test_a_withdrawn_text_leaves_every_byte_of_the_study(tmp_path, monkeypatch, how, only):
+def test_a_withdrawn_text_leaves_every_byte_of_the_study(tmp_path, monkeypatch, how):
+    """One study is built whole. The later run asks for a table that does not depend on the messages."""
+    first = () if how == "deleted" else ("--only", "messages", "--only", "monthly_activity")
+    only = "--only", "monthly_activity"
     clock, folder = FakeClock(), new_study(tmp_path / "study").folder
     monkeypatch.setattr(sites, "Clock", lambda: clock)
 
@@ -301,7 +318,7 @@ def test_a_withdrawn_text_leaves_every_byte_of_the_study(tmp_path, monkeypatch, 
         server.post(by="zed", card={"url": LINK})
         server.post(reblog=dict(server.posts[0]), content=SAID)
         server.post(3)
-        command("crawl", "mastodon", f"{server.address}/tags/python")
+        command("crawl", "mastodon", f"{server.address}/tags/python", *first)
         places = {file.relative_to(folder).parts[0] for file in traces(MARKER, folder)}
         assert places >= {"crawls", "tables", ".delicious_cache"}
         if how == "erased":

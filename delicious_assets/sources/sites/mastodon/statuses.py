@@ -68,6 +68,8 @@ def _parse_status(status: Status, text: str | None, authors: Authors) -> Message
         return replace(message, message=own_uri, repost=uri, reposts=authors.user_id(original["account"]))
     bookmark, title = next(iter(titles.items()), (own_bookmark, None))
     reply_key = str(status["in_reply_to_id"]) if status.get("in_reply_to_id") else None
+    mentioned = [account for account in status.get("mentions") or [] if account.get("acct")]
+    names_by_id = {one.get("id"): authors.user_id(one) for one in [*mentioned, status["account"]]}
     return replace(
         message,
         bookmark=bookmark,
@@ -75,8 +77,9 @@ def _parse_status(status: Status, text: str | None, authors: Authors) -> Message
         text=text,
         # A blurhash is computed from the picture, so copies of it share one on every server.
         media=[one["blurhash"] for one in status.get("media_attachments") or [] if one.get("blurhash")],
-        mentions=[authors.user_id(one) for one in status.get("mentions") or [] if one.get("acct")],
+        mentions=list(map(authors.user_id, mentioned)),
         reply=reply_key and authors.message_id(reply_key),
+        replied=reply_key and names_by_id.get(status.get("in_reply_to_account_id", "")),
         reply_key=reply_key,
     )
 
