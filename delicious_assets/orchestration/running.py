@@ -32,7 +32,7 @@ def run(
     may_start_processes: whether a large study's steps may run side by side. Each such process imports the
         main script again, which is safe for the command line but not for a user's script.
     """
-    steps, summary = graph.steps(only), RunSummary()
+    steps, summary = graph.steps(_with_stored_messages(folder, only)), RunSummary()
     is_live = all(step.is_live for step in steps)
     queue = MANUAL_QUEUES[is_live]
     with queued(folder, queue), history.explaining_damage(StudyFolder(folder)):
@@ -63,6 +63,12 @@ def run(
     results = [result for manifest in study.store.manifests().values() for result in manifest.checks]
     summary.warnings = [str(result) for result in results if result.offenders]
     return summary
+
+
+def _with_stored_messages(folder: Path, only: Sequence[str]) -> Sequence[str]:
+    """Add `messages` to a selection of tables if the study has stored some, so that withdrawn text goes."""
+    stored = StudyFolder(folder).store.manifest("messages") if only else None
+    return [*only, "messages"] if stored and any(part.rows for part in stored.parts.values()) else only
 
 
 def _is_report_current(study: StudyFolder) -> bool:
