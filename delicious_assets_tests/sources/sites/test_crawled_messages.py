@@ -164,6 +164,24 @@ def test_the_text_of_withdrawn_statuses_leaves_every_byte_of_the_crawl(mastodon,
     assert len(saved(tmp_path)) == {"edited": 401, "purged": 401, "opted out": 134}.get(how, 135)
 
 
+def test_a_server_with_no_batch_lookup_is_asked_for_each_status(mastodon, tmp_path):
+    for name in ("ann", "ann", "bob@far.example"):
+        mastodon.post(by=name, content=SAID)
+    mastodon.post(by="bob@far.example")
+    mastodon.crawl(tmp_path, "#python")
+    mastodon.posts[:3] = None, mastodon.posts[1] | {"content": "Edited"}, None
+    mastodon.intercept = lambda request: request.path == "/api/v1/statuses" and (404, {"error": "Not Found"})
+    mastodon.crawl(tmp_path, "#python", follows_every_days=0)
+    assert [
+        (row["message"], row["text"]) for row in sorted(saved(tmp_path), key=lambda row: row["time"])
+    ] == [
+        (STATUS(1), "Edited"),
+        (STATUS(2), None),
+        (STATUS(3), "Text"),
+    ]
+    assert traces(MARKER, tmp_path) == []
+
+
 def test_statuses_that_are_not_public_never_enter(mastodon, tmp_path):
     mastodon.post()
     for visibility in ("unlisted", "private", "direct"):

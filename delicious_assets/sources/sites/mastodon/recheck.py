@@ -1,6 +1,5 @@
 """Fetches stored statuses again, since a timeline reports no deletion or edit."""
 
-import logging
 from datetime import datetime
 from urllib.parse import quote
 
@@ -11,7 +10,6 @@ from delicious_assets.sources.sites.mastodon.server import Server
 from delicious_assets.sources.sites.mastodon.statuses import Status, public_messages
 from delicious_assets.sources.sites.session import CrawlSession, PageReader
 
-_log = logging.getLogger(__name__)
 _STATUSES_PER_LOOKUP = 20
 # By default, servers purge their copies of other servers' statuses at this age.
 _PURGE_AGE_SECONDS = 90 * 86_400
@@ -31,43 +29,51 @@ class Recheck:
         for start in range(0, len(keys), _STATUSES_PER_LOOKUP):
             batch = keys[start : start + _STATUSES_PER_LOOKUP]
             if (page := self._server.fetch_by_ids("statuses", batch)) is None:
-                _log.warning("%s does not say which statuses were deleted.", self._session.crawl.name)
+                # Before Mastodon 4.3, each status takes a request of its own.
+                for key in keys[start:]:
+                    yield from self._check_alone(key, is_omitted=False)
                 return
             self._update_statuses(page)
             yield
             listed = {str(status["id"]) for status in page}
             for key in batch:
                 if key not in listed:
-                    yield from self._check_omitted(key)
+                    yield from self._check_alone(key, is_omitted=True)
 
     def report(self) -> None:
         """Add a note to the crawl that counts the statuses that could not be rechecked."""
         if errors := self._errors:
             self._session.notes.append(f"statuses that could not be rechecked: {len(errors):,} ({errors[0]})")
 
-    def _check_omitted(self, key: str) -> PageReader:
-        """Fetch one status that the batch lookup omitted, and delete it only if the server says it is gone.
+    def _check_alone(self, key: str, *, is_omitted: bool) -> PageReader:
+        """Fetch one status, and delete it only if the server says it is gone. Yield once after a request.
 
-        The batch lookup also omits the statuses of limited accounts. This yields once if it made a request.
+        is_omitted: the batch lookup left it out, as it also does with the statuses of limited accounts.
         """
         if not (post := self._journal.post_with_key(key)):
             return
-        if self._may_be_purged(*post):
-            # Its author may also have deleted it, and the server would never say so.
-            texts.remove_stored_text(self._journal, key)
-            self._mark_checked(key)
+        may_be_purged = self._may_be_purged(*post)
+        if may_be_purged and is_omitted:
+            self._keep_without_text(key)
             return
         try:
             self._update_statuses([self._server.get(f"v1/statuses/{quote(key, safe='')}").json()])
         except CrawlError as failure:
             # A 404 without the API's `error` may come from a proxy.
-            if failure.status == 410 or (failure.status == 404 and failure.error):
-                self._journal.delete(key)
-                self._authors.save([], {})
-            else:
+            if not (failure.status == 410 or (failure.status == 404 and failure.error)):
                 self._errors.append(str(failure))
                 self._mark_checked(key)
+            elif may_be_purged:
+                self._keep_without_text(key)
+            else:
+                self._journal.delete(key)
+                self._authors.save([], {})
         yield
+
+    def _keep_without_text(self, key: str) -> None:
+        """Keep a status that the server may have purged, but not its text, which may have been deleted."""
+        texts.remove_stored_text(self._journal, key)
+        self._mark_checked(key)
 
     def _may_be_purged(self, user: str, reposts: str | None, time: str) -> bool:
         """Tell whether the server may have dropped its copy of a remote status, and with it any boost."""
