@@ -177,7 +177,8 @@ class Journal:
         """
         with self._database as database:
             for item in rows:
-                row = to_journal_row(self.erased.remove_from(vars(item))) | {"at": self.crawl_time}
+                row = to_journal_row(self.erased.remove_from(vars(item)))
+                row["at"] = self.crawl_time
                 if row["user"] in self.erased or row["other"] in self.erased:
                     continue
                 is_message = row["digest"] != row["post_digest"]
