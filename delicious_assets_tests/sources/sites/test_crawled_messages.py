@@ -1,4 +1,5 @@
 import json
+import random
 import sqlite3
 from contextlib import closing
 from hashlib import sha256
@@ -14,6 +15,7 @@ from delicious_assets.sources.post import SCHEMA
 from delicious_assets.sources.sites import erasing, texts
 from delicious_assets.sources.sites.erased import ErasedNames
 from delicious_assets.sources.sites.journal import open_journal
+from delicious_assets.sources.sites.rows import Message
 from delicious_assets_tests.loopback import FakeClock, Mastodon, Pinboard, bookmarks, iso, saved, traces
 from delicious_assets_tests.loopback_bluesky import CID, FOR_MEMBERS, POST, PROFILE, Bluesky, did, post_record
 from delicious_assets_tests.studies import delicious, new_study
@@ -146,7 +148,6 @@ def test_one_of_two_statuses_with_the_same_link_and_time_is_deleted_alone(mastod
 
 @pytest.mark.parametrize("how", ["deleted", "edited", "made private", "opted out", "purged"])
 def test_the_text_of_withdrawn_statuses_leaves_every_byte_of_the_crawl(mastodon, tmp_path, how):
-    """Hundreds of rows of mixed lengths make SQLite move rows between its pages."""
     for n in range(400):
         by, said = ("shy@far.example", SAID) if n % 3 else ("ann", "Kept")
         mastodon.post(by=by, content=said * (1 + n * 7 % 11))
@@ -162,6 +163,25 @@ def test_the_text_of_withdrawn_statuses_leaves_every_byte_of_the_crawl(mastodon,
     mastodon.crawl(tmp_path, "#python", follows_every_days=0, requests=1000)
     assert traces(MARKER, tmp_path) == []
     assert len(saved(tmp_path)) == {"edited": 401, "purged": 401, "opted out": 134}.get(how, 135)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_copy_of_a_deleted_text_stays_in_the_journals_pages(tmp_path, seed):
+    """Edits that change rows' lengths make SQLite move rows, which leaves copies that it does not clear."""
+    rng, post = random.Random(seed), {"user": "a", "bookmark": "b", "title": None, "tags": [], "time": "t"}
+
+    def message(n):
+        text = (f"{MARKER} " if n % 2 else "kept ") * rng.randint(1, 150)
+        return Message(**post, message=str(n), key=str(n), text=text)
+
+    with open_journal(tmp_path) as journal:
+        for _ in range(3):
+            journal.save([message(n) for n in rng.sample(range(600), 600)], {})
+    with open_journal(tmp_path) as journal:
+        for n in rng.sample(range(1, 600, 2), 300):
+            journal.delete(str(n))
+        journal.save([], {})
+    assert traces(MARKER, tmp_path) == []
 
 
 def test_a_server_with_no_batch_lookup_is_asked_for_each_status(mastodon, tmp_path):
