@@ -14,7 +14,7 @@ from delicious_assets.views.table_view import TableView
 from delicious_assets.views.words import shortened
 
 # A DID within a URL is not matched, so that the link keeps working.
-_DID = r"(?<![/=])did:(?:plc:[a-z2-7]{24}|web:[a-z0-9.-]*[a-z0-9])"
+_DID = r"(?<![/=])did:(?:plc:[a-z0-9]+|web:[a-z0-9.-]*[a-z0-9])"
 # Sentences put names in curly quotes. A shorter id, such as 2021, is too often a tag as well.
 _ID_IN_TEXT = re.compile(rf"{_DID}|(?<=“)[\w-]{{5,}}(?=”)")
 _SAFE_IN_MARKUP = re.compile(r"[\w.@-]+")
