@@ -14,7 +14,7 @@ from delicious_assets.mining.collusion.month_index import Codes, Integers, Mask
 from delicious_assets.mining.collusion.settings import DEFAULTS, CollusionSettings
 
 # A post with this many others by its account within ten minutes is part of an import or a script's backlog.
-_BULK_POSTS, _BULK_WINDOW = 20, 600 * SECOND
+BULK_POSTS, _BULK_WINDOW = 20, 600 * SECOND
 # A second of the day counts as a rounded time if at least this many accounts made unrelated posts in it, and
 # it holds more than this fraction of the unrelated posts in its hour of the day.
 _ROUNDED_MIN_ACCOUNTS, _ROUNDED_MIN_FRACTION = 3, 0.2
@@ -68,7 +68,7 @@ def _close_posts_in_month(posts: pl.DataFrame, crowd: int) -> pl.DataFrame:
         user=user,
         is_edge=is_edge,
         is_kept=has_exact_time & (has_neighbour | is_edge),
-        is_bulk=count_neighbours(user, user, time, _BULK_WINDOW) >= _BULK_POSTS,
+        is_bulk=count_neighbours(user, user, time, _BULK_WINDOW) >= BULK_POSTS,
         **counts,
     )
     tag_set_uses = _uses_of_rare_tag_sets(posts.filter(pl.Series(has_exact_time & ~has_neighbour)), crowd)

@@ -13,8 +13,9 @@ import polars as pl
 from delicious_assets.compute.engine import spill, sql
 from delicious_assets.compute.months import MonthCache
 from delicious_assets.mining.collusion.census import MONTH_NUMBER_SQL
+from delicious_assets.mining.collusion.close_posts import BULK_POSTS
 from delicious_assets.mining.collusion.co_share_runs import IMPORT_PACE
-from delicious_assets.mining.collusion.co_shares import DAY, HOUR
+from delicious_assets.mining.collusion.co_shares import DAY, HOUR, SECOND
 from delicious_assets.mining.collusion.items import Items
 from delicious_assets.mining.collusion.lockstep_candidates import propose_groups
 from delicious_assets.mining.collusion.settings import CollusionSettings
@@ -27,6 +28,8 @@ _JOIN_RATE = 0.9
 # A group that is done within this time had one sitting.
 _SITTING = 10 * HOUR
 _MIN_HOURS = 3
+# People who start an import together do not stay within this time of each other for five times as long.
+_SCRIPTED_WAVE = 20 * SECOND
 
 
 def lockstep_pairs(items: Items, settings: CollusionSettings, cache: MonthCache) -> tuple[pl.DataFrame, int]:
@@ -38,7 +41,7 @@ def lockstep_pairs(items: Items, settings: CollusionSettings, cache: MonthCache)
     size = pl.col("users").list.len().cast(pl.Int64)
     proposed = propose_groups(items, settings, cache).with_columns(size=size, pairs=size * (size - 1) // 2)
     groups = proposed.filter(pl.col("pairs").cum_sum() <= settings.max_pairs).with_row_index("group_id")
-    passed_over = int(proposed["pairs"].sum() - groups["pairs"].sum())
+    passed_over = int(proposed["pairs"].sum()) - int(groups["pairs"].sum())
     if groups.is_empty():
         return pl.DataFrame(schema={"user_a": pl.String, "user_b": pl.String, "p_value": float}), passed_over
     members = sql(
@@ -48,8 +51,8 @@ def lockstep_pairs(items: Items, settings: CollusionSettings, cache: MonthCache)
     tested = _member_p_values(posts, _with_activity(members, items))
     # There is one test for each account and group, not one for each pair of accounts, which is what the false
     # discovery rate counts. Each false member would add a pair with every other member.
-    tests = (tested.unique("group_id")["size"] - 1).sum()
-    weight = min(1, 2 * tests / max(1, (items.census.users["posts"] >= _MIN_ITEMS).sum()))
+    tests = int((tested.unique("group_id")["size"] - 1).sum())
+    weight = min(1, 2 * tests / max(1, int((items.census.users["posts"] >= _MIN_ITEMS).sum())))
     tested = tested.with_columns(p_value=(pl.col("p_value") * weight * pl.len().over("user_id")).clip(0, 1))
     pairs = (
         tested.join(tested, "group_id", suffix="_b")
@@ -148,6 +151,7 @@ def _member_p_values(posts: pl.DataFrame, members: pl.DataFrame) -> pl.DataFrame
             items=pl.col("bookmark").n_unique().over("group_id"),
             unrelated=pl.col("own_posts") - pl.len().over("group_id", "user_id"),
             group_span=(time.max() - time.min()).over("group_id"),
+            wave=(time.max() - time.min()).over("group_id", "bookmark"),
         )
     )
     equal = 1 / (pl.col("accounts") - pl.col("size") + 1).clip(1)
@@ -162,6 +166,7 @@ def _member_p_values(posts: pl.DataFrame, members: pl.DataFrame) -> pl.DataFrame
         joined=pl.len(),
         texts=(pl.col("kind") == "text").sum(),
         span=time.max() - time.min(),
+        wave=pl.median("wave"),
         pace=time.diff().median(),
         hours=((time - time.min()) // HOUR).n_unique(),
     )
@@ -178,7 +183,8 @@ def _is_campaign() -> pl.Expr:
 
     Over days, members must come back in several different hours, unless they post texts, which nobody
     imports. One sitting counts only if the accounts have done little else, post throughout it and at less
-    than an import's pace, and do not outnumber their items as an audience does.
+    than an import's pace, and do not outnumber their items as an audience does. At an import's pace, a
+    short list still counts if all the members post each item within seconds.
     """
     group_span = pl.first("group_span")
     is_sustained = (pl.median("hours") >= _MIN_HOURS) | (2 * pl.sum("texts") >= pl.sum("joined"))
@@ -188,4 +194,10 @@ def _is_campaign() -> pl.Expr:
         & (pl.median("pace") > IMPORT_PACE)
         & (pl.first("size") <= pl.first("items"))
     )
-    return pl.when(group_span >= _SITTING).then(is_sustained).otherwise(is_dedicated)
+    is_scripted = (
+        pl.median("pace").is_between(0, IMPORT_PACE, closed="right")
+        & (pl.median("wave") <= _SCRIPTED_WAVE)
+        & (pl.median("span") >= 5 * _SCRIPTED_WAVE)
+        & (pl.first("items") <= BULK_POSTS)
+    )
+    return pl.when(group_span >= _SITTING).then(is_sustained).otherwise(is_dedicated | is_scripted)

@@ -37,7 +37,7 @@ def pool_pairs(items: Items, settings: CollusionSettings) -> tuple[pl.DataFrame,
     texts = _texts(items, settings.crowd).with_columns(is_pooled="is_copy")
     suspects = _test_accounts(texts, _ORDINARY_RATE)
     others = texts.join(suspects, "user_id", how="anti")
-    rate = max(_ORDINARY_RATE, others["is_copy"].sum() / max(len(others), 1))
+    rate = max(_ORDINARY_RATE, int(others["is_copy"].sum()) / max(len(others), 1))
     while len(suspects):
         texts = texts.join(suspects, "user_id", how="semi", maintain_order="left").with_columns(
             is_pooled=pl.col("is_copy") & (2 * (pl.len().over("item") - 1) >= pl.col("accounts") - 1)

@@ -42,6 +42,10 @@ def test_a_small_campaign_is_one_whole_ring(name, users, has_text, random):
     assert rings(background(users, has_text) + campaign(random, ring, kind, **shape)) == [ring]
 
 
+def test_a_burst_at_an_imports_pace_is_a_ring_if_its_members_are_seconds_apart(random):
+    assert rings(background() + campaign(random, NEW, "link", items=8, span=240, jitter=5)) == [NEW]
+
+
 @pytest.mark.parametrize("has_text", [True, False])
 def test_a_pool_of_texts_is_one_ring_although_most_pairs_share_none(has_text, random):
     bots = [f"bot-{i:02d}" for i in range(80)]
