@@ -79,7 +79,8 @@ def measure_circles(items: Items, pairs: pl.DataFrame, is_suspect: Mask, *, crow
             GROUP BY pair
             HAVING 2 * sum(messages) > sum(common.items)
                 AND (is_loose OR 2 * sum(common.own) < sum(common.items))
-                AND sum(a.late + coalesce(b.late, 0)) < {_LASTING_FRACTION} * sum(a.others + coalesce(b.others, 0))
+                AND sum(a.late + coalesce(b.late, 0))
+                    < {_LASTING_FRACTION} * sum(a.others + coalesce(b.others, 0))
                 AND sum(prompt) < greatest({_PROMPT_POSTS}, sum(common.items - common.far) / 4)""",
         uses=spill(uses),
         suspects=suspects,
