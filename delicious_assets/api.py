@@ -5,6 +5,7 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import duckdb
 import polars as pl
 
 from delicious_assets.compute.engine import as_polars, is_frame
@@ -22,6 +23,7 @@ from delicious_assets.study.reviews.history import Decision
 from delicious_assets.views.words import count_phrase
 
 if TYPE_CHECKING:
+    from delicious_assets.mining.periods.comparison import PeriodComparison
     from delicious_assets.orchestration.summary import RunSummary
 
 
@@ -48,6 +50,16 @@ class Study(StudyFolder):
         from delicious_assets.semantics.tagging.requests import suggest_tags
 
         return suggest_tags(posts, self.rows, self.settings.posts, top=top)
+
+    def compare_periods(self, earlier: str | int, later: str | int) -> "PeriodComparison":
+        """Measure how the shares of tags, topics and sites changed between two periods, and who changed them.
+
+        A period is written "2020", "2020-07", "2021-W51", "2020-07-14" or "2015..2017".
+        """
+        from delicious_assets.report.comparison.periods import compare_periods
+
+        with duckdb.connect() as connection, self.session(connection):
+            return compare_periods(self, str(earlier), str(later))
 
     def review_queue(self) -> pl.DataFrame:
         """Return the flagged rings and accounts, as `delicious review` lists them."""

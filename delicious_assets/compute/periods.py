@@ -141,6 +141,11 @@ def periods_between(
     ]
 
 
+def study_time_zone(sources: Rows) -> str:
+    """Return the time zone of a study's months, from its table `sources`."""
+    return str(sql("SELECT coalesce(min(time_zone), 'UTC') FROM sources", sources=sources).value())
+
+
 def _parse_unit(part: str, text: str, time_zone: str) -> CalendarPeriod:
     """Read one year, month, week or day. An error quotes the whole `text` that it is part of."""
     match = _PATTERN.fullmatch(part)

@@ -1,1 +1,1 @@
-"""Compares two studies side by side on one page."""
+"""Compares two studies, or two periods of one study, on one page."""

@@ -1,13 +1,18 @@
-"""Writes the comparison as one HTML file, in the report's style."""
+"""Writes a comparison as one HTML file, in the report's style."""
 
+from collections.abc import Callable
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import duckdb
 
 from delicious_assets.compute import engine
 from delicious_assets.errors import InputError
+from delicious_assets.mining.periods.comparison import PeriodComparison
 from delicious_assets.report import comparison
-from delicious_assets.report.comparison import contrast, curves, measures
+from delicious_assets.report.comparison import contrast, curves, measures, period_exhibits
+from delicious_assets.report.comparison.periods import compare_periods
 from delicious_assets.report.comparison.side import Side
 from delicious_assets.report.destinations import writing_to
 from delicious_assets.report.findings import SYNTHETIC
@@ -19,6 +24,13 @@ from delicious_assets.views.exhibits import Figure, Listing
 
 # A report is signed too, so a comparison is recognized by this tag near its start.
 _MARK, _OPENING_BYTES = b'<meta name="generator" content="delicious compare">', 500
+_PERIOD_QUESTIONS = {
+    "users": "Who posted?",
+    "tags": "How did the tags change?",
+    "causes": "Did newcomers drive it?",
+    "topics": "How did the topics change?",
+    "sites": "How did the sites change?",
+}
 
 
 def write_comparison(a: StudyFolder, b: StudyFolder, path: Path) -> list[str]:
@@ -26,20 +38,58 @@ def write_comparison(a: StudyFolder, b: StudyFolder, path: Path) -> list[str]:
     if a.folder == b.folder:
         raise InputError(f"{a.folder}: both are this study. Two scopes of it need a folder each.")
     sides = [Side("A", a), Side("B", b)]
-    memory = min(filter(None, (side.settings.resources.memory for side in sides)), default=None)
+    return _write_page(path, [a, b], partial(_render_studies, sides))
+
+
+def write_period_comparison(study: StudyFolder, earlier: str, later: str, path: Path) -> list[str]:
+    """Write the page that compares two periods of a study, and return its findings. The study is not changed."""
+    side = Side("A", study)
+    return _write_page(path, [study], lambda: _render_periods(side, compare_periods(study, earlier, later)))
+
+
+def _write_page(
+    path: Path, studies: list[StudyFolder], render: Callable[[], tuple[str, list[str]]]
+) -> list[str]:
+    """Write the HTML that `render` gives, within the studies' least memory, and return its findings."""
+    memory = min(filter(None, (study.settings.resources.memory for study in studies)), default=None)
     with (
-        writing_to(path, [a, b]) as draft,
+        writing_to(path, studies) as draft,
         duckdb.connect() as connection,
         engine.session(connection, memory=memory),
     ):
         _refuse_foreign_file(path)
-        text, findings = _render(sides)
-        draft.write_bytes(signed(text).encode())
+        text, findings = render()
+        draft.write_bytes(signed(text + "\n").encode())
     return findings
 
 
-def _render(sides: list[Side]) -> tuple[str, list[str]]:
-    """Return the comparison's HTML and its sentences about distinctive tags."""
+def _render_periods(side: Side, found: PeriodComparison) -> tuple[str, list[str]]:
+    """Return the HTML of a comparison of two periods, and its findings and notes."""
+    shown = period_exhibits
+    exhibits: dict[str, list[Figure | Listing]] = {
+        "users": [shown.user_groups, shown.cohorts_of_periods],
+        "tags": [shown.largest_changes, shown.change_listing("tag")],
+        "causes": [shown.causes_of_changes],
+        "topics": [shown.change_listing("topic")],
+        "sites": [shown.change_listing("site")],
+    }
+    text = (
+        jinja_environment(comparison)
+        .get_template("periods.html")
+        .render(
+            side=side,
+            comparison=found,
+            questions=_PERIOD_QUESTIONS,
+            blocks={name: _build_blocks(section, found) for name, section in exhibits.items()},
+            synthetic=SYNTHETIC,
+            vega=vega_script(),
+        )
+    )
+    return text, [*chain.from_iterable(found.findings.values()), *found.notes.values()]
+
+
+def _render_studies(sides: list[Side]) -> tuple[str, list[str]]:
+    """Return the HTML of a comparison of two studies, and its sentences about distinctive tags."""
     tags = contrast.contrast_tags(sides)
     findings = list(contrast.summary_sentences(tags, sides))
     text = (
@@ -55,7 +105,7 @@ def _render(sides: list[Side]) -> tuple[str, list[str]]:
             vega=vega_script(),
         )
     )
-    return text + "\n", findings
+    return text, findings
 
 
 def _build_blocks(exhibits: list[Figure | Listing], *arguments: object) -> list[Block]:

@@ -1,0 +1,1 @@
+"""Groups users by when they joined, and measures how long they stay and how much they post."""

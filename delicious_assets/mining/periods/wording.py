@@ -1,0 +1,136 @@
+"""Says in plain words how a community changed between two periods, and who drove the change."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from delicious_assets.mining.periods.changes import PeriodPair
+from delicious_assets.mining.periods.shares import FALSE_DISCOVERY_RATE, MIN_USERS
+from delicious_assets.views.words import count_phrase, join_with_and, percent, quoted
+
+IS_CHANGED = (pl.col("q_value") <= FALSE_DISCOVERY_RATE) & ~pl.col("is_new")
+"""Selects the items that were in use already, and whose share changed beyond chance."""
+IS_ADOPTED = pl.col("is_new") & (pl.col("users_after") >= MIN_USERS)
+"""Selects the new items that several users took up."""
+
+CAUSES = {
+    "within": "continuing users changing what they post",
+    "between": "continuing users posting more or less",
+    "newcomers": "newcomers",
+    "returning": "users who came back",
+    "exit": "users who left",
+}
+
+_NAMED = 3
+
+
+def describe_users(pair: PeriodPair) -> Iterator[str]:
+    """Yield sentences on the size of each period, and on who posted in them."""
+    groups = pair.user_groups()
+    users, before, after = (dict(groups.select("group", column).rows()) for column in groups.columns[1:])
+    earlier, later = pair.earlier.label, pair.later.label
+    yield (
+        f"In {earlier}, {count_phrase(users['continuing'] + users['departed'], 'user')} made "
+        f"{count_phrase(sum(before.values()), 'post')}. In {later}, "
+        f"{count_phrase(sum(users.values()) - users['departed'], 'user')} made "
+        f"{count_phrase(sum(after.values()), 'post')}."
+    )
+    names = {
+        "newcomers": ("newcomer", f"who first posted after {earlier}"),
+        "continuing": ("user", "who posted in both periods"),
+        "returning": ("older user", "who came back"),
+    }
+    parts = [
+        f"{percent(after[group] / sum(after.values()))} by {count_phrase(users[group], noun)} {clause}"
+        for group, (noun, clause) in names.items()
+        if users[group]
+    ]
+    yield f"The posts of {later} were made {join_with_and(parts)}."
+
+
+def describe_changes(changes: pl.DataFrame, noun: str) -> Iterator[str]:
+    """Yield sentences on the tags, topics or sites that gained, lost or are new. The first column names them."""
+    if changes.is_empty():
+        return
+    changed, adopted = changes.filter(IS_CHANGED), changes.filter(IS_ADOPTED)
+    if changes["q_value"].is_null().all():
+        yield f"No {noun} could be tested: that takes {MIN_USERS} users of it, and as many in each period."
+    elif changed.is_empty():
+        yield f"No {noun}{' that was already in use' if len(adopted) else ''} changed its share beyond chance."
+    for verb, rows in (
+        ("gained", changed.filter(pl.col("change") > 0)),
+        ("lost", changed.filter(pl.col("change") < 0)),
+    ):
+        if len(rows):
+            moves = (
+                f"{quoted(row[rows.columns[0]])} (from {_share(row['share_before'])} to {_share(row['share_after'])})"
+                for row in rows.head(_NAMED).rows(named=True)
+            )
+            yield f"{count_phrase(len(rows), noun)} {verb} share of the posts{_lead(rows)} {join_with_and(moves)}."
+    if len(adopted):
+        names = join_with_and(map(quoted, adopted.to_series().head(_NAMED)))
+        count = f"{count_phrase(len(adopted), noun)} {'is' if len(adopted) == 1 else 'are'}"
+        what = "new vocabulary, not changed interest" if noun == "tag" else "new"
+        yield f"{count} {what}{_lead(adopted)} {names}."
+
+
+def cause_shares(changes: pl.DataFrame) -> dict[str, float]:
+    """Return each of `CAUSES`' share of the total movement of some items. One that works against it is negative."""
+    parts = changes.with_columns(returning=pl.col("entry") - pl.col("newcomers"))
+    change = pl.col("change")
+    return parts.select(pl.col(*CAUSES).dot(change.sign()) / change.abs().sum()).row(0, named=True)
+
+
+def describe_causes(tags: pl.DataFrame, groups: pl.DataFrame) -> Iterator[str]:
+    """Yield sentences on who drove the changes in the tags that were already in use.
+
+    A change of taste that all users share falls to turnover in proportion to turnover's share of the posts. So
+    turnover is said to drive a change only if its part is over halfway from that share to the whole.
+    """
+    changed = tags.filter(IS_CHANGED)
+    if changed.is_empty():
+        return
+    shares = cause_shares(changed)
+    posts = pl.col("posts_before", "posts_after")
+    baseline = (
+        sum(groups.select(posts.filter(pl.col("group") != "continuing").sum() / posts.sum()).row(0)) / 2
+    )
+    if baseline == 1:
+        yield "Nobody posted in both periods, so a change of users cannot be told from a change of taste."
+        return
+    turnover = 1 - shares["within"] - shares["between"]
+    if turnover > (1 + baseline) / 2:
+        cause = max(("newcomers", "returning", "exit"), key=shares.__getitem__)
+    elif shares["between"] > max(shares["within"], turnover) or turnover <= baseline / 2:
+        cause = max(("within", "between"), key=shares.__getitem__)
+    else:
+        cause = ""
+    if cause == "newcomers":
+        yield "Newcomers drove the change."
+    elif cause:
+        yield f"Newcomers did not drive the change: it came mostly from {CAUSES[cause]}."
+    else:
+        yield "Newcomers did not drive the change alone: users who posted in both periods moved the same way."
+    parts = [
+        f"{share:.0%} from {CAUSES[name]}".replace("-", "−")
+        for name, share in sorted(shares.items(), key=lambda part: -part[1])
+        if round(share, 2)
+    ]
+    yield f"Of the change in the {count_phrase(len(changed), 'tag')} that gained or lost, there came {join_with_and(parts)}."
+    if round(baseline, 2):
+        yield (
+            f"Users who came or left account for {turnover:z.0%} of it. If all users had changed alike, that "
+            f"would be {baseline:.0%}, their share of the posts."
+        ).replace("-", "−")
+
+
+def _share(share: float) -> str:
+    """Format a share as a percentage with one decimal, or with two digits if it is under 1%."""
+    return (
+        f"{share:.1%}" if share >= 0.01 else f"{float(f'{100 * share:.2g}'):f}".rstrip("0").rstrip(".") + "%"
+    )
+
+
+def _lead(rows: pl.DataFrame) -> str:
+    """Return what comes before the first few names: a colon if those are all."""
+    return ", led by" if len(rows) > _NAMED else ":"
