@@ -1,5 +1,7 @@
 """Compares two periods of one study by their users, tags, topics and sites."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
 from delicious_assets.compute.engine import Query, Rows, literal, sql, union
@@ -69,15 +71,28 @@ class PeriodPair:
         uses = sql("SELECT user_id, posted_at, month, unnest(tags) AS tag FROM posts", posts=self.posts)
         return self._item_changes("tag", uses, monthly_tags)
 
-    def topic_changes(self, tag_topics: Rows) -> pl.DataFrame:
-        """Return the change in each topic's share of the posts. A post counts once for each of its topics."""
+    def topic_changes(self, tag_topics: Rows, new_tags: Sequence[str] = ()) -> pl.DataFrame:
+        """Return the change in each topic's share of the posts. A post counts once for each of its topics.
+
+        `share_without_new_tags` is the later share if the `new_tags` do not count.
+        """
         uses = sql(
-            """SELECT DISTINCT user_id, bookmark, posted_at, month, topic
-               FROM (SELECT *, unnest(tags) AS tag FROM posts) JOIN tag_topics USING (tag)""",
+            """SELECT user_id, bookmark, posted_at, month, topic, bool_or(is_new IS NULL) AS has_old_tag
+               FROM (SELECT *, unnest(tags) AS tag FROM posts) JOIN tag_topics USING (tag)
+               LEFT JOIN (SELECT tag, true AS is_new FROM new_tags) USING (tag) GROUP BY ALL""",
+            new_tags=pl.DataFrame({"tag": new_tags}, schema={"tag": pl.String}),
             posts=self.posts,
             tag_topics=tag_topics,
         )
-        return self._item_changes("topic", uses, None)
+        without = sql(
+            f"""SELECT topic, count(*) / {self.activity["n2"].sum()} AS share_without_new_tags
+                FROM uses WHERE has_old_tag GROUP BY topic""",
+            uses=self.later.select(uses),
+        ).pl()
+        changes = self._item_changes("topic", uses, None).join(
+            without, on="topic", how="left", maintain_order="left"
+        )
+        return changes.with_columns(pl.col("share_without_new_tags").fill_null(0))
 
     def site_changes(self, links: Rows, monthly_sites: Rows | None = None) -> pl.DataFrame:
         """Return the change in each site's share of the posts.

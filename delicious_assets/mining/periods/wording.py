@@ -1,6 +1,7 @@
 """Says in plain words how a community changed between two periods, and who drove the change."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import polars as pl
 
@@ -41,11 +42,11 @@ def describe_users(pair: PeriodPair) -> Iterator[str]:
         "returning": ("older user", "who came back"),
     }
     parts = [
-        f"{percent(after[group] / sum(after.values()))} by {count_phrase(users[group], noun)} {clause}"
+        f"{percent(after[group] / sum(after.values()))} from {count_phrase(users[group], noun)} {clause}"
         for group, (noun, clause) in names.items()
         if users[group]
     ]
-    yield f"The posts of {later} were made {join_with_and(parts)}."
+    yield f"Of the posts of {later}, {_list_origins(parts)}."
 
 
 def describe_changes(changes: pl.DataFrame, noun: str) -> Iterator[str]:
@@ -62,10 +63,7 @@ def describe_changes(changes: pl.DataFrame, noun: str) -> Iterator[str]:
         ("lost", changed.filter(pl.col("change") < 0)),
     ):
         if len(rows):
-            moves = (
-                f"{quoted(row[rows.columns[0]])} (from {_share(row['share_before'])} to {_share(row['share_after'])})"
-                for row in rows.head(_NAMED).rows(named=True)
-            )
+            moves = map(_describe_move, rows.head(_NAMED).rows(named=True))
             yield f"{count_phrase(len(rows), noun)} {verb} share of the posts{_lead(rows)} {join_with_and(moves)}."
     if len(adopted):
         names = join_with_and(map(quoted, adopted.to_series().head(_NAMED)))
@@ -116,12 +114,25 @@ def describe_causes(tags: pl.DataFrame, groups: pl.DataFrame) -> Iterator[str]:
         for name, share in sorted(shares.items(), key=lambda part: -part[1])
         if round(share, 2)
     ]
-    yield f"Of the change in the {count_phrase(len(changed), 'tag')} that gained or lost, there came {join_with_and(parts)}."
+    yield f"Of the change in the {count_phrase(len(changed), 'tag')} that gained or lost, {_list_origins(parts)}."
     if round(baseline, 2):
         yield (
             f"Users who came or left account for {turnover:z.0%} of it. If all users had changed alike, that "
             f"would be {baseline:.0%}, their share of the posts."
         ).replace("-", "−")
+
+
+def _describe_move(row: dict[str, Any]) -> str:
+    """Name the item in a row's first column, with its two shares."""
+    after = _share(row["share_after"])
+    without = _share(row.get("share_without_new_tags", row["share_after"]))
+    aside = "" if without == after else f", or {without} without new tags"
+    return f"{quoted(next(iter(row.values())))} (from {_share(row['share_before'])} to {after}{aside})"
+
+
+def _list_origins(parts: list[str]) -> str:
+    """Join phrases such as "5% from newcomers" into a clause, by giving the first one a verb."""
+    return join_with_and(parts).replace(" from ", " came from ", 1)
 
 
 def _share(share: float) -> str:

@@ -145,6 +145,7 @@ def change_listing(noun: str) -> Listing:
         headings = {
             "share_before": f"{comparison.earlier.name}, %",
             "share_after": f"{comparison.later.name}, %",
+            **({"share_without_new_tags": "Without new tags, %"} if noun == "topic" else {}),
             **{name: name.title() for name in ("change", "low", "high", "within", "between", "turnover")},
         }
         ranked = changes.sort(IS_CHANGED.fill_null(False), IS_ADOPTED, descending=True, maintain_order=True)

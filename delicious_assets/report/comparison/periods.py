@@ -16,7 +16,7 @@ def compare_periods(study: StudyFolder, earlier: str, later: str) -> PeriodCompa
     periods = parse_period(earlier, zone), parse_period(later, zone)
     pair = PeriodPair(posts, *periods, monthly_activity=_current_rows(study, "monthly_activity"))
     tags, users = pair.tag_changes(_current_rows(study, "monthly_tags")), pair.user_groups()
-    others = {"topic": _topic_changes(study, pair), "site": _site_changes(study, pair)}
+    others = {"topic": _topic_changes(study, pair, tags), "site": _site_changes(study, pair)}
     findings = {
         "users": list(wording.describe_users(pair)),
         "tags": list(wording.describe_changes(tags, "tag")) or ["No post of either period has a tag."],
@@ -34,14 +34,15 @@ def compare_periods(study: StudyFolder, earlier: str, later: str) -> PeriodCompa
     )
 
 
-def _topic_changes(study: StudyFolder, pair: PeriodPair) -> pl.DataFrame | None:
+def _topic_changes(study: StudyFolder, pair: PeriodPair, tags: pl.DataFrame) -> pl.DataFrame | None:
     """Return the change of each topic, with its `name`, or None unless the topics are current."""
     tag_topics, topics = _current_rows(study, "tag_topics"), _current_rows(study, "topics")
     if tag_topics is None or topics is None:
         return None
     names = sql("SELECT topic, name FROM t", t=topics).pl()
-    return names.join(pair.topic_changes(tag_topics), on="topic", how="right", maintain_order="right").select(
-        "topic", pl.exclude("topic")
+    changes = pair.topic_changes(tag_topics, tags.filter("is_new")["tag"].to_list())
+    return changes.join(names, on="topic", maintain_order="left").select(
+        "topic", "name", *changes.columns[1:]
     )
 
 
