@@ -44,7 +44,7 @@ def main(folder: Path, seeds: int) -> None:
     posts = posts.sort("user_id", "bookmark")
     shares = {"halves": 0.5, "a tenth and the rest": 0.1}
     show("False alarms", ({"split": name} | split_at_random(posts, s, seeds) for name, s in shares.items()))
-    counts = posts["tags"].explode().drop_nulls().value_counts().sort(-pl.col("count"), "tags")
+    counts = posts["tags"].explode().drop_nulls().value_counts().sort("count", "tags", descending=True)
     tags = counts["tags"].head(20).to_list()
     show("Planted changes", (plant_each(posts, kind, tags) for kind in controls.KINDS))
 

@@ -8,7 +8,7 @@ from lxml import html
 
 from delicious_assets.synthetic import community
 from delicious_assets_tests.chromium import chromium, needs_chromium
-from delicious_assets_tests.studies import copy_study, delicious, new_study, posts_csv, run
+from delicious_assets_tests.studies import copy_study, delicious, new_study, posts_csv, refusal, run
 
 
 @pytest.fixture(autouse=True)
@@ -60,6 +60,26 @@ def test_a_planted_tag_tells_them_apart_and_stays_text(halves):
     listed = {tag: row[:3] for tag, row in rows(page, "tag_list").items()}
     assert listed == {"<b>x</b>": ["B", "0", "75"], "for:zelda": ["B", "0", "75"]}
     assert "2 tags are typical of B, led by “<b>x</b>”" in findings(page)
+    assert "A does not use 2 of them" in findings(page)
+
+
+def test_a_tag_that_an_earlier_study_lacks_is_new_vocabulary_and_not_typical(tmp_path):
+    def year(name, tags_of):
+        posts = [(f"u{n}", f"b{n}", tags_of(n), f"{name}-05-01") for n in range(80)]
+        study = new_study(tmp_path / name, {"posts.csv": posts_csv(posts)})
+        run(study.folder, "--only", "posts")
+        return study
+
+    early = year("2015", lambda n: ["rose" if n < 5 else "fell"])
+    late = year("2020", lambda n: ["rose" if n < 50 else "coined"])
+    page = compared(early, late)
+    assert "1 tag is typical of B, led by “rose”" in findings(page)
+    assert "1 tag is new vocabulary in B, not changed interest, led by “coined”" in findings(page)
+    assert {tag: row[-1] for tag, row in rows(page, "tag_list").items()} == {
+        "fell": "only in A",
+        "rose": "–",
+        "coined": "new in B",
+    }
 
 
 def test_measures_and_curves_come_from_both_studies_however_much_is_built(built, halves):
@@ -140,6 +160,69 @@ def test_what_is_not_two_studies_with_posts_is_refused(halves, tmp_path):
         result = delicious("compare", even, other)
         assert (result.exit_code, reason in result.stderr) == (2, True)
     assert not Path("comparison.html").exists()
+
+
+def compared_periods(study, earlier, later):
+    result = delicious("compare", "--periods", earlier, later, "--study", study.folder)
+    assert result.exit_code == 0, result.stderr
+    return html.fromstring(Path(result.stdout.strip()).read_text())
+
+
+def test_periods_are_compared_from_posts_alone_in_the_studys_time_zone(tmp_path):
+    posts = [
+        (f"old{n}", f"b{k}", ["<i>up" if n < 3 else "x"], f"200{k}-06-01T12:00Z")
+        for n in range(30)
+        for k in (1, 2)
+    ]
+    posts += [(f"new{n}", "b", ["<i>up", "<b>new"], "2001-12-31T23:30Z") for n in range(30)]
+    study = new_study(tmp_path / "s", {"posts.csv": posts_csv(posts)}, '[posts]\ntime_zone = "Europe/Madrid"')
+    run(study.folder, "--only", "posts")
+    page = compared_periods(study, "2001", "2002")
+    for words in (
+        "50% came from 30 newcomers",
+        "1 tag gained share of the posts: “<i>up” (from 10.0% to 55.0%)",
+        "1 tag is new vocabulary, not changed interest: “<b>new”",
+        "Newcomers drove the change.",
+        "To compare topics as well",
+    ):
+        assert words in findings(page)
+    assert rows(page, "tag_changes")["<i>up"][:4] == ["gained", "10.0", "55.0", "45.0"]
+    found = study.compare_periods("2001", "2002")
+    assert (found.topics, found.sites) == (None, None)
+    assert found.cohorts.select("period", "cohort", "share").rows() == [
+        ("2001", "2001-06", 1),
+        ("2002", "2001-06", 0.5),
+        ("2002", "2002-01", 0.5),
+    ]
+    for arguments, reason in [
+        (("--periods", "2001", "soon"), "'soon' is not a period"),
+        (("--periods", "1999", "2002"), "no posts in 1999"),
+        (("2001", "2002"), "--study goes with --periods"),
+    ]:
+        assert reason in refusal("compare", *arguments, "--study", study.folder)
+
+
+def test_topics_and_sites_are_compared_once_they_are_built(built):
+    found, page = built.compare_periods("2006", "2007"), compared_periods(built, "2006", "2007")
+    is_later = pl.col("month").str.starts_with("2007")
+    sites = built.table("monthly_sites").filter(is_later).group_by("site").agg(pl.sum("posts"))
+    assert dict(found.sites.filter(pl.col("posts_after") > 0).select("site", "posts_after").rows()) == dict(
+        sites.rows()
+    )
+    assert set(rows(page, "topic_changes")) == set(found.topics["name"]) == set(built.table("topics")["name"])
+    assert set(rows(page, "site_changes")) <= set(found.sites["site"])
+    assert rows(page, "site_changes")
+
+
+def test_periods_without_tags_or_with_one_user_are_compared_without_nonsense(degenerate_studies):
+    one_user, no_tags = degenerate_studies.values()
+    for study, periods, words in [
+        (one_user, ("2008-01", "2008-02"), "No tag could be tested"),
+        (no_tags, ("2008-01-10", "2008-01-11..2008-01-20"), "No post of either period has a tag"),
+    ]:
+        text = compared_periods(study, *periods).find(".//main").text_content()
+        assert words in text
+        assert not re.search(r"\b(None|nan|NaN|inf)\b", text)
 
 
 @pytest.mark.slow

@@ -10,6 +10,7 @@ from delicious_assets.mining.cohorts.charts import cohort_bars, cohort_colours
 from delicious_assets.mining.cohorts.retention import YEAR
 from delicious_assets.views.axes import Axis
 from delicious_assets.views.charts import bars, plot
+from delicious_assets.views.colours import SKY
 from delicious_assets.views.exhibits import Chart, ReportSection, figure, finding
 from delicious_assets.views.words import count_phrase, percent
 
@@ -18,10 +19,11 @@ _COHORTS_DRAWN = 12
 
 @finding("Retention was not measured")
 def retention_of_cohorts(cohort_retention: Query) -> Iterator[str]:
-    """State the retention of the latest cohort that has been followed for long enough, and of all before it."""
+    """State the retention of the latest cohort that was followed for long enough, and of earlier ones."""
     *older, latest = _at_common_day(cohort_retention.pl()).rows(named=True)
+    joined = parse_period(latest["cohort"]).label
     yield (
-        f"Of the {count_phrase(latest['users'], 'user')} who joined in {parse_period(latest['cohort']).label}, "
+        f"Of the {count_phrase(latest['users'], 'user')} who joined in {joined}, "
         f"{percent(latest['retained'])} were still posting after {count_phrase(latest['days'], 'day')} "
         f"(95% interval {percent(latest['low'])} to {percent(latest['high'])})."
     )
@@ -37,13 +39,13 @@ def posts_of_newcomers(cohort_posts: Query) -> Iterator[str]:
     last = max(shares["period"])
     if last != min(shares["period"]):
         share = float(shares.filter(period=last, cohort=last)["share"].sum())
-        yield f"In {parse_period(last).label}, users who had not posted before made {percent(share)} of the posts."
+        yield f"In {parse_period(last).label}, first-time posters made {percent(share)} of the posts."
 
 
 @figure(
     "How long users stay",
-    "The share of each cohort that had not yet left, for the twelve largest cohorts. The lines on the bars are "
-    "95% intervals. The first cohort includes everyone who was already there when the data begin.",
+    "The share of each cohort that had not yet left, for the twelve largest cohorts. The lines on the bars "
+    "are 95% intervals. The first cohort includes everyone who was already there when the data begin.",
     asset="cohort_retention",
 )
 def retention_curves(cohort_retention: Query) -> list[Chart]:
@@ -60,15 +62,15 @@ def retention_curves(cohort_retention: Query) -> list[Chart]:
         line=drawn.rename({"days": "x", "retained": "y"}),
         colours=colours,
     ) + bars(
-        common.select("low", "high", "series", label="cohort", value="retained"),
+        common.select("low", "high", label="cohort", value="retained", series=pl.lit("")),
         Axis(f"Still posting after {count_phrase(common['days'][0], 'day')}, %"),
-        colours=colours,
+        colours={"": SKY},
     )
 
 
 @figure(
     "Who writes the posts",
-    "Each bar is one period's posts. Its top part is by the users who joined last, and its darkest by the oldest.",
+    "Each bar is one period's posts. The darker a part, the earlier its authors joined.",
     columns=1,
     needs="All posts lie in one period.",
 )
@@ -90,8 +92,9 @@ def _at_common_day(curves: pl.DataFrame) -> pl.DataFrame:
 SECTION = ReportSection(
     "cohorts",
     "Who stays?",
-    "A cohort is the users who first posted in one year, or in one month, week or day of a short study. A user "
-    "leaves at the post before their first long silence, by default of over 180 days, even if they come back.",
+    "A cohort is the users who first posted in one year, or in one month, week or day of a short study. "
+    "A user leaves at the post before their first long silence, by default of over 180 days, even if they "
+    "come back later.",
     position=35,
     findings=(retention_of_cohorts, posts_of_newcomers),
     exhibits=(retention_curves, posts_by_cohort),

@@ -1,7 +1,7 @@
 """Estimates how long each cohort's users stay.
 
-A user leaves at the post before their first long silence. Their last post would not do, because the longer the
-data run, the more users come back, and an old cohort's retention would keep changing.
+A user leaves at the post before their first long silence. Their last post would not do, because the longer
+the data run, the more users come back, and an old cohort's retention would keep changing.
 """
 
 import numpy as np
@@ -36,8 +36,8 @@ def cohort_retention(
     ]
     if not any(map(len, curves)):
         raise TooLittleData(
-            f"It takes a silence of {settings.silence_days:,} days (cohorts.silence_days) to tell that a user "
-            f"has left, and no cohort has {MIN_USERS} users who joined longer than that before the last post."
+            f"It takes a silence of {settings.silence_days:,} days (cohorts.silence_days) to tell that a "
+            f"user has left, and no cohort has {MIN_USERS} users who joined that long before the last post."
         )
     return pl.concat(curves)
 
@@ -45,17 +45,19 @@ def cohort_retention(
 def _user_stays(posts: Rows, silence_days: int) -> pl.DataFrame:
     """Return each user's cohort, the `days` they stayed, whether they then left, and `observed_days`.
 
-    Observation ends one silence before the last post, since nobody can be seen to leave after that. A user who
-    is still there is censored then, and one who joins later is left out.
+    Observation ends one silence before the last post, since nobody can be seen to leave after that. A user
+    who is still there is censored then, and one who joins later is left out.
     """
     silence = silence_days * _DAY_MICROSECONDS
     # No long silence fits within a block of that length, so only each block's first and last post matter.
     return sql(
         f"""WITH blocks AS MATERIALIZED (
                 SELECT user_id, min(period) AS period, min(time) AS earliest, max(time) AS latest
-                FROM (SELECT *, epoch_us(posted_at) AS time FROM posts) GROUP BY user_id, floor(time / {silence})),
+                FROM (SELECT *, epoch_us(posted_at) AS time FROM posts)
+                GROUP BY user_id, floor(time / {silence})),
             gaps AS (
-                SELECT *, coalesce(lead(earliest) OVER (PARTITION BY user_id ORDER BY earliest), data_end) - latest AS gap
+                SELECT *, lead(earliest) OVER (PARTITION BY user_id ORDER BY earliest) AS next_post,
+                    coalesce(next_post, data_end) - latest AS gap
                 FROM blocks, (SELECT max(latest) AS data_end FROM blocks)),
             users AS (
                 SELECT min(period) AS cohort, min(earliest) AS joined, max(data_end) - {silence} AS horizon,

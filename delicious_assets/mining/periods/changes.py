@@ -15,8 +15,8 @@ USER_GROUPS = ("continuing", "newcomers", "returning", "departed")
 class PeriodPair:
     """Two periods of the same posts, whose `month` must be in the periods' time zone.
 
-    Each `*_changes` method returns the columns of `share_changes`, and `is_new` for what was not in use by the
-    end of the earlier period. Given the optional monthly tables, only the posts of the two periods' months
+    Each `*_changes` method returns the columns of `share_changes`, and `is_new` for what was not in use by
+    the end of the earlier period. Given the optional monthly tables, only the posts of the periods' months
     are read. Without them all older posts are read as well, to tell who and what is new.
     """
 
@@ -51,8 +51,8 @@ class PeriodPair:
     def user_groups(self) -> pl.DataFrame:
         """Return group, users, posts_before and posts_after for each of `USER_GROUPS`.
 
-        Continuing users posted in both periods, and departed ones only in the earlier. Of those who posted only
-        in the later, newcomers had never posted by the end of the earlier period, and returning users had.
+        Continuing users posted in both periods, and departed ones only in the earlier. Of those who posted
+        only in the later, newcomers had never posted by the end of the earlier, and returning users had.
         """
         before, after, is_newcomer = pl.col("n1") > 0, pl.col("n2") > 0, pl.col("is_newcomer")
         members = (before & after, is_newcomer, ~before & ~is_newcomer, ~after)
@@ -97,7 +97,7 @@ class PeriodPair:
     def site_changes(self, links: Rows, monthly_sites: Rows | None = None) -> pl.DataFrame:
         """Return the change in each site's share of the posts.
 
-        `links` has the columns of `links_by_site`. With `monthly_sites`, it need only cover the periods' months.
+        `links` has the columns of `links_by_site`. With `monthly_sites`, the periods' months are enough.
         """
         uses = sql("SELECT user_id, posted_at, month, site FROM links WHERE is_post", links=links)
         return self._item_changes("site", uses, monthly_sites)
@@ -137,7 +137,8 @@ class PeriodPair:
         return sql(
             f"""SELECT {key}, sum(posts)::BIGINT AS posts FROM (
                     SELECT {key}, posts FROM monthly WHERE month < {month}
-                    UNION ALL SELECT {key}, 1 FROM rows WHERE month = {month} AND posted_at < TIMESTAMPTZ {start}
+                    UNION ALL SELECT {key}, 1 FROM rows
+                    WHERE month = {month} AND posted_at < TIMESTAMPTZ {start}
                 ) SEMI JOIN wanted USING ({key}) GROUP BY {key}""",
             wanted=wanted,
             monthly=sql("SELECT *, 1 AS posts FROM t", t=rows) if monthly is None else monthly,

@@ -15,7 +15,7 @@ class PeriodComparison(Result):
     earlier: CalendarPeriod
     later: CalendarPeriod
     findings: dict[str, list[str]]
-    """Plain sentences about the users, the tags, the causes of the tags' changes, the topics and the sites."""
+    """Plain sentences under the keys users, tags, causes, topics and sites."""
     tags: pl.DataFrame
     """Each tag's change in share of the posts, with its interval, q-value and parts. The largest is first."""
     topics: pl.DataFrame | None
@@ -29,7 +29,7 @@ class PeriodComparison(Result):
 
 
 def posts_by_joining(pair: PeriodPair) -> pl.DataFrame:
-    """Count each of the two periods' posts by their authors' cohort, as period, cohort, users, posts and share."""
+    """Count both periods' posts by their authors' cohort, as period, cohort, users, posts and share."""
     users = sql(
         """FROM activity JOIN (SELECT user_id, min(period) AS cohort FROM posts GROUP BY user_id)
            USING (user_id)""",

@@ -17,8 +17,8 @@ MIN_USERS = 5
 _Z_95 = 1.96
 _STRAY_POSTS, _STRAY_SHARE = 4, 0.01
 
-# In the periods t = 1 and 2, a user has n_t of the N_t posts, and x_t of those have the item. Without the user,
-# the item's share p_t moves by p_t a_t - e_t, where a_t = n_t / (N_t - n_t) and e_t = x_t / (N_t - n_t).
+# In the periods t = 1 and 2, a user has n_t of the N_t posts, and x_t of those have the item. Without the
+# user, the share p_t moves by p_t a_t - e_t, where a_t = n_t / (N_t - n_t) and e_t = x_t / (N_t - n_t).
 _USER_SUMS = {
     "a1": "a1",
     "a2": "a2",
@@ -43,7 +43,7 @@ _ITEM_SUMS = {
 def share_changes(activity: Rows, uses: Rows) -> pl.DataFrame:
     """Return each item's change in share of the posts, with the largest changes first.
 
-    `activity` has user_id, is_newcomer, and the user's posts n1 and n2 in the two periods. Both must have posts.
+    `activity` has user_id, is_newcomer, and the user's posts n1 and n2 in two periods that both have posts.
     `uses` has user_id, item, and the user's posts x1 and x2 with that item.
 
     `low` and `high` are 1.96 jackknife errors from `change`, leaving one user out of both periods at a time.
@@ -90,7 +90,7 @@ def share_changes(activity: Rows, uses: Rows) -> pl.DataFrame:
 def is_unused(posts: pl.Expr, expected: pl.Expr) -> pl.Expr:
     """Tell whether an item with so many `posts` was not in use, given the posts `expected` if it had been.
 
-    Sites add a new tag to a few old posts, so up to four are ignored if a hundred times as many were expected.
+    Sites add a new tag to a few old posts, so up to four are ignored if 100 times as many were expected.
     """
     return (posts <= _STRAY_POSTS) & (posts <= _STRAY_SHARE * expected)
 

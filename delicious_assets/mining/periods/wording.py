@@ -50,21 +50,22 @@ def describe_users(pair: PeriodPair) -> Iterator[str]:
 
 
 def describe_changes(changes: pl.DataFrame, noun: str) -> Iterator[str]:
-    """Yield sentences on the tags, topics or sites that gained, lost or are new. The first column names them."""
+    """Say which tags, topics or sites gained, lost or are new. The first column names them."""
     if changes.is_empty():
         return
     changed, adopted = changes.filter(IS_CHANGED), changes.filter(IS_ADOPTED)
     if changes["q_value"].is_null().all():
         yield f"No {noun} could be tested: that takes {MIN_USERS} users of it, and as many in each period."
     elif changed.is_empty():
-        yield f"No {noun}{' that was already in use' if len(adopted) else ''} changed its share beyond chance."
+        yield f"No {'established ' if len(adopted) else ''}{noun} changed its share beyond chance."
     for verb, rows in (
         ("gained", changed.filter(pl.col("change") > 0)),
         ("lost", changed.filter(pl.col("change") < 0)),
     ):
         if len(rows):
             moves = map(_describe_move, rows.head(_NAMED).rows(named=True))
-            yield f"{count_phrase(len(rows), noun)} {verb} share of the posts{_lead(rows)} {join_with_and(moves)}."
+            count = count_phrase(len(rows), noun)
+            yield f"{count} {verb} share of the posts{_lead(rows)} {join_with_and(moves)}."
     if len(adopted):
         names = join_with_and(map(quoted, adopted.to_series().head(_NAMED)))
         count = f"{count_phrase(len(adopted), noun)} {'is' if len(adopted) == 1 else 'are'}"
@@ -73,7 +74,7 @@ def describe_changes(changes: pl.DataFrame, noun: str) -> Iterator[str]:
 
 
 def cause_shares(changes: pl.DataFrame) -> dict[str, float]:
-    """Return each of `CAUSES`' share of the total movement of some items. One that works against it is negative."""
+    """Return each cause's share of the items' total change. A cause that works against it is negative."""
     parts = changes.with_columns(returning=pl.col("entry") - pl.col("newcomers"))
     change = pl.col("change")
     return parts.select(pl.col(*CAUSES).dot(change.sign()) / change.abs().sum()).row(0, named=True)
@@ -82,8 +83,8 @@ def cause_shares(changes: pl.DataFrame) -> dict[str, float]:
 def describe_causes(tags: pl.DataFrame, groups: pl.DataFrame) -> Iterator[str]:
     """Yield sentences on who drove the changes in the tags that were already in use.
 
-    A change of taste that all users share falls to turnover in proportion to turnover's share of the posts. So
-    turnover is said to drive a change only if its part is over halfway from that share to the whole.
+    A change of taste that all users share falls to turnover in proportion to turnover's share of the posts.
+    So turnover is said to drive a change only if its part is over halfway from that share to the whole.
     """
     changed = tags.filter(IS_CHANGED)
     if changed.is_empty():
@@ -114,7 +115,8 @@ def describe_causes(tags: pl.DataFrame, groups: pl.DataFrame) -> Iterator[str]:
         for name, share in sorted(shares.items(), key=lambda part: -part[1])
         if round(share, 2)
     ]
-    yield f"Of the change in the {count_phrase(len(changed), 'tag')} that gained or lost, {_list_origins(parts)}."
+    count = count_phrase(len(changed), "tag")
+    yield f"Of the change in the {count} that gained or lost, {_list_origins(parts)}."
     if round(baseline, 2):
         yield (
             f"Users who came or left account for {turnover:z.0%} of it. If all users had changed alike, that "

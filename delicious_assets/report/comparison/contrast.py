@@ -45,7 +45,8 @@ def contrast_tags(sides: Sequence[Side]) -> pl.DataFrame:
 def _mark_vocabulary(tags: pl.DataFrame, side: Side, other: Side) -> pl.DataFrame:
     """Add `is_own` and `is_new` to one study's distinctive tags."""
     text = """SELECT coalesce(sum(posts), 0)::BIGINT AS posts
-              FROM wanted LEFT JOIN (FROM t SEMI JOIN wanted USING (tag)) USING (tag) GROUP BY place ORDER BY place"""
+              FROM wanted LEFT JOIN (FROM t SEMI JOIN wanted USING (tag)) USING (tag)
+              GROUP BY place ORDER BY place"""
     wanted = tags.select("tag").with_row_index("place")
     own_posts, other_posts = (
         pl.lit(sql(text, wanted=wanted, t=s.user_tags).pl()["posts"]) for s in (side, other)
@@ -60,7 +61,7 @@ def _mark_vocabulary(tags: pl.DataFrame, side: Side, other: Side) -> pl.DataFram
 
 
 def summary_sentences(tags: pl.DataFrame, sides: Sequence[Side]) -> Iterator[str]:
-    """Yield sentences for each study that count its distinctive tags and its own vocabulary, and name a few."""
+    """Yield sentences that count each study's distinctive tags and its own vocabulary, and name a few."""
     if tags.is_empty():
         yield "No tag tells the two apart beyond chance."
         return
@@ -68,7 +69,7 @@ def summary_sentences(tags: pl.DataFrame, sides: Sequence[Side]) -> Iterator[str
         typical, new = (tags.filter(side=side.letter, is_new=is_new) for is_new in (False, True))
         yield _count_sentence(typical["tag"], f"typical of {side.letter}")
         if own := typical["is_own"].sum():
-            yield f"{other.letter} does not use {own:,} of them, so the vocabulary may differ and not the interests."
+            yield f"{other.letter} does not use {own:,} of them, so only the vocabulary may differ."
         if len(new):
             yield _count_sentence(new["tag"], f"new vocabulary in {side.letter}, not changed interest")
 

@@ -42,7 +42,7 @@ def write_comparison(a: StudyFolder, b: StudyFolder, path: Path) -> list[str]:
 
 
 def write_period_comparison(study: StudyFolder, earlier: str, later: str, path: Path) -> list[str]:
-    """Write the page that compares two periods of a study, and return its findings. The study is not changed."""
+    """Write the page that compares two periods, and return its findings. The study is not changed."""
     side = Side("A", study)
     return _write_page(path, [study], lambda: _render_periods(side, compare_periods(study, earlier, later)))
 

@@ -62,7 +62,7 @@ def largest_changes(comparison: PeriodComparison) -> list[Chart]:
 
 @figure(
     "Who changed each tag",
-    "The parts add up to the change, which is the dot. The blue parts are from users who posted in both periods.",
+    "The parts add up to the change, which is the dot. The blue parts are from users of both periods.",
     columns=1,
 )
 def causes_of_changes(comparison: PeriodComparison) -> list[Chart]:
@@ -160,7 +160,7 @@ def change_listing(noun: str) -> Listing:
     changes_of.__name__ = f"{noun}_changes"
     return Listing(
         changes_of,
-        f"Every {noun}'s share of the posts",
+        f"Shares of the posts, by {noun}",
         "The change, its 95% interval and its three parts are in percentage points. q is the false discovery "
         "rate at which the change is found.",
     )

@@ -55,8 +55,8 @@ def false_alarms(changes):
 def plant(posts, kind, tag, rng, size=0.05):
     """Spread posts over two periods, and move the tag's share by about `size` in one way.
 
-    A fifth of the users post only in the first period and a fifth only in the second. The others' posts are dealt
-    at random.
+    A fifth of the users post only in the first period and a fifth only in the second. The others' posts are
+    dealt at random.
     """
     lot = draw_by_user(posts, rng)
     is_later = np.where(lot < 0.2, False, np.where(lot > 0.8, True, rng.random(len(posts)) < 0.5))
