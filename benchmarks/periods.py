@@ -20,16 +20,17 @@ def split_at_random(posts: pl.DataFrame, share: float, seeds: int) -> Row:
     return {name: f"{rate:.1%}" for name, rate in alarms.items()} | {"splits with a finding": found}
 
 
-def plant_each(posts: pl.DataFrame, kind: str, tags: list[str]) -> Row:
+def plant_each(posts: pl.DataFrame, kind: str, points: int, tags: list[str]) -> Row:
     causes = []
     for seed, tag in enumerate(tags):
         changes = controls.as_pair(
-            controls.plant(posts, kind, tag, np.random.default_rng(seed))
+            controls.plant(posts, kind, tag, np.random.default_rng(seed), points / 100)
         ).tag_changes()
         causes.append(controls.attributed_cause(changes.row(by_predicate=pl.col("tag") == tag, named=True)))
     right, missed = causes.count(kind), causes.count(None)
     return {
         "planted": kind,
+        "points": points,
         "right cause": right,
         "wrong cause": len(tags) - right - missed,
         "not found": missed,
@@ -46,7 +47,10 @@ def main(folder: Path, seeds: int) -> None:
     show("False alarms", ({"split": name} | split_at_random(posts, s, seeds) for name, s in shares.items()))
     counts = posts["tags"].explode().drop_nulls().value_counts().sort("count", "tags", descending=True)
     tags = counts["tags"].head(20).to_list()
-    show("Planted changes", (plant_each(posts, kind, tags) for kind in controls.KINDS))
+    show(
+        "Planted changes",
+        (plant_each(posts, kind, points, tags) for kind in controls.KINDS for points in (5, 10)),
+    )
 
 
 if __name__ == "__main__":
