@@ -58,13 +58,15 @@ def _print_subject(
     """Print all that the study knows about one user, tag or bookmark, as tables or as JSON."""
     import duckdb
 
-    from delicious_assets.cli.output import json_rows, show_json, show_view
+    from delicious_assets.cli.output import json_rows, show_json, show_view, without_ids
     from delicious_assets.cli.terminal import replace_controls
     from delicious_assets.compute import engine
+    from delicious_assets.compute.placeholders import is_placeholder
     from delicious_assets.study.folder import open_folder
     from delicious_assets.views.handles import Handles
     from delicious_assets.views.snapshot import SnapshotReader
-    from delicious_assets.views.table_view import compact_view
+    from delicious_assets.views.table_view import bookmark_link, compact_view
+    from delicious_assets.views.words import isolate_bidi
 
     study, limit = open_folder(folder), top or (None if as_json else _ROWS_SHOWN)
     # An argument from a terminal may hold bytes that are not valid UTF-8.
@@ -80,7 +82,10 @@ def _print_subject(
         show_json({result.lookup.key: json_rows(result.rows) for result in results})
         return
     handles = Handles.of(study)
-    click.secho(replace_controls(f"{handles.in_text(name)} in {study.title}"), bold=True)
+    if subject == "bookmark" and is_placeholder(name):
+        name = isolate_bidi(bookmark_link(name, runner.titles([name])).text)
+    shown_name = handles.names([name])[0] if subject == "user" else name
+    click.secho(replace_controls(f"{shown_name} in {study.title}"), bold=True)
     click.echo(f"{runner.snapshot.recency.describe_age(['posts'])} Times are in {zone}.".strip())
     if about_follows := study.settings.follows.note():
         click.echo(about_follows)
@@ -88,7 +93,7 @@ def _print_subject(
         if len(result.rows):
             more = f", {len(result.rows):,} of {result.total:,}" if result.has_more and result.total else ""
             click.echo(f"\n{result.lookup.title}{more}  {runner.staleness_note(result.lookup)}".rstrip())
-            show_view(compact_view(handles.in_rows(result.rows.drop("version", strict=False)), zone))
+            show_view(compact_view(handles.in_rows(without_ids(result.rows)), zone))
     if empty := [result.lookup.title.lower() for result in results if result.rows.is_empty()]:
         click.echo(f"\nNone: {'; '.join(empty)}.")
 
@@ -100,17 +105,24 @@ def _run_lookups(
 
     Bookmarks gain their titles. An unknown name raises InputError with a suggestion.
     """
+    from contextlib import suppress
     from dataclasses import replace
 
     from delicious_assets.cli.terminal import replace_controls
     from delicious_assets.compute.engine import sql
     from delicious_assets.explorer.lookup_runner import LookupRunner, run_in_parallel
+    from delicious_assets.views.addresses import PATH_SEGMENTS
     from delicious_assets.views.lookups import lookups
+    from delicious_assets.views.snapshot import NotBuilt
 
     runner = LookupRunner.find(snapshot, subject, typed)
     if runner is None:
-        popular = sql(f"SELECT #1 FROM t LIMIT {_NAMES_COMPARED}", t=snapshot.table(f"{subject}_popularity"))
-        hint = did_you_mean(typed, popular.pl().to_series())
+        hint, everyone = "", lookups("study")[PATH_SEGMENTS[subject]]
+        with suppress(NotBuilt):
+            popular = LookupRunner(snapshot, "study").ordered(everyone)
+            hint = did_you_mean(
+                typed, sql(f"SELECT #1 FROM t LIMIT {_NAMES_COMPARED}", t=popular).pl().to_series()
+            )
         raise InputError(replace_controls(f"{typed} is not in {snapshot.study.title}. {hint}".strip()))
     results = run_in_parallel(lambda lookup: runner.fetch(lookup, limit), lookups(subject).values())
     titled = [replace(result, rows=runner.with_titles(result)) for result in results.values() if result]

@@ -7,6 +7,7 @@ from delicious_assets.compute.periods import parse_period, study_time_zone
 from delicious_assets.mining.periods import wording
 from delicious_assets.mining.periods.changes import PeriodPair
 from delicious_assets.mining.periods.comparison import PeriodComparison, posts_by_joining
+from delicious_assets.mining.sites.links import site_links
 from delicious_assets.study.folder import StudyFolder
 
 
@@ -51,8 +52,6 @@ def _site_changes(study: StudyFolder, pair: PeriodPair) -> pl.DataFrame | None:
     monthly, sites_of_ids = _current_rows(study, "monthly_sites"), _current_rows(study, "bookmark_sites")
     if monthly is None or sites_of_ids is None:
         return None
-    from delicious_assets.mining.sites.links import site_links
-
     (first, last), (third, fourth) = pair.earlier.months, pair.later.months
     in_months = f"FROM t WHERE month BETWEEN '{first}' AND '{last}' OR month BETWEEN '{third}' AND '{fourth}'"
     posts, messages = (sql(in_months, t=study.rows(name)) for name in ("posts", "messages"))
