@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from delicious_assets.compute.periods import period_of
 from delicious_assets.mining.periods.changes import PeriodPair
 from delicious_assets.mining.periods.shares import FALSE_DISCOVERY_RATE, MIN_USERS
 from delicious_assets.views.words import count_phrase, join_with_and, percent, quoted
@@ -36,8 +37,9 @@ def describe_users(pair: PeriodPair) -> Iterator[str]:
         f"{count_phrase(sum(users.values()) - users['departed'], 'user')} made "
         f"{count_phrase(sum(after.values()), 'post')}."
     )
+    last_unit = period_of(pair.earlier.last_day, pair.earlier.unit)
     names = {
-        "newcomers": ("newcomer", f"who first posted after {earlier}"),
+        "newcomers": ("newcomer", f"who first posted after {last_unit.label}"),
         "continuing": ("user", "who posted in both periods"),
         "returning": ("older user", "who came back"),
     }
@@ -100,7 +102,7 @@ def describe_causes(tags: pl.DataFrame, groups: pl.DataFrame) -> Iterator[str]:
     turnover = 1 - shares["within"] - shares["between"]
     if turnover > (1 + baseline) / 2:
         cause = max(("newcomers", "returning", "exit"), key=shares.__getitem__)
-    elif shares["between"] > max(shares["within"], turnover) or turnover <= baseline / 2:
+    elif max(shares["within"], shares["between"]) > 0.5 or turnover <= baseline / 2:
         cause = max(("within", "between"), key=shares.__getitem__)
     else:
         cause = ""
