@@ -6,6 +6,7 @@ import pytest
 
 from delicious_assets import Study
 from delicious_assets.mining.copies import find_text_copies, list_copied_texts
+from delicious_assets.mining.copies.report import most_copied
 from delicious_assets_tests import chatter
 from delicious_assets_tests.browsing import Visitor, words
 from delicious_assets_tests.chatter import DAY, as_messages, message
@@ -41,6 +42,7 @@ def test_copies_are_counted_and_explained():
         (3, f"{THREAD}? No. 0", 2, 6, "recurring"),
     ]
     assert (found["last_at"][0] - found["first_at"][0]).days == 90
+    assert most_copied.make(found).row(0)[:4] == (CLAIM, 4, 5, "2021-08-01 to 2021-10-30")
 
 
 def test_unrelated_sentences_are_seldom_copies():
