@@ -11,12 +11,13 @@ import numpy as np
 import polars as pl
 
 from delicious_assets.compute.engine import spill, sql
+from delicious_assets.mining.collusion.co_share_runs import SITTING
 from delicious_assets.mining.collusion.co_shares import DAY, HOUR, SECOND
 from delicious_assets.mining.collusion.items import Items
 from delicious_assets.mining.collusion.month_index import Floats, Mask
 
-# No circle explains this many co-shares within a minute, if they are a quarter of those within an hour.
-_PROMPT_POSTS = 5
+# No circle explains co-shares within a minute in this many sittings, one for every four within an hour.
+_PROMPT_SITTINGS = 4
 # Items are no passing news if this fraction of their other posts lie this far from the account's.
 _LASTING_FRACTION, _LASTING = 0.4, 7 * DAY
 
@@ -68,7 +69,8 @@ def measure_circles(items: Items, pairs: pl.DataFrame, is_suspect: Mask, *, crow
             ), common AS (
                 SELECT pair, user_a, user_b, a.month, count(*) AS items, count_if(a.is_own) AS own,
                     count_if(a.is_message) AS messages, count_if(abs(a.time - b.time) > {HOUR}) AS far,
-                    count_if(abs(a.time - b.time) <= {60 * SECOND}) AS prompt
+                    count(DISTINCT a.time // {SITTING}) FILTER (abs(a.time - b.time) <= {60 * SECOND})
+                        AS prompt
                 FROM uses a JOIN uses b USING (item)
                 JOIN suspects ON a.user_id = user_a AND b.user_id = user_b GROUP BY ALL
             )
@@ -81,7 +83,7 @@ def measure_circles(items: Items, pairs: pl.DataFrame, is_suspect: Mask, *, crow
                 AND (is_loose OR 2 * sum(common.own) < sum(common.items))
                 AND sum(a.late + coalesce(b.late, 0))
                     < {_LASTING_FRACTION} * sum(a.others + coalesce(b.others, 0))
-                AND sum(prompt) < greatest({_PROMPT_POSTS}, sum(common.items - common.far) / 4)""",
+                AND sum(prompt) < greatest({_PROMPT_SITTINGS}, sum(common.items - common.far) / 4)""",
         uses=spill(uses),
         suspects=suspects,
     ).pl()

@@ -17,6 +17,10 @@ MIN_CO_SHARES = 3
 _JOIN_RATES = (0.6, 0.1)
 # A run must last this many windows, so that a single sitting does not count as a campaign.
 _MIN_RUN_WINDOWS = 10
+SITTING = 36_000_000_000
+"""What is over within this many microseconds, or ten hours, may be a single event."""
+# An item with this many other posts within the hour has an audience. Only the first few in a sitting count.
+_AUDIENCE, _TRIALS_PER_EVENT = 10, 2
 IMPORT_PACE = 60_000_000
 """An account that posts once in this many microseconds, or faster, is importing a list, which is one act."""
 # An account's habitual posts are taken to fall within eight waking hours, here in microseconds.
@@ -161,7 +165,7 @@ def _run_p_value(
     best, trials = 0.0, 0
     for join_rate in _JOIN_RATES:
         evidence, run_start, trials, bulk_day = 0.0, 0, 0, _NEVER
-        first = 0
+        first, event_start, event_trials = 0, -_NEVER, 0
         miss = math.log(1 - join_rate)
         for i, post in enumerate(own_posts):
             neighbours = posts.neighbours[post, scale]
@@ -172,6 +176,13 @@ def _run_p_value(
                 if posts.period[1, post] == bulk_day:
                     continue
                 bulk_day = posts.period[1, post]
+            # An event's audience posts the same things for hours, though not within ten seconds.
+            if scale > 0 and posts.neighbours[post, -1] >= _AUDIENCE:
+                if posts.time[post] - event_start >= SITTING:
+                    event_start, event_trials = posts.time[post], 0
+                event_trials += 1
+                if event_trials > _TRIALS_PER_EVENT:
+                    continue
             trials += 1
             if not is_joined[i]:
                 evidence = max(evidence + miss, 0.0)

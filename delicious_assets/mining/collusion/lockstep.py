@@ -14,7 +14,7 @@ from delicious_assets.compute.engine import spill, sql
 from delicious_assets.compute.months import MonthCache
 from delicious_assets.mining.collusion.census import MONTH_NUMBER_SQL
 from delicious_assets.mining.collusion.close_posts import BULK_POSTS
-from delicious_assets.mining.collusion.co_share_runs import IMPORT_PACE
+from delicious_assets.mining.collusion.co_share_runs import IMPORT_PACE, SITTING
 from delicious_assets.mining.collusion.co_shares import DAY, HOUR, SECOND
 from delicious_assets.mining.collusion.items import Items
 from delicious_assets.mining.collusion.lockstep_candidates import propose_groups
@@ -25,8 +25,6 @@ _MIN_ITEMS = 4
 _WAVE, _TEXT_WAVE = 4 * DAY, 7 * DAY
 # The test has most power when a member posts this fraction of the group's items. It is valid for any.
 _JOIN_RATE = 0.9
-# A group that is done within this time had one sitting.
-_SITTING = 10 * HOUR
 _MIN_HOURS = 3
 # People who start an import together do not stay within this time of each other for five times as long.
 _SCRIPTED_WAVE = 20 * SECOND
@@ -200,4 +198,4 @@ def _is_campaign() -> pl.Expr:
         & (pl.median("span") >= 5 * _SCRIPTED_WAVE)
         & (pl.first("items") <= BULK_POSTS)
     )
-    return pl.when(group_span >= _SITTING).then(is_sustained).otherwise(is_dedicated | is_scripted)
+    return pl.when(group_span >= SITTING).then(is_sustained).otherwise(is_dedicated | is_scripted)

@@ -146,6 +146,14 @@ def test_an_innocent_habit_flags_nobody(habit, random):
     assert rings(background(100) + chatter.HABITS[habit](random, USERS[:100])) == []
 
 
+def test_a_live_event_flags_nobody_where_its_audience_is_a_sliver_of_the_site(random):
+    quiet = [message(f"quiet{n}", at) for n, at in enumerate(random.uniform(0, 30 * DAY, 5000))]
+    later = [
+        message(user, 25 * DAY + n // 2 * HOUR, repost_of=f"r{n // 2}") for n, user in enumerate(USERS[:40])
+    ]
+    assert rings(quiet + later + chatter.a_live_event(random, USERS)) == []
+
+
 @pytest.mark.parametrize(("column", "delay"), [("links", DAY), ("repost_of", 1800)])
 def test_circles_who_pass_on_the_same_things_are_not_rings(column, delay, random):
     rows = [
