@@ -52,6 +52,10 @@ MONTH = text("month", "The month, 'YYYY-MM', in the study's time zone.")
 USER = text("user_id", "The user.", shows="user")
 BOOKMARK = text("bookmark", "The bookmark.", shows="bookmark")
 TAG = text("tag", "The tag.", shows="tag")
+STABILITY = (
+    number("stability", "Its mean Jaccard similarity to the most similar group of each single run, up to 1."),
+    flag("is_stable", "Whether `stability` is at least 0.75. If not, its borders are not to be relied on."),
+)
 BENJAMINI_HOCHBERG = (
     "Benjamini and Hochberg (1995). Controlling the false discovery rate: a practical and "
     "powerful approach to multiple testing. Journal of the Royal Statistical Society B 57(1)."

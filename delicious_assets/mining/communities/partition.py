@@ -1,16 +1,18 @@
-"""This module partitions a graph by Leiden's method, and does the same for rewired graphs as a baseline."""
+"""This module partitions a graph by a consensus of Leiden runs, and rewired graphs as a baseline."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 
+from delicious_assets.compute.consensus import find_consensus
 from delicious_assets.compute.engine import Query, spill, sql
-from delicious_assets.compute.seeding import seeded_igraph
+from delicious_assets.compute.leiden import leiden, modularity
 from delicious_assets.compute.sparse import Array
 from delicious_assets.mining.communities.settings import CommunitySettings
 
-_LEIDEN_PASSES = 3
+_REWIRED_PASSES = 3
 # A graph with more ties than this gets fewer rewirings, because they differ less from each other.
 _TIES_FOR_ALL_REWIRINGS = 100_000
 
@@ -20,7 +22,7 @@ class UserPartition:
     """A partition holds each user's community, and the modularity of the real and the rewired graphs."""
 
     members: pl.DataFrame
-    """The columns are user_id, community, ties and inner_ties. Communities are numbered from 1 by size."""
+    """The columns are user_id, community (from 1, by size), its stability, ties and inner_ties."""
     ties: int
     modularity: float
     rewired: Array
@@ -34,24 +36,22 @@ def partition_users(pairs: Query, settings: CommunitySettings, seed: int) -> Use
     The baseline partitions random graphs with the same degrees (the configuration model).
     """
     users, edges, note = _edge_list(pairs, settings.max_ties, seed)
-    membership, modularity = _run_leiden(edges, settings.resolution, seed)
+    found = find_consensus(_graph(edges, len(users)), users["user_id"], settings.resolution, seed)
+    membership = found.groups
 
     runs = max(1, min(settings.rewirings, settings.rewirings * _TIES_FOR_ALL_REWIRINGS // len(edges)))
     rng = np.random.default_rng(seed)
-    # Joining the ends at random leaves a few loops and double ties, which only raise the baseline.
-    rewired = [
-        _run_leiden(rng.permutation(edges.ravel()).reshape(-1, 2), settings.resolution, seed)[1]
-        for _ in range(runs)
-    ]
+    rewired = [_rewired_modularity(edges, len(users), settings.resolution, rng) for _ in range(runs)]
 
     size_rank = np.argsort(np.argsort(-np.bincount(membership), kind="stable"))
     inner = edges[membership[edges[:, 0]] == membership[edges[:, 1]]]
     members = users.with_columns(
         community=size_rank[membership] + 1,
+        stability=found.stability[membership],
         ties=np.bincount(edges.ravel()),
         inner_ties=np.bincount(inner.ravel(), minlength=len(users)),
     )
-    return UserPartition(members, len(edges), modularity, np.array(rewired), note)
+    return UserPartition(members, len(edges), found.modularity, np.array(rewired), note)
 
 
 def _edge_list(pairs: Query, max_ties: int, seed: int) -> tuple[pl.DataFrame, Array, str | None]:
@@ -74,11 +74,16 @@ def _edge_list(pairs: Query, max_ties: int, seed: int) -> tuple[pl.DataFrame, Ar
     return users, edges.pl().to_numpy(order="c"), note
 
 
-def _run_leiden(edges: Array, resolution: float, seed: int) -> tuple[Array, float]:
-    """Return each vertex's community by Leiden's method, and the modularity of that partition."""
-    import igraph
+def _graph(edges: Array, size: int) -> sparse.csr_array:
+    """Return the symmetric adjacency matrix of the edges, in which a repeated edge weighs more."""
+    ends = edges.astype(np.int32).T
+    one_way = sparse.csr_array((np.ones(len(edges), np.int64), tuple(ends)), (size, size))
+    return one_way + one_way.T
 
-    graph = igraph.Graph(edges=edges)
-    with seeded_igraph(seed):
-        clustering = graph.community_leiden("modularity", resolution=resolution, n_iterations=_LEIDEN_PASSES)
-    return np.array(clustering.membership), graph.modularity(clustering.membership, resolution=resolution)
+
+def _rewired_modularity(edges: Array, size: int, resolution: float, rng: np.random.Generator) -> float:
+    """Join the ends of the edges at random, and return the modularity that Leiden's method reaches."""
+    # This leaves a few loops and double ties, which only raise the baseline.
+    graph = _graph(rng.permutation(edges.ravel()).reshape(-1, 2), size)
+    groups = leiden(graph, [rng.permutation(size) for _ in range(_REWIRED_PASSES)], resolution)
+    return modularity(graph, groups, resolution)

@@ -6,6 +6,7 @@ from delicious_assets.common.codes import code_posts
 from delicious_assets.common.counts import tag_use
 from delicious_assets.common.coverage import ACCOUNT_COLUMNS, FollowCoverage, with_note
 from delicious_assets.compute.analysis import Result, analysis, collect_notes
+from delicious_assets.compute.consensus import STABLE_SIMILARITY
 from delicious_assets.compute.engine import Rows, sql
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.communities.distinctive import distinctive_tags
@@ -40,7 +41,7 @@ def find_communities(
     settings: CommunitySettings = DEFAULTS,
     seed: int = 0,
 ) -> Communities:
-    """Divide users by Leiden's method, and name each community by its distinctive tags."""
+    """Divide users by a consensus of Leiden runs, and name each community by its distinctive tags."""
     user_tags = tag_use.user_tags(code_posts(posts))
     if follows is None:
         follows = pl.DataFrame(schema={"fan_id": pl.String, "user_id": pl.String})
@@ -159,6 +160,8 @@ def _describe_communities(members: pl.DataFrame, user_tags: Rows) -> pl.DataFram
             inner_share=pl.col("inner_ties").sum() / pl.col("ties").sum(),
             chance_share=pl.col("ties").sum() / members["ties"].sum(),
             leaders=pl.col("user_id").head(_LEADERS_LISTED),
+            stability=pl.first("stability"),
+            is_stable=pl.first("stability") >= STABLE_SIMILARITY,
         )
         .join(tags, "community", how="left")
         .with_columns(

@@ -1,6 +1,6 @@
 """These tables hold the communities of users."""
 
-from delicious_assets.store.schema import LEIDEN, USER, Table, flag, integer, number, text, texts
+from delicious_assets.store.schema import LEIDEN, STABILITY, USER, Table, flag, integer, number, text, texts
 
 _COMMUNITY = integer("community", "The community, numbered from 1 by its size.")
 
@@ -14,7 +14,7 @@ TABLES = (
     ),
     Table(
         "communities",
-        "Leiden communities of users, with the tags that set each apart.",
+        "Communities of users by a consensus of Leiden runs, with the tags that set each apart.",
         (
             _COMMUNITY,
             text(
@@ -32,6 +32,7 @@ TABLES = (
                 shows="tag",
             ),
             texts("leaders", "The five members with the most ties inside it.", shows="user"),
+            *STABILITY,
         ),
         key=("community",),
         order="community",

@@ -5,13 +5,11 @@ import polars as pl
 from scipy import sparse
 
 from delicious_assets.compute.analysis import Result, analysis
-from delicious_assets.compute.seeding import seeded_igraph
+from delicious_assets.compute.consensus import STABLE_SIMILARITY, find_consensus
 from delicious_assets.compute.sparse import top_k_per_row
 from delicious_assets.errors import TooLittleData
 from delicious_assets.semantics.topics.settings import DEFAULTS, TopicSettings
 from delicious_assets.semantics.topics.vocabulary import Vocabulary
-
-_LEIDEN_PASSES = 3
 
 
 class Topics(Result):
@@ -25,30 +23,30 @@ class Topics(Result):
 
 @analysis()
 def find_topics(vocabulary: Vocabulary, *, settings: TopicSettings = DEFAULTS, seed: int = 0) -> Topics:
-    """Divide the core tags into topics by Leiden's method, maximising weighted modularity.
+    """Divide the core tags into topics by a consensus of Leiden runs, maximising weighted modularity.
 
     Each tag outside the core joins the topic with which it shares the most weight.
     """
-    import igraph
-
     core_size = vocabulary.core_size
     core_counts = vocabulary.profiles[:core_size, :core_size]
-    edges = sparse.triu(core_counts.maximum(core_counts.T))
-    if not edges.nnz:
+    graph = core_counts.maximum(core_counts.T)
+    if not graph.nnz:
         raise TooLittleData("No two core tags share a post. Raise topics.core_tags.")
-    graph = igraph.Graph(n=core_size, edges=np.column_stack([edges.row, edges.col]))
-    weights = edges.data.tolist()
-    with seeded_igraph(seed):
-        partition = graph.community_leiden(
-            "modularity", weights, resolution=settings.resolution, n_iterations=_LEIDEN_PASSES
-        )
+    # The vocabulary is in order of use, which any new post can change.
+    by_name = vocabulary.tags["tag"][:core_size].arg_sort().to_numpy()
+    found = find_consensus(
+        graph[by_name][:, by_name].sorted_indices(),
+        vocabulary.tags["tag"].gather(by_name),
+        settings.resolution,
+        seed,
+    )
 
-    membership = np.array(partition.membership)
+    membership = found.groups[np.argsort(by_name)]
     in_community = sparse.csr_array((np.ones(core_size, np.int32), (np.arange(core_size), membership)))
     heaviest = top_k_per_row(vocabulary.profiles[core_size:, :core_size] @ in_community, 1).tocoo()
     community = np.full(len(vocabulary.tags), -1)
     community[core_size + heaviest.row] = heaviest.col
-    is_connected = (np.array(graph.degree()) > 0) | np.isin(membership, community[core_size:])
+    is_connected = (graph.sum(axis=1) > 0) | np.isin(membership, community[core_size:])
     community[:core_size] = np.where(is_connected, membership, -1)
 
     members = vocabulary.tags.with_columns(community=community, is_core=pl.int_range(pl.len()) < core_size)
@@ -60,8 +58,10 @@ def find_topics(vocabulary: Vocabulary, *, settings: TopicSettings = DEFAULTS, s
         .with_row_index("topic", offset=1)
         .with_columns(
             name=pl.col("top_tags").list.head(3).list.join(", "),
-            modularity=graph.modularity(partition.membership, weights),
+            modularity=found.modularity,
+            stability=pl.lit(pl.Series(found.stability)).gather("community"),
         )
+        .with_columns(is_stable=pl.col("stability") >= STABLE_SIMILARITY)
     )
     members = members.join(topics.select("community", "topic"), "community", maintain_order="left")
     return Topics(members.select("tag", "topic", "is_core"), topics.drop("community"))

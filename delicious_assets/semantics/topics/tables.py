@@ -1,7 +1,18 @@
 """These tables hold tag pairs, related tags, topics and tag maps."""
 
 from delicious_assets.semantics.measures.tables import NETWORK
-from delicious_assets.store.schema import LEIDEN, MONTH, TAG, Table, flag, integer, number, text, texts
+from delicious_assets.store.schema import (
+    LEIDEN,
+    MONTH,
+    STABILITY,
+    TAG,
+    Table,
+    flag,
+    integer,
+    number,
+    text,
+    texts,
+)
 
 _TOPIC = integer("topic", "The topic, numbered from 1 by its tag assignments.")
 _TAG_PAIR = (
@@ -46,7 +57,7 @@ TABLES = (
     ),
     Table(
         "topics",
-        "Leiden communities of the tags' co-occurrence network.",
+        "Communities of the tags' co-occurrence network, by a consensus of Leiden runs.",
         (
             _TOPIC,
             text("name", "Its three most used tags.", shows="prose"),
@@ -57,6 +68,7 @@ TABLES = (
                 "modularity",
                 "The modularity of the whole division, the same in every row. Near 0, topics mean little.",
             ),
+            *STABILITY,
         ),
         key=("topic",),
         order="topic",

@@ -13,6 +13,7 @@ from delicious_assets.semantics.posts import Array
 from delicious_assets.semantics.trends.activity import cached_site_activity
 from delicious_assets.semantics.trends.calendar import Calendar
 from delicious_assets.semantics.trends.evidence import describe_bursts, posts_in_spans
+from delicious_assets.semantics.trends.kinds import burst_kinds, surroundings
 from delicious_assets.semantics.trends.scan import BurstScan, tag_use_batches
 from delicious_assets.semantics.trends.settings import TrendSettings
 from delicious_assets.semantics.trends.windows import PRIOR_USERS, SiteBaseline, compare_with_past
@@ -20,6 +21,10 @@ from delicious_assets.semantics.trends.windows import PRIOR_USERS, SiteBaseline,
 _MAX_CURVES = 6
 _WINDOWS_BEFORE, _WINDOWS_AFTER = 26, 13
 _EXPECTED_USERS = (pl.col("past") + PRIOR_USERS) * pl.col("high")
+_COLUMNS = (
+    *("burst", "tag", "started_at", "ended_at", "first_period", "last_period", "users", "expected"),
+    *("is_debut", "q_value", "first_users", "bookmarks", "kind"),
+)
 
 
 class Bursts(Result):
@@ -53,7 +58,9 @@ def find_bursts(
     drawn = drawn.with_columns(
         first=start - _WINDOWS_BEFORE * width - calendar.spans.past, stop=start + (_WINDOWS_AFTER + 1) * width
     )
-    evidence = posts_in_spans(posts, calendar, pl.concat([significant, drawn]), cache)
+    evidence = posts_in_spans(
+        posts, calendar, pl.concat([significant, drawn, surroundings(significant, calendar)]), cache
+    )
     note = (
         f"Time is counted in {calendar.period}s, and {tests:,} windows were tested: those of each tag "
         f"while it had {settings.min_users} or more users."
@@ -63,7 +70,9 @@ def find_bursts(
             f"No tag had {settings.min_users} users at a time with a past to compare. See trends.min_users."
         )
     curves = _burst_curves(evidence, calendar, baselines, drawn)
-    return Bursts(describe_bursts(evidence, calendar, significant), curves, notes={"bursts": note})
+    described = describe_bursts(evidence, calendar, significant)
+    described = described.with_columns(burst_kinds(described, evidence, monthly_tags, site, calendar))
+    return Bursts(described.select(_COLUMNS), curves, notes={"bursts": note})
 
 
 def _keep_peaks(windows: pl.DataFrame) -> pl.DataFrame:

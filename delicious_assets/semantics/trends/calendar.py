@@ -30,14 +30,16 @@ class Spans(NamedTuple):
     """A window is compared with this many periods before it."""
     recent_width: int
     """This many of the last periods count as now."""
+    step: int
+    """A burst's kind is judged from steps of this many periods around it. It is one of `widths`."""
     date_format: str
     """A period is written in this strftime format."""
 
 
 _SPANS = {
-    "hour": Spans((96, 48, 24, 8, 4, 2, 1), 28 * 24, 7 * 24, "%Y-%m-%d %H:00"),
-    "day": Spans((28, 14, 7, 4, 2, 1), 182, 91, "%Y-%m-%d"),
-    "month": Spans((3, 2, 1), 12, 6, "%Y-%m"),
+    "hour": Spans((96, 48, 24, 8, 4, 2, 1), 28 * 24, 7 * 24, 48, "%Y-%m-%d %H:00"),
+    "day": Spans((28, 14, 7, 4, 2, 1), 182, 91, 28, "%Y-%m-%d"),
+    "month": Spans((3, 2, 1), 12, 6, 2, "%Y-%m"),
 }
 
 

@@ -16,7 +16,7 @@ def posts_in_spans(posts: Rows, calendar: Calendar, spans: pl.DataFrame, cache: 
     The columns are month, tag, first, stop, user_id, bookmark, posted_at and tick. Months are cached.
     """
     wanted: dict[str, list[tuple[str, int, int]]] = {month: [] for month in calendar.month_starts}
-    for tag, first, stop in spans.select("tag", "first", "stop").sort(pl.all()).rows():
+    for tag, first, stop in spans.select("tag", "first", "stop").unique().sort(pl.all()).rows():
         earliest, latest = calendar.month_range(first, stop)
         for month in (month for month in wanted if earliest <= month <= latest):
             wanted[month].append((tag, first, stop))
@@ -44,7 +44,10 @@ def posts_in_spans(posts: Rows, calendar: Calendar, spans: pl.DataFrame, cache: 
 
 
 def describe_bursts(evidence: Query, calendar: Calendar, bursts: pl.DataFrame) -> pl.DataFrame:
-    """Return the rows of `tag_bursts`, adding each burst's times, first users and most saved bookmarks."""
+    """Add each burst's times, first users and most saved bookmarks.
+
+    `opening` and `closing` are the ticks of its first and last post.
+    """
     return sql(
         f"""
         WITH people AS (
@@ -63,9 +66,8 @@ def describe_bursts(evidence: Query, calendar: Calendar, bursts: pl.DataFrame) -
             )
             GROUP BY burst
         )
-        SELECT burst, tag, started_at, ended_at, {calendar.label_sql("opening")} AS first_period,
-               {calendar.label_sql("closing")} AS last_period, users, expected, past = 0 AS is_debut, q_value,
-               first_users, bookmarks
+        SELECT *, {calendar.label_sql("opening")} AS first_period,
+               {calendar.label_sql("closing")} AS last_period, past = 0 AS is_debut
         FROM bursts JOIN people USING (burst) JOIN saved USING (burst) ORDER BY burst
         """,
         behind=sql(
@@ -73,7 +75,7 @@ def describe_bursts(evidence: Query, calendar: Calendar, bursts: pl.DataFrame) -
             behind=evidence,
             bursts=bursts,
         ),
-        bursts=bursts.drop("first"),
+        bursts=bursts,
     ).pl()
 
 

@@ -3,6 +3,7 @@
 import polars as pl
 
 from delicious_assets.compute.engine import Query, sql
+from delicious_assets.semantics.trends.wording import KIND_WORDS, KINDS_CAPTION
 from delicious_assets.views.axes import Axis, log_axis
 from delicious_assets.views.charts import plot, with_series
 from delicious_assets.views.colours import BLUE, GREY, INK, RED
@@ -14,14 +15,14 @@ _MAX_DOTS = 400
 
 
 @figure(
-    "The strongest bursts",
-    "A tag's distinct users in windows as long as its burst. The dashed line is what the windows before each "
-    "one, and the site's activity, predict.",
+    "The strongest surges",
+    "A tag's distinct users in windows as long as its surge. The dashed line is what the windows before each "
+    f"one, and the site's activity, predict. {KINDS_CAPTION}",
 )
 def strongest_bursts(burst_curves: Query, tag_bursts: Query) -> list[Chart]:
     """Draw a panel for each of the strongest bursts, with its observed and expected users over time."""
     curves = sql(
-        """SELECT curves.*, "offset" AS x, first_period FROM curves JOIN bursts USING (burst)
+        """SELECT curves.*, "offset" AS x, first_period, kind FROM curves JOIN bursts USING (burst)
            ORDER BY burst, x""",
         curves=burst_curves,
         bursts=tag_bursts,
@@ -30,10 +31,10 @@ def strongest_bursts(burst_curves: Query, tag_bursts: Query) -> list[Chart]:
     for curve in curves.partition_by("burst"):
         tag, start, period, width = curve.select("tag", "first_period", "period", "width").row(0)
         panels += plot(
-            Axis(f"{period.capitalize()}s from the burst", is_whole=True),
+            Axis(f"{period.capitalize()}s from its start", is_whole=True),
             Axis(f"Users in {count_phrase(width, period)}", is_whole=True),
             title=quoted(tag, 24),
-            subtitle=f"From {start}",
+            subtitle=f"{KIND_WORDS[curve['kind'][0]].capitalize()}, {start}",
             line=with_series(curve.rename({"users": "y"}), "Observed"),
             dashed=with_series(curve.rename({"expected": "y"}), "Expected"),
             colours={"Expected": INK},

@@ -1,26 +1,53 @@
 """This part of the report shows bursts, rising and fading tags, and new tags."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 import polars as pl
 
 from delicious_assets.compute.engine import Query, sql
 from delicious_assets.semantics.trends.figures import rising_and_fading, strongest_bursts
+from delicious_assets.semantics.trends.wording import KIND_SQL, KINDS_CAPTION
 from delicious_assets.views.exhibits import ReportSection, finding, listing, top_rows, with_links
 from delicious_assets.views.words import count_phrase, join_with_and, quoted
 
 _TAGS_NAMED = 3
 _PERIOD_RANGE_SQL = "if(first_period = last_period, first_period, first_period || ' to ' || last_period)"
+_VERDICTS = {
+    "debut": "It was the tag's debut.",
+    "lasting": "The rise lasted.",
+    "too_early": "It is too early to say whether it will last.",
+}
+_COUNTED = {
+    "passing": ("was a burst", "were bursts"),
+    "lasting": ("was a lasting rise", "were lasting rises"),
+    "debut": ("was a new tag's debut", "were debuts of new tags"),
+    "too_early": ("is too recent to judge", "are too recent to judge"),
+}
 
 
-@finding("No tag had a burst")
+@finding("No tag had a surge of users")
 def strongest_burst(tag_bursts: Query) -> Iterator[str]:
-    """Yield a sentence on the strongest burst, with its observed and expected users."""
-    query = f"SELECT count(*) OVER (), tag, {_PERIOD_RANGE_SQL}, users, expected FROM t ORDER BY burst"
-    count, tag, when, users, expected = sql(query, t=tag_bursts).pl().row(0)
+    """Yield sentences on the strongest passing burst, or else the strongest surge, and on the kinds."""
+    query = f"""SELECT kind, tag, {_PERIOD_RANGE_SQL}, users, expected FROM t
+        ORDER BY kind <> 'passing', burst"""
+    rows = sql(query, t=tag_bursts).pl()
+    kind, tag, when, users, expected = rows.row(0)
+    counts = Counter(rows["kind"])
     usual = "fewer than one was" if expected < 1 else f"about {expected:,.0f} would be"
-    which = "The one burst of a tag" if count == 1 else f"The strongest of {count:,} bursts of tags"
-    yield f"{which} was that of {quoted(tag)} ({when}): {users:,} users, where {usual} expected."
+    evidence = f"{quoted(tag)} ({when}): {users:,} users, where {usual} expected"
+    if kind == "passing":
+        which = "The one burst" if counts[kind] == 1 else f"The strongest of {counts[kind]:,} bursts"
+        yield f"{which} that came and went was that of {evidence}."
+    else:
+        yield f"The {'one' if len(rows) == 1 else 'strongest'} surge of a tag was that of {evidence}. {_VERDICTS[kind]}"
+    if len(counts) > 1 or (kind != "passing" and len(rows) > 1):
+        parts = [
+            f"{counts[kind]:,} {one if counts[kind] == 1 else several}"
+            for kind, (one, several) in _COUNTED.items()
+            if counts[kind]
+        ]
+        yield f"Of {len(rows):,} surges in a tag's users, {join_with_and(parts)}."
 
 
 @finding("")
@@ -52,14 +79,14 @@ def newcomer(new_tags: Query) -> Iterator[str]:
 
 
 @listing(
-    "Bursts",
-    "Users are distinct, so one account cannot make a burst. q is the false discovery rate at which it is "
-    "found, having looked at every tag at every time.",
+    "Surges",
+    f"{KINDS_CAPTION} Users are distinct, so one account cannot make a surge. q is the false discovery "
+    "rate at which it is found, having looked at every tag at every time.",
 )
 def burst_list(tag_bursts: Query, titles: Query) -> pl.DataFrame:
     """List the strongest bursts, with their first users and their most saved bookmark."""
     rows = top_rows(
-        f"""SELECT tag AS "Tag", {_PERIOD_RANGE_SQL} AS "When", users AS "Users",
+        f"""SELECT tag AS "Tag", {KIND_SQL} AS "Kind", {_PERIOD_RANGE_SQL} AS "When", users AS "Users",
             round(expected, 1) AS "Expected",
             greatest(q_value, 1e-300) AS q, first_users[:2] AS "First users", bookmarks[1] AS "Bookmark"
         FROM t ORDER BY burst""",
@@ -98,7 +125,8 @@ SECTION = ReportSection(
     "trends",
     "What is rising?",
     "Each tag's distinct users are compared with what its own past and the activity of the whole site "
-    "predict. A burst is a short excess; rising and fading compare the latest span with the four before.",
+    "predict. A surge is a sudden excess, and a burst is a surge that passed. Rising and fading compare the "
+    "latest span with the four before.",
     position=25,
     findings=(strongest_burst, movers, newcomer),
     exhibits=(strongest_bursts, burst_list, rising_and_fading, mover_list, new_tag_list),

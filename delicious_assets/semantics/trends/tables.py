@@ -29,7 +29,10 @@ TABLES = (
             text("last_period", "The hour, day or month of the last post."),
             integer("users", "Distinct users of the tag from the first post to the last."),
             _EXPECTED,
-            flag("is_debut", "Whether nobody used the tag in the past that the burst is compared with."),
+            flag(
+                "is_debut",
+                "Whether nobody used the tag in the past that it is compared with. See also `kind`.",
+            ),
             _Q_VALUE,
             texts(
                 "first_users",
@@ -40,6 +43,11 @@ TABLES = (
                 "bookmarks",
                 "The five bookmarks that most often got the tag in the burst. Ties go to the earliest.",
                 shows="bookmark",
+            ),
+            text(
+                "kind",
+                "'debut' if the tag was new, 'lasting' if its use stayed raised, 'passing' if it fell back, "
+                "or 'too_early' if the data end too soon to say.",
             ),
         ),
         key=("burst",),

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 from scipy import stats
 
-from delicious_assets import TooLittleData
+from delicious_assets import TooLittleData, load
 from delicious_assets.semantics.trends import find_trends
 from delicious_assets.semantics.trends.significance import p_above, p_below
 from delicious_assets.semantics.trends.windows import TagUses, count_window_users
@@ -177,7 +177,11 @@ def test_a_burst_is_in_the_report_and_in_its_tag_s_lookup(built):
 
 
 def test_lobsters_has_its_known_bursts():
-    bursts = find_trends(lobsters(real("data/lobsters.csv.gz"))).bursts.filter(~pl.col("is_debut"))
+    bursts = find_trends(load(real("data/lobsters.csv.gz")).posts).bursts
+    assert len(bursts) == 19
+    assert bursts.filter(kind="passing")["tag"].to_list() == ["satire", "satire"]
+    assert bursts.filter(tag="ai")["kind"].to_list() == ["debut", "debut"]
+    bursts = bursts.filter(~pl.col("is_debut"))
     ai, satire = bursts.select("tag", "first_period", "last_period").head(2).rows()
     assert (ai[0], ai[1][:7], ai[2][:7]) == ("ai", "2017-07", "2017-07")
     assert satire[0] == "satire"
