@@ -16,7 +16,7 @@ from delicious_assets.compute.sparse import Array
 def leiden(graph: sparse.csr_array, orders: Iterable[Array], resolution: float) -> Array:
     """Return each vertex's group by Leiden's method, with one pass for each order of visiting the vertices.
 
-    `graph` is symmetric, with whole weights. Groups are numbered from 0, in the order of their first vertices.
+    `graph` is symmetric, with whole weights. Groups are numbered from 0, by their first vertices.
     """
     edges = graph.indptr.astype(np.int64), graph.indices.astype(np.int32, copy=False)
     weights, strength = graph.data.astype(np.int64, copy=False), graph.sum(axis=1).astype(np.int64)

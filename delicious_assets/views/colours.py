@@ -10,12 +10,19 @@ PALETTE = BLUE, RED, GREEN, PINK, AMBER, SKY, INK = (
     "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#22272e",
 )  # fmt: skip
 GREY, MUTED = "#8c939d", "#57606a"
+# The last six are from Paul Tol's muted scheme.
+GROUP_COLOURS = (*PALETTE[:-1], "#332288", "#882255", "#999933", "#117733", "#aa4499", "#ddcc77")
 
 _DOT = "M-.4,0a.4,.4 0 1,0 .8,0a.4,.4 0 1,0 -.8,0"
 _RING = "M-.7,0a.7,.7 0 1,0 1.4,0a.7,.7 0 1,0 -1.4,0M-.6,0a.6,.6 0 1,1 1.2,0a.6,.6 0 1,1 -1.2,0"
 _SHAPES = {"line": "stroke", "dashed": "stroke", "rings": _RING}
 # These are in pixels: a legend's width on a phone, its font size, a symbol's width and the least gap.
 _LEGEND_ROOM, _FONT, _SYMBOL, _GAP = 275, 11, 20, 6
+
+
+def group_colour(number: int) -> str:
+    """Return the colour of the topic or community with this number, which is grey for the smaller ones."""
+    return GROUP_COLOURS[number - 1] if number <= len(GROUP_COLOURS) else GREY
 
 
 def colour_encoding(

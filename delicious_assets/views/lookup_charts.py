@@ -12,7 +12,7 @@ from delicious_assets.compute.engine import Query, sql
 from delicious_assets.views import pictures
 from delicious_assets.views.addresses import Subject, address
 from delicious_assets.views.charts import layer, with_series
-from delicious_assets.views.colours import AMBER, BLUE, INK, colour_encoding, legend_symbols
+from delicious_assets.views.colours import AMBER, BLUE, GREEN, INK, PINK, SKY, colour_encoding, legend_symbols
 from delicious_assets.views.exhibits import MIN_POINTS, Chart
 
 # Each resolution has the longest time span that it is used for, its name in Polars, and its format.
@@ -23,7 +23,13 @@ _RESOLUTIONS = {
 }
 # Every time zone is a whole number of quarter hours from UTC.
 _QUARTER_MS = 900_000
-_BURST = "With a burst"
+# A bar that several kinds overlap takes the first.
+_SURGES = {
+    "passing": ("With a burst", AMBER),
+    "debut": ("Debut", GREEN),
+    "lasting": ("Start of a lasting rise", PINK),
+    "too_early": ("Surge, too early to say", SKY),
+}
 _HEIGHT, _MARGIN = 170, 30
 # A spoke is a tie to the hub. Other ties have length 1.
 _SPOKE_LENGTH, _FEW_SPOKES = 2.2, 8
@@ -61,23 +67,29 @@ def posts_over_time(
 
 
 def history_chart(
-    rows: pl.DataFrame, what: str = "Posts", *, usual: str = "", bursts: Collection[tuple[str, str]] = ()
+    rows: pl.DataFrame, what: str = "Posts", *, usual: str = "", bursts: Collection[tuple[str, str, str]] = ()
 ) -> list[Chart]:
     """Return a bar chart of the counts from `posts_over_time`, or none if there are too few periods.
 
-    `usual` names a dashed line through the column `usual`. `bursts` holds the first and last period of each
-    burst, at any resolution, and the bars that overlap one are highlighted.
+    `usual` names a dashed line through the column `usual`. `bursts` holds the first period, last period and
+    kind of each burst, at any resolution, and the bars that overlap one take its kind's colour.
     """
     if len(rows) < MIN_POINTS or (rows["posts"] > 0).sum() < 2:
         return []
     unit, burst_bounds = (
         _period_unit(rows["period"][0]),
-        [(_period_bounds(first)[0], _period_bounds(last)[1]) for first, last in bursts],
+        [
+            (_period_bounds(first)[0], _period_bounds(last)[1], label)
+            for kind, (label, _) in _SURGES.items()
+            for first, last, own_kind in bursts
+            if own_kind == kind
+        ],
     )
     bounds = list(map(_period_bounds, rows["period"]))
     bars = rows.hstack(pl.DataFrame(bounds, ["x", "x2"], orient="row")).with_columns(
         series=pl.Series(
-            _BURST if any(a < end and start < b for a, b in burst_bounds) else what for start, end in bounds
+            next((label for a, b, label in burst_bounds if a < end and start < b), what)
+            for start, end in bounds
         )
     )
     x: Chart = {"field": "x", "type": "temporal", "title": None, "axis": {"grid": False, "tickCount": 6}}
@@ -99,7 +111,8 @@ def history_chart(
             tooltip=hover,
         )
     ]
-    series = {what: BLUE} | ({_BURST: AMBER} if burst_bounds else {}) | ({usual: INK} if usual else {})
+    surges = {label: colour for label, colour in _SURGES.values() if label in bars["series"]}
+    series = {what: BLUE} | surges | ({usual: INK} if usual else {})
     if usual:
         line = with_series(bars.with_columns(x=(pl.col("x") + pl.col("x2")) // 2), usual)
         mark = {"type": "line", "strokeWidth": 1.5, "strokeDash": [5, 3]}

@@ -129,8 +129,8 @@ def tree(nodes: pl.DataFrame) -> Chart:
 def neighbourhood(tags: pl.DataFrame, ties: pl.DataFrame, *, title: str) -> Chart:
     """Return a network map with a labelled dot for each tag and a line for each tie.
 
-    `tags` has (tag, posts, series, x, y), the most used first. `ties` has (x_a, y_a, x_b, y_b). Coordinates
-    are in the unit square.
+    `tags` has (tag, posts, series, x, y), the most used first, and may have each series' `colour`. `ties` has
+    (x_a, y_a, x_b, y_b). Coordinates are in the unit square.
     """
     (width, height), (left, top) = _MAP, _MAP_MARGINS
     xs, ys = pl.col("^x.*$"), pl.col("^y.*$")
@@ -142,7 +142,8 @@ def neighbourhood(tags: pl.DataFrame, ties: pl.DataFrame, *, title: str) -> Char
         tag=pl.Series(map(isolate_bidi, tags["tag"])),
     )
     topics = sorted(dots["series"].unique(maintain_order=True), key=lambda topic: topic == OTHER_TOPICS)
-    colours = colour_encoding(topics, {OTHER_TOPICS: GREY}, room=width)
+    given = dict(tags.select("series", "colour").rows()) if "colour" in tags.columns else {}
+    colours = colour_encoding(topics, given, room=width)
     hover = _tooltip(tag="Tag", series="Topic", posts="Shared posts")
     layers = [
         layer(

@@ -84,7 +84,8 @@ def test_posts_are_counted_in_the_study_s_zone_and_quiet_periods_as_zero(days, z
 def test_a_burst_marks_the_bars_that_it_touches_and_no_others():
     months = pl.DataFrame({"period": [f"2008-0{month}" for month in range(1, 7)], "posts": 1})
     (chart,) = history_chart(
-        months, bursts=[("2008-02-01", "2008-02-29"), ("2008-04-30 23:00", "2008-05-01 00:00")]
+        months,
+        bursts=[("2008-02-01", "2008-02-29", "passing"), ("2008-04-30 23:00", "2008-05-01 00:00", "debut")],
     )
     marked = [bar["period"] for bar in chart["layer"][0]["data"]["values"] if bar["series"] != "Posts"]
     assert marked == ["2008-02", "2008-04", "2008-05"]

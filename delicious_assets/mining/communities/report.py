@@ -7,8 +7,9 @@ import polars as pl
 from delicious_assets.compute.engine import Query, sql
 from delicious_assets.views.axes import Axis
 from delicious_assets.views.charts import bars
-from delicious_assets.views.colours import BLUE, GREY
+from delicious_assets.views.colours import BLUE, GREY, group_colour
 from delicious_assets.views.exhibits import Chart, ReportSection, figure, finding, listing, top_rows
+from delicious_assets.views.groups import STABILITY_CAPTION, STABILITY_SQL, describe_stability
 from delicious_assets.views.words import count_phrase, join_labels, join_with_and, quoted
 
 _GRAPHS = {"follows": "who follows whom", "interests": "shared interests"}
@@ -28,7 +29,7 @@ def main_communities(communities: Query, community_summary: Query) -> Iterator[s
         text += f", nine tenths of them into just {main:,}"
     yield (
         f"{text}. Modularity is {summary['modularity']:.2f}, against {summary['rewired_modularity']:.2f} "
-        "with the ties rewired at random."
+        f"with the ties rewired at random. {describe_stability(rows['is_stable'][:main].to_list(), len(rows))}"
     )
     users, tags = rows.select("users", "tags").row(0)
     description = (
@@ -54,8 +55,7 @@ def community_modularity(community_summary: Query, communities: Query) -> list[C
         t=community_summary,
     ).pl()
     largest = sql(
-        f"""SELECT community, tags, 100 * users / sum(users) OVER () AS value, value AS low, value AS high,
-                'Found' AS series
+        f"""SELECT community, tags, 100 * users / sum(users) OVER () AS value, value AS low, value AS high
             FROM t ORDER BY community LIMIT {_COMMUNITIES_DRAWN}""",
         t=communities,
     ).pl()
@@ -63,24 +63,26 @@ def community_modularity(community_summary: Query, communities: Query) -> list[C
         f"{number}. {join_labels(tags[:3]) or 'No distinctive tag'}"
         for number, tags in largest["community", "tags"].rows()
     ]
-    largest = largest.drop("tags").with_columns(label=pl.Series(labels, dtype=pl.String))
+    colours = dict(zip(labels, map(group_colour, largest["community"]), strict=True))
+    label = pl.Series(labels, dtype=pl.String)
+    largest = largest.drop("tags").with_columns(label=label, series=label)
     return [
         *bars(scores, Axis("Modularity"), colours={scores["label"][0]: BLUE, "Rewired": GREY}),
-        *bars(largest, Axis("Share of users, %"), title="The largest communities", colours={"Found": BLUE}),
+        *bars(largest, Axis("Share of users, %"), title="The largest communities", colours=colours),
     ]
 
 
 @listing(
     "Communities",
     "A distinctive tag is used by more members than by other users who have as many tags. The shares are of "
-    "members' ties that stay inside the community.",
+    f"members' ties that stay inside the community. {STABILITY_CAPTION}",
 )
 def community_list(communities: Query) -> pl.DataFrame:
     """List the largest communities with their distinctive tags and best connected members."""
     return top_rows(
-        """SELECT community AS "Community", users AS "Members", tags[:6] AS "Distinctive tags",
+        f"""SELECT community AS "Community", users AS "Members", tags[:6] AS "Distinctive tags",
             leaders[:2] AS "Best connected", round(inner_share, 2) AS "Ties inside",
-            round(chance_share, 2) AS "By chance"
+            round(chance_share, 2) AS "By chance", {STABILITY_SQL} AS "Stability"
         FROM t ORDER BY community""",
         t=communities,
     )
@@ -89,8 +91,8 @@ def community_list(communities: Query) -> pl.DataFrame:
 SECTION = ReportSection(
     "communities",
     "Which groups do users form?",
-    "Leiden's method divides users by their follows or, without follows, by ties to the few whose bookmarks "
-    "and tags are most like theirs. Communities are listed only if the division beats chance.",
+    "A consensus of Leiden runs divides users by their follows or, without follows, by ties to the few whose "
+    "bookmarks and tags are most like theirs. Communities are listed only if the division beats chance.",
     position=55,
     findings=(main_communities,),
     exhibits=(community_modularity, community_list),

@@ -9,15 +9,14 @@ from delicious_assets.common.tag_ranking import (
     with_robust_counts,
 )
 from delicious_assets.compute.engine import Query, literal, sql
-from delicious_assets.views.colours import PALETTE
+from delicious_assets.semantics.topics.legend import with_topic_colours
 from delicious_assets.views.exhibits import Chart
+from delicious_assets.views.groups import STABILITY_CAPTION, STABILITY_SQL, group_link, with_names
 from delicious_assets.views.lookup_charts import network_chart
 from delicious_assets.views.lookups import Lookup
-from delicious_assets.views.pictures import OTHER_TOPICS
-from delicious_assets.views.words import isolate_bidi
 
 _LINES_PER_TAG = 2
-_LEADING_TAGS, _TAGS_IN_A_NAME = 10, 3
+_LEADING_TAGS = 10
 _NEIGHBOUR_RANKING = "counted_posts DESC, posts DESC, neighbour"
 
 
@@ -30,34 +29,44 @@ def _tags_by_topic(tag_topics: Query, tag_popularity: Query) -> Query:
     )
 
 
-def _ranked_topics(topics: Query, tag_topics: Query, tag_popularity: Query) -> Query:
-    """Select each topic with its size and its leading tags, ranked so that no one user dominates.
+def named_topics(topics: Query, tag_topics: Query, tag_popularity: Query) -> pl.DataFrame:
+    """Return the topics with their leading tags, ranked so that no one user dominates, and names and slugs.
 
-    The stored numbers, names and top tags count every post, so they can differ from these.
+    The stored names and top tags count every post, so they can differ from these.
     """
-    return sql(
-        f"""SELECT topic, leading_tags AS top_tags, topics.tags, assignments, counted_uses
+    # Every tag's page asks this, so the long tail of rare tags outside the topics' cores is not ranked.
+    core = _tags_by_topic(sql("FROM t WHERE is_core", t=tag_topics), tag_popularity)
+    ranked = sql(
+        f"""SELECT topic, leading_tags AS top_tags, tags, assignments, {STABILITY_SQL} AS stability
             FROM topics JOIN (
-                SELECT topic, sum(counted_posts)::BIGINT AS counted_uses,
+                SELECT topic,
                     min_by(tag, (-counted_posts, -users, -posts, tag), {_LEADING_TAGS}) AS leading_tags
-                FROM members GROUP BY topic
+                FROM core GROUP BY topic
             ) USING (topic)""",
         topics=topics,
+        core=core,
+    )
+    return with_names(ranked.pl(), "topic", "top_tags")
+
+
+def _ranked_topics(topics: Query, tag_topics: Query, tag_popularity: Query) -> Query:
+    """Select each topic with its name and size, and its uses without each tag's heaviest user."""
+    return sql(
+        """SELECT topic, name, top_tags, stability, tags, assignments, counted_uses, slug FROM named
+           JOIN (SELECT topic, sum(counted_posts)::BIGINT AS counted_uses FROM members GROUP BY topic)
+               USING (topic)""",
+        named=named_topics(topics, tag_topics, tag_popularity),
         members=_tags_by_topic(tag_topics, tag_popularity),
     )
 
 
 def _topics_of_tags(tags: str, topics: Query, tag_topics: Query, tag_popularity: Query) -> Query:
-    """Return tag, topic, name and top_tags for each of `tags`, which is a list of SQL literals."""
-    own = sql(f"SELECT tag, topic FROM t WHERE tag IN ({tags})", t=tag_topics).pl()
-    numbers = ", ".join(map(str, set(own["topic"]))) or "NULL"
-    # Every tag's page asks this, so the long tail of rare tags outside the topics' cores is not ranked.
-    members = sql(f"FROM t WHERE is_core AND topic IN ({numbers})", t=tag_topics)
+    """Select each of `tags`, which is a list of SQL literals, with the description of its topic."""
     return sql(
-        f"""SELECT tag, topic, array_to_string(top_tags[:{_TAGS_IN_A_NAME}], ', ') AS name, top_tags
-            FROM own JOIN ranked USING (topic)""",
-        own=own,
-        ranked=_ranked_topics(topics, members, tag_popularity),
+        f"""SELECT tag, topic, name, top_tags, stability, slug FROM members JOIN named USING (topic)
+            WHERE tag IN ({tags})""",
+        members=tag_topics,
+        named=named_topics(topics, tag_topics, tag_popularity),
     )
 
 
@@ -109,17 +118,15 @@ def _draw_neighbourhood(
             ORDER BY ALL""",
         t=tag_neighbours,
     ).pl()
-    topic_names = sql(
-        "SELECT tag, name FROM t", t=_topics_of_tags(tag_list, topics, tag_topics, tag_popularity)
+    own = (
+        _topics_of_tags(tag_list, topics, tag_topics, tag_popularity)
+        .pl()
+        .select("topic", "top_tags", name="tag")
     )
-    topic = pl.Series(map(dict(topic_names.pl().rows()).get, tags["name"]), dtype=pl.String)
-    coloured = topic.drop_nulls().unique(maintain_order=True).head(len(PALETTE) - 1).to_list()
-    series = pl.Series(f"{isolate_bidi(own, 42)}, …" if own in coloured else OTHER_TOPICS for own in topic)
+    tags = with_topic_colours(tags.join(own, "name", how="left", maintain_order="left"))
     hover = {"series": "Topic", "shared": "Shared posts"}
     # The tag itself is drawn as large as its closest neighbour.
-    tags = tags.with_columns(
-        series=series, shared=pl.Series(["all", *(f"{n:,}" for n in tags["shared"][1:])])
-    )
+    tags = tags.with_columns(shared=pl.Series(["all", *(f"{n:,}" for n in tags["shared"][1:])]))
     return network_chart("tag", tags, edges, hover=hover, has_hub=True)
 
 
@@ -158,7 +165,8 @@ LOOKUPS = (
         _topic_of_tag,
         position=23,
         form="facts",
-        headings={"name": "", "top_tags": "Led by"},
+        headings={"topic": "", "slug": "", "top_tags": "Led by"},
+        links={"name": group_link("topic")},
     ),
     Lookup(
         "study",
@@ -166,10 +174,11 @@ LOOKUPS = (
         "Topics",
         _ranked_topics,
         position=51,
-        caption=f"Communities of tags that are used together. {TAG_RANKING_CAPTION}",
+        caption=f"Communities of tags that are used together. {STABILITY_CAPTION} {TAG_RANKING_CAPTION}",
         form="unlisted",
         order="counted_uses DESC, topic",
-        headings={"top_tags": "Led by", "assignments": "Uses"},
+        headings={"topic": "", "slug": "", "name": "Topic", "top_tags": "Led by", "assignments": "Uses"},
+        links={"name": group_link("topic")},
     ),
     Lookup(
         "topic",
@@ -188,5 +197,14 @@ LOOKUPS = (
         caption=TAG_RANKING_CAPTION,
         order=TAG_RANKING,
         first_rows=25,
+    ),
+    Lookup(
+        "topic",
+        "character",
+        "In brief",
+        f"SELECT {STABILITY_SQL} AS stability FROM topics WHERE topic = $name",
+        position=20,
+        caption=STABILITY_CAPTION,
+        form="facts",
     ),
 )

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import polars as pl
 
 from delicious_assets.compute.engine import Query, literal, sql
+from delicious_assets.semantics.topics.legend import with_topic_colours
 from delicious_assets.views import pictures
-from delicious_assets.views.colours import PALETTE
 from delicious_assets.views.exhibits import TOTAL, Chart, ReportSection, figure, finding, listing, top_rows
-from delicious_assets.views.widths import make_labels_unique
-from delicious_assets.views.words import count_phrase, join_labels, join_with_and, network_label, quoted
+from delicious_assets.views.groups import STABILITY_CAPTION, STABILITY_SQL, describe_stability
+from delicious_assets.views.words import count_phrase, join_with_and, network_label, quoted
 
 # By the usual rule of thumb, a division with a lower modularity is little better than chance.
 _CLEAR_MODULARITY = 0.3
@@ -38,14 +38,18 @@ def main_topics(topics: Query) -> Iterator[str]:
     text += f". The foremost is led by {leaders}."
     if modularity < _CLEAR_MODULARITY:
         text += f" The division is weak (modularity {modularity:.2f})."
-    yield text
+    yield f"{text} {describe_stability(rows['is_stable'][:main].to_list(), len(rows))}"
 
 
-@listing("Topics", "Communities of tags that are used together, found by the Leiden method.")
+@listing(
+    "Topics",
+    f"Communities of tags that are used together, by a consensus of Leiden runs. {STABILITY_CAPTION}",
+)
 def topic_list(topics: Query) -> pl.DataFrame:
     """List the largest topics with their most used tags."""
     return top_rows(
-        """SELECT topic AS "Topic", top_tags AS "Most used tags", tags AS "Tags", assignments AS "Uses"
+        f"""SELECT topic AS "Topic", top_tags AS "Most used tags", tags AS "Tags", assignments AS "Uses",
+            {STABILITY_SQL} AS "Stability"
         FROM t ORDER BY topic""",
         t=topics,
     )
@@ -86,7 +90,7 @@ def neighbourhood_map(tag_map: Query, tag_map_edges: Query, topics: Query, focus
 
 @figure(
     "Maps around the other focus tags",
-    f"Each is drawn as the leading tag's is, with colours of its own. At most {_MAX_MAPS} are drawn; "
+    f"Each is drawn as the leading tag's is, in the same colours. At most {_MAX_MAPS} are drawn; "
     "`delicious explore` has one for every tag.",
     columns=1,
     needs="No other focus tag has enough neighbours for a map.",
@@ -108,7 +112,7 @@ def _networks_with_maps(focus_tags: Query, tag_map: Query) -> list[str]:
 
 
 def _draw_map(network: str, tag_map: Query, edges: Query, topics: Query) -> Chart:
-    """Draw one network's stored map, giving a colour to the topics of its most used tags."""
+    """Draw one network's stored map, coloured by topic."""
     where = f"WHERE network = {literal(network)}"
     tags = sql(
         f"""SELECT tag, posts, x, y, topic, top_tags FROM map LEFT JOIN topics USING (topic) {where}
@@ -116,12 +120,8 @@ def _draw_map(network: str, tag_map: Query, edges: Query, topics: Query) -> Char
         map=tag_map,
         topics=topics,
     ).pl()
-    coloured = tags.drop_nulls("top_tags").unique("topic", maintain_order=True).head(len(PALETTE) - 1)
-    names = make_labels_unique(f"{join_labels(leaders[:3])}, …" for leaders in coloured["top_tags"])
-    topic_names = dict(zip(coloured["topic"], names, strict=True))
-    series = pl.Series(topic_names.get(topic, pictures.OTHER_TOPICS) for topic in tags["topic"])
     return pictures.neighbourhood(
-        tags.drop("topic", "top_tags").with_columns(series=series),
+        with_topic_colours(tags),
         sql(f"FROM ties {where} ORDER BY ALL", ties=edges).pl(),
         title=f"Around {network_label(network)}",
     )

@@ -6,6 +6,7 @@ import polars as pl
 
 from delicious_assets.compute.engine import Query, literal, sql
 from delicious_assets.semantics.trends.figures import rising_and_fading, trend_dots
+from delicious_assets.semantics.trends.wording import KIND_SQL, KINDS_CAPTION
 from delicious_assets.views.addresses import address
 from delicious_assets.views.exhibits import Chart
 from delicious_assets.views.lookup_charts import history_chart, posts_over_time
@@ -13,9 +14,11 @@ from delicious_assets.views.lookups import Lookup
 from delicious_assets.views.snapshot import NotBuilt, Snapshot
 
 _CHANGE_COLUMNS = "users, round(expected, 1) AS expected, q_value"
-_BURST_COLUMNS = f"first_period, last_period, {_CHANGE_COLUMNS}"
-_BURST_HEADINGS = {"first_period": "From", "last_period": "To"}
-_BURSTS_CAPTION = "Times when it had more users than its own past and the site's activity predict."
+_BURST_COLUMNS = f"kind, {KIND_SQL} AS verdict, first_period, last_period, {_CHANGE_COLUMNS}"
+_BURST_HEADINGS = {"kind": "", "verdict": "Kind", "first_period": "From", "last_period": "To"}
+_BURSTS_CAPTION = (
+    f"Times when it had more users than its own past and the site's activity predict. {KINDS_CAPTION}"
+)
 _Q_CAPTION = "q is the false discovery rate."
 
 
@@ -29,7 +32,7 @@ def _draw_use_with_bursts(rows: Query, name: str, snapshot: Snapshot) -> list[Ch
     """Draw a tag's use over time, and mark its bursts if those have been built."""
     bursts = []
     with suppress(NotBuilt):
-        query = f"SELECT first_period, last_period FROM t WHERE tag = {literal(name)}"
+        query = f"SELECT first_period, last_period, kind FROM t WHERE tag = {literal(name)}"
         bursts = sql(query, t=snapshot.table("tag_bursts")).pl().rows()
     return history_chart(rows.pl(), bursts=bursts)
 
@@ -59,7 +62,7 @@ LOOKUPS = (
     Lookup(
         "tag",
         "bursts",
-        "Bursts",
+        "Surges",
         f"SELECT {_BURST_COLUMNS}, first_users FROM tag_bursts WHERE tag = $name",
         position=32,
         caption=f"{_BURSTS_CAPTION} {_Q_CAPTION}",
@@ -109,7 +112,7 @@ LOOKUPS = (
     Lookup(
         "study",
         "bursts",
-        "Latest bursts",
+        "Latest surges",
         f"SELECT tag, {_BURST_COLUMNS} FROM tag_bursts",
         position=21,
         caption=_BURSTS_CAPTION.replace("it had", "a tag had"),

@@ -40,7 +40,8 @@ def strongest_burst(tag_bursts: Query) -> Iterator[str]:
         which = "The one burst" if counts[kind] == 1 else f"The strongest of {counts[kind]:,} bursts"
         yield f"{which} that came and went was that of {evidence}."
     else:
-        yield f"The {'one' if len(rows) == 1 else 'strongest'} surge of a tag was that of {evidence}. {_VERDICTS[kind]}"
+        which = "The one" if len(rows) == 1 else "The strongest"
+        yield f"{which} surge of a tag was that of {evidence}. {_VERDICTS[kind]}"
     if len(counts) > 1 or (kind != "passing" and len(rows) > 1):
         parts = [
             f"{counts[kind]:,} {one if counts[kind] == 1 else several}"
