@@ -1,7 +1,9 @@
 """The accuracy of trends, communities and comparisons, from the real sets in FOLDER."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import timedelta
+from functools import partial
+from itertools import combinations, product
 from pathlib import Path
 
 import click
@@ -17,12 +19,17 @@ from delicious_assets.compute.false_discovery import q_values
 from delicious_assets.compute.months import no_cache
 from delicious_assets.mining.communities.distinctive import distinctive_tags
 from delicious_assets.mining.communities.search import find_communities
+from delicious_assets.semantics.topics.leiden import find_topics
+from delicious_assets.semantics.topics.pairs import tag_pairs
+from delicious_assets.semantics.topics.vocabulary import merge_pairs
 from delicious_assets.semantics.trends import find_trends
 from delicious_assets.semantics.trends.calendar import choose_calendar
 from delicious_assets.sources.loading import Community, load
 from delicious_assets_tests.semantics.trends.changes import grown, with_times_shuffled, with_uses
 
 RUNS = range(20)
+KINDS = ("passing", "lasting", "debut", "too_early")
+SEEDS = range(4)
 
 
 def poisson_bursts(posts: pl.DataFrame) -> pl.DataFrame:
@@ -99,8 +106,8 @@ def controls(posts: pl.DataFrame) -> Iterator[tuple[str, object]]:
 def as_found(posts: pl.DataFrame) -> Row:
     found = find_trends(posts)
     return {
-        "bursts": len(found.bursts),
-        "of them debuts": found.bursts["is_debut"].sum(),
+        "surges": len(found.bursts),
+        **{kind: len(found.bursts.filter(kind=kind)) for kind in KINDS},
         **{way: len(found.now.filter(direction=way)) for way in ("rising", "fading")},
         "new tags": len(found.new_tags),
     }
@@ -108,7 +115,6 @@ def as_found(posts: pl.DataFrame) -> Row:
 
 def trends(sets: dict[str, Community]) -> None:
     posts = {name: data.posts for name, data in sets.items()}
-    show("As published", ({"set": name} | as_found(rows) for name, rows in posts.items()))
     show(
         "Found of 20 (the baseline in brackets)",
         ({"set": name} | power(rows) for name, rows in posts.items()),
@@ -116,14 +122,80 @@ def trends(sets: dict[str, Community]) -> None:
     show("Of 20 shuffles of time", ({"set": name} | dict(controls(rows)) for name, rows in posts.items()))
 
 
+def planted_kinds(posts: pl.DataFrame, kind: str, seed: int) -> pl.Series:
+    """The kinds found when, in shuffled time, 20 tags are each added to 60 posts in a row.
+
+    To be lasting, a tag is three times as likely from then on. A debut is of a new tag, which stays.
+    """
+    rng = np.random.default_rng(seed)
+    posts = with_times_shuffled(posts.filter(pl.col("tags").list.len() > 0), seed)
+    posts = posts.sample(fraction=1, shuffle=True, seed=seed).sort("posted_at", maintain_order=True)
+    counts = posts["tags"].explode().value_counts().sort("count", "tags", descending=True)
+    added, spots = [], []
+    for tag, count in counts.filter(pl.col("count") < len(posts) / 100).head(len(RUNS)).rows():
+        first, name = int(rng.uniform(0.25, 0.45) * len(posts)), f"new {tag}" if kind == "debut" else tag
+        is_tagged = rng.random(len(posts)) < (0 if kind == "passing" else 2 * count / len(posts))
+        is_tagged[:first], is_tagged[first : first + 60] = False, True
+        added.append(pl.when(pl.Series(is_tagged)).then(pl.lit(name)))
+        spots.append({"tag": name, "start": posts["posted_at"][first + 30]})
+    posts = posts.with_columns(pl.concat_list("tags", *added).list.drop_nulls().list.unique())
+    found = find_trends(posts).bursts.join(pl.DataFrame(spots), "tag")
+    return found.filter(pl.col("start").is_between("started_at", "ended_at"))["kind"]
+
+
+def kinds(sets: dict[str, Community]) -> None:
+    show("As published", ({"set": name} | as_found(data.posts) for name, data in sets.items()))
+    rows = []
+    for name, kind in product(("Last.fm", "Lobsters", "German election"), KINDS[:3]):
+        found = pl.concat(planted_kinds(sets[name].posts, kind, seed) for seed in range(3))
+        rows.append({"set": name, "planted": kind} | {called: (found == called).sum() for called in KINDS})
+    show("The kinds given to those that were found, of 60 planted", rows)
+
+
+def agreement(divide: Callable[[pl.DataFrame, int], pl.DataFrame], posts: pl.DataFrame) -> Row:
+    """Mean adjusted Rand indices. `divide` gives rows of a member and its group, from posts and a seed."""
+
+    def index(one: pl.DataFrame, other: pl.DataFrame) -> float:
+        both = one[:, :2].join(other[:, :2], one.columns[0])
+        return adjusted_rand_score(both[:, 1], both[:, 2])
+
+    posts = posts.sort("posted_at", "user_id", "bookmark")
+    whole, earlier = ([divide(rows, seed) for seed in SEEDS] for rows in (posts, posts[:-30]))
+    return {
+        "groups": whole[0][:, 1].n_unique(),
+        "between seeds": np.mean([index(*pair) for pair in combinations(whole, 2)]),
+        "after 30 more posts": np.mean(list(map(index, whole, earlier))),
+    }
+
+
+def topic_members(posts: pl.DataFrame, seed: int) -> pl.DataFrame:
+    popularity = posts["tags"].explode().drop_nulls().rename("tag").value_counts(name="posts")
+    return find_topics(merge_pairs(tag_pairs(posts, max_tags=100), popularity), seed=seed).members
+
+
+def community_members(follows: pl.DataFrame, posts: pl.DataFrame, seed: int) -> pl.DataFrame:
+    return find_communities(posts, follows, seed=seed).members
+
+
+def stability(sets: dict[str, Community]) -> None:
+    rows = (
+        {"set": name, "of": groups} | agreement(divide, data.posts)
+        for name, data in sets.items()
+        if name != "German election"
+        for groups, divide in {
+            "topics": topic_members,
+            "communities": partial(community_members, data.follows),
+        }.items()
+    )
+    show("Adjusted Rand index", rows)
+
+
 def division(data: Community) -> Row:
-    found, other = (find_communities(data.posts, data.follows, seed=seed) for seed in (0, 1))
-    both = found.members.join(other.members, "user_id")
-    return found.summary.select("graph", "users", "ties", "modularity", "rewired_modularity").row(
-        0, named=True
-    ) | {
+    found = find_communities(data.posts, data.follows)
+    summary = found.summary.select("graph", "users", "ties", "modularity", "rewired_modularity")
+    return summary.row(0, named=True) | {
         "communities": len(found.communities),
-        "ARI of two seeds": adjusted_rand_score(both["community"], both["community_right"]),
+        "stable": found.communities["is_stable"].sum(),
     }
 
 
@@ -169,7 +241,7 @@ def compare(sets: dict[str, Community]) -> None:
     show("Of 20 random splits of the users, those with a telling tag (the baseline in brackets)", rows)
 
 
-PARTS = {part.__name__: part for part in (trends, communities, compare)}
+PARTS = {part.__name__: part for part in (trends, kinds, communities, stability, compare)}
 
 
 @click.command(help=__doc__)

@@ -16,7 +16,7 @@ from delicious_assets.study import reviews
 from delicious_assets.study.reviews.history import Decision
 from delicious_assets.study.reviews.ring_ids import current_ring_id
 from delicious_assets.study.reviews.versions import changes_since
-from delicious_assets.views.addresses import PATH_SEGMENTS, Subject, address
+from delicious_assets.views.addresses import NUMBERED_SUBJECTS, PATH_SEGMENTS, Subject, address
 from delicious_assets.views.lookups import Lookup, lookups
 from delicious_assets.views.snapshot import Snapshot
 from delicious_assets.views.words import quoted
@@ -65,7 +65,7 @@ def show_page(
         message = f"This study has no {subject} {quoted(params.id)}."
         return pages.render_template("problem.html", snapshot, 404, message=message, typed=params.id)
     if subject != "table" and not params.table:
-        is_former = subject == "ring" and params.id not in (runner.name, runner.name_in_links)
+        is_former = subject in NUMBERED_SUBJECTS and params.id not in (runner.name, runner.name_in_links)
         can_decide = not is_read_only and snapshot.study.is_writable
         return pages.overview(runner, can_decide=can_decide, former_id=params.id if is_former else "")
     lookup = (

@@ -14,6 +14,7 @@ from typing import Any
 import polars as pl
 
 from delicious_assets.compute.engine import Query, literal, sql
+from delicious_assets.explorer.groups import GROUP_SUBJECTS, Group, describe_group, group_number
 from delicious_assets.semantics.focus.selection import normalize_tag
 from delicious_assets.sources.typed_links import stored_bookmarks
 from delicious_assets.study.reviews.flags import flag_id_sql
@@ -74,7 +75,8 @@ class LookupRunner:
         The name is tried as typed, and then normalized as it would have been stored.
         """
         if subject in NUMBERED_SUBJECTS and not re.fullmatch("0|[1-9][0-9]{0,8}", typed):
-            return None
+            number = group_number(snapshot, subject, typed) if subject in GROUP_SUBJECTS else None
+            return None if number is None else cls(snapshot, subject, str(number))
         totals = next(lookup for lookup in lookups(subject).values() if lookup.form == "totals")
         stored = typed.strip()
         if subject == "tag":
@@ -110,9 +112,17 @@ class LookupRunner:
             return dict(self.rings.select("ring", "alert").rows())
         return {}
 
+    @cached_property
+    def group(self) -> Group | None:
+        """Return the subject's name, slug and colour if it is a topic or a community."""
+        is_group = self.subject in GROUP_SUBJECTS
+        return describe_group(self.snapshot, self.subject, int(self.name)) if is_group else None
+
     @property
     def name_in_links(self) -> str:
-        """Return the subject's name as addresses give it. For a ring, that is its id and not its number."""
+        """Return the subject's name as addresses give it: a ring's id or a group's slug, not its number."""
+        if self.group:
+            return self.group.slug
         return self.ring_ids().get(int(self.name), self.name) if self.subject == "ring" else self.name
 
     def staleness_note(self, lookup: Lookup) -> str:

@@ -176,11 +176,14 @@ def _render_subject_page(
     since, until = runner.during or (None, None)
     headings = {"study": runner.snapshot.name, "search": f"Search for “{shortened(name, 60)}”"}
     headings |= {kind: f"{kind.capitalize()} {name}" for kind in NUMBERED_SUBJECTS}
+    if runner.group:
+        headings[subject] = shortened(runner.group.name)
     return render_template(
         template,
         runner.snapshot,
         subject=subject,
         name=name,
+        group=runner.group,
         heading=bookmark_link(name, titles).text if own_bookmark else headings.get(subject, shortened(name)),
         url=safe_url(titles.get(name, (None, None))[1] or name) if own_bookmark else "",
         typed=name if subject == "search" else "",

@@ -8,9 +8,7 @@ from delicious_assets.views.addresses import Subject, address
 from delicious_assets.views.lookups import Link
 
 STABILITY_SQL = "if(is_stable, 'stable', 'unstable')"
-STABILITY_CAPTION = (
-    "A stable group comes out much the same in most runs. An unstable one has no firm borders."
-)
+STABILITY_CAPTION = "A stable group comes out much the same from most random starts of the search."
 
 _TAGS_IN_A_NAME, _TAG_LENGTH = 3, 40
 
@@ -54,13 +52,12 @@ def group_holding(slug: str, holdings: pl.DataFrame) -> int | None:
 
 def describe_stability(main: Sequence[bool], groups: int) -> str:
     """Return a sentence on how many of the largest groups are stable. `main` says so for each of them."""
-    stable, which = sum(main), "these" if len(main) == groups else f"the largest {len(main):,}"
+    stable = sum(main)
     if len(main) == 1:
-        return (
-            f"{'It' if groups == 1 else 'The largest'} is {'' if stable else 'not '}stable from run to run."
-        )
+        return f"The largest group is {'stable' if stable else 'unstable'}."
     count = "all" if stable == len(main) else f"{stable:,}" if stable else "none"
-    return f"Of {which}, {count} {'are' if stable > 1 else 'is'} stable from run to run."
+    which = f"the {groups:,}" if len(main) == groups else f"the largest {len(main):,}"
+    return f"Of {which}, {count} {'are' if stable > 1 else 'is'} stable across random starts."
 
 
 def group_link(subject: Subject) -> Link:

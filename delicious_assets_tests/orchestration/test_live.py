@@ -219,3 +219,16 @@ def test_a_study_with_only_live_tables_can_be_browsed_and_reviewed(yesterday):
     assert "2020-10-30" in words(visitor.page("/tags/t39"), "//section[@id='bursts']")
     for alert in yesterday.table("alerts")["alert"]:
         assert visitor.page(f"/flags/{alert}").xpath("//form[@method='post']")
+
+
+def test_a_burst_s_kind_is_settled_by_later_posts_as_in_a_fresh_build(tmp_path):
+    posts = with_uses(steady_site(), "t39", USERS[:15], day(400), 4).drop("month")
+    study, is_early = new_study(tmp_path / "study"), pl.col("posted_at") < day(599)
+    for name, rows, kind in (("early", is_early, "too_early"), ("late", ~is_early, "passing")):
+        posts.filter(rows).write_parquet(study.inbox / f"{name}.parquet")
+        run(study.folder, "--only", "bursts")
+        assert study.table("tag_bursts")["kind"].to_list() == [kind]
+    shutil.copytree(study.inbox, tmp_path / "fresh" / "inbox")
+    shutil.copy(study.settings_file, tmp_path / "fresh")
+    run(tmp_path / "fresh", "--only", "bursts")
+    assert contents(study.folder) == contents(tmp_path / "fresh")

@@ -27,9 +27,10 @@ def main_communities(communities: Query, community_summary: Query) -> Iterator[s
     main = (rows["users"].cum_sum() < 0.9 * summary["users"]).sum() + 1
     if main < len(rows) / 2:
         text += f", nine tenths of them into just {main:,}"
+    stability = describe_stability(rows["is_stable"][:main].to_list(), len(rows))
     yield (
         f"{text}. Modularity is {summary['modularity']:.2f}, against {summary['rewired_modularity']:.2f} "
-        f"with the ties rewired at random. {describe_stability(rows['is_stable'][:main].to_list(), len(rows))}"
+        f"with the ties rewired at random. {stability}"
     )
     users, tags = rows.select("users", "tags").row(0)
     description = (
