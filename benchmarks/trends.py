@@ -133,7 +133,7 @@ def planted_kinds(posts: pl.DataFrame, kind: str, seed: int) -> pl.Series:
     counts = posts["tags"].explode().value_counts().sort("count", "tags", descending=True)
     added, spots = [], []
     for tag, count in counts.filter(pl.col("count") < len(posts) / 100).head(len(RUNS)).rows():
-        first, name = int(rng.uniform(0.25, 0.45) * len(posts)), f"new {tag}" if kind == "debut" else tag
+        first, name = int(rng.uniform(0.25, 0.45) * len(posts)), f"planted/{tag}" if kind == "debut" else tag
         is_tagged = rng.random(len(posts)) < (0 if kind == "passing" else 2 * count / len(posts))
         is_tagged[:first], is_tagged[first : first + 60] = False, True
         added.append(pl.when(pl.Series(is_tagged)).then(pl.lit(name)))
