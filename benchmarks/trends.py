@@ -1,8 +1,7 @@
 """The accuracy of trends, communities and comparisons, from the real sets in FOLDER."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from datetime import timedelta
-from functools import partial
 from itertools import combinations, product
 from pathlib import Path
 
@@ -152,42 +151,41 @@ def kinds(sets: dict[str, Community]) -> None:
     show("The kinds given to those that were found, of 60 planted", rows)
 
 
-def agreement(divide: Callable[[pl.DataFrame, int], pl.DataFrame], posts: pl.DataFrame) -> Row:
-    """Mean adjusted Rand indices. `divide` gives rows of a member and its group, from posts and a seed."""
-
-    def index(one: pl.DataFrame, other: pl.DataFrame) -> float:
-        both = one[:, :2].join(other[:, :2], one.columns[0])
-        return adjusted_rand_score(both[:, 1], both[:, 2])
-
-    posts = posts.sort("posted_at", "user_id", "bookmark")
-    whole, earlier = ([divide(rows, seed) for seed in SEEDS] for rows in (posts, posts[:-30]))
-    return {
-        "groups": whole[0][:, 1].n_unique(),
-        "between seeds": np.mean([index(*pair) for pair in combinations(whole, 2)]),
-        "after 30 more posts": np.mean(list(map(index, whole, earlier))),
-    }
+def a_little_earlier(data: Community) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The posts without the last 30, and the follows without 30 random ties."""
+    follows = data.follows.select("fan_id", "user_id").sort(pl.all())
+    gone = follows.sample(min(30, len(follows)), seed=0)
+    gone = pl.concat([gone, gone.select(fan_id="user_id", user_id="fan_id")])
+    posts = data.posts.sort("posted_at", "user_id", "bookmark")[:-30]
+    return posts, follows.join(gone, follows.columns, how="anti")
 
 
-def topic_members(posts: pl.DataFrame, seed: int) -> pl.DataFrame:
+def topics_of(posts: pl.DataFrame, _: pl.DataFrame, seed: int) -> pl.DataFrame:
     popularity = posts["tags"].explode().drop_nulls().rename("tag").value_counts(name="posts")
     return find_topics(merge_pairs(tag_pairs(posts, max_tags=100), popularity), seed=seed).members
 
 
-def community_members(follows: pl.DataFrame, posts: pl.DataFrame, seed: int) -> pl.DataFrame:
+def communities_of(posts: pl.DataFrame, follows: pl.DataFrame, seed: int) -> pl.DataFrame:
     return find_communities(posts, follows, seed=seed).members
 
 
+def rand_index(one: pl.DataFrame, other: pl.DataFrame) -> float:
+    """The first two columns of both are a member and its group."""
+    both = one[:, :2].join(other[:, :2], one.columns[0])
+    return adjusted_rand_score(both[:, 1], both[:, 2])
+
+
+def agreement(data: Community) -> Iterator[tuple[str, float]]:
+    for groups, divide in {"topics": topics_of, "communities": communities_of}.items():
+        whole = [divide(data.posts, data.follows, seed) for seed in SEEDS]
+        earlier = [divide(*a_little_earlier(data), seed) for seed in SEEDS]
+        yield f"{groups}, by seed", np.mean([rand_index(*pair) for pair in combinations(whole, 2)])
+        yield f"{groups}, by data", np.mean(list(map(rand_index, whole, earlier)))
+
+
 def stability(sets: dict[str, Community]) -> None:
-    rows = (
-        {"set": name, "of": groups} | agreement(divide, data.posts)
-        for name, data in sets.items()
-        if name != "German election"
-        for groups, divide in {
-            "topics": topic_members,
-            "communities": partial(community_members, data.follows),
-        }.items()
-    )
-    show("Adjusted Rand index", rows)
+    names = [name for name in sets if name != "German election"]
+    show("Adjusted Rand index", ({"set": name} | dict(agreement(sets[name])) for name in names))
 
 
 def division(data: Community) -> Row:
