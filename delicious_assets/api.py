@@ -5,6 +5,7 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import duckdb
 import polars as pl
 
 from delicious_assets.compute.engine import as_polars, is_frame
@@ -22,6 +23,7 @@ from delicious_assets.study.reviews.history import Decision
 from delicious_assets.views.words import count_phrase
 
 if TYPE_CHECKING:
+    from delicious_assets.mining.periods.comparison import PeriodComparison
     from delicious_assets.orchestration.summary import RunSummary
 
 
@@ -49,13 +51,35 @@ class Study(StudyFolder):
 
         return suggest_tags(posts, self.rows, self.settings.posts, top=top)
 
-    def review_queue(self) -> pl.DataFrame:
-        """Return the flagged rings and accounts, as `delicious review` lists them."""
-        return reviews.review_queue(self)
+    def compare_periods(self, earlier: str | int, later: str | int) -> "PeriodComparison":
+        """Measure how the shares of tags, topics and sites changed between two periods, and who changed them.
+
+        A period is written "2020", "2020-07", "2021-W51", "2020-07-14" or "2015..2017".
+        """
+        from delicious_assets.report.comparison.periods import compare_periods
+
+        with duckdb.connect() as connection, self.session(connection):
+            return compare_periods(self, str(earlier), str(later))
+
+    def review_queue(self, *alerts: str, **filters: Any) -> pl.DataFrame:
+        """Return the flagged rings and accounts, as `delicious review --all` lists them.
+
+        alerts: only these flags, each by its id or a member's name.
+        filters: `status`, `kind`, `search`, `min_members` and `min_posts`.
+        """
+        return reviews.review_queue(self, *alerts, **filters)
+
+    def review_history(self, *alerts: str) -> pl.DataFrame:
+        """Return who decided what and when, for these flags or else for all."""
+        return reviews.review_history(self, *alerts)
 
     def decide(self, alerts: str | Sequence[str], decision: Decision, note: str = "") -> pl.DataFrame:
-        """Mark flags as "cleared" or "confirmed"."""
+        """Mark flags as "cleared" or "confirmed", or confirm them and leave them out with "left_out"."""
         return reviews.decide(self, alerts, decision, note)
+
+    def undo(self, alerts: str | Sequence[str], note: str = "") -> pl.DataFrame:
+        """Undo the decision on each flag, so that the one before it holds."""
+        return reviews.undo(self, alerts, note)
 
     def run(
         self, *, only: str | Sequence[str] = (), settings: Mapping[str, Any] | None = None

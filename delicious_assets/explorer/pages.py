@@ -12,6 +12,7 @@ import polars as pl
 from starlette.responses import HTMLResponse, Response, StreamingResponse
 
 from delicious_assets.compute.engine import sql
+from delicious_assets.compute.placeholders import is_placeholder
 from delicious_assets.explorer import templates
 from delicious_assets.explorer.lookup_runner import LookupResult, LookupRunner, run_in_parallel
 from delicious_assets.report.exporting import for_spreadsheet
@@ -162,10 +163,11 @@ def _render_subject_page(
     zone = "UTC" if subject in ("ring", "table") else runner.snapshot.time_zone
     has_rings = any(result.lookup.link(column) == "ring" for result in results for column in result.rows)
     ring_ids = runner.ring_ids() if has_rings else {}
+    handles = runner.snapshot.handles
     sections = [
         PageSection(
             result,
-            lookup_view(result.lookup, result.rows, titles, zone, ring_ids),
+            handles.in_view(lookup_view(result.lookup, result.rows, titles, zone, ring_ids)),
             rendering.browser_specs(_ONE_PANEL, result.charts),
             None if subject == "table" else result.lookup.key,
             runner.empty_reason(result.lookup),
@@ -178,6 +180,8 @@ def _render_subject_page(
     headings |= {kind: f"{kind.capitalize()} {name}" for kind in NUMBERED_SUBJECTS}
     if runner.group:
         headings[subject] = shortened(runner.group.name)
+    if subject == "user":
+        headings["user"] = shortened(handles.names([name])[0])
     return render_template(
         template,
         runner.snapshot,
@@ -186,6 +190,7 @@ def _render_subject_page(
         group=runner.group,
         heading=bookmark_link(name, titles).text if own_bookmark else headings.get(subject, shortened(name)),
         url=safe_url(titles.get(name, (None, None))[1] or name) if own_bookmark else "",
+        is_message=any(map(is_placeholder, own_bookmark)),
         typed=name if subject == "search" else "",
         current=PATH_SEGMENTS.get("flag" if subject == "ring" else subject)
         or (results[0].lookup.key if template == "listing.html" else ""),

@@ -9,6 +9,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from delicious_assets.compute.engine import Query
+from delicious_assets.compute.placeholders import PLACEHOLDER_PREFIX
 from delicious_assets.errors import InputError
 from delicious_assets.settings.reading import ColumnSettings, PostSettings, TagSettings
 
@@ -21,7 +22,7 @@ BROKEN_WITHDRAWAL = "not a JSON object, and marked private"
 """This fault fails the whole file, since skipping the row would leave public the post that it withdraws."""
 FILE_NAME = "(file name)"
 """This is shown in place of a user column when the user was taken from the file's name."""
-MESSAGE = "message:"
+MESSAGE = PLACEHOLDER_PREFIX
 """This prefix marks a message's bookmark: `message:USER/ID`, or `message:ID` if ids are unique."""
 
 
@@ -101,8 +102,9 @@ class Part:
     accounts: user, handle, fans, whole
 
     If `is_messages`, posts may also have: message (its id), text or a ready fingerprint, repost and reply
-    (other messages' ids), and the lists sites, media, mentions and repost_links (the original's links).
-    Several rows may describe one message. One with neither an id nor a link may have a null bookmark.
+    (other messages' ids), reposted and replied (their authors), and the lists sites, media, mentions and
+    repost_links (links that give no post, such as the original's). Several rows may describe one message.
+    One with neither an id nor a link may have a null bookmark.
 
     A `fault` column gives a reason to reject a row that only the format can know, or EMPTY. Rows keep the
     file's order, which numbers them. A format that joins or filters them gives each its `row` instead.
