@@ -133,5 +133,5 @@ def test_last_fm_s_friends_divide_by_genre():
     data = load(real("data/hetrec2011-lastfm-2k.zip"))
     found = find_communities(data.posts, data.follows)
     assert found.summary.select(pl.col("modularity") - pl.col("rewired_high")).item() > 0.2
-    names = found.communities["name"].head(5)
+    names = found.communities.filter(pl.col("users") > len(found.members) / 10)["name"]
     assert all(names.str.contains(genre).any() for genre in ("metal", "pop"))
