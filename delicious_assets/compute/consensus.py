@@ -64,7 +64,7 @@ def _shuffle(keys: Array, number: int) -> Array:
         mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
     # The low half holds the position, which breaks ties and lets a plain sort stand in for a slower argsort.
     low = np.uint64(2**32 - 1)
-    return (np.sort(mixed & ~low | np.arange(len(keys), dtype=np.uint64)) & low).astype(np.int64)
+    return np.asarray(np.sort(mixed & ~low | np.arange(len(keys), dtype=np.uint64)) & low, np.int64)
 
 
 def _weight_by_agreement(graph: sparse.csr_array, runs: list[Array]) -> sparse.csr_array:
