@@ -230,9 +230,9 @@ def test_a_burst_s_kind_is_settled_by_later_posts_as_in_a_fresh_build(tmp_path):
     study, is_early = new_study(tmp_path / "study"), pl.col("posted_at") < day(599)
     for name, rows, kind in (("early", is_early, "too_early"), ("late", ~is_early, "passing")):
         posts.filter(rows).write_parquet(study.inbox / f"{name}.parquet")
-        run(study.folder, "--only", "bursts")
+        run(study.folder, "--only", "tag_bursts")
         assert study.table("tag_bursts")["kind"].to_list() == [kind]
     shutil.copytree(study.inbox, tmp_path / "fresh" / "inbox")
     shutil.copy(study.settings_file, tmp_path / "fresh")
-    run(tmp_path / "fresh", "--only", "bursts")
+    run(tmp_path / "fresh", "--only", "tag_bursts")
     assert contents(study.folder) == contents(tmp_path / "fresh")
