@@ -2,6 +2,7 @@
 
 import json
 
+import lxml.html
 import polars as pl
 import pytest
 
@@ -131,3 +132,21 @@ def test_a_text_stays_text_and_is_cut_short(study):
         assert not page.xpath("//script[not(@src or @type='application/json')]")
         assert not {"\x1b", "\u202e"} & set(words(page))
     assert not {"\x1b", "\u202e"} & set(delicious("user", "cy", "--study", study.folder).stdout)
+
+
+@pytest.mark.slow
+def test_a_study_with_no_link_and_no_text_has_a_whole_report_and_comparison(tmp_path):
+    rows = [
+        f"{n},u{n % 12},t{n % 5},{n % 7 if n > 20 else ''},2008-0{n % 3 + 1}-1{n % 9}" for n in range(1, 120)
+    ]
+    study = new_study(tmp_path / "study", {"m.csv": "\n".join(["post_id,user,tags,repost_id,time", *rows])})
+    run(study.folder)
+    sentences = " ".join(study.table("report")["sentence"])
+    assert f"{study.table('posts').height} messages with no link" in sentences
+    assert "There is no bookmark to rank. No post has a link." in sentences
+    assert "savers" not in study.table("distribution_fits")["quantity"]
+    assert "message:" not in words(lxml.html.fromstring(study.report.read_bytes()), "//td")
+    assert "message:" not in delicious("suggest", "--user", "u1", "--study", study.folder).stdout
+    assert "message:" not in words(Visitor(study).page("/users/u1"))
+    other = copy_study(study, tmp_path / "other")
+    assert delicious("compare", study.folder, other.folder, "-o", tmp_path / "both.html").exit_code == 0
