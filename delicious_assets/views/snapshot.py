@@ -11,13 +11,11 @@ import duckdb
 from delicious_assets.compute.engine import Query, literal, sql
 from delicious_assets.compute.months import rows_in_months
 from delicious_assets.errors import InputError
-from delicious_assets.settings.alerts import AlertSettings
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.manifest import WHOLE
 from delicious_assets.store.recency import Recency
-from delicious_assets.study import reviews
 from delicious_assets.study.folder import open_folder
-from delicious_assets.study.reviews.status import with_status
+from delicious_assets.study.reviews.queue import FlagQueue
 from delicious_assets.views.handles import Handles
 from delicious_assets.views.index_coverage import IndexCoverage
 
@@ -33,8 +31,11 @@ _SORTED_POSTS = {
 }
 """The sorted copies of the posts, each with the SQL that gives the same rows from `posts` itself."""
 
-READABLE_TABLES = {name: name for name in CATALOGUE} | {"review_queue": "alerts"}
-"""Maps each name that a lookup may read to its stored table. `review_queue` adds the current decisions."""
+READABLE_TABLES = {name: name for name in CATALOGUE} | dict.fromkeys(
+    ["review_queue", "review_history"], "alerts"
+)
+"""Maps each name that a lookup may read to its stored table. `review_queue` is the alerts with the current
+decisions, and `review_history` has each one's past."""
 READABLE_TABLES |= dict.fromkeys([*_SORTED_POSTS, "study_span"], "posts")
 
 
@@ -105,22 +106,27 @@ class Snapshot:
 
     @cached_property
     def handles(self) -> Handles:
-        """Return the translator from Bluesky DIDs to handles for this snapshot."""
+        """Return the translator from users' ids to handles for this snapshot."""
         has_accounts = "accounts" in self.manifests and self.manifests["accounts"].rows
         return Handles(self.table("accounts") if has_accounts else None)
 
+    @cached_property
+    def queue(self) -> FlagQueue:
+        """Return the moderator's queue, or raise `NotBuilt` if the alerts have not been built."""
+        if "alerts" not in self.manifests:
+            raise self._not_built("alerts")
+        return FlagQueue(self.study, self.study.store.view("alerts", self.manifests["alerts"]).pl())
+
     def _table(self, name: str) -> Query:
-        """Return the rows of a stored table, of `review_queue`, or of `study_span` (last_post_at, time_zone).
+        """Return the rows of a stored table, of the queue or its history, or of `study_span`.
 
         The sorted copies of the posts are completed from `posts`, so they are never behind.
         Raise `NotBuilt` if they are unavailable.
         """
         if name == "review_queue":
-            flags = self.table("alerts").pl()
-            queue = with_status(
-                flags, reviews.load_history(self.study, flags), self.settings.of(AlertSettings)
-            )
-            return sql("FROM queue", queue=queue.with_row_index("place"))
+            return sql("FROM queue", queue=self.queue.flags.with_row_index("place"))
+        if name == "review_history":
+            return sql("FROM events", events=self.queue.events(self.queue.flags))
         if name in _SORTED_POSTS:
             self.table("posts")  # This raises NotBuilt if there are no posts to complete a copy from.
             coverage = self.coverage(name)
