@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Mapping
 from itertools import combinations
 from pathlib import Path
 
+from delicious_assets.compute.placeholders import is_placeholder_sql
 from delicious_assets.compute.engine import Query, Rows, literal, parquet, parquet_scan, spill, sql
 from delicious_assets.errors import InputError
 from delicious_assets.sources.records import Parsed
@@ -64,8 +65,9 @@ def reconcile_summaries(summaries: Mapping[Path, Parsed]) -> dict[Path, Parsed]:
 
 def describe_first_post(folder: Path, redactions: Redactions) -> str | None:
     """Describe a source's earliest public post in a sentence, or else its earliest follow."""
-    post = f"""SELECT format('{{}} saved {{}} at {{}} UTC, {{}}', user_id[:{_LETTERS_SHOWN}],
-            bookmark[:{_LETTERS_SHOWN}], strftime(make_timestamp(epoch_us(posted_at)), '%Y-%m-%d %H:%M'),
+    post = f"""SELECT format('{{}} {{}} at {{}} UTC, {{}}', user_id[:{_LETTERS_SHOWN}],
+            if({is_placeholder_sql()}, 'posted a message', 'saved ' || bookmark[:{_LETTERS_SHOWN}]),
+            strftime(make_timestamp(epoch_us(posted_at)), '%Y-%m-%d %H:%M'),
             if(tags = [], 'untagged',
                'tagged ' || array_to_string(tags[:{_TAGS_SHOWN}], ', ')[:{_LETTERS_SHOWN}]))
         FROM (FROM t ORDER BY posted_at, user_id, bookmark LIMIT 1)"""

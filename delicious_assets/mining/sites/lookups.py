@@ -94,7 +94,7 @@ def _tags(name: str, snapshot: Snapshot) -> Query:
 def _flags(name: str, snapshot: Snapshot, review_queue: Query) -> Query:
     """Return the flagged accounts and rings that linked to a site, with how often they did."""
     return sql(
-        """SELECT alert, if(kind = 'ring', 'Ring ' || ring, 'Account') AS flag, status,
+        """SELECT alert, if(kind = 'ring', concat_ws(' ', 'Ring', ring), 'Account') AS flag, status,
                list(DISTINCT user_id ORDER BY user_id) AS users, count(*) FILTER (is_use) AS uses
            FROM (SELECT alert, kind, ring, status, unnest(users) AS user_id FROM flags)
            JOIN links USING (user_id) GROUP BY alert, kind, ring, status""",
