@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterable, Mapping
 from itertools import combinations
 from pathlib import Path
 
-from delicious_assets.compute.placeholders import is_placeholder_sql
 from delicious_assets.compute.engine import Query, Rows, literal, parquet, parquet_scan, spill, sql
+from delicious_assets.compute.placeholders import is_placeholder_sql
 from delicious_assets.errors import InputError
 from delicious_assets.sources.records import Parsed
 from delicious_assets.sources.redactions import Redactions
