@@ -18,6 +18,7 @@ from delicious_assets.compute.keyed_hashes import pseudonym, pseudonym_sql
 from delicious_assets.compute.spilling import SpillBuffer
 from delicious_assets.sources import prose, pseudonyms, rules, tags, urls
 from delicious_assets.sources.merge_messages import DIGEST, LONGEST_TEXT, distinct_items
+from delicious_assets.sources.messages import tweet_id
 from delicious_assets.sources.records import MESSAGE, ReadOptions
 from delicious_assets.sources.redactions import message_key, original_key, post_key
 from delicious_assets.sources.sites_of_links import with_site
@@ -163,17 +164,20 @@ def _addresses(rows: Query, options: ReadOptions, hidden: Query | None, scratch:
         rows=rows,
     )
     each = sql(
-        f"""SELECT key, "user" AS user_id, handle, sites, other AS bookmark, true AS is_post,
+        f"""SELECT key, "user" AS user_id, handle, sites, other AS bookmark, url, true AS is_post,
                 repost IS NULL AND other NOT IN ('{MESSAGE}' || message, {_OWN_BOOKMARK}) AS is_link
             FROM rows
-            UNION ALL SELECT key, "user", handle, sites, other, false, true FROM carried""",
+            UNION ALL SELECT key, "user", handle, sites, other, url, false, true FROM carried""",
         rows=rows,
         carried=urls.normalize_remaining(carried, scratch / uuid4().hex),
     )
     each = with_columns(each, stated="nullif(trim(unnest(if(len(sites) > 0, sites, [NULL]))), '')")
-    each = with_columns(
-        each, address="coalesce(if(contains(stated, '://'), '', 'https://') || stated, bookmark)"
-    )
+    link = "bookmark"
+    if not options.pseudonym_key:  # The server of a status can tell whose it is.
+        link = f"""CASE WHEN NOT (is_link AND prefix(bookmark, '{MESSAGE}')) THEN bookmark
+            WHEN {tweet_id("url")} IS NOT NULL THEN 'https://twitter.com' ELSE url END"""
+    stated = "if(contains(stated, '://'), '', 'https://') || stated"
+    each = with_columns(each, address=f"coalesce({stated}, {link})")
     # A stated site with no dot is an id, which stays as it is.
     each = with_columns(with_site(spill(each), "address"), site="if(NOT contains(stated, '.'), stated, site)")
     sites, aliases = "list_sort(list_distinct(list(site)))", ""

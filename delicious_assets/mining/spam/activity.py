@@ -1,6 +1,7 @@
 """This module lists what each account did, which is every message and every other post."""
 
 from delicious_assets.compute.engine import Query, Rows, sql
+from delicious_assets.compute.placeholders import is_placeholder_sql
 
 
 def activity(posts: Rows, messages: Rows | None) -> Query:
@@ -19,7 +20,8 @@ def activity(posts: Rows, messages: Rows | None) -> Query:
                 USING (user_id, month, bookmark)
             UNION ALL
             SELECT user_id, coalesce(address, bookmarks[1]), tags, posted_at, month,
-                if(repost_of IS NULL AND address IS NULL, sites[1], NULL)
+                if(repost_of IS NULL AND address IS NULL AND {is_placeholder_sql("links[1]")} IS NOT true,
+                   sites[1], NULL)
             FROM (SELECT *, list_filter(bookmarks, lambda b: b LIKE 'http%://%')[1] AS address
                   FROM messages)""",
         posts=posts,

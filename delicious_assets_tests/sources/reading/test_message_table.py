@@ -89,6 +89,12 @@ def test_repeats_are_messages_and_one_post():
     ]
 
 
+def test_a_link_to_a_message_is_still_on_a_site():
+    texts = ["https://x.com/ann/status/1234567890", "https://social.example.org/@ann/1234567890"]
+    read = load(frame(*(("bob", str(n), T(n), text) for n, text in enumerate(texts))))
+    assert read.messages["sites"].to_list() == [["twitter.com"], ["example.org"]]
+
+
 def test_a_dump_of_bookmarks_has_no_messages():
     rows = [(str(n), "ann", "https://example.org/a", tag, T(0)) for n, tag in enumerate("abc")]
     assert load(frame(*rows, columns="id user url tag time")).messages.is_empty()
