@@ -94,7 +94,7 @@ def test_measures_and_curves_come_from_both_studies_however_much_is_built(built,
     sampled, whole = rows(page, "habits")[f"Distinct tags in {len(posts[1]):,} posts"]
     drawn = posts[0].sample(len(posts[1]), seed=0)["tags"].explode().n_unique()
     assert (int(sampled.replace(",", "")), whole) == (pytest.approx(drawn, rel=0.05), tags[1])
-    assert rows(page, "results")["Bursts of tags"] == [str(len(built.table("tag_bursts"))), "not built"]
+    assert rows(page, "results")["Surges of tags"] == [str(len(built.table("tag_bursts"))), "not built"]
     panel = json.loads(page.xpath("//figure[@id='activity']//script")[0].text)
     assert panel["encoding"]["color"]["scale"]["domain"] == ["A: built (synthetic)", "B: odd"]
     assert "A: These data are synthetic" in page.text_content()

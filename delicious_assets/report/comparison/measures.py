@@ -21,7 +21,7 @@ _RESULTS = {
         """SELECT if(has_communities, format('{:.2f} by {}; rewired {:.2f}', modularity, graph,
            rewired_modularity), 'no communities') FROM t""",
     ),
-    "Bursts of tags": ("tag_bursts", "SELECT format('{:,}', count(*)) FROM t"),
+    "Surges of tags": ("tag_bursts", "SELECT format('{:,}', count(*)) FROM t"),
     "New tags that caught on": ("new_tags", "SELECT format('{:,}', count(*)) FROM t"),
     "Rings to review": ("collusion_rings", "SELECT format('{:,}', count(*)) FROM t"),
 }
