@@ -38,6 +38,8 @@ class Side:
         # A study is named after its first file, and a personal export after its user.
         self.name = "pseudonymized" if self.settings.posts.pseudonymize else study.folder.name
         mark = " (synthetic)" if self.settings.study.is_synthetic else ""
+        if ties := self.settings.follows.label():
+            mark += f" (follows are {ties})"
         self.label = f"{letter}: {isolate_bidi(self.name, _NAME_LENGTH)}{mark}"
 
     def table(self, name: str) -> Query | None:
