@@ -7,7 +7,7 @@ import polars as pl
 
 from delicious_assets.build import table_asset
 from delicious_assets.compute.engine import Query, Rows, sql
-from delicious_assets.mining.alerts import webhook
+from delicious_assets.mining.alerts import payloads, webhook
 from delicious_assets.settings.alerts import AlertSettings
 from delicious_assets.store.files import fingerprint
 from delicious_assets.study import reviews
@@ -87,17 +87,18 @@ def alert_deliveries(alerts: Query, settings: AlertSettings, study: StudyFolder)
     unsent = [flag for flag in waiting.iter_rows(named=True) if not history.is_posted(flag)]
     # A study is named after its first file, which may be named after a user, so pseudonyms hide the name.
     study_name = None if study.settings.posts.pseudonymize else study.folder.name
+    form, is_synthetic = payloads.choose_format(url, settings), study.settings.study.is_synthetic
+    announcer = payloads.Announcer(form, len(waiting), study_name, is_synthetic, settings.explorer_url)
     problem = None
     while unsent and not problem:
-        batch = unsent[:_FLAGS_PER_MESSAGE]
-        message = webhook.build_message(
-            batch, study=study_name, is_synthetic=study.settings.study.is_synthetic
-        )
+        message, batch = announcer.next_message(unsent[:_FLAGS_PER_MESSAGE])
         if problem := webhook.post(url, message, settings):
             reviews.append(study, [Review.now("post_failed", None, problem)])
         else:
             reviews.append(study, [Review.now("posted", flag) for flag in batch])
-            del unsent[:_FLAGS_PER_MESSAGE]
+            del unsent[: len(batch)]
+            if unsent:
+                webhook.pause_between_messages()
     is_unsent = pl.col("alert").is_in([flag["alert"] for flag in unsent])
     return waiting.select(
         "alert", is_posted=~is_unsent, problem=pl.when(is_unsent).then(pl.lit(problem, pl.String))

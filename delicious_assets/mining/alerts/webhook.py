@@ -1,26 +1,24 @@
 """This module posts flags to the user's webhook, whose address is secret and is never shown or logged."""
 
 import hashlib
-import json
 import logging
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from itertools import takewhile
 from time import sleep
-from typing import Any
 
 import httpx
 import tenacity
 
+from delicious_assets.mining.alerts.payloads import Payload, encode
 from delicious_assets.settings.alerts import AlertSettings
 from delicious_assets.sources.web import web_client
-from delicious_assets.study.reviews.history import Flag, Review
+from delicious_assets.study.reviews.history import Review
 
 URL_VARIABLE = "DELICIOUS_WEBHOOK_URL"
 
-_SENT_COLUMNS = ("alert", "kind", "status", "ring", "users", "reason", "new_evidence", "last_active_at")
 _TRANSIENT_STATUSES = {408, 425, 429, *range(500, 600)}
 _MAX_WAIT_SECONDS = 30
 _BACKOFF_MINUTES = (1, 2, 4, 8, 16, 32, 60)
@@ -31,25 +29,14 @@ def configured_url() -> str:
     return os.environ.get(URL_VARIABLE, "").strip()
 
 
-def build_message(flags: Sequence[Flag], *, study: str | None, is_synthetic: bool) -> dict[str, Any]:
-    """Build the JSON payload that announces some flags to the webhook.
-
-    `text` is what a chat service shows. It holds no user's words, because those could mention a whole
-    channel.
-    """
-    waiting = f"{len(flags):,} flags await" if len(flags) > 1 else "1 flag awaits"
-    label = " (synthetic data)" * is_synthetic
-    return {
-        "text": f"{waiting} `delicious review`{label}. A flag is evidence, not guilt.",
-        "study": study,
-        "is_synthetic": is_synthetic,
-        "alerts": [{name: flag[name] for name in _SENT_COLUMNS} for flag in flags],
-    }
+def pause_between_messages() -> None:
+    """Wait a second, because Slack and Google Chat take no more than one message a second."""
+    sleep(1)
 
 
-def post(url: str, content: Mapping[str, Any], settings: AlertSettings) -> str | None:
+def post(url: str, content: Payload, settings: AlertSettings) -> str | None:
     """Send one JSON message, retrying transient failures. Return what went wrong, or None on success."""
-    body = json.dumps(content, default=datetime.isoformat).encode()
+    body = encode(content)
     # A message is sent again if its reply was lost, and the key lets the receiver recognize the repeat.
     headers = {"Content-Type": "application/json", "Idempotency-Key": hashlib.sha256(body).hexdigest()}
     retrying = tenacity.Retrying(

@@ -111,7 +111,7 @@ def _public_settings(settings: Settings) -> dict[str, dict[str, str]]:
     Paths are left out, and in a pseudonymized study so are the sections that may name users.
     """
     hidden = _UNLISTED_SECTIONS | (_MAY_NAME_USERS if settings.posts.pseudonymize else set())
-    private: Any = {"scenarios": {"__all__": {"edge_list"}}, "key_fingerprint": True}
+    private: Any = {"scenarios": {"__all__": {"edge_list"}}, "key_fingerprint": True, "explorer_url": True}
     return {
         section: {
             key: json.dumps(value, ensure_ascii=False)
