@@ -1,11 +1,11 @@
-"""Finds each analysis's settings, tables, assets, report, graphs and lookups, so that no list names them."""
+"""Finds each analysis's modules, such as its settings, tables and assets, so that no list names them."""
 
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import Literal, TypeAlias
 
-Role: TypeAlias = Literal["settings", "tables", "assets", "report", "graphs", "lookups"]
+Role: TypeAlias = Literal["settings", "tables", "assets", "report", "graphs", "lookups", "methods"]
 
 _PACKAGE = Path(__file__).parent
 _FAMILIES = ("sources", "common", "mining", "semantics", "report", "explorer")

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from delicious_assets.explorer import pages
+from delicious_assets.explorer import offline, pages
 from delicious_assets.explorer.lookup_runner import LookupRunner
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.study import reviews
@@ -33,7 +33,7 @@ class PageParams(BaseModel):
     table: str = ""
     sort: str = ""
     page: int = Field(default=1, ge=1, lt=10**12)
-    format: Literal["html", "csv"] = "html"
+    format: Literal["html", "csv", "offline"] = "html"
     since: _Second | None = None
     until: _Second | None = None
 
@@ -65,6 +65,8 @@ def show_page(
         message = f"This study has no {subject} {quoted(params.id)}."
         return pages.render_template("problem.html", snapshot, 404, message=message, typed=params.id)
     if subject != "table" and not params.table:
+        if params.format == "offline":
+            return offline.download(replace(runner, during=None))
         is_former = subject == "ring" and params.id not in (runner.name, runner.name_in_links)
         can_decide = not is_read_only and snapshot.study.is_writable
         return pages.overview(runner, can_decide=can_decide, former_id=params.id if is_former else "")
@@ -115,6 +117,14 @@ def show_report(snapshot: Snapshot) -> Response:
     except FileNotFoundError:
         raise HTTPException(404, "The report has been deleted. `delicious run` writes it again.") from None
     return HTMLResponse(page, headers={"Content-Security-Policy": "frame-ancestors 'none'"})
+
+
+def find_page(snapshot: Snapshot, subject: Subject, name: str) -> LookupRunner | None:
+    """Return the runner of a subject's page, or None. A flag's page is its ring's or its user's."""
+    if subject == "flag":
+        kind, users = _find_flag(snapshot, name).select("kind", "users").row(0)
+        subject, name = ("ring", name) if kind == "ring" else ("user", users[0])
+    return _runner_for(snapshot, subject, PageParams(id=name))
 
 
 def _runner_for(snapshot: Snapshot, subject: Subject, params: PageParams) -> LookupRunner | None:

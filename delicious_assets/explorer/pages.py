@@ -102,11 +102,13 @@ def overview(
     )
 
 
-def listing(runner: LookupRunner, lookup: Lookup, *, sort: str, page: int) -> Response:
+def listing(
+    runner: LookupRunner, lookup: Lookup, *, sort: str, page: int, page_rows: int = PAGE_ROWS
+) -> Response:
     """Render one page of a lookup's rows, sorted by `sort`, with links to the other pages."""
-    skip = (page - 1) * PAGE_ROWS
-    result = runner.fetch(lookup, PAGE_ROWS, skip=skip, sort=sort)
-    pages = result.total and -(-result.total // PAGE_ROWS)
+    skip = (page - 1) * page_rows
+    result = runner.fetch(lookup, page_rows, skip=skip, sort=sort)
+    pages = result.total and -(-result.total // page_rows)
     return _render_subject_page(
         "listing.html", runner, [result], sort=sort, page=page, pages=pages, skip=skip
     )

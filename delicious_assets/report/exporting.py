@@ -30,7 +30,7 @@ _CSV_ROWS = 100_000
 
 @dataclass(frozen=True)
 class Exportable:
-    """A table, network or figure, with its file formats and a function `write(path, format)`."""
+    """A table, network, figure or page, with its file formats and a function `write(path, format)`."""
 
     name: str
     formats: Sequence[str]
@@ -60,21 +60,26 @@ def export(
 
     `output` is taken as a folder if it is one or has no extension.
     """
-    if extension := output and not is_folder(output) and output.suffix[1:].lower():
-        form = form or next((name for name, known in _EXTENSIONS.items() if known == extension), extension)
+    form = form or format_of(output)
     if name != ALL_FIGURES:
-        yield from _write_export(study, _find_exportable(study, name, form), form, output)
+        yield from write_export(study, _find_exportable(study, name, form), form, output)
     elif output and not is_folder(output):
         raise InputError(f"{output}: there are many figures, so name a folder.")
     else:
         errors = []
         for drawing in drawable_figures(study):
             try:
-                yield from _write_export(study, _exportable_figure(drawing), form, output)
+                yield from write_export(study, _exportable_figure(drawing), form, output)
             except rendering.NotDrawn as error:
                 errors.append(str(error))
         if errors:
             raise InputError(f"{' '.join(errors)} The other figures were written.")
+
+
+def format_of(output: Path | None) -> str | None:
+    """Return the format that an output file's extension names, or None if the output names no file."""
+    extension = output.suffix[1:].lower() if output and not is_folder(output) else ""
+    return next((name for name, known in _EXTENSIONS.items() if known == extension), extension or None)
 
 
 def _find_exportable(study: StudyFolder, name: str, form: str | None) -> Exportable:
@@ -95,6 +100,7 @@ def _find_exportable(study: StudyFolder, name: str, form: str | None) -> Exporta
     )
     if name.startswith("tag:"):
         hint = "Only the tags in networks.tags and networks.ranks have one. `delicious export` lists them."
+        hint += " Any tag's page can be written with --format html."
     raise InputError(f"There is no table, network or figure {shortened(name)}. {hint}")
 
 
@@ -136,7 +142,7 @@ def _exportable_figure(drawing: Drawing) -> Exportable:
     )
 
 
-def _write_export(
+def write_export(
     study: StudyFolder, item: Exportable, form: str | None, output: Path | None
 ) -> Iterator[Path]:
     """Check the format, write one export, and yield its path unless it went to standard output."""

@@ -41,6 +41,8 @@ class Lookup:
     _: KW_ONLY
     position: int
     caption: str = ""
+    hint: str = ""
+    """What a visitor can do with the section. It follows the caption, and an exported page leaves it out."""
     form: Form = "table"
     """totals: the row that heads the page, without which there is no such subject. review: flags with their
     buttons. chart: only what `draw` gives. facts and chips stand at the side; chips are the first column,

@@ -1,4 +1,4 @@
-"""Defines `delicious export`, which writes a table, network or figure to a file."""
+"""Defines `delicious export`, which writes a table, network, figure or page to a file."""
 
 from pathlib import Path
 
@@ -13,8 +13,8 @@ from delicious_assets.cli.options import study_option
 @click.option(
     "--format",
     "file_format",
-    type=click.Choice(["csv", "parquet", "latex", "graphml", "svg", "pdf", "png"]),
-    help="Default: the output's ending, or else csv, graphml or svg.",
+    type=click.Choice(["csv", "parquet", "latex", "graphml", "svg", "pdf", "png", "html"]),
+    help="Default: the output's ending, or else csv, graphml, svg or html.",
 )
 @click.option(
     "-o",
@@ -23,14 +23,15 @@ from delicious_assets.cli.options import study_option
     help="A file, a folder to write in, or - for standard output. Default: the study's exports folder.",
 )
 def export(name: str | None, folder: Path | None, file_format: str | None, output: Path | None) -> None:
-    """Write a table, a network (as tag:python) or a figure to a file, and print its path.
+    """Write a table, a network, a figure or a page of the explorer to a file, and print its path.
 
+    `tag:python` and `ring:1` are networks, or pages with --format html. `user:ann` and a flag's id are pages.
     `figures` writes every figure. With no NAME, list what there is.
     """
     import duckdb
 
     from delicious_assets.cli.terminal import replace_controls
-    from delicious_assets.report import exporting
+    from delicious_assets.explorer import exporting
     from delicious_assets.study.folder import open_folder
 
     study = open_folder(folder)

@@ -1,9 +1,7 @@
 """Declares the step that writes the report, which is the last of a run."""
 
-import json
 from functools import cache
 from importlib.metadata import version
-from typing import Any
 
 import polars as pl
 
@@ -12,7 +10,7 @@ from delicious_assets.build import graph, table_asset
 from delicious_assets.compute.engine import Query
 from delicious_assets.report.findings import findings
 from delicious_assets.report.page.html import StudyInfo, render_report
-from delicious_assets.settings.model import Settings
+from delicious_assets.report.provenance import public_settings
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.files import fingerprint, write_text
 from delicious_assets.study.folder import StudyFolder
@@ -24,9 +22,6 @@ _BASE_TABLES = ("sources", "posts", "follows", "accounts", "user_popularity", "b
 _EXHIBITS = [*exhibits(), *(finding for section in sections() for finding in section.findings)]
 _TABLES = sorted({*_BASE_TABLES, *(table for exhibit in _EXHIBITS for table in exhibit.tables)})
 """The tables that the report reads. It does not wait for any other, nor fail with it."""
-# These sections hold paths, addresses or names. They either affect no result or have a table of their own.
-_UNLISTED_SECTIONS = {"seed", "scope", "sources", "crawl", "resources", "schedule"}
-_MAY_NAME_USERS = {"columns", "tags"}
 _PACKAGES = (
     *("delicious-assets", "dagster", "vl-convert-python", "duckdb", "polars", "numpy", "scipy", "numba"),
     *("scikit-learn", "tslearn", "igraph"),
@@ -63,7 +58,7 @@ def _metadata_fingerprints(study: StudyFolder) -> dict[str, str]:
     settings = study.settings
     listed = {
         f"{name}.{key}": value
-        for name, keys in _public_settings(settings).items()
+        for name, keys in public_settings(settings).items()
         for key, value in keys.items()
     }
     facts = {
@@ -89,7 +84,7 @@ def report(study: StudyFolder, **tables: Query) -> pl.DataFrame:
         # A study is named after its first file, and a personal export after its user.
         name="A pseudonymized community" if settings.posts.pseudonymize else study.folder.name,
         is_synthetic=settings.study.is_synthetic,
-        settings=_public_settings(settings),
+        settings=public_settings(settings),
         seed=settings.seed,
         versions=_versions(),
         references=_references(study),
@@ -103,22 +98,3 @@ def report(study: StudyFolder, **tables: Query) -> pl.DataFrame:
     return sentences.with_columns(
         sentence=pl.Series(map(handles.in_text, sentences["sentence"]), dtype=pl.String)
     )
-
-
-def _public_settings(settings: Settings) -> dict[str, dict[str, str]]:
-    """Return the settings that the report lists, as JSON text by section and key.
-
-    Paths are left out, and in a pseudonymized study so are the sections that may name users.
-    """
-    hidden = _UNLISTED_SECTIONS | (_MAY_NAME_USERS if settings.posts.pseudonymize else set())
-    private: Any = {"scenarios": {"__all__": {"edge_list"}}, "key_fingerprint": True, "explorer_url": True}
-    return {
-        section: {
-            key: json.dumps(value, ensure_ascii=False)
-            for key, value in getattr(settings, section)
-            .model_dump(mode="json", exclude=private, exclude_none=True)
-            .items()
-        }
-        for section in type(settings).model_fields
-        if section not in hidden
-    }

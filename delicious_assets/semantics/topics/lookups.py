@@ -131,7 +131,8 @@ LOOKUPS = (
         _neighbours,
         position=30,
         caption="The tags most used with it; a larger dot shares more posts with it. Lines join those that "
-        "are used together, and colours are topics. Choose a tag to walk on.",
+        "are used together, and colours are topics.",
+        hint="Choose a tag to walk on.",
         form="chart",
         order=_NEIGHBOUR_RANKING,
         headings={"neighbour": "Tag", "posts": "Shared posts", "neighbour_posts": "All its posts"},
