@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from starlette.exceptions import HTTPException
-
 from delicious_assets.errors import InputError
 from delicious_assets.explorer import handlers, offline
 from delicious_assets.explorer.lookup_runner import LookupRunner
@@ -68,12 +66,9 @@ def _parse_page_name(name: str) -> tuple[Subject, str] | None:
 
 def _find_page(snapshot: Snapshot, subject: Subject, name: str) -> LookupRunner:
     """Return the runner of a subject's page, or raise InputError if the study has no such subject."""
-    try:
-        runner = handlers.find_page(snapshot, subject, name)
-    except HTTPException as error:
-        raise InputError(
-            f"{quoted(name)}: {error.detail} `delicious review --all` lists the flags."
-        ) from None
+    runner = handlers.find_page(snapshot, subject, name)
     if runner is None:
-        raise InputError(f"This study has no {subject} {quoted(name)}. `delicious explore` has a search.")
+        is_flag = subject in ("ring", "flag")
+        hint = "`delicious review --all` lists the flags." if is_flag else "`delicious explore` has a search."
+        raise InputError(f"This study has no {subject} {quoted(name)}. {hint}")
     return runner

@@ -46,6 +46,9 @@ def show_page(
     can_decide = not is_read_only and snapshot.study.is_writable
     if subject in PATH_SEGMENTS and not params.id:
         subject, params.table = "study", PATH_SEGMENTS[subject]
+    is_download = params.format == "offline" and subject not in ("table", "search") and not params.table
+    if is_download and (page := find_page(snapshot, subject, params.id)):
+        return offline.download(page)
     if subject == "flag":
         return queue_pages.show_flag(snapshot, params.id, can_decide=can_decide)
     if subject == "study" and params.table in ("flags", "to_review"):
@@ -65,8 +68,6 @@ def show_page(
         message = f"This study has no {subject} {quoted(params.id)}."
         return pages.render_template("problem.html", snapshot, 404, message=message, typed=params.id)
     if subject != "table" and not params.table:
-        if params.format == "offline":
-            return offline.download(replace(runner, during=None))
         is_former = subject == "ring" and params.id not in (runner.name, runner.name_in_links)
         return pages.overview(runner, can_decide=can_decide, former_id=params.id if is_former else "")
     lookup = (
@@ -94,11 +95,22 @@ def show_report(snapshot: Snapshot) -> Response:
 
 
 def find_page(snapshot: Snapshot, subject: Subject, name: str) -> LookupRunner | None:
-    """Return the runner of a subject's page, or None. A flag's page is its ring's or its user's."""
+    """Return the runner of the page that a name leads to, or None if there is no such page.
+
+    A flag leads to its ring or its user. Only one that the tables no longer hold has a page of its own.
+    """
     if subject == "flag":
-        kind, users = _find_flag(snapshot, name).select("kind", "users").row(0)
-        subject, name = ("ring", name) if kind == "ring" else ("user", users[0])
-    return _runner_for(snapshot, subject, PageParams(id=name))
+        flag: Flag | None = next(snapshot.queue.find(name).iter_rows(named=True), None)
+        if flag and flag["rank"] is not None:
+            is_ring = flag["kind"] == "ring"
+            return find_page(
+                snapshot, "ring" if is_ring else "user", flag["alert"] if is_ring else flag["users"][0]
+            )
+    elif runner := _runner_for(snapshot, subject, PageParams(id=name)):
+        return runner
+    else:
+        flag = _unranked_flag(snapshot, subject, name)
+    return LookupRunner(snapshot, "flag", flag["alert"]) if flag else None
 
 
 def _runner_for(snapshot: Snapshot, subject: Subject, params: PageParams) -> LookupRunner | None:

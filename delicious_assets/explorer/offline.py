@@ -17,7 +17,7 @@ from starlette.responses import HTMLResponse, Response
 
 from delicious_assets import explorer
 from delicious_assets.errors import InputError
-from delicious_assets.explorer import pages
+from delicious_assets.explorer import pages, queue_pages
 from delicious_assets.explorer.lookup_runner import LookupRunner
 from delicious_assets.report.destinations import file_stem
 from delicious_assets.report.provenance import provenance
@@ -39,14 +39,18 @@ _CONTROLS = """.//form | .//button | .//nav | .//summary[parent::details[@class=
 
 def file_name(runner: LookupRunner) -> str:
     """Return the name of a page's file, without its ending. A ring's is its id, which outlasts its number."""
-    if runner.subject in ("ring", "study"):
+    if runner.subject in ("ring", "flag", "study"):
         return runner.name_in_links or runner.subject
     return file_stem(f"{runner.subject}:{runner.name}")
 
 
 def render_offline(runner: LookupRunner) -> str:
     """Return a subject's page, followed by its method, its sources and the whole of its long tables."""
-    served = _parse(pages.overview(runner, can_decide=False))
+    served = _parse(
+        queue_pages.show_flag(runner.snapshot, runner.name, can_decide=False)
+        if runner.subject == "flag"
+        else pages.overview(runner, can_decide=False)
+    )
     (main,) = served.xpath("//main")
     declared = lookups(runner.subject)
     shown = [declared[key] for key in main.xpath(".//section/@id") if key in declared]

@@ -17,10 +17,11 @@ def _describe_signs(used: Mapping[str, Any]) -> str:
         "Single accounts were checked against fixed rules for spam, which are no statistical test. A flood "
         f"is {spam.min_posts:,} posts in a row that are on average at most {spam.flood_seconds:g} seconds "
         f"apart; it counts if it happens on {count_phrase(spam.flood_days, 'day')}, or with another sign. "
-        f"Other signs include a steady beat over {spam.min_posts:,} posts; one site that the community does "
-        f"not care for, or the same {spam.copied_tags} tags, on {100 * spam.share:g}% of at least "
-        f"{spam.min_posts:,} posts; and posts stuffed with {spam.stuffed_tags} or more tags. An honest "
-        "automated account, such as a news feed, can show these signs too."
+        f"Other signs include a steady beat over {spam.min_posts:,} posts; one link or text, posted over and "
+        f"over; one site that the community does not care for, or the same {spam.copied_tags} tags, on "
+        f"{100 * spam.share:g}% of at least {spam.min_posts:,} posts; and posts stuffed with "
+        f"{spam.stuffed_tags} or more tags. An honest automated account, such as a news feed, can show these "
+        "signs too."
     )
 
 
