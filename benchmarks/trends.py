@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import timedelta
+from itertools import combinations, product
 from pathlib import Path
 
 import click
@@ -17,12 +18,17 @@ from delicious_assets.compute.false_discovery import q_values
 from delicious_assets.compute.months import no_cache
 from delicious_assets.mining.communities.distinctive import distinctive_tags
 from delicious_assets.mining.communities.search import find_communities
+from delicious_assets.semantics.topics.leiden import find_topics
+from delicious_assets.semantics.topics.pairs import tag_pairs
+from delicious_assets.semantics.topics.vocabulary import merge_pairs
 from delicious_assets.semantics.trends import find_trends
 from delicious_assets.semantics.trends.calendar import choose_calendar
 from delicious_assets.sources.loading import Community, load
 from delicious_assets_tests.semantics.trends.changes import grown, with_times_shuffled, with_uses
 
 RUNS = range(20)
+KINDS = ("passing", "lasting", "debut", "too_early")
+SEEDS = range(4)
 
 
 def poisson_bursts(posts: pl.DataFrame) -> pl.DataFrame:
@@ -99,8 +105,8 @@ def controls(posts: pl.DataFrame) -> Iterator[tuple[str, object]]:
 def as_found(posts: pl.DataFrame) -> Row:
     found = find_trends(posts)
     return {
-        "bursts": len(found.bursts),
-        "of them debuts": found.bursts["is_debut"].sum(),
+        "surges": len(found.bursts),
+        **{kind: len(found.bursts.filter(kind=kind)) for kind in KINDS},
         **{way: len(found.now.filter(direction=way)) for way in ("rising", "fading")},
         "new tags": len(found.new_tags),
     }
@@ -108,7 +114,6 @@ def as_found(posts: pl.DataFrame) -> Row:
 
 def trends(sets: dict[str, Community]) -> None:
     posts = {name: data.posts for name, data in sets.items()}
-    show("As published", ({"set": name} | as_found(rows) for name, rows in posts.items()))
     show(
         "Found of 20 (the baseline in brackets)",
         ({"set": name} | power(rows) for name, rows in posts.items()),
@@ -116,14 +121,79 @@ def trends(sets: dict[str, Community]) -> None:
     show("Of 20 shuffles of time", ({"set": name} | dict(controls(rows)) for name, rows in posts.items()))
 
 
+def planted_kinds(posts: pl.DataFrame, kind: str, seed: int) -> pl.Series:
+    """The kinds found when, in shuffled time, 20 tags are each added to 60 posts in a row.
+
+    To be lasting, a tag is three times as likely from then on. A debut is of a new tag, which stays.
+    """
+    rng = np.random.default_rng(seed)
+    posts = with_times_shuffled(posts.filter(pl.col("tags").list.len() > 0), seed)
+    posts = posts.sample(fraction=1, shuffle=True, seed=seed).sort("posted_at", maintain_order=True)
+    counts = posts["tags"].explode().value_counts().sort("count", "tags", descending=True)
+    added, spots = [], []
+    for tag, count in counts.filter(pl.col("count") < len(posts) / 100).head(len(RUNS)).rows():
+        first, name = int(rng.uniform(0.25, 0.45) * len(posts)), f"planted/{tag}" if kind == "debut" else tag
+        is_tagged = rng.random(len(posts)) < (0 if kind == "passing" else 2 * count / len(posts))
+        is_tagged[:first], is_tagged[first : first + 60] = False, True
+        added.append(pl.when(pl.Series(is_tagged)).then(pl.lit(name)))
+        spots.append({"tag": name, "start": posts["posted_at"][first + 30]})
+    posts = posts.with_columns(pl.concat_list("tags", *added).list.drop_nulls().list.unique())
+    found = find_trends(posts).bursts.join(pl.DataFrame(spots), "tag")
+    return found.filter(pl.col("start").is_between("started_at", "ended_at"))["kind"]
+
+
+def kinds(sets: dict[str, Community]) -> None:
+    show("As published", ({"set": name} | as_found(data.posts) for name, data in sets.items()))
+    rows = []
+    for name, kind in product(("Last.fm", "Lobsters", "German election"), KINDS[:3]):
+        found = pl.concat(planted_kinds(sets[name].posts, kind, seed) for seed in range(3))
+        rows.append({"set": name, "planted": kind} | {called: (found == called).sum() for called in KINDS})
+    show("The kinds given to those that were found, of 60 planted", rows)
+
+
+def a_little_earlier(data: Community) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The posts without the last 30, and the follows without 30 random ties."""
+    follows = data.follows.select("fan_id", "user_id").sort(pl.all())
+    gone = follows.sample(min(30, len(follows)), seed=0)
+    gone = pl.concat([gone, gone.select(fan_id="user_id", user_id="fan_id")])
+    posts = data.posts.sort("posted_at", "user_id", "bookmark")[:-30]
+    return posts, follows.join(gone, follows.columns, how="anti")
+
+
+def topics_of(posts: pl.DataFrame, _: pl.DataFrame, seed: int) -> pl.DataFrame:
+    popularity = posts["tags"].explode().drop_nulls().rename("tag").value_counts(name="posts")
+    return find_topics(merge_pairs(tag_pairs(posts, max_tags=100), popularity), seed=seed).members
+
+
+def communities_of(posts: pl.DataFrame, follows: pl.DataFrame, seed: int) -> pl.DataFrame:
+    return find_communities(posts, follows, seed=seed).members
+
+
+def rand_index(one: pl.DataFrame, other: pl.DataFrame) -> float:
+    """The first two columns of both are a member and its group."""
+    both = one[:, :2].join(other[:, :2], one.columns[0])
+    return adjusted_rand_score(both[:, 1], both[:, 2])
+
+
+def agreement(data: Community) -> Iterator[tuple[str, float]]:
+    for groups, divide in {"topics": topics_of, "communities": communities_of}.items():
+        whole = [divide(data.posts, data.follows, seed) for seed in SEEDS]
+        earlier = [divide(*a_little_earlier(data), seed) for seed in SEEDS]
+        yield f"{groups}, by seed", np.mean([rand_index(*pair) for pair in combinations(whole, 2)])
+        yield f"{groups}, by data", np.mean(list(map(rand_index, whole, earlier)))
+
+
+def stability(sets: dict[str, Community]) -> None:
+    names = [name for name in sets if name != "German election"]
+    show("Adjusted Rand index", ({"set": name} | dict(agreement(sets[name])) for name in names))
+
+
 def division(data: Community) -> Row:
-    found, other = (find_communities(data.posts, data.follows, seed=seed) for seed in (0, 1))
-    both = found.members.join(other.members, "user_id")
-    return found.summary.select("graph", "users", "ties", "modularity", "rewired_modularity").row(
-        0, named=True
-    ) | {
+    found = find_communities(data.posts, data.follows)
+    summary = found.summary.select("graph", "users", "ties", "modularity", "rewired_modularity")
+    return summary.row(0, named=True) | {
         "communities": len(found.communities),
-        "ARI of two seeds": adjusted_rand_score(both["community"], both["community_right"]),
+        "stable": found.communities["is_stable"].sum(),
     }
 
 
@@ -169,7 +239,7 @@ def compare(sets: dict[str, Community]) -> None:
     show("Of 20 random splits of the users, those with a telling tag (the baseline in brackets)", rows)
 
 
-PARTS = {part.__name__: part for part in (trends, communities, compare)}
+PARTS = {part.__name__: part for part in (trends, kinds, communities, stability, compare)}
 
 
 @click.command(help=__doc__)
