@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.responses import HTMLResponse, Response
 
-from delicious_assets.explorer import pages, queue_pages
+from delicious_assets.explorer import offline, pages, queue_pages
 from delicious_assets.explorer.lookup_runner import LookupRunner
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.study import reviews
@@ -31,7 +31,7 @@ class PageParams(BaseModel):
     table: str = ""
     sort: str = ""
     page: int = Field(default=1, ge=1, lt=10**12)
-    format: Literal["html", "csv"] = "html"
+    format: Literal["html", "csv", "offline"] = "html"
     since: _Second | None = None
     until: _Second | None = None
 
@@ -46,6 +46,9 @@ def show_page(
     can_decide = not is_read_only and snapshot.study.is_writable
     if subject in PATH_SEGMENTS and not params.id:
         subject, params.table = "study", PATH_SEGMENTS[subject]
+    is_download = params.format == "offline" and subject not in ("table", "search") and not params.table
+    if is_download and (page := find_page(snapshot, subject, params.id)):
+        return offline.download(page)
     if subject == "flag":
         return queue_pages.show_flag(snapshot, params.id, can_decide=can_decide)
     if subject == "study" and params.table in ("flags", "to_review"):
@@ -89,6 +92,25 @@ def show_report(snapshot: Snapshot) -> Response:
     except FileNotFoundError:
         raise HTTPException(404, "The report has been deleted. `delicious run` writes it again.") from None
     return HTMLResponse(page, headers={"Content-Security-Policy": "frame-ancestors 'none'"})
+
+
+def find_page(snapshot: Snapshot, subject: Subject, name: str) -> LookupRunner | None:
+    """Return the runner of the page that a name leads to, or None if there is no such page.
+
+    A flag leads to its ring or its user. Only one that the tables no longer hold has a page of its own.
+    """
+    if subject == "flag":
+        flag: Flag | None = next(snapshot.queue.find(name).iter_rows(named=True), None)
+        if flag and flag["rank"] is not None:
+            is_ring = flag["kind"] == "ring"
+            return find_page(
+                snapshot, "ring" if is_ring else "user", flag["alert"] if is_ring else flag["users"][0]
+            )
+    elif runner := _runner_for(snapshot, subject, PageParams(id=name)):
+        return runner
+    else:
+        flag = _unranked_flag(snapshot, subject, name)
+    return LookupRunner(snapshot, "flag", flag["alert"]) if flag else None
 
 
 def _runner_for(snapshot: Snapshot, subject: Subject, params: PageParams) -> LookupRunner | None:
