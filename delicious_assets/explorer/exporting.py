@@ -21,6 +21,7 @@ def list_exportable(study: StudyFolder) -> Iterator[str]:
     """Yield the lines that list a study's tables, networks and figures, and say how to name a page."""
     yield from exporting.list_exportable(study)
     yield f"\nPages of the explorer, as html\n  {_PAGE_NAMES}"
+    yield "\nFor a referee, as a folder or zip\n  paper"
 
 
 def export(

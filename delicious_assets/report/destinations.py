@@ -49,6 +49,13 @@ def writing_to(path: Path, studies: Sequence[StudyFolder]) -> Iterator[Path]:
         return
     if path.exists() and not path.is_file():
         raise InputError(f"{path}: not a regular file. Name another with --output, or - for standard output.")
+    refuse_protected(path, studies)
+    with replacing(path.resolve()) as draft:
+        yield draft
+
+
+def refuse_protected(path: Path, studies: Sequence[StudyFolder]) -> None:
+    """Raise InputError if a path lies among the sources or own files of these or an enclosing study."""
     target = path.resolve()
     enclosing = [StudyFolder(folder) for folder in target.parents if is_study(folder)]
     if any(
@@ -59,8 +66,6 @@ def writing_to(path: Path, studies: Sequence[StudyFolder]) -> Iterator[Path]:
         raise InputError(
             f"{path}: a study's sources or own files are there. Name another place with --output."
         )
-    with replacing(target) as draft:
-        yield draft
 
 
 def _print_file(path: Path) -> None:

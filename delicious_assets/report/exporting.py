@@ -23,8 +23,9 @@ from delicious_assets.views.sections import figures
 from delicious_assets.views.words import count_phrase, shortened
 
 ALL_FIGURES = "figures"
+TABLE_FORMATS = ("csv", "parquet", "latex")
 
-_EXTENSIONS = {"latex": "tex"}
+EXTENSIONS = {"latex": "tex"}
 _CSV_ROWS = 100_000
 
 
@@ -79,7 +80,7 @@ def export(
 def format_of(output: Path | None) -> str | None:
     """Return the format that an output file's extension names, or None if the output names no file."""
     extension = output.suffix[1:].lower() if output and not is_folder(output) else ""
-    return next((name for name, known in _EXTENSIONS.items() if known == extension), extension or None)
+    return next((name for name, known in EXTENSIONS.items() if known == extension), extension or None)
 
 
 def _find_exportable(study: StudyFolder, name: str, form: str | None) -> Exportable:
@@ -89,9 +90,7 @@ def _find_exportable(study: StudyFolder, name: str, form: str | None) -> Exporta
     if name in graphs:
         return Exportable(name, ("graphml",), lambda path, _: graphs[name].write(path))
     if name in CATALOGUE:
-        return Exportable(
-            name, ("csv", "parquet", "latex"), partial(_write_table, _rows_to_export(study, name))
-        )
+        return Exportable(name, TABLE_FORMATS, partial(write_table, rows_to_export(study, name)))
     if name in figures():
         return _exportable_figure(draw(study, name))
     hint = (
@@ -124,7 +123,7 @@ def _available_graphs(study: StudyFolder) -> dict[str, Graph]:
     return graphs
 
 
-def _rows_to_export(study: StudyFolder, name: str) -> Query:
+def rows_to_export(study: StudyFolder, name: str) -> Query:
     """Return a table's rows. Posts gain their title, URL and time zone, so that they read back the same."""
     if name != "posts":
         return study.rows(name)
@@ -156,14 +155,14 @@ def write_export(
         raise InputError(
             f"{shortened(item.name)} can be written as {' or '.join(item.formats)}, not as {form}."
         )
-    path = output / f"{file_stem(item.name)}.{_EXTENSIONS.get(form, form)}" if is_folder(output) else output
+    path = output / f"{file_stem(item.name)}.{EXTENSIONS.get(form, form)}" if is_folder(output) else output
     with writing_to(path, [study]) as draft:
         item.write(draft, form)
     if path != STANDARD_OUTPUT:
         yield path
 
 
-def _write_table(rows: Query, path: Path, form: str) -> None:
+def write_table(rows: Query, path: Path, form: str) -> None:
     """Write a table to a file as Parquet, as LaTeX (only its first rows) or as CSV."""
     if form == "parquet":
         rows.write(path)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from importlib.metadata import version
 from typing import Any
 
 import polars as pl
@@ -19,6 +20,10 @@ from delicious_assets.views.snapshot import Snapshot
 _UNLISTED_SECTIONS = {"seed", "scope", "sources", "crawl", "resources", "schedule"}
 _MAY_NAME_USERS = {"columns", "tags"}
 _PRIVATE_KEYS: Any = {"scenarios": {"__all__": {"edge_list"}}, "key_fingerprint": True, "explorer_url": True}
+_PACKAGES = (
+    *("delicious-assets", "dagster", "vl-convert-python", "duckdb", "polars", "numpy", "scipy", "numba"),
+    *("scikit-learn", "tslearn", "igraph"),
+)
 
 
 @dataclass(frozen=True)
@@ -64,6 +69,11 @@ def provenance(snapshot: Snapshot, tables: Collection[str]) -> Provenance:
             t=snapshot.table("sources"),
         ).pl(),
     )
+
+
+def package_versions() -> dict[str, str]:
+    """Return the installed version of this package and of the main libraries behind its results."""
+    return {name: version(name) for name in _PACKAGES}
 
 
 def public_settings(settings: Settings) -> dict[str, dict[str, str]]:

@@ -19,6 +19,13 @@ if TYPE_CHECKING:
 @set_option
 @click.option("--forget", multiple=True, type=click.Path(path_type=Path), help="Drop a source and its posts.")
 @click.option("--demo", is_flag=True, help="Make a new study from the synthetic demo community.")
+@click.option(
+    "--rebuild",
+    "export",
+    type=click.Path(exists=True, path_type=Path),
+    metavar="EXPORT",
+    help="Rebuild a `delicious export paper` from the sources in PATHS, and say whether it matches.",
+)
 @json_option
 def run(
     paths: Sequence[Path],
@@ -27,6 +34,7 @@ def run(
     assignments: Sequence[str],
     forget: Sequence[Path],
     demo: bool,
+    export: Path | None,
     as_json: bool,
 ) -> None:
     """Build a study from PATHS, or bring one up to date.
@@ -41,6 +49,11 @@ def run(
 
     if demo and paths:
         raise click.UsageError("--demo makes its own data, so it takes no PATHS.")
+    if export:
+        if folder is None or demo or only or forget:
+            raise click.UsageError("--rebuild needs --study, and takes no --demo, --only or --forget.")
+        _rebuild(export, paths, folder, assignments, as_json=as_json)
+        return
 
     def apply_arguments(study: "StudyFolder") -> None:
         """Apply the command's arguments to the study: the demo, removed and added sources, and settings."""
@@ -55,6 +68,35 @@ def run(
     else:
         folder = (locate.study_for_paths(folder, paths) if paths else locate.study_to_run(folder)).folder
     run_and_print(folder, apply_arguments, only=only, as_json=as_json)
+
+
+def _rebuild(
+    export: Path, paths: Sequence[Path], folder: Path, assignments: Sequence[str], *, as_json: bool
+) -> None:
+    """Build the tables of a paper's export, print how they compare, and exit with 1 unless all match."""
+    from delicious_assets.cli.progress import show_progress
+    from delicious_assets.cli.summary import print_summary
+    from delicious_assets.cli.terminal import replace_controls
+    from delicious_assets.orchestration import running
+    from delicious_assets.report.paper import rebuilding
+    from delicious_assets.settings.assigning import apply_assignments
+    from delicious_assets.study.folder import StudyFolder
+
+    record = rebuilding.set_up_study(export, paths, StudyFolder(folder))
+    with show_progress():
+        summary = running.run(
+            folder,
+            lambda study: apply_assignments(study.document, assignments),
+            only=list(record.tables),
+            may_start_processes=True,
+        )
+    if summary.errors or summary.failed_checks:
+        print_summary(StudyFolder(folder), summary, [], as_json=as_json)
+        raise SystemExit(1)
+    outcome = rebuilding.compare_with_record(StudyFolder(folder), record)
+    click.echo(outcome.model_dump_json() if as_json else replace_controls("\n".join(outcome.lines())))
+    if outcome.differences:
+        raise SystemExit(1)
 
 
 def run_and_print(

@@ -22,6 +22,21 @@ CAUSES = {
     "returning": "users who came back",
     "exit": "users who left",
 }
+GRILICHES_REGEV = (
+    "Griliches and Regev (1995). Firm productivity in Israeli industry 1979-1988. Journal of Econometrics "
+    "65(1)."
+)
+
+
+def describe_method(earlier: str, later: str) -> str:
+    """Return a paragraph on how two periods were compared, for a paper's methods."""
+    return (
+        f"Shares of the posts were compared between {earlier} and {later}. Each change has a 95% jackknife "
+        f"interval, clustered by user. Items with at least {MIN_USERS} users were tested at a false "
+        f"discovery rate of {100 * FALSE_DISCOVERY_RATE:g}% (Benjamini and Hochberg 1995). Each change was "
+        "divided among continuing, entering and departing users (Griliches and Regev 1995)."
+    )
+
 
 _NAMED = 3
 

@@ -35,6 +35,12 @@ def compare_periods(study: StudyFolder, earlier: str, later: str) -> PeriodCompa
     )
 
 
+def tables_for_periods(study: StudyFolder) -> list[str]:
+    """Return the tables, beside the posts, that a comparison of this study's periods would read now."""
+    optional = ("monthly_activity", "monthly_tags", "tag_topics", "topics", "monthly_sites", "bookmark_sites")
+    return [name for name in optional if _current_rows(study, name) is not None]
+
+
 def _topic_changes(study: StudyFolder, pair: PeriodPair, tags: pl.DataFrame) -> pl.DataFrame | None:
     """Return the change of each topic, with its `name`, or None unless the topics are current."""
     tag_topics, topics = _current_rows(study, "tag_topics"), _current_rows(study, "topics")

@@ -1,7 +1,6 @@
 """Declares the step that writes the report, which is the last of a run."""
 
 from functools import cache
-from importlib.metadata import version
 
 import polars as pl
 
@@ -10,7 +9,7 @@ from delicious_assets.build import graph, table_asset
 from delicious_assets.compute.engine import Query
 from delicious_assets.report.findings import findings
 from delicious_assets.report.page.html import StudyInfo, render_report
-from delicious_assets.report.provenance import public_settings
+from delicious_assets.report.provenance import package_versions, public_settings
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.files import fingerprint, write_text
 from delicious_assets.study.folder import StudyFolder
@@ -22,10 +21,6 @@ _BASE_TABLES = ("sources", "posts", "follows", "accounts", "user_popularity", "b
 _EXHIBITS = [*exhibits(), *(finding for section in sections() for finding in section.findings)]
 _TABLES = sorted({*_BASE_TABLES, *(table for exhibit in _EXHIBITS for table in exhibit.tables)})
 """The tables that the report reads. It does not wait for any other, nor fail with it."""
-_PACKAGES = (
-    *("delicious-assets", "dagster", "vl-convert-python", "duckdb", "polars", "numpy", "scipy", "numba"),
-    *("scikit-learn", "tslearn", "igraph"),
-)
 
 
 @cache
@@ -48,11 +43,6 @@ def _references(study: StudyFolder) -> list[str]:
     return sorted({CATALOGUE[name].cites for name in filled & _upstream_tables()} - {""})
 
 
-def _versions() -> dict[str, str]:
-    """Return the installed version of each package that the report lists."""
-    return {name: version(name) for name in _PACKAGES}
-
-
 def _metadata_fingerprints(study: StudyFolder) -> dict[str, str]:
     """Fingerprint the notes, versions, references and settings, so that a change rebuilds the report."""
     settings = study.settings
@@ -63,7 +53,7 @@ def _metadata_fingerprints(study: StudyFolder) -> dict[str, str]:
     }
     facts = {
         "a table's note": _notes(study),
-        "a version": _versions(),
+        "a version": package_versions(),
         "a reference": _references(study),
         "seed": settings.seed,
     } | listed
@@ -86,7 +76,7 @@ def report(study: StudyFolder, **tables: Query) -> pl.DataFrame:
         is_synthetic=settings.study.is_synthetic,
         settings=public_settings(settings),
         seed=settings.seed,
-        versions=_versions(),
+        versions=package_versions(),
         references=_references(study),
     )
     notes = _notes(study)

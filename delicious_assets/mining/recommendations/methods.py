@@ -1,0 +1,11 @@
+"""This module describes bookmark suggestions to a reader outside the study."""
+
+from delicious_assets.views.methods import method_text
+
+METHODS = {
+    "suggested_bookmarks": method_text(
+        "Bookmarks were suggested by collaborative filtering, and the suggestions were scored on later "
+        "posts that were held out.",
+        "They drew on each user's {recommendations.neighbours} most similar users.",
+    ),
+}
