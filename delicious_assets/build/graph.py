@@ -11,7 +11,16 @@ from delicious_assets.errors import InputError, did_you_mean
 
 def steps(only: Iterable[str] = ()) -> list[Step]:
     """Return, in order, the steps of the named tables or groups and all that is upstream; by default all."""
-    selected = {step for name in only for step in _select(name)} or set(_all_steps())
+    return _with_parents({step for name in only for step in _select(name)} or set(_all_steps()))
+
+
+def steps_behind(tables: Iterable[str]) -> list[Step]:
+    """Return, in order, the steps of these tables and all that is upstream. No name is taken as a group."""
+    return _with_parents(set(map(step_of, tables)))
+
+
+def _with_parents(selected: set[Step]) -> list[Step]:
+    """Return, in order, some steps and all that is upstream of them."""
     for step in reversed(_all_steps()):
         if step in selected:
             selected |= {STEP_OF_TABLE[table] for table in step.parents}

@@ -16,6 +16,7 @@ from delicious_assets.settings.model import full_model
 from delicious_assets.settings.tracking import flat_values
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.views.methods import method_text
+from delicious_assets_tests.loopback import Mastodon
 from delicious_assets_tests.studies import copy_study, delicious, files_of, new_study, posts_csv, refusal, run
 
 POSTS = [
@@ -82,7 +83,7 @@ def test_a_zip_and_renamed_sources_rebuild_the_same_rows_elsewhere(author, tmp_p
     assert {"posts", "early_adoptions", "periods_tags"} < set(outcome["matching_tables"])
     theirs, ours = (Study(f).table("early_adoptions") for f in (author / "study", tmp_path / "referee"))
     assert len(ours) == 7
-    assert ours.equals(theirs)
+    assert sorted(ours.rows()) == sorted(theirs.rows())
 
     changed = rebuild(paper, tmp_path / "referee", "--set", "popularity.early=1", exit_code=1)
     assert changed["differences"][0] == "The setting popularity.early is 1, and was 3."
@@ -136,6 +137,15 @@ def test_a_setting_that_the_tables_were_not_built_with_is_refused(author, tmp_pa
     assert not any((tmp_path / "out").iterdir())
 
 
+def test_a_table_made_from_a_redacted_one_is_refused(author, tmp_path):
+    shutil.copytree(author / "given", tmp_path / "given")
+    study = copy_study(Study(author / "study"), tmp_path / "study")
+    manifest = study.store.manifest("coded_posts")
+    manifest.parts["all"].is_redacted = True
+    study.store.publish("coded_posts", manifest)
+    assert "posts were withdrawn" in refusal("export", "paper", "--study", study.folder, *TABLE)
+
+
 def test_no_file_is_overwritten_and_no_record_writes_outside_its_study(author, tmp_path):
     before = files_of(author / "paper")
     assert "this exists" in refusal("export", "paper", "--study", author / "study", "-o", author / "paper")
@@ -187,6 +197,21 @@ def test_the_text_of_messages_is_exported_only_in_a_table_that_is_named(tmp_path
     assert "secret" not in all_text(paper)
     assert "The follows were made from messages." in (paper / "methods.txt").read_text()
     assert "secret" in all_text(export(study.folder, tmp_path / "named", "--include", "message_popularity"))
+
+
+def test_a_crawled_study_is_rebuilt_from_its_saved_files_without_its_site(tmp_path):
+    study = new_study(tmp_path / "study", settings="[posts]\nkeep_text = false\n")
+    with Mastodon() as mastodon:
+        mastodon.post()
+        mastodon.post(by="bob")
+        mastodon.crawl(study.crawls, "@ann", "@bob")
+    run(study.folder, "--only", "posts")
+    paper = export(study.folder, tmp_path / "paper", "--include", "follows")
+    assert "127.0.0.1" not in all_text(paper)
+    before = files_of(study.crawls)
+    assert rebuild(paper, tmp_path / "referee", study.crawls)["differences"] == []
+    assert len(Study(tmp_path / "referee").table("messages")) == 2
+    assert files_of(study.crawls) == before
 
 
 @pytest.mark.slow

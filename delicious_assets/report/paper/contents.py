@@ -55,7 +55,7 @@ def choose_contents(study: StudyFolder, names: Sequence[str], *, has_periods: bo
     ]
     needed = {"posts", "follows", *tables, *(tables_for_periods(study) if has_periods else ())}
     needed |= {"messages"} & built
-    refuse_stale(study, graph.steps(needed.union(*(figure.tables for figure in chosen))))
+    refuse_stale(study, graph.steps_behind(needed.union(*(figure.tables for figure in chosen))))
 
     settings = study.settings.posts
     has_text = settings.keep_text and not settings.pseudonymize and bool(stored_sources(study).messages())
@@ -73,7 +73,7 @@ def choose_contents(study: StudyFolder, names: Sequence[str], *, has_periods: bo
     return PaperContents(
         {name: _blanked(rows_to_export(study, name), hidden[name]) for name in sorted(tables)},
         drawings,
-        [step for step in graph.steps(needed) if step.name != "crawls"],
+        [step for step in graph.steps_behind(needed) if step.name != "crawls"],
         sorted(needed - NOT_REBUILT),
         sorted([*with_posts, *(f"{name}.{column}" for name in tables for column in hidden[name])]),
     )
@@ -92,8 +92,8 @@ def refuse_stale(study: StudyFolder, steps: Collection[Step]) -> None:
         if step.name != "crawls" and (reasons := staleness(step, study, inputs).reasons):
             raise InputError(
                 f"A paper's export needs current tables, and {step.tables[0]} is not: "
-                f"{shortened('; '.join(reasons[:3]))}. Undo the change if the paper did not use it, "
-                f"or else run `delicious run --study {study.folder}`."
+                f"{shortened('; '.join(reasons[:3]))}. Run `delicious run --study {study.folder}`, "
+                "after undoing any change that the paper did not use."
             )
 
 
@@ -119,7 +119,7 @@ def _lists_posts(name: str) -> bool:
 @cache
 def _text_columns(name: str) -> list[str]:
     """Return the columns of a table that may quote a message. A message's text is also its title."""
-    reads_text = any({"titles", "messages"} & set(step.inputs) for step in graph.steps([name]))
+    reads_text = any({"titles", "messages"} & set(step.inputs) for step in graph.steps_behind([name]))
     return [
         column.name
         for column in CATALOGUE[name].columns

@@ -65,7 +65,8 @@ def _describe_data(study: StudyFolder, manifests: Mapping[str, Manifest]) -> Ite
         sql(
             f"""SELECT count(DISTINCT user_id), count(DISTINCT bookmark),
                 (SELECT count(DISTINCT tag) FROM (SELECT unnest(tags) AS tag FROM posts)),
-                timezone({literal(zone)}, min(posted_at))::DATE, timezone({literal(zone)}, max(posted_at))::DATE
+                timezone({literal(zone)}, min(posted_at))::DATE,
+                timezone({literal(zone)}, max(posted_at))::DATE
             FROM posts""",
             posts=study.rows("posts"),
         )

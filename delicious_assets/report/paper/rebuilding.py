@@ -83,7 +83,7 @@ def set_up_study(export: Path, paths: Sequence[Path], study: StudyFolder) -> Pap
             links[place] = found[0]
     for place, file in links.items():
         place.parent.mkdir(parents=True, exist_ok=True)
-        # A run may rewrite a crawl's files, so those are copies.
+        # A later crawl may replace its files, which would break links to them.
         shutil.copyfile(file, place) if place.is_relative_to(study.crawls) else place.symlink_to(file)
     study.folder.mkdir(parents=True, exist_ok=True)
     study.settings_file.write_bytes(settings)
@@ -95,7 +95,7 @@ def compare_with_record(study: StudyFolder, record: PaperRecord) -> RebuildOutco
     built = study.store.manifests()
     tables = {name: RecordedRows.of_table(built[name]) for name in record.tables}
     with duckdb.connect() as connection, study.session(connection):
-        steps = (step for step in graph.steps(record.tables) if step.name != "crawls")
+        steps = (step for step in graph.steps_behind(record.tables) if step.name != "crawls")
         recipe = PaperRecipe(study, (built[name] for step in steps for name in step.tables))
         frames = period_frames(compare_periods(study, *record.periods)) if record.periods else {}
     tables |= {name: RecordedRows.of_frame(frame) for name, frame in frames.items()}

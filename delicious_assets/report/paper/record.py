@@ -87,7 +87,7 @@ def period_frames(found: PeriodComparison) -> dict[str, pl.DataFrame]:
 
 def code_hash(tables: list[str]) -> str:
     """Hash the installed code and libraries of the steps that lead to these tables."""
-    return fingerprint(sorted(map(step_version, graph.steps(tables))))
+    return fingerprint(sorted(map(step_version, graph.steps_behind(tables))))
 
 
 def installed_versions() -> dict[str, str]:
