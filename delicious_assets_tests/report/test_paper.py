@@ -218,6 +218,8 @@ def test_a_crawled_study_is_rebuilt_from_its_saved_files_without_its_site(tmp_pa
 def test_every_result_and_figure_of_a_whole_study_is_rebuilt(built, tmp_path):
     paper = export(built.folder, tmp_path / "paper")
     assert (paper / "figures" / "decision_tree.svg").exists()
+    assert (paper / "results" / "tag_bursts.csv").exists()
+    assert pl.read_csv(paper / "results" / "topics.csv")["name"].null_count() == 0
     assert not {"posts.csv", "alerts.csv", "collusion_evidence.csv"} & {f.name for f in paper.glob("*/*")}
     outcome = rebuild(paper, tmp_path / "referee", built.inbox)
     assert outcome["differences"] == []

@@ -112,14 +112,14 @@ def _refuse_name(name: str) -> None:
 def _lists_posts(name: str) -> bool:
     """Tell whether a table's rows are single posts: who saved which bookmark, and when."""
     columns = CATALOGUE[name].columns
-    has_time = any(column.type.startswith("TIMESTAMP") for column in columns)
+    has_time = any(column.name == "posted_at" for column in columns)
     return has_time and {"user", "bookmark"} <= {column.shows for column in columns}
 
 
 @cache
 def _text_columns(name: str) -> list[str]:
     """Return the columns of a table that may quote a message. A message's text is also its title."""
-    reads_text = any({"titles", "messages"} & set(step.inputs) for step in graph.steps_behind([name]))
+    reads_text = any(table == "messages" or _text_columns(table) for table in graph.step_of(name).inputs)
     return [
         column.name
         for column in CATALOGUE[name].columns
