@@ -71,6 +71,9 @@ BENJAMINI_HOCHBERG = (
     "Benjamini and Hochberg (1995). Controlling the false discovery rate: a practical and "
     "powerful approach to multiple testing. Journal of the Royal Statistical Society B 57(1)."
 )
+CONSENSUS = (
+    "Lancichinetti and Fortunato (2012). Consensus clustering in complex networks. Scientific Reports 2."
+)
 LEIDEN = (
     "Traag, Waltman and van Eck (2019). From Louvain to Leiden: guaranteeing well-connected "
     "communities. Scientific Reports 9."

@@ -1,6 +1,17 @@
 """These tables hold the communities of users."""
 
-from delicious_assets.store.schema import LEIDEN, STABILITY, USER, Table, flag, integer, number, text, texts
+from delicious_assets.store.schema import (
+    CONSENSUS,
+    LEIDEN,
+    STABILITY,
+    USER,
+    Table,
+    flag,
+    integer,
+    number,
+    text,
+    texts,
+)
 
 _COMMUNITY = integer("community", "The community, numbered from 1 by its size.")
 
@@ -12,6 +23,7 @@ TABLES = (
         key=("user_id",),
         order="community, user_id",
         uses_follows=True,
+        cites=CONSENSUS,
     ),
     Table(
         "communities",

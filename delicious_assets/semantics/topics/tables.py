@@ -2,6 +2,7 @@
 
 from delicious_assets.semantics.measures.tables import NETWORK
 from delicious_assets.store.schema import (
+    CONSENSUS,
     LEIDEN,
     MONTH,
     STABILITY,
@@ -54,6 +55,7 @@ TABLES = (
         ),
         key=("tag",),
         order="topic, tag",
+        cites=CONSENSUS,
     ),
     Table(
         "topics",
