@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from delicious_assets import discovery
 from delicious_assets.compute.engine import literal, sql
 from delicious_assets.compute.periods import study_time_zone
+from delicious_assets.compute.placeholders import is_placeholder_sql
 from delicious_assets.mining.periods import wording
 from delicious_assets.mining.periods.comparison import PeriodComparison
 from delicious_assets.report.findings import SYNTHETIC
@@ -63,7 +64,7 @@ def _describe_data(study: StudyFolder, manifests: Mapping[str, Manifest]) -> Ite
     settings, zone = study.settings, study_time_zone(study.rows("sources"))
     users, bookmarks, tags, first, last = (
         sql(
-            f"""SELECT count(DISTINCT user_id), count(DISTINCT bookmark),
+            f"""SELECT count(DISTINCT user_id), count(DISTINCT bookmark) FILTER (NOT {is_placeholder_sql()}),
                 (SELECT count(DISTINCT tag) FROM (SELECT unnest(tags) AS tag FROM posts)),
                 timezone({literal(zone)}, min(posted_at))::DATE,
                 timezone({literal(zone)}, max(posted_at))::DATE
