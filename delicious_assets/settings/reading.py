@@ -54,6 +54,8 @@ class ColumnSettings(Section):
 
     user: str | None = None
     """The column that holds the user."""
+    handle: Advanced[str | None] = None
+    """The column that holds the name to show for a user who is known by an id."""
     server: Advanced[str | None] = None
     """The column that holds the user's server, where two servers may have a user of one name."""
     bookmark: str | None = None

@@ -36,6 +36,8 @@ class File:
     scratch: Path
     named_after: str | None = None
     """This is the owner's name, taken from a folder or an archive when the file's own name gives none."""
+    origin: Path | None = None
+    """This is the path of its source, as a command would name it."""
 
     @cached_property
     def head(self) -> bytes:

@@ -6,7 +6,8 @@ from difflib import get_close_matches
 from delicious_assets.errors import InputError
 from delicious_assets.settings.reading import ColumnSettings
 from delicious_assets.sources.records import Parsed
-from delicious_assets.sources.tables.roles import named_columns, position_of
+from delicious_assets.sources.tables.names import position_of
+from delicious_assets.sources.tables.roles import named_columns
 
 
 def refuse_unknown_columns(sources: Iterable[tuple[ColumnSettings, Parsed]]) -> None:

@@ -13,7 +13,9 @@ from pathlib import PurePath
 from delicious_assets.sources.records import Source
 
 _EXTENSIONS = re.compile(r"(\.[^.]+)?(\.(gz|bz2|xz|zst))*$", re.IGNORECASE)
-_NUMBERED_PART = re.compile(r"(?i)(part|chunk|page)[-_ ]?\d+|metadata_\d+_to_\d+")
+_NUMBERED_PART = re.compile(
+    r"(?i)(part|chunk|page)[-_ ]?\d+|metadata_\d+_to_\d+|tweets(-part\d+)?|following_accounts"
+)
 _GENERIC_WORDS = re.compile(
     r"(?i)(bookmark|export|backup|download|link|post|item|article|favou?rite|feed|data|file|tag|pin|save)s?|all"
     r"|my|old|new|latest|archive|library|inbox|takeout|html|json|csv|xml|rss|atom|ril|delicious|pinboard|pocket"

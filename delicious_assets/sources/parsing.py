@@ -14,7 +14,8 @@ from delicious_assets.sources.file import File, errors_prefixed_with
 from delicious_assets.sources.records import NotData, Parsed, Part, ReadOptions, Source
 from delicious_assets.sources.redactions import Redactions
 from delicious_assets.sources.rules import ValidatedPart, validate
-from delicious_assets.sources.tables.roles import named_columns, position_of
+from delicious_assets.sources.tables.names import position_of
+from delicious_assets.sources.tables.roles import named_columns
 from delicious_assets.sources.unpacking import Unpacker
 
 
@@ -78,7 +79,9 @@ def _unpack_source(source: Source, options: ReadOptions, scratch: Path) -> list[
     files: list[File] = []
     for path in source.files:
         member = None if path == source.path else path.name
-        files += unpacker.files(File(path, path.name, member, options, scratch, source.named_after))
+        files += unpacker.files(
+            File(path, path.name, member, options, scratch, source.named_after, source.path)
+        )
     archive = source.named_after or owners.stem(source.name)
     owner_by_member = owners.owners_in_archive(archive, [file.member for file in files if file.member])
     return [

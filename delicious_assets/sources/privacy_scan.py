@@ -11,12 +11,12 @@ from delicious_assets.errors import InputError
 from delicious_assets.sources import decoding, limits
 from delicious_assets.sources.file import File
 from delicious_assets.sources.tables import find_tables, json_rows
+from delicious_assets.sources.tables.names import normalize_name
 from delicious_assets.sources.tables.roles import (
     PRIVACY_ROLES,
-    SYNONYMS,
     may_hold_audience,
     named_columns,
-    normalize_name,
+    suggested_roles,
 )
 
 # This matches a JSON key, an XML or HTML attribute, or the owner's key in the address of a private feed.
@@ -28,13 +28,17 @@ _EMPTY_GZIP_BYTES = 20
 def has_privacy_field(file: File) -> bool:
     """Tell whether any column, key or attribute is about privacy, whatever its values."""
     named = named_columns(file.options.columns)
-    known = {"secret", *(name for role in PRIVACY_ROLES for name in SYNONYMS[role])}
-    known |= {
+    known = {"secret"} | {
         normalize_name(name.rpartition(".")[2]) for role, name in named.items() if role in PRIVACY_ROLES
     }
     if any(name.isdigit() for name in known):  # A table with no header has nothing to recognise it by.
         return True
-    return any(normalize_name(name) in known or may_hold_audience(name) for name in _field_names(file))
+    return any(
+        normalize_name(name) in known
+        or may_hold_audience(name)
+        or any(role in PRIVACY_ROLES and not rank.needs_text for role, rank in suggested_roles(name).items())
+        for name in _field_names(file)
+    )
 
 
 def damaged_archive_may_be_private(packed: File) -> bool:

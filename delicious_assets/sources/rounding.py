@@ -8,7 +8,7 @@ from pathlib import Path
 from delicious_assets.compute.engine import parquet, sql
 from delicious_assets.errors import InputError
 from delicious_assets.sources.records import MESSAGE, Part
-from delicious_assets.sources.tables.roles import format_names
+from delicious_assets.sources.tables.names import format_names
 
 _ROUNDED = rf"({MESSAGE}(.*/)?)?(\d([.,]\d+)?[eE]\+\d+|\d{{16,}}\.0)"
 

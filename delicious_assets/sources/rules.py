@@ -22,7 +22,7 @@ from delicious_assets.sources.records import (
     ReadOptions,
 )
 from delicious_assets.sources.rounding import refuse_rounded_ids
-from delicious_assets.sources.tables.roles import format_names
+from delicious_assets.sources.tables.names import format_names
 from delicious_assets.sources.tags import trimmed
 from delicious_assets.sources.times import TimeParser, known_zones
 

@@ -11,7 +11,7 @@ _SPACE = r"[\s\pZ\x00\x0b\x{85}]"
 _SEPARATORS = {"|": "pipe", ";": "semicolon", ",": "comma"}
 # These are ratios of cells with only spaces to cells with a separator. Between the two, the user is asked.
 _MAX_RATIO_FOR_MARK, _MIN_RATIO_FOR_SPACES = 4, 20
-_TAG_KEYS = ("term", "tag", "name", "text", "label", "title", "value", "slug")
+TAG_KEYS = ("term", "tag", "name", "text", "label", "title", "value", "slug")
 _HASHTAGS = r"\s*(?:[#＃][^\s,;|#＃]+[\s,;|]*)+"
 # Diigo, linkding and Delicious write these in place of a tag, or to record a bookmark's state.
 _APP_MARKERS = (
@@ -50,12 +50,12 @@ def split_hashtags(text: str) -> str:
     """Return SQL that splits a cell of hashtags into a list, at every space, separator and `#`."""
     plain = f"string_split_regex({text}, '(?:{_SPACE}|[,;|#＃])+')"
     is_list = lists.is_list(text, lists.LIKELY)
-    return f"CASE WHEN {is_list} THEN {lists.parse_list(text, _TAG_KEYS)} ELSE {plain} END"
+    return f"CASE WHEN {is_list} THEN {lists.parse_list(text, TAG_KEYS)} ELSE {plain} END"
 
 
 def split_if_list(text: str) -> str:
     """Return SQL that splits a cell which is clearly a list or a run of hashtags. Other cells give null."""
-    return f"""CASE WHEN {lists.is_list(text, lists.CERTAIN)} THEN {lists.parse_list(text, _TAG_KEYS)}
+    return f"""CASE WHEN {lists.is_list(text, lists.CERTAIN)} THEN {lists.parse_list(text, TAG_KEYS)}
         WHEN {_are_hashtags(text)} THEN regexp_extract_all({text}, '[^\\s,;|#＃]+') END"""
 
 
@@ -84,7 +84,7 @@ def split_column(rows: Query, column: str, separator: str | None, *, has_phrases
         split = _split_at(column, separator or _guess_separator(counts), is_quoted=is_quoted)
     if list_cells > sum(counts.values()):
         is_list = lists.is_list(column, lists.LIKELY)
-        split = f"coalesce(CASE WHEN {is_list} THEN {lists.parse_list(column, _TAG_KEYS)} END, {split})"
+        split = f"coalesce(CASE WHEN {is_list} THEN {lists.parse_list(column, TAG_KEYS)} END, {split})"
     return (
         f"coalesce({split_if_list(column)}, {split})" if r_vectors or list_cells or hashtag_cells else split
     )

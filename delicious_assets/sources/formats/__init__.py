@@ -19,6 +19,7 @@ from delicious_assets.sources.formats import (
     posts_xml,
     stack_exchange,
     unknown,
+    x_archive,
 )
 from delicious_assets.sources.records import NotData, Part
 from delicious_assets.sources.tables import find_tables, headers
@@ -46,7 +47,7 @@ def read(file: File) -> list[Part]:
 
 def _try_formats(file: File) -> list[Part]:
     """Return the parts from the first format that recognises a file, or raise an error that explains."""
-    if parts := stack_exchange.read(file) or edge_lists.read(file):
+    if parts := stack_exchange.read(file) or x_archive.read(file) or edge_lists.read(file):
         return parts
     if part := feeds.read(file) or posts_xml.read(file) or netscape.read(file):
         return [part]

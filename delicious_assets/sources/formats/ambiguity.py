@@ -1,50 +1,94 @@
 """Detect columns whose role is ambiguous. The first rows settle the question, or the user is asked to."""
 
 import re
-from typing import NoReturn
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
-import polars as pl
-
-from delicious_assets.compute.engine import sql
-from delicious_assets.errors import InputError
-from delicious_assets.sources.formats.columns import Columns
-from delicious_assets.sources.tables import roles
-from delicious_assets.sources.tables.headers import NUMBER
+from delicious_assets.sources.formats.columns import AUTHOR_NAMES, Columns
+from delicious_assets.sources.tables import contents, roles
+from delicious_assets.sources.tables.contents import NUMBER
 from delicious_assets.sources.tables.layouts import GENERIC
-from delicious_assets.sources.tables.roles import (
-    LINK_LISTS,
-    SYNONYMS,
-    is_among,
-    normalize_name,
-)
-from delicious_assets.sources.times import TimeParser
+from delicious_assets.sources.tables.names import is_among, normalize_name, words
 
-_ACCOUNT_ID_NAMES = "userid/screenname/userscreenname/handle/acct/authorid/accountid"
+OPEN = "COLUMN"
+"""This stands in a command for a column that only the user can choose."""
 _TAG_NAME = re.compile(r".*(tags|keywords|labels|topics|subjects|categories)|(.*\b)?(hash)?tag(\b.*)?")
 _TAG_CELL = re.compile(r"""#\w|\[u?["'{]|c\("|<[\w-]+><|[^\W\d][\w-]*([,;|] ?[a-z][\w-]*)+$|\{.*tags["']""")
 _OTHER_LIST = re.compile(
     r"mention|url|link|media|photo|image|user|author|cashtag|symbol|reply|ids?$|place|loc"
 )
+_PROSE = re.compile(r"[^#\[{]\S* ")
+_NO_MESSAGE = re.compile("desc|note|comment|excerpt|summary|extended|content|bio|user|author")
+# A colour such as #ff4500 is no hashtag.
+_HASHTAG_CELL = re.compile(r"\W*#(?![0-9a-fA-F]{6}\b)[^\W\d]")
 
 
-def refuse_ambiguous_columns(columns: Columns) -> None:
-    """Raise InputError if any column may have the wrong role, or may need a role that it was not given."""
-    if columns.kind == "posts" and columns.layout is GENERIC:
-        _refuse_profile_urls(columns)
-        _refuse_unused_tags(columns)
+class Doubt(NamedTuple):
+    """This is a question about a table that only the user can answer."""
+
+    problem: str
+    advice: str
+    settings: Mapping[str, str]
+    """These settings of `columns` answer it. A value is OPEN unless it is safe whatever the answer."""
+
+
+def find_doubts(columns: Columns) -> Iterator[Doubt]:
+    """Yield a doubt for each column that may have the wrong role, or may need one that it was not given."""
+    yield from _duplicate_names(columns)
+    if columns.kind == "posts":
+        yield from _article_authors(columns)
+        if columns.layout is GENERIC:
+            yield from _profile_urls(columns)
+            yield from _unused_tags(columns)
+            yield from _unused_text(columns)
     if not columns.layout.is_verbatim:
-        _refuse_competing_columns(columns)
-        _refuse_unused_weight_or_server(columns)
-        _refuse_ambiguous_offsets(columns)
+        yield from _competing_columns(columns)
+        yield from _unused_weight_or_server(columns)
+        yield from _ambiguous_offsets(columns)
+    if columns.kind == "follows" and columns.needs_owner and "@" not in columns.table.file.owner:
+        problem = "lists whom one account follows, but not that account's own address"
+        advice = "Give it as name@server in columns.user_name, or call the file's folder by it"
+        yield Doubt(problem, advice, {"user_name": "NAME@SERVER"})
 
 
-def raise_ambiguity(columns: Columns, problem: str, advice: str) -> NoReturn:
-    """Raise an InputError that states an ambiguity, how to resolve it, and the table's columns."""
-    raise InputError(f"{problem}. {advice}. Its columns are {roles.format_names(columns.table.names)}")
+def has_full_names_of_authors(columns: Columns) -> bool:
+    """Tell whether the guessed user is an `author` whose cells are mostly people's full names."""
+    return (
+        columns.is_guessed("user")
+        and is_among(columns.name("user"), AUTHOR_NAMES)
+        and columns.table.fraction(columns.position("user"), lambda cell: " " in cell and "{" not in cell)
+        >= 0.5
+    )
 
 
-def _refuse_profile_urls(columns: Columns) -> None:
-    """Raise InputError if the guessed bookmark column seems to hold the URLs of users' profiles.
+def _duplicate_names(columns: Columns) -> Iterator[Doubt]:
+    """Yield a doubt if a column that has a role shares its name with another whose cells may differ."""
+    table = columns.table
+    names = [name.strip().casefold() for name in table.names]
+    for role in columns.roles:
+        position = columns.position(role)
+        is_named = table.names.count(getattr(table.settings, role, None)) == 1
+        twins = [table.sample[at] for at, name in enumerate(names) if name == names[position]]
+        are_copies = any(twins[0]) and all(twin == twins[0] for twin in twins)
+        if len(twins) > 1 and not (is_named or are_copies):
+            yield Doubt(f"has two columns called {columns.name(role)}", "Rename or remove one", {})
+
+
+def _article_authors(columns: Columns) -> Iterator[Doubt]:
+    """Yield a doubt if `author` has full names beside a saved page, and so may name the page's writer."""
+    has_page = "bookmark" in columns.roles and not columns.templates.get("bookmark")
+    if (
+        has_page
+        and has_full_names_of_authors(columns)
+        and not roles.means(columns.name("bookmark"), roles.LINK_LISTS)
+    ):
+        name = columns.name("user")
+        advice = f"Say which with --set columns.user={name}, or columns.user_name=NAME"
+        yield Doubt(f"{name} may be who saved each bookmark, or who wrote the page", advice, {"user": OPEN})
+
+
+def _profile_urls(columns: Columns) -> Iterator[Doubt]:
+    """Yield a doubt if the guessed bookmark column seems to hold the URLs of users' profiles.
 
     The sign is that each user has one address, which ends in their name, recurs, or is beside a follower
     count.
@@ -65,7 +109,7 @@ def _refuse_profile_urls(columns: Columns) -> None:
     handles = [
         table.sample[position]
         for position, other in enumerate(table.names)
-        if normalize_name(other) in SYNONYMS["user"]
+        if "user" in roles.suggested_roles(other)
     ]
     is_named = any(
         all(end in ("", who.lower()) for end, who in zip(ends, one, strict=True)) for one in handles
@@ -74,11 +118,11 @@ def _refuse_profile_urls(columns: Columns) -> None:
     has_fans = any(is_among(other, "followers/followerscount") for other in table.names)
     if is_named or ("message" in columns.roles and (recurs or has_fans)):
         advice = f"Name the bookmark with --set columns.bookmark=NAME, or use columns.ignore={name}"
-        raise_ambiguity(columns, f"{name} seems to be the address of each user's profile", advice)
+        yield Doubt(f"{name} seems to be the address of each user's profile", advice, {"bookmark": OPEN})
 
 
-def _refuse_unused_weight_or_server(columns: Columns) -> None:
-    """Raise InputError if an unused column looks like the sign of a follow, or like the server of a user."""
+def _unused_weight_or_server(columns: Columns) -> Iterator[Doubt]:
+    """Yield a doubt if an unused column looks like the sign of a follow, or like the server of a user."""
     table = columns.table
     for position in columns.unknown_positions():
         name, role = table.names[position], None
@@ -93,94 +137,72 @@ def _refuse_unused_weight_or_server(columns: Columns) -> None:
             others = " ".join(
                 cell.lower() for n, cells in enumerate(table.sample) if n != position for cell in cells
             )
+            hosts = {host for host in hosts if not host.startswith("self.")}  # Reddit's posts with no link.
             role = "server" if len(hosts) > 1 and not any(host in others for host in hosts) else None
         if role:
             advice = f"Use it with --set columns.{role}={name}, or pass over it with columns.ignore={name}"
-            raise_ambiguity(columns, f"{name} may be each row's {role}", advice)
+            yield Doubt(f"{name} may be each row's {role}", advice, {role: OPEN})
 
 
-def _refuse_ambiguous_offsets(columns: Columns) -> None:
-    """Raise InputError if UTC offsets have three digits, such as 530, which may be minutes or HMM."""
+def _ambiguous_offsets(columns: Columns) -> Iterator[Doubt]:
+    """Yield a doubt if UTC offsets have three digits, such as 530, which may be minutes or HMM."""
     if "zone" in columns.roles and "offset" in columns.name("zone").lower():
         name = columns.name("zone")
         if columns.table.fraction(columns.position("zone"), re.compile(r"-?[1-9]\d\d$").match):
             advice = f"Write them as +05:30, or pass over them with --set columns.ignore={name}"
-            raise_ambiguity(columns, f"the offsets in {name} may be minutes, or hours and minutes", advice)
+            yield Doubt(f"the offsets in {name} may be minutes, or hours and minutes", advice, {})
 
 
-def _refuse_unused_tags(columns: Columns) -> None:
-    """Raise InputError if an unused column looks like tags while the table has no sure column of tags."""
+def _unused_tags(columns: Columns) -> Iterator[Doubt]:
+    """Yield a doubt if an unused column looks like tags while the table has no sure source of tags."""
     table = columns.table
     tag_role = next((role for role in ("tags", "tag") if role in columns.roles), None)
     if tag_role and not (
         columns.is_guessed(tag_role) and is_among(columns.name(tag_role), "category/categories/label")
     ):
         return
-    for position in columns.unknown_positions():
+    has_text = "text" in columns.roles
+    if has_text and any(map(contents.HASHTAG.search, table.sample[columns.position("text")])):
+        return
+    for position in columns.outermost(columns.unknown_positions()):
         name = table.names[position]
-        if roles.may_hold_audience(name):
+        is_judged = roles.suggested_roles(name).keys() & {"tags", "text"}
+        if is_judged or roles.may_hold_audience(name) or name.startswith("_"):
             continue
-        is_named = _TAG_NAME.fullmatch(re.sub(r"([a-z])([A-Z])|_", r"\1 \2", name).lower())
+        is_other = bool(_OTHER_LIST.search(normalize_name(name)))
+        is_named = _TAG_NAME.fullmatch(" ".join(words(name)))
         has_words = (
             table.fraction(position, lambda value: not re.fullmatch(r"(?i)[\d.]+|true|false", value)) > 0
         )
-        has_tag_values = (
-            not tag_role
-            and not _OTHER_LIST.search(normalize_name(name))
-            and table.fraction(position, _TAG_CELL.match) >= 0.5
-        )
-        if (
-            has_words
-            and (is_named or has_tag_values)
-            and normalize_name(name) not in (*SYNONYMS["tags"], *SYNONYMS["text"])
-        ):
+        has_tag_values = not (tag_role or is_other) and table.fraction(position, _TAG_CELL.match) >= 0.5
+        # A message has many lists, of languages, awards and the like.
+        if has_text:
+            is_named = is_named and normalize_name(name).endswith("tags") and not is_other
+            has_tag_values = not tag_role and table.fraction(position, _HASHTAG_CELL.match) >= 0.5
+        if has_words and (is_named or has_tag_values):
             advice = f"Use it with --set columns.tags={name}, or pass over it with columns.ignore={name}"
-            raise_ambiguity(columns, f"{name} looks like tags, but is not a known name for them", advice)
+            yield Doubt(f"{name} looks like tags, but is not a known name for them", advice, {"tags": OPEN})
 
 
-def _refuse_competing_columns(columns: Columns) -> None:
-    """Raise InputError if another column could fill a guessed role equally well, and has different values."""
+def _unused_text(columns: Columns) -> Iterator[Doubt]:
+    """Yield a doubt if a table has no tags and no text, but an unused column has sentences with hashtags."""
     table = columns.table
-    free = roles.free_columns(table.names, table.settings)
-    for role in filter(columns.is_guessed, ("user", "bookmark", "tags", "tag", "time")):
-        name, position = columns.name(role), columns.position(role)
-        others = roles.competing_columns(role, name, free)
-        if role == "user" and not is_among(name, _ACCOUNT_ID_NAMES):
-            others += [
-                free[key]
-                for key in _ACCOUNT_ID_NAMES.split("/")
-                if key in free and _has_better_ids(columns, free[key])
-            ]
-        # Beside a message's links, `url` is the address of the message or of its author.
-        if (
-            is_among(name, LINK_LISTS)
-            and "message" in columns.roles
-            and not table.fraction(position, NUMBER.match)
-        ):
-            others = []
-        for other in others:
-            if other not in columns.used_positions() and not _samples_agree(
-                table.sample[position], table.sample[other], role
-            ):
-                advice = f"Say which with --set columns.{role}={name} or columns.{role}={table.names[other]}"
-                raise_ambiguity(columns, f"{name} and {table.names[other]} could both be the {role}", advice)
+    if columns.roles.keys() & {"text", "tag", "tags"}:
+        return
+    for position in columns.outermost(columns.unknown_positions()):
+        name = table.names[position]
+        is_prose = table.fraction(position, _PROSE.match) > 0.5 and not _NO_MESSAGE.search(
+            normalize_name(name)
+        )
+        if is_prose and table.fraction(position, contents.HASHTAG.search) >= 0.2:
+            advice = f"Use it with --set columns.text={name}, or pass over it with columns.ignore={name}"
+            yield Doubt(f"{name} looks like the text of messages", advice, {"text": OPEN})
 
 
-def _has_better_ids(columns: Columns, id_position: int) -> bool:
-    """Tell whether the user column seems to hold display names, which the column of ids would tell apart."""
-    names = columns.table.sample[columns.position("user")]
-    pairs = {pair for pair in zip(names, columns.table.sample[id_position], strict=True) if all(pair)}
-    return len(pairs) > len(dict(pairs)) or any(" " in name and "{" not in name for name in names)
-
-
-def _samples_agree(chosen: list[str], other: list[str], role: str) -> bool:
-    """Tell whether two columns' samples are equal wherever `other` has a value.
-
-    Times may differ by under 1 s.
-    """
-    pairs = [(one, two) for one, two in zip(chosen, other, strict=True) if two and one != two]
-    if role != "time" or not pairs:
-        return not pairs
-    one, two = (TimeParser("UTC").micros(name, "VARCHAR") for name in "ab")
-    frame = pl.DataFrame(pairs, schema=["a", "b"], orient="row")
-    return bool(sql(f"SELECT bool_and(coalesce(abs({one} - {two}) < 1e6, false)) FROM t", t=frame).value())
+def _competing_columns(columns: Columns) -> Iterator[Doubt]:
+    """Yield a doubt for each guessed role that another column, with other values, could fill as well."""
+    for role, position in columns.rivals.items():
+        if columns.is_guessed(role):
+            name, other = columns.name(role), columns.table.names[position]
+            advice = f"Say which with --set columns.{role}={name} or columns.{role}={other}"
+            yield Doubt(f"{name} and {other} could both be the {role}", advice, {role: OPEN})

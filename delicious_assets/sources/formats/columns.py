@@ -1,39 +1,43 @@
 """Assign a role, such as user or time, to each column of a table.
 
-The settings decide first, then the table's layout, and then the column's name.
+The settings decide first, then the table's layout, and then the column's name and cells.
 """
 
 import re
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self, cast
 
 from delicious_assets.compute.engine import Query, literal, sql
+from delicious_assets.sources.formats.guessing import guess_roles
 from delicious_assets.sources.records import FILE_NAME, Kind
 from delicious_assets.sources.tables import values
 from delicious_assets.sources.tables.delimited import Cells
 from delicious_assets.sources.tables.layouts import Layout, is_nested
+from delicious_assets.sources.tables.names import is_among, normalize_name
 from delicious_assets.sources.tables.roles import (
+    HANDLE,
     detect_kind,
-    find_roles,
-    free_columns,
-    is_among,
+    free_positions,
+    means,
     named_columns,
     named_roles,
-    normalize_name,
-    numbered_tags,
+    suggested_roles,
 )
 from delicious_assets.sources.tables.table import SourceTable
 
 AUTHOR_NAMES = "author/creator"
-_HANDLES = "screenname/userscreenname/username/userusername/handle/authorusername/authorhandle"
 _TIME_ROLES = "time date zone"
+_OF_MESSAGES = "message text reply mentions site media"
 _ROLES_BY_KIND = {
-    "posts": f"user server bookmark message repost reply mentions site media tags tag text title "
-    f"{_TIME_ROLES} private shared visibility private_tags unwanted url month calendar",
-    "follows": f"user fan followed {_TIME_ROLES} weight direction directed",
+    "posts": f"user handle server bookmark repost {_OF_MESSAGES} tags tag title {_TIME_ROLES} private shared "
+    "visibility chat_type private_tags unwanted url month calendar",
+    "follows": f"user fan followed {_TIME_ROLES} weight direction directed unwanted",
     "titles": "bookmark title url",
     "accounts": "user handle fans whole",
 }
+_FLAGS = ("private", "chat_type")
+"""Each column of these roles counts by itself, so their cells are given as a list."""
 
 
 @dataclass(frozen=True)
@@ -50,51 +54,41 @@ class Columns:
     """
     named: frozenset[str]
     """These roles were assigned by the settings."""
+    templates: Mapping[str, str]
+    """This maps a role to SQL that makes its value from its columns, which it calls $1, $2 and so on."""
+    rivals: Mapping[str, int]
+    """This maps a guessed role to a column that suits it as well, but has other values."""
 
     @classmethod
-    def assign(cls, table: SourceTable, layout: Layout) -> Self | None:
+    def assign(cls, table: SourceTable, layout: Layout, kind: str | None = None) -> Self | None:
         """Assign roles to a table's columns.
 
-        Return None if it holds no posts, follows, titles or accounts.
+        Return None if no `kind` is given and it holds no posts, follows, titles or accounts.
         """
         names, settings = table.names, table.settings
-        found, named = find_roles(names, settings), named_roles(names, settings)
-        free = free_columns(names, settings)
-        roles: dict[str, list[int | None]] = {role: [position] for role, position in found.items()}
-        if "tag" not in named and found.get("tag") in numbered_tags(names):
-            roles["tag"] = [position for position in numbered_tags(names) if position in free.values()]
-        for role in layout.roles:
-            # `author.id` and `author_id` are two columns.
-            exact = {
-                names[position]: position
-                for position in range(len(names))
-                if normalize_name(names[position]) in free
-            }
-            positions = [exact.get(name, free.get(normalize_name(name))) for name in layout.columns(role)]
-            is_named = role in named or (role == "tags" and "tag" in named)
-            if any(position is not None for position in positions) and not is_named:
-                roles[role] = positions
-                roles.pop("tag" if role == "tags" else "", None)
-        first = {
-            role: next(position for position in positions if position is not None)
-            for role, positions in roles.items()
-        }
-        kind = layout.kind or detect_kind(names, first)
+        named = named_roles(names, settings)
+        free = {normalize_name(names[at]): at for at in reversed(free_positions(names, settings))}
+        listed = _listed_by_layout(table, layout, named)
+        absent = [role for role in layout.roles if not layout.roles[role]]
+        absent += _OF_MESSAGES.split() * (layout.is_personal or layout.is_verbatim)
+        given = listed | {role: [position] for role, position in named.items()}
+        choice = guess_roles(table, given, [role for role in absent if role not in named])
+        roles = choice.roles
+        kind = kind or layout.kind or detect_kind(names, roles)
         # Numbers that were given for a wider table are not meant for this one.
         numbers = [name for name in named_columns(settings).values() if name.isdigit()]
         if kind is None or (
             kind == "posts" and names[0] == "1" and len(named) < min(len(numbers), len(names))
         ):
             return None
-        if "date" in free and "time" in first and normalize_name(names[first["time"]]) == "time":
-            roles["date"] = [free["date"]]
-        if kind == "follows" and "3" in free and "weight" not in roles and free["3"] not in first.values():
+        if kind == "follows" and "3" in free and "weight" not in roles and [free["3"]] not in roles.values():
             roles["weight"] = [free["3"]]  # The third column of an edge list is its weight.
         if layout.is_ours:
             ours = {"url": "url", "month": "month", "calendar": "timezone"}
             roles |= {role: [free[name]] for role, name in ours.items() if name in free}
-        kept = {role: positions for role, positions in roles.items() if role in _ROLES_BY_KIND[kind].split()}
-        columns = cls(table, layout, cast(Kind, kind), kept, frozenset(named))
+        kept = {role: roles[role] for role in _ROLES_BY_KIND[kind].split() if role in roles}
+        templates = choice.templates | {role: layout.roles[role].partition(" => ")[2] for role in listed}
+        columns = cls(table, layout, cast(Kind, kind), kept, frozenset(named), templates, choice.rivals)
         return columns.without(*columns._misassigned_roles())
 
     def _misassigned_roles(self) -> list[str]:
@@ -106,8 +100,6 @@ class Columns:
         has_owner = layout.is_personal or bool(self.table.settings.user_name)
         wrong = {
             "user": (is_writer and has_owner and self.kind == "posts") or roles.keys() >= {"fan", "followed"},
-            "message": layout.is_personal or layout.is_verbatim,
-            **dict.fromkeys(["text", "reply", "site", "media"], layout.is_personal or layout.is_verbatim),
             "server": "user" not in roles,
             "zone": layout.is_ours or "time" not in roles or "utc" in self.name("time").lower(),
         }
@@ -119,13 +111,17 @@ class Columns:
             self, roles={role: positions for role, positions in self.roles.items() if role not in roles}
         )
 
-    def with_handle(self) -> Self:
-        """Return a copy that gives screen names the role `handle`, so that pseudonyms can hide them."""
+    def with_every_handle(self) -> Self:
+        """Return a copy that gives all screen names the role `handle`, so that pseudonyms can hide them."""
         names = self.table.names
-        found = [position for position, name in enumerate(names) if is_among(name, _HANDLES)]
+        found = [
+            at for at, name in enumerate(names) if "user" in suggested_roles(name) and means(name, HANDLE)
+        ]
         if self.kind != "posts" or not found:
             return self
-        return replace(self, roles=self.roles | {"handle": [*found]})
+        return replace(
+            self, roles=self.roles | {"handle": [*dict.fromkeys([*self.roles.get("handle", ()), *found])]}
+        )
 
     def is_guessed(self, role: str) -> bool:
         """Tell whether a role came from its column's name alone, not from the settings or the layout."""
@@ -139,47 +135,43 @@ class Columns:
         """Return the name of a role's first column."""
         return self.table.names[self.position(role)]
 
-    def template(self, role: str) -> str:
-        """Return the layout's SQL template for a role, or "" if it has none or did not assign the role."""
-        is_filled = role in self.layout.roles and role not in self.named
-        if not is_filled or len(self.roles[role]) != len(self.layout.columns(role)):
-            return ""
-        return self.layout.roles[role].partition(" => ")[2]
-
     @property
     def needs_owner(self) -> bool:
-        """Tell whether posts may take their user from the file's owner instead of a column."""
-        return self.kind == "posts" and ("user" not in self.roles or "$owner" in self.template("user"))
+        """Tell whether rows may take their user from the file's owner instead of a column."""
+        is_template = any("$owner" in self.templates.get(role, "") for role in ("user", "fan"))
+        return is_template or (self.kind == "posts" and "user" not in self.roles)
 
     def used_positions(self) -> set[int]:
         """Return the positions of all columns that have a role."""
         return {position for given in self.roles.values() for position in given if position is not None}
 
     def unused_positions(self) -> list[int]:
-        """Return the positions of named columns that have no role, and no nested field with a role."""
-        used = self.used_positions()
-        names = self.table.names
-        used_parents = {names[position].partition(".")[0] for position in used}
+        """Return the positions of named columns that have no role, and lie neither in nor around one that has."""
+        names, used = self.table.names, self.used_positions()
+        paths = [f"{names[position]}." for position in used] if is_nested(self.table.saved_as) else []
         return [
             position
             for position, name in enumerate(names)
-            if name.strip() and position not in used and name not in used_parents
+            if name.strip()
+            and position not in used
+            and not any(path.startswith(f"{name}.") or name.startswith(path) for path in paths)
         ]
 
     def unknown_positions(self) -> list[int]:
         """Return the positions of the unused columns that `columns.ignore` does not list."""
-        ignored = set(map(normalize_name, self.table.settings.ignore))
-        return [
-            position
-            for position in self.unused_positions()
-            if normalize_name(self.table.names[position]) not in ignored
-        ]
+        free = set(free_positions(self.table.names, self.table.settings))
+        return [position for position in self.unused_positions() if position in free]
+
+    def outermost(self, positions: Sequence[int]) -> list[int]:
+        """Return those of the positions whose columns are not fields within another of them."""
+        names = {self.table.names[position] for position in positions}
+        return [at for at in positions if self.table.names[at].rpartition(".")[0] not in names - {""}]
 
     def names_by_role(self) -> dict[str, str]:
         """Map each role to the names of its columns, for the source's summary."""
         names = self.table.names
         found = {
-            role: " + ".join(names[position] for position in positions if position is not None)
+            role: " + ".join({names[position]: None for position in positions if position is not None})
             for role, positions in self.roles.items()
         }
         if self.kind == "follows":
@@ -202,7 +194,7 @@ class Columns:
                 return "NULL::VARCHAR"
             name, is_list = f"c{position}", types[f"c{position}"].endswith("]")
             keeps_type = ("tag" in role) if is_list else (role == "time" and types[name] != "VARCHAR")
-            if keeps_type and len(self.roles[role]) == 1:
+            if keeps_type and len(self.roles[role]) == 1 and not self.templates.get(role):
                 return f"{name}::VARCHAR[]" if is_list else name
             text = f"to_json({name})::VARCHAR" if is_list else f"{name}::VARCHAR"
             if layout.is_ours and table.saved_as != "Parquet":
@@ -214,15 +206,33 @@ class Columns:
         def value(role: str) -> str:
             """Return SQL that combines a role's columns: by template, as a list of tags, or by coalescing."""
             inputs = [cell(role, position) for position in self.roles[role]]
-            if template := self.template(role):
+            if template := self.templates.get(role):
                 arguments = {
                     "owner": literal(table.file.owner),
                     **{str(n): one for n, one in enumerate(inputs, 1)},
                 }
                 return re.sub(r"\$(\d|owner)", lambda found: f"({arguments[found[1]]})", template)
-            if role == "tag" and len(inputs) > 1:
+            if role in _FLAGS or (role == "tag" and len(inputs) > 1):
                 return f"[{', '.join(inputs)}]"
-            return inputs[0] if len(inputs) == 1 else f"coalesce({', '.join(inputs)})"
+            *first, last = inputs
+            filled = [f"nullif({one}, '')" for one in first]
+            return f"coalesce({', '.join(filled)}, {last})" if first else last
 
         select = ", ".join(f'{value(role)} AS "{role}"' for role in self.roles)
         return sql(f"SELECT NULL::BIGINT AS row, fault, {select} FROM cells", cells=cells.rows)
+
+
+def _listed_by_layout(
+    table: SourceTable, layout: Layout, named: Collection[str]
+) -> dict[str, list[int | None]]:
+    """Return the positions of the columns that a layout lists, for the roles that the settings leave open."""
+    free = free_positions(table.names, table.settings)
+    # `author.id` and `author_id` are two columns.
+    exact = {table.names[position]: position for position in free}
+    loose = {normalize_name(table.names[position]): position for position in reversed(free)}
+    listed = {
+        role: [exact.get(name, loose.get(normalize_name(name))) for name in layout.columns(role)]
+        for role in layout.roles
+        if role not in named and not (role == "tags" and "tag" in named)
+    }
+    return {role: found for role, found in listed.items() if any(position is not None for position in found)}

@@ -2,12 +2,20 @@
 
 from delicious_assets.compute.engine import Query, literal, sql, with_columns
 from delicious_assets.sources import tags
-from delicious_assets.sources.formats import ambiguity, message_rows, own_exports, privacy, requirements
+from delicious_assets.sources.formats import (
+    ambiguity,
+    message_rows,
+    own_exports,
+    privacy,
+    refusals,
+    requirements,
+)
 from delicious_assets.sources.formats.columns import Columns
 from delicious_assets.sources.records import NEGATIVE, NotData, Part
 from delicious_assets.sources.tables import values
 from delicious_assets.sources.tables.layouts import Layout, detect_layout
-from delicious_assets.sources.tables.roles import HASHTAGS, LINK_LISTS, is_among, normalize_name
+from delicious_assets.sources.tables.names import normalize_name
+from delicious_assets.sources.tables.roles import HASHTAGS, LINK_LISTS, means
 from delicious_assets.sources.tables.table import SourceTable
 
 _MESSAGE_ROLES = ("message", "repost", "reply", "site", "media")
@@ -24,12 +32,14 @@ def read(table: SourceTable, layout: Layout | None = None) -> list[Part]:
     columns = Columns.assign(table, layout)
     if columns is None:
         return []
-    columns = requirements.check_required_columns(columns)
-    ambiguity.refuse_ambiguous_columns(columns)
+    columns = requirements.without_article_author(columns)
+    if requirements.missing_roles(columns) or any(ambiguity.find_doubts(columns)):
+        raise refusals.explain(columns)
     if table.file.options.pseudonym_key:
-        columns = columns.with_handle()
+        columns = columns.with_every_handle()
     cells = table.read(columns.used_positions() | set(privacy.possible_audiences(columns)))
-    privacy.refuse_unknown_audiences(columns, cells.rows)
+    if privacy.unknown_audiences(columns, cells.rows):
+        raise refusals.explain(columns)
     rows = columns.select_roles(cells)
     if columns.kind != "accounts":
         rows = {"posts": _to_posts, "follows": _to_follows, "titles": _to_titles}[columns.kind](columns, rows)
@@ -44,7 +54,7 @@ def read(table: SourceTable, layout: Layout | None = None) -> list[Part]:
         columns=tuple(table.names),
         cut_row=cells.cut_row,
         roles=columns.names_by_role(),
-        ignored=tuple(table.names[position] for position in columns.unused_positions()),
+        ignored=tuple(table.names[position] for position in columns.outermost(columns.unused_positions())),
         is_verbatim=layout.is_verbatim,
         is_messages=columns.kind == "posts" and message_rows.holds_messages(columns),
     )
@@ -67,7 +77,9 @@ def _split_links(columns: Columns, rows: Query) -> Query:
         return with_columns(rows, bookmark="NULL::VARCHAR", more_links="NULL::VARCHAR[]")
     if columns.layout.is_verbatim or columns.layout.is_personal:
         return with_columns(rows, more_links="NULL::VARCHAR[]")
-    is_plural = is_among(columns.name("bookmark"), LINK_LISTS) or bool(columns.template("bookmark"))
+    is_plural = means(columns.name("bookmark"), f".*({LINK_LISTS})") or bool(
+        columns.templates.get("bookmark")
+    )
     return with_columns(
         with_columns(rows, links=values.split_links("bookmark", is_plural=is_plural)),
         bookmark=f"CASE WHEN links IS NULL THEN {values.integer_id('bookmark')} ELSE links[1] END",
@@ -98,7 +110,7 @@ def _tag_expressions(columns: Columns, rows: Query) -> dict[str, str]:
     for role in columns.roles.keys() & {"tags", "private_tags"}:
         if types[role].endswith("]"):
             expressions[role] = role
-        elif is_among(columns.name(role), HASHTAGS) and not columns.table.settings.tag_separator:
+        elif means(columns.name(role), f".*{HASHTAGS}") and not columns.table.settings.tag_separator:
             expressions[role] = tags.split_hashtags(role)
         else:
             separator = layout.separator or columns.table.settings.tag_separator
@@ -132,7 +144,7 @@ def _to_follows(columns: Columns, rows: Query) -> Query:
     """Convert rows named by role into follows, marking negative edges and repeated headers as faults."""
     roles = columns.roles
     fan, followed = (role if role in roles else "user" for role in ("fan", "followed"))
-    faults = ["fault"]
+    faults = ["fault", "unwanted"] if "unwanted" in roles else ["fault"]
     # Files joined end to end repeat their header. In posts, its unreadable time already rejects it.
     if not columns.name(fan).isdigit():
         is_header = " AND ".join(f'"{role}" = {literal(columns.name(role))}' for role in (fan, followed))

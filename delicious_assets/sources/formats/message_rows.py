@@ -6,7 +6,7 @@ from delicious_assets.compute.engine import Query, sql, with_columns
 from delicious_assets.sources import messages, prose, tags
 from delicious_assets.sources.formats.columns import Columns
 from delicious_assets.sources.tables import values
-from delicious_assets.sources.tables.roles import is_among, normalize_name
+from delicious_assets.sources.tables.names import is_among, normalize_name
 
 MORE_LINKS = "CASE WHEN len(links) > 1 THEN links[2:] END"
 """This is SQL for all but the first of a row's `links`."""
@@ -82,7 +82,7 @@ def _with_own_bookmarks(columns: Columns, rows: Query) -> Query:
     own_bookmark = values.message_bookmark(
         "message", None if _can_use_bare_message_ids(columns, rows, has_tweets) else '"user"'
     )
-    if has_tweets:
+    if has_tweets or columns.roles.keys() >= {"text", "bookmark"}:
         rows = _drop_self_links(rows)
     return with_columns(rows, bookmark=f"coalesce({tags.trimmed('bookmark')}, {own_bookmark})")
 
@@ -101,11 +101,12 @@ def _may_link_to_own_tweets(columns: Columns) -> bool:
 
 
 def _drop_self_links(rows: Query) -> Query:
-    """Remove each tweet's link to itself.
+    """Remove each message's link to itself, which its author did not share.
 
-    Twitter adds one to a truncated tweet; its author did not share it.
+    Twitter adds one to a truncated tweet, and Reddit to a post that has no other.
     """
-    is_other = f"{messages.tweet_id('link')} IS DISTINCT FROM coalesce(trim(message), '')"
+    is_other = f"""{messages.tweet_id("link")} IS DISTINCT FROM coalesce(trim(message), '')
+        AND NOT coalesce(contains(link, '/comments/' || message || '/'), false)"""
     links = f"list_filter(list_concat([bookmark], more_links), lambda link: {is_other})"
     return with_columns(with_columns(rows, links=links), bookmark="links[1]", more_links=MORE_LINKS)
 
@@ -113,9 +114,10 @@ def _drop_self_links(rows: Query) -> Query:
 def _can_use_bare_message_ids(columns: Columns, rows: Query, has_tweets: bool) -> bool:
     """Tell whether messages should be identified by their id alone, without their user.
 
-    That needs reposts or links that refer to messages by id, and no id that two users share.
+    That needs ids by which reposts, links or other files refer to messages, and none that two users share.
     """
-    if "repost" not in columns.roles and "repost" not in columns.layout.roles:
+    are_addresses = columns.table.fraction(columns.position("message"), lambda cell: "://" in cell) > 0.5
+    if not ("repost" in columns.roles or columns.layout.has_global_ids or are_addresses):
         linked = f"""SELECT 1 FROM (SELECT unnest(list_concat([bookmark], more_links)) AS link FROM rows)
             SEMI JOIN rows ON trim(message) = {messages.tweet_id("link")} LIMIT 1"""
         if not has_tweets or sql(linked, rows=rows).pl().is_empty():

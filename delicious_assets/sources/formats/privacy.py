@@ -1,9 +1,9 @@
 """Decide which rows of a table are private, from a flag or from their audience."""
 
 from delicious_assets.compute.engine import Query, literal, sql
-from delicious_assets.sources.formats.ambiguity import raise_ambiguity
+from delicious_assets.sources.formats.ambiguity import Doubt
 from delicious_assets.sources.formats.columns import Columns
-from delicious_assets.sources.tables.roles import may_hold_audience
+from delicious_assets.sources.tables.roles import DIRECT_MESSAGES, may_hold_audience
 
 _FLAG_ROLES = ("private", "shared", "visibility")
 _NO = ("", "0", "0.0", "false", "f", "no", "n", "public", "none", "null", "na", "falsch", "faux")
@@ -14,15 +14,26 @@ _NOT_EVERYONE = (
     *("0", "0.0", "false", "f", "no", "n", "falsch", "faux"),
     *("private", "unlisted", "direct", "followers", "friends", "protected", "limited", "hidden", "secret"),
 )
+# These are the words of Telegram, Discord, Slack, Discourse and Reddit for places that are not open to all.
+_PRIVATE_CHAT = (
+    r"\b(private\w*|personal_?chat|direct(_?message|(group)?textchat)?|(group_?)?dm|im|mpim|bot_chat"
+    r"|saved_messages|verification_codes|guildprivatethread|peer(user|chat)|chat\.bsky)\b"
+)
 
 
 def is_private_sql(columns: Columns) -> str:
     """Return SQL that tells whether a row is private. A flag that is not understood counts as private."""
     marks = [
-        f'lower(trim("{role}")) NOT IN {public}'
-        for role, public in (("private", _NO), ("shared", _YES))
+        test
+        for role, test in {
+            "private": f'list_bool_or(list_transform("private", lambda flag: lower(trim(flag)) NOT IN {_NO}))',
+            "shared": f"lower(trim(shared)) NOT IN {_YES}",
+            "chat_type": f"regexp_matches(lower(array_to_string(chat_type, ' ')), '{_PRIVATE_CHAT}')",
+        }.items()
         if role in columns.roles
     ]
+    if "text" in columns.roles and DIRECT_MESSAGES.search(columns.table.file.name):
+        marks.append("true")
     if "visibility" in columns.roles:
         marks.append(f"NOT {_is_public(columns, 'visibility', _YES)}")
     ids = [columns.position(role) for role in ("user", "bookmark") if role in columns.roles]
@@ -38,16 +49,14 @@ def possible_audiences(columns: Columns) -> list[int]:
     shows_all = columns.table.file.options.posts.include_private
     if columns.kind != "posts" or columns.layout.is_verbatim or is_settled or shows_all:
         return []
-    unused = [
-        position
-        for position in columns.unknown_positions()
-        if may_hold_audience(columns.table.names[position])
-    ]
+    unused = columns.outermost(
+        [at for at in columns.unknown_positions() if may_hold_audience(columns.table.names[at])]
+    )
     return [columns.position("visibility"), *unused] if "visibility" in columns.roles else unused
 
 
-def refuse_unknown_audiences(columns: Columns, cells: Query) -> None:
-    """Raise InputError if any row, however late in the file, has an audience that is not understood."""
+def unknown_audiences(columns: Columns, cells: Query) -> list[Doubt]:
+    """Return a doubt if any row, however late in the file, has an audience that is not understood."""
     settings, unknown = columns.table.settings, []
     for position in possible_audiences(columns):
         is_list = cells.types()[f"c{position}"].endswith("]")
@@ -62,15 +71,18 @@ def refuse_unknown_audiences(columns: Columns, cells: Query) -> None:
         is_answered = settings.public_values and position in columns.used_positions()
         if not is_answered and len(sql(first_unknown, cells=cells).pl()):
             unknown.append(columns.table.names[position])
-    if unknown:
-        name = "to" if "to" in unknown else unknown[0]
-        raise_ambiguity(
-            columns,
+    if not unknown:
+        return []
+    name = "to" if "to" in unknown else unknown[0]
+    return [
+        Doubt(
             f"{name} may say who can see each post, and not all of its values are known to mean everyone",
             f"To keep only the public rows, use --set columns.visibility={name}, and list any values other "
             "than `public` that mean everyone with --set columns.public_values=VALUE. If all rows are "
             f"public, use --set columns.ignore={','.join([*settings.ignore, *unknown])}",
+            {"visibility": name},
         )
+    ]
 
 
 def _is_public(columns: Columns, text: str, words: tuple[str, ...]) -> str:

@@ -4,9 +4,13 @@ import re
 
 from delicious_assets.errors import InputError
 from delicious_assets.sources.file import File
+from delicious_assets.sources.formats import refusals
+from delicious_assets.sources.formats.columns import Columns
 from delicious_assets.sources.records import NotData
-from delicious_assets.sources.tables.headers import NUMBER, TIME
-from delicious_assets.sources.tables.roles import find_roles, format_names
+from delicious_assets.sources.tables.contents import FLAG, NUMBER, TIME, is_time
+from delicious_assets.sources.tables.layouts import GENERIC
+from delicious_assets.sources.tables.names import format_names, meaning
+from delicious_assets.sources.tables.roles import counts_followers, find_roles
 from delicious_assets.sources.tables.table import SourceTable
 
 _DATA_SUFFIXES = {
@@ -29,10 +33,17 @@ _UNSUPPORTED = {
     ),
     **dict.fromkeys([".rar", ".lz4", ".jsonlz4"], "packed in a way that is not read. Unpack it first"),
     **dict.fromkeys(
-        [".rds", ".rda", ".rdata", ".feather", ".arrow", ".pkl", ".dta", ".sav", ".sqlite", ".gexf", ".xbel"],
+        [".rds", ".rda", ".rdata", ".feather", ".arrow", ".pkl", ".dta", ".sav", ".sqlite", ".xbel"],
         "in a format that is not read. Save its table as CSV or Parquet",
     ),
+    **dict.fromkeys(
+        [".graphml", ".gexf", ".gml"],
+        "a graph in a format that is not read. Save its edges as CSV, with the columns fan and followed",
+    ),
 }
+_PROFILE_COLUMNS = re.compile(
+    r".*(bio|about|email|avatar|location|karma|reputation|join(ed|date)|displayname|verified)"
+)
 _DATED_LINK = re.compile(r"""<\w+(?=[^<>]*\b(?:href|url)=["']http)[^<>]*=["'](?:\d{4}-\d\d-\d\d|1\d{9})""")
 _ADDRESS = re.compile(r"\W*https?://")
 
@@ -56,18 +67,10 @@ def unrecognized_file_error(file: File, tables: list[SourceTable]) -> InputError
     for table in tables if file.suffix != ".log" else ():
         is_numbered = all(map(str.isdigit, table.names))
         if _looks_like_posts(table, is_numbered):
-            if is_numbered:
-                return InputError(
-                    "has rows like posts but no header that names their columns. Add a line such as "
-                    "user,bookmark,tags,time, or give each column's number with --set columns.user=1, "
-                    "columns.bookmark, columns.tags and columns.time; for follows, "
-                    "columns.fan and columns.followed"
-                )
-            return InputError(
-                f"has rows like posts, but too few known names among {format_names(table.names)}. "
-                "Name its columns with --set columns.user=NAME, columns.bookmark, columns.tags "
-                "and columns.time"
-            )
+            if columns := Columns.assign(table, GENERIC, "posts"):
+                lacks = "no header" if is_numbered else "too few known names"
+                return refusals.explain(columns, f"has rows like posts but {lacks}")
+            return InputError("has rows like posts but no header, and fewer columns than the settings number")
         if _looks_like_edges(table, is_numbered):
             has = "no header" if is_numbered else f"the unknown header {format_names(table.names)}"
             return InputError(
@@ -92,19 +95,31 @@ def _columns_matching(table: SourceTable, pattern: re.Pattern[str]) -> set[int]:
 
 
 def _looks_like_posts(table: SourceTable, is_numbered: bool) -> bool:
-    """Tell whether a table has a time column, and URLs or enough other columns for a user and a bookmark."""
+    """Tell whether a table has a time beside addresses, text or ids, and is not a list of accounts."""
     times, numbers = _columns_matching(table, TIME), _columns_matching(table, NUMBER)
-    roles = find_roles(table.names, table.settings)
-    if not times or len(table.names) < 2:
+    names = table.names
+    times |= {at for at in range(len(names)) if not is_numbered and table.fraction(at, is_time) > 0.5}
+    if not times or len(names) < 2:
         return False
     if _columns_matching(table, _ADDRESS):
         return True
     if is_numbered:
-        return len(table.names) >= 3 and table.file.suffix in (".csv", ".tsv", ".txt", ".dat", ".xlsx", "")
-    is_list_of_users = "user" in roles and len(set(table.sample[roles["user"]])) == len(table.sample[0])
-    words = set(range(len(table.names))) - times - numbers
-    has_enough = (len(words) >= 2 and len(table.names) >= 4) or ("user" in roles and len(table.names) >= 3)
-    return len(table.sample[0]) > 1 and has_enough and not is_list_of_users
+        return len(names) >= 3 and table.file.suffix in (".csv", ".tsv", ".txt", ".dat", ".xlsx", "")
+    roles = find_roles(names, table.settings)
+    is_each_user_once = "user" in roles and len(set(table.sample[roles["user"]])) == len(table.sample[0])
+    is_about_users = counts_followers(names) or any(
+        _PROFILE_COLUMNS.fullmatch(meaning(name)) for name in names
+    )
+    others = [
+        position
+        for position in set(range(len(names))) - times
+        if table.fraction(position, lambda cell: not FLAG.match(cell)) > 0.5
+        and (position not in numbers or meaning(names[position]).endswith("id") or position in roles.values())
+    ]
+    is_list_of_users = is_each_user_once and (is_about_users or others == [roles["user"]])
+    # One record alone is more likely a manifest or a configuration.
+    has_rows = len(table.sample[0]) > 1 or table.saved_as != "JSON"
+    return has_rows and bool(others) and not is_list_of_users
 
 
 def _looks_like_edges(table: SourceTable, is_numbered: bool) -> bool:

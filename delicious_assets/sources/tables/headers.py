@@ -11,15 +11,11 @@ import polars as pl
 from delicious_assets.sources import limits
 from delicious_assets.sources.file import File
 from delicious_assets.sources.tables import delimited
+from delicious_assets.sources.tables.contents import NUMBER, TIME
 from delicious_assets.sources.tables.delimited import Dialect
 from delicious_assets.sources.tables.layouts import header_score
 from delicious_assets.sources.tables.roles import named_columns
 from delicious_assets.sources.tables.table import SAMPLE_ROWS, SourceTable
-
-TIME = re.compile(
-    r"\s*(\d{4}[-/]\d\d[-/]\d\d|\d\d?[-/.]\d\d?[-/.]\d{4}|1\d{9}(\d{3})*(\.\d+)?$|\w{3},? .*\d:\d\d)"
-)
-NUMBER = re.compile(r"\s*[-+]?[\d.]+(e[-+]?\d+)?\s*$", re.IGNORECASE)
 
 Rows = list[list[str]]
 

@@ -16,7 +16,7 @@ from delicious_assets.sources.file import File
 from delicious_assets.sources.records import BROKEN_WITHDRAWAL
 from delicious_assets.sources.tables import delimited, json_records
 from delicious_assets.sources.tables.delimited import Cells, Dialect
-from delicious_assets.sources.tables.layouts import header_score, with_nested_paths
+from delicious_assets.sources.tables.layouts import column_names, header_score, record_score
 from delicious_assets.sources.tables.table import SAMPLE_ROWS, SourceTable
 
 _LEADING_COMMENTS = r"(?:\s*+(?:#|//|```)[^\r\n]*+)*+\s*+"
@@ -44,11 +44,11 @@ def read(file: File) -> list[SourceTable]:
     try:
         is_lines = file.suffix in (".jsonl", ".ndjson")
         if _has_pages(file, is_lines):
-            return [_from_objects(file, _records_from_pages(file), "JSON Lines")]
+            return [from_objects(file, _records_from_pages(file), "JSON Lines")]
         if _TWO_LINES.match(file.head_text) or (is_lines and not file.head_text.lstrip().startswith("[")):
             return [_make_table(file, file, "JSON Lines")]
-        arrays = json_records.find_record_arrays(_parse_json(file.read_text()), file.options.columns)
-        return [_from_objects(file, objects, "JSON") for objects in arrays]
+        arrays = json_records.find_record_arrays(parse_json(file.read_text()), file.options.columns)
+        return [from_objects(file, objects, "JSON") for objects in arrays]
     except InputError:
         if header_score(list(dict.fromkeys(_KEY.findall(file.head_text))), "JSON", file.options.columns):
             raise
@@ -63,18 +63,18 @@ def from_lines(file: File, lines: Iterable[str], saved_as: str) -> SourceTable:
     return _make_table(file, copy, saved_as)
 
 
+def from_objects(file: File, objects: Iterable[Any], saved_as: str) -> SourceTable:
+    """Return a table whose rows are the given parsed JSON objects."""
+    return from_lines(file, (json.dumps(item, ensure_ascii=False) for item in objects), saved_as)
+
+
 def json_pointer(name: str, *, is_path: bool) -> str:
     """Return an SQL literal with the JSON Pointer (RFC 6901) for a key, or for a dotted path if `is_path`."""
     steps = name.split(".") if is_path else [name]
     return literal("".join("/" + step.replace("~", "~0").replace("/", "~1") for step in steps))
 
 
-def _from_objects(file: File, objects: Iterable[Any], saved_as: str) -> SourceTable:
-    """Return a table whose rows are the given parsed JSON objects."""
-    return from_lines(file, (json.dumps(item, ensure_ascii=False) for item in objects), saved_as)
-
-
-def _parse_json(document: str) -> Any:
+def parse_json(document: str) -> Any:
     """Parse JSON text, raising InputError if it is invalid or nested too deeply."""
     try:
         return json.loads(document, strict=False)
@@ -101,15 +101,19 @@ def _has_pages(file: File, is_lines: bool) -> bool:
     first = list(islice(_read_lines(file), 2))
     if len(first) > 1 or is_lines:
         with suppress(InputError):
-            page = _parse_json(first[0])
-            is_record = isinstance(page, dict) and header_score(list(page), "JSON", file.options.columns)
-            return not is_record and json_records.records_in_page(page) is not None
+            page = parse_json(first[0])
+            if (records := json_records.records_in_page(page)) is None:
+                return False
+            # A collector's own fields, around the one record in `data`, may look like a post's.
+            own = header_score(list(page), "JSON", file.options.columns) if isinstance(page, dict) else 0
+            is_wrapper = own and isinstance(page.get("data"), dict)
+            return not own or bool(is_wrapper and record_score(records, file.options.columns) > own)
     return False
 
 
 def _records_from_pages(file: File) -> Iterator[Any]:
     """Yield the records from a file that has an API page on each line."""
-    for page in map(_parse_json, _read_lines(file)):
+    for page in map(parse_json, _read_lines(file)):
         records = json_records.records_in_page(page)
         yield from [page] if records is None else records
 
@@ -129,7 +133,7 @@ def _make_table(file: File, lines_file: File, saved_as: str) -> SourceTable:
     keys = sorted(key for key in sql(every_key, objects=objects).pl()["key"] if key and key.isprintable())
     if len(keys) > limits.COLUMNS and not header_score(keys, saved_as, file.options.columns):
         keys = []  # So many keys make it a map from ids or words, not a table.
-    names = with_nested_paths(keys, saved_as, file.options.columns)
+    names = column_names(keys, _example_records(objects, keys), saved_as, file.options.columns)
     pointers = [json_pointer(name, is_path=position >= len(keys)) for position, name in enumerate(names)]
     first = f"SELECT json_extract_string(object, [{', '.join(pointers)}]) FROM objects LIMIT {SAMPLE_ROWS}"
 
@@ -140,6 +144,25 @@ def _make_table(file: File, lines_file: File, saved_as: str) -> SourceTable:
     return SourceTable(
         file, saved_as, names, partial(_extract_cells, file, objects, pointers, lines), first_rows
     )
+
+
+def _example_records(objects: Query, keys: list[str]) -> Iterator[Any]:
+    """Yield the first objects and, if any object may nest another, one that has the fields of them all.
+
+    The first rows may hold no repost and no private account. A file of flat records is not read again.
+    """
+    first = (
+        sql(f"SELECT object FROM objects LIMIT {SAMPLE_ROWS}", objects=objects).pl()["object"].drop_nulls()
+    )
+    records = []
+    for line in first:
+        with suppress(InputError):
+            records.append(parse_json(line))
+    yield from records
+    seen = {key for record in records for key, value in record.items() if value is not None}
+    is_nested = any(isinstance(value, dict) for record in records for value in record.values())
+    if len(first) and (is_nested or not seen >= set(keys)):
+        yield parse_json(sql("SELECT json_group_structure(object) FROM objects", objects=objects).value())
 
 
 def _extract_cells(

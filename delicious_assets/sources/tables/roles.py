@@ -1,102 +1,203 @@
-"""Guess the role of each column, such as user or time, from its name."""
+"""List the roles, such as user or time, that each column's name suggests. Its cells are judged elsewhere."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 from delicious_assets.settings.reading import ColumnSettings
+from delicious_assets.sources.tables.names import meaning, normalize_name, position_of
 
+# Each pattern below matches the `meaning` of a name, so it has no spaces or punctuation between words.
+_ID = "(?:idstr|restid|did|pk|id|uid)"
+_HANDLE = "(?:screenname|handle|acct|username|uniqueid|login)"
+_NAME = "(?:name|displayname|fullname|nickname|realname|title)"
+_AT = "(?:at|on|date|time|datetime|timestamp|ts)?(?:utc|gmt|unix|epoch|i|local)?"
+_UTC = "(?:utc|gmt)?"
+_LINK = "(?:url|link)s?"
+_ORIGINAL = "(?:re(?:tweet|post|blog)(?:ed)?|reweet|rt)(?:status|tweet|post|of)?"
 SAVING_TIMES = (
-    "savedat/saved/datesaved/saveddate/savedon/timeadded/dateadded/adddate/addedat/added/addedon/bookmarkedat"
+    "savedat|saved|datesaved|saveddate|savedon|timeadded|dateadded|adddate|added(?:at|on)?|bookmarkedat"
 )
-LINK_LISTS = "expandedurls/expandedurl/urlsexpandedurl/entitiesurls/outlinks/urls/links"
-HASHTAGS = "hashtags/hashtag/entitieshashtags"
-# Each role lists normalized names in order of preference. `>` starts a worse tier, and `/` joins a group of
+EXPANDED_LINKS = (
+    f"(?:urls?)?(?:expanded|final|unwound|resolved|unshortened){_LINK}|{_LINK}(?:expanded|followed)"
+)
+LINK_LISTS = f"{EXPANDED_LINKS}|(?:out|external|embedded|extracted|shared)?(?:urls|links)"
+HASHTAGS = "(?:extracted|all|caption)?hashtags?(?:names?|list|text|used|tag)?"
+WEAK_TAGS = "categories|topics|keywords?|labels?|category"
+ACCOUNT_ID = f".*(?<!unique){_ID}|id(?:user|member)"
+HANDLE = f".*{_HANDLE}"
+
+
+def _account(subject: str) -> str:
+    """Return the patterns for an account's id, its handle and its bare name, best first."""
+    return f"{subject}(?:user|channel)?{_ID},{subject}(?:user)?{_HANDLE},{subject}"
+
+
+# Each role lists patterns in order of preference. `>` starts a worse tier, and a comma joins a group of
 # equivalent names. If a table has names from two groups of one tier, only the user can choose between them.
-_SYNONYMS = {
-    "user": "user/userid/screenname/userscreenname/handle/acct/username/uid/login/usr/owneruserid"
-    " > submitter/submittedby savedby poster/postedby/by tagger member/memberid account/accountid person"
-    " > authorid/authorusername/authorhandle/author/creator owner/ownerid/ownerusername",
-    "server": "instance/server/userinstance/accountinstance/instancename/homeserver",
-    "bookmark": f"bookmark/bookmarkid > {LINK_LISTS} url href link uri bookmarkurl"
-    " > item/itemid/resource/resourceid/urlid/address/page/website/document/documentid/docid/article"
-    "/articleid/artistid/artist/movieid/product/productid/object/objectid"
-    " > articleurl pageurl itemurl storyurl linkurl",
-    "message": "messageid/tweetid/statusid/storyid/questionid/idstr/contentid/id/postid/shortid",
-    "repost": "repostid/retweetid/retweetedid/retweetstatusid/retweetedstatusid/retweettweetid/reblogid"
-    "/reblogofid/repostof",
-    "reply": "replyid/replyto/inreplytoid/inreplytostatusid/inreplytotweetid",
-    "mentions": "mentions",
-    "site": "domainid/siteid",
-    "media": "phashid/phash/mediaid/imageid/imagehash",
-    "tags": f"tags/tag/taglist/tagnames/tagname/tagvalue/tagstring {HASHTAGS} keywords labels"
-    " > categories/topics/keyword/label/tagid/hashtagid/category",
-    "text": "text/fulltext/tweettext/tweet/message/content/caption/body",
-    "time": f"postedat/followedat/taggedat/timestampshare time timestamp datetime {SAVING_TIMES}"
-    " createdat/created/createdtime/datecreated/createdon/creationdate/createddate/createdutc/tweettime"
-    " > date/posted/postdate/postingdate/dateposted/published/publishedat/pubdate/when/ts/dt/epoch/unixtime"
-    "/datepublished/localtime/since/updated/updatedat",
-    "zone": "timezone/tz/utcoffset/tzoffset",
-    "title": "title/bookmarktitle/pagetitle",
-    "private": "private/isprivate/protected/isprotected/userprotected/authorprotected",
-    "shared": "shared/public/ispublic/isshared",
-    "visibility": "visibility/privacy",
+# The tiers after `+` count only in a table that has a column of text.
+_PATTERNS = {
+    "user": f"user,user{_ID}|iduser,(?:user)?screenname,(?:user)?{_HANDLE},uid|usr|owneruserid"
+    " > submitter(?:user)?|submittedby savedby posterid,poster|postedby|by tagger member(?:id)?|idmember speaker"
+    f" account,account{_ID},account{_HANDLE} person"
+    f" > {_account('(?:author|creator)')} {_account('owner')}"
+    f" + {_account('(?:sender|from)')},fromiduserid,fromusername > did,autor|auteur|usuario|benutzer|nutzer"
+    f" > (?:user|author|creator|owner|sender|from|account|poster){_NAME},displayname|nickname"
+    f" > {_account('(?:actor|profile)')},profilename"
+    f" > facebookid,{_account('(?:channel|page)')},peeridchannelid,(?:channel|page){_NAME} > name",
+    "server": "instance|server|userinstance|accountinstance|instancename|homeserver",
+    "bookmark": f"bookmark,bookmarkid > {EXPANDED_LINKS},{LINK_LISTS} url href link uri bookmarkurl"
+    " > (?:item|resource|document|article|artist|product|object)(?:id)?|(?:url|doc|movie|book)id"
+    "|address|page|website"
+    " > articleurl pageurl itemurl storyurl linkurl"
+    " + (?:link|external|embed|embedexternal|card|shared|attachment|linkattachment)(?:url|link|uri)",
+    "message": "messageid,tweetid,statusid,storyid,questionid,idstr,contentid,restid,id,postid,shortid"
+    " + (?:comment|reply|review|msg|toot|submission|video|aweme|media|note|object)id,idmsg|pk,shortcode|cid",
+    "repost": f"{_ORIGINAL}(?:idstr|restid),{_ORIGINAL}(?:id|uri),repostof|referencedtweetsretweetedid",
+    "reference": "(?:retweetorquote|sourcetweet|referencedtweets?|referencedstatus)id",
+    "reference_type": "(?:sourcetweet|referencedtweets?|referencedstatus|reference)type,tweettype",
+    "reply": "(?:in)?reply(?:to)?(?:status|tweet|message|msg|post)?(?:idstr|id|uri)|replytoreplytomsgid"
+    "|referencedtweetsrepliedtoid|replyparent(?:uri)?|(?:in)?replyto,parent(?:comment|post|message)?(?:id|uri)",
+    "tags": f"tags,tag,tag(?:list|names?|value|string)|tagsname {HASHTAGS} keywords labels"
+    " > challenges(?:title)?,categories,topics,keyword,label,tagid,hashtagid,category",
+    "text": "fulltext,(?:tweet|raw)(?:text|content),selftext,text(?:raw|content)?,textdisplay,tweet|toot|skeet"
+    ",message|msg,raw,cooked,content(?:text|html|rendered)?|renderedcontent,body(?:text|markdown|html)?"
+    ",(?:edgemediato)?caption(?:text)?,review|pagetext,texto|texte"
+    " > desc,comment,post|status,description,(?:clean|cleaned|processed)(?:text|tweet)",
+    "time": f"postedat,followedat,taggedat,timestampshare time{_UTC} timestamp{_UTC} datetime{_UTC} {SAVING_TIMES}"
+    f" (?:created?|creation){_AT},(?:date|time)created"
+    f" > (?:taken(?:at)?|posted|posting|sent|publish(?:ed)?|publication|pub|upload(?:ed)?|submitted){_AT}"
+    ",(?:date|time)(?:posted|published|sent),(?:date|utc)?(?:unix|epoch)(?:time|timestamp)?"
+    f",(?:utc|local)(?:date|time|datetime|timestamp),date{_UTC}|when|ts|dt|timeus|since|dateline|postertime|fecha|datum"
+    " > updated(?:at)?,indexedat",
+    "zone": "timezone|tz|utcoffset|tzoffset",
+    "title": "title,bookmarktitle|pagetitle + postname",
+    "mentions": "(?:user)?mention(?:s|ed)(?:user)?(?:ids|dids|id|userid)"
+    ",(?:user)?mention(?:s|ed)(?:users|names|handles|screennames?|usernames?|accounts)?",
+    "site": "(?:domain|site)id,(?:link|url)(?:domain|host)s?,domains",
+    "media": "(?:image|img|photo|picture|media)?[pd]hash(?:id)?"
+    ",(?:image|img|photo|picture|media)(?:hash|hashes|md5|sha1|sha256|ids?|keys?)|attachmentsmediakeys",
+    "private": "(?:user|author|owner|account)?(?:is)?protected|(?:user|author|owner)?(?:is)?private(?:account|item)?"
+    "|(?:dmconversation|convo)id|participantids|isdm|isdirect(?:message)?",
+    "shared": "shared|public|ispublic|isshared",
+    "visibility": "visibility|privacy|privacystatus",
+    "chat_type": "(?:chat|channel|conversation|room|peer|subreddit|dialog)type|archetype|peerid|toid + type",
     "private_tags": "privatetags",
-    "fan": "fan/fanid/follower/followerid/truster/trustor",
-    "followed": "followed/followedid/followee/followeeid/following/followingid/follows/friend/friendid"
-    "/contact/contactid/trustee",
-    "weight": "sign/polarity/weight/rating/trust/value/score/vote",
-    "direction": "direction/edgetype/type",
-    "directed": "directed/isdirected",
+    "fan": "fan|fanid,follower,followerid,truster|trustor",
+    "followed": "followed,followedid,followee,followeeid,following,followingid,follows,friend,friendid"
+    ",contact,contactid,trustee",
+    "weight": "sign,polarity,weight,rating,trust,value,score,vote",
+    "direction": "direction,edgetype,type",
+    "directed": "directed|isdirected",
 }
-SYNONYMS = {role: re.findall(r"\w+", names) for role, names in _SYNONYMS.items()}
-PRIVACY_ROLES = ("private", "shared", "visibility", "private_tags")
+# A name may start with what the row is, as in `tweet_created_at` or `comment.author.id`.
+_SUBJECT = re.compile(
+    r"post|tweet|status|message|msg|comment|video|submission|story|toot|skeet|topic|thread|question|review"
+    r"|record"
+)
+_TAKES_SUBJECT = ("user", "bookmark", "tags", "text", "time", "title", "mentions", "reply", "repost")
+_TAKES_SUBJECT += ("private", "visibility", "chat_type")
+_OF_ORIGINAL = re.compile(f"(?:{_ORIGINAL}|retweetedstatusresult)(.+)")
+PRIVACY_ROLES = ("private", "shared", "visibility", "private_tags", "chat_type")
 _AUDIENCE = re.compile(
-    r"to|cc|bto|bcc|scope|acls?|access(level|control|type)?|sharedwith|(visible|restricted)to|recipients?"
+    r"to|cc|bto|bcc|dest|scope|acls?|access(level|control|type)?|sharedwith|(visible|restricted)to"
+    r"|(recipient|receiver)s?(user)?(id|name|screenname)?s?"
     r"|(post|share|link)?(audience|permission|sharing|visibility|privacy)s?"
     r"(level|status|settings?|scope|type|mode|read)?"
 )
-_ONE_TAG = {"tag", "tagname", "tagvalue", "keyword", "label", "tagid", "hashtagid", "category"}
+DIRECT_MESSAGES = re.compile(r"(?i)(direct|private)[-_ ]?messages|chat[-_ ]?history|(^|[\W_])dms([\W_]|$)")
+"""A file or a list with such a name holds private messages."""
+_ONE_TAG = re.compile("tag|tagname|tagvalue|keyword|label|tagid|hashtagid|category")
 _NUMBERED_TAG = re.compile(r"(?:hashtag|tag|keyword|label)s?\d+")
 # These names count only in pairs, because each is too common to mean anything alone.
 _EDGE_NAME_PAIRS = (
     "source/target sourceid/targetid src/dst from/to fromuser/touser fromid/toid fromnodeid/tonodeid "
-    "sourceuser/targetuser node1/node2 user1/user2"
+    "sourceuser/targetuser node1/node2 user1/user2 vertex1/vertex2"
 )
 
 
+class Rank(NamedTuple):
+    """This says how well a name suits a role. Lower is better."""
+
+    tier: int
+    group: int
+    place: int
+    subject: str
+    """This is the word before the role's own name, as `comment` in `comment_date`."""
+    needs_text: bool
+
+
+@lru_cache
+def _ranked_pattern(role: str) -> tuple[re.Pattern[str], list[Rank]]:
+    """Compile a role's patterns into one with a group for each, and return it with their ranks."""
+    always, _, beside_text = _PATTERNS[role].partition("+ ")
+    tiers = [(tier, False) for tier in always.split(">")] + [(tier, True) for tier in beside_text.split(">")]
+    found = {
+        Rank(tier, group, place, "", needs_text): f"({pattern})"
+        for tier, (groups, needs_text) in enumerate(tiers)
+        for group, patterns in enumerate(groups.split())
+        for place, pattern in enumerate(patterns.split(","))
+    }
+    return re.compile("|".join(found.values())), list(found)
+
+
 @lru_cache(maxsize=4096)
-def normalize_name(name: str) -> str:
-    """Return a column's name in lower case, without punctuation or a trailing remark such as `(UTC)`."""
-    return re.sub(r"[\W_]+", "", re.sub(r"\([^()]*\)\s*$|[ _](ms|utc)$", "", name.casefold()))
+def suggested_roles(name: str) -> dict[str, Rank]:
+    """Return the roles that a name suggests, with its rank for each."""
+    # A leading underscore marks a program's own field, such as a search index's `_tags`.
+    if len(name) > 200 or "://" in name or re.search(r"(^|\.)_(?!id$|source\.)", name):
+        return {}
+    found: dict[str, Rank] = {}
+    key = meaning(name)
+    subject = _SUBJECT.match(key)
+    for role in _PATTERNS if key[:1].isalpha() else ():
+        pattern, ranks = _ranked_pattern(role)
+        if match := pattern.fullmatch(key):
+            found[role] = ranks[(match.lastindex or 1) - 1]
+        elif role == "tags" and _NUMBERED_TAG.fullmatch(key):
+            found[role] = ranks[1]
+        elif subject and role in _TAKES_SUBJECT and (match := pattern.fullmatch(key, subject.end())):
+            rank = ranks[(match.lastindex or 1) - 1]
+            # `post_name` is no person, and `video_status` no text.
+            if key[subject.end() :] not in ("name", "status", "page", "post", "comment"):
+                found[role] = rank._replace(subject=subject[0])
+    return found
 
 
-def is_among(name: str, synonyms: str) -> bool:
-    """Tell whether a column's normalized name is one of the slash-separated `synonyms`."""
-    return normalize_name(name) in synonyms.split("/")
+def role_in_original(name: str) -> dict[str, Rank]:
+    """Return the roles that a field has in a reposted message, as `retweeted_status.entities.urls` does."""
+    found = _OF_ORIGINAL.fullmatch(meaning(name))
+    return suggested_roles(found[1]) if found else {}
+
+
+def means(name: str, pattern: str) -> bool:
+    """Tell whether a name matches a pattern, with or without a first word such as `tweet`."""
+    key = meaning(name)
+    subject = _SUBJECT.match(key)
+    return any(re.fullmatch(pattern, key[start:]) for start in (0, subject.end() if subject else 0))
 
 
 def may_hold_audience(name: str) -> bool:
-    """Tell whether a column's name, or a step of its dotted path, suggests who may see each row."""
-    return any(_AUDIENCE.fullmatch(normalize_name(step)) for step in name.split("."))
+    """Tell whether a column's name suggests who may see each row."""
+    return means(name, _AUDIENCE.pattern) or bool(_AUDIENCE.fullmatch(meaning(name.partition(".")[0])))
 
 
-def format_names(names: Sequence[str]) -> str:
-    """Join column names with commas for an error message, shortening long names and long lists."""
-    return ", ".join(name[:40] for name in names[:40] if name) + ", ..." * (len(names) > 40)
+def holds_one_tag(name: str) -> bool:
+    """Tell whether a column of tags has one tag in a cell, by its name."""
+    return means(name, _ONE_TAG.pattern) or is_numbered(name)
+
+
+def is_numbered(name: str) -> bool:
+    """Tell whether a column holds one item of a list, as `tag2` and `hashtags/1/name` do."""
+    return bool(_NUMBERED_TAG.fullmatch(meaning(name)) or re.search(r"[./]\d+([./]|$)", name))
 
 
 def named_columns(settings: ColumnSettings) -> dict[str, str]:
     """Map each role that the settings assign to the column name that they give."""
-    return {role: name for role, name in settings if (role in SYNONYMS or role == "tag") and name}
-
-
-def position_of(name: str, names: Sequence[str]) -> int | None:
-    """Return the position of a column by its exact name, or else ignoring case and punctuation, or None."""
-    if name in names:
-        return names.index(name)
-    keys = [normalize_name(other) for other in names]
-    return keys.index(normalize_name(name)) if normalize_name(name) and normalize_name(name) in keys else None
+    return {
+        role: name for role, name in settings if (role in _PATTERNS or role in ("tag", "handle")) and name
+    }
 
 
 def named_roles(names: Sequence[str], settings: ColumnSettings) -> dict[str, int]:
@@ -104,80 +205,83 @@ def named_roles(names: Sequence[str], settings: ColumnSettings) -> dict[str, int
 
     Numbers apply only without a header.
     """
-    is_numbered = all(map(str.isdigit, names))
+    has_no_header = all(map(str.isdigit, names))
     named = {
-        role: name for role, name in named_columns(settings).items() if is_numbered or not name.isdigit()
+        role: name for role, name in named_columns(settings).items() if has_no_header or not name.isdigit()
     }
     return {
         role: position for role, name in named.items() if (position := position_of(name, names)) is not None
     }
 
 
-def free_columns(names: Sequence[str], settings: ColumnSettings) -> dict[str, int]:
-    """Map normalized names to positions, for columns that the settings neither assign nor ignore.
+def free_positions(names: Sequence[str], settings: ColumnSettings) -> list[int]:
+    """Return the positions of the columns that the settings neither assign nor ignore.
 
-    Of two columns with the same normalized name, the first is kept.
+    Ignoring a record ignores the fields in it. A column that is named as the text may also be the title.
     """
-    taken, ignored = named_roles(names, settings).values(), set(map(normalize_name, settings.ignore))
-    found = reversed([(normalize_name(name), position) for position, name in enumerate(names)])
-    return {key: position for key, position in found if position not in taken and key not in ignored}
+    taken = {position for role, position in named_roles(names, settings).items() if role != "text"}
+    ignored = set(map(normalize_name, settings.ignore))
+
+    def is_ignored(name: str) -> bool:
+        steps = name.split(".")
+        return any(normalize_name(".".join(steps[: end + 1])) in ignored for end in range(len(steps)))
+
+    return [at for at, name in enumerate(names) if at not in taken and not (ignored and is_ignored(name))]
+
+
+def candidates(names: Sequence[str], positions: Collection[int]) -> dict[str, dict[int, Rank]]:
+    """Map each role to the columns whose names suggest it, best first. Shallow fields precede nested ones."""
+    found: dict[str, dict[int, Rank]] = {}
+    for position in sorted(positions, key=lambda position: names[position].count(".")):
+        for role, rank in suggested_roles(names[position]).items():
+            found.setdefault(role, {})[position] = rank
+    return {role: dict(sorted(ranks.items(), key=lambda item: item[1])) for role, ranks in found.items()}
+
+
+def edge_pair(names: Sequence[str], positions: Collection[int]) -> dict[str, int]:
+    """Return the positions of `fan` and `followed` if two columns are named as the ends of an edge."""
+    keys = {meaning(names[position]): position for position in reversed([*positions])}
+    for fan, followed in (pair.split("/") for pair in _EDGE_NAME_PAIRS.split()):
+        if fan in keys and followed in keys:
+            return {"fan": keys[fan], "followed": keys[followed]}
+    return {}
+
+
+def counts_followers(names: Sequence[str]) -> bool:
+    """Tell whether a table counts followers, in which case a column called `following` is a count too."""
+    return any(meaning(name) in ("followers", "followerscount", "followercount") for name in names)
 
 
 def find_roles(names: Sequence[str], settings: ColumnSettings) -> dict[str, int]:
-    """Map each role to a column's position: as the settings assign it, or else by its best synonym."""
-    roles, free = named_roles(names, settings), free_columns(names, settings)
-    is_tagged = bool(roles.keys() & {"tag", "tags"})
-    for role, synonyms in SYNONYMS.items():
-        found = [key for key in synonyms if key in free]
-        if role == "tags" and (numbered := numbered_tags(names)) and not {"tags", "hashtags"} & set(found):
-            found = [normalize_name(names[position]) for position in numbered if position in free.values()]
-        if found and role not in roles and not (role == "tags" and is_tagged):
-            is_one_tag = role == "tags" and (found[0] in _ONE_TAG or _NUMBERED_TAG.fullmatch(found[0]))
-            roles["tag" if is_one_tag else role] = free[found[0]]
-    for fan, followed in (pair.split("/") for pair in _EDGE_NAME_PAIRS.split()):
-        if fan in free and followed in free and not roles.keys() & {"fan", "followed"}:
-            roles |= {"fan": free[fan], "followed": free[followed]}
-    if "followers" in free or "followerscount" in free:  # In profiles, `following` is a count.
+    """Map each role to a column's position by names alone, which is enough to recognise a header."""
+    free, named = free_positions(names, settings), named_roles(names, settings)
+    found = candidates(names, free)
+    has_text = "text" in found or "text" in named
+    roles = {
+        role: position
+        for role, ranks in found.items()
+        for position, rank in reversed(ranks.items())
+        if has_text or not rank.needs_text
+    }
+    if counts_followers(names):
         roles.pop("followed", None)
-    return roles
+    roles |= named
+    return roles if roles.keys() & {"fan", "followed"} else roles | edge_pair(names, free)
 
 
-def numbered_tags(names: Sequence[str]) -> list[int]:
-    """Return the positions of columns such as tag1, tag2 and tag3, after any plain `tag` beside them."""
-    found = [position for position, name in enumerate(names) if _NUMBERED_TAG.fullmatch(normalize_name(name))]
-    return [
-        position for position, name in enumerate(names) if found and normalize_name(name) == "tag"
-    ] + found
-
-
-def competing_columns(role: str, name: str, free: dict[str, int]) -> list[int]:
-    """Return the positions of the free columns whose names suit a role as well as `name` does."""
-    for tier in _SYNONYMS["tags" if role == "tag" else role].split(">"):
-        groups = [group.split("/") for group in tier.split()]
-        if any(normalize_name(name) in group for group in groups):
-            return [
-                free[key]
-                for group in groups
-                if normalize_name(name) not in group
-                for key in group
-                if key in free
-            ]
-    return []
-
-
-def detect_kind(names: Sequence[str], roles: dict[str, int]) -> str | None:
+def detect_kind(names: Sequence[str], roles: Collection[str]) -> str | None:
     """Return "posts" or "follows" according to the roles found, even if a column is missing, or else None."""
     found = {"tags" if role == "tag" else role for role in roles}
     if found >= {"fan", "followed"} and not found >= {"user", "bookmark"}:
         return "follows"
-    if "user" in found and found & {"fan", "followed"} and not found & {"bookmark", "tags"}:
+    is_messages = found >= {"time", "text"} or found >= {"user", "time", "message", "repost"}
+    if "user" in found and found & {"fan", "followed"} and not (found & {"bookmark", "tags"} or is_messages):
         return "follows"
     main = found & {"user", "bookmark", "tags", "time"}
     # Lists of users or of bookmarks have a time or a category too.
     is_posts = len(main) >= 3 or main in ({"user", "bookmark"}, {"bookmark", "time"}, {"user", "tags"})
-    is_messages = found >= {"user", "time", "message"} and bool(found & {"text", "repost"})
     is_undated = found >= {"bookmark", "tags"} and "tags" in map(normalize_name, names)
-    is_withdrawals = found - {"title"} in ({"bookmark", role} for role in PRIVACY_ROLES) and len(
-        roles
-    ) == len(names)
+    is_withdrawals = len(found) == len(names) and any(
+        found - {"title"} == {"bookmark", role} for role in PRIVACY_ROLES
+    )
     return "posts" if is_posts or is_messages or is_undated or is_withdrawals else None

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from delicious_assets.compute.engine import literal
-from delicious_assets.sources import lists
+from delicious_assets.sources import lists, messages, prose
 from delicious_assets.sources.records import MESSAGE
 from delicious_assets.sources.tags import trimmed
 
 # A display name comes last: two people may share one.
-_USER_KEYS = ("acct", "screen_name", "username", "handle", "login", "id_str", "id", "did", "name")
-_ID_KEYS = (*_USER_KEYS, "media_key", "cid", "hash", "url")
-_URL_KEYS = ("expanded_url", "url", "href", "uri", "link")
+USER_KEYS = ("acct", "screen_name", "username", "handle", "login", "id_str", "id", "did", "name")
+_ID_KEYS = (*USER_KEYS, "media_key", "cid", "hash", "url")
+URL_KEYS = ("expanded_url", "url", "href", "uri", "link")
 # Twitter lists a tweet's own pictures among its links.
 _OWN_MEDIA = r"^(https?://)?(pic\.(twitter|x)\.com/|(twitter|x)\.com/\w+/status/\d+/(photo|video)/\d)"
 
@@ -45,16 +45,52 @@ def user_id(text: str) -> str:
 
     Reddit's `[deleted]` becomes null, since it stands for everyone who left.
     """
-    flat = f"{text}[2:]"
-    for _ in range(3):
-        flat = f"regexp_replace({flat}, '\\{{[^{{}}]*\\}}', '', 'g')"
     home = f"nullif(regexp_extract({lists.get_field('r', ['url', 'uri'])}, '//([^/]+)', 1), '')"
     server = f"""coalesce({lists.get_field("r", ["host", "instance", "server", "domain"])},
         CASE WHEN contains(r, 'acct') THEN {home} END)"""
-    name = f"list_transform([{lists.get_field('r', _USER_KEYS)}], lambda n: {with_server('n', server)})[1]"
+    name = f"list_transform([{lists.get_field('r', USER_KEYS)}], lambda n: {with_server('n', server)})[1]"
     return f"""CASE WHEN prefix({text}, '{{"') OR prefix({text}, '{{''')
-        THEN list_transform([{flat}], lambda r: {name})[1]
+        THEN list_transform([{_outer_fields(text)}], lambda r: {name})[1]
         WHEN {text} <> '[deleted]' THEN {integer_id(text)} END"""
+
+
+def id_of_message(text: str) -> str:
+    """Return SQL for the id of a tweet whose record or address is in a cell."""
+    in_record = (
+        f"list_transform([{_outer_fields(text)}], lambda r: {lists.get_field('r', ['id_str', 'id'])})[1]"
+    )
+    return f"CASE WHEN prefix({text}, '{{') THEN {in_record} ELSE {messages.tweet_id(text)} END"
+
+
+def _outer_fields(record: str) -> str:
+    """Return SQL that removes the records which are nested in a record, so that their keys are not found."""
+    flat = f"{record}[2:]"
+    for _ in range(3):
+        flat = f"regexp_replace({flat}, '\\{{[^{{}}]*\\}}', '', 'g')"
+    return flat
+
+
+def join_pieces(text: str) -> str:
+    """Return SQL for a text that may be a JSON list of strings and marked pieces, as Telegram writes it.
+
+    A piece that hides a link is followed by its address.
+    """
+    piece = "if(json_type(p) = 'OBJECT', concat_ws(' ', p ->> 'text', p ->> 'href'), p ->> '$')"
+    return f"""CASE WHEN prefix({text}, '[') AND contains({text}, '"text"') AND json_valid({text})
+        THEN array_to_string(list_transform(json_extract({text}, '$[*]'), lambda p: {piece}), '')
+        ELSE {text} END"""
+
+
+def links_in_html(html: str) -> str:
+    """Return SQL for a JSON list of the web addresses in some HTML, or null if it has none.
+
+    Mentions, hashtags and a forum's own uploads are links too, and are left out.
+    """
+    anchors = rf"""regexp_extract_all({html}, '<a\s[^>]*href="https?:[^>]*>')::VARCHAR[]"""
+    is_other = r"""regexp_matches(a, '(class|rel)="[^"]*\b(mention|hashtag|tag|lightbox)\b|/hashtag/')"""
+    href = prose.unescape_html("""regexp_extract(a, 'href="([^"]*)"', 1)""")
+    links = f"list_transform(list_filter({anchors}, lambda a: NOT {is_other}), lambda a: {href})"
+    return f"nullif(to_json({links})::VARCHAR, '[]')"
 
 
 def with_server(name: str, server: str) -> str:
@@ -75,8 +111,8 @@ def split_links(text: str, *, is_plural: bool) -> str:
     is_list = lists.is_list(text, rf"{lists.CERTAIN}|[\[{{]https?://.*[\]}}]")
     is_several = "true" if is_plural else f"({text} LIKE 'http%://%://%')"
     found = f"""CASE WHEN prefix({text}, '{{"') AND json_valid({text})
-            THEN [{lists.get_field(text, [*_URL_KEYS, "id", "name"])}]
-        WHEN {is_list} THEN {lists.parse_list(text, _URL_KEYS)} ELSE {split} END"""
+            THEN [{lists.get_field(text, [*URL_KEYS, "id", "name"])}]
+        WHEN {is_list} THEN {lists.parse_list(text, URL_KEYS)} ELSE {split} END"""
     kept = f"trim(l) NOT IN ('', 'NA') AND NOT regexp_matches(l, '{_OWN_MEDIA}')"
     return f"""CASE WHEN {is_several} OR {is_list} THEN list_sort(list_distinct(
         list_transform(list_filter({found}, lambda l: {kept}), lambda l: trim(l)))) END"""
