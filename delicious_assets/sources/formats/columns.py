@@ -146,7 +146,7 @@ class Columns:
         return {position for given in self.roles.values() for position in given if position is not None}
 
     def unused_positions(self) -> list[int]:
-        """Return the positions of named columns that have no role, and lie neither in nor around one that has."""
+        """Return the positions of named columns that have no role, nor lie in or around one that has."""
         names, used = self.table.names, self.used_positions()
         paths = [f"{names[position]}." for position in used] if is_nested(self.table.saved_as) else []
         return [

@@ -3,7 +3,7 @@
 from delicious_assets.compute.engine import Query, literal, sql
 from delicious_assets.sources.formats.ambiguity import Doubt
 from delicious_assets.sources.formats.columns import Columns
-from delicious_assets.sources.tables.roles import DIRECT_MESSAGES, may_hold_audience
+from delicious_assets.sources.tables.roles import DIRECT_MESSAGES, may_hold_audience, means
 
 _FLAG_ROLES = ("private", "shared", "visibility")
 _NO = ("", "0", "0.0", "false", "f", "no", "n", "public", "none", "null", "na", "falsch", "faux")
@@ -26,7 +26,7 @@ def is_private_sql(columns: Columns) -> str:
     marks = [
         test
         for role, test in {
-            "private": f'list_bool_or(list_transform("private", lambda flag: lower(trim(flag)) NOT IN {_NO}))',
+            "private": f'list_bool_or(list_transform("private", lambda one: lower(trim(one)) NOT IN {_NO}))',
             "shared": f"lower(trim(shared)) NOT IN {_YES}",
             "chat_type": f"regexp_matches(lower(array_to_string(chat_type, ' ')), '{_PRIVATE_CHAT}')",
         }.items()
@@ -49,10 +49,18 @@ def possible_audiences(columns: Columns) -> list[int]:
     shows_all = columns.table.file.options.posts.include_private
     if columns.kind != "posts" or columns.layout.is_verbatim or is_settled or shows_all:
         return []
-    unused = columns.outermost(
-        [at for at in columns.unknown_positions() if may_hold_audience(columns.table.names[at])]
-    )
+    unused = columns.outermost([at for at in columns.unknown_positions() if _may_be_audience(columns, at)])
     return [columns.position("visibility"), *unused] if "visibility" in columns.roles else unused
+
+
+def _may_be_audience(columns: Columns, position: int) -> bool:
+    """Tell whether a column may say who can see a post.
+
+    Only some tweets answer a `to_user`. If every message has one, they may be private messages.
+    """
+    name, cells = columns.table.names[position], columns.table.sample[position]
+    is_recipient = "text" in columns.roles and means(name, "to(user)?(id|name|address)?") and all(cells)
+    return is_recipient or may_hold_audience(name)
 
 
 def unknown_audiences(columns: Columns, cells: Query) -> list[Doubt]:

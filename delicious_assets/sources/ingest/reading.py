@@ -1,6 +1,7 @@
 """Parses the sources that are new, and decides which failures stop a run."""
 
 import logging
+import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -272,6 +273,7 @@ def _parse_database(source_file: SourceFile, folder: Path) -> Parsed:
         parsed = parse(Source(path, (path,), source_file.source.named_after), source_file.options, folder)
     except InputError as error:
         problem = str(error).removeprefix(f"{path.name}: ").replace("(Parquet)", "(query)")
+        problem = re.sub(rf"delicious run '?.*{re.escape(path.name)}'?", "delicious run", problem)
         raise InputError(problem) from None
     return parsed.model_copy(update={"format": parsed.format.replace("Parquet", "query")})
 

@@ -27,6 +27,11 @@ _MARKED_PRIVATE = (
     r'(?i)"(is_?)?(private"\s*:\s*"?(true|yes|1)|(shared|public)"\s*:\s*"?(false|no|0)'
     r'|(visibility|privacy)"\s*:\s*"(private|direct|unlisted|followers)|private_?tags"\s*:\s*\[?\s*"[^"])'
 )
+_RARE_FIELD = (
+    r"(?i)(?:retweeted|repost|reblog|reply|_tweet|urls|hashtags|mention|priva|protected|visib|audience|public)"
+    r'\w*"\s*:\s*[{\["tf]'
+)
+_MAX_EXAMPLES = 1_000
 # mongoexport wraps a date, an id or a number in an object with one of these paths.
 _WRAPPED = ("/$date/$numberLong", "/$date", "/$oid", "/$numberLong", "/$numberInt", "/$numberDouble")
 
@@ -147,22 +152,24 @@ def _make_table(file: File, lines_file: File, saved_as: str) -> SourceTable:
 
 
 def _example_records(objects: Query, keys: list[str]) -> Iterator[Any]:
-    """Yield the first objects and, if any object may nest another, one that has the fields of them all.
+    """Yield the first objects and, if any may nest another, one for each combination of the rare fields.
 
     The first rows may hold no repost and no private account. A file of flat records is not read again.
     """
-    first = (
-        sql(f"SELECT object FROM objects LIMIT {SAMPLE_ROWS}", objects=objects).pl()["object"].drop_nulls()
-    )
-    records = []
-    for line in first:
-        with suppress(InputError):
-            records.append(parse_json(line))
+
+    def parsed(query: str) -> list[Any]:
+        """Return the objects that a query selects."""
+        return [parse_json(line) for line in sql(query, objects=objects).pl().to_series().drop_nulls()]
+
+    records = parsed(f"SELECT object FROM objects LIMIT {SAMPLE_ROWS}")
     yield from records
     seen = {key for record in records for key, value in record.items() if value is not None}
     is_nested = any(isinstance(value, dict) for record in records for value in record.values())
-    if len(first) and (is_nested or not seen >= set(keys)):
-        yield parse_json(sql("SELECT json_group_structure(object) FROM objects", objects=objects).value())
+    if is_nested or not seen >= set(keys):
+        yield from parsed(
+            f"""SELECT min(object) FROM objects GROUP BY regexp_extract_all(object, '{_RARE_FIELD}')
+                ORDER BY count(*), 1 LIMIT {_MAX_EXAMPLES}"""
+        )
 
 
 def _extract_cells(

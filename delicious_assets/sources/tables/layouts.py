@@ -235,7 +235,7 @@ LAYOUTS = (
         "vertex1 vertex2 relationship",
         {
             "time": "Relationship_Date",
-            "unwanted": "Relationship => if(regexp_matches(lower($1), 'follow|friend'), NULL, 'not a follow')",
+            "unwanted": "Relationship => if(lower($1) ~ '.*(follow|friend).*', NULL, 'not a follow')",
         },
     ),
     _messages(

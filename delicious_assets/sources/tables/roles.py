@@ -39,8 +39,8 @@ def _account(subject: str) -> str:
 # The tiers after `+` count only in a table that has a column of text.
 _PATTERNS = {
     "user": f"user,user{_ID}|iduser,(?:user)?screenname,(?:user)?{_HANDLE},uid|usr|owneruserid"
-    " > submitter(?:user)?|submittedby savedby posterid,poster|postedby|by tagger member(?:id)?|idmember speaker"
-    f" account,account{_ID},account{_HANDLE} person"
+    " > submitter(?:user)?|submittedby savedby posterid,poster|postedby|by tagger"
+    f" member(?:id)?|idmember speaker account,account{_ID},account{_HANDLE} person"
     f" > {_account('(?:author|creator)')} {_account('owner')}"
     f" + {_account('(?:sender|from)')},fromiduserid,fromusername > did,autor|auteur|usuario|benutzer|nutzer"
     f" > (?:user|author|creator|owner|sender|from|account|poster){_NAME},displayname|nickname"
@@ -58,31 +58,34 @@ _PATTERNS = {
     "reference": "(?:retweetorquote|sourcetweet|referencedtweets?|referencedstatus)id",
     "reference_type": "(?:sourcetweet|referencedtweets?|referencedstatus|reference)type,tweettype",
     "reply": "(?:in)?reply(?:to)?(?:status|tweet|message|msg|post)?(?:idstr|id|uri)|replytoreplytomsgid"
-    "|referencedtweetsrepliedtoid|replyparent(?:uri)?|(?:in)?replyto,parent(?:comment|post|message)?(?:id|uri)",
+    "|referencedtweetsrepliedtoid|replyparent(?:uri)?|(?:in)?replyto"
+    ",parent(?:comment|post|message)?(?:id|uri)",
     "tags": f"tags,tag,tag(?:list|names?|value|string)|tagsname {HASHTAGS} keywords labels"
     " > challenges(?:title)?,categories,topics,keyword,label,tagid,hashtagid,category",
     "text": "fulltext,(?:tweet|raw)(?:text|content),selftext,text(?:raw|content)?,textdisplay,tweet|toot|skeet"
     ",message|msg,raw,cooked,content(?:text|html|rendered)?|renderedcontent,body(?:text|markdown|html)?"
     ",(?:edgemediato)?caption(?:text)?,review|pagetext,texto|texte"
     " > desc,comment,post|status,description,(?:clean|cleaned|processed)(?:text|tweet)",
-    "time": f"postedat,followedat,taggedat,timestampshare time{_UTC} timestamp{_UTC} datetime{_UTC} {SAVING_TIMES}"
-    f" (?:created?|creation){_AT},(?:date|time)created"
+    "time": f"postedat,followedat,taggedat,timestampshare time{_UTC} timestamp{_UTC} datetime{_UTC}"
+    f" {SAVING_TIMES} (?:created?|creation){_AT},(?:date|time)created"
     f" > (?:taken(?:at)?|posted|posting|sent|publish(?:ed)?|publication|pub|upload(?:ed)?|submitted){_AT}"
     ",(?:date|time)(?:posted|published|sent),(?:date|utc)?(?:unix|epoch)(?:time|timestamp)?"
-    f",(?:utc|local)(?:date|time|datetime|timestamp),date{_UTC}|when|ts|dt|timeus|since|dateline|postertime|fecha|datum"
+    f",(?:utc|local)(?:date|time|datetime|timestamp),date{_UTC}|when|ts|dt|timeus|since"
+    "|dateline|postertime|fecha|datum"
     " > updated(?:at)?,indexedat",
     "zone": "timezone|tz|utcoffset|tzoffset",
-    "title": "title,bookmarktitle|pagetitle + postname",
+    "title": "title,bookmarktitle|pagetitle",
     "mentions": "(?:user)?mention(?:s|ed)(?:user)?(?:ids|dids|id|userid)"
     ",(?:user)?mention(?:s|ed)(?:users|names|handles|screennames?|usernames?|accounts)?",
     "site": "(?:domain|site)id,(?:link|url)(?:domain|host)s?,domains",
     "media": "(?:image|img|photo|picture|media)?[pd]hash(?:id)?"
     ",(?:image|img|photo|picture|media)(?:hash|hashes|md5|sha1|sha256|ids?|keys?)|attachmentsmediakeys",
-    "private": "(?:user|author|owner|account)?(?:is)?protected|(?:user|author|owner)?(?:is)?private(?:account|item)?"
+    "private": "(?:user|author|owner|account)?(?:is)?protected"
+    "|(?:user|author|owner)?(?:is)?private(?:account|item)?"
     "|(?:dmconversation|convo)id|participantids|isdm|isdirect(?:message)?",
     "shared": "shared|public|ispublic|isshared",
     "visibility": "visibility|privacy|privacystatus",
-    "chat_type": "(?:chat|channel|conversation|room|peer|subreddit|dialog)type|archetype|peerid|toid + type",
+    "chat_type": "(?:chat|channel|conversation|room|peer|subreddit|dialog)type|archetype|peerid + type",
     "private_tags": "privatetags",
     "fan": "fan|fanid,follower,followerid,truster|trustor",
     "followed": "followed,followedid,followee,followeeid,following,followingid,follows,friend,friendid"

@@ -184,11 +184,18 @@ FILES += [
         "5",
         ["a b"],
     ),
+    (
+        "wallabag CSV",
+        'Title;URL;Content;Tags;"MIME Type";Language;"Creation date"\n'
+        'T;5;"<p>A secret; #page</p>";"a b, c";text/html;en;"14/03/2008 10:20:30"\n',
+        "5",
+        TAGS,
+    ),
     ("Readwise Reader CSV", f"URL,ID,Document tags,Saved date\n5,1,['a b'],{AT}\n", "5", ["a b"]),
     ("Zotero CSV", f"Item Type,Author,Url,Date,Date Added,Manual Tags\nx,W,5,2001,{AT},a b; c\n", "5", TAGS),
-    ("CooRTweet (CSV)", f"object_id,id_user,content_id,timestamp_share\n5,ann,9,{EPOCH}\n", "5", []),
+    ("Table (CSV)", f"object_id,id_user,content_id,timestamp_share\n5,ann,9,{EPOCH}\n", "5", []),
     (
-        "twint (CSV)",
+        "Table (CSV)",
         "id,conversation_id,date,time,timezone,username,tweet,urls,link\n"
         "1,1,2008-03-14,05:20:30,-0500,ann,Hi,['5'],x\n",
         "5",

@@ -63,7 +63,7 @@ FILES = {
     f"x7,x1,{ISO},maps,{A} {B},NA,{A},FALSE\nx7,x2,{ISO},tides,NA,NA,{A},FALSE\n"
     f"x8,x3,{ISO},tides,{A},x2,NA,FALSE\n"
     f"x9,x4,{ISO},secret,NA,NA,NA,TRUE\n",
-    "coordination-network-toolkit (CSV)": "message_id,user_id,username,repost_id,reply_id,"
+    "Table (CSV)": "message_id,user_id,username,repost_id,reply_id,"
     "message,timestamp,urls\n"
     f"1,7,a,,,#maps at {A}#top,{EPOCH},{A} {B}\n2,7,a,,1,#tides is #1,{EPOCH},\n"
     f"3,8,b,2,,RT #tides,{EPOCH},\n",

@@ -29,7 +29,14 @@ DOUBTS = [
         {"time": "saved_at"},
     ),
     (f"owner,author,url,time\na,b,{A},{DAY}", "author and owner", {"user": "owner"}),
-    (f"user_name,author_id,url,time\nAnn Lee,7,{A},{DAY}", "user_name and author_id", {"user": "author_id"}),
+    (f"user_name,author_id,url,time\nAnn Lee,,{A},{DAY}", "user_name and author_id", {"user": "user_name"}),
+    (
+        f"timestamp,user,text,post_date\n2009-01-01,a,Hi,{DAY}",
+        "timestamp and post_date",
+        {"time": "post_date"},
+    ),
+    (f"user,text,updated_at,written\na,Hi,2009-01-01,{DAY}", "updated_at and written", {"time": "written"}),
+    (f"user,url,time,Inhalt\na,{A},{DAY},See #maps", "Inhalt looks like the text", {"text": "Inhalt"}),
     (f"author,url,time\nAnn Lee,{A},{DAY}", "who wrote the page", {"user_name": "me"}),
     (f"user,url,myTags,time\na,{A},b,{DAY}", "myTags looks like tags", {"ignore": ["myTags"]}),
     (f"user,url,Worte,time\na,{A},\"['b']\",{DAY}", "Worte looks like tags", {"tags": "Worte"}),
@@ -47,6 +54,10 @@ def test_a_doubt_is_asked_with_the_header_and_the_answer_settles_it(read, text, 
     assert text.partition("\n")[0].replace(",", ", ") in str(error.value)
     assert not isinstance(error.value, NotData)
     assert len(read(text + "\n", columns=answer).posts) == 1
+
+
+def test_an_accounts_id_beats_its_display_name(read):
+    assert read(f"user_name,author_id,url,time\nAnn Lee,7,{A},{DAY}\n").posts[0][0] == "7"
 
 
 def test_unknown_columns_of_servers_or_signs_are_asked_about(read):

@@ -34,7 +34,13 @@ def choose_message(choice: Choice) -> None:
     if not choice.has_text:
         choice.roles |= {"message": [ids[0]]} if ids else {}
         return
-    ids = [position for position in ids if _identifies_rows(choice, position)]
+    # `post_id` may be the post that a row comments on, whereas `tweet_id` is always the row's own.
+    ids = [
+        at
+        for at in ids
+        if choice.key(at) in ("messageid", "tweetid", "idstr") or _identifies_rows(choice, at)
+    ]
+    ids.sort(key=lambda position: not any(table.sample[position]))
     addresses = [
         position
         for position in choice.free
@@ -151,9 +157,9 @@ def _identifies_rows(choice: Choice, position: int) -> bool:
     cells = choice.table.sample[position]
     rows = {row for row in zip(cells, choice.cells("user"), choice.cells("text"), strict=True) if row[0]}
     # A chat numbers its own messages, so two users' messages may share a number.
-    by_user = choice.key(position) in ("id", "messageid", "msgid", "tweetid", "statusid")
+    by_user = choice.key(position) in ("id", "msgid")
     ids = {row[: 1 + by_user] for row in rows}
-    return len(ids) >= 0.9 * len(rows) and (bool(rows) or not cells)
+    return len(ids) >= 0.9 * len(rows)
 
 
 def _is_own_address(choice: Choice, position: int) -> bool:
@@ -174,7 +180,7 @@ def _is_own_address(choice: Choice, position: int) -> bool:
     ids, users, counts = columns_of("message"), columns_of("user"), Counter(cells)
 
     def is_own(row: int) -> bool:
-        """Tell whether an address is shaped as a message's, has its id, or goes on after its author's name."""
+        """Tell whether an address looks like a message's, has its id, or goes on after its author's name."""
         steps = re.split(r"[/=?&#@]+", cells[row].lower().rstrip("/"))[2:]
         ends = {*steps, *(step.rpartition("-")[2] for step in steps)}
         return (
