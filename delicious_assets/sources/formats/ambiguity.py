@@ -170,7 +170,7 @@ def _unused_tags(columns: Columns) -> Iterator[Doubt]:
         if is_judged or roles.may_hold_audience(name) or name.startswith("_"):
             continue
         is_other = bool(_OTHER_LIST.search(normalize_name(name)))
-        is_named = _TAG_NAME.fullmatch(" ".join(words(name)))
+        is_named = bool(_TAG_NAME.fullmatch(" ".join(words(name))))
         has_words = (
             table.fraction(position, lambda value: not re.fullmatch(r"(?i)[\d.]+|true|false", value)) > 0
         )
@@ -196,7 +196,7 @@ def _unused_text(columns: Columns) -> Iterator[Doubt]:
         )
         if is_prose and table.fraction(position, contents.HASHTAG.search) >= 0.2:
             advice = f"Use it with --set columns.text={name}, or pass over it with columns.ignore={name}"
-            yield Doubt(f"{name} looks like the text of messages", advice, {"text": OPEN})
+            yield Doubt(f"{name} looks like the text of messages", advice, {"text": name})
 
 
 def _competing_columns(columns: Columns) -> Iterator[Doubt]:

@@ -71,7 +71,7 @@ class Columns:
         listed = _listed_by_layout(table, layout, named)
         absent = [role for role in layout.roles if not layout.roles[role]]
         absent += _OF_MESSAGES.split() * (layout.is_personal or layout.is_verbatim)
-        given = listed | {role: [position] for role, position in named.items()}
+        given: dict[str, list[int | None]] = {**listed, **{role: [at] for role, at in named.items()}}
         choice = guess_roles(table, given, [role for role in absent if role not in named])
         roles = choice.roles
         kind = kind or layout.kind or detect_kind(names, roles)
@@ -87,7 +87,9 @@ class Columns:
             ours = {"url": "url", "month": "month", "calendar": "timezone"}
             roles |= {role: [free[name]] for role, name in ours.items() if name in free}
         kept = {role: roles[role] for role in _ROLES_BY_KIND[kind].split() if role in roles}
-        templates = choice.templates | {role: layout.roles[role].partition(" => ")[2] for role in listed}
+        templates = choice.templates | {
+            role: layout.roles[role].partition(" => ")[2] for role in listed if " => " in layout.roles[role]
+        }
         columns = cls(table, layout, cast(Kind, kind), kept, frozenset(named), templates, choice.rivals)
         return columns.without(*columns._misassigned_roles())
 
@@ -211,7 +213,7 @@ class Columns:
                     "owner": literal(table.file.owner),
                     **{str(n): one for n, one in enumerate(inputs, 1)},
                 }
-                return re.sub(r"\$(\d|owner)", lambda found: f"({arguments[found[1]]})", template)
+                return re.sub(r"\$(\d+|owner)", lambda found: f"({arguments[found[1]]})", template)
             if role in _FLAGS or (role == "tag" and len(inputs) > 1):
                 return f"[{', '.join(inputs)}]"
             *first, last = inputs

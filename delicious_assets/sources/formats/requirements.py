@@ -16,7 +16,9 @@ _NOT_A_USER = re.compile(
     r"|language|highlights|unnamed0|author|creator|(is|has|reading|published|updated|modified|last).*"
 )
 _ARTICLE_COLUMNS = re.compile(r"publi(sh|cation).*|sitename|reading.*|wordcount|isbn|doi")
-NOT_A_BOOKMARK = re.compile(r"profile|image|avatar|photo|media|video|thumb|user|author|account|perma|source")
+NOT_A_BOOKMARK = re.compile(
+    r"profile|image|avatar|photo|media|video|thumb|user|author|account|perma|source|download"
+)
 
 
 def missing_roles(columns: Columns) -> list[str]:

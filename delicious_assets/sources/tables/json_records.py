@@ -80,6 +80,10 @@ def _attach_chat(chat: dict[str, Any]) -> None:
         place[key] for place in places for key in ("type", "chat_type") if isinstance(place.get(key), str)
     ]
     kinds += ["private"] * bool(chat.keys() & {"participants", "recipients"})
+    # Telegram also lists events, such as a member's joining.
+    chat["messages"] = [
+        one for one in chat["messages"] if not (isinstance(one, dict) and one.get("type") == "service")
+    ]
     for message in _objects_in(chat["messages"]):
         if kinds:
             message["chat_type"] = " ".join(kinds)
@@ -123,7 +127,7 @@ def _flatten_folders(items: list[Any], inherited: dict[str, Any], key: str) -> I
         elif item.get("kind") == "more":  # Reddit lists the ids of the comments that it left out.
             continue
         elif children := [item[name] for name in folders if isinstance(item.get(name), list)]:
-            if item.keys() & {"url", "uri", "href"}:
+            if item.keys() & {"url", "uri", "href", "text", "body", "content"}:
                 yield inherited | item
             yield from _flatten_folders(children[0], _inherit(item, inherited), "")
         elif item.get("type") not in _NON_BOOKMARK_TYPES:

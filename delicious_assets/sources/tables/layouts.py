@@ -198,6 +198,7 @@ LAYOUTS = (
         mentions="object.tag => " + _MENTIONED.format("(m ->> 'type') = 'Mention'", _ADDRESS_OF_ACCOUNT),
         repost="type object.id object => if($1 = 'Announce', coalesce($2, $3), NULL)",
         reply="object.inReplyTo",
+        text="object.content",
         # With the public in `cc` alone, a post is unlisted. With no `to` at all, it is for nobody.
         visibility="to type => coalesce(nullif($1, ''), 'private')",
         unwanted="type => if($1 IN ('Create', 'Announce'), NULL, 'neither a post nor a repost')",

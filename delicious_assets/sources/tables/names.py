@@ -6,11 +6,13 @@ from functools import lru_cache
 
 # APIs wrap a record in objects of these names, which say nothing about the fields inside.
 _WRAPPER = re.compile(
-    r"data|legacy|node|edges|result|core|snippet|record|value|commit|attributes|fields|source|meta|metadata"
-    r"|entities|details|payload|item|object|iteminfos|itemstruct|post|tweet|extendedtweet|notetweet(results)?"
-    r"|toplevelcomment|\d+"
+    r"data|legacy|node|edges|result|core|snippet|record|value|commit|attributes|fields|meta|metadata"
+    r"|entities|entityset|details|payload|iteminfos|itemstruct|post|tweet|extendedtweet|notetweet(results)?"
+    r"|relationships|toplevelcomment|\d+"
 )
-_FILLERS = frozenset({"meta", "results", "info", "infos", "iso", "sql", "parsed", "formatted", "original"})
+_FILLERS = frozenset(
+    {"meta", "result", "results", "info", "infos", "iso", "sql", "parsed", "formatted", "original"}
+)
 _WORD = re.compile(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[^\W\dA-Z_]+|[A-Z]|\d+")
 _REMARK = re.compile(r"\([^()]*\)\s*$|:(token|float)$|[ _](ms|utc)$", re.IGNORECASE)
 
@@ -32,6 +34,7 @@ def meaning(name: str) -> str:
 
     Wrappers, list positions and remarks are left out, so `data.authorMeta/0/id` gives `authorid`.
     """
+    name = name.removeprefix("_source.")  # Elasticsearch wraps its records in this.
     # RecBole writes a list as `tag:token_seq`.
     *outer, last = re.split(r"[./]", re.sub(r"s?:token_seq$", "s", _REMARK.sub("", name)))
     steps = [step for step in outer if not _WRAPPER.fullmatch(normalize_name(step))]

@@ -38,11 +38,11 @@ def _account(subject: str) -> str:
 # equivalent names. If a table has names from two groups of one tier, only the user can choose between them.
 # The tiers after `+` count only in a table that has a column of text.
 _PATTERNS = {
-    "user": f"user,user{_ID}|iduser,(?:user)?screenname,(?:user)?{_HANDLE},uid|usr|owneruserid"
+    "user": f"user,user(?:idstr|restid),user{_ID}|iduser,(?:user)?screenname,(?:user)?{_HANDLE},uid|usr|owneruserid"
     " > submitter(?:user)?|submittedby savedby posterid,poster|postedby|by tagger"
     f" member(?:id)?|idmember speaker account,account{_ID},account{_HANDLE} person"
     f" > {_account('(?:author|creator)')} {_account('owner')}"
-    f" + {_account('(?:sender|from)')},fromiduserid,fromusername > did,autor|auteur|usuario|benutzer|nutzer"
+    f" + {_account('(?:sender|from)')},fromiduserid,fromusername > did|repo,autor|auteur|usuario|benutzer|nutzer"
     f" > (?:user|author|creator|owner|sender|from|account|poster){_NAME},displayname|nickname"
     f" > {_account('(?:actor|profile)')},profilename"
     f" > facebookid,{_account('(?:channel|page)')},peeridchannelid,(?:channel|page){_NAME} > name",
@@ -62,12 +62,12 @@ _PATTERNS = {
     ",parent(?:comment|post|message)?(?:id|uri)",
     "tags": f"tags,tag,tag(?:list|names?|value|string)|tagsname {HASHTAGS} keywords labels"
     " > challenges(?:title)?,categories,topics,keyword,label,tagid,hashtagid,category",
-    "text": "fulltext,(?:tweet|raw)(?:text|content),selftext,text(?:raw|content)?,textdisplay,tweet|toot|skeet"
-    ",message|msg,raw,cooked,content(?:text|html|rendered)?|renderedcontent,body(?:text|markdown|html)?"
-    ",(?:edgemediato)?caption(?:text)?,review|pagetext,texto|texte"
+    "text": "fulltext,(?:tweet|raw)(?:text|content),selftext,text(?:raw|content)?,textdisplay"
+    ",tweet|toot|skeet,message|msg,raw,cooked,content(?:text|html|rendered)?|renderedcontent"
+    ",body(?:text|markdown|html)?,(?:edgemediato)?caption(?:text)?,review|pagetext,texto|texte"
     " > desc,comment,post|status,description,(?:clean|cleaned|processed)(?:text|tweet)",
     "time": f"postedat,followedat,taggedat,timestampshare time{_UTC} timestamp{_UTC} datetime{_UTC}"
-    f" {SAVING_TIMES} (?:created?|creation){_AT},(?:date|time)created"
+    f" {SAVING_TIMES} (?:created?|creation){_AT},(?:date|time|timestamp)created"
     f" > (?:taken(?:at)?|posted|posting|sent|publish(?:ed)?|publication|pub|upload(?:ed)?|submitted){_AT}"
     ",(?:date|time)(?:posted|published|sent),(?:date|utc)?(?:unix|epoch)(?:time|timestamp)?"
     f",(?:utc|local)(?:date|time|datetime|timestamp),date{_UTC}|when|ts|dt|timeus|since"
@@ -80,7 +80,7 @@ _PATTERNS = {
     "site": "(?:domain|site)id,(?:link|url)(?:domain|host)s?,domains",
     "media": "(?:image|img|photo|picture|media)?[pd]hash(?:id)?"
     ",(?:image|img|photo|picture|media)(?:hash|hashes|md5|sha1|sha256|ids?|keys?)|attachmentsmediakeys",
-    "private": "(?:user|author|owner|account)?(?:is)?protected"
+    "private": "(?:user|author|owner|account)?(?:is|privacy)?protected"
     "|(?:user|author|owner)?(?:is)?private(?:account|item)?"
     "|(?:dmconversation|convo)id|participantids|isdm|isdirect(?:message)?",
     "shared": "shared|public|ispublic|isshared",
@@ -99,9 +99,10 @@ _SUBJECT = re.compile(
     r"post|tweet|status|message|msg|comment|video|submission|story|toot|skeet|topic|thread|question|review"
     r"|record"
 )
-_TAKES_SUBJECT = ("user", "bookmark", "tags", "text", "time", "title", "mentions", "reply", "repost")
-_TAKES_SUBJECT += ("private", "visibility", "chat_type")
-_OF_ORIGINAL = re.compile(f"(?:{_ORIGINAL}|retweetedstatusresult)(.+)")
+_TAKES_SUBJECT = re.compile(
+    "user|bookmark|tags|text|time|title|mentions|reply|repost|private|visibility|chat_type"
+)
+_OF_ORIGINAL = re.compile(f"{_ORIGINAL}(.+)")
 PRIVACY_ROLES = ("private", "shared", "visibility", "private_tags", "chat_type")
 _AUDIENCE = re.compile(
     r"to|cc|bto|bcc|dest|scope|acls?|access(level|control|type)?|sharedwith|(visible|restricted)to"
@@ -160,7 +161,7 @@ def suggested_roles(name: str) -> dict[str, Rank]:
             found[role] = ranks[(match.lastindex or 1) - 1]
         elif role == "tags" and _NUMBERED_TAG.fullmatch(key):
             found[role] = ranks[1]
-        elif subject and role in _TAKES_SUBJECT and (match := pattern.fullmatch(key, subject.end())):
+        elif subject and _TAKES_SUBJECT.fullmatch(role) and (match := pattern.fullmatch(key, subject.end())):
             rank = ranks[(match.lastindex or 1) - 1]
             # `post_name` is no person, and `video_status` no text.
             if key[subject.end() :] not in ("name", "status", "page", "post", "comment"):
@@ -243,7 +244,7 @@ def candidates(names: Sequence[str], positions: Collection[int]) -> dict[str, di
 
 def edge_pair(names: Sequence[str], positions: Collection[int]) -> dict[str, int]:
     """Return the positions of `fan` and `followed` if two columns are named as the ends of an edge."""
-    keys = {meaning(names[position]): position for position in reversed([*positions])}
+    keys = {normalize_name(names[position]): position for position in reversed([*positions])}
     for fan, followed in (pair.split("/") for pair in _EDGE_NAME_PAIRS.split()):
         if fan in keys and followed in keys:
             return {"fan": keys[fan], "followed": keys[followed]}

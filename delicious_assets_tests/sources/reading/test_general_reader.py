@@ -68,6 +68,8 @@ TABLES = {
     "its picture": "user=account, time=utc, caption=text, url=picture",
     "a flag is no text": "channelId=account, videoId=id, publishedAt=utc, videoDescription=text, "
     "caption=flag",
+    "a title with hashtags": "author_id=account, video_id=id, video_timestamp=utc, video_title=text",
+    "a record with two ids": "user.id=handle, user.rest_id=account, user.legacy.name=name, time=utc, text=text",
     "HTML": "user=account, created_at=naive, cooked=html",
     "comments": "post_id=same, post_author=name, post_text=plain, post_date=long ago, comment_id=id, "
     "comment_author=account, comment_body=text, comment_date=utc",
@@ -174,6 +176,16 @@ def test_nested_fields_that_first_appear_late_are_honoured(community):
     assert messages.drop_nulls("repost_of").select("message_id", "links").rows() == [("249", [A])]
 
 
+def test_numbered_columns_give_every_link_and_mention(community):
+    header = "user,time,text,urls/0/expanded_url,urls/1/expanded_url,mentions/0,mentions/1"
+    messages = community(f"{header}\nann,{AT},Hi,{A},{A}y,bob,cy\n", "posts.csv").messages
+    assert messages.select("links", "mentions").rows() == [([A, f"{A}y"], ["bob", "cy"])]
+
+
+def test_names_with_dots_as_r_writes_them_keep_their_meaning(read):
+    assert read(f"user.id,item.id,tag.value,time\n7,5,a b,{AT}\n").posts == [("7", "5", ["a b"], AT)]
+
+
 def test_comments_on_one_post_stay_apart(community):
     text = "post_id,user,time,text\n" + "".join(f"77,ann,{AT},{word}\n" for word in ("Yes", "No"))
     assert sorted(community(text, "posts.csv").messages["text"]) == ["No", "Yes"]
@@ -216,6 +228,7 @@ def test_a_telegram_export_gives_only_its_public_chats(community):
     ]
     closed = ["personal_chat", "private_group", "private_supergroup", "private_channel", "saved_messages"]
     chats = [chat(1, "public_channel", pieces), chat(2, "public_supergroup", "[1] Hi")]
+    chats[0]["messages"] += [{"id": 2, "type": "service", "date": AT, "actor_id": "user7"}] * 3
     chats += [chat(id, kind, "secret") for id, kind in enumerate(closed, 3)]
     messages = community(json.dumps({"chats": {"list": chats}})).messages
     assert messages.select("text", "links", "tags").rows() == [

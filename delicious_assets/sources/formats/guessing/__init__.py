@@ -50,6 +50,7 @@ def _without_parents(choice: Choice) -> list[int]:
 
 def _choose_other_roles(choice: Choice, absent: Collection[str]) -> None:
     """Fill in all roles but the text. Each step may depend on those before it."""
+    given = set(choice.roles)
     for role in _BY_NAME_ALONE.split():
         if found := choice.candidates(role):
             choice.roles.setdefault(role, [next(iter(found))])
@@ -69,6 +70,8 @@ def _choose_other_roles(choice: Choice, absent: Collection[str]) -> None:
         links.choose_references(choice)
         links.choose_attachments(choice)
         accounts.choose_handle(choice)
+    for role in {"bookmark", "mentions", "media"} - given:
+        choice.gather_numbered(role)
     for role in absent:
         choice.roles.pop(role, None)
 

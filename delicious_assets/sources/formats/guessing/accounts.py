@@ -8,6 +8,7 @@ from delicious_assets.sources.tables import contents, roles, values
 from delicious_assets.sources.tables.roles import Rank
 
 _USER_FIELD = re.compile(rf"""["']({"|".join(values.USER_KEYS)}|\$oid)["']\s*:""")
+_HANDLE_KEYS = ("acct", "screen_name", "username", "handle", "login")
 # These may be where a message was posted, as well as who posted it.
 _PLACES = re.compile("channel|page|peer|actor|profile")
 
@@ -76,10 +77,12 @@ def _candidates(choice: Choice) -> dict[int, Rank]:
         key = choice.key(position)
         prefix = f"{table.names[position]}."
         if fields := {name.removeprefix(prefix) for name in table.names if name.startswith(prefix)}:
-            suits = not (choice.mostly(position, contents.RECORD) and fields.isdisjoint(values.USER_KEYS))
+            # For messages, a record that has no handle gives way to the best of its own fields.
+            keys = _HANDLE_KEYS if choice.has_text else values.USER_KEYS
+            suits = not (choice.mostly(position, contents.RECORD) and fields.isdisjoint(keys))
         elif choice.mostly(position, contents.RECORD):
             suits = table.fraction(position, _USER_FIELD.search) > 0.5
-        elif key == "did":
+        elif key in ("did", "repo"):
             suits = table.fraction(position, lambda cell: cell.startswith("did:")) > 0.5
         elif key in ("page", "name", "from"):
             suits = not choice.mostly(position, contents.NUMBER, contents.ADDRESS) or key == "from"

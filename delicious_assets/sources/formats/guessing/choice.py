@@ -56,6 +56,16 @@ class Choice:
         """Tell whether a column holds neither flags nor records."""
         return not self.mostly(position, contents.FLAG, contents.RECORD, contents.RECORDS)
 
+    def gather_numbered(self, role: str) -> None:
+        """Make one list of a role's column and its siblings, if they are numbered, as `urls/0` is."""
+        first, names = self.position(role), self.table.names
+        if first is None or not roles.is_numbered(names[first]):
+            return
+        found = [at for at in self.free if roles.is_numbered(names[at]) and self.key(at) == self.key(first)]
+        items = ", ".join(f"${number}" for number in range(1, len(found) + 1))
+        self.roles[role] = [*found]
+        self.templates[role] = f"to_json(list_filter([{items}], lambda item: item <> ''))::VARCHAR"
+
     def note_rival(self, role: str, ranks: Mapping[int, Rank]) -> None:
         """Record a column whose name suits a role as well as the chosen one's, and whose values differ."""
         chosen = self.position(role)

@@ -80,7 +80,7 @@ def choose_bookmark(choice: Choice) -> None:
             short = [at for at in ranks if choice.key(at) == "link" and choice.has_text]
             has_list = any(not choice.means(at, roles.EXPANDED_LINKS) for at in lists)
             choice.roles["bookmark"] = [
-                *_of_original(choice, "bookmark"),
+                *columns_of_original(choice, "bookmark"),
                 *lists,
                 *([] if has_list else short),
             ]
@@ -129,7 +129,7 @@ def choose_attachments(choice: Choice) -> None:
             choice.roles.setdefault(role, [found[0]])
 
 
-def _of_original(choice: Choice, role: str) -> list[int]:
+def columns_of_original(choice: Choice, role: str) -> list[int]:
     """Return the columns that list a reposted message's links or hashtags, which the repost's may lack."""
     pattern = f".*({roles.LINK_LISTS if role == 'bookmark' else roles.HASHTAGS})"
     names = choice.table.names
@@ -137,11 +137,6 @@ def _of_original(choice: Choice, role: str) -> list[int]:
         at for at in choice.free if role in roles.role_in_original(names[at]) and choice.means(at, pattern)
     ]
     return texts.longest_first(choice, found)
-
-
-def hashtags_of_original(choice: Choice) -> list[int]:
-    """Return the columns that list a reposted message's hashtags."""
-    return _of_original(choice, "tags")
 
 
 def _choose_whole_original(choice: Choice) -> None:
@@ -225,7 +220,8 @@ def _may_be_bookmark(choice: Choice, position: int, rank: Rank) -> bool:
         return not (
             is_picture or choice.mostly(position, _NO_WEB_ADDRESS) or _is_own_address(choice, position)
         )
-    return not is_record and not choice.mostly(position, _SENTENCE)
+    is_own_id = key == "objectid" and _identifies_rows(choice, position)
+    return not (is_record or is_own_id or choice.mostly(position, _SENTENCE))
 
 
 def _may_be_reference(choice: Choice, position: int) -> bool:

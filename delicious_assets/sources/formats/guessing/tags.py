@@ -30,7 +30,7 @@ def choose_tags(choice: Choice) -> None:
     choice.roles[role] = [first]
     if role == "tags" and choice.means(first, roles.HASHTAGS):
         forms = texts.longest_first(choice, [at for at in ranks if choice.key(at) == choice.key(first)])
-        choice.roles[role] = [*links.hashtags_of_original(choice), *forms]
+        choice.roles[role] = [*links.columns_of_original(choice, "tags"), *forms]
     choice.note_rival(role, ranks)
 
 

@@ -35,16 +35,19 @@ def choose_text(choice: Choice) -> None:
             if choice.key(at) not in ("status", "post")
             or table.fraction(at, lambda cell: cell.count(" ") > 1) > 0.5
         }
-        if not ranks:
-            return
         filled = [rank.tier for at, rank in ranks.items() if any(table.sample[at])]
-        tier = min(filled or [rank.tier for rank in ranks.values()])
+        tier = min(filled or [rank.tier for rank in ranks.values()], default=0)
         best = longest_first(choice, [at for at, rank in ranks.items() if rank.tier <= tier])
-        choice.roles["text"] = [*best[:9]]
+        if not filled:  # TikTok's and Facebook's tools may call a post's text its title.
+            best += [
+                at for at in choice.candidates("title") if table.fraction(at, contents.HASHTAG.search) > 0.3
+            ]
+        if not best:
+            return
+        choice.roles["text"] = [*sorted(best, key=lambda at: not (filled or any(table.sample[at])))]
     positions = [position for position in choice.roles["text"] if position is not None]
-    if not table.settings.text or len(positions) == 1:
-        plain = [_plain_text(choice, at, f"${number}") for number, at in enumerate(positions, 1)]
-        choice.templates["text"] = f"coalesce({', '.join(plain)})"
+    plain = [_plain_text(choice, at, f"${number}") for number, at in enumerate(positions, 1)]
+    choice.templates["text"] = f"coalesce({', '.join(plain)})"
 
 
 def links_of_html(choice: Choice) -> str | None:
@@ -61,7 +64,7 @@ def is_text_of_messages(choice: Choice) -> bool:
     """Tell whether the chosen text is what users posted, and not a note, a saved page or a profile."""
     text, link = choice.position("text") or 0, choice.position("bookmark")
     has_one_link = link not in (None, text) and not choice.means(link or 0, roles.LINK_LISTS)
-    if choice.candidates("text")[text].tier == 0:
+    if (rank := choice.candidates("text").get(text)) and rank.tier == 0:
         is_saved_page = has_one_link and "user" not in choice.roles and choice.means(text, "(content|body).*")
         return not is_saved_page
     if choice.key(text) == "description":
@@ -69,7 +72,7 @@ def is_text_of_messages(choice: Choice) -> bool:
         has_post_id = message is not None and choice.key(message) not in ("id", "idstr", "pk")
         if not (has_post_id or choice.roles.keys() & {"title", "tags"}):
             return False
-    is_comment = any(choice.key(position) == "commentid" for position in choice.free)
+    is_comment = any(choice.key(position) in ("commentid", "cid") for position in choice.free)
     return is_comment or ("user" in choice.roles and not has_one_link)
 
 
