@@ -38,11 +38,13 @@ def _account(subject: str) -> str:
 # equivalent names. If a table has names from two groups of one tier, only the user can choose between them.
 # The tiers after `+` count only in a table that has a column of text.
 _PATTERNS = {
-    "user": f"user,user(?:idstr|restid),user{_ID}|iduser,(?:user)?screenname,(?:user)?{_HANDLE},uid|usr|owneruserid"
+    "user": f"user,user(?:idstr|restid),user{_ID}|iduser,(?:user)?screenname,(?:user)?{_HANDLE}"
+    ",uid|usr|owneruserid"
     " > submitter(?:user)?|submittedby savedby posterid,poster|postedby|by tagger"
     f" member(?:id)?|idmember speaker account,account{_ID},account{_HANDLE} person"
     f" > {_account('(?:author|creator)')} {_account('owner')}"
-    f" + {_account('(?:sender|from)')},fromiduserid,fromusername > did|repo,autor|auteur|usuario|benutzer|nutzer"
+    f" + {_account('(?:sender|from)')},fromiduserid,fromusername"
+    " > did|repo,autor|auteur|usuario|benutzer|nutzer"
     f" > (?:user|author|creator|owner|sender|from|account|poster){_NAME},displayname|nickname"
     f" > {_account('(?:actor|profile)')},profilename"
     f" > facebookid,{_account('(?:channel|page)')},peeridchannelid,(?:channel|page){_NAME} > name",

@@ -69,7 +69,8 @@ TABLES = {
     "a flag is no text": "channelId=account, videoId=id, publishedAt=utc, videoDescription=text, "
     "caption=flag",
     "a title with hashtags": "author_id=account, video_id=id, video_timestamp=utc, video_title=text",
-    "a record with two ids": "user.id=handle, user.rest_id=account, user.legacy.name=name, time=utc, text=text",
+    "a record with two ids": "user.id=handle, user.rest_id=account, user.legacy.name=name, "
+    "time=utc, text=text",
     "HTML": "user=account, created_at=naive, cooked=html",
     "comments": "post_id=same, post_author=name, post_text=plain, post_date=long ago, comment_id=id, "
     "comment_author=account, comment_body=text, comment_date=utc",

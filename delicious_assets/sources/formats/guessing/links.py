@@ -192,7 +192,7 @@ def _is_own_address(choice: Choice, position: int) -> bool:
     # Where posts have titles, one without a link may be given its own address instead.
     needed = 1 if choice.candidates("title") else 0.9
     is_named = choice.means(position, _OWN_ADDRESS_NAMES)
-    return is_named and (is_one_site or sum(map(is_own, rows)) >= needed * len(rows))
+    return (is_named and is_one_site) or sum(map(is_own, rows)) >= needed * len(rows)
 
 
 def _may_be_bookmark(choice: Choice, position: int, rank: Rank) -> bool:
@@ -212,6 +212,8 @@ def _may_be_bookmark(choice: Choice, position: int, rank: Rank) -> bool:
     if is_list:
         return not choice.mostly(position, contents.NUMBER)
     if position == choice.position("message") or key in ("page", "website", "address", "object"):
+        return False
+    if key in ("url", "pageurl") and texts.are_comments(choice):  # It is the page that they comment on.
         return False
     if is_link:
         is_picture = (

@@ -72,8 +72,13 @@ def is_text_of_messages(choice: Choice) -> bool:
         has_post_id = message is not None and choice.key(message) not in ("id", "idstr", "pk")
         if not (has_post_id or choice.roles.keys() & {"title", "tags"}):
             return False
-    is_comment = any(choice.key(position) in ("commentid", "cid") for position in choice.free)
-    return is_comment or ("user" in choice.roles and not has_one_link)
+    return are_comments(choice) or ("user" in choice.roles and not has_one_link)
+
+
+def are_comments(choice: Choice) -> bool:
+    """Tell whether the rows are comments, as both their text and their id are named."""
+    has_id = any(choice.key(position) in ("commentid", "cid") for position in choice.free)
+    return has_id and choice.key(choice.position("text") or 0).startswith("comment")
 
 
 def _is_html(choice: Choice, position: int) -> bool:
