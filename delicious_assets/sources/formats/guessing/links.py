@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from delicious_assets.sources import messages
+from delicious_assets.sources import messages, prose
 from delicious_assets.sources.formats.guessing import texts
 from delicious_assets.sources.formats.guessing.choice import Choice
 from delicious_assets.sources.tables import contents, roles, values
@@ -67,8 +67,7 @@ def choose_bookmark(choice: Choice) -> None:
     if choice.has_text:
         ranks = dict(sorted(ranks.items(), key=lambda item: not any(choice.table.sample[item[0]])))
     if not ranks:
-        if template := texts.links_of_html(choice):
-            choice.roles["bookmark"], choice.templates["bookmark"] = [choice.position("text")], template
+        _take_links_from_text(choice)
         return
     first = next(iter(ranks))
     is_message = choice.has_text or "message" in choice.roles
@@ -87,6 +86,16 @@ def choose_bookmark(choice: Choice) -> None:
             return
     choice.roles["bookmark"] = [first]
     choice.note_rival("bookmark", ranks)
+
+
+def _take_links_from_text(choice: Choice) -> None:
+    """Say how to find the links of messages that list none, if more is needed than a search of plain text."""
+    text = choice.position("text")
+    if template := texts.links_of_html(choice):
+        choice.roles["bookmark"], choice.templates["bookmark"] = [text], template
+    elif text is not None and (originals := columns_of_original(choice, "bookmark")):
+        choice.roles["bookmark"] = [text, originals[0]]
+        choice.templates["bookmark"] = f"coalesce($2, to_json({prose.links('$1')})::VARCHAR)"
 
 
 def choose_references(choice: Choice) -> None:
@@ -228,10 +237,10 @@ def _may_be_bookmark(choice: Choice, position: int, rank: Rank) -> bool:
 
 def _may_be_reference(choice: Choice, position: int) -> bool:
     """Tell whether a column's cells may be messages' ids, and not flags, names or records."""
-    is_other = choice.mostly(position, _HANDLE_OR_PROSE) or choice.table.sample[position] == choice.cells(
-        "message"
-    )
-    if not choice.is_plain(position) or (is_other and any(choice.table.sample[position])):
+    cells = choice.table.sample[position]
+    # 4CAT gives a post that answers none its own id as its parent.
+    is_itself = choice.key(position) == "parentid" and cells == choice.cells("message")
+    if is_itself or not choice.is_plain(position) or choice.mostly(position, _HANDLE_OR_PROSE):
         return False
     # A bare `reply_to` may name the user who is answered.
     is_named_id = choice.key(position).endswith(("id", "idstr", "uri", "of"))
