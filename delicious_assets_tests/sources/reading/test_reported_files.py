@@ -39,9 +39,7 @@ def stated_facts(result):
 def test_each_file_gives_its_stated_result():
     folder = real("misread")
     cases = [line.split("\t")[:2] for line in (folder / "cases.tsv").read_text().splitlines()[1:]]
-    stated = {
-        name: stated_facts(result) for name, result in cases if not name.startswith((*OTHERS, "bluesky-"))
-    }
+    stated = {name: stated_facts(result) for name, result in cases if not name.startswith(OTHERS)}
     found = {name: facts(load(folder / name)) for name in stated}
     assert all(len(one) >= 1 for one in stated.values())
     assert {name: {what: found[name][what] for what in one} for name, one in stated.items()} == stated
