@@ -75,6 +75,7 @@ class Columns:
         choice = guess_roles(table, given, [role for role in absent if role not in named])
         roles = choice.roles
         kind = kind or layout.kind or detect_kind(names, roles)
+        kind = kind or ("posts" if "message" in named and "time" in roles else None)
         # Numbers that were given for a wider table are not meant for this one.
         numbers = [name for name in named_columns(settings).values() if name.isdigit()]
         if kind is None or (

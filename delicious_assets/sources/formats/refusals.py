@@ -42,6 +42,8 @@ def explain(columns: Columns, cause: str | None = None) -> InputError:
     table is then judged as if that advice had been taken, so that no second refusal follows.
     """
     table, missing = columns.table, requirements.missing_roles(columns)
+    if cause and not missing:  # Ids alone do not show whether the rows are messages.
+        missing = ["bookmark"]
     offers = _offer_columns(columns, missing)
     answers = {role: table.names[found[0]] if len(found) == 1 else OPEN for role, found in offers.items()}
     answers |= {

@@ -327,6 +327,20 @@ def test_one_refusal_lists_all_that_is_missing_and_its_command_works(read):
     assert_both_messages(read(as_csv(rows), columns=settings).posts)
 
 
+def test_ids_alone_are_messages_only_if_the_user_says_so(read):
+    text = f"post_id,user_id,created_at\n5,7,{AT}\n6,7,{AT}\n"
+    assert "columns.message" in advice(read, text)[0]
+    assert [post[1] for post in read(text, columns={"message": "post_id"}).posts] == [
+        "message:7/5",
+        "message:7/6",
+    ]
+
+
+def test_a_header_of_messages_with_no_rows_is_said_to_be_empty(read):
+    with pytest.raises(InputError, match="holds no posts"):
+        read("author_id,created_at,text\n")
+
+
 def test_a_refusal_also_asks_what_its_advice_would_raise(read):
     message, settings = advice(read, f"user,url,link,audience,Wann\nann,{A},{A}y,team,03/04/2008\n")
     assert settings == {

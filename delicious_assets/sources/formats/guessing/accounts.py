@@ -19,7 +19,7 @@ def choose_user(choice: Choice) -> None:
         return
     sample = choice.table.sample
     ranks = _candidates(choice)
-    if choice.has_text:
+    if choice.has_text and sample[0]:
         # A channel's own posts have no sender, and guests have the id 0.
         ranks = {
             at: rank
