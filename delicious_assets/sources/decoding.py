@@ -27,7 +27,9 @@ def detect_encoding(stream: BinaryIO, stated: str | None) -> str:
     sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
     as_utf8, has_nul = sample.decode(errors="replace"), b"\0" in sample
     # A stray byte must not garble the rest of a file.
-    if not sample or len(sample) - len(as_utf8) > 4 * as_utf8.count("\ufffd"):
+    # Text that an earlier program damaged holds the replacement character itself, as valid UTF-8.
+    stray_bytes = as_utf8.count("\ufffd") - sample.count("\ufffd".encode())
+    if not sample or len(sample) - len(as_utf8) > 4 * stray_bytes:
         return "utf-8"
     if stated and not has_nul:
         return stated

@@ -103,7 +103,7 @@ class Part:
 
     If `is_messages`, posts may also have: message (its id), text or a ready fingerprint, repost and reply
     (other messages' ids), reposted and replied (their authors), and the lists sites, media, mentions and
-    repost_links (links that give no post, such as the original's). Several rows may describe one message.
+    carried_links (links that give no post, such as the original's). Several rows may describe one message.
     One with neither an id nor a link may have a null bookmark.
 
     A `fault` column gives a reason to reject a row that only the format can know, or EMPTY. Rows keep the

@@ -46,7 +46,7 @@ _SPARSE_COLUMNS = {
 }
 MESSAGE_COLUMNS = {
     **dict.fromkeys(["message", "text", "repost", "reply", "reposted", "replied"], "VARCHAR"),
-    **dict.fromkeys(["sites", "media", "mentions", "repost_links"], "VARCHAR[]"),
+    **dict.fromkeys(["sites", "media", "mentions", "carried_links"], "VARCHAR[]"),
     "fingerprint": "UINTEGER[]",
 }
 """The validated rows of a part of messages have these columns too, and `is_message`."""

@@ -59,7 +59,7 @@ def _reason_sentences(row: dict[str, Any], stuffed_tags: int) -> Iterator[str]:
         span = f"in {_format_duration(row['flood_seconds'])}" if row["flood_seconds"] else "at one instant"
         yield f"Made {row['flood_posts']:,} posts {span}."
     if row["repeats"]:
-        what = f"one link, “{row['link'][:_LINK_LENGTH]}”," if row["link"] else "the same text"
+        what = f"one link, “{row['link'][:_LINK_LENGTH]}”," if row["link"] else "the same words"
         span = f"in {_format_duration(row['repeat_seconds'])}" if row["repeat_seconds"] else "at one instant"
         yield f"Posted {what} {row['repeats']:,} times {span}."
     if row["site"]:

@@ -53,7 +53,7 @@ def find_repeats(
 def _items(messages: Rows) -> Query:
     """Return month, user_id, posted_at, link and a hashed `item` for each link and text that is not reposted.
 
-    Texts are equal if they have the same words, whatever their links, mentions and punctuation.
+    Texts are equal if they have the same words, whatever their links, mentions and numbers.
     """
     return sql(
         """SELECT month, user_id, posted_at, link, hash(link) AS item

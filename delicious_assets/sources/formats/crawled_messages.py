@@ -23,5 +23,5 @@ def read(file: File) -> list[Part]:
 def messages_to_part(format: str, rows: Query) -> Part:
     """Build a Part from rows with the fields of `Message`, each of which gives one post and one message."""
     # A message lists all of its links, but only the first, which is its `bookmark`, gives a post.
-    renamed = sql("SELECT * RENAME (links AS repost_links, reposts AS reposted) FROM rows", rows=rows)
+    renamed = sql("SELECT * RENAME (links AS carried_links, reposts AS reposted) FROM rows", rows=rows)
     return Part(format, "posts", renamed, row_count(rows), is_verbatim=True, is_messages=True)

@@ -54,7 +54,7 @@ def with_message_columns(columns: Columns, rows: Query) -> Query:
     titles = {"title": f"if({is_repost}, NULL, title)"} if "title" in roles else {}
     return with_columns(
         rows,
-        repost_links=f"""CASE WHEN {is_repost} THEN list_filter(list_concat([bookmark], more_links),
+        carried_links=f"""CASE WHEN {is_repost} THEN list_filter(list_concat([bookmark], more_links),
             lambda link: NOT prefix(link, 'message:') AND trim(link) <> '') END""",
         bookmark=f"if({is_repost}, {values.message_bookmark('repost', None)}, bookmark)",
         more_links=f"if({is_repost}, NULL, more_links)",

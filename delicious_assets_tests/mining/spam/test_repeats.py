@@ -33,7 +33,7 @@ def test_one_link_posted_over_and_over_is_flagged_with_its_count():
 
 def test_one_text_sent_to_many_people_is_flagged():
     (reason,) = flags(("bot", [f"@user{n} {ADVERT}" for n in range(60)], 2))["reason"]
-    assert reason.startswith("Posted the same text 60 times")
+    assert reason.startswith("Posted the same words 60 times")
 
 
 @pytest.mark.parametrize(

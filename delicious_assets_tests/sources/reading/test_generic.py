@@ -184,6 +184,12 @@ def test_any_other_encoding_can_be_named(read):
     assert words_of(read(with_words(["новости"], "koi8-r"), columns={"encoding": "koi8-r"})) == {"новости"}
 
 
+def test_utf8_that_holds_only_replacement_characters_is_still_utf8(read):
+    result = read("user,url,tags,time\nann,x,voc\ufffd,2008-01-02\nbob,x,zur\ufffdck,2008-01-02\n")
+    assert result.parsed.encoding == "utf-8"
+    assert [tags for _, _, tags, _ in result.posts] == [["voc\ufffd"], ["zur\ufffdck"]]
+
+
 def test_a_stray_byte_does_not_garble_a_utf8_file(read):
     with pytest.raises(InputError, match="not in one encoding"):
         read((saved() + saved(ROWS)).encode() + b"x,\xff,y,2008-01-01\n")
