@@ -103,11 +103,13 @@ def overview(
     )
 
 
-def listing(runner: LookupRunner, lookup: Lookup, *, sort: str, page: int) -> Response:
+def listing(
+    runner: LookupRunner, lookup: Lookup, *, sort: str, page: int, page_rows: int = PAGE_ROWS
+) -> Response:
     """Render one page of a lookup's rows, sorted by `sort`, with links to the other pages."""
-    skip = (page - 1) * PAGE_ROWS
-    result = runner.fetch(lookup, PAGE_ROWS, skip=skip, sort=sort)
-    pages = result.total and -(-result.total // PAGE_ROWS)
+    skip = (page - 1) * page_rows
+    result = runner.fetch(lookup, page_rows, skip=skip, sort=sort)
+    pages = result.total and -(-result.total // page_rows)
     return _render_subject_page(
         "listing.html", runner, [result], sort=sort, page=page, pages=pages, skip=skip
     )
@@ -178,6 +180,8 @@ def _render_subject_page(
     since, until = runner.during or (None, None)
     headings = {"study": runner.snapshot.name, "search": f"Search for “{shortened(name, 60)}”"}
     headings |= {kind: f"{kind.capitalize()} {name}" for kind in NUMBERED_SUBJECTS}
+    if runner.group:
+        headings[subject] = shortened(runner.group.name)
     if subject == "user":
         headings["user"] = shortened(handles.names([name])[0])
     return render_template(
@@ -185,6 +189,7 @@ def _render_subject_page(
         runner.snapshot,
         subject=subject,
         name=name,
+        group=runner.group,
         heading=bookmark_link(name, titles).text if own_bookmark else headings.get(subject, shortened(name)),
         url=safe_url(titles.get(name, (None, None))[1] or name) if own_bookmark else "",
         is_message=any(map(is_placeholder, own_bookmark)),

@@ -23,14 +23,15 @@ from delicious_assets.views.sections import figures
 from delicious_assets.views.words import count_phrase, shortened
 
 ALL_FIGURES = "figures"
+TABLE_FORMATS = ("csv", "parquet", "latex")
 
-_EXTENSIONS = {"latex": "tex"}
+EXTENSIONS = {"latex": "tex"}
 _CSV_ROWS = 100_000
 
 
 @dataclass(frozen=True)
 class Exportable:
-    """A table, network or figure, with its file formats and a function `write(path, format)`."""
+    """A table, network, figure or page, with its file formats and a function `write(path, format)`."""
 
     name: str
     formats: Sequence[str]
@@ -60,21 +61,26 @@ def export(
 
     `output` is taken as a folder if it is one or has no extension.
     """
-    if extension := output and not is_folder(output) and output.suffix[1:].lower():
-        form = form or next((name for name, known in _EXTENSIONS.items() if known == extension), extension)
+    form = form or format_of(output)
     if name != ALL_FIGURES:
-        yield from _write_export(study, _find_exportable(study, name, form), form, output)
+        yield from write_export(study, _find_exportable(study, name, form), form, output)
     elif output and not is_folder(output):
         raise InputError(f"{output}: there are many figures, so name a folder.")
     else:
         errors = []
         for drawing in drawable_figures(study):
             try:
-                yield from _write_export(study, _exportable_figure(drawing), form, output)
+                yield from write_export(study, _exportable_figure(drawing), form, output)
             except rendering.NotDrawn as error:
                 errors.append(str(error))
         if errors:
             raise InputError(f"{' '.join(errors)} The other figures were written.")
+
+
+def format_of(output: Path | None) -> str | None:
+    """Return the format that an output file's extension names, or None if the output names no file."""
+    extension = output.suffix[1:].lower() if output and not is_folder(output) else ""
+    return next((name for name, known in EXTENSIONS.items() if known == extension), extension or None)
 
 
 def _find_exportable(study: StudyFolder, name: str, form: str | None) -> Exportable:
@@ -84,9 +90,7 @@ def _find_exportable(study: StudyFolder, name: str, form: str | None) -> Exporta
     if name in graphs:
         return Exportable(name, ("graphml",), lambda path, _: graphs[name].write(path))
     if name in CATALOGUE:
-        return Exportable(
-            name, ("csv", "parquet", "latex"), partial(_write_table, _rows_to_export(study, name))
-        )
+        return Exportable(name, TABLE_FORMATS, partial(write_table, rows_to_export(study, name)))
     if name in figures():
         return _exportable_figure(draw(study, name))
     hint = (
@@ -95,6 +99,7 @@ def _find_exportable(study: StudyFolder, name: str, form: str | None) -> Exporta
     )
     if name.startswith("tag:"):
         hint = "Only the tags in networks.tags and networks.ranks have one. `delicious export` lists them."
+        hint += " Any tag's page can be written with --format html."
     raise InputError(f"There is no table, network or figure {shortened(name)}. {hint}")
 
 
@@ -118,7 +123,7 @@ def _available_graphs(study: StudyFolder) -> dict[str, Graph]:
     return graphs
 
 
-def _rows_to_export(study: StudyFolder, name: str) -> Query:
+def rows_to_export(study: StudyFolder, name: str) -> Query:
     """Return a table's rows. Posts gain their title, URL and time zone, so that they read back the same."""
     if name != "posts":
         return study.rows(name)
@@ -136,7 +141,7 @@ def _exportable_figure(drawing: Drawing) -> Exportable:
     )
 
 
-def _write_export(
+def write_export(
     study: StudyFolder, item: Exportable, form: str | None, output: Path | None
 ) -> Iterator[Path]:
     """Check the format, write one export, and yield its path unless it went to standard output."""
@@ -150,14 +155,14 @@ def _write_export(
         raise InputError(
             f"{shortened(item.name)} can be written as {' or '.join(item.formats)}, not as {form}."
         )
-    path = output / f"{file_stem(item.name)}.{_EXTENSIONS.get(form, form)}" if is_folder(output) else output
+    path = output / f"{file_stem(item.name)}.{EXTENSIONS.get(form, form)}" if is_folder(output) else output
     with writing_to(path, [study]) as draft:
         item.write(draft, form)
     if path != STANDARD_OUTPUT:
         yield path
 
 
-def _write_table(rows: Query, path: Path, form: str) -> None:
+def write_table(rows: Query, path: Path, form: str) -> None:
     """Write a table to a file as Parquet, as LaTeX (only its first rows) or as CSV."""
     if form == "parquet":
         rows.write(path)
