@@ -16,8 +16,8 @@ from delicious_assets.mining.collusion.co_shares import DAY, HOUR, SECOND
 from delicious_assets.mining.collusion.items import Items
 from delicious_assets.mining.collusion.month_index import Floats, Mask
 
-# No circle explains co-shares within a minute in this many sittings, one for every four within an hour.
-_PROMPT_SITTINGS = 4
+# No circle explains so many co-shares within a minute, in so many sittings, one for every four in an hour.
+_PROMPT_POSTS, _PROMPT_SITTINGS = 5, 4
 # Items are no passing news if this fraction of their other posts lie this far from the account's.
 _LASTING_FRACTION, _LASTING = 0.4, 7 * DAY
 
@@ -70,7 +70,8 @@ def measure_circles(items: Items, pairs: pl.DataFrame, is_suspect: Mask, *, crow
                 SELECT pair, user_a, user_b, a.month, count(*) AS items, count_if(a.is_own) AS own,
                     count_if(a.is_message) AS messages, count_if(abs(a.time - b.time) > {HOUR}) AS far,
                     count(DISTINCT a.time // {SITTING}) FILTER (abs(a.time - b.time) <= {60 * SECOND})
-                        AS prompt
+                        AS sittings,
+                    count_if(abs(a.time - b.time) <= {60 * SECOND}) AS prompt
                 FROM uses a JOIN uses b USING (item)
                 JOIN suspects ON a.user_id = user_a AND b.user_id = user_b GROUP BY ALL
             )
@@ -83,7 +84,8 @@ def measure_circles(items: Items, pairs: pl.DataFrame, is_suspect: Mask, *, crow
                 AND (is_loose OR 2 * sum(common.own) < sum(common.items))
                 AND sum(a.late + coalesce(b.late, 0))
                     < {_LASTING_FRACTION} * sum(a.others + coalesce(b.others, 0))
-                AND sum(prompt) < greatest({_PROMPT_SITTINGS}, sum(common.items - common.far) / 4)""",
+                AND (sum(prompt) < {_PROMPT_POSTS}
+                    OR sum(sittings) < greatest({_PROMPT_SITTINGS}, sum(common.items - common.far) / 4))""",
         uses=spill(uses),
         suspects=suspects,
     ).pl()

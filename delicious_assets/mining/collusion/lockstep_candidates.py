@@ -14,7 +14,7 @@ from delicious_assets.mining.collusion.month_index import CsrLists, Integers, Mo
 from delicious_assets.mining.collusion.settings import CollusionSettings
 
 MIN_MEMBERS = 4
-_SCHEMA = pl.Schema({"month": pl.String, "users": pl.List(pl.String), "posts": pl.Int64})
+_SCHEMA = pl.Schema({"month": pl.String(), "users": pl.List(pl.String), "posts": pl.Int64()})
 
 
 def propose_groups(items: Items, settings: CollusionSettings, cache: MonthCache) -> pl.DataFrame:
