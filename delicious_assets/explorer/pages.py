@@ -182,11 +182,14 @@ def _render_subject_page(
     headings |= {kind: f"{kind.capitalize()} {name}" for kind in NUMBERED_SUBJECTS}
     if subject == "user":
         headings["user"] = shortened(handles.names([name])[0])
+    if runner.group:
+        headings[subject] = shortened(runner.group.name)
     return render_template(
         template,
         runner.snapshot,
         subject=subject,
         name=name,
+        group=runner.group,
         heading=bookmark_link(name, titles).text if own_bookmark else headings.get(subject, shortened(name)),
         url=safe_url(titles.get(name, (None, None))[1] or name) if own_bookmark else "",
         is_message=any(map(is_placeholder, own_bookmark)),
