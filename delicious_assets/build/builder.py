@@ -138,7 +138,8 @@ def _stage_and_check(step: Step, study: StudyFolder, raise_if_cancelled: Callabl
             if not step.is_monthly:
                 manifest.input_months = {name: inputs[name].part_digests for name in monthly_data}
             manifest.settings = {key: settings[key] for key in sorted(read)}
-            manifest.side_files = {file: study.digest(study.folder / file) for file in step.side_files}
+            written = step.side_files if manifest.rows else ()
+            manifest.side_files = {file: study.digest(study.folder / file) for file in written}
     return outcome
 
 

@@ -149,7 +149,7 @@ def table_asset(
     deps: tables that are built first, but whose content does not count.
     watch: facts from outside the tables that the result depends on. For a monthly asset, one for each month.
     prepare: work that a run does before `watch` is asked.
-    side_files: files that it writes in the study's folder.
+    side_files: files that it writes in the study's folder, unless its table is empty.
     code: modules that it runs without importing them.
     is_split: whether a cluster's workers share its `compute_in_ranges`. Each repeats all before it.
     is_live: whether a moderator needs it now, or a step that they need does. These run first.

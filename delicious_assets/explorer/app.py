@@ -106,6 +106,7 @@ def create_app(
     routes = [
         Route("/", page_handler("study")),
         Route("/search", page_handler("search")),
+        Route("/compare", page_handler("compare")),
         Route("/report", lambda _: reader.read(handlers.show_report)),
         Route("/reviews", post_decision, methods=["POST"]),
         Route("/next_flag", next_flag),

@@ -1,6 +1,7 @@
 """Handles the explorer's requests. Each response is made from one snapshot of the study."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Annotated, Literal
 
@@ -9,15 +10,19 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.responses import HTMLResponse, Response
 
+from delicious_assets.compute.periods import parse_period
+from delicious_assets.errors import InputError
 from delicious_assets.explorer import offline, pages, queue_pages
-from delicious_assets.explorer.lookup_runner import LookupRunner
+from delicious_assets.explorer.lookup_runner import BadRequest, LookupRunner
+from delicious_assets.explorer.periods.series import MAX_TAGS, join_tags, split_tags
+from delicious_assets.explorer.periods.span import find_period
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.study import reviews
 from delicious_assets.study.reviews.history import Flag
 from delicious_assets.study.reviews.ring_ids import current_ring_id
 from delicious_assets.views.addresses import NUMBERED_SUBJECTS, PATH_SEGMENTS, Subject
 from delicious_assets.views.lookups import Lookup, lookups
-from delicious_assets.views.snapshot import Snapshot
+from delicious_assets.views.snapshot import NotBuilt, Snapshot
 from delicious_assets.views.words import quoted
 
 _Second = Annotated[int, Field(gt=-(10**10), lt=10**11)]
@@ -28,7 +33,10 @@ class PageParams(BaseModel):
 
     id: str = ""
     q: str = ""
+    tags: str = Field(default="", max_length=10_000)
+    measure: Literal["counts", "shares"] = "counts"
     table: str = ""
+    period: str = Field(default="", max_length=100)
     sort: str = ""
     page: int = Field(default=1, ge=1, lt=10**12)
     format: Literal["html", "csv", "offline"] = "html"
@@ -46,6 +54,14 @@ def show_page(
     can_decide = not is_read_only and snapshot.study.is_writable
     if subject in PATH_SEGMENTS and not params.id:
         subject, params.table = "study", PATH_SEGMENTS[subject]
+    if subject == "compare":
+        params.id, unknown = _stored_tags(snapshot, params.tags)
+        if not params.table and params.format != "offline":
+            compared = LookupRunner(snapshot, subject, params.id)
+            return pages.overview(compared, can_decide=False, only=params.measure, unknown_tags=unknown)
+    if subject == "period":
+        with _answering_with(404):
+            params.id = find_period(snapshot, params.id).name
     is_download = params.format == "offline" and subject not in ("table", "search") and not params.table
     if is_download and (page := find_page(snapshot, subject, params.id)):
         return offline.download(page)
@@ -77,6 +93,9 @@ def show_page(
     )
     if lookup is None:
         raise HTTPException(404, "There is no such page.")
+    if params.period.strip():
+        with _answering_with(400):
+            runner = replace(runner, within=parse_period(params.period, snapshot.time_zone))
     if params.format == "csv":
         return pages.download(runner, lookup, sort=params.sort)
     if subject == "study" and lookup.key in ("tables", "all_tables") and not params.sort:
@@ -113,9 +132,30 @@ def find_page(snapshot: Snapshot, subject: Subject, name: str) -> LookupRunner |
     return LookupRunner(snapshot, "flag", flag["alert"]) if flag else None
 
 
+@contextmanager
+def _answering_with(status: int) -> Iterator[None]:
+    """Answer with this HTTP status if the block finds a mistake in what was typed."""
+    try:
+        yield
+    except NotBuilt:
+        raise
+    except InputError as error:
+        raise HTTPException(status, str(error)) from None
+
+
+def _stored_tags(snapshot: Snapshot, typed: str) -> tuple[str, list[str]]:
+    """Return a typed list of tags as the study spells them, and the tags that it lacks."""
+    tags = split_tags(typed)
+    if len(tags) > MAX_TAGS:
+        raise BadRequest(f"A chart can tell {MAX_TAGS} tags apart, and these are {len(tags)}. Name fewer.")
+    found = {tag: LookupRunner.find(snapshot, "tag", tag) for tag in tags}
+    stored = dict.fromkeys(runner.name for runner in found.values() if runner)
+    return join_tags(stored), [tag for tag, runner in found.items() if runner is None]
+
+
 def _runner_for(snapshot: Snapshot, subject: Subject, params: PageParams) -> LookupRunner | None:
     """Return the lookup runner for the subject that a request names, or None if there is no such subject."""
-    if subject in ("study", "search", "table"):
+    if subject in ("study", "search", "compare", "table"):
         return LookupRunner(snapshot, subject, params.q.strip() if subject == "search" else params.id)
     name = params.id
     if subject == "ring" and name.startswith("ring-"):

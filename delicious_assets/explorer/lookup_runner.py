@@ -12,11 +12,15 @@ from itertools import product
 from typing import Any
 
 import polars as pl
+import polars.selectors as cs
 
 from delicious_assets.compute.engine import Query, literal, sql
+from delicious_assets.compute.periods import CalendarPeriod, parse_period
 from delicious_assets.compute.placeholders import NO_TEXT, is_placeholder
 from delicious_assets.explorer.groups import GROUP_SUBJECTS, Group, describe_group, group_number
 from delicious_assets.explorer.index.titles import find_titles
+from delicious_assets.explorer.period_filter import rows_in_period
+from delicious_assets.explorer.periods.span import find_period
 from delicious_assets.mining.sites.lookups import stored_site
 from delicious_assets.semantics.focus.selection import normalize_tag
 from delicious_assets.sources.typed_links import stored_bookmarks
@@ -61,20 +65,25 @@ class LookupResult:
 class LookupRunner:
     """Runs lookups about one subject, such as one user or tag, on one snapshot.
 
-    `during` limits a ring's page to a span of time, in epoch seconds.
+    `during` limits a ring's page to a span of time, in epoch seconds. `within` limits a listing to the rows
+    of a period.
     """
 
     snapshot: Snapshot
     subject: Subject
     name: str = ""
     during: tuple[int, int] | None = None
+    within: CalendarPeriod | None = None
 
     @classmethod
     def find(cls, snapshot: Snapshot, subject: Subject, typed: str) -> "LookupRunner | None":
         """Return a runner for the subject with the typed name, or None if the study has no such subject.
 
-        The name is tried as typed, and then normalized as it would have been stored.
+        The name is tried as typed, and then normalized as it would have been stored. Every period has a
+        page, and text that names none raises InputError.
         """
+        if subject == "period":
+            return cls(snapshot, subject, find_period(snapshot, typed).name)
         if subject in NUMBERED_SUBJECTS and not re.fullmatch("0|[1-9][0-9]{0,8}", typed):
             number = group_number(snapshot, subject, typed) if subject in GROUP_SUBJECTS else None
             return None if number is None else cls(snapshot, subject, str(number))
@@ -126,6 +135,20 @@ class LookupRunner:
             return self.group.slug
         return self.ring_ids().get(int(self.name), self.name) if self.subject == "ring" else self.name
 
+    @property
+    def period(self) -> CalendarPeriod:
+        """Return the period that a period's page is about."""
+        return parse_period(self.name, self.snapshot.time_zone)
+
+    @property
+    def zone(self) -> str:
+        """Return the time zone of the subject's page and its downloads. A ring's verdict is worded in UTC."""
+        return "UTC" if self.subject == "ring" else self.snapshot.time_zone
+
+    def in_local_time(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Give each instant the page's time zone, so that CSV and JSON have the dates that the page shows."""
+        return rows.with_columns(cs.datetime().dt.convert_time_zone(self.zone))
+
     def staleness_note(self, lookup: Lookup) -> str:
         """Return a sentence on how old a lookup's tables are if the study has newer data, or else ""."""
         recency = self.snapshot.recency
@@ -147,7 +170,7 @@ class LookupRunner:
 
         A minus before the column sorts in descending order. Bookmarks are sorted by title.
         """
-        rows, column = self.rows(lookup), sort.removeprefix("-")
+        rows, column = self._listed_rows(lookup), sort.removeprefix("-")
         if not sort:
             return sql(f"FROM t ORDER BY {lookup.order}", t=rows) if lookup.order else rows
         columns = rows.types()
@@ -216,6 +239,15 @@ class LookupRunner:
             columns.append(column)
         return pl.DataFrame(columns)
 
+    def _listed_rows(self, lookup: Lookup) -> Query:
+        """Return the query for a lookup's rows, or for those `within` the chosen period."""
+        rows = self.rows(lookup)
+        if self.within is None:
+            return rows
+        if (kept := rows_in_period(rows, self.within)) is None:
+            raise BadRequest("This table has no dates, so it cannot be filtered by period.")
+        return kept
+
     def _count_rows(self, lookup: Lookup) -> int | None:
         """Count all of a lookup's rows, by its own `count` query if it has one that is not behind.
 
@@ -224,14 +256,18 @@ class LookupRunner:
         if lookup.count is None:
             return None
         stored_count = replace(lookup, query=lookup.count)
-        if lookup.count and all(map(self.snapshot.is_current, _stored_tables(stored_count))):
+        if (
+            lookup.count
+            and not self.within
+            and all(map(self.snapshot.is_current, _stored_tables(stored_count)))
+        ):
             return next(iter(self.rows(stored_count).pl().to_series()), None)
-        return int(sql("SELECT count(*) FROM t", t=self.rows(lookup)).value())
+        return int(sql("SELECT count(*) FROM t", t=self._listed_rows(lookup)).value())
 
     def _argument(self, name: str) -> Any:
         """Return the value for a parameter of a lookup's function: a fact about the request, or a table."""
-        if name == "name_in_links":
-            return self.name_in_links
+        if name in ("name_in_links", "period"):
+            return getattr(self, name)
         given = {"name": self.name, "during": self.during, "snapshot": self.snapshot}
         return given[name] if name in given else self.snapshot.table(name)
 

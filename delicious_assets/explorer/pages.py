@@ -6,15 +6,21 @@ from datetime import UTC, datetime
 from functools import cache, partial
 from itertools import chain
 from typing import Any
+from urllib.parse import parse_qsl
 
 import jinja2
 import polars as pl
 from starlette.responses import HTMLResponse, Response, StreamingResponse
 
 from delicious_assets.compute.engine import sql
+from delicious_assets.compute.periods import period_of
 from delicious_assets.compute.placeholders import is_placeholder
 from delicious_assets.explorer import templates
 from delicious_assets.explorer.lookup_runner import LookupResult, LookupRunner, run_in_parallel
+from delicious_assets.explorer.period_filter import date_column
+from delicious_assets.explorer.periods.opening import PeriodOpening
+from delicious_assets.explorer.periods.series import join_tags, split_tags
+from delicious_assets.explorer.periods.span import data_span
 from delicious_assets.report.exporting import for_spreadsheet
 from delicious_assets.report.page import html
 from delicious_assets.views import rendering
@@ -22,8 +28,8 @@ from delicious_assets.views.addresses import NUMBERED_SUBJECTS, PATH_SEGMENTS, a
 from delicious_assets.views.exhibits import Chart, Figure
 from delicious_assets.views.lookups import Lookup, lookups
 from delicious_assets.views.snapshot import Snapshot
-from delicious_assets.views.table_view import TableView, bookmark_link, lookup_view, safe_url
-from delicious_assets.views.words import shortened
+from delicious_assets.views.table_view import TableView, bookmark_link, lookup_view, period_address, safe_url
+from delicious_assets.views.words import join_with_and, shortened
 
 PAGE_ROWS = 50
 _FIRST_ROWS = {"table": 8, "chips": 20, "facts": 5, "review": 10, "totals": 1}
@@ -53,6 +59,17 @@ class PageSection:
         return not (self.specs or len(self.result.rows))
 
     @property
+    def date_heading(self) -> str:
+        """Return the heading of the column that a filter by period goes by, or "" if there is none."""
+        name = date_column(self.result.rows.schema)
+        return (self.lookup.heading(name) or name) if name else ""
+
+    @property
+    def shows_dates(self) -> bool:
+        """Tell whether any of the section's cells is a date."""
+        return any(value.is_date for column in self.view.columns for cell in column.cells for value in cell)
+
+    @property
     def is_shown(self) -> bool:
         """Tell whether the section appears on the page: it has content, or a text to show in its place."""
         return not self.is_empty or bool(self.lookup.if_none)
@@ -69,12 +86,19 @@ class RefusedDecision:
 
 
 def overview(
-    runner: LookupRunner, *, can_decide: bool, former_id: str = "", refused: RefusedDecision | None = None
+    runner: LookupRunner,
+    *,
+    can_decide: bool,
+    former_id: str = "",
+    refused: RefusedDecision | None = None,
+    only: str = "",
+    unknown_tags: Sequence[str] = (),
 ) -> Response:
     """Render a subject's page, with the first rows and the charts of each of its lookups.
 
     `former_id` is the outdated id by which a ring was requested. `refused` is a decision that was not
-    recorded, which the page explains with status 409.
+    recorded, which the page explains with status 409. `only` is the key of the one lookup to show, and
+    `unknown_tags` are those that could not be compared.
     """
 
     def preview(lookup: Lookup) -> LookupResult:
@@ -84,9 +108,8 @@ def overview(
         result = runner.fetch(lookup, lookup.first_rows or _FIRST_ROWS[lookup.form])
         return replace(result, charts=runner.charts(lookup)) if len(result.rows) else result
 
-    results = run_in_parallel(
-        preview, (item for item in lookups(runner.subject).values() if item.form != "unlisted")
-    )
+    listed = [item for item in lookups(runner.subject).values() if item.form != "unlisted"]
+    results = run_in_parallel(preview, (item for item in listed if only in ("", item.key)))
     missing = [lookup.title for lookup, result in results.items() if result is None]
     built = [item for item in results.values() if item]
     with_form = {alert for item in built if item.lookup.form == "review" for alert in item.rows["alert"]}
@@ -98,6 +121,8 @@ def overview(
         missing=missing,
         can_decide=can_decide,
         former_id=former_id,
+        only=only,
+        unknown_tags=unknown_tags,
         refused=refused,
         has_its_form=refused is not None and refused.alert in with_form,
     )
@@ -138,7 +163,7 @@ def download(runner: LookupRunner, lookup: Lookup, *, sort: str) -> Response:
         """Yield the CSV text one batch at a time, with the header in the first."""
         for batch in chain([first], batches):
             titled = batch if runner.subject == "table" else runner.with_titles(LookupResult(lookup, batch))
-            yield for_spreadsheet(titled).write_csv(include_header=batch is first)
+            yield for_spreadsheet(runner.in_local_time(titled)).write_csv(include_header=batch is first)
 
     headers = {"Content-Disposition": f'attachment; filename="{lookup.key}.csv"'}
     return StreamingResponse(lines(), headers=headers, media_type="text/csv")
@@ -161,15 +186,16 @@ def _render_subject_page(
     subject, name = runner.subject, runner.name
     own_bookmark = [name] if subject == "bookmark" else []
     titles = runner.titles(chain(own_bookmark, *(result.bookmarks() for result in results)))
-    # A ring's verdict and timeline are in UTC.
-    zone = "UTC" if subject in ("ring", "table") else runner.snapshot.time_zone
+    zone, study_zone = runner.zone, runner.snapshot.time_zone
     has_rings = any(result.lookup.link(column) == "ring" for result in results for column in result.rows)
     ring_ids = runner.ring_ids() if has_rings else {}
     handles = runner.snapshot.handles
     sections = [
         PageSection(
             result,
-            handles.in_view(lookup_view(result.lookup, result.rows, titles, zone, ring_ids)),
+            handles.in_view(
+                lookup_view(result.lookup, result.rows, titles, zone, ring_ids, study_zone=study_zone)
+            ),
             rendering.browser_specs(_ONE_PANEL, result.charts),
             None if subject == "table" else result.lookup.key,
             runner.empty_reason(result.lookup),
@@ -182,6 +208,11 @@ def _render_subject_page(
     headings |= {kind: f"{kind.capitalize()} {name}" for kind in NUMBERED_SUBJECTS}
     if subject == "user":
         headings["user"] = shortened(handles.names([name])[0])
+    opening = PeriodOpening(runner.period, data_span(runner.snapshot)) if subject == "period" else None
+    if opening:
+        headings["period"] = opening.period.label[0].upper() + opening.period.label[1:]
+    if subject == "compare":
+        headings["compare"] = shortened(join_with_and(split_tags(name) or ["Compare tags"]))
     if runner.group:
         headings[subject] = shortened(runner.group.name)
     return render_template(
@@ -190,13 +221,22 @@ def _render_subject_page(
         subject=subject,
         name=name,
         group=runner.group,
+        opening=opening,
+        within=runner.within,
         heading=bookmark_link(name, titles).text if own_bookmark else headings.get(subject, shortened(name)),
         url=safe_url(titles.get(name, (None, None))[1] or name) if own_bookmark else "",
         is_message=any(map(is_placeholder, own_bookmark)),
         typed=name if subject == "search" else "",
         current=PATH_SEGMENTS.get("flag" if subject == "ring" else subject)
         or (results[0].lookup.key if template == "listing.html" else ""),
-        here=partial(address, subject, runner.name_in_links, since=since, until=until),
+        here=partial(
+            address,
+            subject,
+            runner.name_in_links,
+            since=since,
+            until=until,
+            period=runner.within and runner.within.name,
+        ),
         span=[f"{datetime.fromtimestamp(end, UTC):%Y-%m-%d %H:%M:%S}" for end in runner.during or ()],
         sections=sections,
         zone=zone,
@@ -208,7 +248,14 @@ def _render_subject_page(
 
 @cache
 def _environment() -> jinja2.Environment:
-    """Return the explorer's Jinja environment, in which templates can call `address`."""
+    """Return the explorer's Jinja environment, in which templates can build addresses."""
     environment = html.jinja_environment(templates)
-    environment.globals["address"] = address
+    helpers = (address, join_tags, partial, period_address, period_of, split_address)
+    environment.globals |= {helper.__name__: helper for helper in helpers}
     return environment
+
+
+def split_address(href: str) -> tuple[str, list[tuple[str, str]]]:
+    """Split an address into its path and its query's parameters, for a form that leads to it."""
+    path, _, query = href.partition("?")
+    return path, parse_qsl(query)

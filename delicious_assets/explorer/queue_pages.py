@@ -88,6 +88,7 @@ def show_queue(
         page=page,
         skip=skip,
         has_more=result.has_more,
+        pages=-(-len(by_status[wanted.status]) // pages.PAGE_ROWS),
         can_decide=can_decide,
         refused=refused,
         broken_lines=broken_lines(snapshot.study),
@@ -128,7 +129,7 @@ def show_former_flag(
         409 if refused else 200,
         current="flags",
         flag=flag,
-        history=lookup_view(lookup, events, {}, "UTC", {}),
+        history=lookup_view(lookup, events, {}, snapshot.time_zone, {}),
         can_decide=can_decide,
         refused=refused,
     )

@@ -58,7 +58,7 @@ def summary(study: StudyFolder, name: str, manifest: Manifest) -> dict[str, Any]
             shown[listing.name] = as_table(
                 listing.make(study.rows(name)).drop(TOTAL, strict=False).to_dicts()
             )
-    for file in graph.step_of(name).side_files:
+    for file in manifest.side_files:
         shown[file] = dg.MetadataValue.path(study.folder / file)
     return shown
 

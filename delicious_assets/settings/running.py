@@ -85,6 +85,8 @@ class ScheduleSettings(Section):
     """Crawl and bring the study up to date on this schedule, in `posts.time_zone` or else UTC."""
     watch: bool = True
     """Whether the sensor that keeps the study up to date starts switched on."""
+    digest: bool = False
+    """Have every whole run write the [last week's page](explorer.md#the-digest) to `digest.html`."""
     quiet_seconds: Advanced[float] = Field(default=10, ge=0)
     """A file in the inbox is read once it has not changed for this long. `delicious run` waits at most 1
     second.

@@ -53,6 +53,7 @@ class StudyFolder:
         self.dagster_home = self.folder / ".dagster"
         self.database = self.folder / "delicious.duckdb"
         self.report = self.folder / "report.html"
+        self.digest_page = self.folder / "digest.html"
         self.reviews = self.folder / "reviews.jsonl"
         self.ring_ids = self.folder / ".ring_ids.json"
         self.key_file = self.folder / ".pseudonym_key"
@@ -104,7 +105,7 @@ class StudyFolder:
         """List every file and folder that a study keeps at its top level, whether it exists yet or not."""
         given = [self.settings_file, self.inbox, self.crawls, self.key_file, self.reviews, self.ring_ids]
         derived = [self.store.folder, self.database, self.report, self.cache, self.dagster_home]
-        return [*given, *derived, self.lock_file, self.folder / "synthetic"]
+        return [*given, *derived, self.digest_page, self.lock_file, self.folder / "synthetic"]
 
     def require_real(self) -> None:
         """Raise `InputError` if the study is synthetic, since real posts must not join it."""

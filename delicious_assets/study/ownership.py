@@ -21,6 +21,17 @@ def is_signed(file: Path) -> bool:
     return page == signed(page[: -len(signed(""))])
 
 
+def is_our_digest(study: StudyFolder) -> bool:
+    """Return whether `digest.html` is exactly as a run wrote it."""
+    return study.digest_page.is_file() and not study.digest_page.is_symlink() and is_signed(study.digest_page)
+
+
+def delete_digest(study: StudyFolder) -> None:
+    """Delete `digest.html`, unless it is someone's own file."""
+    if is_our_digest(study):
+        study.digest_page.unlink()
+
+
 def refuse_foreign_files(study: StudyFolder) -> None:
     """Raise `InputError` if a run would overwrite a file that no run wrote."""
     for path in _foreign_files(study):

@@ -15,6 +15,7 @@ from delicious_assets.store import views
 from delicious_assets.store.files import fingerprint, read_json, write_text
 from delicious_assets.study import source_list
 from delicious_assets.study.folder import StudyFolder, pseudonym_marker
+from delicious_assets.study.ownership import delete_digest
 
 log = logging.getLogger(__name__)
 
@@ -74,8 +75,9 @@ def enforce(study: StudyFolder, *, readings: Collection[str] = ()) -> None:
 
 
 def delete_derived(study: StudyFolder, *, readings: Collection[str] = ()) -> None:
-    """Delete the report, the tables and the caches, but for some readings. Needs the study's lock."""
+    """Delete the report, digest, tables and caches, but for some readings. Needs the study's lock."""
     study.report.unlink(missing_ok=True)
+    delete_digest(study)
     study.store.drop_all()
     study.store.delete_files()
     views.refresh(study.store, study.database)
@@ -142,5 +144,5 @@ def _files_with_real_names(study: StudyFolder) -> Iterator[Path | str]:
     """Yield the user's own files, which pseudonyms do not change and which may hold real names."""
     yield from source_list.listed(study)
     yield from (path for path in (study.inbox, study.crawls, study.folder / "exports") if any(path.glob("*")))
-    yield from filter(Path.exists, [study.settings_file, study.reviews])
+    yield from filter(Path.exists, [study.settings_file, study.reviews, study.digest_page])
     yield f"any exports or copies elsewhere, and any table that you added to {study.database.name}"

@@ -4,12 +4,19 @@ from typing import Literal, TypeAlias
 from urllib.parse import quote, urlencode
 
 Subject: TypeAlias = Literal[
-    "study", "search", "user", "tag", "bookmark", "site", "ring", "flag", "community", "topic", "table"
-]
+    "study", "search", "compare", "user", "tag", "bookmark", "site", "ring", "flag", "community", "topic",
+    "period", "table",
+]  # fmt: skip
 
 PATH_SEGMENTS: dict[Subject, str] = {
     **{"user": "users", "tag": "tags", "bookmark": "bookmarks", "ring": "rings", "flag": "flags"},
-    **{"site": "sites", "community": "communities", "topic": "topics", "table": "tables"},
+    **{
+        "site": "sites",
+        "community": "communities",
+        "topic": "topics",
+        "period": "periods",
+        "table": "tables",
+    },
 }
 NUMBERED_SUBJECTS: tuple[Subject, ...] = ("ring", "community", "topic")
 """The kinds of subject that tables identify by a number."""
@@ -22,10 +29,13 @@ def address(subject: Subject, name: object = "", /, **params: object) -> str:
         path = f"/{params.pop('table', None) or ''}"
     elif subject == "search":
         path, params = "/search", {"q": name} | params
+    elif subject == "compare":
+        path, params = "/compare", {"tags": name} | params
     # Browsers and proxies normalize dots and slashes in a path, even escaped ones, so these go in the query.
     elif subject == "bookmark" or name in (".", "..") or "/" in name or not name.isprintable():
         path, params = f"/{PATH_SEGMENTS[subject]}", {"id": name} | params
     else:
         path = f"/{PATH_SEGMENTS[subject]}/{quote(name, safe='')}"
-    query = urlencode({key: value for key, value in params.items() if value is not None})
+    given = {key: value for key, value in params.items() if value is not None}
+    query = urlencode(given, safe="," if subject == "compare" else "")
     return f"{path}?{query}" if query else path

@@ -1,6 +1,6 @@
 """Charts that several pages share: posts over time, and a network whose nodes are links."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -11,9 +11,12 @@ from numpy.typing import NDArray
 from delicious_assets.compute.engine import Query, sql
 from delicious_assets.views import pictures
 from delicious_assets.views.addresses import Subject, address
-from delicious_assets.views.charts import layer, with_series
+from delicious_assets.views.charts import HOVER_POINTS, layer, with_series
 from delicious_assets.views.colours import AMBER, BLUE, GREEN, INK, PINK, SKY, colour_encoding, legend_symbols
 from delicious_assets.views.exhibits import MIN_POINTS, Chart
+from delicious_assets.views.table_view import period_address
+from delicious_assets.views.widths import make_labels_unique
+from delicious_assets.views.words import isolate_bidi
 
 # Each resolution has the longest time span that it is used for, its name in Polars, and its format.
 _RESOLUTIONS = {
@@ -30,7 +33,15 @@ _SURGES = {
     "lasting": ("Start of a lasting rise", PINK),
     "too_early": ("Surge, too early to say", SKY),
 }
-_HEIGHT, _MARGIN = 170, 30
+_HEIGHT, _LINES_HEIGHT, _MARGIN = 170, 320, 30
+# Local times are given to Vega as if they were UTC, so that the reader's own time zone changes nothing.
+_TIME_AXIS: Chart = {
+    "field": "x",
+    "type": "temporal",
+    "title": None,
+    "axis": {"grid": False, "tickCount": 6},
+    "scale": {"type": "utc"},
+}
 # A spoke is a tie to the hub. Other ties have length 1.
 _SPOKE_LENGTH, _FEW_SPOKES = 2.2, 8
 # A node's room is given as fractions of the picture's width and height.
@@ -38,12 +49,17 @@ _NODE_ROOM, _PUSH_ROUNDS = np.array([0.17, 0.105]), 25
 
 
 def posts_over_time(
-    posts: Query, study_span: Query, *, to_the_end: bool = False, is_monthly: bool = False
+    posts: Query,
+    study_span: Query,
+    *,
+    to_the_end: bool = False,
+    is_monthly: bool = False,
+    between: tuple[datetime, datetime] | None = None,
 ) -> pl.DataFrame:
     """Count posts per hour, day or month in the study's time zone, and return (period, posts).
 
     The length of a period depends on the time span, unless `is_monthly`. The periods run without gaps from
-    the first post to the last, or with `to_the_end` to the study's last post.
+    the first post to the last, or with `to_the_end` to the study's last post, or else `between` two instants.
     """
     end, zone = study_span.pl().select("last_post_at", "time_zone").row(0)
     quarters = sql(
@@ -54,9 +70,9 @@ def posts_over_time(
     if quarters.is_empty():
         return pl.DataFrame(schema={"period": pl.String, "posts": pl.Int64})
     times = (quarters["at"] * _QUARTER_MS).cast(pl.Datetime("ms", "UTC")).dt.cast_time_unit("us")
-    ends = pl.Series([times.min(), end if to_the_end else times.max()], dtype=times.dtype)
-    times, ends = (at.dt.convert_time_zone(zone).dt.replace_time_zone(None) for at in (times, ends))
+    ends = pl.Series(between or [times.min(), end if to_the_end else times.max()], dtype=times.dtype)
     span = timedelta.max if is_monthly else ends[1] - ends[0]
+    times, ends = (at.dt.convert_time_zone(zone).dt.replace_time_zone(None) for at in (times, ends))
     _, step, time_format = next(resolution for resolution in _RESOLUTIONS.values() if span <= resolution[0])
     counts = quarters.group_by(at=times.dt.truncate(step)).agg(pl.col("posts").sum())
     first, last = ends.dt.truncate(step)
@@ -72,7 +88,8 @@ def history_chart(
     """Return a bar chart of the counts from `posts_over_time`, or none if there are too few periods.
 
     `usual` names a dashed line through the column `usual`. `bursts` holds the first period, last period and
-    kind of each burst, at any resolution, and the bars that overlap one take its kind's colour.
+    kind of each burst, at any resolution, and the bars that overlap one take its kind's colour. Each bar
+    links to its period's page.
     """
     if len(rows) < MIN_POINTS or (rows["posts"] > 0).sum() < 2:
         return []
@@ -90,10 +107,9 @@ def history_chart(
         series=pl.Series(
             next((label for a, b, label in burst_bounds if a < end and start < b), what)
             for start, end in bounds
-        )
+        ),
+        href=pl.Series(map(period_address, rows["period"])),
     )
-    x: Chart = {"field": "x", "type": "temporal", "title": None, "axis": {"grid": False, "tickCount": 6}}
-    x["scale"] = {"type": "utc"}
     y: Chart = {"type": "quantitative", "title": f"{what} {'an' if unit == 'hour' else 'a'} {unit}"}
     y["axis"] = {"tickCount": min(4, max(rows["posts"])), "format": ",d"}
     hover = [
@@ -104,7 +120,7 @@ def history_chart(
         layer(
             bars.filter((pl.col("posts") > 0) | (pl.col("x") == bounds[-1][0])),
             {"type": "rect", "stroke": "white", "strokeWidth": 1 if len(rows) < 70 else 0},
-            x=x,
+            x=_TIME_AXIS,
             x2={"field": "x2"},
             y=y | {"field": "posts"},
             y2={"datum": 0},
@@ -114,13 +130,42 @@ def history_chart(
     surges = {label: colour for label, colour in _SURGES.values() if label in bars["series"]}
     series = {what: BLUE} | surges | ({usual: INK} if usual else {})
     if usual:
-        line = with_series(bars.with_columns(x=(pl.col("x") + pl.col("x2")) // 2), usual)
+        line = with_series(bars.drop("href").with_columns(x=(pl.col("x") + pl.col("x2")) // 2), usual)
         mark = {"type": "line", "strokeWidth": 1.5, "strokeDash": [5, 3]}
-        layers.append(layer(line, mark, x=x, y=y | {"field": "usual"}))
+        layers.append(layer(line, mark, x=_TIME_AXIS, y=y | {"field": "usual"}))
     colours = colour_encoding(list(series), series)
     if usual:
         colours["legend"] |= legend_symbols(["dots", "dashed"])
     return [{"layer": layers, "encoding": {"color": colours}, "height": _HEIGHT}]
+
+
+def lines_chart(points: pl.DataFrame, names: Sequence[str], what: str, *, number_format: str) -> list[Chart]:
+    """Return a chart with a line over time for each of `names`, or none if there are no points.
+
+    `points` has period, series and y, where a null leaves a gap. Each point links to its period's page.
+    """
+    if points.is_empty():
+        return []
+    unit, labels = _period_unit(points["period"][0]), make_labels_unique(isolate_bidi(n, 30) for n in names)
+    lines = points.with_columns(
+        pl.col("series").replace(names, labels), x=pl.Series(_period_bounds(p)[0] for p in points["period"])
+    )
+    dots = lines.with_columns(href=pl.Series(map(period_address, points["period"]))).drop_nulls("y")
+    hover = [
+        {"field": "series", "title": "Tag"},
+        {"field": "period", "title": unit.capitalize()},
+        {"field": "y", "type": "quantitative", "title": what, "format": number_format},
+    ]
+    # A point with a gap on both sides is part of no line.
+    has_gaps = len(dots) < len(lines) or points["period"].n_unique() < MIN_POINTS
+    layers = [
+        layer(lines, {"type": "line", "strokeWidth": 1.8}),
+        layer(dots, {"type": "circle", "size": 24} if has_gaps else HOVER_POINTS, tooltip=hover),
+    ]
+    y: Chart = {"field": "y", "type": "quantitative", "title": f"{what} in each {unit}"}
+    y["axis"] = {"tickCount": 5, "format": number_format, "tickMinStep": int(points["y"].dtype.is_integer())}
+    encoding = {"x": _TIME_AXIS, "y": y, "color": colour_encoding(labels)}
+    return [{"layer": layers, "encoding": encoding, "height": _LINES_HEIGHT}]
 
 
 def network_chart(

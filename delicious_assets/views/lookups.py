@@ -36,8 +36,9 @@ class Lookup:
     title: str
     query: str | Callable[..., Rows]
     """SQL in which each table follows FROM or JOIN, and $name is the subject's name. Or a function whose
-    parameters name tables, or `name`, `name_in_links` (for a ring, its id), `snapshot` and `during` (a ring's
-    chosen span, in epoch seconds). A table whose parameter defaults to None need not be built."""
+    parameters name tables, or `name`, `name_in_links` (for a ring, its id), `snapshot`, `period` (a period
+    page's `CalendarPeriod`) and `during` (a ring's chosen span, in epoch seconds). A table whose parameter
+    defaults to None need not be built."""
     _: KW_ONLY
     position: int
     caption: str = ""

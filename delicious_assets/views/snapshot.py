@@ -14,7 +14,7 @@ from delicious_assets.errors import InputError
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.manifest import WHOLE
 from delicious_assets.store.recency import Recency
-from delicious_assets.study.folder import open_folder
+from delicious_assets.study.folder import StudyFolder, open_folder
 from delicious_assets.study.reviews.queue import FlagQueue
 from delicious_assets.views.handles import Handles
 from delicious_assets.views.index_coverage import IndexCoverage
@@ -49,8 +49,10 @@ class Snapshot:
     It trusts the manifests, because hashing the files of a large study would take minutes.
     """
 
-    def __init__(self, folder: Path) -> None:
-        self.study = open_folder(folder)
+    def __init__(self, study: Path | StudyFolder) -> None:
+        """Open the study in a folder. A step passes its own `study`, to read the tables of its run."""
+        self.study = study if isinstance(study, StudyFolder) else open_folder(study)
+        folder = self.study.folder if isinstance(study, StudyFolder) else study
         self.stamp = self.current_stamp()
         self.settings, store = self.study.settings, self.study.store
         self.manifests = store.manifests()
@@ -83,6 +85,13 @@ class Snapshot:
         with suppress(NotBuilt):
             return self.table(name)
         return None
+
+    def in_months(self, name: str, first: str, last: str) -> Query:
+        """Return a monthly table's rows from month `first` to `last`, without opening the others' files."""
+        if name not in self.manifests:
+            raise self._not_built(name)
+        parts = self.manifests[name].parts
+        return self.study.store.scan(name, {month: parts[month] for month in parts if first <= month <= last})
 
     def posts_instead_of(self, name: str) -> Query:
         """Return the posts, for a page to count in place of a table of the whole study that is not built.

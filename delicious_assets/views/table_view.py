@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal, TypeAlias
 from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
 
 import polars as pl
 
@@ -23,6 +24,8 @@ _NAME_LENGTH, _TITLE_LENGTH, _REPORT_TITLE_LENGTH = 60, 160, 120
 # A column with longer text than this holds sentences, and needs room.
 _SHORT_TEXT = 40
 _REPORT_URL = re.compile(r"https?://[^\s\x00-\x1f]{1,2000}", re.IGNORECASE | re.ASCII)
+_PERIOD_COLUMN = re.compile(r"(\w+_)?(month|period)|since|cohort")
+_PERIOD_NAME = re.compile(r"[12]\d{3}(-W\d\d|(-\d\d){0,2})(?= |$)", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,8 @@ class Value:
     href: str = ""
     site: str = ""
     sort_key: float | None = None
+    is_date: bool = False
+    """Whether it is a date, which links to its period's page."""
 
 
 @dataclass(frozen=True)
@@ -78,10 +83,19 @@ def compact_view(rows: pl.DataFrame, zone: str) -> TableView:
 
 
 def lookup_view(
-    lookup: Lookup, rows: pl.DataFrame, titles: Titles, zone: str, ring_ids: Mapping[int, str]
+    lookup: Lookup,
+    rows: pl.DataFrame,
+    titles: Titles,
+    zone: str,
+    ring_ids: Mapping[int, str],
+    *,
+    study_zone: str | None = None,
 ) -> TableView:
-    """Return the explorer's view of a lookup's rows: the compact view, with its headings and links."""
-    records = rows.to_dicts()
+    """Return the explorer's view of a lookup's rows: the compact view, with its headings and links.
+
+    Times are shown in `zone`. They link to their day in `study_zone`, if that is another.
+    """
+    records, dated = rows.to_dicts(), dating_columns(rows.schema)
 
     def linked(value: Value, link: Link, name: Any, row: dict[str, Any]) -> Value:
         """Return the value as a link to the page of the subject that `name` names."""
@@ -105,11 +119,40 @@ def lookup_view(
             column = replace(column, cells=cells)
             if column.kind not in ("list", "time"):
                 column = replace(column, kind="bookmark" if link == "bookmark" else "name")
+        elif column.name in dated:
+            cells = [
+                [_link_to_period(value, row[column.name], study_zone or zone) for value in cell]
+                for cell, row in zip(column.cells, records, strict=True)
+            ]
+            column = replace(column, cells=cells)
         # A bookmark's link already shows its title.
         is_repeated = column.name == "title" and "bookmark" in rows.columns
         if (heading := lookup.heading(column.name)) and not is_repeated:
             columns.append(replace(column, heading=heading))
     return _drop_empty(columns, len(rows))
+
+
+def dating_columns(schema: pl.Schema) -> list[str]:
+    """Return the columns that say when something happened: instants, dates, and the names of periods."""
+    return [
+        name
+        for name, kind in schema.items()
+        if (kind in (pl.Datetime, pl.Date) and name != "data_as_of")
+        or (kind == pl.String and _PERIOD_COLUMN.fullmatch(name))
+    ]
+
+
+def period_address(when: object, zone: str = "UTC") -> str:
+    """Return the address of a named period, or of an instant's or an hour's day, or "" for anything else."""
+    day = when.astimezone(ZoneInfo(zone)).date() if isinstance(when, datetime) else when
+    name = _PERIOD_NAME.match(str(day))
+    return address("period", name[0]) if name else ""
+
+
+def _link_to_period(value: Value, when: object, zone: str) -> Value:
+    """Return the value as a link to the period that it names or lies in, if there is one."""
+    href = period_address(when, zone)
+    return replace(value, href=href, is_date=bool(href))
 
 
 def bookmark_link(bookmark: str, titles: Titles) -> Value:

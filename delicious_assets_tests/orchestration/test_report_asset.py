@@ -27,7 +27,7 @@ def rewritten(study, **settings):
     return study.report.read_text()
 
 
-def test_the_report_comes_after_every_step_but_the_indexes_and_the_webhook():
+def test_the_report_comes_after_every_step_but_the_indexes_the_webhook_and_the_digest():
     others = {step.name for step in graph.steps()} - {step.name for step in graph.steps(["report"])}
     assert others == {
         "sorted_posts",
@@ -36,6 +36,7 @@ def test_the_report_comes_after_every_step_but_the_indexes_and_the_webhook():
         "name_indexes",
         "links_by_site",
         "alert_deliveries",
+        "digest",
     }
 
 

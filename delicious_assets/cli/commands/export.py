@@ -25,8 +25,9 @@ from delicious_assets.cli.options import study_option
 def export(name: str | None, folder: Path | None, file_format: str | None, output: Path | None) -> None:
     """Write a table, a network, a figure or a page of the explorer to a file, and print its path.
 
-    `tag:python` and `ring:1` are networks, or pages with --format html. `user:ann` and a flag's id are pages.
-    `figures` writes every figure. With no NAME, list what there is.
+    `tag:python` and `ring:1` are networks, or pages with --format html. `user:ann`, `period:2021-W51`,
+    `period:last-week` and a flag's id are pages. `figures` writes every figure.
+    With no NAME, list what there is.
     """
     import duckdb
 

@@ -75,11 +75,11 @@ def _print_subject(
         runner, results = SnapshotReader(study.folder).read(
             lambda snapshot: _run_lookups(snapshot, subject, typed, limit)
         )
-    name, zone = runner.name, runner.snapshot.time_zone
+    name, zone = runner.name, runner.zone
     if as_json:
         for lag in sorted({runner.staleness_note(result.lookup) for result in results} - {""})[:1]:
             click.echo(f"Some parts are behind. {lag}", err=True)
-        show_json({result.lookup.key: json_rows(result.rows) for result in results})
+        show_json({result.lookup.key: json_rows(runner.in_local_time(result.rows)) for result in results})
         return
     handles = Handles.of(study)
     if subject == "bookmark" and is_placeholder(name):

@@ -57,7 +57,8 @@ def _top_tags(period: CalendarPeriod, snapshot: Snapshot) -> Query:
 def _top_sites(period: CalendarPeriod, snapshot: Snapshot) -> Query:
     """Return the sites that were linked to in the period, with their users and posts."""
     return sql(
-        "SELECT site, count(DISTINCT user_id) AS users, count(*) FILTER (is_post) AS posts FROM t GROUP BY site",
+        """SELECT site, count(DISTINCT user_id) AS users, count(*) FILTER (is_post) AS posts
+           FROM t GROUP BY site""",
         t=period.select(counts.links_in_months(snapshot, *period.months)),
     )
 

@@ -45,7 +45,7 @@ class PeriodOpening:
             first = f"This is the first {period.unit} of the data, so every user counts as a newcomer."
             return f"{span.describe_gap(period)} {first}".strip()
         gaps = " ".join(filter(None, map(span.describe_gap, (period, period.before))))
-        return gaps and f"{gaps} So counts are not compared with the {period.unit} before, and only shares are."
+        return gaps and f"{gaps} So only shares are compared with the {period.unit} before, and no counts."
 
     @property
     def above(self) -> list[CalendarPeriod]:

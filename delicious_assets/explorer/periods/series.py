@@ -34,7 +34,7 @@ def study_activity(snapshot: Snapshot, study_span: Query) -> pl.DataFrame:
     """Count all posts in each month, or in a short study each day or hour, as (period, posts)."""
     span = data_span(snapshot)
     if span is None or not is_shown_by_month(span.last - span.first):
-        return posts_over_time(snapshot.table("posts"), study_span)
+        return posts_over_time(snapshot.table("posts"), study_span, between=span and (span.first, span.last))
     counts = monthly_posts(snapshot)
     months = [month.name for month in periods_between(span.first, span.last, "month", span.time_zone)]
     return pl.DataFrame({"period": months, "posts": [counts.get(month, 0) for month in months]})

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import polars as pl
 
 from delicious_assets.compute.engine import Query, sql
+from delicious_assets.compute.periods import CalendarPeriod
 from delicious_assets.study.reviews.file import broken_lines
 from delicious_assets.views.addresses import Subject, address
 from delicious_assets.views.lookups import Lookup
@@ -15,7 +16,8 @@ _REVIEW_COLUMNS = """alert, kind, ring, rank, status, reason, new_evidence, deci
 _FLAGS_SQL = """SELECT alert, rank, if(kind = 'ring', concat_ws(' ', 'Ring', ring), users[1]) AS flag,
     status, users, len(users) AS members,
     nullif(replace(array_to_string(signs, ', '), '_', ' '), '') AS signs,
-    list_sum(posts)::BIGINT AS posts, median_gap_seconds, last_active_at::DATE AS last_active, reason,
+    list_sum(posts)::BIGINT AS posts, median_gap_seconds,
+    timezone((SELECT time_zone FROM study_span), last_active_at)::DATE AS last_active, reason,
     decided_by, note, place
     FROM review_queue"""
 _HISTORY_SQL = """SELECT step, recorded_at,
@@ -38,6 +40,29 @@ def _list_broken_lines(snapshot: Snapshot) -> pl.DataFrame:
 def _flag_history(name: str, snapshot: Snapshot) -> Query:
     """Select the history of the flag with this id, which may be one that is no longer raised."""
     return sql(_HISTORY_SQL, review_history=snapshot.queue.events(snapshot.queue.find(name)))
+
+
+def _flags_in(
+    period: CalendarPeriod,
+    snapshot: Snapshot,
+    review_queue: Query,
+    collusion_rings: Query,
+    collusion_evidence: Query,
+) -> Query:
+    """Return the flagged accounts that posted in a period, and the rings that have evidence in it."""
+    return sql(
+        """WITH active AS (
+               SELECT 'account' AS kind, [user_id] AS users, count(*) AS own FROM posts GROUP BY user_id
+               UNION ALL SELECT 'ring', list_sort(users), count(*) FROM evidence JOIN rings USING (ring)
+               GROUP BY ring, users)
+           SELECT alert, if(kind = 'ring', concat_ws(' ', 'Ring', ring), 'Account') AS flag,
+               replace(status, '_', ' ') AS status, users, own AS posts, place
+           FROM flags JOIN active USING (kind, users)""",
+        flags=review_queue,
+        posts=period.select(snapshot.in_months("posts", *period.months)),
+        evidence=period.select(collusion_evidence),
+        rings=sql("SELECT ring, users FROM t", t=collusion_rings),
+    )
 
 
 _HISTORIES: dict[Subject, str | Callable[..., Query]] = {
@@ -93,6 +118,18 @@ LOOKUPS = (
         form="unlisted",
         order="place",
         if_none="No ring or account is flagged.",
+    ),
+    Lookup(
+        "period",
+        "flags",
+        "Flags",
+        _flags_in,
+        position=15,
+        caption=f"Rings with evidence in this period, and flagged accounts that posted in it. {_DISCLAIMER}",
+        order="place",
+        headings={"alert": "", "place": ""},
+        links={"flag": lambda row: address("flag", row["alert"])},
+        first_rows=5,
     ),
     Lookup(
         "user",

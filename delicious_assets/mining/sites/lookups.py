@@ -23,7 +23,7 @@ def stored_site(typed: str) -> str:
 
 
 @lru_cache(1)
-def _sites_of_ids(snapshot: Snapshot) -> Query:
+def sites_of_ids(snapshot: Snapshot) -> Query:
     """Return the rows of `bookmark_sites`, from the titles if that table is missing or behind."""
     if snapshot.is_current("bookmark_sites"):
         return snapshot.table("bookmark_sites")
@@ -34,7 +34,7 @@ def _sites_of_ids(snapshot: Snapshot) -> Query:
 def _newer_links(snapshot: Snapshot) -> Query:
     """Return the links of the months that `links_by_site` does not cover. They are kept unless very many."""
     posts, messages = map(snapshot.coverage("links_by_site").uncovered, ["posts", "messages"])
-    links = sites.site_links(posts, messages, _sites_of_ids(snapshot))
+    links = sites.site_links(posts, messages, sites_of_ids(snapshot))
     return sql("FROM t", t=links.pl()) if row_count(posts) <= MAX_POSTS_COUNTED else links
 
 
@@ -105,7 +105,7 @@ def _flags(name: str, snapshot: Snapshot, review_queue: Query) -> Query:
 
 def _count_sites(posts: Rows, messages: Query, snapshot: Snapshot) -> Query:
     """Return site, posts and uses for a few posts and the messages that gave them."""
-    links = sites.site_links(posts, messages.pl(), _sites_of_ids(snapshot))
+    links = sites.site_links(posts, messages.pl(), sites_of_ids(snapshot))
     return sql(f"SELECT site, {_COUNTS} FROM t GROUP BY site", t=links)
 
 

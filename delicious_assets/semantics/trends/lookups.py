@@ -5,6 +5,7 @@ from contextlib import suppress
 import polars as pl
 
 from delicious_assets.compute.engine import Query, literal, sql
+from delicious_assets.compute.periods import CalendarPeriod
 from delicious_assets.semantics.trends.figures import rising_and_fading, trend_dots
 from delicious_assets.semantics.trends.wording import KIND_SQL, KINDS_CAPTION
 from delicious_assets.views.addresses import address
@@ -35,6 +36,14 @@ def _draw_use_with_bursts(rows: Query, name: str, snapshot: Snapshot) -> list[Ch
         query = f"SELECT first_period, last_period, kind FROM t WHERE tag = {literal(name)}"
         bursts = sql(query, t=snapshot.table("tag_bursts")).pl().rows()
     return history_chart(rows.pl(), bursts=bursts)
+
+
+def _bursts_in(period: CalendarPeriod, tag_bursts: Query) -> Query:
+    """Return the surges that overlap a period."""
+    start, end = (f"TIMESTAMPTZ {literal(instant.isoformat())}" for instant in (period.start, period.end))
+    return sql(
+        f"SELECT tag, {_BURST_COLUMNS} FROM t WHERE started_at < {end} AND ended_at >= {start}", t=tag_bursts
+    )
 
 
 def _draw_linked_trends(trends: Query) -> list[Chart]:
@@ -117,6 +126,16 @@ LOOKUPS = (
         position=21,
         caption=_BURSTS_CAPTION.replace("it had", "a tag had"),
         order="last_period DESC, q_value, tag, first_period",
+        headings=_BURST_HEADINGS,
+    ),
+    Lookup(
+        "period",
+        "bursts",
+        "Surges",
+        _bursts_in,
+        position=20,
+        caption=_BURSTS_CAPTION.replace("it had", "a tag had"),
+        order="q_value, tag, first_period",
         headings=_BURST_HEADINGS,
     ),
     Lookup(
