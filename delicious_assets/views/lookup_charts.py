@@ -48,6 +48,11 @@ _SPOKE_LENGTH, _FEW_SPOKES = 2.2, 8
 _NODE_ROOM, _PUSH_ROUNDS = np.array([0.17, 0.105]), 25
 
 
+def is_shown_by_month(span: timedelta) -> bool:
+    """Tell whether a time span is too long for a chart of its days."""
+    return span > _RESOLUTIONS["day"][0]
+
+
 def posts_over_time(
     posts: Query,
     study_span: Query,

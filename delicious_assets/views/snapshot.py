@@ -9,7 +9,6 @@ from typing import TypeVar
 import duckdb
 
 from delicious_assets.compute.engine import Query, literal, sql
-from delicious_assets.compute.months import rows_in_months
 from delicious_assets.errors import InputError
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.manifest import WHOLE
@@ -141,9 +140,10 @@ class Snapshot:
             coverage = self.coverage(name)
             return coverage.complete(sql(_SORTED_POSTS[name], posts=coverage.uncovered("posts")))
         if name == "study_span":
-            posts, last = self.table("posts"), max(self.manifests["posts"].part_digests, default="")
+            self.table("posts")  # This raises NotBuilt if there are no posts.
+            last = max(self.manifests["posts"].part_digests, default="")
             text = f"SELECT max(posted_at) AS last_post_at, {literal(self.time_zone)} AS time_zone FROM t"
-            return sql("FROM span", span=sql(text, t=rows_in_months(posts, [last])).pl())
+            return sql("FROM span", span=sql(text, t=self.in_months("posts", last, last)).pl())
         return self._stored(name)
 
     def _stored(self, name: str) -> Query:

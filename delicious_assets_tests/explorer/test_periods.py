@@ -1,6 +1,7 @@
 """The pages of periods, tags on one axis, and tables by period, against counts worked out on paper."""
 
 import json
+import shutil
 from datetime import datetime
 
 import polars as pl
@@ -124,9 +125,7 @@ def test_a_period_s_page_opens_no_other_month_s_posts(study, tmp_path):
     parts = copy.store.manifest("posts").parts
     for file in copy.store.files("posts", {"2008-11": parts["2008-11"]}):
         file.write_bytes(b"damaged")
-    visitor = Visitor(copy)
-    assert visitor.csv("/periods/2009-01?table=totals").rows() == [("1", "1", "0")]
-    assert totals(visitor.page("/periods/2009-01"))["Post"] == "1"
+    assert totals(Visitor(copy).page("/periods/2009-01")) == {"Post": "1", "User": "1"}
 
 
 def test_a_period_has_the_surges_and_flags_that_fall_in_it(built):
@@ -218,7 +217,7 @@ def test_a_week_is_exported_as_one_file(study, tmp_path):
 
 def with_digest(study, folder):
     copy = copy_study(study, folder)
-    copy.settings_file.write_text(MADRID + "[schedule]\ndigest = true\n")
+    copy.settings_file.write_text(MADRID.replace("[schedule]", "[schedule]\ndigest = true"))
     return copy
 
 
@@ -231,13 +230,13 @@ def test_the_digest_is_the_last_week_s_page_and_loses_what_is_withdrawn(study, t
     assert not copy.digest_page.exists()
 
 
-@pytest.mark.parametrize("change", [("[posts]", "[posts]\npseudonymize = true"), ("true", "false")])
+@pytest.mark.parametrize("change", [("[posts]", "[posts]\npseudonymize = true"), ("digest = true", "")])
 def test_the_digest_goes_when_pseudonyms_come_or_it_is_switched_off(study, tmp_path, change):
     copy = with_digest(study, tmp_path / "study")
     run(copy.folder, "--only", "digest")
     assert copy.digest_page.exists()
     copy.settings_file.write_text(copy.settings_file.read_text().replace(*change))
-    run(copy.folder, "--only", "digest" if "false" in change else "posts")
+    run(copy.folder, "--only", "posts" if change[1] else "digest")
     assert not copy.digest_page.exists()
 
 
@@ -245,6 +244,7 @@ def test_someone_s_own_digest_is_neither_replaced_nor_deleted(study, tmp_path):
     copy = with_digest(study, tmp_path / "study")
     copy.digest_page.write_text("mine")
     assert "no run wrote it" in refusal("run", "--only", "digest", "--study", copy.folder)
+    shutil.rmtree(copy.snapshots)  # Dagster's stand-in leaves a failed run's settings behind.
     copy.settings_file.write_text(MADRID)
     run(copy.folder, "--only", "digest")
     copy.settings_file.write_text(MADRID + '[scope]\nexclude_users = ["late"]\n')
