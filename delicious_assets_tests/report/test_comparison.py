@@ -209,7 +209,11 @@ def test_topics_and_sites_are_compared_once_they_are_built(built):
     assert dict(found.sites.filter(pl.col("posts_after") > 0).select("site", "posts_after").rows()) == dict(
         sites.rows()
     )
-    assert set(rows(page, "topic_changes")) == set(found.topics["name"]) == set(built.table("topics")["name"])
+    used = built.sql(
+        """SELECT name FROM monthly_tags JOIN tag_topics USING (tag) JOIN topics USING (topic)
+           WHERE month BETWEEN '2006-01' AND '2007-12'"""
+    )
+    assert set(rows(page, "topic_changes")) == set(found.topics["name"]) == set(used["name"])
     assert set(rows(page, "site_changes")) <= set(found.sites["site"])
     assert rows(page, "site_changes")
 
