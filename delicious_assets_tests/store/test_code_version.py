@@ -63,10 +63,10 @@ CODE = (r"\Z", "\nEDITED = 1\n")
 @pytest.mark.parametrize(
     ("file", "edit", "stale"),
     [
-        ("mining/activity/dtw.py", CODE, {"clusters"}),
+        ("mining/activity/dtw.py", CODE, {"clusters", "digest"}),
         ("mining/activity/settings.py", CODE, {"clusters"}),
         ("mining/activity/figures.py", CODE, {"report"}),
-        ("report/page/report.css", CODE, {"report"}),
+        ("report/page/report.css", CODE, {"report", "digest"}),
         ("sources/sites/mastodon/statuses.py", CODE, {"crawls"}),
         ("cli/commands/run.py", CODE, set()),
         ("__init__.pyi", (r"\Z", "# A comment.\n"), set()),

@@ -13,7 +13,7 @@ from delicious_assets.mining import sites
 from delicious_assets.mining.periods.changes import PeriodPair
 from delicious_assets.mining.periods.wording import IS_ADOPTED, IS_CHANGED
 from delicious_assets.mining.sites.lookups import sites_of_ids
-from delicious_assets.views.snapshot import Snapshot
+from delicious_assets.views.snapshot import MAX_POSTS_COUNTED, Snapshot
 
 _PERCENTS = ("share_before", "share_after", "change", "low", "high")
 
@@ -47,28 +47,28 @@ def totals(period: CalendarPeriod, snapshot: Snapshot) -> pl.DataFrame:
     ).pl()
 
 
-def links_in_months(snapshot: Snapshot, first: str, last: str) -> Query:
-    """Return the rows of `links_by_site` for a range of months, from those months' posts and messages."""
-    posts, messages = (snapshot.in_months(name, first, last) for name in ("posts", "messages"))
-    return sites.site_links(posts, messages, sites_of_ids(snapshot))
+@lru_cache(1)
+def recent_links(period: CalendarPeriod, snapshot: Snapshot) -> Query:
+    """Return the links in the months of a period and of the one before."""
+    return _links_in_months(snapshot, period.before.months[0], period.months[1])
 
 
 @lru_cache(2)
 def tag_changes(period: CalendarPeriod, snapshot: Snapshot) -> pl.DataFrame:
     """Return the tags that are new, or whose share changed beyond chance since the period before."""
     pair = _pair(period, snapshot)
-    return _notable("tag", pair and pair.tag_changes(_if_current(snapshot, "monthly_tags")))
+    return _notable("tag", pair.tag_changes(_if_current(snapshot, "monthly_tags")) if pair else None)
 
 
 @lru_cache(2)
 def site_changes(period: CalendarPeriod, snapshot: Snapshot) -> pl.DataFrame:
     """Return the sites that are new, or whose share changed beyond chance since the period before."""
-    monthly = _if_current(snapshot, "monthly_sites")
-    if monthly is None:
-        snapshot.posts_instead_of("monthly_sites")  # This raises NotBuilt if there are too many.
-    links = links_in_months(snapshot, period.before.months[0] if monthly else "", period.months[1])
-    pair = _pair(period, snapshot)
-    return _notable("site", pair and pair.site_changes(links, monthly))
+    if (pair := _pair(period, snapshot)) is None:
+        return _notable("site", None)
+    if monthly := _if_current(snapshot, "monthly_sites"):
+        return _notable("site", pair.site_changes(recent_links(period, snapshot), monthly))
+    snapshot.posts_instead_of("monthly_sites")  # This raises NotBuilt if there are too many.
+    return _notable("site", pair.site_changes(_links_in_months(snapshot, "", period.months[1])))
 
 
 @lru_cache(2)
@@ -80,6 +80,16 @@ def _pair(period: CalendarPeriod, snapshot: Snapshot) -> PeriodPair | None:
     posts = snapshot.in_months("posts", period.before.months[0] if is_counted else "", period.months[1])
     activity = _if_current(snapshot, "monthly_activity")
     return PeriodPair(posts, period.before, period, monthly_activity=activity)
+
+
+def _links_in_months(snapshot: Snapshot, first: str, last: str) -> Query:
+    """Return who linked to which site when, in a range of months. The rows are kept unless very many."""
+    posts, messages = (snapshot.in_months(name, first, last) for name in ("posts", "messages"))
+    links = sql(
+        "SELECT site, user_id, posted_at, month, is_post FROM t",
+        t=sites.site_links(posts, messages, sites_of_ids(snapshot)),
+    )
+    return sql("FROM t", t=links.pl()) if row_count(posts) <= MAX_POSTS_COUNTED else links
 
 
 def _if_current(snapshot: Snapshot, name: str) -> Query | None:

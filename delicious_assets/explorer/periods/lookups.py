@@ -22,13 +22,11 @@ from delicious_assets.views.lookup_charts import history_chart, posts_over_time
 from delicious_assets.views.lookups import Lookup
 from delicious_assets.views.snapshot import Snapshot
 
-_BAR_HINT = "Each bar leads to its period's page."
-
 
 def _activity(period: CalendarPeriod, snapshot: Snapshot, study_span: Query) -> pl.DataFrame:
     """Count the posts of each month, day or hour of the period, as far as the data cover it."""
     span, start, end = data_span(snapshot), period.start, period.end - timedelta(microseconds=1)
-    ends = span and (max(start, span.first), min(end, span.last))
+    ends = (max(start, span.first), min(end, span.last)) if span else None
     return posts_over_time(counts.posts_in(period, snapshot), study_span, between=ends)
 
 
@@ -59,7 +57,7 @@ def _top_sites(period: CalendarPeriod, snapshot: Snapshot) -> Query:
     return sql(
         """SELECT site, count(DISTINCT user_id) AS users, count(*) FILTER (is_post) AS posts
            FROM t GROUP BY site""",
-        t=period.select(counts.links_in_months(snapshot, *period.months)),
+        t=period.select(counts.recent_links(period, snapshot)),
     )
 
 
@@ -107,7 +105,7 @@ _TAG_COUNTS = Lookup(
     series.tag_series,
     position=10,
     caption="The posts that have each tag. The data may cover only part of the first and the last period.",
-    hint="Each point leads to its period's page.",
+    hint="Each point leads to the page of its period.",
     form="chart",
     order="period, tag",
     draw=series.draw_counts,
@@ -121,7 +119,7 @@ LOOKUPS = (
         series.study_activity,
         position=1,
         caption="All of the study's posts.",
-        hint=_BAR_HINT,
+        hint="Each bar leads to the page of its period.",
         form="chart",
         order="period",
         draw=lambda rows: history_chart(rows.pl()),

@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterable
+from datetime import datetime
 
 import polars as pl
 
@@ -34,7 +35,7 @@ def study_activity(snapshot: Snapshot, study_span: Query) -> pl.DataFrame:
     """Count all posts in each month, or in a short study each day or hour, as (period, posts)."""
     span = data_span(snapshot)
     if span is None or not is_shown_by_month(span.last - span.first):
-        return posts_over_time(snapshot.table("posts"), study_span, between=span and (span.first, span.last))
+        return posts_over_time(snapshot.table("posts"), study_span, between=_ends(snapshot))
     counts = monthly_posts(snapshot)
     months = [month.name for month in periods_between(span.first, span.last, "month", span.time_zone)]
     return pl.DataFrame({"period": months, "posts": [counts.get(month, 0) for month in months]})
@@ -45,12 +46,12 @@ def tag_series(name: str, snapshot: Snapshot, posts_by_tag: Query, study_span: Q
 
     The share is null in a period without any post.
     """
-    everything, span = study_activity(snapshot, study_span), data_span(snapshot)
+    everything = study_activity(snapshot, study_span)
     schema = {"period": pl.String, "tag": pl.String, "posts": pl.Int64, "share": pl.Float64}
     tables = [pl.DataFrame(schema=schema)]
     for tag in split_tags(name):
         uses = sql(f"FROM t WHERE tag = {literal(tag)}", t=posts_by_tag)
-        own = posts_over_time(uses, study_span, between=span and (span.first, span.last))
+        own = posts_over_time(uses, study_span, between=_ends(snapshot))
         rows = everything.join(own, on="period", how="left", suffix="_of_tag")
         posts = pl.col("posts_of_tag").fill_null(0)
         share = (posts / pl.col("posts")).fill_nan(None)
@@ -68,3 +69,9 @@ def draw_shares(rows: Query, name: str) -> list[Chart]:
     """Draw a line of each tag's share of the posts."""
     points = rows.pl().select("period", series="tag", y="share")
     return lines_chart(points, split_tags(name), "Share of posts", number_format=".2~%")
+
+
+def _ends(snapshot: Snapshot) -> tuple[datetime, datetime] | None:
+    """Return the instants of the study's first and last post, which give every series the same periods."""
+    span = data_span(snapshot)
+    return (span.first, span.last) if span else None
