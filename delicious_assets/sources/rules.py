@@ -22,7 +22,7 @@ from delicious_assets.sources.records import (
     ReadOptions,
 )
 from delicious_assets.sources.rounding import refuse_rounded_ids
-from delicious_assets.sources.tables.roles import format_names
+from delicious_assets.sources.tables.names import format_names
 from delicious_assets.sources.tags import trimmed
 from delicious_assets.sources.times import TimeParser, known_zones
 
@@ -46,7 +46,7 @@ _SPARSE_COLUMNS = {
 }
 MESSAGE_COLUMNS = {
     **dict.fromkeys(["message", "text", "repost", "reply", "reposted", "replied"], "VARCHAR"),
-    **dict.fromkeys(["sites", "media", "mentions", "repost_links"], "VARCHAR[]"),
+    **dict.fromkeys(["sites", "media", "mentions", "carried_links"], "VARCHAR[]"),
     "fingerprint": "UINTEGER[]",
 }
 """The validated rows of a part of messages have these columns too, and `is_message`."""

@@ -21,6 +21,7 @@ from delicious_assets.sources.formats import (
     posts_xml,
     stack_exchange,
     unknown,
+    x_archive,
 )
 from delicious_assets.sources.records import NotData, Part
 from delicious_assets.sources.tables import find_tables, headers
@@ -48,7 +49,7 @@ def read(file: File) -> list[Part]:
 
 def _try_formats(file: File) -> list[Part]:
     """Return the parts from the first format that recognises a file, or raise an error that explains."""
-    if parts := stack_exchange.read(file) or edge_lists.read(file):
+    if parts := stack_exchange.read(file) or x_archive.read(file) or edge_lists.read(file):
         return parts
     if parts := crawled_messages.read(file) or bluesky.read(file):
         return parts
