@@ -160,7 +160,7 @@ def _addresses(rows: Query, options: ReadOptions, hidden: Query | None, scratch:
     """
     carried = sql(
         f"""SELECT key, "user", handle, sites, {rules.bookmark_sql("link", options)} AS other, link AS url
-            FROM (SELECT *, unnest(list_transform(carried_links, lambda one: trim(one))) AS link FROM rows)""",
+            FROM (SELECT *, unnest(list_transform(carried_links, lambda l: trim(l))) AS link FROM rows)""",
         rows=rows,
     )
     each = sql(

@@ -112,9 +112,12 @@ def _are_same_accounts(names: list[str], ids: list[str]) -> bool:
     rows = [(name, id) for name, id in zip(names, ids, strict=True) if name]
     pairs = {(name, id) for name, id in rows if id}
     is_filled = sum(bool(id) for _, id in rows) >= 0.9 * len(rows)
+    accounts = len({id for _, id in pairs})
+    # Even a file of two accounts may hold one change of name.
+    changes_allowed = max(0.1 * accounts, accounts > 1)
     return (
         bool(pairs)
         and is_filled
-        and len(pairs) <= 1.1 * len({id for _, id in pairs})
+        and len(pairs) <= accounts + changes_allowed
         and len(pairs) <= 2 * len({name for name, _ in pairs})
     )
