@@ -9,12 +9,11 @@ from typing import TypeVar
 import duckdb
 
 from delicious_assets.compute.engine import Query, literal, sql
-from delicious_assets.compute.months import rows_in_months
 from delicious_assets.errors import InputError
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.manifest import WHOLE
 from delicious_assets.store.recency import Recency
-from delicious_assets.study.folder import open_folder
+from delicious_assets.study.folder import StudyFolder, open_folder
 from delicious_assets.study.reviews.queue import FlagQueue
 from delicious_assets.views.handles import Handles
 from delicious_assets.views.index_coverage import IndexCoverage
@@ -49,8 +48,10 @@ class Snapshot:
     It trusts the manifests, because hashing the files of a large study would take minutes.
     """
 
-    def __init__(self, folder: Path) -> None:
-        self.study = open_folder(folder)
+    def __init__(self, study: Path | StudyFolder) -> None:
+        """Open the study in a folder. A step passes its own `study`, to read the tables of its run."""
+        self.study = study if isinstance(study, StudyFolder) else open_folder(study)
+        folder = self.study.folder if isinstance(study, StudyFolder) else study
         self.stamp = self.current_stamp()
         self.settings, store = self.study.settings, self.study.store
         self.manifests = store.manifests()
@@ -83,6 +84,13 @@ class Snapshot:
         with suppress(NotBuilt):
             return self.table(name)
         return None
+
+    def in_months(self, name: str, first: str, last: str) -> Query:
+        """Return a monthly table's rows from month `first` to `last`, without opening the others' files."""
+        if name not in self.manifests:
+            raise self._not_built(name)
+        parts = self.manifests[name].parts
+        return self.study.store.scan(name, {month: parts[month] for month in parts if first <= month <= last})
 
     def posts_instead_of(self, name: str) -> Query:
         """Return the posts, for a page to count in place of a table of the whole study that is not built.
@@ -132,9 +140,10 @@ class Snapshot:
             coverage = self.coverage(name)
             return coverage.complete(sql(_SORTED_POSTS[name], posts=coverage.uncovered("posts")))
         if name == "study_span":
-            posts, last = self.table("posts"), max(self.manifests["posts"].part_digests, default="")
+            self.table("posts")  # This raises NotBuilt if there are no posts.
+            last = max(self.manifests["posts"].part_digests, default="")
             text = f"SELECT max(posted_at) AS last_post_at, {literal(self.time_zone)} AS time_zone FROM t"
-            return sql("FROM span", span=sql(text, t=rows_in_months(posts, [last])).pl())
+            return sql("FROM span", span=sql(text, t=self.in_months("posts", last, last)).pl())
         return self._stored(name)
 
     def _stored(self, name: str) -> Query:

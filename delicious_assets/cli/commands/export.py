@@ -41,7 +41,8 @@ def export(
 ) -> None:
     """Write a table, a network, a figure or a page of the explorer to a file, and print its path.
 
-    `tag:python` and `ring:1` are networks, or pages with --format html. `user:ann` and a flag's id are pages.
+    `tag:python` and `ring:1` are networks, or pages with --format html. `user:ann`, `period:2021-W51`,
+    `period:last-week` and a flag's id are pages.
     `figures` writes every figure, and `paper` a new folder or zip with all that a referee needs.
     With no NAME, list what there is.
     """
