@@ -38,7 +38,7 @@ def plant_campaign(
     """Have the users save new links at even intervals over `days`, all within `jitter` seconds."""
     random = np.random.default_rng(seed)
     rows = [
-        (user, f"https://{name}.example.org/{link}", start + timedelta(days * link / links, round(delay)))
+        (user, f"https://{name}.example/{link}", start + timedelta(days * link / links, round(delay)))
         for link in range(links)
         for user, delay in zip(users, random.uniform(0, jitter, len(users)), strict=True)
     ]

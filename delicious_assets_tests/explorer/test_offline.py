@@ -88,8 +88,13 @@ def test_a_rings_file_has_its_summary_timeline_messages_sites_decisions_method_a
     study.settings_file.write_text(study.settings_file.read_text().replace("0.02", "0.3"))
     page = page_of(study, "ring:1")
     assert_self_contained(page)
+    assert "3 accounts all posted the same 12 links" in words(page, "//*[@id='alerts']")
     assert "Sent to the <b>desk</b>" in words(page, "//*[@id='history']")
     assert "ringleader" in words(page, "//*[@id='evidence']//svg")
+    assert rows_of(page, "sites") == [["shop.example", "3", "36", "100.0", "36", "97.2"]]
+    sent = rows_of(page, "all-messages")
+    assert [row[1:3] for row in sent] == [[user, TEXT.format(n)] for n in range(12) for user in MEMBERS]
+    assert sent[-1][3].endswith(f"shop.example/{'long/' * 40}11")
     # These are the settings of the run, and not today's.
     assert "false discovery rate of 2%" in words(page, "//*[@id='method']")
     assert "collusion.false_discovery_rate = 0.02" in words(page, "//*[@id='method']")
@@ -187,3 +192,12 @@ def test_a_browser_requests_nothing_and_no_table_is_cut_off_on_paper(study):
         assert page.locator("#evidence svg").bounding_box()["height"] > 50
         assert page.evaluate("document.documentElement.scrollWidth <= document.documentElement.clientWidth")
     assert requests == [file.as_uri()]
+
+
+def test_a_rings_page_names_a_leader_only_if_they_led_most_waves(campaign, built):
+    assert "Mostly first ringleader First in 12 of 12 waves" in words(
+        Visitor(campaign).page("/rings/1"), "//*[@id='conduct']//dt | //*[@id='conduct']//dd"
+    )
+    ring = built.table("collusion_rings").row(0, named=True)
+    assert 0 < 2 * ring["waves_led"] <= ring["waves"]
+    assert ring["first_mover"] not in words(Visitor(built).page("/rings/1"), "//*[@id='conduct']")

@@ -12,9 +12,9 @@ _RINGS_SHOWN, _MEMBERS_SHOWN, _TIME_BINS = 4, 12, 100
 
 @figure(
     "When the rings acted",
-    "A dot is a member's posts of what another member posted too; a larger dot is more of them. Dots in a "
-    f"column are members acting together. The first {_RINGS_SHOWN} rings are drawn, each over its own span "
-    "of time. `delicious explore` draws every ring.",
+    "A dot is a member's posts of what another member posted too; a larger dot is more of them. A dot covers "
+    f"a hundredth of its ring's span of time, so dots in a column may be hours apart. The first "
+    f"{_RINGS_SHOWN} rings are drawn. `delicious explore` draws every ring.",
     paper="Five users who were given a few common bookmarks each month stood out at once.",
     columns=1,
     asset="collusion_rings",

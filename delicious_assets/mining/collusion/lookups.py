@@ -2,7 +2,8 @@
 
 import polars as pl
 
-from delicious_assets.compute.engine import Query, sql
+from delicious_assets.compute.engine import Query, literal, sql
+from delicious_assets.mining.collusion.content import ring_sites
 from delicious_assets.study.reviews.flags import flag_id_sql
 from delicious_assets.views.addresses import address
 from delicious_assets.views.charts import timeline
@@ -26,12 +27,49 @@ def _zoom_link(ring_id: str, since: int, until: int) -> str:
     return address("ring", ring_id, since=since, until=until) + "#evidence"
 
 
-def _select_evidence(name: str, during: tuple[int, int] | None, collusion_evidence: Query) -> Query:
-    """Select the evidence posts of the ring numbered `name`, within the span `during` if one is given."""
+def _ring_evidence(name: str, during: tuple[int, int] | None, collusion_evidence: Query) -> Query:
+    """Select the evidence of the ring numbered `name`, within the span `during` if one is given."""
     span = "AND floor(epoch(posted_at)) BETWEEN {:d} AND {:d}".format(*during) if during else ""
+    return sql(f"FROM t WHERE ring = {int(name)} {span}", t=collusion_evidence)
+
+
+def _of_members(rows: Query, evidence: Query) -> Query:
+    """Keep the rows of the users in some evidence. Naming them lets DuckDB skip most of a large table."""
+    members = sql("SELECT DISTINCT user_id FROM t", t=evidence).pl()["user_id"]
+    return sql(f"FROM t WHERE user_id IN ({', '.join(map(literal, members)) or 'NULL'})", t=rows)
+
+
+def _select_evidence(name: str, during: tuple[int, int] | None, collusion_evidence: Query) -> Query:
+    """Select the posts in a ring's evidence, each with its wave and what that has in common."""
     return sql(
-        f"""SELECT posted_at, user_id, bookmark, wave, gap_seconds FROM t WHERE ring = {int(name)} {span}""",
-        t=collusion_evidence,
+        "SELECT posted_at, user_id, nullif(bookmark, '') AS bookmark, wave, kind AS same, gap_seconds FROM t",
+        t=_ring_evidence(name, during, collusion_evidence),
+    )
+
+
+def _select_messages(
+    name: str, during: tuple[int, int] | None, collusion_evidence: Query, messages: Query
+) -> Query:
+    """Select the messages in a ring's evidence. A repost shows its original's text, or else its id."""
+    evidence = _ring_evidence(name, during, collusion_evidence)
+    return sql(
+        """SELECT messages.posted_at, user_id, if(kind = 'repost', 'Repost of: ' || item, text) AS text,
+               links, media, message_id
+           FROM evidence JOIN messages USING (user_id, message_id)""",
+        evidence=evidence,
+        messages=_of_members(messages, evidence),
+    )
+
+
+def _select_sites(
+    name: str, collusion_evidence: Query, posts: Query, messages: Query, titles: Query
+) -> Query:
+    """Select the sites of a ring's evidence. Shares are rounded down, so that 100 means all."""
+    evidence = _ring_evidence(name, None, collusion_evidence)
+    return sql(
+        """SELECT site, members, in_evidence, 1000 * in_evidence // evidence_total / 10 AS evidence_percent,
+               overall, 1000 * overall // overall_total / 10 AS overall_percent FROM t""",
+        t=ring_sites(evidence, _of_members(posts, evidence), _of_members(messages, evidence), titles),
     )
 
 
@@ -92,9 +130,23 @@ LOOKUPS = (
         "ring",
         "size",
         "Size",
-        "SELECT size AS members, posts, bookmarks, waves FROM collusion_rings WHERE ring::VARCHAR = $name",
+        """SELECT size AS members, posts, waves, median_members FROM collusion_rings
+           WHERE ring::VARCHAR = $name""",
         position=0,
         form="totals",
+        headings={"posts": "Posts in evidence", "median_members": "Members in a typical wave"},
+    ),
+    Lookup(
+        "ring",
+        "sites",
+        "Sites",
+        _select_sites,
+        position=8,
+        caption="The sites that the evidence links to, and their share of all that the members posted.",
+        order="in_evidence DESC, site",
+        headings={"in_evidence": "In evidence", "evidence_percent": "% of the evidence"}
+        | {"overall": "In all their posts", "overall_percent": "% of all"},
+        first_rows=5,
     ),
     Lookup(
         "ring",
@@ -104,24 +156,42 @@ LOOKUPS = (
         position=10,
         caption="A dot is a member's posts of what another member posted too. " + _MEMBER_LIMIT_NOTE,
         hint="Choose a dot, or a wave below, to zoom in, down to seconds.",
-        order="posted_at, user_id, bookmark",
+        order="posted_at, user_id, bookmark, wave",
         headings={"posted_at": "Posted", "gap_seconds": "After the first"},
         draw=_draw_timeline,
         if_none="No post of the evidence lies in this span.",
     ),
     Lookup(
         "ring",
+        "messages",
+        "Messages",
+        _select_messages,
+        position=15,
+        caption="The members' messages that are in evidence.",
+        order="posted_at, user_id, message_id",
+        headings={"posted_at": "Posted", "media": "Images", "message_id": "Id"},
+        links={"links": "bookmark"},
+    ),
+    Lookup(
+        "ring",
         "waves",
         "Waves",
         f"""SELECT ring, wave, min(posted_at) AS began, max(posted_at) AS ended,
-               first(bookmark ORDER BY posted_at, user_id, bookmark) AS bookmark, shared AS same, members,
+               kind AS same, min(bookmark) FILTER (kind = 'link') AS bookmark,
+               first(item ORDER BY posted_at, user_id, item) FILTER (kind <> 'link') AS item, members,
                max(gap_seconds) AS lasted_seconds, savers - count(*) AS other_savers,
                (SELECT {flag_id_sql("ring")} FROM collusion_rings WHERE ring = $name) AS alert
-           FROM collusion_evidence WHERE ring = $name GROUP BY ring, wave, shared, members, savers""",
+           FROM collusion_evidence WHERE ring = $name GROUP BY ring, wave, kind, members, savers""",
         position=20,
-        caption="A wave is members' posts of one bookmark, or of one rare set of tags.",
+        caption="A wave is two or more members' posts of one link, repost, image, text or rare set of tags.",
         order="wave",
-        headings={"ring": "", "alert": "", "ended": "", "lasted_seconds": "Lasted"},
+        headings={
+            "ring": "",
+            "alert": "",
+            "ended": "",
+            "lasted_seconds": "Lasted",
+            "other_savers": "By others",
+        },
         links={
             "began": lambda row: _zoom_link(
                 row["alert"], *(int(row[end].timestamp() // 1) for end in ("began", "ended"))
@@ -134,8 +204,8 @@ LOOKUPS = (
         "Network",
         _FLAGGED_PAIRS_SQL,
         position=30,
-        caption="A line is a pair who posted the same things closer in time than chance allows; q is the "
-        f"false discovery rate at which it is flagged. {_MEMBER_LIMIT_NOTE}",
+        caption="A line is a pair who posted the same things more often, or closer in time, than chance "
+        f"allows; q is the false discovery rate at which it is flagged. {_MEMBER_LIMIT_NOTE}",
         order="q_value, user_a, user_b",
         headings={
             "user_a": "User",
@@ -163,12 +233,13 @@ LOOKUPS = (
         "ring",
         "conduct",
         "In brief",
-        """SELECT first_active_at, last_active_at, first_mover, top_domains, top_tags
+        """SELECT first_active_at, last_active_at, pushes,
+               if(2 * waves_led > waves, first_mover, NULL) AS first_mover,
+               if(2 * waves_led > waves, format('{:,} of {:,} waves', waves_led, waves), NULL) AS first_in
            FROM collusion_rings WHERE ring = $name""",
         position=41,
         form="facts",
-        headings={"first_active_at": "From", "last_active_at": "To", "first_mover": "Most often first"}
-        | {"top_domains": "Sites", "top_tags": "Tags"},
+        headings={"first_active_at": "From", "last_active_at": "To", "first_mover": "Mostly first"},
         links={"first_mover": "user"},
     ),
     Lookup(
@@ -184,9 +255,9 @@ LOOKUPS = (
     Lookup(
         "bookmark",
         "rings",
-        "Rings that posted it",
+        "Rings whose members posted it",
         """SELECT ring, min(posted_at) AS began, list(user_id ORDER BY posted_at, user_id) AS users
-           FROM collusion_evidence WHERE bookmark = $name GROUP BY ring""",
+           FROM collusion_evidence WHERE bookmark = $name AND shared = 'bookmark' GROUP BY ring""",
         position=15,
         caption="Evidence to review, not guilt.",
         order="ring",

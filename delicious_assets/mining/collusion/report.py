@@ -31,19 +31,20 @@ def collusion(collusion_summary: Query, collusion_rings: Query) -> Iterator[str]
 
 @listing(
     "Rings to review",
-    "Evidence to review, not guilt. Rings with the most posts in evidence come first. The gap is the typical "
-    "time between two members' posts of one thing, where the clock can tell.",
+    "Evidence to review, not guilt. Rings with the most posts in evidence come first. A wave is two or more "
+    "members' posts of one thing, and the gap is the typical time between a flagged pair's. A ring pushes a "
+    "site or tag that is on a fifth of its evidence or more.",
 )
 def rings(collusion_rings: Query) -> pl.DataFrame:
     """List the top rings with their members, posts, typical gap, dates, leader, and top sites and tags."""
     return top_rows(
-        """SELECT ring AS "Ring", users AS "Members", posts AS "Posts",
+        """SELECT ring AS "Ring", users AS "Members", posts AS "Posts", median_members AS "In a typical wave",
             if(median_gap_seconds = 0 AND time_scale LIKE 'month%', NULL, round(median_gap_seconds)::BIGINT)
                 AS "Gap,\u00a0s",
             strftime(first_active_at, '%Y-%m-%d') || ' to ' || strftime(last_active_at, '%Y-%m-%d')
                 AS "Active",
             if(2 * waves_led > waves, first_mover, NULL) AS "Mostly first",
-            top_domains || top_tags AS "Pushes"
+            pushes AS "Pushes"
         FROM t ORDER BY ring""",
         t=collusion_rings,
     )
@@ -66,7 +67,7 @@ def ring_favour(collusion_rings: Query) -> pl.DataFrame:
 @listing(
     "The posts behind each ring",
     "A wave is members' posts of one link, repost, image, text or rare set of tags. Each of the first "
-    f"{MAX_ROWS} rings has up to {_WAVES_SHOWN} here, those with the fewest savers outside it. "
+    f"{MAX_ROWS} rings has up to {_WAVES_SHOWN} here, those that the fewest others posted. "
     "`delicious explore` has every post of every ring.",
 )
 def ring_evidence(collusion_evidence: Query, titles: Query) -> pl.DataFrame:
@@ -74,7 +75,8 @@ def ring_evidence(collusion_evidence: Query, titles: Query) -> pl.DataFrame:
     waves = sql(
         f"""SELECT ring, wave, kind, members, savers, min(posted_at) AS started_at,
             max(gap_seconds) AS seconds,
-            first(bookmark ORDER BY posted_at, user_id, bookmark) AS bookmark,
+            min(bookmark) FILTER (kind = 'link') AS bookmark,
+            first(item ORDER BY posted_at, user_id, item) FILTER (kind <> 'link') AS item,
             list(user_id ORDER BY posted_at, user_id) AS users, count(*) OVER (PARTITION BY ring) AS waves
         FROM t WHERE ring <= {MAX_ROWS} GROUP BY ring, wave, kind, members, savers
         QUALIFY row_number() OVER (PARTITION BY ring ORDER BY savers - members, members DESC, wave)
@@ -85,8 +87,8 @@ def ring_evidence(collusion_evidence: Query, titles: Query) -> pl.DataFrame:
         """SELECT ring AS "Ring", format('{:,} of {:,}', wave, waves) AS "Wave",
             strftime(started_at, '%Y-%m-%d %H:%M:%S') AS "Began, UTC",
             if(bool_or(kind <> 'link') OVER (), kind, NULL) AS "Same",
-            bookmark AS "Bookmark", users AS "Members, in order",
-            round(seconds)::BIGINT AS "First to last,\u00a0s", savers - len(users) AS "Other savers"
+            bookmark AS "Bookmark", item AS "Item", users AS "Members, in order",
+            round(seconds)::BIGINT AS "First to last,\u00a0s", savers - len(users) AS "By others"
         FROM chosen ORDER BY ring, chosen.wave""",
         chosen=waves,
     )
@@ -129,10 +131,9 @@ def overlap(collusion_summary: Query) -> pl.DataFrame:
 SECTION = ReportSection(
     "coordination",
     "Who acts together, and who floods?",
-    "Two accounts are flagged if they keep posting the same links, reposts, images, texts or rare tags, "
-    "closer in time or more often than chance allows: from seconds apart over an hour to weeks apart over "
-    "years. Chance takes in how busy each account was and each link's own rush. A ring is a group of such "
-    "pairs.",
+    "Accounts are flagged if they post the same links, reposts, images, texts or rare tags more often, or "
+    "closer in time, than chance allows. Chance takes in how busy each account was and each link's own rush. "
+    "A ring is a group of flagged pairs, so not every two members need have acted together.",
     position=45,
     findings=(collusion,),
     exhibits=(rings, ring_favour, ring_activity),

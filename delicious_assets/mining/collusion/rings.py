@@ -9,10 +9,7 @@ from delicious_assets.mining.collusion.evidence import ring_evidence
 from delicious_assets.mining.collusion.flagging import POOL_SCALE
 from delicious_assets.mining.collusion.grouping import group_pairs
 from delicious_assets.mining.collusion.items import Items
-from delicious_assets.mining.collusion.wording import describe_mitigating_facts, describe_ring
-
-_TOP_COUNT = 3
-_HOST_PATTERN = r"^https?://(?:[^/?#@]*@)?(?:www\.)?([^/?#:]+)"
+from delicious_assets.mining.collusion.summaries import with_summaries
 
 
 def find_rings(items: Items, messages: Rows | None, pairs: pl.DataFrame) -> tuple[pl.DataFrame, Query]:
@@ -39,6 +36,7 @@ def describe_rings(
     pairs: pl.DataFrame,
     evidence: Query,
     posts: Rows,
+    messages: Rows | None,
     census: Census,
     follows: Rows | None,
     accounts: Rows | None,
@@ -60,7 +58,6 @@ def describe_rings(
             FROM pairs GROUP BY ring
         ), saves AS (
             SELECT ring, count(*) AS posts, max(wave) AS waves, count(DISTINCT bookmark) AS bookmarks,
-                count(DISTINCT wave) FILTER (shared = 'tags') AS tag_waves,
                 count(DISTINCT month) AS months, min(month) AS first_month, max(month) AS last_month,
                 min(posted_at) AS first_active_at, max(posted_at) AS last_active_at,
                 median(savers - members) FILTER (kind <> 'tags') AS other_savers
@@ -79,55 +76,22 @@ def describe_rings(
         )
         SELECT * REPLACE (coalesce(waves_led, 0) AS waves_led)
         FROM member_stats JOIN pair_stats USING (ring) JOIN saves USING (ring) LEFT JOIN leaders USING (ring)
-        JOIN top_content USING (ring) JOIN follow_stats USING (ring)
+        JOIN follow_stats USING (ring)
         ORDER BY ring
         """,
         pairs=flagged,
         members=members,
         evidence=evidence,
         users=census.users,
-        top_content=_top_domains_and_tags(evidence, posts, titles),
         follow_stats=_follows_within_rings(members, follows, accounts),
     ).pl()
-    rows = facts.to_dicts()
-    return facts.drop("is_timed", "tag_waves", "taste", "months_before").with_columns(
-        in_its_favour=pl.Series(map(describe_mitigating_facts, rows), dtype=pl.String),
-        verdict=pl.Series(map(describe_ring, rows), dtype=pl.String),
-    )
+    rings = with_summaries(facts, flagged, evidence, posts, messages, titles)
+    return rings.drop("is_timed", "taste", "months_before")
 
 
 def _ring_members(pairs: pl.DataFrame) -> pl.DataFrame:
     """Return the distinct (ring, user_id) rows of the users in these pairs."""
     return pl.concat(pairs.select("ring", user_id=side) for side in ("user_a", "user_b")).unique()
-
-
-def _top_domains_and_tags(evidence: Query, posts: Rows, titles: Rows | None) -> Query:
-    """Return ring, top_domains and top_tags: the most frequent sites and tags in each ring's evidence."""
-
-    def top_values_sql(value: str) -> str:
-        """Return SQL that lists each ring's most frequent values of an SQL expression, as `top`."""
-        return f"""
-            SELECT ring, list(value ORDER BY posts DESC, value)[:{_TOP_COUNT}] AS top FROM (
-                SELECT ring, value, count(*) AS posts FROM (SELECT ring, {value} AS value FROM ring_posts)
-                WHERE value <> '' GROUP BY ALL)
-            GROUP BY ring"""
-
-    return sql(
-        f"""
-        WITH ring_posts AS MATERIALIZED (
-            SELECT ring, lower(coalesce(url, bookmark)) AS address,
-                {"tags" if has_column(posts, "tags") else "[]"}::VARCHAR[] AS tags
-            FROM evidence JOIN posts USING (user_id, bookmark) LEFT JOIN titles USING (bookmark)
-        )
-        SELECT ring, coalesce(domains.top, []) AS top_domains, coalesce(tags.top, []) AS top_tags
-        FROM (SELECT DISTINCT ring FROM ring_posts)
-        LEFT JOIN ({top_values_sql(f"regexp_extract(address, '{_HOST_PATTERN}', 1)")}) domains USING (ring)
-        LEFT JOIN ({top_values_sql("unnest(tags)")}) tags USING (ring)
-        """,
-        evidence=evidence,
-        posts=posts,
-        titles=pl.DataFrame(schema={"bookmark": pl.String, "url": pl.String}) if titles is None else titles,
-    )
 
 
 def _follows_within_rings(members: pl.DataFrame, follows: Rows | None, accounts: Rows | None) -> Query:

@@ -68,7 +68,7 @@ def find_collusion(
         items, messages = Items.from_posts(posts, close, census), None
     scored = score_pairs(posts, monthly, census, items, settings, cache)
     pairs, evidence = find_rings(items, messages, scored.rows)
-    rings = describe_rings(pairs, evidence, posts, items.census, follows, accounts, titles)
+    rings = describe_rings(pairs, evidence, posts, messages, items.census, follows, accounts, titles)
     limits = _describe_limits(scored, monthly, settings)
     summary = _summary_row(scored, len(census.users), rings, settings.min_months, limits)
     no_rings = summary["verdict"].item() if rings.is_empty() else None

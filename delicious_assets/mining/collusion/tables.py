@@ -159,6 +159,7 @@ TABLES = (
             integer("posts", "Its rows in collusion_evidence."),
             number("share_of_posts", "Those posts as a fraction of all the members' posts."),
             integer("waves", "The times that two or more members posted one item."),
+            integer("median_members", "The lower median of the number of members in a wave."),
             integer("bookmarks", "Distinct bookmarks in those waves."),
             integer("months", "Months with a post in evidence."),
             text("first_month", "The first month with a post in evidence."),
@@ -178,6 +179,12 @@ TABLES = (
                 shows="fragment",
             ),
             texts("top_tags", "The three tags that the evidence most often carries, or fewer.", shows="tag"),
+            text(
+                "pushes",
+                "Those sites and tags that are on at least a fifth of the evidence, with their shares.",
+                is_nullable=True,
+                shows="prose",
+            ),
             number(
                 "other_savers",
                 "How many accounts outside the ring saved the same bookmark, as a median over the posts in "

@@ -50,8 +50,8 @@ def test_bots_and_a_two_day_campaign_come_out_whole_and_in_order_of_their_posts(
     posts = plant_campaign(posts, FIVE, START + timedelta(40), links=8, days=2, jitter=300, name="small")
     found = find_collusion(posts)
     assert found.rings.select("users", "flagged_pairs", "posts", "top_domains").rows() == [
-        (bots, 190, 1400, ["campaign.example.org"]),
-        (FIVE, 10, 40, ["small.example.org"]),
+        (bots, 190, 1400, ["campaign.example"]),
+        (FIVE, 10, 40, ["small.example"]),
     ]
     counted = found.pairs.filter(pl.col("within_minute") >= 3).select("user_a", "user_b", "within_minute")
     assert sorted(counted.rows()) == sorted(co_sharing_pairs(posts, links=3).rows())
@@ -78,10 +78,11 @@ def test_a_ring_is_described_as_it_was_planted():
     ring = found.rings.row(0, named=True)
     assert ring["last_active_at"] == START + timedelta(40, 8 * 9000 + 50)
     assert ring["verdict"] == (
-        "3 accounts saved 9 of the same bookmarks, typically 30 seconds apart, on 2021-09-10: far more than "
-        "their activity and each link's popularity explain. “lead” was first in 9 of 9. Most frequent: "
-        "links to shop.example; the tags “cheap”, “x0”, “x1”. In its favour: in 1 of its 3 pairs one "
-        "follows the other (since 2021-08-01, 40 days before this began)."
+        "3 accounts all posted the same 9 links, on 2021-09-10. That is beyond chance for all 3 pairs of "
+        "them, which typically posted 30 seconds apart. All of these 27 posts link to the site "
+        "“shop.example”. The tag “cheap” is on 100% of the posts in evidence. “lead” was first 9 times out "
+        "of 9. In its favour: in 1 of its 3 pairs one follows the other (since 2021-08-01, 40 days before "
+        "this began)."
     )
     first = found.evidence.pl().filter(wave=1).sort("place")
     assert first.select("user_id", "place", "gap_seconds", "members", "savers").rows() == [

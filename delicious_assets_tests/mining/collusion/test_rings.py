@@ -95,7 +95,7 @@ def test_one_shared_sitting_is_a_burst_and_not_a_ring(honest):
 
 def test_one_sitting_is_a_ring_if_one_month_is_enough(unshared):
     rings = find_collusion(plant_ring(unshared, ["a", "b"], YEAR[:1], bookmarks=8), min_months=1).rings
-    assert "2 accounts saved 8 of the same bookmarks" in rings["verdict"].item()
+    assert "2 accounts posted the same 8 bookmarks" in rings["verdict"].item()
 
 
 @pytest.mark.parametrize(
@@ -143,7 +143,7 @@ def test_row_order_threads_and_memory_change_nothing(honest, monkeypatch):
 def test_the_delicious_pair_is_said_to_be_friends_hours_apart():
     data = load(real("data/delicious-subset"))
     (verdict,) = find_collusion(data.posts, follows=data.follows).rings["verdict"]
-    assert "typically 11 hours apart" in verdict
+    assert "typically posted 11 hours apart" in verdict
     assert "they follow each other (since 2007-07-31, 3 years before this began)" in verdict
 
 
