@@ -41,7 +41,8 @@ def collect_flags(rings: Rows, evidence: Rows, spam_accounts: Rows, posts: Rows)
                SELECT ring, list(user_id ORDER BY user_id) AS users, list(posts ORDER BY user_id) AS posts,
                       max(latest) AS last_active_at
                FROM (
-                   SELECT ring, user_id, count(DISTINCT bookmark) AS posts, max(posted_at) AS latest
+                   SELECT ring, user_id, count(DISTINCT coalesce(message_id, bookmark)) AS posts,
+                       max(posted_at) AS latest
                    FROM (SELECT ring, unnest(users) AS user_id FROM rings)
                    LEFT JOIN evidence USING (ring, user_id) GROUP BY ALL
                ) GROUP BY ALL
