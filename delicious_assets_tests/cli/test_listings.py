@@ -32,7 +32,7 @@ def test_tables_lists_data_and_then_results_one_line_each():
     lines = delicious("tables").stdout.splitlines()
     listed = matches(r"^- `(\w+)`: \S", "tables")
     assert sorted(listed) == sorted(MAIN)
-    assert set(listed[:5]) == {"sources", "follows", "accounts", "titles", "posts"}
+    assert set(listed[:6]) == {"sources", "follows", "accounts", "titles", "posts", "messages"}
     assert lines[2] == "## Who saved what"
     assert "- `user_tags`" in "".join(lines[: lines.index("## Spam and rings")])
     assert max(map(len, lines)) <= 120

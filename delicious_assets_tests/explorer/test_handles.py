@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from delicious_assets.views.handles import Handles
-from delicious_assets_tests.browsing import Visitor, links, words
+from delicious_assets_tests.browsing import Visitor, words
 from delicious_assets_tests.studies import delicious, new_study
 
 FILE = """tweet_id,author_id,screen_name,created_at,text
@@ -31,7 +31,7 @@ def test_pages_and_commands_show_and_find_handles(study):
     users = visitor.page("/users")
     assert "Ann" in words(users)
     assert "70001" not in words(users)
-    assert "/users/70001" in links(users, "users")
+    assert "/users/70001" in users.xpath("//main//a/@href")
     assert "Ann" in words(visitor.page("/users/@ann"))
     assert delicious("user", "bob", "--study", study.folder).stdout.startswith("bob in ")
 
