@@ -227,7 +227,7 @@ def _parse_accounts(account_lists: Sequence[Part]) -> Query:
             FROM rows WHERE user_id IS NOT NULL""",
         rows=union(rows) if rows else sql(_NO_ACCOUNTS),
     )
-    unreadable = r"""FROM t WHERE (has_whole_list IS NULL AND whole IS NOT NULL)
+    unreadable = r"""FROM t WHERE (has_whole_list IS NULL AND coalesce(whole, fans) IS NOT NULL)
         OR NOT regexp_full_match(fans, '\d{1,18}(\.0)?') LIMIT 1"""
     if rows and len(sql(unreadable, t=accounts).pl()):
         raise InputError(

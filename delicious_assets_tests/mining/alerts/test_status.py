@@ -105,7 +105,7 @@ def collected(rings, accounts=()):
 
     return collect_flags(
         frame(ring_rows, "ring users verdict q_value median_gap_seconds"),
-        frame(evidence, "ring user_id bookmark posted_at"),
+        frame(evidence, "ring user_id bookmark posted_at").with_columns(message_id=pl.lit(None, pl.String)),
         frame(spam, "user_id posts signs reason last_active_at is_flagged"),
         frame(posts, "user_id posted_at"),
     ).pl()
