@@ -21,7 +21,7 @@ from delicious_assets_tests.studies import (
 )
 
 READING = {*graph.step_of("sources").tables, *graph.step_of("scope_summary").tables}
-POPULARITY = ("--only", "user_popularity")
+POPULARITY = ("--only", "user_popularity", "--only", "tag_popularity")
 POSTS = [
     ("ann", "x", ["a"], "2008-01-10"),
     ("bob", "x", ["a", "b"], "2008-02-10"),

@@ -109,10 +109,10 @@ def test_a_failed_check_keeps_bad_rows_from_downstream_on_every_run(study, ends,
         wrong = "SELECT * REPLACE (posts + 1000 AS posts) FROM t"
         patch.setattr(popularity, "tag_popularity", lambda *tables: sql(wrong, t=right(*tables)))
         for _ in range(2):
-            outcome = run(study.folder, "--only", "user_popularity", exit_code=1, through_dagster=True)
+            outcome = run(study.folder, "--only", "focus_tags", exit_code=1, through_dagster=True)
             assert outcome["failed_checks"] == ["tag_popularity:no_tag_has_more_posts_than_exist"]
             assert contents(study.folder)["tag_popularity"] == ends[1]["tag_popularity"]
-            assert study.store.manifest("user_popularity") is None
+            assert study.store.manifest("focus_tags") is None
     assert run(study.folder, *ONLY)["failed_checks"] == []
 
 

@@ -40,7 +40,8 @@ def test_every_listing_that_is_cut_says_of_how_many(built):
 
 def test_every_listed_ring_has_dated_waves_and_says_how_many_it_has():
     evidence = sql(
-        """SELECT ring, wave, 'link' AS kind, 'b' || wave AS bookmark, 'u' || member AS user_id,
+        """SELECT ring, wave, 'link' AS kind, 'b' || wave AS bookmark, bookmark AS item,
+            'u' || member AS user_id,
             to_timestamp(86400 * wave + member) AS posted_at, member AS gap_seconds, 2 AS members,
             if(wave BETWEEN 8 AND 12, 2, 3) AS savers
         FROM range(1, 121) a(ring), range(1, 92) b(wave), range(2) c(member)"""
@@ -77,7 +78,11 @@ def test_merged_rows_are_told_apart_from_those_outside_the_scope():
         scope = sql(f"SELECT {outside} AS posts_left_out, 0 AS follows_left_out")
         return list(
             left_out.make(
-                sql("FROM t", t=sources), sql(f"FROM range({posts})"), sql("FROM range(100)"), scope
+                sql("FROM t", t=sources),
+                sql(f"FROM range({posts})"),
+                sql("FROM range(100)"),
+                sql("FROM range(0)"),
+                scope,
             )
         )
 

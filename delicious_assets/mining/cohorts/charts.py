@@ -30,7 +30,13 @@ def cohort_bars(shares: pl.DataFrame) -> Chart:
     stacked = layer(
         shares.select("period", "share", series="cohort"),
         {"type": "bar", "stroke": "white", "strokeWidth": 0.5},
-        x={"field": "period", "type": "ordinal", "sort": None, "title": None, "axis": {"labelAngle": 0}},
+        x={
+            "field": "period",
+            "type": "ordinal",
+            "sort": None,
+            "title": "Posted in",
+            "axis": {"labelAngle": 0},
+        },
         y=share | {"scale": {"domain": [0, 1]}, "axis": {"format": "%", "tickCount": 5}},
         color=colour_encoding(list(colours), colours),
         order={"field": "series"},

@@ -58,7 +58,7 @@ def read(file: File) -> list[Part]:
     """
     if not (json_rows.is_json(file) and _SIGNATURE.search(file.head_text)):
         return []
-    scan, path = _Scan(file), file.new_scratch_path()
+    scan, path = _RecordScan(file), file.new_scratch_path()
     with path.open("w", encoding="utf-8", errors="replace") as out:
         out.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in scan.rows())
     if scan.counts["readable"] + scan.counts["other records"] <= scan.counts[_NOT_BLUESKY]:
@@ -71,7 +71,7 @@ def read(file: File) -> list[Part]:
     return [*(part for part in parts if part.count), _handles(rows, scan.accounts())]
 
 
-class _Scan:
+class _RecordScan:
     """Parses a file's records one at a time, and collects what it says about accounts."""
 
     def __init__(self, file: File) -> None:
@@ -255,7 +255,7 @@ def _with_accounts(rows: Query, accounts: pl.DataFrame) -> Query:
     )
 
 
-def _messages(rows: Query, scan: _Scan) -> Part:
+def _messages(rows: Query, scan: _RecordScan) -> Part:
     """Return the part that holds the posts and reposts.
 
     If no record has facets, then whatever saved the file dropped them, and hashtags come from the text.

@@ -95,6 +95,12 @@ def test_a_link_to_a_message_is_still_on_a_site():
     assert read.messages["sites"].to_list() == [["twitter.com"], ["example.org"]]
 
 
+def test_a_bare_reply_to_is_a_reply_if_it_holds_the_ids_of_messages():
+    rows = [("ann", "m1", None, T(0), "Hello"), ("bob", "m2", "m1", T(1), "Hello to you")]
+    read = load(frame(*rows, columns="user message_id reply_to time text"))
+    assert read.messages["reply_to"].to_list() == [None, "m1"]
+
+
 def test_a_dump_of_bookmarks_has_no_messages():
     rows = [(str(n), "ann", "https://example.org/a", tag, T(0)) for n, tag in enumerate("abc")]
     assert load(frame(*rows, columns="id user url tag time")).messages.is_empty()

@@ -244,7 +244,13 @@ def _may_be_reference(choice: Choice, position: int) -> bool:
         return False
     # A bare `reply_to` may name the user who is answered.
     is_named_id = choice.key(position).endswith(("id", "idstr", "uri", "of"))
-    return is_named_id or choice.table.fraction(position, re.compile(r"[\d.]+$|at://").match) > 0.5
+    names_messages = bool(set(cells) & set(choice.cells("message")) - {""})
+    return (
+        is_named_id
+        or names_messages
+        or not any(cells)
+        or choice.table.fraction(position, re.compile(r"[\d.]+$|at://").match) > 0.5
+    )
 
 
 def _is_count(choice: Choice, position: int) -> bool:
