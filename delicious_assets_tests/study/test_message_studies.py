@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from delicious_assets import load
-from delicious_assets_tests.studies import QUICK, new_study, refusal, run
+from delicious_assets_tests.studies import QUICK, delicious, new_study, refusal, run
 
 HEADER = "user,tweet_id,retweet_id,in_reply_to_status_id,time,text\n"
 TALK = HEADER + (
@@ -41,6 +41,16 @@ def test_loading_gives_the_messages_of_a_study(tmp_path):
     study = new_study(tmp_path, {"a.csv": TALK})
     run(tmp_path, "--only", "posts")
     assert load(study.inbox).messages.equals(study.table("messages").sort("user_id", "message_id"))
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet"])
+def test_exported_messages_read_back_as_they_were(tmp_path, form):
+    images = "account_id,post_id,url_id,domain_id,phash_id,timestamp\ndee,50,7,70,p1,1610000000\n"
+    study = new_study(tmp_path / "study", {"a.csv": TALK, "b.csv": images})
+    run(study.folder, "--only", "posts")
+    delicious("export", "messages", "--study", study.folder, "-o", file := tmp_path / f"out.{form}")
+    again, before = (load(source).messages.drop("bookmarks") for source in (file, study.inbox))
+    assert again.rows() == before.rows()
 
 
 def test_the_scope_narrows_messages_by_their_own_time_and_user(tmp_path):

@@ -89,6 +89,20 @@ LAYOUTS = (
         is_verbatim=True,
         is_ours=True,
     ),
+    Layout(
+        "Exported messages ({})",
+        "message_id user_id posted_at month text links sites media bookmarks fingerprint",
+        {"user": "user_id", "message": "message_id", "text": "text", "bookmark": "links", "tags": "tags"}
+        | {
+            "repost": "repost_of",
+            "reply": "reply_to",
+            "site": "sites",
+            "media": "media",
+            "mentions": "mentions",
+        },
+        "posts",
+        is_ours=True,
+    ),
     Layout("Exported follows ({})", "fan_id user_id followed_at !bookmark", is_verbatim=True, is_ours=True),
     Layout(
         "Titles ({})", "bookmark title url !time !user !tags", kind="titles", is_verbatim=True, is_ours=True
