@@ -63,10 +63,13 @@ def _make_ready_to_run(study: StudyFolder, run: str) -> None:
 def end_run(folder: str | Path, run: str, instance: dg.DagsterInstance) -> None:
     """Delete a run's snapshot, and clean up after it."""
     study, as_run = StudyFolder(folder), StudyFolder(folder, run).store
+    # A study of bookmarks has no messages, and a run may leave that table out.
+    has_messages = bool((messages := study.store.manifest("messages")) and messages.rows)
     # A run that another has overtaken drew its previews from older posts.
     saw_latest = all(
         as_run.is_pinned(name) and as_run.manifest(name) == study.store.manifest(name)
         for name in withdrawals.BASE_TABLES
+        if name != "messages" or has_messages
     )
     shutil.rmtree(study.snapshots / run, ignore_errors=True)
     clean_up_if_idle(study, lambda: instance, current_run=run if saw_latest else None)

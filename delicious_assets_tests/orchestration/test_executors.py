@@ -17,7 +17,16 @@ from delicious_assets.orchestration.names import asset_keys
 from delicious_assets.settings.model import validate
 from delicious_assets_tests.studies import contents, run
 
-SOME = ("--only", "user_popularity", "--only", "tag_pairs", "--set", "resources.memory=4GB")
+SOME = (
+    "--only",
+    "user_popularity",
+    "--only",
+    "focus_tags",
+    "--only",
+    "tag_pairs",
+    "--set",
+    "resources.memory=4GB",
+)
 
 
 @pytest.fixture
@@ -80,4 +89,4 @@ def test_nothing_is_built_on_a_step_that_fails_or_is_blocked(study, monkeypatch,
     assert [error.partition(":")[0] for error in summary["errors"]] == [graph.step_of("tag_popularity").name]
     stored = study.store.manifests().keys()
     assert "tag_pairs" in stored
-    assert not stored & {"tag_popularity", "user_popularity"}
+    assert not stored & {"tag_popularity", "focus_tags"}

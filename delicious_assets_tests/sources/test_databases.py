@@ -296,6 +296,7 @@ def test_a_sqlite_file_is_not_skipped_in_the_inbox_or_by_load(site, tmp_path):
     site.rename(study.inbox / "dump")
     result = delicious("run", "--study", study.folder, *ONLY_POSTS)
     assert "Warning: left out dump: is a SQLite database" in result.stderr
+    assert str(tmp_path) not in study.table("sources").write_json()
     with pytest.raises(InputError, match="dump: is a SQLite database"):
         load(study.inbox)
 

@@ -273,9 +273,13 @@ def _parse_database(source_file: SourceFile, folder: Path) -> Parsed:
         parsed = parse(Source(path, (path,), source_file.source.named_after), source_file.options, folder)
     except InputError as error:
         problem = str(error).removeprefix(f"{path.name}: ").replace("(Parquet)", "(query)")
-        problem = re.sub(rf"delicious run '?.*{re.escape(path.name)}'?", "delicious run", problem)
-        raise InputError(problem) from None
+        raise InputError(_without_path(problem)) from None
     return parsed.model_copy(update={"format": parsed.format.replace("Parquet", "query")})
+
+
+def _without_path(problem: str) -> str:
+    """Take the source's path out of the command that a refusal advises."""
+    return re.sub(r"delicious run .+?(?= --set columns\.)", "delicious run", problem, count=1)
 
 
 def _parse_file(source_file: SourceFile, folder: Path) -> Parsed:
@@ -284,6 +288,8 @@ def _parse_file(source_file: SourceFile, folder: Path) -> Parsed:
     try:
         return parse(source, options, folder)
     except NeedsQuery:
+        if source_file.origin == "inbox":  # The problem is stored, and the suggestion holds a path.
+            raise
         from delicious_assets.sources.databases.suggesting import suggest_query
 
         raise InputError(suggest_query(source.path, options, folder)) from None
@@ -306,6 +312,8 @@ def _parse_into_cache(study: StudyFolder, source_file: SourceFile, folder: Path)
     if not source_file.database and content_hash(study, source_file.source) != source_file.sha256:
         raise InputError(f"{source_file.source.name}: it changed while it was being read. Run again.")
     _refuse_if_unusable(source_file, reading)
+    # A reading is known by its content, so it must not say where its file lay.
+    reading.problem = reading.problem and _without_path(reading.problem)
     if reading.problem and study.settings.posts.pseudonymize:
         log.info("%s: %s", source_file.source.name, reading.problem)
         reading.problem = _HIDDEN_PROBLEM
