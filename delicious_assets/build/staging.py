@@ -12,6 +12,7 @@ from delicious_assets.build.step import Step, TableResult, parameters
 from delicious_assets.build.step_cache import StepCache
 from delicious_assets.compute.engine import RUN_PIECES, Pieces, Query, Rows, parquet, sql
 from delicious_assets.errors import TooLittleData
+from delicious_assets.settings.follows import FollowSettings
 from delicious_assets.settings.model import Settings, section_name
 from delicious_assets.settings.tracking import track_reads
 from delicious_assets.store import schema_check
@@ -110,8 +111,8 @@ def _stage_batch(step: Step, study: StudyFolder, inputs: Mapping[str, Manifest],
         )
         batch.notes[name] = result.note
         if table.uses_follows:
-            about_follows = track_reads(study.settings.follows, "follows", batch.settings_read).note()
-            batch.notes[name] = " ".join(filter(None, [result.note, about_follows])) or None
+            follows = track_reads(study.settings.of(FollowSettings), "follows", batch.settings_read)
+            batch.notes[name] = " ".join(filter(None, [result.note, follows.note()])) or None
     return batch
 
 
