@@ -19,6 +19,7 @@ from delicious_assets.sources.ingest.listing import content_hash, last_content_h
 from delicious_assets.sources.ingest.merging import MergedSources
 from delicious_assets.sources.ingest.reading import IngestStatus
 from delicious_assets.sources.ingest.scoping import ScopedSources
+from delicious_assets.sources.ingest.source_table import source_rows
 from delicious_assets.sources.sites import texts
 from delicious_assets.store import views
 from delicious_assets.study import pseudonyms, source_list
@@ -96,7 +97,7 @@ def read_and_save(study: StudyFolder) -> IngestStatus:
     quiet_seconds = min(_QUIET_SECONDS, study.settings.schedule.quiet_seconds)
     with duckdb.connect() as connection, study.session(connection), _shared_with_workers(study):
         status = reading.read_new_sources(study, quiet_seconds=quiet_seconds, query_again=True)
-        scoped = ScopedSources(MergedSources(study, reading.source_rows(study, status)))
+        scoped = ScopedSources(MergedSources(study, source_rows(study, status)))
         digests = scoped.month_digests()
         if unknown := scoped.scope.unknown_users:
             message = "scope.exclude_users: no single user is called %s, so nobody is left out for that."

@@ -15,7 +15,7 @@ from delicious_assets.orchestration.planning import MANUAL_QUEUES, Launch, plan
 from delicious_assets.orchestration.summary import RunSummary
 from delicious_assets.sources.ingest.listing import list_sources
 from delicious_assets.sources.ingest.merging import MergedSources
-from delicious_assets.sources.ingest.reading import source_rows
+from delicious_assets.sources.ingest.source_table import source_rows
 from delicious_assets.study.folder import StudyFolder
 
 

@@ -5,6 +5,7 @@ from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.sources.ingest import reading
 from delicious_assets.sources.ingest.merging import MergedSources
 from delicious_assets.sources.ingest.scoping import ScopedSources, scope_fingerprints, stored_sources
+from delicious_assets.sources.ingest.source_table import source_rows
 from delicious_assets.study.folder import StudyFolder
 
 
@@ -56,7 +57,7 @@ def nobody_follows_themselves(follows: Query) -> Rows:
 )
 def sources(study: StudyFolder) -> Tables:
     """Merge the readings within the scope into sources, rejected_rows, follows, accounts and titles."""
-    merged = MergedSources(study, reading.source_rows(study, reading.ingest_status(study)))
+    merged = MergedSources(study, source_rows(study, reading.ingest_status(study)))
     scoped = ScopedSources(merged)
     return {
         "sources": scoped.sources(),

@@ -8,8 +8,6 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import polars as pl
-
 from delicious_assets.compute.engine import scratch_folder
 from delicious_assets.errors import InputError
 from delicious_assets.settings.running import SourceSettings
@@ -23,7 +21,6 @@ from delicious_assets.sources.ingest.listing import (
     content_hash,
     find_reading,
     list_sources,
-    reading_folder,
     reading_key,
     save_content_hashes,
 )
@@ -35,17 +32,9 @@ from delicious_assets.study.folder import StudyFolder
 
 log = logging.getLogger(__name__)
 
-_HIDDEN_PROBLEM = "Not shown, since it may hold a name."
+HIDDEN_PROBLEM = "Not shown, since it may hold a name."
 _NO_ROWS = "0" * 64
 """This stands in for the content hash of a query that gives no rows."""
-_EMPTY_STATISTICS: dict[str, object] = {
-    **dict.fromkeys(["rows_read", "rows_used", "rows_rejected", "rows_private", "private_tags"], 0),
-    **{"encoding": None, "roles": [], "ignored_columns": [], "first_post": None},
-}
-_COLUMN_TYPES = {
-    **dict.fromkeys(["problem", "encoding", "first_post"], pl.String()),
-    **dict.fromkeys(["roles", "ignored_columns"], pl.List(pl.String)),
-}
 
 
 @dataclass
@@ -174,44 +163,6 @@ def record_sources(study: StudyFolder, status: IngestStatus) -> None:
     study.store.name_sources({} if study.settings.posts.pseudonymize else status.names())
 
 
-def source_rows(study: StudyFolder, status: IngestStatus) -> pl.DataFrame:
-    """Return the rows of the `sources` table: each distinct source's format, row counts and problem."""
-    readings = {reading.id: reading for reading in status.readings.values()}.values()
-    if not readings:
-        raise InputError(f"{study.folder}: the study has no source. Name one, or put it in {study.inbox}.")
-    settings = study.settings.posts
-    parsed_by_folder = merge.reconcile_summaries(
-        {reading_folder(study, reading.key): reading.parsed for reading in readings if reading.parsed}
-    )
-    zone = merge.choose_time_zone(settings.time_zone, parsed_by_folder.values())
-    statistics = {
-        folder.name: parsed.model_dump(mode="json", include=set(_EMPTY_STATISTICS))
-        for folder, parsed in parsed_by_folder.items()
-    }
-    rows = [
-        {"source": reading.id, "sha256": reading.sha256, "reading": reading.key, "time_zone": zone}
-        | {
-            "format": reading.parsed.format
-            if reading.parsed
-            else "unreadable"
-            if reading.is_data
-            else "skipped"
-        }
-        | {"problem": _problem_text(reading, has_names=not settings.pseudonymize)}
-        | statistics.get(reading.key, _EMPTY_STATISTICS)
-        for reading in readings
-    ]
-    return pl.DataFrame(rows, schema_overrides=_COLUMN_TYPES)
-
-
-def _problem_text(reading: Reading, *, has_names: bool) -> str | None:
-    """Return why a source or part of it was not used, or None. A placeholder stands in unless `has_names`."""
-    problem = reading.problem
-    if reading.parsed and reading.parsed.skipped:
-        problem = "Skipped " + ", ".join(reading.parsed.skipped)
-    return problem if has_names or not problem else _HIDDEN_PROBLEM
-
-
 def _cache_key(source_file: SourceFile, *, with_name: bool = False) -> str:
     """Return the cache key of a source's reading."""
     return reading_key(source_file.id(with_name=with_name))
@@ -316,7 +267,7 @@ def _parse_into_cache(study: StudyFolder, source_file: SourceFile, folder: Path)
     reading.problem = reading.problem and _without_path(reading.problem)
     if reading.problem and study.settings.posts.pseudonymize:
         log.info("%s: %s", source_file.source.name, reading.problem)
-        reading.problem = _HIDDEN_PROBLEM
+        reading.problem = HIDDEN_PROBLEM
     if reading.parsed and reading.parsed.is_named_after_file:
         reading.id = source_file.id(with_name=True)
     (folder / "reading.json").write_text(reading.model_dump_json())

@@ -12,6 +12,7 @@ from delicious_assets.sources import post, pseudonym
 from delicious_assets.sources.ingest import reading
 from delicious_assets.sources.ingest.digests import month_digests, slot_digests
 from delicious_assets.sources.ingest.merging import MergedSources
+from delicious_assets.sources.ingest.source_table import source_rows
 from delicious_assets.study.folder import StudyFolder
 from delicious_assets_tests.studies import new_study
 
@@ -121,7 +122,7 @@ def study(tmp_path):
 
 
 def merged(study):
-    return MergedSources(study, reading.source_rows(study, reading.read_new_sources(study, quiet_seconds=0)))
+    return MergedSources(study, source_rows(study, reading.read_new_sources(study, quiet_seconds=0)))
 
 
 @pytest.mark.parametrize(
