@@ -46,7 +46,7 @@ def build(
 ) -> Outcome:
     """Compute, check and publish every stale part of a step's tables, all or nothing.
 
-    may_go_on: called between batches and before publishing. It raises to stop the step.
+    raise_if_cancelled: called between batches and before publishing. It raises to stop the step.
     """
     store = study.store
     with study.locked(step.lock):

@@ -8,10 +8,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from delicious_assets.compute.engine import Query, parquet, spill, sql, union, with_columns
+from delicious_assets.compute.engine import Query, spill, sql, union, with_columns
 from delicious_assets.sources.prose import RETWEET_PREFIX
 from delicious_assets.sources.records import MESSAGE
-from delicious_assets.sources.redactions import Redactions, original_key, tag_key
+from delicious_assets.sources.redactions import Redactions, original_key, scan_optional, tag_key
 
 _LISTS = ("links", "sites", "tags", "media", "mentions", "bookmarks", "names")
 _REFERENCES = ("repost_of", "reply_to", "reposted", "replied")
@@ -48,8 +48,7 @@ def distinct_items(lists: str) -> str:
 
 def scan_messages(folders: Iterable[Path]) -> Query | None:
     """Return the stored messages of all the sources' folders, or None if no source holds messages."""
-    paths = [path for folder in folders if (path := folder / "messages.parquet").exists()]
-    return parquet(paths) if paths else None
+    return scan_optional(folders, "messages")
 
 
 def find_changes(stored: Query, redactions: Redactions) -> MessageChanges:
@@ -214,7 +213,7 @@ def _join_copies(messages: Query) -> Query:
 def _reposts_with_links(messages: Query) -> Query:
     """Return the reposts that lack the links or sites of their original, with those filled in.
 
-    An id that several users' messages have names no one original.
+    If several messages have the original's id, the repost is ambiguous and is left as it is.
     """
     return sql(
         """WITH originals AS (

@@ -38,6 +38,12 @@ def tag_key(tag: str) -> str:
     return f"hash(ltrim({tag}, '#＃'))"
 
 
+def scan_optional(folders: Iterable[Path], name: str) -> Query | None:
+    """Return the rows of a file that only some sources' folders have, or None if none has it."""
+    paths = [path for folder in folders if (path := folder / f"{name}.parquet").exists()]
+    return parquet(paths) if paths else None
+
+
 @dataclass(frozen=True)
 class Redactions:
     """These are the hashes of what must be hidden. A field is None if no source has any of its kind."""
@@ -52,15 +58,10 @@ class Redactions:
         """Load the redactions from the folders that `parse` wrote."""
         folders = list(folders)
 
-        def stored(name: str) -> Query | None:
-            """Return the rows of one redaction file from all folders, or None if no folder has it."""
-            paths = [path for folder in folders if (path := folder / f"{name}.parquet").exists()]
-            return parquet(paths) if paths else None
-
-        private, messages = stored("private"), stored("messages")
+        private, messages = scan_optional(folders, "private"), scan_optional(folders, "messages")
         if private and messages:
             private = spill(_with_posts_of_private_messages(private, messages))
-        return cls(private, stored("private_tags"), stored("hidden"))
+        return cls(private, scan_optional(folders, "private_tags"), scan_optional(folders, "hidden"))
 
     def __bool__(self) -> bool:
         """Tell whether there is anything to hide."""

@@ -9,6 +9,7 @@ from typing import TypeVar
 import duckdb
 
 from delicious_assets.compute.engine import Query, literal, sql
+from delicious_assets.compute.periods import study_time_zone
 from delicious_assets.errors import InputError
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.manifest import WHOLE
@@ -72,7 +73,7 @@ class Snapshot:
     def time_zone(self) -> str:
         """Return the time zone in which the study's months are counted, or UTC if nothing is built."""
         with suppress(NotBuilt):
-            return str(sql("SELECT coalesce(min(time_zone), 'UTC') FROM t", t=self.table("sources")).value())
+            return study_time_zone(self.table("sources"))
         return "UTC"
 
     def is_current(self, name: str) -> bool:

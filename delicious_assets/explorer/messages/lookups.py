@@ -29,7 +29,7 @@ def _readable(messages: Query, titles: Query) -> Query:
 def _messages_of_user(name: str, messages: Query, titles: Query) -> Query:
     """Return a user's messages, each with the author and the start of what it reposts or replies to.
 
-    An id that several users' messages have names no one original.
+    If several messages have the original's id, none of them is shown as the original.
     """
     own = sql(
         """SELECT posted_at, text, links, message_id, repost_of, coalesce(repost_of, reply_to) AS original_id

@@ -1,5 +1,6 @@
 """Finds the sites that posts and messages link to, and counts them."""
 
+from delicious_assets.common.message_posts import posts_without_messages
 from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.compute.placeholders import PLACEHOLDER_PREFIX, is_placeholder_sql
 from delicious_assets.sources.sites_of_links import host_sql, with_site
@@ -30,12 +31,7 @@ def site_links(posts: Rows, messages: Rows, sites_of_ids: Rows) -> Query:
     A message brings its own sites. A post that no message gave has the site of its address. Each month's rows
     depend only on that month's posts and messages. `sites_of_ids` holds the rows of `bookmark_sites`.
     """
-    saved = sql(
-        """FROM posts ANTI JOIN (SELECT month, user_id, unnest(bookmarks) AS bookmark FROM messages)
-           USING (month, user_id, bookmark)""",
-        posts=posts,
-        messages=messages,
-    )
+    saved = posts_without_messages(posts, messages)
     addressed = sql(f"SELECT *, {_ADDRESS} AS address FROM saved", saved=saved)
     columns = "site, user_id, bookmark, tags, posted_at, month"
     return sql(

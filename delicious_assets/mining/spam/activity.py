@@ -1,5 +1,6 @@
 """This module lists what each account did, which is every message and every other post."""
 
+from delicious_assets.common.message_posts import posts_without_messages
 from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.compute.placeholders import is_placeholder_sql
 
@@ -16,14 +17,12 @@ def activity(posts: Rows, messages: Rows | None) -> Query:
         return sql(f"SELECT {columns} FROM posts", posts=posts)
     return sql(
         f"""SELECT {columns} FROM posts
-            ANTI JOIN (SELECT user_id, month, unnest(bookmarks) AS bookmark FROM messages)
-                USING (user_id, month, bookmark)
             UNION ALL
             SELECT user_id, coalesce(address, bookmarks[1]), tags, posted_at, month,
                 if(repost_of IS NULL AND address IS NULL AND {is_placeholder_sql("links[1]")} IS NOT true,
                    sites[1], NULL)
             FROM (SELECT *, list_filter(bookmarks, lambda b: b LIKE 'http%://%')[1] AS address
                   FROM messages)""",
-        posts=posts,
+        posts=posts_without_messages(posts, messages),
         messages=messages,
     )

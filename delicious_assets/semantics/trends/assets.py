@@ -4,6 +4,7 @@ from delicious_assets.build import Tables, table_asset, tables_of
 from delicious_assets.common.codes import CODED_TABLES, CodedPosts
 from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.compute.months import MonthCache
+from delicious_assets.compute.periods import study_time_zone
 from delicious_assets.semantics.trends.bursts import find_bursts
 from delicious_assets.semantics.trends.calendar import Calendar, choose_calendar
 from delicious_assets.semantics.trends.changes import find_changes
@@ -38,7 +39,7 @@ def new_tags_keep_their_users(new_tags: Query, tag_popularity: Query) -> Rows:
 
 def _study_calendar(posts: Query, sources: Query, settings: TrendSettings, cache: MonthCache) -> Calendar:
     """Choose the study's calendar, in the time zone of its sources or else in UTC."""
-    zone = sql("SELECT coalesce(min(time_zone), 'UTC') FROM sources", sources=sources).value()
+    zone = study_time_zone(sources)
     return choose_calendar(posts, settings.period, zone, cache)
 
 

@@ -5,6 +5,7 @@ import re
 from delicious_assets.compute.engine import Query, sql, with_columns
 from delicious_assets.sources import messages, prose, tags
 from delicious_assets.sources.formats.columns import Columns
+from delicious_assets.sources.records import MESSAGE
 from delicious_assets.sources.tables import values
 from delicious_assets.sources.tables.names import is_among, normalize_name
 
@@ -55,7 +56,7 @@ def with_message_columns(columns: Columns, rows: Query) -> Query:
     return with_columns(
         rows,
         carried_links=f"""CASE WHEN {is_repost} THEN list_filter(list_concat([bookmark], more_links),
-            lambda link: NOT prefix(link, 'message:') AND trim(link) <> '') END""",
+            lambda link: NOT prefix(link, '{MESSAGE}') AND trim(link) <> '') END""",
         bookmark=f"if({is_repost}, {values.message_bookmark('repost', None)}, bookmark)",
         more_links=f"if({is_repost}, NULL, more_links)",
         **titles,

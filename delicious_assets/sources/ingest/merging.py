@@ -71,9 +71,7 @@ class MergedSources:
         """Return the merged public messages with their month and digest, or None if no reading has any."""
         if not (stored := merge_messages.scan_messages(self._reading_folders())):
             return None
-        folder = self._merge()
-        changes = merge_messages.MessageChanges(*(parquet([folder / name]) for name in _MESSAGE_CHANGES))
-        return merge.with_month(changes.apply(stored), self.sources["time_zone"][0])
+        return self._with_changes(stored, self._merge())
 
     def message_digests(self) -> dict[str, str]:
         """Return a digest of each month's messages."""
@@ -122,11 +120,14 @@ class MergedSources:
         """Write the messages that merging changes, and return the digest of each month's messages."""
         if not (stored := merge_messages.scan_messages(self._reading_folders())):
             return {}
-        paths = [folder / name for name in _MESSAGE_CHANGES]
-        for rows, path in zip(merge_messages.find_changes(stored, redactions), paths, strict=True):
-            rows.write(path)
-        merged = merge_messages.MessageChanges(*(parquet([path]) for path in paths)).apply(stored)
-        return message_digests(merge.with_month(merged, self.sources["time_zone"][0]))
+        for rows, name in zip(merge_messages.find_changes(stored, redactions), _MESSAGE_CHANGES, strict=True):
+            rows.write(folder / name)
+        return message_digests(self._with_changes(stored, folder))
+
+    def _with_changes(self, stored: Query, folder: Path) -> Query:
+        """Apply the changes that are cached in `folder` to the stored messages, and add their month."""
+        changes = merge_messages.MessageChanges(*(parquet([folder / name]) for name in _MESSAGE_CHANGES))
+        return merge.with_month(changes.apply(stored), self.sources["time_zone"][0])
 
     def _write_overlap(self, folder: Path, redactions: Redactions) -> dict[str, str]:
         """Write the merged form of the posts that are in several sources, and return each month's digest."""

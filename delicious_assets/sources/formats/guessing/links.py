@@ -6,6 +6,7 @@ from collections import Counter
 from delicious_assets.sources import messages, prose
 from delicious_assets.sources.formats.guessing import texts
 from delicious_assets.sources.formats.guessing.choice import Choice
+from delicious_assets.sources.records import MESSAGE
 from delicious_assets.sources.tables import contents, roles, values
 from delicious_assets.sources.tables.roles import Rank
 
@@ -21,7 +22,7 @@ _MEDIA_FILE = re.compile(r"(?i)\.(jpe?g|png|webp|heic|mp4)(\?|$)")
 _ENOUGH_ROWS = 20
 """If so many rows have an address of their own on one site, they are that site's pages for the rows."""
 _AS_ID = (
-    f"""if({messages.is_message_url("$1")}, substr({messages.to_bookmark("$1")}, len('message:') + 1), $1)"""
+    f"""if({messages.is_message_url("$1")}, substr({messages.to_bookmark("$1")}, {len(MESSAGE) + 1}), $1)"""
 )
 
 
