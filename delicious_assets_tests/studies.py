@@ -6,7 +6,6 @@ from contextlib import nullcontext
 from pathlib import Path
 from unittest.mock import patch
 
-import dagster as dg
 import duckdb
 import polars as pl
 from click.testing import CliRunner
@@ -15,7 +14,8 @@ from delicious_assets import Study
 from delicious_assets.build.builder import build
 from delicious_assets.cli import main
 from delicious_assets.orchestration import running
-from delicious_assets.orchestration.cleanup import clean_up_if_idle, joining_run
+from delicious_assets.orchestration.cleanup import clean_up_if_idle
+from delicious_assets.orchestration.joining import joining_run
 from delicious_assets.study.folder import StudyFolder
 
 # Enough of everything for each analysis to run, and no more.
@@ -43,14 +43,15 @@ def on_the_builder(study, launch, summary):
     """Stands in for Dagster, whose bookkeeping is two thirds of a small run."""
     with joining_run(study.folder, "test"):
         study = StudyFolder(study.folder, "test")
-        for step in launch.steps:
-            with duckdb.connect() as connection, study.session(connection):
-                outcome = build(step, study)
-            assert not outcome.is_blocked, outcome.checks
-            for table in step.tables if outcome.computed else ():
-                summary.computed[table] = outcome.computed if step.is_monthly else []
+        with duckdb.connect() as connection, study.open_session(connection) as session:
+            for step in launch.steps:
+                with session.in_use():
+                    outcome = build(step, study)
+                assert not outcome.is_blocked, outcome.checks
+                for table in step.tables if outcome.computed else ():
+                    summary.computed[table] = outcome.computed if step.is_monthly else []
     shutil.rmtree(study.snapshot)
-    clean_up_if_idle(StudyFolder(study.folder), dg.DagsterInstance.ephemeral)
+    clean_up_if_idle(StudyFolder(study.folder))
 
 
 def delicious(*arguments, through_dagster=False):

@@ -153,14 +153,12 @@ def _run_checks(
     """Run the schema checks and then the step's own, and add their results to the outcome's manifests."""
     tables = {name: study.store.scan(name, m.parts) for name, m in {**inputs, **outcome.manifests}.items()}
     for name, manifest in outcome.manifests.items():
-        parts = manifest.parts
-        new, old = (
-            {key: parts[key] for key in keys}
-            for keys in (parts.keys() & outcome.computed, parts.keys() - outcome.computed)
-        )
-        found = faults[name] or schema_check.key_faults(
-            CATALOGUE[name], study.store.scan(name, new), study.store.scan(name, old)
-        )
+        table, parts = CATALOGUE[name], manifest.parts
+        if "month" in table.key:
+            # Such keys cannot repeat across months, and the old months were checked when they were stored.
+            parts = {key: part for key, part in parts.items() if key in outcome.computed}
+        count = sum(part.rows for part in parts.values())
+        found = faults[name] or schema_check.key_faults(table, study.store.scan(name, parts), count)
         offenders = [{"fault": fault} for fault in found]
         manifest.checks.append(
             CheckResult(table=name, check=SCHEMA_CHECK, is_blocking=True, offenders=offenders)

@@ -19,7 +19,6 @@ from delicious_assets.store import schema_check
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.files import fingerprint
 from delicious_assets.store.manifest import Manifest, Partition
-from delicious_assets.store.tables import empty_rows
 from delicious_assets.store.workers import is_on_cluster, request_workers
 from delicious_assets.study.folder import StudyFolder
 
@@ -104,11 +103,12 @@ def _stage_batch(step: Step, study: StudyFolder, inputs: Mapping[str, Manifest],
     batch = Staged()
     for name, result in _compute(step, study, inputs, keys, batch).items():
         table = CATALOGUE[name]
-        rows = empty_rows(table) if result.rows is None else result.rows
-        faults = schema_check.column_faults(table, rows)
-        batch.parts[name], batch.faults[name] = (
-            ({}, faults) if faults else study.store.stage(table, rows, keys)
-        )
+        if result.rows is None:
+            batch.parts[name], batch.faults[name] = {key: Partition() for key in keys}, []
+        elif faults := schema_check.column_faults(table, result.rows):
+            batch.parts[name], batch.faults[name] = {}, faults
+        else:
+            batch.parts[name], batch.faults[name] = study.store.stage(table, result.rows, keys)
         batch.notes[name] = result.note
         if table.uses_follows:
             follows = track_reads(study.settings.of(FollowSettings), "follows", batch.settings_read)

@@ -8,7 +8,7 @@ import resource
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
@@ -31,15 +31,25 @@ _MIN_MEMORY = 500_000_000
 
 
 @dataclass(frozen=True)
-class _Session:
-    """The DuckDB connection, scratch folder and memory budget in bytes of an active `session`."""
+class Session:
+    """A DuckDB connection that is set up for a memory budget in bytes, and a folder for scratch files."""
 
     connection: duckdb.DuckDBPyConnection
     scratch: Path
     memory: int
 
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Run a `with` block's queries in this session, and then delete the block's scratch files."""
+        with TemporaryDirectory(dir=self.scratch) as scratch:
+            token = _session.set(replace(self, scratch=Path(scratch)))
+            try:
+                yield
+            finally:
+                _session.reset(token)
 
-_session: ContextVar[_Session | None] = ContextVar("session", default=None)
+
+_session: ContextVar[Session | None] = ContextVar("session", default=None)
 
 Pieces: TypeAlias = "Sequence[Callable[[], Rows]]"
 RUN_PIECES: ContextVar[Callable[[Pieces], Iterable["Rows"]]] = ContextVar(
@@ -297,14 +307,19 @@ def session(
     connection: duckdb.DuckDBPyConnection, *, folder: Path | None = None, memory: int | None = None
 ) -> Iterator[None]:
     """Run a `with` block's queries on one connection, within `memory` bytes, spilling under `folder`."""
+    with open_session(connection, folder=folder, memory=memory) as opened, opened.in_use():
+        yield
+
+
+@contextmanager
+def open_session(
+    connection: duckdb.DuckDBPyConnection, *, folder: Path | None = None, memory: int | None = None
+) -> Iterator[Session]:
+    """Set a connection up as `session` does, for several blocks to use in turn."""
     memory = memory or default_memory()
     with TemporaryDirectory(dir=folder) as scratch:
         _configure(connection, Path(scratch, "duckdb"), memory)
-        token = _session.set(_Session(connection, Path(scratch), memory))
-        try:
-            yield
-        finally:
-            _session.reset(token)
+        yield Session(connection, Path(scratch), memory)
 
 
 @cache

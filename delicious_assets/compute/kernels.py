@@ -1,19 +1,21 @@
 """Compiles hot loops with Numba, and runs work on threads.
 
 Kernels release the GIL and run in plain threads. Numba's own parallel loops spin while they wait between
-short calls, and take far longer to compile.
+short calls, and take far longer to compile. Numba is imported only when it is first needed, since most
+commands import kernels that they never call.
 """
 
+import sys
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from functools import cache, cached_property
 from operator import length_hint
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -25,23 +27,56 @@ _QUEUED_PER_THREAD = 8
 _VALUES_PER_SORT_THREAD = 1_000_000
 
 
+class _Kernel:
+    """Stands for a compiled function, and creates Numba's dispatcher for it on first use."""
+
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        self._function, self._options = function, options
+        # Numba unpickles a cache's index before it checks its age, and fails if that names a class which has
+        # since been renamed. It names the index after the function, so each version of a file gets its own.
+        function.__qualname__ += f"_{_checksum(function.__code__.co_filename):08x}"
+
+    @cached_property
+    def _dispatcher(self) -> Any:
+        """Numba's dispatcher, which compiles the function or loads it from disk."""
+        import numba
+
+        dispatcher = numba.njit(nogil=True, **self._options)(self._function)
+        # Where neither the package nor the home folder can be written, each process compiles for itself.
+        with suppress(RuntimeError):
+            dispatcher.enable_caching()
+        return dispatcher
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        return self._dispatcher(*arguments, **keywords)
+
+    def __getattr__(self, name: str) -> Any:
+        """Answer as the dispatcher does, so that Numba can compile a kernel that calls this one."""
+        return getattr(self._dispatcher, name)
+
+
 def kernel(**options: Any) -> Callable[[F], F]:
     """Return a decorator that compiles a function with Numba, releases the GIL and caches it on disk.
 
     The cache notices changes to a kernel's own file only, so a kernel calls no kernel of another module.
     """
+    return lambda function: cast(F, _Kernel(function, options))
 
-    def compile_function(function: F) -> F:
-        # Numba unpickles a cache's index before it checks its age, and fails if that names a class which has
-        # since been renamed. It names the index after the function, so each version of a file gets its own.
-        function.__qualname__ += f"_{zlib.crc32(Path(function.__code__.co_filename).read_bytes()):08x}"
-        dispatcher = numba.njit(nogil=True, **options)(function)
-        # Where neither the package nor the home folder can be written, each process compiles for itself.
-        with suppress(RuntimeError):
-            dispatcher.enable_caching()
-        return cast(F, dispatcher)
 
-    return compile_function
+@cache
+def _checksum(file: str) -> int:
+    """Return the CRC-32 of a source file."""
+    return zlib.crc32(Path(file).read_bytes())
+
+
+def thread_count(most: int | None = None) -> int:
+    """Return the number of threads that work may use, which is Numba's, but no more than `most`."""
+    if most is not None and most < 2:
+        return 1
+    import numba
+
+    threads = int(numba.get_num_threads())
+    return min(threads, most or threads)
 
 
 def thread_imap(task: Callable[[Item], Result], items: Iterable[Item], *, most: int = 0) -> Iterator[Result]:
@@ -50,11 +85,12 @@ def thread_imap(task: Callable[[Item], Result], items: Iterable[Item], *, most: 
     `most`, if given, limits the threads. Tasks must run no SQL. Only a few items are started ahead of the
     caller, so that results do not pile up.
     """
-    threads = numba.get_num_threads()
-    threads = min(threads, most or threads, length_hint(items, threads))
+    threads = thread_count(min(most or sys.maxsize, length_hint(items, sys.maxsize)))
     if threads < 2:
         yield from map(task, items)
         return
+    import numba
+
     # The pool already uses every core, so a task must not start more threads of its own.
     with ThreadPoolExecutor(threads, initializer=numba.set_num_threads, initargs=(1,)) as pool:
         pending: deque[Future[Result]] = deque()
@@ -76,13 +112,13 @@ def run_on_each_thread(work: Callable[..., Result], *arguments: Any, most: int |
 
     `most`, if given, limits the number of threads.
     """
-    threads = min(numba.get_num_threads(), most or numba.get_num_threads())
+    threads = thread_count(most or None)
     return thread_map(lambda thread: work(thread, threads, *arguments), range(threads))
 
 
 def sort_in_place(values: NDArray[Any]) -> None:
     """Sort an array in place, by partitioning it and sorting the parts on separate threads."""
-    threads = min(numba.get_num_threads(), 1 + len(values) // _VALUES_PER_SORT_THREAD)
+    threads = thread_count(1 + len(values) // _VALUES_PER_SORT_THREAD)
     cuts = np.arange(1, threads) * len(values) // threads
     start = 0
     # NumPy vectorises a partition only at a single position, so the cuts are made one at a time.

@@ -1,92 +1,42 @@
-"""Prepares a study before each run and cleans up after it, however the run was started."""
+"""Cleans up after a run: it hides withdrawn posts, refreshes the views and deletes unused files."""
 
 import shutil
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import dagster as dg
-
-from delicious_assets.orchestration import history, locate
-from delicious_assets.orchestration.partitions import calendar_ends, monthly_partitions, widen_calendar
+from delicious_assets.orchestration import history
 from delicious_assets.settings.tracking import hide_secret
 from delicious_assets.sources.ingest.listing import last_content_hashes
 from delicious_assets.sources.ingest.scoping import stored_sources
 from delicious_assets.sources.ingest.titles import titles_entry
-from delicious_assets.sources.sites import texts
 from delicious_assets.store import views
 from delicious_assets.store.locks import LockTaken
-from delicious_assets.study import pseudonyms, withdrawals
+from delicious_assets.study import withdrawals
 from delicious_assets.study.folder import StudyFolder
-from delicious_assets.study.ownership import refuse_foreign_files
+
+if TYPE_CHECKING:
+    import dagster as dg
 
 # A run that was killed stays "started". If one was only slow, it takes a new snapshot.
 _ABANDONED_SECONDS = 3600
 
 
-@contextmanager
-def joining_run(folder: str | Path, run: str) -> Iterator[None]:
-    """Hold the study's shared lock while this process runs steps. The first process takes the snapshot."""
-    while True:
-        with locate.study_to_run(folder).locked(shared=True):
-            study = StudyFolder(folder)
-            if not (study.snapshots / run).exists() and _is_ready_to_run(study):
-                study.take_snapshot(run)
-            if (study.snapshots / run).exists():
-                yield
-                return
-        with study.locked():
-            _make_ready_to_run(StudyFolder(folder), run)
-
-
-def _is_ready_to_run(study: StudyFolder) -> bool:
-    """Return whether the study exists, has a calendar, and holds nothing that its settings forbid."""
-    refuse_foreign_files(study)
-    is_there = study.store.exists() and study.settings_file.exists() and bool(calendar_ends(study))
-    has_text = texts.crawls_with_forbidden_text(study.crawls, study.settings.posts)
-    return is_there and not has_text and pseudonyms.is_enforced(study) and not history.may_hold_names(study)
-
-
-def _make_ready_to_run(study: StudyFolder, run: str) -> None:
-    """Create the study and its calendar, and delete what its settings forbid. Needs the study's lock."""
-    if locate.is_new_demo(study):
-        locate.make_demo(study)
-    study.save()
-    # The UI has offered this month for want of any other, so a backfill may name it.
-    widen_calendar(study, monthly_partitions(study).get_partition_keys())
-    texts.remove_forbidden_text(study.crawls, study.settings.posts)
-    pseudonyms.enforce(study)
-    history.forget_names(study, run)
-
-
-def end_run(folder: str | Path, run: str, instance: dg.DagsterInstance) -> None:
-    """Delete a run's snapshot, and clean up after it."""
-    study, as_run = StudyFolder(folder), StudyFolder(folder, run).store
-    # A study of bookmarks has no messages, and a run may leave that table out.
-    has_messages = bool((messages := study.store.manifest("messages")) and messages.rows)
-    # A run that another has overtaken drew its previews from older posts.
-    saw_latest = all(
-        as_run.is_pinned(name) and as_run.manifest(name) == study.store.manifest(name)
-        for name in withdrawals.BASE_TABLES
-        if name != "messages" or has_messages
-    )
-    shutil.rmtree(study.snapshots / run, ignore_errors=True)
-    clean_up_if_idle(study, lambda: instance, current_run=run if saw_latest else None)
-
-
 def clean_up_if_idle(
-    study: StudyFolder, instance: Callable[[], dg.DagsterInstance], *, current_run: str | None = None
+    study: StudyFolder, instance: "dg.DagsterInstance | None" = None, *, current_run: str | None = None
 ) -> None:
     """Remove withdrawn posts from all that is served and, if no other run is going, delete unused files.
 
-    instance: opens the Dagster instance, which is slow and seldom needed.
+    instance: the Dagster instance, if it is open. Otherwise it is opened only if another run may be going.
     current_run: a run whose previews show the latest posts, and so can stay.
     """
     with suppress(LockTaken), study.locked(wait=False):
         has_withdrawn = _hide_withdrawn(study, current_run)
         # A killed run looks alive for a while, and withdrawn posts must not stay on disk for its sake.
-        if has_withdrawn or not any(_is_run_alive(path, instance()) for path in study.snapshots.glob("*")):
+        if has_withdrawn or not any(
+            _is_run_alive(study, path, instance) for path in study.snapshots.glob("*")
+        ):
             _clean_up(study, has_withdrawn=has_withdrawn)
             history.trim(study)
             return
@@ -98,13 +48,17 @@ def clean_up_if_idle(
 def _hide_withdrawn(study: StudyFolder, current_run: str | None) -> bool:
     """Redact the tables that are behind and Dagster's previews. Return whether anything was withdrawn."""
     if has_withdrawn := withdrawals.redact_tables(study):
-        history.remove_previews(study, except_run=current_run)
+        from delicious_assets.orchestration import purging
+
+        purging.remove_previews(study, except_run=current_run)
     return has_withdrawn
 
 
-def _is_run_alive(snapshot: Path, instance: dg.DagsterInstance) -> bool:
+def _is_run_alive(study: StudyFolder, snapshot: Path, instance: "dg.DagsterInstance | None") -> bool:
     """Return whether a snapshot's run is unfinished and recent. Between steps it may hold no lock."""
-    run = instance.get_run_by_id(snapshot.name)
+    from delicious_assets.orchestration.instance import open_instance
+
+    run = (instance or open_instance(study)).get_run_by_id(snapshot.name)
     return bool(run and not run.is_finished and time.time() - snapshot.stat().st_mtime < _ABANDONED_SECONDS)
 
 

@@ -3,20 +3,17 @@
 import logging
 from collections.abc import Iterator
 from functools import cache, partial
-from pathlib import Path
 
 import dagster as dg
-import duckdb
 
 from delicious_assets.build import graph
 from delicious_assets.build.builder import SCHEMA_CHECK, build
 from delicious_assets.build.freshness import step_version
 from delicious_assets.build.step import LIVE, Step
-from delicious_assets.compute.engine import default_memory
 from delicious_assets.orchestration import events, previews
 from delicious_assets.orchestration.cost import measure_cost
-from delicious_assets.orchestration.executors import PROCESSES
 from delicious_assets.orchestration.partitions import ALL_MONTHS, BY_HAND, LAUNCHER
+from delicious_assets.orchestration.resources import StudyRun
 from delicious_assets.sources.ingest.reading import refresh_databases
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.locks import is_held
@@ -67,9 +64,9 @@ def multi_asset(step: Step) -> dg.AssetsDefinition:
         op_tags={MEMORY: "high" if step.reads_posts else "low", PRIORITY: str(int(step.is_live))},
     )
     def assets(
-        context: dg.AssetExecutionContext, delicious_study: dg.ResourceParam[Path]
+        context: dg.AssetExecutionContext, delicious_study: dg.ResourceParam[StudyRun]
     ) -> Iterator[events.Event]:
-        study = StudyFolder(delicious_study, context.run.run_id)
+        study = StudyFolder(delicious_study.folder, context.run.run_id)
         if not context.selected_asset_keys:
             yield from events.check_results(context, study, events.stored_checks(study, step))
             return
@@ -78,7 +75,8 @@ def multi_asset(step: Step) -> dg.AssetsDefinition:
         if is_held(study.locks / step.lock):
             context.log.info("Another run is computing this step. What it makes will be reused.")
         log.info("Building %s", step.name, extra={"step": step})
-        with duckdb.connect() as connection, study.session(connection, _memory_share(context, study)):
+        assert delicious_study.session
+        with delicious_study.session.in_use():
             with hiding_names_in_errors(study), measure_cost() as cost:
                 if step.name == "sources" and not _has_queried_databases(context.run):
                     with study.locked(step.lock):
@@ -105,11 +103,6 @@ def _has_queried_databases(run: dg.DagsterRun) -> bool:
 def _group_name(step: Step, table: str) -> str:
     """Name a table's box in the lineage. Tables that few people need lie in a box of their own inside it."""
     return f"{step.question}/{step.group}".lstrip("/") + ("" if CATALOGUE[table].is_main else "/details")
-
-
-def _memory_share(context: dg.AssetExecutionContext, study: StudyFolder) -> int:
-    """Return the bytes that this step may use, when the run's processes share `resources.memory`."""
-    return (study.settings.resources.memory or default_memory()) // int(context.run.tags.get(PROCESSES, 1))
 
 
 def _raise_if_cancelled(context: dg.AssetExecutionContext) -> None:

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache, lru_cache
-from pathlib import Path
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 import dagster as dg
@@ -12,6 +11,7 @@ from dagster._core.definitions.asset_checks.asset_check_evaluation import (
     AssetCheckEvaluationTargetMaterializationData,
 )
 from dagster._core.execution.retries import RetryMode
+from dagster._core.storage.base_storage import DagsterStorage
 from dagster._core.storage.event_log import SqliteEventLogStorage
 from dagster._core.storage.event_log.schema import (
     AssetCheckExecutionsTable,
@@ -19,6 +19,8 @@ from dagster._core.storage.event_log.schema import (
     AssetKeyTable,
     SqlEventLogStorageTable,
 )
+from dagster._core.storage.runs import SqliteRunStorage
+from dagster._core.storage.schedules import SqliteScheduleStorage
 from dagster._core.storage.sqlite_storage import DagsterSqliteStorage
 from dagster._serdes import ConfigurableClassData, unpack_value
 from dagster_shared.serdes.errors import DeserializationError
@@ -29,7 +31,6 @@ __all__ = [
     "AssetEventTagsTable",
     "AssetKeyTable",
     "ConfigurableClassData",
-    "DagsterSqliteStorage",
     "DeserializationError",
     "RetryMode",
     "SqlEventLogStorageTable",
@@ -52,7 +53,7 @@ class PooledEventLog(SqliteEventLogStorage):
     """
 
     def __init__(self, base_dir: str) -> None:
-        self._engine = lru_cache(maxsize=4)(self._new_engine)
+        self._engine = lru_cache(maxsize=4)(lambda shard: _pooled_engine(self.conn_string_for_shard(shard)))
         self._has_table = cache(super().has_table)
         self._has_column = cache(super().has_asset_key_col)
         super().__init__(base_dir)
@@ -64,12 +65,6 @@ class PooledEventLog(SqliteEventLogStorage):
     def has_asset_key_col(self, column_name: str) -> bool:
         """Return whether the table of assets has this column, asking the database only once."""
         return self._has_column(column_name)
-
-    def _new_engine(self, shard: str) -> sqlalchemy.Engine:
-        """Create the SQLAlchemy engine of one run's database, or of the index."""
-        engine = sqlalchemy.create_engine(self.conn_string_for_shard(shard), connect_args={"timeout": 60})
-        sqlalchemy.event.listen(engine, "connect", lambda raw, _: raw.execute("PRAGMA synchronous = NORMAL"))
-        return engine
 
     @contextmanager
     def _connect(self, shard: str) -> Iterator[sqlalchemy.Connection]:
@@ -83,9 +78,37 @@ class PooledEventLog(SqliteEventLogStorage):
                 yield connection
 
 
-def use_pooled_event_log(storage: DagsterSqliteStorage, folder: Path) -> None:
-    """Replace the event log of a SQLite storage with a `PooledEventLog` in this folder."""
-    storage._event_log_storage = PooledEventLog(str(folder))
+class PooledRuns(SqliteRunStorage):
+    """A SQLite storage of runs that keeps its connections open. Steps often ask it for their run."""
+
+    @cached_property
+    def _engine(self) -> sqlalchemy.Engine:
+        """The SQLAlchemy engine, which also keeps the compiled statements."""
+        return _pooled_engine(self._conn_string)
+
+    @contextmanager
+    def connect(self) -> Iterator[sqlalchemy.Connection]:
+        """Yield a pooled connection inside a transaction."""
+        with self._engine.begin() as connection:
+            yield connection
+
+
+def _pooled_engine(address: str) -> sqlalchemy.Engine:
+    """Create an engine for a SQLite database that keeps its connections, and flushes only at checkpoints."""
+    engine = sqlalchemy.create_engine(address, connect_args={"timeout": 60})
+    sqlalchemy.event.listen(engine, "connect", lambda raw, _: raw.execute("PRAGMA synchronous = NORMAL"))
+    return engine
+
+
+class PooledSqliteStorage(DagsterSqliteStorage):
+    """Dagster's SQLite storage in its usual files, with the pooled event log and storage of runs."""
+
+    def __init__(self, base_dir: str, inst_data: ConfigurableClassData | None = None) -> None:
+        self.base_dir, self._inst_data = base_dir, inst_data
+        self._run_storage = PooledRuns.from_local(f"{base_dir}/history")
+        self._event_log_storage = PooledEventLog(f"{base_dir}/history/runs")
+        self._schedule_storage = SqliteScheduleStorage.from_local(f"{base_dir}/schedules")
+        DagsterStorage.__init__(self)
 
 
 @contextmanager

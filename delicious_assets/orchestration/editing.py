@@ -11,8 +11,8 @@ from typing import TypeAlias
 import duckdb
 
 from delicious_assets.build import graph
+from delicious_assets.orchestration.calendar import widen_calendar
 from delicious_assets.orchestration.cluster import require_extra
-from delicious_assets.orchestration.partitions import widen_calendar
 from delicious_assets.sources import discover
 from delicious_assets.sources.ingest import reading
 from delicious_assets.sources.ingest.listing import content_hash, last_content_hashes_of

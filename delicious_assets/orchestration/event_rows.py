@@ -1,9 +1,7 @@
 """Edits the rows of Dagster's event log. Dagster's own API can delete a whole run, but not part of one."""
 
 import json
-import sqlite3
 from collections.abc import Collection, Iterable
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +15,11 @@ from delicious_assets.orchestration.dagster_internals import (
     SqlEventLogStorageTable,
     SqliteEventLogStorage,
 )
+from delicious_assets.orchestration.history import execute_on_each
 
 _EVENTS, _CHECKS = SqlEventLogStorageTable.c, AssetCheckExecutionsTable.c
 _PREVIEW_CLASSES = ("TableMetadataEntryData", "MarkdownMetadataEntryData")
 _REMOVED = {"__class__": "TextMetadataEntryData", "text": "Removed, because posts were withdrawn."}
-_BUSY_SECONDS = 30
 
 
 def remove_previews(
@@ -104,13 +102,6 @@ def run_databases(instance: dg.DagsterInstance, runs: Iterable[str]) -> list[Pat
 def vacuum(databases: Iterable[Path]) -> None:
     """Rewrite SQLite databases, since deleted rows stay in their free pages and write-ahead logs."""
     execute_on_each(databases, "VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
-
-
-def execute_on_each(databases: Iterable[Path], statements: str) -> None:
-    """Run some SQL statements on each of several SQLite databases."""
-    for database in list(databases):
-        with closing(sqlite3.connect(database, timeout=_BUSY_SECONDS)) as connection:
-            connection.executescript(statements)
 
 
 def _has_preview(column: sa.Column[Any]) -> sa.ColumnElement[bool]:

@@ -9,11 +9,12 @@ import dagster as dg
 from delicious_assets.build.builder import SCHEMA_CHECK, Outcome
 from delicious_assets.build.step import Step
 from delicious_assets.orchestration import event_rows, previews, provenance
+from delicious_assets.orchestration.calendar import widen_calendar
 from delicious_assets.orchestration.dagster_internals import (
     AssetCheckEvaluationTargetMaterializationData,
     no_automatic_events,
 )
-from delicious_assets.orchestration.partitions import LAUNCHER, widen_calendar
+from delicious_assets.orchestration.partitions import LAUNCHER
 from delicious_assets.store.manifest import WHOLE, CheckResult, Manifest, Partition
 from delicious_assets.study.folder import StudyFolder
 

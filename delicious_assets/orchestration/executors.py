@@ -6,14 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import dagster as dg
-import numba
 
 from delicious_assets.build import graph
-from delicious_assets.build.step import Step
-from delicious_assets.compute.engine import default_memory
-from delicious_assets.orchestration.cleanup import end_run, joining_run
 from delicious_assets.orchestration.cluster import require_extra
 from delicious_assets.orchestration.dagster_internals import add_tags_in_memory
+from delicious_assets.orchestration.joining import end_run, joining_run
+from delicious_assets.orchestration.planning import process_count
 from delicious_assets.settings.model import Settings
 from delicious_assets.study.folder import StudyFolder
 
@@ -21,19 +19,6 @@ log = logging.getLogger(__name__)
 
 PROCESSES = "delicious/processes"
 """The run tag that says how many steps run at once. They share `resources.memory` equally."""
-
-# Each step's process takes seconds to start, and one step keeps two cores busy by itself.
-_FEWEST_ROWS, _FEWEST_SLOW_STEPS, _CORES_A_PROCESS, _MOST_PROCESSES = 2_000_000, 5, 2, 4
-# A process needs this much whatever its budget: for its libraries, and for results that are not in blocks.
-_BYTES_A_PROCESS, _BYTES_A_ROW = 1_000_000_000, 300
-
-
-def process_count(settings: Settings, steps: Collection[Step], rows: int) -> int:
-    """Return how many of these steps to run at once, in a study with this many posts and follows."""
-    if rows < _FEWEST_ROWS or sum(not step.is_live for step in steps) < _FEWEST_SLOW_STEPS:
-        return 1
-    by_memory = (settings.resources.memory or default_memory()) // (_BYTES_A_PROCESS + _BYTES_A_ROW * rows)
-    return max(1, min(_MOST_PROCESSES, int(numba.get_num_threads()) // _CORES_A_PROCESS, by_memory))
 
 
 def executor_for(folder: Path, settings: Settings) -> dg.ExecutorDefinition:
@@ -88,7 +73,7 @@ class _EmbeddedExecutor(dg.Executor):
         study = StudyFolder(self._folder)
         rows = sum(stored.rows for name in ("posts", "follows") if (stored := study.store.manifest(name)))
         steps = [step for step in graph.steps() if step.name in names]
-        return process_count(study.settings, steps, rows) if rows >= _FEWEST_ROWS else 1
+        return process_count(study.settings, steps, rows)
 
     def _create(self, definition: dg.ExecutorDefinition, **config: object) -> dg.Executor:
         """Create one of Dagster's own executors for this run."""

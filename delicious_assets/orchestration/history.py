@@ -1,22 +1,25 @@
-"""Keeps the study's Dagster history small, and free of names that may no longer be shown."""
+"""Keeps the study's Dagster history small, and free of names that may no longer be shown.
 
-import shutil
+Dagster is imported only when there is something to delete, which a run with nothing new seldom has.
+"""
+
+import os
 import sqlite3
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
-import dagster as dg
-
-from delicious_assets.build import graph
 from delicious_assets.errors import InputError, find_machine_fault
-from delicious_assets.orchestration import event_rows
-from delicious_assets.orchestration.dagster_internals import DeserializationError
-from delicious_assets.orchestration.instance import other_home, own_instance
-from delicious_assets.orchestration.names import JOB, RELOADING_SENSOR, SCHEDULE, SENSOR, asset_keys
 from delicious_assets.store.files import write_text
 from delicious_assets.study.folder import StudyFolder, pseudonym_marker
+
+_BUSY_SECONDS = 30
+
+
+def other_home(study: StudyFolder) -> Path | None:
+    """Return the folder that `DAGSTER_HOME` names, unless it is unset or is the study's own."""
+    home = Path(named).expanduser().resolve() if (named := os.environ.get("DAGSTER_HOME")) else None
+    return None if home == study.dagster_home else home
 
 
 def may_hold_names(study: StudyFolder) -> bool:
@@ -27,7 +30,9 @@ def may_hold_names(study: StudyFolder) -> bool:
 def forget_names(study: StudyFolder, run_id: str) -> None:
     """Delete the runs that may have seen real names, since their previews show some."""
     if may_hold_names(study):
-        wipe(study, run_id)
+        from delicious_assets.orchestration import purging
+
+        purging.wipe(study, run_id)
         cleared = _histories_cleared(study) | _histories_in_use(study)
         write_text(pseudonym_marker(study.dagster_home), "\n".join(sorted(cleared)))
 
@@ -43,75 +48,24 @@ def _histories_cleared(study: StudyFolder) -> set[str]:
     return set(file.read_text(errors="replace").splitlines()) if file.exists() else set()
 
 
-def wipe(study: StudyFolder, run_id: str | None = None) -> None:
-    """Delete every other run of the study that has begun a step, with all that it recorded.
-
-    In the instance that `DAGSTER_HOME` names, a run that also built other assets only loses its previews.
-    """
-    if study.settings.resources.executor == "cluster":
-        for embedded in ("history", "schedules"):
-            shutil.rmtree(study.dagster_home / embedded, ignore_errors=True)
-    assets = set(asset_keys(graph.steps()))
-    for instance, is_own in _instances(study):
-        event_rows.remove_previews(instance, assets)
-        for run in instance.get_runs():
-            is_ours = is_own or run.job_name == JOB or set() < (run.asset_selection or set()) <= assets
-            has_begun = run.is_finished or instance.get_run_step_stats(run.run_id)
-            if is_ours and has_begun and run.run_id != run_id:
-                instance.delete_run(run.run_id)
-                _delete_files(instance, run.run_id)
-        instance.wipe_assets([key for key in instance.all_asset_keys() if is_own or key in assets])
-        if is_own:
-            event_rows.delete_old_events(instance)
-        for state in instance.all_instigator_state() if instance.schedule_storage else ():
-            if state.instigator_name in (SCHEDULE, SENSOR, RELOADING_SENSOR):
-                instance.purge_ticks(state.instigator_origin_id, state.selector_id, before=time.time())
-        home = Path(instance.root_directory)
-        shared = [*home.glob("history/*.db"), *home.glob("schedules/*.db")]
-        event_rows.vacuum([*shared, *event_rows.run_databases(instance, ["index"])])
-    shutil.rmtree(study.dagster_home / "storage", ignore_errors=True)
-
-
-def remove_previews(study: StudyFolder, *, except_run: str | None) -> None:
-    """Remove the previews of the study's tables from its history, but keep the runs."""
-    for instance, _ in _instances(study):
-        event_rows.remove_previews(instance, asset_keys(graph.steps()), except_run=except_run)
-
-
-def _instances(study: StudyFolder) -> Iterator[tuple[dg.DagsterInstance, bool]]:
-    """Open the study's own instance and then the one in `DAGSTER_HOME`, and say which is the study's own."""
-    with own_instance(study) as instance:
-        yield instance, True
-    if home := other_home(study):
-        with dg.DagsterInstance.from_config(str(home)) as instance:
-            yield instance, False
-
-
 def trim(study: StudyFolder) -> None:
     """Delete the runs past `resources.runs_kept`, and fold the write-ahead logs into their databases."""
-    kept = study.settings.resources.runs_kept
+    resources = study.settings.resources
     # Each run has a database, named by its UUID. Counting them is far quicker than opening the instance.
     databases = list(study.dagster_home.glob("history/runs/*-*.db"))
-    if study.settings.resources.executor == "cluster" or len(databases) > kept:
-        with own_instance(study) as instance:
-            for run in instance.get_runs()[kept:]:
-                if run.is_finished:
-                    instance.run_storage.delete_run(run.run_id)
-                    _delete_files(instance, run.run_id)
-            event_rows.delete_old_events(instance)
-            # Events that belong to no run are read from the index alone.
-            _delete_files(instance, "")
+    if resources.executor == "cluster" or len(databases) > resources.runs_kept:
+        from delicious_assets.orchestration import purging
+
+        purging.delete_old_runs(study)
     logged = [Path(str(log).removesuffix("-wal")) for log in study.dagster_home.rglob("*.db-wal")]
-    event_rows.execute_on_each(logged, "PRAGMA wal_checkpoint(TRUNCATE)")
+    execute_on_each(logged, "PRAGMA wal_checkpoint(TRUNCATE)")
 
 
-def _delete_files(instance: dg.DagsterInstance, run_id: str) -> None:
-    """Delete a run's own SQLite database and its logs."""
-    for database in event_rows.run_databases(instance, [run_id]):
-        for suffix in ("", "-wal", "-shm"):
-            database.with_name(database.name + suffix).unlink(missing_ok=True)
-    if run_id:
-        shutil.rmtree(Path(instance.root_directory, "storage", run_id), ignore_errors=True)
+def execute_on_each(databases: Iterable[Path], statements: str) -> None:
+    """Run some SQL statements on each of several SQLite databases."""
+    for database in list(databases):
+        with closing(sqlite3.connect(database, timeout=_BUSY_SECONDS)) as connection:
+            connection.executescript(statements)
 
 
 @contextmanager
@@ -135,6 +89,8 @@ def explaining_damage(study: StudyFolder) -> Iterator[None]:
 
 def _damage_behind(error: BaseException | None) -> str | None:
     """Return the first line of the database error behind an error, if it means a damaged history."""
+    from delicious_assets.orchestration.dagster_internals import DeserializationError
+
     while error:
         is_busy = "locked" in str(error) or "readonly" in str(error)
         if isinstance(error, sqlite3.DatabaseError | DeserializationError) and not is_busy:

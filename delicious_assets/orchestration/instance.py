@@ -1,10 +1,8 @@
 """Opens the study's Dagster instance, which the command line, `delicious ui` and `dagster dev` share."""
 
 import json
-import os
 from collections.abc import Mapping
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import dagster as dg
@@ -14,9 +12,9 @@ from delicious_assets.orchestration.cluster import require_extra
 from delicious_assets.orchestration.dagster_internals import (
     NO_COMPUTE_LOGS,
     ConfigurableClassData,
-    DagsterSqliteStorage,
-    use_pooled_event_log,
+    PooledSqliteStorage,
 )
+from delicious_assets.orchestration.history import other_home
 from delicious_assets.store.files import write_text
 from delicious_assets.study.folder import StudyFolder, default_folder
 
@@ -48,19 +46,13 @@ def own_instance(study: StudyFolder) -> dg.DagsterInstance:
     return dg.DagsterInstance.from_config(str(study.dagster_home))
 
 
-def other_home(study: StudyFolder) -> Path | None:
-    """Return the folder that `DAGSTER_HOME` names, unless it is unset or is the study's own."""
-    home = Path(named).expanduser().resolve() if (named := os.environ.get("DAGSTER_HOME")) else None
-    return None if home == study.dagster_home else home
-
-
 def open_instance(study: StudyFolder) -> dg.DagsterInstance:
     """Open the user's Dagster instance if `DAGSTER_HOME` names one, or else the study's own."""
     home = other_home(study)
     return dg.DagsterInstance.from_config(str(home)) if home else own_instance(study)
 
 
-class StudyStorage(DagsterSqliteStorage):
+class StudyStorage(PooledSqliteStorage):
     """Dagster's storage for one study: SQLite in its folder, or a cluster's Postgres."""
 
     @classmethod
@@ -77,11 +69,7 @@ class StudyStorage(DagsterSqliteStorage):
             from delicious_assets.orchestration.cluster.servers import postgres_storage
 
             return postgres_storage(inst_data)
-        home = study.dagster_home
-        home.mkdir(parents=True, exist_ok=True)
-        storage = cls(str(home), inst_data)
-        use_pooled_event_log(storage, home / "history" / "runs")
-        return storage
+        return cls(str(study.dagster_home), inst_data)
 
 
 def _executor_setting(study: StudyFolder) -> object:

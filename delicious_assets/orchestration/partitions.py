@@ -1,13 +1,11 @@
-"""Keeps the study's calendar, which is the range of months that Dagster shows as partitions."""
+"""Turns the study's calendar into Dagster's partitions, and makes the tags that name a run's months."""
 
-import json
-from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
 import dagster as dg
 
-from delicious_assets.store.files import read_json, write_text
+from delicious_assets.orchestration.calendar import calendar_ends
 from delicious_assets.study.folder import StudyFolder
 
 LAUNCHER = "delicious/launcher"
@@ -21,17 +19,6 @@ _monthly = partial(dg.MonthlyPartitionsDefinition, fmt=_FORMAT, end_offset=2)
 
 ALL_MONTHS = _monthly(start_date="1994-12")
 """Every month that a post may have. A study's definitions narrow this to its own calendar."""
-
-
-def calendar_ends(study: StudyFolder) -> list[str]:
-    """Return the calendar's first and last month, or [] until the study's sources have been read."""
-    return list(read_json(study.dagster_home / "calendar.json").values())
-
-
-def widen_calendar(study: StudyFolder, months: Collection[str]) -> None:
-    """Extend the calendar to cover some months. It never shrinks, since a queued run may name its ends."""
-    months = [*months, *calendar_ends(study)]
-    write_text(study.dagster_home / "calendar.json", json.dumps({"first": min(months), "last": max(months)}))
 
 
 def monthly_partitions(study: StudyFolder) -> dg.TimeWindowPartitionsDefinition:

@@ -1,15 +1,23 @@
 """Decides which steps a run should include. The command line, the schedule and the sensor all ask here."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from delicious_assets.build.freshness import staleness
 from delicious_assets.build.step import STEP_OF_TABLE, Step
+from delicious_assets.compute.engine import default_memory
+from delicious_assets.compute.kernels import thread_count
+from delicious_assets.settings.model import Settings
 from delicious_assets.sources.sites.settings import CrawlSettings
 from delicious_assets.study.folder import StudyFolder
 
 MANUAL_QUEUES = {False: "by-hand", True: "live-by-hand"}
 """The queues of runs by hand, by whether they are live. So a live one does not wait for a slow one."""
+
+# Each step's process takes seconds to start, and one step keeps two cores busy by itself.
+_FEWEST_ROWS, _FEWEST_SLOW_STEPS, _CORES_A_PROCESS, _MOST_PROCESSES = 2_000_000, 5, 2, 4
+# A process needs this much whatever its budget: for its libraries, and for results that are not in blocks.
+_BYTES_A_PROCESS, _BYTES_A_ROW = 1_000_000_000, 300
 
 
 @dataclass(frozen=True)
@@ -43,6 +51,14 @@ def plan(study: StudyFolder, steps: Iterable[Step]) -> dict[Step, Due]:
             elif waits_for:
                 due[step] = Due([f"may change with {', '.join(waits_for[:3])}"], is_certain=False)
     return due
+
+
+def process_count(settings: Settings, steps: Collection[Step], rows: int) -> int:
+    """Return how many of these steps to run at once, in a study with this many posts and follows."""
+    if rows < _FEWEST_ROWS or sum(not step.is_live for step in steps) < _FEWEST_SLOW_STEPS:
+        return 1
+    by_memory = (settings.resources.memory or default_memory()) // (_BYTES_A_PROCESS + _BYTES_A_ROW * rows)
+    return max(1, min(_MOST_PROCESSES, thread_count() // _CORES_A_PROCESS, by_memory))
 
 
 @dataclass(frozen=True)

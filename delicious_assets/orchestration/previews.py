@@ -52,8 +52,10 @@ def summary(study: StudyFolder, name: str, manifest: Manifest) -> dict[str, Any]
         exhibits = [exhibit for exhibit in sections.exhibits() if exhibit.asset == name]
         for figure in (exhibit for exhibit in exhibits if isinstance(exhibit, Figure)):
             shown |= _plot_metadata(study, name, figure)
-        first = sql(f"FROM t LIMIT {_PREVIEW_ROWS}", t=study.store.view(name, manifest))
-        shown["preview"] = as_table(first.pl().to_dicts())
+        # Only steps and figures read these tiers.
+        if CATALOGUE[name].tier not in ("plot", "internal"):
+            first = sql(f"FROM t LIMIT {_PREVIEW_ROWS}", t=study.store.view(name, manifest))
+            shown["preview"] = as_table(first.pl().to_dicts())
         for listing in (exhibit for exhibit in exhibits if isinstance(exhibit, Listing)):
             shown[listing.name] = as_table(
                 listing.make(study.rows(name)).drop(TOTAL, strict=False).to_dicts()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,11 @@ import polars as pl
 from dagster_duckdb import DuckDBResource
 
 from delicious_assets.build import graph
+from delicious_assets.compute.engine import Session
 from delicious_assets.orchestration import editing, locate
-from delicious_assets.orchestration.cleanup import end_run, joining_run
 from delicious_assets.orchestration.dagster_internals import add_tags_in_memory
 from delicious_assets.orchestration.executors import PROCESSES
+from delicious_assets.orchestration.joining import end_run, joining_run
 from delicious_assets.orchestration.partitions import names_a_month, own_run_tags
 from delicious_assets.settings.assigning import assign_values
 from delicious_assets.store.views import view_queries
@@ -30,20 +32,31 @@ _SETTINGS = dg.Field(
 )
 
 
+@dataclass(frozen=True)
+class StudyRun:
+    """What the steps of one process share: the study's folder, and a session unless they only check.
+
+    Connecting to DuckDB takes longer than most steps of a small study do.
+    """
+
+    folder: Path
+    session: Session | None = None
+
+
 def study_resource(folder: Path, months: dg.PartitionsDefinition) -> dg.ResourceDefinition:
     """Return the resource that prepares the study for a run, gives steps its folder, and cleans up."""
 
     @dg.resource(
         config_schema={"settings": _SETTINGS}, description=f"The study, with its settings in {folder}."
     )
-    def study(context: dg.InitResourceContext) -> Iterator[Path]:
+    def study(context: dg.InitResourceContext) -> Iterator[StudyRun]:
         """Save the launchpad's settings, join the run while its steps go on, and end it after the last."""
         run, instance = context.run, context.instance
         assert run and instance
         if not run.asset_selection and (run.asset_check_selection or run.asset_selection is not None):
             # Checks alone only read.
             with open_folder(folder).locked(shared=True):
-                yield folder
+                yield StudyRun(folder)
             return
         if settings := context.resource_config["settings"]:
             _save_launchpad_settings(settings, StudyFolder(folder), run)
@@ -53,7 +66,9 @@ def study_resource(folder: Path, months: dg.PartitionsDefinition) -> dg.Resource
                     # The job's launchpad asks for no partition, but Dagster needs one to run a monthly asset.
                     month = months.get_partition_keys()[-1]
                     add_tags_in_memory(run, own_run_tags("launchpad", month))
-                yield folder
+                as_run, processes = StudyFolder(folder, run.run_id), int(run.tags.get(PROCESSES, 1))
+                with duckdb.connect() as connection, as_run.open_session(connection, processes) as session:
+                    yield StudyRun(folder, session)
         finally:
             if _is_run_over(instance, run):
                 end_run(folder, run.run_id, instance)

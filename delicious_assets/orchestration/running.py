@@ -8,10 +8,7 @@ from delicious_assets.orchestration import history
 from delicious_assets.orchestration.cleanup import clean_up_if_idle
 from delicious_assets.orchestration.cost import measure_cost
 from delicious_assets.orchestration.editing import Edit, edited, queued, read_and_save
-from delicious_assets.orchestration.executing import execute
-from delicious_assets.orchestration.executors import process_count
-from delicious_assets.orchestration.instance import open_instance
-from delicious_assets.orchestration.planning import MANUAL_QUEUES, Launch, plan
+from delicious_assets.orchestration.planning import MANUAL_QUEUES, Launch, plan, process_count
 from delicious_assets.orchestration.summary import RunSummary
 from delicious_assets.sources.ingest.listing import list_sources
 from delicious_assets.sources.ingest.merging import MergedSources
@@ -48,14 +45,15 @@ def run(
             with measure_cost() as summary.costs["reading"]:
                 status = read_and_save(study)
             summary.parsed = [path.name for path in status.parsed_now]
-            rows = MergedSources(study, source_rows(study, status)).row_count()
-            due = list(plan(study, steps))
-            processes = process_count(study.settings, due, rows) if may_start_processes else 1
+            due, processes = list(plan(study, steps)), 1
+            if due and may_start_processes:
+                rows = MergedSources(study, source_rows(study, status)).row_count()
+                processes = process_count(study.settings, due, rows)
             launch = Launch(due, steps, queue, processes)
         if launch.steps:
             execute(study, launch, summary)
         else:
-            clean_up_if_idle(study, lambda: open_instance(study))
+            clean_up_if_idle(study)
         summary.is_report_current = not summary.errors and (not only or _is_report_current(study))
         if study.store.intact_manifest("alerts"):
             waiting = study.table("alerts").filter("needs_review")
@@ -63,6 +61,13 @@ def run(
     results = [result for manifest in study.store.manifests().values() for result in manifest.checks]
     summary.warnings = [str(result) for result in results if result.offenders]
     return summary
+
+
+def execute(study: StudyFolder, launch: Launch, summary: RunSummary) -> None:
+    """Run a launch's steps. Dagster is imported here, so that a run with nothing new does not wait for it."""
+    from delicious_assets.orchestration import executing
+
+    executing.execute(study, launch, summary)
 
 
 def _with_stored_messages(folder: Path, only: Sequence[str]) -> Sequence[str]:

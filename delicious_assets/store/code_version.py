@@ -7,6 +7,7 @@ imports, however indirectly, and the versions of the libraries that those import
 import ast
 import hashlib
 import json
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -92,6 +93,9 @@ def _read_module(module: str) -> _Module:
         else outer
         for outer, _, inner in (name.partition(":") for name in names.split())
     }
+    # A lazy package imports what its stub names. The public API at the top is no part of any step.
+    if module != _PACKAGE and file.name == "__init__.py" and (stub := file.with_suffix(".pyi")).exists():
+        imports |= {module + name for name in re.findall(r"^from (\S+)", stub.read_text(), re.MULTILINE)}
     return _Module(digest.hexdigest(), imports)
 
 
@@ -114,6 +118,7 @@ def _syntax_and_imports(file: Path) -> tuple[str, str]:
     return outline["syntax"], outline["imports"]
 
 
+@cache
 def _file_of(module: str) -> Path:
     """Return the source file of a module of this package."""
     path = _ROOT.joinpath(*module.split("."))

@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from uuid import uuid4
 
@@ -29,10 +30,11 @@ def flush(path: Path) -> None:
 
 
 @contextmanager
-def replacing(path: Path, *, is_secret: bool = False) -> Iterator[Path]:
+def replacing(path: Path, *, is_secret: bool = False, is_durable: bool = True) -> Iterator[Path]:
     """Yield a path to write to, which takes the place of `path` if the block succeeds.
 
     is_secret: only the file's owner may read it, from the moment that it is created.
+    is_durable: whether to wait until the file would survive a power cut.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid4().hex}.draft")
@@ -40,17 +42,19 @@ def replacing(path: Path, *, is_secret: bool = False) -> Iterator[Path]:
         if is_secret:
             draft.touch(_OWNER_ONLY)
         yield draft
-        flush(draft)
+        if is_durable:
+            flush(draft)
         draft.replace(path)
-        flush(path.parent)
+        if is_durable:
+            flush(path.parent)
     finally:
         draft.unlink(missing_ok=True)
 
 
-def write_text(path: Path, text: str, *, is_secret: bool = False) -> None:
+def write_text(path: Path, text: str, *, is_secret: bool = False, is_durable: bool = True) -> None:
     """Replace a text file, unless it already has this text and, if it `is_secret`, is its owner's alone."""
     if not path.exists() or path.read_bytes() != text.encode() or (is_secret and not is_owner_only(path)):
-        with replacing(path, is_secret=is_secret) as draft:
+        with replacing(path, is_secret=is_secret, is_durable=is_durable) as draft:
             draft.write_bytes(text.encode())
 
 
@@ -72,8 +76,13 @@ class Hashes:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._known = read_json(path)
         self._used: dict[str, str] = {}
+        self._has_news = False
+
+    @cached_property
+    def _known(self) -> dict[str, str]:
+        """The hashes by `_stat_key`, as earlier processes saved them and as this one has added."""
+        return read_json(self._path)
 
     def of(self, path: Path) -> str:
         """Return a file's SHA-256, reading the file only if it has changed."""
@@ -84,13 +93,17 @@ class Hashes:
             with path.open("rb") as file:
                 digest = hashlib.file_digest(file, "sha256").hexdigest()
         if is_settled:
-            self._known[identity] = self._used[identity] = digest
+            self._remember(identity, digest)
         return digest
 
     def move(self, draft: Path, path: Path, digest: str) -> None:
         """Rename a file that we have just written and hashed, so that it need not be read again."""
         draft.replace(path)
-        identity = _stat_key(path, path.stat())
+        self._remember(_stat_key(path, path.stat()), digest)
+
+    def _remember(self, identity: str, digest: str) -> None:
+        """Keep a file's hash, to be saved if it is new."""
+        self._has_news |= identity not in self._known
         self._known[identity] = self._used[identity] = digest
 
     def knows(self, path: Path) -> bool:
@@ -103,11 +116,14 @@ class Hashes:
 
     def save(self) -> None:
         """Write the remembered hashes to disk, for later processes."""
+        if not self._has_news:
+            return
         # Other steps save too. If one's entries are lost, those files are only hashed again.
         known = read_json(self._path) | self._known
         # Entries of deleted files pile up, so start afresh once they are most of the list.
         kept = known if len(known) < 10 * len(self._used) + 50_000 else self._used
-        write_text(self._path, json.dumps(kept, sort_keys=True))
+        write_text(self._path, json.dumps(kept), is_durable=False)
+        self._has_news = False
 
 
 def _stat_key(path: Path, stat: os.stat_result) -> str:

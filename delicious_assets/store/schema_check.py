@@ -1,6 +1,6 @@
 """Validates rows against their table's schema."""
 
-from delicious_assets.compute.engine import Query, Rows, partitions, row_count, sql, union
+from delicious_assets.compute.engine import Query, Rows, partitions, sql
 from delicious_assets.compute.kernels import sort_in_place
 from delicious_assets.store.schema import Table
 
@@ -35,13 +35,11 @@ def value_tests(table: Table) -> dict[str, str]:
     }
 
 
-def key_faults(table: Table, new: Query, old: Query) -> list[str]:
-    """List a few duplicate keys among the new rows. The `old` months were checked when they were stored."""
-    if not (key := ", ".join(f'"{name}"' for name in table.key)):
-        return []
-    rows = union([new, old]) if table.is_monthly and "month" not in table.key else new
+def key_faults(table: Table, rows: Query, count: int) -> list[str]:
+    """List a few duplicate keys among some rows, of which there are `count`."""
+    key = ", ".join(f'"{name}"' for name in table.key)
     # Hashes take far less memory than keys; the few that repeat are then compared in full.
-    if not _has_repeats(sql(f"SELECT hash({key}) AS key FROM t", t=rows)):
+    if not key or count < 2 or not _has_repeats(sql(f"SELECT hash({key}) AS key FROM t", t=rows), count):
         return []
     repeated = sql(
         f"""SELECT {key} FROM t
@@ -52,9 +50,9 @@ def key_faults(table: Table, new: Query, old: Query) -> list[str]:
     return [f"duplicate key {row}" for row in repeated.pl().to_dicts()]
 
 
-def _has_repeats(keys: Query) -> bool:
+def _has_repeats(keys: Query, count: int) -> bool:
     """Return whether any key occurs twice. Sorting takes a third of the time of a distinct count."""
-    for part in partitions(keys, "key", size=row_count(keys) * _BYTES_A_KEY):
+    for part in partitions(keys, "key", size=count * _BYTES_A_KEY):
         sort_in_place(ordered := part["key"].to_numpy(writable=True))
         if (ordered[1:] == ordered[:-1]).any():
             return True

@@ -204,9 +204,11 @@ class Store:
 
     def publish(self, name: str, manifest: Manifest, *, is_private: bool = False) -> None:
         """Replace a table's manifest. With `is_private`, replace it only in the run's snapshot."""
-        files = [] if is_private else [self.folder / name / "manifest.json"]
-        for file in files + ([self._snapshot / f"{name}.json"] if self._snapshot else []):
-            write_text(file, manifest.model_dump_json(indent=1))
+        text = manifest.model_dump_json(indent=1)
+        if not is_private:
+            write_text(self.folder / name / "manifest.json", text)
+        if self._snapshot:
+            write_text(self._snapshot / f"{name}.json", text, is_durable=False)
 
     def published(self) -> "Store":
         """Return the same store without the snapshot, as every reader sees it."""

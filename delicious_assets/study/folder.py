@@ -207,13 +207,20 @@ class StudyFolder:
         )
 
     @contextmanager
-    def session(self, connection: duckdb.DuckDBPyConnection, memory: int | None = None) -> Iterator[None]:
-        """Run the block's queries within the study's memory, or `memory` bytes, spilling to its disk."""
+    def session(self, connection: duckdb.DuckDBPyConnection) -> Iterator[None]:
+        """Run the block's queries within the study's memory, spilling to its disk."""
+        with self.open_session(connection) as opened, opened.in_use():
+            yield
+
+    def open_session(
+        self, connection: duckdb.DuckDBPyConnection, processes: int = 1
+    ) -> AbstractContextManager[engine.Session]:
+        """Set a connection up with the study's disk, and with one process's share of its memory."""
         if self.is_writable:
             self.cache.mkdir(exist_ok=True)
         folder = self.cache if os.access(self.cache, os.W_OK) else None
-        with engine.session(connection, folder=folder, memory=memory or self.settings.resources.memory):
-            yield
+        memory = (self.settings.resources.memory or engine.default_memory()) // processes
+        return engine.open_session(connection, folder=folder, memory=memory)
 
 
 def open_folder(path: str | Path | None = None) -> StudyFolder:

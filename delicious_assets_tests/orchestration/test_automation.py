@@ -11,11 +11,12 @@ from delicious_assets.build import graph
 from delicious_assets.definitions import build_definitions
 from delicious_assets.errors import InputError
 from delicious_assets.orchestration import automation, other_runs
+from delicious_assets.orchestration.calendar import calendar_ends
 from delicious_assets.orchestration.dagster_assets import all_assets
 from delicious_assets.orchestration.instance import open_instance
 from delicious_assets.orchestration.names import JOB
 from delicious_assets.orchestration.other_runs import TIER
-from delicious_assets.orchestration.partitions import LAUNCHER, calendar_ends
+from delicious_assets.orchestration.partitions import LAUNCHER
 from delicious_assets.settings.assigning import assign_values
 from delicious_assets.sources.ingest import reading
 from delicious_assets_tests.studies import files_of, late_post, run

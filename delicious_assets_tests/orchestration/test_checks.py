@@ -94,6 +94,7 @@ def test_the_schema_check_fails_on_repeated_keys_and_wrong_columns_and_values(ev
 
 def test_a_new_month_may_not_repeat_the_key_of_an_old_one(built):
     old = built.store.scan("posts", built.store.manifest("posts").parts)
-    new = "SELECT * REPLACE ('2030-01' AS month, bookmark || '{}' AS bookmark) FROM old"
-    faults = [key_faults(CATALOGUE["posts"], sql(new.format(end), old=old), old) for end in ("", "/other")]
+    new = "FROM old UNION ALL SELECT * REPLACE ('2030-01' AS month, bookmark || '{}' AS bookmark) FROM old"
+    count = 2 * built.store.manifest("posts").rows
+    faults = [key_faults(CATALOGUE["posts"], sql(new.format(end), old=old), count) for end in ("", "/other")]
     assert list(map(bool, faults)) == [True, False]

@@ -10,7 +10,7 @@ from delicious_assets import Study
 from delicious_assets.build import graph
 from delicious_assets.compute.engine import sql
 from delicious_assets.mining.popularity import ranking
-from delicious_assets.orchestration import executors
+from delicious_assets.orchestration import executors, planning
 from delicious_assets.orchestration.executing import update_job
 from delicious_assets.orchestration.instance import open_instance
 from delicious_assets.orchestration.names import asset_keys
@@ -53,14 +53,14 @@ def test_only_a_large_study_with_cores_and_memory_to_spare_gets_processes(
 ):
     monkeypatch.setattr(numba, "get_num_threads", lambda: cores)
     settings = validate({"resources": {"memory": memory}}, "test")
-    assert executors.process_count(settings, graph.steps(only), rows) == count
+    assert planning.process_count(settings, graph.steps(only), rows) == count
 
 
 @pytest.mark.slow
 def test_runs_by_hand_and_from_the_ui_use_processes_and_give_the_same_tables(built, study, monkeypatch):
-    monkeypatch.setattr(executors, "_FEWEST_ROWS", 1000)
-    monkeypatch.setattr(executors, "_FEWEST_SLOW_STEPS", 1)
-    monkeypatch.setattr(executors, "_CORES_A_PROCESS", 1)
+    monkeypatch.setattr(planning, "_FEWEST_ROWS", 1000)
+    monkeypatch.setattr(planning, "_FEWEST_SLOW_STEPS", 1)
+    monkeypatch.setattr(planning, "_CORES_A_PROCESS", 1)
     monkeypatch.setattr(numba, "get_num_threads", lambda: 2)
     summary = run(study.folder, *SOME, through_dagster=True)
     assert summary["costs"]["user_popularity"]["seconds"] > 0

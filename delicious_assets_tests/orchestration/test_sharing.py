@@ -12,7 +12,8 @@ import pytest
 from delicious_assets.build import graph, staging
 from delicious_assets.build.builder import assist_build, build
 from delicious_assets.compute import engine
-from delicious_assets.orchestration.cleanup import clean_up_if_idle, joining_run
+from delicious_assets.orchestration.cleanup import clean_up_if_idle
+from delicious_assets.orchestration.joining import joining_run
 from delicious_assets.settings.assigning import assign_values
 from delicious_assets.sources.ingest import reading
 from delicious_assets.store.workers import assisting, requests_sent_to
@@ -61,7 +62,7 @@ def test_a_run_keeps_its_settings_and_its_inputs_whatever_another_does_meanwhile
     study.settings_file.write_text("seed = 7")
     with dg.DagsterInstance.ephemeral() as instance:
         instance.add_run(dg.DagsterRun("any", run_id="slow", status=dg.DagsterRunStatus.STARTED))
-        clean_up_if_idle(StudyFolder(study.folder), lambda: instance)
+        clean_up_if_idle(StudyFolder(study.folder), instance)
 
     build_in("slow", study, "tag_pairs")
     assert StudyFolder(study.folder, "slow").settings.seed == 0

@@ -13,7 +13,7 @@ import pytest
 from delicious_assets import Study
 from delicious_assets.build import graph
 from delicious_assets.build.builder import build
-from delicious_assets.orchestration import cleanup
+from delicious_assets.orchestration import cleanup, joining
 from delicious_assets.orchestration.instance import open_instance
 from delicious_assets.orchestration.names import asset_keys
 from delicious_assets.store.catalogue import CATALOGUE
@@ -148,14 +148,14 @@ def test_a_run_that_was_killed_is_finished_by_the_next(study):
 @pytest.mark.slow
 def test_a_slow_run_that_began_earlier_does_not_publish_the_post_again(study):
     shutil.rmtree(study.store.folder / "bookmark_popularity")
-    with cleanup.joining_run(study.folder, "slow"):
+    with joining.joining_run(study.folder, "slow"):
         make_private(study, USER, LINK)
         run(study.folder, *LIVE)
         slow = StudyFolder(study.folder, "slow")
         assert build(graph.step_of("bookmark_popularity"), slow).computed
         assert LINK in slow.table("bookmark_popularity")["bookmark"]
         assert tables_that_hold(study, f"{SECRET}page") == set()
-    cleanup.end_run(study.folder, "slow", dg.DagsterInstance.ephemeral())
+    joining.end_run(study.folder, "slow", dg.DagsterInstance.ephemeral())
     assert files_that_hold(study, f"{SECRET}page") == set()
 
 

@@ -60,7 +60,7 @@ def _erase_person(name: str, study: "StudyFolder", *, is_unseen: bool) -> tuple[
     """
     from delicious_assets.cli.terminal import replace_controls
     from delicious_assets.compute.keyed_hashes import pseudonym
-    from delicious_assets.orchestration import history
+    from delicious_assets.orchestration import purging
     from delicious_assets.sources.sites import erasing
     from delicious_assets.sources.sites.erased import ErasedNames
     from delicious_assets.sources.sites.settings import CrawlSettings
@@ -88,7 +88,7 @@ def _erase_person(name: str, study: "StudyFolder", *, is_unseen: bool) -> tuple[
     reviews.forget(study, ids)
     erased.add(names)
     pseudonyms.delete_derived(study)
-    history.wipe(study)
+    purging.wipe(study)
     removed, entries = erasing.erase(names, study.crawls, study.settings.of(CrawlSettings).sites)
     set_crawls(study, entries)
     study.save()

@@ -24,8 +24,8 @@ _HOST = "127.0.0.1"
 def ui(folder: Path | None, port: int) -> None:
     """Serve the Dagster UI on this machine. Its daemon runs the schedule and the sensor."""
     from delicious_assets.orchestration import editing, history, locate
+    from delicious_assets.orchestration.calendar import calendar_ends
     from delicious_assets.orchestration.instance import open_instance
-    from delicious_assets.orchestration.partitions import calendar_ends
     from delicious_assets.study.ownership import refuse_foreign_files
 
     study = locate.study_to_run(folder)

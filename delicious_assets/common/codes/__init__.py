@@ -1,5 +1,5 @@
 """Encodes the posts as integers once, so that analyses need not group and join their text."""
 
-from delicious_assets.common.codes.coding import CODED_TABLES, CodedPosts, code_posts
+import lazy_loader
 
-__all__ = ["CODED_TABLES", "CodedPosts", "code_posts"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

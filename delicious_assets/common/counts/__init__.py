@@ -1,5 +1,5 @@
 """Counts posts by month, and by user and tag."""
 
-from delicious_assets.common.counts.monthly import monthly_activity, monthly_bookmarks, monthly_tags
+import lazy_loader
 
-__all__ = ["monthly_activity", "monthly_bookmarks", "monthly_tags"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -12,7 +12,6 @@ A bookmark is "crowded" in a period if more than `collusion.crowd` users saved i
 otherwise. Of a pair's two users, the "quieter" has fewer posts and the "busier" has more.
 """
 
-from delicious_assets.mining.collusion.jaccard import monthly_jaccard
-from delicious_assets.mining.collusion.search import Collusion, find_collusion
+import lazy_loader
 
-__all__ = ["Collusion", "find_collusion", "monthly_jaccard"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

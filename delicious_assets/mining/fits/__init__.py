@@ -1,8 +1,5 @@
 """Fits and tests power laws on heavy-tailed counts."""
 
-from delicious_assets.mining.fits.distribution import assess_power_law
-from delicious_assets.mining.fits.power_law import power_law_fit
-from delicious_assets.mining.fits.quantities import fit_distributions, study_histograms
-from delicious_assets.mining.fits.rank import rank_fit
+import lazy_loader
 
-__all__ = ["assess_power_law", "fit_distributions", "power_law_fit", "rank_fit", "study_histograms"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

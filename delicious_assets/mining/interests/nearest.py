@@ -1,10 +1,10 @@
 """Finds each user's nearest neighbours through an inverted index, without comparing all pairs."""
 
-import numba
 import numpy as np
 from scipy.sparse import csr_array
 
 from delicious_assets.compute import engine
+from delicious_assets.compute.kernels import thread_count
 from delicious_assets.compute.sparse import (
     Array,
     csr_from_pairs,
@@ -70,7 +70,7 @@ def interest_profiles(saves: Saves, tag_weight: float) -> csr_array:
 
 def split_into_batches(users: Array) -> list[Array]:
     """Split users into batches so small that one on each thread takes about a block of memory in all."""
-    size = min(_BATCH_USERS, 1 + engine.block_bytes() // (_BYTES_PER_USER * numba.get_num_threads()))
+    size = min(_BATCH_USERS, 1 + engine.block_bytes() // (_BYTES_PER_USER * thread_count()))
     return [users[first : first + size] for first in range(0, len(users), size)]
 
 

@@ -1,5 +1,5 @@
 """Ranks the most popular users, bookmarks and tags, as in Chen et al. 2008, section 3.1."""
 
-from delicious_assets.mining.popularity.ranking import Rankings, rankings
+import lazy_loader
 
-__all__ = ["Rankings", "rankings"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,5 +1,5 @@
 """Counts how much each site is linked to, and by whom."""
 
-from delicious_assets.mining.sites.links import bookmark_sites, monthly_sites, site_links, site_popularity
+import lazy_loader
 
-__all__ = ["bookmark_sites", "monthly_sites", "site_links", "site_popularity"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

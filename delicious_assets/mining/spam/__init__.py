@@ -5,6 +5,6 @@ take `thresholds`, with user_id, posts and `needed`: the number of an account's 
 must reach to be a sign of spam.
 """
 
-from delicious_assets.mining.spam.accounts import Spam, find_spam
+import lazy_loader
 
-__all__ = ["Spam", "find_spam"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

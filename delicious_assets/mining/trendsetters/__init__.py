@@ -1,5 +1,5 @@
 """This package finds users who save bookmarks before they catch on, more often than chance allows."""
 
-from delicious_assets.mining.trendsetters.scores import Trendsetters, trendsetters
+import lazy_loader
 
-__all__ = ["Trendsetters", "trendsetters"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -11,12 +11,12 @@ from dagster_celery.core_execution_loop import core_celery_execution_loop
 from dagster_celery.executor import CeleryExecutor
 
 from delicious_assets.errors import RunError
-from delicious_assets.orchestration.cleanup import end_run
 from delicious_assets.orchestration.cluster import tasks
 from delicious_assets.orchestration.cluster.servers import broker
 from delicious_assets.orchestration.dagster_assets import MEMORY, PRIORITY
 from delicious_assets.orchestration.dagster_internals import RetryMode, submit_celery_task
 from delicious_assets.orchestration.executors import with_progress
+from delicious_assets.orchestration.joining import end_run
 from delicious_assets.store.locks import is_held
 from delicious_assets.study.folder import StudyFolder
 

@@ -1,5 +1,5 @@
 """A test of whether random walks explain a real tag's co-occurrence network."""
 
-from delicious_assets.semantics.fit.comparison import TagFit, fit_tag
+import lazy_loader
 
-__all__ = ["TagFit", "fit_tag"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

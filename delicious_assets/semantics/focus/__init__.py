@@ -1,5 +1,5 @@
 """Selection of the focus tags, whose networks are studied, and of their posts."""
 
-from delicious_assets.semantics.focus.selection import tag_posts
+import lazy_loader
 
-__all__ = ["tag_posts"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,5 +1,5 @@
 """Co-occurrence networks, real or simulated, and the measures that Cattuto et al. take of them."""
 
-from delicious_assets.semantics.measures.measured import Measured, measure
+import lazy_loader
 
-__all__ = ["Measured", "measure"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

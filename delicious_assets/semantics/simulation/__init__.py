@@ -1,5 +1,5 @@
 """Simulation of posts by random walks and by null models."""
 
-from delicious_assets.semantics.simulation.ensemble import Simulation, simulate
+import lazy_loader
 
-__all__ = ["Simulation", "simulate"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -5,6 +5,6 @@ of `width` periods, known by its first tick. Its past is the windows that lie en
 a run of periods whose results are cached together.
 """
 
-from delicious_assets.semantics.trends.search import Trends, find_trends
+import lazy_loader
 
-__all__ = ["Trends", "find_trends"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,2 @@
+from .ranking import Rankings as Rankings
+from .ranking import rankings as rankings

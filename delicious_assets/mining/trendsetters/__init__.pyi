@@ -1,0 +1,2 @@
+from .scores import Trendsetters as Trendsetters
+from .scores import trendsetters as trendsetters

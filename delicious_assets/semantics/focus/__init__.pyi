@@ -1,0 +1,1 @@
+from .selection import tag_posts as tag_posts

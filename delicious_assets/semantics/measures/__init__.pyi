@@ -1,0 +1,2 @@
+from .measured import Measured as Measured
+from .measured import measure as measure

@@ -1,0 +1,2 @@
+from .ensemble import Simulation as Simulation
+from .ensemble import simulate as simulate
