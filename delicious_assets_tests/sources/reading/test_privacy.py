@@ -8,8 +8,7 @@ import polars as pl
 import pytest
 
 from delicious_assets import InputError, load
-from delicious_assets.compute.keyed_hashes import pseudonym
-from delicious_assets.sources import post
+from delicious_assets.sources import post, pseudonym
 from delicious_assets.sources.ingest import reading
 from delicious_assets.sources.ingest.digests import month_digests, slot_digests
 from delicious_assets.sources.ingest.merging import MergedSources

@@ -10,9 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from delicious_assets.compute.keyed_hashes import pseudonym
 from delicious_assets.errors import InputError
-from delicious_assets.sources import ReadOptions
+from delicious_assets.sources import ReadOptions, pseudonym
 
 DAY = "2008-01-02 00:00:00"
 
