@@ -92,13 +92,15 @@ def _discover_commands() -> list[click.Command]:
 
 @click.group(cls=_ErrorReportingGroup, commands=_discover_commands())
 @click.version_option(package_name="delicious-assets")
-def main() -> None:
+@click.pass_context
+def main(context: click.Context) -> None:
     """Study a tagging community: who saves what, with which tags, and who follows whom."""
     if sys.platform != "linux" and (sys.platform, platform.machine()) != ("darwin", "arm64"):
         raise click.UsageError(
             "delicious runs on Linux, and on macOS with Apple silicon. On Windows, use WSL."
         )
     # Dagster keeps a million small objects alive, which the collector would keep walking over, at exit too.
-    gc.set_threshold(50_000)
+    # A run can wait longest, since each of its large steps collects its own garbage.
+    gc.set_threshold(2_000_000 if context.invoked_subcommand == "run" else 50_000)
     atexit.register(gc.freeze)
     limit_arenas()

@@ -1,5 +1,6 @@
 """Measures the time and memory that a step takes."""
 
+import gc
 import threading
 import time
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from delicious_assets.compute.engine import block_bytes
 
 _SAMPLE_SECONDS = 0.1
 _LARGE_BLOCKS = 6
+_GIGABYTES_WORTH_COLLECTING = 1
 
 
 @contextmanager
@@ -42,5 +44,7 @@ def measure_cost() -> Iterator[dict[str, float]]:
     finally:
         has_ended.set()
         sampler.join()
+        if cost["gigabytes"] > _GIGABYTES_WORTH_COLLECTING:
+            gc.collect(generation=1)
         trim_heap()
         cost["seconds"] = round(time.monotonic() - started, 2)

@@ -75,7 +75,6 @@ def multi_asset(step: Step) -> dg.AssetsDefinition:
         if is_held(study.locks / step.lock):
             context.log.info("Another run is computing this step. What it makes will be reused.")
         log.info("Building %s", step.name, extra={"step": step})
-        assert delicious_study.session
         with delicious_study.session.in_use():
             with hiding_names_in_errors(study), measure_cost() as cost:
                 if step.name == "sources" and not _has_queried_databases(context.run):

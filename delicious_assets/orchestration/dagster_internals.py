@@ -56,6 +56,7 @@ class PooledEventLog(SqliteEventLogStorage):
         self._engine = lru_cache(maxsize=4)(lambda shard: _pooled_engine(self.conn_string_for_shard(shard)))
         self._has_table = cache(super().has_table)
         self._has_column = cache(super().has_asset_key_col)
+        self._indexes: set[str] = set()
         super().__init__(base_dir)
 
     def has_table(self, table_name: str) -> bool:
@@ -65,6 +66,12 @@ class PooledEventLog(SqliteEventLogStorage):
     def has_asset_key_col(self, column_name: str) -> bool:
         """Return whether the table of assets has this column, asking the database only once."""
         return self._has_column(column_name)
+
+    def has_secondary_index(self, name: str) -> bool:
+        """Return whether the log has this index. Once it has, the database is not asked again."""
+        if name not in self._indexes and super().has_secondary_index(name):
+            self._indexes.add(name)
+        return name in self._indexes
 
     @contextmanager
     def _connect(self, shard: str) -> Iterator[sqlalchemy.Connection]:
@@ -120,6 +127,13 @@ def no_automatic_events(run: dg.DagsterRun) -> Iterator[None]:
         yield
     finally:
         del tags[_NO_AUTOMATIC_EVENTS]
+
+
+def latest_event_id(context: dg.AssetExecutionContext, parent: str) -> int | None:
+    """Return the id of a parent asset's latest event, which Dagster looked up when the step began."""
+    step = context.get_step_execution_context()
+    found = step.maybe_fetch_and_get_input_asset_version_info(dg.AssetKey(parent))
+    return found.storage_id if found else None
 
 
 def add_tags_in_memory(run: dg.DagsterRun, tags: Mapping[str, str]) -> None:

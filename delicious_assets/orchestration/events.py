@@ -32,7 +32,7 @@ def materializations(
     version = provenance.code_versions(study.settings, study.store, step.tables)[step.name]
     manifests = {name: study.store.manifest(name) for name in step.parents} | dict(outcome.manifests)
     made_from = provenance.input_tags(step.parents, manifests)
-    made_from |= provenance.pointer_tags(context.instance, step.parents)
+    made_from |= provenance.pointer_tags(context, step.parents)
     for name, manifest in outcome.manifests.items():
         is_asked_for = dg.AssetKey(name) in context.selected_asset_keys
         if not (is_asked_for or outcome.computed):

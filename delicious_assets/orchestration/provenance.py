@@ -12,6 +12,7 @@ import dagster as dg
 from delicious_assets.build import graph
 from delicious_assets.build.freshness import step_version
 from delicious_assets.build.step import STEP_OF_TABLE, Step, parameters
+from delicious_assets.orchestration.dagster_internals import latest_event_id
 from delicious_assets.orchestration.names import asset_keys
 from delicious_assets.settings.model import Settings, full_model, section_name
 from delicious_assets.settings.tracking import flat_values
@@ -71,16 +72,15 @@ def input_tags(parents: Iterable[str], manifests: Mapping[str, Manifest | None])
     }
 
 
-def pointer_tags(instance: dg.DagsterInstance, parents: Iterable[str]) -> dict[str, str]:
+def pointer_tags(context: dg.AssetExecutionContext, parents: Iterable[str]) -> dict[str, str]:
     """Return the event tags that point at each parent's latest event.
 
     Dagster marks a month as unsynced if its parent's month has changed since that event.
     """
-    latest = {
-        record.asset_entry.asset_key.path[-1]: record.asset_entry.last_materialization_storage_id
-        for record in instance.get_asset_records([dg.AssetKey(name) for name in parents])
+    return {
+        f"dagster/input_event_pointer/{name}": str(latest_event_id(context, name) or "NULL")
+        for name in parents
     }
-    return {f"dagster/input_event_pointer/{name}": str(latest.get(name) or "NULL") for name in parents}
 
 
 def months_with_missing_events(

@@ -34,13 +34,13 @@ _SETTINGS = dg.Field(
 
 @dataclass(frozen=True)
 class StudyRun:
-    """What the steps of one process share: the study's folder, and a session unless they only check.
+    """What the steps of one process share: the study's folder, and a DuckDB session.
 
     Connecting to DuckDB takes longer than most steps of a small study do.
     """
 
     folder: Path
-    session: Session | None = None
+    session: Session
 
 
 def study_resource(folder: Path, months: dg.PartitionsDefinition) -> dg.ResourceDefinition:
@@ -53,10 +53,10 @@ def study_resource(folder: Path, months: dg.PartitionsDefinition) -> dg.Resource
         """Save the launchpad's settings, join the run while its steps go on, and end it after the last."""
         run, instance = context.run, context.instance
         assert run and instance
-        if not run.asset_selection and (run.asset_check_selection or run.asset_selection is not None):
+        if not run.asset_selection and run.asset_check_selection:
             # Checks alone only read.
-            with open_folder(folder).locked(shared=True):
-                yield StudyRun(folder)
+            with open_folder(folder).locked(shared=True), _connected(folder, run) as shared:
+                yield shared
             return
         if settings := context.resource_config["settings"]:
             _save_launchpad_settings(settings, StudyFolder(folder), run)
@@ -66,14 +66,21 @@ def study_resource(folder: Path, months: dg.PartitionsDefinition) -> dg.Resource
                     # The job's launchpad asks for no partition, but Dagster needs one to run a monthly asset.
                     month = months.get_partition_keys()[-1]
                     add_tags_in_memory(run, own_run_tags("launchpad", month))
-                as_run, processes = StudyFolder(folder, run.run_id), int(run.tags.get(PROCESSES, 1))
-                with duckdb.connect() as connection, as_run.open_session(connection, processes) as session:
-                    yield StudyRun(folder, session)
+                with _connected(folder, run) as shared:
+                    yield shared
         finally:
             if _is_run_over(instance, run):
                 end_run(folder, run.run_id, instance)
 
     return study
+
+
+@contextmanager
+def _connected(folder: Path, run: dg.DagsterRun) -> Iterator[StudyRun]:
+    """Connect to DuckDB for this process's steps, with its share of the run's memory."""
+    study, processes = StudyFolder(folder, run.run_id), int(run.tags.get(PROCESSES, 1))
+    with duckdb.connect() as connection, study.open_session(connection, processes) as session:
+        yield StudyRun(folder, session)
 
 
 def _save_launchpad_settings(settings: Mapping[str, Any], study: StudyFolder, run: dg.DagsterRun) -> None:

@@ -7,3 +7,5 @@ from .records import NotData as NotData
 from .records import Parsed as Parsed
 from .records import ReadOptions as ReadOptions
 from .records import Source as Source
+
+def pseudonym(name: str, key: str) -> str: ...

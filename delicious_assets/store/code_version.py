@@ -6,18 +6,17 @@ imports, however indirectly, and the versions of the libraries that those import
 
 import ast
 import hashlib
-import json
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import PackageNotFoundError, packages_distributions, version
-from importlib.util import cache_from_source, find_spec
+from importlib.util import find_spec
 from pathlib import Path
 
-from delicious_assets.store.files import fingerprint, read_json
+from delicious_assets.store.files import fingerprint
+from delicious_assets.store.precompiled import precompiled
 
 _PACKAGE = "delicious_assets"
 _ROOT = Path(__file__).parents[2]
@@ -104,17 +103,14 @@ def _syntax_and_imports(file: Path) -> tuple[str, str]:
 
     Parsing every file takes a second, so both are cached beside the file's bytecode.
     """
-    source, kept = file.read_bytes(), Path(cache_from_source(str(file))).with_suffix(".json")
-    key, outline = hashlib.sha256(_OWN_SOURCE + source).hexdigest(), read_json(kept)
-    if outline.get("key") != key:
+    source = file.read_bytes()
+
+    def parse() -> dict[str, str]:
+        """Parse the file, list its imports and hash what is left without docstrings."""
         tree = ast.parse(source)
-        outline = {
-            "key": key,
-            "imports": " ".join(_strip_and_list_imports(tree)),
-            "syntax": fingerprint(ast.dump(tree)),
-        }
-        with suppress(OSError):
-            kept.write_text(json.dumps(outline))
+        return {"imports": " ".join(_strip_and_list_imports(tree)), "syntax": fingerprint(ast.dump(tree))}
+
+    outline = precompiled(file, "outline", hashlib.sha256(_OWN_SOURCE + source).hexdigest(), parse)
     return outline["syntax"], outline["imports"]
 
 

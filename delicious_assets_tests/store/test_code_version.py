@@ -8,8 +8,6 @@ import shutil
 import sys
 import threading
 from dataclasses import replace
-from importlib.util import cache_from_source
-from pathlib import Path
 from unittest.mock import patch
 
 import duckdb
@@ -91,7 +89,6 @@ def test_an_edit_of_a_reader_reads_again_and_touches_no_analysis(stale_after):
 
 def test_a_kept_outline_serves_only_the_source_that_it_was_made_from(tmp_path):
     file, outlines = tmp_path / "module.py", []
-    Path(cache_from_source(file)).parent.mkdir(parents=True)
     for name in ("a", "a", "b"):
         file.write_text(f"import {name}")
         with patch.object(ast, "parse", side_effect=ast.parse) as parse:

@@ -1,4 +1,10 @@
-"""Provides the crawlers' HTTP client, with its request budget, rate limits, robots.txt and retries."""
+"""Provides the crawlers' HTTP client, with its request budget, rate limits, robots.txt and retries.
+
+Bluesky's calls go through `atproto`, which sends them by way of this client. Other libraries do not fit. The
+Jetstream client of `atproto` reconnects outside the budget. Mastodon.py 2.4 follows redirects outside it, and
+keeps its rate only within one process. pinboard 2.1 has no feeds, and follows any redirect from an address
+that holds the token. bibsonomy 0.2 was last released in 2014.
+"""
 
 import json
 import logging
