@@ -114,7 +114,6 @@ def _syntax_and_imports(file: Path) -> tuple[str, str]:
     return outline["syntax"], outline["imports"]
 
 
-@cache
 def _file_of(module: str) -> Path:
     """Return the source file of a module of this package."""
     path = _ROOT.joinpath(*module.split("."))

@@ -126,8 +126,10 @@ def test_definitions_load_despite_a_mistake_and_ask_for_a_reload_once_it_is_mend
     dg.Definitions.validate_loadable(definitions)
     with pytest.raises(InputError, match=message):
         tick(definitions, sensor="reload_definitions")
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(dg.DagsterResourceFunctionError) as failure:
         definitions.resolve_job_def(JOB).execute_in_process(partition_key=calendar_ends(study)[0])
+    assert isinstance(failure.value.user_exception, InputError)
+    assert message in str(failure.value.user_exception)
     assert definitions.resolve_sensor_def("changed_sources").default_status == dg.DefaultSensorStatus.STOPPED
 
     study.settings_file.write_text(mended)

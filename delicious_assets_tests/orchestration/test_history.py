@@ -6,9 +6,8 @@ import shutil
 
 import dagster as dg
 import pytest
-from dagster._core.storage.event_log import SqliteEventLogStorage
 
-from delicious_assets.orchestration.dagster_internals import PooledEventLog
+from delicious_assets.orchestration.dagster_internals import PooledEventLog, PooledRuns, PooledSqliteStorage
 from delicious_assets.orchestration.instance import open_instance
 from delicious_assets_tests.studies import delicious, new_study, posts_csv, run
 
@@ -40,16 +39,19 @@ def test_old_runs_go_and_what_they_built_still_looks_built(tmp_path):
         assert latest.asset_materialization.metadata["dagster/row_count"].value == 4
 
 
-def test_the_methods_that_the_pooled_event_log_replaces_have_not_changed():
-    """If this fails after an upgrade, read them again and bring `PooledEventLog` in line."""
-    replaced = [name for name in vars(PooledEventLog) if callable(getattr(SqliteEventLogStorage, name, None))]
-    source = "".join(
-        inspect.getsource(getattr(SqliteEventLogStorage, name)) for name in [*replaced, "_initdb"]
-    )
-    assert (replaced, hashlib.sha256(source.encode()).hexdigest()[:12]) == (
-        ["__init__", "has_table", "has_asset_key_col", "_connect"],
-        "84c93c4c195e",
-    )
+@pytest.mark.parametrize(
+    ("ours", "also_used", "digest"),
+    [
+        (PooledEventLog, ["_initdb"], "841c17c23257"),
+        (PooledRuns, [], "d343abae6e9b"),
+        (PooledSqliteStorage, [], "bcf5aa27a5dd"),
+    ],
+)
+def test_the_methods_that_the_pooled_storage_replaces_have_not_changed(ours, also_used, digest):
+    """If this fails after an upgrade, read them again and bring our class in line."""
+    replaced = [name for name in vars(ours) if callable(getattr(ours.__base__, name, None))]
+    source = "".join(inspect.getsource(getattr(ours.__base__, name)) for name in [*replaced, *also_used])
+    assert hashlib.sha256(source.encode()).hexdigest()[:12] == digest
 
 
 def test_the_study_s_instance_writes_through_the_pooled_event_log(tmp_path):
