@@ -3,11 +3,9 @@
 The part `bookmarks` adds iALS if the package `implicit` is installed.
 """
 
-from collections.abc import Iterator
 from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import click
 import numpy as np
@@ -15,8 +13,8 @@ import polars as pl
 import polars.selectors as cs
 from scipy.sparse import csr_matrix
 
-from benchmarks.accuracy import SETS, Row, data_folder, show
-from delicious_assets import create_study, load
+from benchmarks.accuracy import SETS, data_folder, show
+from delicious_assets import load
 from delicious_assets.common.codes import code_posts
 from delicious_assets.mining.interests.saves import read_saves
 from delicious_assets.mining.interests.similar import similar_users
@@ -24,8 +22,6 @@ from delicious_assets.mining.recommendations.evaluation import TimeSplit, split_
 from delicious_assets.mining.recommendations.recommender import time_quantile_function
 from delicious_assets.mining.recommendations.settings import DEFAULTS
 from delicious_assets.mining.recommendations.suggest import suggest_bookmarks
-from delicious_assets.semantics.tagging.evaluation import metrics_per_post
-from delicious_assets.semantics.tagging.model import fit_tag_model
 from delicious_assets.semantics.variants.search import tag_variants
 
 _TAGGED = ("Last.fm", "Delicious subset")
@@ -48,35 +44,6 @@ def people(folder: Path) -> None:
             exact = similar_users(community.posts, search_steps=10_000_000).pairs.pl()
             kept = len(exact.join(found.pairs.pl(), on=["user_id", "other_id"])) / len(exact)
             click.echo(f"The bounded search finds {kept:.1%} of the exact pairs.\n")
-
-
-@main.command()
-@data_folder
-@click.option("--draws", default=3, help="Ways to choose among a user's posts that are equally late.")
-def tags(folder: Path, draws: int) -> None:
-    """The study's own scores; then those of `study.suggest_tags`, on a study that lacks the latest posts."""
-    for name in _TAGGED:
-        posts = load(folder / SETS[name]).posts
-        show(name, fit_tag_model(posts).scores.with_columns(cs.float().round(3)))
-        show(f"{name}, from outside", [row for draw in range(draws) for row in _from_outside(posts, draw)])
-
-
-def _from_outside(posts: pl.DataFrame, draw: int) -> Iterator[Row]:
-    ordered = posts.sample(fraction=1, shuffle=True, seed=draw).sort("posted_at", maintain_order=True)
-    is_latest = pl.col("user_id").is_last_distinct()
-    latest, earlier = ordered.filter(is_latest), ordered.filter(~is_latest)
-    with TemporaryDirectory() as scratch:
-        study = create_study(Path(scratch, "study"), posts=earlier, settings={"seed": draw})
-        study.run(only=["tag_ranker", "posts_by_user"])
-        found = study.suggest_tags(latest)
-    requests = latest.select("user_id", request=pl.int_range(pl.len(), dtype=pl.Int32))
-    scores = pl.DataFrame(metrics_per_post(found.join(requests, on="user_id"), latest))
-    is_known = latest["user_id"].is_in(earlier["user_id"].implode())
-    for users, rows in {"all": scores, "with an earlier post": scores.filter(is_known)}.items():
-        means = rows.mean().row(0, named=True)
-        p, r = means.pop("precision_at_5"), means.pop("recall_at_5")
-        means = {"f1_at_5": 2 * p * r / (p + r), **means}
-        yield {"draw": draw, "users": users, **{key: round(value, 3) for key, value in means.items()}}
 
 
 @main.command()

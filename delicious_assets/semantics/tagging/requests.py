@@ -10,9 +10,33 @@ from delicious_assets.compute.engine import Query, collect, sql
 from delicious_assets.errors import InputError
 from delicious_assets.semantics.tagging.evidence import TagHistory, posts_with_tags
 from delicious_assets.semantics.tagging.suggest import candidate_batches, rank_candidates
+from delicious_assets.settings.model import Settings
 from delicious_assets.settings.reading import PostSettings
 from delicious_assets.sources.tags import trimmed
 from delicious_assets.sources.typed_links import stored_bookmarks
+
+
+class TagSuggester:
+    """Suggests tags from a study's tables. `table` returns a table's rows by name."""
+
+    def __init__(self, table: Callable[[str], Query], settings: Settings) -> None:
+        self._table, self._settings = table, settings
+
+    def suggest(self, posts: Any, top: int = 10) -> pl.DataFrame:
+        """Suggest the `top` tags for each distinct row of a frame with any of user_id, bookmark and title.
+
+        The result has those of the three columns that were given, and tag, rank, score and reason.
+        """
+        given = collect(check_input_rows("The frame", posts, ""))
+        columns = [name for name in ("user_id", "bookmark", "title") if name in given.columns]
+        if not columns:
+            raise InputError("The frame needs one of the columns user_id, bookmark and title.")
+        given = given.select(columns).unique(maintain_order=True)
+        blank = {name: pl.lit(None, pl.String) for name in ("user_id", "bookmark") if name not in columns}
+        given = given.with_columns(**blank)
+        found = suggest_tags(given, self._table, self._settings.posts, top=top)
+        rows = given.join(found, on=["user_id", "bookmark"], nulls_equal=True, maintain_order="left_right")
+        return rows.drop(blank).with_columns(score=pl.lit(None, pl.Float64), reason=pl.lit(None, pl.String))
 
 
 def suggest_tags(
