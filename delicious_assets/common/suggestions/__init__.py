@@ -1,0 +1,1 @@
+"""Decides for which users suggestions are stored. Anyone else's are computed on request."""
