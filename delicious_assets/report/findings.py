@@ -30,7 +30,13 @@ def findings(tables: Tables, notes: Mapping[str, str], *, is_synthetic: bool = F
         for sentence in _section_sentences(section, tables, notes)
     ]
     found = pl.DataFrame(rows, schema=["section", "sentence"], orient="row")
-    return found.select("section", position=pl.int_range(1, pl.len() + 1), sentence="sentence")
+    return found.select(
+        "section",
+        position=pl.int_range(1, pl.len() + 1),
+        sentence="sentence",
+        is_headline=pl.lit(False),
+        link=pl.lit(None, pl.String),
+    )
 
 
 def _section_sentences(section: ReportSection, tables: Tables, notes: Mapping[str, str]) -> Iterator[str]:

@@ -4,12 +4,40 @@ import calendar
 import re
 import unicodedata
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from delicious_assets.views.widths import truncate_to_width
 
 # Controls can drive a terminal or break an SVG, and direction marks can reorder the text around them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufffe\uffff]")
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+_MESSAGE_TERMS = {
+    **{"bookmark": "link", "bookmarks": "links", "saver": "poster", "savers": "posters"},
+    **{"save": "post", "saves": "posts", "saved": "posted", "saving": "posting"},
+}
+# A quotation may hold quotation marks of its own, so it ends at the last one before the next begins.
+_QUOTATION_CODE_OR_WORD = re.compile(r"“.*?”(?![^“]*”)|`[^`]*`|\w+(?:\.\w+)*")
+
+
+@dataclass(frozen=True)
+class Terms:
+    """Chooses between "bookmark" and "saved", and "link" and "posted" for a study that has messages.
+
+    The project's own text is written in terms of bookmarks, and passes through `terms(text)` on its way to a
+    reader. Users' text in curly quotes, code in backticks and the names of settings stay as they are.
+    """
+
+    has_messages: bool = False
+
+    def __call__(self, text: str) -> str:
+        """Return the text in the study's terms. Users' text in it must be `quoted`."""
+        return _QUOTATION_CODE_OR_WORD.sub(_message_term, text) if self.has_messages else text
+
+
+def _message_term(match: re.Match[str]) -> str:
+    """Return the word that a study of messages has for the matched one, or else the match unchanged."""
+    term = _MESSAGE_TERMS.get(match[0].lower())
+    return match[0] if term is None else term.capitalize() if match[0][0].isupper() else term
 
 
 def shortened(text: str, length: int = 200) -> str:
