@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import polars as pl
 import polars.selectors as cs
 
-from delicious_assets.compute.engine import Rows, literal, sql
+from delicious_assets.compute.engine import Rows, sql
 from delicious_assets.study.folder import StudyFolder
 from delicious_assets.views.table_view import TableView
 from delicious_assets.views.words import shortened
@@ -40,8 +41,18 @@ class Handles:
         """Return the id of the user who has this handle, or else the name unchanged."""
         if self.accounts is None:
             return name
-        text = f"SELECT min(user_id) FROM t WHERE lower(handle) = lower({literal(name.removeprefix('@'))})"
-        return str(sql(text, t=self.accounts).value() or name)
+        wanted = pl.Series([name.removeprefix("@")]).str.to_lowercase()
+        place = self._by_handle["handle"].search_sorted(wanted)[0]
+        return next(
+            (user for handle, user in self._by_handle[place : place + 1].rows() if handle == wanted[0]), name
+        )
+
+    @cached_property
+    def _by_handle(self) -> pl.DataFrame:
+        """Return the sorted (handle in lower case, user_id). A binary search is far quicker than a query."""
+        assert self.accounts is not None
+        known = sql("SELECT handle, user_id FROM t WHERE handle IS NOT NULL", t=self.accounts).pl()
+        return known.with_columns(pl.col("handle").str.to_lowercase()).sort("handle", "user_id")
 
     def names(self, users: Iterable[str]) -> list[str]:
         """Return each user's handle, or their id if they have none."""

@@ -1,16 +1,19 @@
 """Reads a study's tables as they are at one moment, without taking a lock."""
 
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
-from typing import TypeVar
+from threading import Lock
+from typing import Any, TypeVar, cast
 
 import duckdb
 
 from delicious_assets.compute.engine import Query, literal, sql
 from delicious_assets.compute.periods import study_time_zone
 from delicious_assets.errors import InputError
+from delicious_assets.settings.model import Settings
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.manifest import WHOLE
 from delicious_assets.store.recency import Recency
@@ -18,6 +21,7 @@ from delicious_assets.study.folder import StudyFolder, open_folder
 from delicious_assets.study.reviews.queue import FlagQueue
 from delicious_assets.views.handles import Handles
 from delicious_assets.views.index_coverage import IndexCoverage
+from delicious_assets.views.words import Terms
 
 T = TypeVar("T")
 
@@ -53,21 +57,34 @@ class Snapshot:
         """Open the study in a folder. A step passes its own `study`, to read the tables of its run."""
         self.study = study if isinstance(study, StudyFolder) else open_folder(study)
         folder = self.study.folder if isinstance(study, StudyFolder) else study
+        # These are plain strings, since every request looks at them all and `Path` would take most of the time.
+        self._watched = [f"{self.study.store.folder}/{name}/manifest.json" for name in CATALOGUE]
+        self._watched += [str(self.study.settings_file), str(self.study.reviews)]
         self.stamp = self.current_stamp()
         self.settings, store = self.study.settings, self.study.store
         self.manifests = store.manifests()
         self.recency = Recency(self.manifests.get)
         self.table = cache(self._table)
         self.coverage = cache(self._coverage)
+        self.terms = Terms(has_messages="messages" in self.manifests and self.manifests["messages"].rows > 0)
+        self._suggesters: dict[object, Any] = {}
         # A study is named after its first file, and a personal export after its user.
         self.name = "A pseudonymized community" if self.settings.posts.pseudonymize else folder.name
         self.study.refuse_real_names()
 
     def current_stamp(self) -> list[object]:
         """Return a value that changes whenever a table, a setting or a review decision changes on disk."""
-        study = self.study
-        files = [study.store.folder / name / "manifest.json" for name in CATALOGUE]
-        return [_file_signature(file) for file in (*files, study.settings_file, study.reviews)]
+        return list(map(_file_signature, self._watched))
+
+    def suggester(self, kind: Callable[[Callable[[str], Query], Settings], T]) -> T:
+        """Return the snapshot's one instance of a class such as `TagSuggester`, so its model loads once."""
+        if (kept := self._suggesters.get(kind)) is None:
+            kept = self._suggesters.setdefault(kind, kind(self.table, self.settings))
+        return cast(T, kept)
+
+    def release_suggesters(self) -> None:
+        """Free the suggesters' models now. The snapshot itself waits for the cycle collector."""
+        self._suggesters.clear()
 
     @cached_property
     def time_zone(self) -> str:
@@ -167,23 +184,36 @@ class SnapshotReader:
 
     def __init__(self, folder: Path) -> None:
         self._snapshot = Snapshot(folder)
+        self._replacing = Lock()
 
     def read(self, work: Callable[[Snapshot], T]) -> T:
         """Call `work` on the latest snapshot, and retry if a run deletes the files that it was reading."""
         while True:
-            if self._snapshot.stamp != self._snapshot.current_stamp():
-                self._snapshot = Snapshot(self._snapshot.study.folder)
-            snapshot = self._snapshot
+            snapshot = self._latest()
             try:
                 return work(snapshot)
             except (duckdb.IOException, duckdb.InvalidInputException) as error:
                 if snapshot.stamp == snapshot.current_stamp():
                     raise InputError("A table's file cannot be read. `delicious run` rebuilds it.") from error
 
+    def _latest(self) -> Snapshot:
+        """Return the kept snapshot, after replacing it if the study has changed."""
+        kept = self._snapshot
+        if kept.stamp == kept.current_stamp():
+            return kept
+        # Requests that arrive together share one new snapshot, and so one copy of each model.
+        with self._replacing:
+            kept = self._snapshot
+            if kept.stamp != kept.current_stamp():
+                kept.release_suggesters()
+                self._snapshot = Snapshot(kept.study.folder)
+            return self._snapshot
 
-def _file_signature(file: Path) -> tuple[int, ...]:
+
+def _file_signature(file: str) -> tuple[int, ...]:
     """Return a file's inode, size and modification time, or an empty tuple if it is missing."""
-    with suppress(FileNotFoundError):
-        stat = file.stat()
-        return stat.st_ino, stat.st_size, stat.st_mtime_ns
-    return ()
+    try:
+        stat = os.stat(file)  # noqa: PTH116
+    except FileNotFoundError:
+        return ()
+    return stat.st_ino, stat.st_size, stat.st_mtime_ns
