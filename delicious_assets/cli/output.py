@@ -1,40 +1,32 @@
 """Prints rows as a table, CSV, JSON or LaTeX, without letting users' text drive the terminal."""
 
-import json
-from datetime import date
-from decimal import Decimal
-from typing import Any
-
 import click
 import polars as pl
-import polars.selectors as cs
 
 from delicious_assets.cli.terminal import replace_controls
 from delicious_assets.compute.placeholders import NO_TEXT, PLACEHOLDER_PREFIX
-from delicious_assets.report.exporting import for_spreadsheet
-from delicious_assets.report.latex import tabular
+from delicious_assets.views.json_text import to_json
 from delicious_assets.views.table_view import TableView, Value
 
 _TABLE_ROWS, _LIST_ITEMS = 200, 10
 
 
-def json_rows(rows: pl.DataFrame) -> list[dict[str, Any]]:
-    """Convert rows to dictionaries for JSON. NaN and infinity become null, since JSON has neither."""
-    return rows.with_columns(pl.when(cs.float().is_finite()).then(cs.float())).to_dicts()
-
-
 def show_json(value: object) -> None:
-    """Print a value as JSON on one line."""
-    click.echo(json.dumps(value, default=_json_default, ensure_ascii=False))
+    """Print a value as JSON on one line. Frames within it become lists of objects."""
+    click.echo(to_json(value))
 
 
 def show(rows: pl.DataFrame, form: str = "table") -> None:
     """Print rows under their own column names, as a terminal table or as `json`, `latex` or `csv`."""
     if form == "json":
-        show_json(json_rows(rows))
+        show_json(rows)
     elif form == "latex":
+        from delicious_assets.report.latex import tabular
+
         click.echo(tabular(rows), nl=False)
     elif form == "csv":
+        from delicious_assets.report.exporting import for_spreadsheet
+
         # Without `color`, Click would delete what looks like a colour code from a pipe or a file.
         click.echo(for_spreadsheet(rows).write_csv(), nl=False, color=True)
     else:
@@ -75,11 +67,3 @@ def _cell_text(cell: list[Value]) -> str:
     """Join a cell's first values with commas, and say how many more there are."""
     more = f" and {len(cell) - _LIST_ITEMS:,} more" if len(cell) > _LIST_ITEMS else ""
     return ", ".join(value.text for value in cell[:_LIST_ITEMS]) + more if cell else "–"
-
-
-def _json_default(value: object) -> object:
-    """Convert a value that `json` cannot write: a decimal to a number, a date to ISO 8601, others to text."""
-    if isinstance(value, Decimal):
-        # DuckDB's sums of integers arrive as decimals.
-        return int(value) if value == int(value) else float(value)
-    return value.isoformat() if isinstance(value, date) else str(value)

@@ -14,12 +14,15 @@ from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
 from delicious_assets import explorer
 from delicious_assets.errors import InputError
 from delicious_assets.explorer import decisions, handlers, pages, queue_pages
+from delicious_assets.explorer.api.endpoints import ENDPOINTS
+from delicious_assets.explorer.api.openapi import openapi_document
+from delicious_assets.explorer.api.responses import json_error, json_response, wants_json
 from delicious_assets.explorer.guard import Guard
 from delicious_assets.explorer.lookup_runner import BadRequest
 from delicious_assets.report import page
@@ -30,6 +33,7 @@ from delicious_assets.views.sections import sections
 from delicious_assets.views.snapshot import SnapshotReader
 
 _MAX_POST_BYTES = 100_000
+_OPENAPI = "/api/openapi.json"
 _REVALIDATE = {"Cache-Control": "no-cache"}
 _STATIC: dict[str, Callable[[], str]] = {
     "explorer.css": (files(explorer) / "static/explorer.css").read_text,
@@ -59,12 +63,21 @@ def create_app(
 
         def show(request: Request) -> Response:
             """Answer a request for a page from the latest snapshot."""
-            params = {**request.query_params, **request.path_params}
+            params = _parameters(request)
             return reader.read(
                 lambda latest: handlers.show_page(latest, subject, params, is_read_only=is_read_only)
             )
 
         return show
+
+    def suggest(request: Request) -> Response:
+        """Answer a request for suggestions from the latest snapshot."""
+        endpoint, params = ENDPOINTS[request.scope["path"]], _parameters(request)
+        return json_response({"rows": reader.read(lambda latest: endpoint.rows(latest, params))})
+
+    def report(request: Request) -> Response:
+        """Answer a request for the report."""
+        return reader.read(lambda latest: handlers.show_report(latest, as_json=wants_json(request.scope)))
 
     async def post_decision(request: Request) -> Response:
         """Record a posted review decision, or show the conflict if a flag has changed meanwhile."""
@@ -88,26 +101,34 @@ def create_app(
 
     def next_flag(request: Request) -> Response:
         """Redirect to the next flag that waits for a review."""
-        after = request.query_params.get("after", "")
-        return reader.read(lambda latest: queue_pages.show_next_flag(latest, after))
+        return reader.read(lambda latest: queue_pages.show_next_flag(latest, _parameters(request)))
 
     def error_page(request: Request, error: Exception) -> Response:
-        """Render the error page for an exception, without revealing the study's folder."""
-        snapshot = None
-        with suppress(InputError):
-            snapshot = reader.read(lambda latest: latest)
-        status, message = _status_and_message(error)
+        """Answer an exception with a page or with JSON, without revealing the study's folder."""
+        status, message = _status_and_message(error, request)
         # The folder may be named after a user, and is no business of a visitor's.
         for path in (f" --study {folder}", f"{folder}/", f"{folder}: "):
             message = message.replace(path, "")
-        note = getattr(request.state, "note", "")
-        return pages.render_template("problem.html", snapshot, status, message=message, note=note)
+        if wants_json(request.scope):
+            response = json_error(message, status)
+        else:
+            snapshot = None
+            with suppress(InputError):
+                snapshot = reader.read(lambda latest: latest)
+            note, typed = getattr(request.state, "note", ""), getattr(error, "typed", "")
+            response = pages.render_template(
+                "problem.html", snapshot, status, message=message, note=note, typed=typed
+            )
+        response.headers.update(getattr(error, "headers", None) or {})
+        return response
 
     routes = [
+        *(Route(path, suggest) for path in ENDPOINTS),
+        Route(_OPENAPI, lambda _: json_response(openapi_document())),
         Route("/", page_handler("study")),
         Route("/search", page_handler("search")),
         Route("/compare", page_handler("compare")),
-        Route("/report", lambda _: reader.read(handlers.show_report)),
+        Route("/report", report),
         Route("/reviews", post_decision, methods=["POST"]),
         Route("/next_flag", next_flag),
         Route("/static/{name}", _serve_static),
@@ -119,16 +140,36 @@ def create_app(
         Route("/{table}", page_handler("study")),
     ]
     on_error = dict.fromkeys([HTTPException, BadRequest, ValidationError, InputError], error_page)
-    return Starlette(routes=routes, middleware=[Middleware(Guard, hosts)], exception_handlers=on_error)
+    return Starlette(
+        routes=routes, middleware=[Middleware(Guard, hosts)], exception_handlers={**on_error, 500: _bug}
+    )
 
 
-def _status_and_message(error: Exception) -> tuple[int, str]:
+def _parameters(request: Request) -> dict[str, str]:
+    """Return the parameters of a request's query and path."""
+    given = {**request.query_params, **request.path_params}
+    # A NUL character would end the text of an SQL statement.
+    return {key: value.replace("\0", "\ufffd") for key, value in given.items()}
+
+
+def _bug(request: Request, _: Exception) -> Response:
+    """Answer an unexpected exception, which the server then logs."""
+    respond = json_error if wants_json(request.scope) else PlainTextResponse
+    return respond("The explorer failed to answer. Its terminal shows why.", 500)
+
+
+def _status_and_message(error: Exception, request: Request) -> tuple[int, str]:
     """Return the HTTP status and the message that the error page gives for an exception."""
     if isinstance(error, HTTPException):
-        return error.status_code, "There is no such page." if error.detail == "Not Found" else error.detail
+        listed = f" {_OPENAPI} lists the addresses." if wants_json(request.scope) else ""
+        reworded = {
+            "Not Found": f"There is no such page.{listed}",
+            "Method Not Allowed": f"This address does not take {request.method} requests.",
+        }
+        return error.status_code, reworded.get(error.detail, error.detail)
     if isinstance(error, ValidationError):
         first = error.errors()[0]
-        return 400, f"{first['loc'][0]}: {first['msg']}."
+        return 400, ": ".join([*map(str, first["loc"][:1]), f"{first['msg'].removeprefix('Value error, ')}."])
     return 400 if isinstance(error, BadRequest) else 503, str(error)
 
 

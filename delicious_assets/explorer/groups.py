@@ -53,5 +53,5 @@ def group_number(snapshot: Snapshot, subject: Subject, slug: str) -> int | None:
 def _named(snapshot: Snapshot, subject: Subject) -> pl.DataFrame:
     """Return all topics or all communities, with their names and slugs."""
     if subject == "topic":
-        return named_topics(*map(snapshot.table, ("topics", "tag_topics", "tag_popularity")))
+        return named_topics(snapshot.table("topics"))
     return named_communities(snapshot.table("communities"))

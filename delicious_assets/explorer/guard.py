@@ -3,8 +3,10 @@
 from collections.abc import Collection
 
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.responses import PlainTextResponse
+from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from delicious_assets.explorer.api.responses import MAX_ADDRESS_BYTES, json_error, wants_json
 
 _LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
 _SECURITY_HEADERS = {
@@ -41,18 +43,23 @@ class Guard:
         refusal = self._refusal(scope) if scope["type"] == "http" else None
         await (refusal or self._app)(scope, receive, with_headers)
 
-    def _refusal(self, scope: Scope) -> PlainTextResponse | None:
-        """Return an error response for an unknown Host or a cross-site post, or else None."""
+    def _refusal(self, scope: Scope) -> Response | None:
+        """Return an error response for an unknown Host, a cross-site post or an overlong request, or None."""
+        refuse = json_error if wants_json(scope) else PlainTextResponse
         headers = Headers(scope=scope)
         host = headers.get("host", "")
         # A site can point its own name at this machine, but cannot change the Host that a browser sends.
         if _host_name(host) not in (*_LOOPBACK, *self._hosts):
-            return PlainTextResponse("This host name is not served. A proxy's needs --allow-host.", 400)
+            return refuse("This host name is not served. A proxy's needs --allow-host.", 400)
+        if refuse is json_error and len(scope["raw_path"]) + len(scope["query_string"]) > MAX_ADDRESS_BYTES:
+            return refuse(
+                f"The address is longer than {MAX_ADDRESS_BYTES:,} bytes. Send a shorter text.", 414
+            )
         origin = headers.get("origin", host).rpartition("://")[2]
         is_same_origin = origin == host or _host_name(origin) in self._hosts
         is_same_origin &= headers.get("sec-fetch-site", "same-origin") == "same-origin"
         if scope["method"] not in ("GET", "HEAD") and not is_same_origin:
-            return PlainTextResponse("Decisions are taken only from the explorer's own pages.", 403)
+            return refuse("Decisions are taken only from the explorer's own pages.", 403)
         return None
 
 

@@ -6,13 +6,14 @@ from dataclasses import replace
 from typing import Annotated, Literal
 
 import polars as pl
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 from starlette.exceptions import HTTPException
 from starlette.responses import HTMLResponse, Response
 
 from delicious_assets.compute.periods import parse_period
 from delicious_assets.errors import InputError
 from delicious_assets.explorer import offline, pages, queue_pages
+from delicious_assets.explorer.api.responses import json_listing, json_overview, json_response
 from delicious_assets.explorer.lookup_runner import BadRequest, LookupRunner
 from delicious_assets.explorer.periods.series import MAX_TAGS, join_tags, split_tags
 from delicious_assets.explorer.periods.span import find_period
@@ -25,32 +26,52 @@ from delicious_assets.views.lookups import Lookup, lookups
 from delicious_assets.views.snapshot import NotBuilt, Snapshot
 from delicious_assets.views.words import quoted
 
+MAX_JSON_ROWS = 1000
+
 _Second = Annotated[int, Field(gt=-(10**10), lt=10**11)]
 
 
 class PageParams(BaseModel):
     """The path and query parameters that a page's address may have."""
 
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
     id: str = ""
+    """The name of the user, tag, bookmark or other subject."""
     q: str = ""
+    """The words to search for. A phrase goes in double quotes."""
     tags: str = Field(default="", max_length=10_000)
+    """The tags to compare, with commas between them."""
     measure: Literal["counts", "shares"] = "counts"
     table: str = ""
+    """The key of one part of the page, whose rows are then listed page by page."""
     period: str = Field(default="", max_length=100)
+    """Keeps the rows of a listing that lie in a period, such as 2017 or 2017-07."""
     sort: str = ""
+    """The column to sort a listing by. A minus before it sorts in descending order."""
     page: int = Field(default=1, ge=1, lt=10**12)
-    format: Literal["html", "csv", "offline"] = "html"
+    top: int | None = Field(default=None, ge=1, le=MAX_JSON_ROWS)
+    """The rows of each part, or of each page of a listing. By default, JSON has those that the page shows."""
+    format: Literal["html", "csv", "json", "offline"] = "html"
     since: _Second | None = None
+    """With `until`, limits a ring's evidence to a span of time, in seconds since 1970."""
     until: _Second | None = None
+
+
+class UnknownSubject(HTTPException):
+    """Raised when an address names a subject that the study lacks. The error page offers to search for it."""
+
+    def __init__(self, message: str, typed: str) -> None:
+        super().__init__(404, message)
+        self.typed = typed
 
 
 def show_page(
     snapshot: Snapshot, subject: Subject, raw_params: Mapping[str, str], *, is_read_only: bool
 ) -> Response:
-    """Answer a GET request with a subject's overview, a page of one lookup's rows, a CSV or a redirect."""
-    # A NUL character would end the text of an SQL statement.
-    raw_params = {key: value.replace("\0", "\ufffd") for key, value in raw_params.items()}
+    """Answer a GET request with a subject's overview or one lookup's rows, in the format that it asks for."""
     params = PageParams.model_validate(raw_params)
+    as_json = params.format == "json"
     can_decide = not is_read_only and snapshot.study.is_writable
     if subject in PATH_SEGMENTS and not params.id:
         subject, params.table = "study", PATH_SEGMENTS[subject]
@@ -58,6 +79,9 @@ def show_page(
         params.id, unknown = _stored_tags(snapshot, params.tags)
         if not params.table and params.format != "offline":
             compared = LookupRunner(snapshot, subject, params.id)
+            if as_json:
+                unknown_tags = pl.DataFrame({"tag": unknown})
+                return json_overview(compared, params.top, only=params.measure, unknown_tags=unknown_tags)
             return pages.overview(compared, can_decide=False, only=params.measure, unknown_tags=unknown)
     if subject == "period":
         with _answering_with(404):
@@ -66,24 +90,28 @@ def show_page(
     if is_download and (page := find_page(snapshot, subject, params.id)):
         return offline.download(page)
     if subject == "flag":
-        return queue_pages.show_flag(snapshot, params.id, can_decide=can_decide)
+        return queue_pages.show_flag(snapshot, params.id, can_decide=can_decide, query=raw_params)
     if subject == "study" and params.table in ("flags", "to_review"):
         wanted = queue_pages.parse_filter(
             {**raw_params, "status": "waiting"} if params.table == "to_review" else raw_params
         )
-        as_csv = params.format == "csv"
+        if params.format in ("csv", "json"):
+            return _list_rows(
+                LookupRunner(snapshot, "study"), queue_pages.filtered_lookup(snapshot, wanted), params
+            )
         return queue_pages.show_queue(
-            snapshot, wanted, can_decide=can_decide, sort=params.sort, page=params.page, as_csv=as_csv
+            snapshot, wanted, can_decide=can_decide, sort=params.sort, page=params.page
         )
     former = _unranked_flag(snapshot, subject, params.id)
     # After a live run, tables that are behind may still give someone who was left out an empty page.
     runner = None if former and former["status"] == "left_out" else _runner_for(snapshot, subject, params)
     if former and runner is None:
-        return queue_pages.show_former_flag(snapshot, former, can_decide=can_decide)
+        return queue_pages.show_former_flag(snapshot, former, can_decide=can_decide, as_json=as_json)
     if runner is None:
-        message = f"This study has no {subject} {quoted(params.id)}."
-        return pages.render_template("problem.html", snapshot, 404, message=message, typed=params.id)
+        raise UnknownSubject(snapshot.terms(f"This study has no {subject} {quoted(params.id)}."), params.id)
     if subject != "table" and not params.table:
+        if as_json:
+            return json_overview(runner, params.top)
         is_former = subject in NUMBERED_SUBJECTS and params.id not in (runner.name, runner.name_in_links)
         return pages.overview(runner, can_decide=can_decide, former_id=params.id if is_former else "")
     lookup = (
@@ -92,20 +120,32 @@ def show_page(
         else lookups(subject).get(params.table)
     )
     if lookup is None:
-        raise HTTPException(404, "There is no such page.")
+        raise HTTPException(404)
     if params.period.strip():
         with _answering_with(400):
             runner = replace(runner, within=parse_period(params.period, snapshot.time_zone))
+    return _list_rows(runner, lookup, params)
+
+
+def _list_rows(runner: LookupRunner, lookup: Lookup, params: PageParams) -> Response:
+    """Answer with one lookup's rows: all of them as CSV, or a page of them as JSON or HTML."""
+    is_one_page = runner.subject == "study" and lookup.key in ("tables", "all_tables") and not params.sort
     if params.format == "csv":
         return pages.download(runner, lookup, sort=params.sort)
-    if subject == "study" and lookup.key in ("tables", "all_tables") and not params.sort:
+    if params.format == "json":
+        page_rows = params.top or (MAX_JSON_ROWS if is_one_page else pages.PAGE_ROWS)
+        return json_listing(runner, lookup, sort=params.sort, page=params.page, page_rows=page_rows)
+    if is_one_page:
         return pages.table_list(runner, lookup)
     return pages.listing(runner, lookup, sort=params.sort, page=params.page)
 
 
-def show_report(snapshot: Snapshot) -> Response:
-    """Serve the study's `report.html`, which brings its own scripts and its own content security policy."""
-    snapshot.table("report")
+def show_report(snapshot: Snapshot, *, as_json: bool) -> Response:
+    """Serve the report's findings as JSON, or `report.html` with its own content security policy."""
+    if as_json:
+        return json_response({"rows": snapshot.table("report").pl()})
+    # The page of an earlier release can be read, though its table lacks some of today's columns.
+    snapshot.require("report")
     try:
         page = snapshot.study.report.read_bytes()
     except FileNotFoundError:

@@ -18,6 +18,7 @@ from delicious_assets.compute.engine import Query, literal, sql
 from delicious_assets.compute.periods import CalendarPeriod, parse_period
 from delicious_assets.compute.placeholders import NO_TEXT, is_placeholder
 from delicious_assets.explorer.groups import GROUP_SUBJECTS, Group, describe_group, group_number
+from delicious_assets.explorer.index.search import with_scheme
 from delicious_assets.explorer.index.titles import find_titles
 from delicious_assets.explorer.period_filter import rows_in_period
 from delicious_assets.explorer.periods.span import find_period
@@ -88,11 +89,11 @@ class LookupRunner:
             number = group_number(snapshot, subject, typed) if subject in GROUP_SUBJECTS else None
             return None if number is None else cls(snapshot, subject, str(number))
         totals = next(lookup for lookup in lookups(subject).values() if lookup.form == "totals")
-        stored = typed.strip()
+        stored, other_spellings = typed.strip(), []
         if subject == "tag":
             stored = normalize_tag(typed)
         elif subject == "bookmark":
-            (stored,) = stored_bookmarks([stored])
+            stored, *other_spellings = stored_bookmarks([stored, with_scheme(stored)])
         elif subject == "site":
             stored = stored_site(stored)
         elif subject == "user":
@@ -102,7 +103,9 @@ class LookupRunner:
         others = [
             lookup for lookup in lookups(subject).values() if not is_current and "$name" in str(lookup.query)
         ]
-        candidates = [cls(snapshot, subject, name) for name in dict.fromkeys([typed, stored])]
+        candidates = [
+            cls(snapshot, subject, name) for name in dict.fromkeys([typed, stored, *other_spellings])
+        ]
         for lookup, runner in product([totals, *others], candidates):
             with suppress(NotBuilt):
                 if len(sql("FROM t LIMIT 1", t=runner.rows(lookup)).pl()):
@@ -144,10 +147,6 @@ class LookupRunner:
     def zone(self) -> str:
         """Return the time zone of the subject's page and its downloads. A ring's verdict is worded in UTC."""
         return "UTC" if self.subject == "ring" else self.snapshot.time_zone
-
-    def in_local_time(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """Give each instant the page's time zone, so that CSV and JSON have the dates that the page shows."""
-        return rows.with_columns(cs.datetime().dt.convert_time_zone(self.zone))
 
     def staleness_note(self, lookup: Lookup) -> str:
         """Return a sentence on how old a lookup's tables are if the study has newer data, or else ""."""
@@ -197,6 +196,21 @@ class LookupRunner:
         shown = rows[:count]
         return LookupResult(lookup, shown, len(rows) > len(shown), total)
 
+    def parts(self, only: str = "") -> list[Lookup]:
+        """Return the lookups of the subject's page in the study's terms, or just the one with the key `only`."""
+        listed = (lookup for lookup in lookups(self.subject).values() if lookup.form != "unlisted")
+        return [lookup.in_terms(self.snapshot.terms) for lookup in listed if only in ("", lookup.key)]
+
+    def read_parts(self, count: Callable[[Lookup], int | None], *, only: str = "") -> list[LookupResult]:
+        """Read the first `count(lookup)` rows of each built part of the page, for a terminal or for JSON."""
+
+        def read(lookup: Lookup) -> LookupResult:
+            """Read one part."""
+            result = self.fetch(lookup, count(lookup))
+            return replace(result, rows=self.for_programs(result))
+
+        return list(filter(None, run_in_parallel(read, self.parts(only)).values()))
+
     def empty_reason(self, lookup: Lookup) -> str:
         """Return the note that says why one of a lookup's tables is empty, or "" if there is none.
 
@@ -205,7 +219,7 @@ class LookupRunner:
         for table in lookup.needs:
             manifest = self.snapshot.manifests.get(table)
             if manifest and manifest.note and not manifest.rows:
-                return strip_setting_keys(manifest.note)
+                return self.snapshot.terms(strip_setting_keys(manifest.note))
         return ""
 
     def charts(self, lookup: Lookup) -> list[Chart]:
@@ -218,6 +232,14 @@ class LookupRunner:
     def titles(self, bookmarks: Iterable[str]) -> Titles:
         """Map these bookmarks to their titles and URLs, where the study has any."""
         return find_titles(self.snapshot, bookmarks)
+
+    def for_programs(self, result: LookupResult) -> pl.DataFrame:
+        """Return a result's rows for CSV, JSON or a terminal: with titles, and in the page's time zone.
+
+        A stored table keeps its own columns.
+        """
+        rows = result.rows if self.subject == "table" else self.with_titles(result)
+        return rows.with_columns(cs.datetime().dt.convert_time_zone(self.zone))
 
     def with_titles(self, result: LookupResult) -> pl.DataFrame:
         """Return a result's rows with bookmarks' titles, for a terminal or a file.

@@ -16,6 +16,7 @@ from delicious_assets.compute.engine import sql
 from delicious_assets.compute.periods import period_of
 from delicious_assets.compute.placeholders import is_placeholder
 from delicious_assets.explorer import templates
+from delicious_assets.explorer.index.search import has_phrase
 from delicious_assets.explorer.lookup_runner import LookupResult, LookupRunner, run_in_parallel
 from delicious_assets.explorer.period_filter import date_column
 from delicious_assets.explorer.periods.opening import PeriodOpening
@@ -26,13 +27,12 @@ from delicious_assets.report.page import html
 from delicious_assets.views import rendering
 from delicious_assets.views.addresses import NUMBERED_SUBJECTS, PATH_SEGMENTS, address
 from delicious_assets.views.exhibits import Chart, Figure
-from delicious_assets.views.lookups import Lookup, lookups
+from delicious_assets.views.lookups import Lookup
 from delicious_assets.views.snapshot import Snapshot
 from delicious_assets.views.table_view import TableView, bookmark_link, lookup_view, period_address, safe_url
-from delicious_assets.views.words import join_with_and, shortened
+from delicious_assets.views.words import Terms, join_with_and, quoted, shortened
 
 PAGE_ROWS = 50
-_FIRST_ROWS = {"table": 8, "chips": 20, "facts": 5, "review": 10, "totals": 1}
 _CSV_ROWS = 50_000
 _ONE_PANEL = Figure(list, "", "", columns=1)
 
@@ -105,11 +105,10 @@ def overview(
         """Return a lookup's first rows and its charts."""
         if lookup.form == "chart":
             return LookupResult(lookup, pl.DataFrame(), charts=runner.charts(lookup))
-        result = runner.fetch(lookup, lookup.first_rows or _FIRST_ROWS[lookup.form])
+        result = runner.fetch(lookup, lookup.rows_shown)
         return replace(result, charts=runner.charts(lookup)) if len(result.rows) else result
 
-    listed = [item for item in lookups(runner.subject).values() if item.form != "unlisted"]
-    results = run_in_parallel(preview, (item for item in listed if only in ("", item.key)))
+    results = run_in_parallel(preview, runner.parts(only))
     missing = [lookup.title for lookup, result in results.items() if result is None]
     built = [item for item in results.values() if item]
     with_form = {alert for item in built if item.lookup.form == "review" for alert in item.rows["alert"]}
@@ -133,6 +132,8 @@ def listing(
 ) -> Response:
     """Render one page of a lookup's rows, sorted by `sort`, with links to the other pages."""
     skip = (page - 1) * page_rows
+    # A stored table is shown under the names of its columns.
+    lookup = lookup if runner.subject == "table" else lookup.in_terms(runner.snapshot.terms)
     result = runner.fetch(lookup, page_rows, skip=skip, sort=sort)
     pages = result.total and -(-result.total // page_rows)
     return _render_subject_page(
@@ -144,7 +145,8 @@ def table_list(runner: LookupRunner, lookup: Lookup) -> Response:
     """Render the list of the study's tables on one page, with a section for each question."""
     groups = runner.fetch(lookup, None).rows.partition_by("question", as_dict=True, include_key=False)
     results = [
-        LookupResult(replace(lookup, title=str(question)), rows) for (question,), rows in groups.items()
+        LookupResult(replace(lookup, title=runner.snapshot.terms(str(question))), rows)
+        for (question,), rows in groups.items()
     ]
     return _render_subject_page("tables.html", runner, results, lookup=lookup)
 
@@ -162,8 +164,8 @@ def download(runner: LookupRunner, lookup: Lookup, *, sort: str) -> Response:
     def lines() -> Iterator[str]:
         """Yield the CSV text one batch at a time, with the header in the first."""
         for batch in chain([first], batches):
-            titled = batch if runner.subject == "table" else runner.with_titles(LookupResult(lookup, batch))
-            yield for_spreadsheet(runner.in_local_time(titled)).write_csv(include_header=batch is first)
+            shown = runner.for_programs(LookupResult(lookup, batch))
+            yield for_spreadsheet(shown).write_csv(include_header=batch is first)
 
     headers = {"Content-Disposition": f'attachment; filename="{lookup.key}.csv"'}
     return StreamingResponse(lines(), headers=headers, media_type="text/csv")
@@ -175,6 +177,7 @@ def render_template(template: str, snapshot: Snapshot | None, status: int = 200,
     `snapshot` is None if the study itself cannot be read.
     """
     values = {"subject": "", "typed": "", "has_charts": False, "current": "", "note": ""} | values
+    values["terms"] = snapshot.terms if snapshot else Terms()
     page = _environment().get_template(template).render(study=snapshot, **values)
     return HTMLResponse(snapshot.handles.in_text(page) if snapshot else page, status)
 
@@ -204,7 +207,10 @@ def _render_subject_page(
         for result in results
     ]
     since, until = runner.during or (None, None)
-    headings = {"study": runner.snapshot.name, "search": f"Search for “{shortened(name, 60)}”"}
+    headings = {
+        "study": runner.snapshot.name,
+        "search": f"Search for {shortened(name, 60) if has_phrase(name) else quoted(name)}",
+    }
     headings |= {kind: f"{kind.capitalize()} {name}" for kind in NUMBERED_SUBJECTS}
     if subject == "user":
         headings["user"] = shortened(handles.names([name])[0])

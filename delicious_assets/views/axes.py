@@ -1,7 +1,7 @@
 """Describes a chart's axis, and chooses its scale and ticks for Vega-Lite."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,15 @@ _LOG_LABEL = "format(datum.value, datum.value >= 1000 ? '~s' : datum.value < 0.0
 _LOG_MARGIN = 1.1
 _HEADROOM = 0.03
 _TICKS = 5
+_DAY_SECONDS = 86_400
+# Each label of a time axis, as lines of d3 formats, is keyed by the longest span in seconds that it suits.
+_TIME_LABELS = {
+    600: ["%H:%M:%S", "%-d %b %Y"],
+    5 * _DAY_SECONDS: ["%H:%M", "%-d %b %Y"],
+    190 * _DAY_SECONDS: ["%-d %b %Y"],
+    1500 * _DAY_SECONDS: ["%b %Y"],
+    math.inf: ["%Y"],
+}
 
 
 @dataclass(frozen=True)
@@ -47,6 +56,15 @@ class Axis:
 def log_axis(title: str) -> Axis:
     """Return a logarithmic axis with this title."""
     return Axis(title, is_log=True)
+
+
+def time_ticks(epoch_ms: Iterable[int]) -> dict[str, Any]:
+    """Return the Vega-Lite axis for these instants. Every label has its year, which Vega's own leave out."""
+    instants = list(epoch_ms)
+    seconds = (max(instants, default=0) - min(instants, default=0)) / 1000
+    formats = next(formats for longest, formats in _TIME_LABELS.items() if seconds <= longest)
+    lines = ", ".join(f"utcFormat(datum.value, '{line}')" for line in formats)
+    return {"grid": False, "tickCount": _TICKS, "labelExpr": f"[{lines}]", "labelFlush": False}
 
 
 def _log_ticks(low: float, high: float) -> list[float]:

@@ -11,7 +11,7 @@ import polars as pl
 import polars.selectors as cs
 
 from delicious_assets.compute.engine import Query, sql
-from delicious_assets.views.axes import Axis
+from delicious_assets.views.axes import Axis, time_ticks
 from delicious_assets.views.colours import INK, MUTED, RED, colour_encoding, legend_symbols
 from delicious_assets.views.exhibits import MIN_POINTS, Chart
 from delicious_assets.views.widths import make_labels_unique, truncate_to_width, width
@@ -118,7 +118,7 @@ def bars(rows: pl.DataFrame, x: Axis, *, title: str = "", colours: Mapping[str, 
             {"type": "bar", "height": 12, "orient": "horizontal"},
             x={"field": "value", "stack": None, **x_channel},
             color=colour_channel,
-            tooltip=[{"field": field, "title": heading} for field, heading in tooltip_titles.items()],
+            tooltip=[hover_field(rows[field], heading) for field, heading in tooltip_titles.items()],
         ),
         layer(rows, {"type": "rule", "color": INK}, x={"field": "low", **x_channel}, x2={"field": "high"}),
         layer(
@@ -152,12 +152,12 @@ def timeline(rows: pl.DataFrame, *, title: str, what: str, subtitle: str = "") -
     dots = layer(
         rows.with_columns(pl.col("label").replace(names, labels)),
         {"type": "circle", "color": RED, "opacity": 0.85},
-        x=time | {"scale": {"type": "utc", "padding": 10}, "axis": {"tickCount": 5, "grid": False}},
+        x=time | {"scale": {"type": "utc", "padding": 10}, "axis": time_ticks(rows["x"])},
         y={"field": "label", "type": "nominal", "axis": axis | {"minExtent": room}},
         size={"field": "y", "type": "quantitative", "scale": {"range": [10, 130]}, "legend": None},
         tooltip=[
             time | {"timeUnit": "utcyearmonthdatehoursminutes"},
-            {"field": "y", "type": "quantitative", "title": what},
+            hover_field(rows["y"], what),
         ],
     )
     return {"layer": [dots], "height": _ROW_HEIGHT * len(labels), "title": _chart_title(title, subtitle)}
@@ -167,6 +167,17 @@ def layer(rows: pl.DataFrame, mark: Mapping[str, Any], **encoding: Any) -> dict[
     """Return a Vega-Lite layer with the rows as inline data, and their floats rounded to six digits."""
     values = rows.with_columns(cs.float().round_sig_figs(6)).to_dicts()
     return {"data": {"values": values}, "mark": mark, "encoding": encoding}
+
+
+def hover_field(values: pl.Series, title: str) -> dict[str, Any]:
+    """Return a tooltip's line for a column. Whole numbers are shown in full, and others to three digits."""
+    line = {"field": values.name, "title": title}
+    if not values.dtype.is_numeric():
+        return line
+    numbers = values.cast(pl.Float64)
+    # The format `g` would write 1,234.5 with an exponent, and `r` a tiny number with all its zeros.
+    rounded = ",.3~r" if (numbers.abs() >= 999).any() else ".3~g"
+    return line | {"type": "quantitative", "format": ",.0f" if (numbers % 1 == 0).all() else rounded}
 
 
 def _chart_title(title: str, subtitle: str) -> str | dict[str, str]:
@@ -207,12 +218,8 @@ def _drawable_points(rows: pl.DataFrame, x: Axis, y: Axis) -> pl.DataFrame:
 
 def _tooltip(rows: pl.DataFrame, x: Axis, y: Axis) -> list[dict[str, Any]]:
     """Return the Vega-Lite tooltip of a point: its name or series if it has one, and then x and y."""
-    number = {"type": "quantitative", "format": ",.6~g"}
-    month = {"type": "temporal", "timeUnit": "utcyearmonth"}
-    coordinates = [
-        {"field": "x", "title": x.title, **(month if x.is_month else number)},
-        {"field": "y", "title": y.title, **number},
-    ]
+    month = {"field": "x", "title": x.title, "type": "temporal", "timeUnit": "utcyearmonth"}
+    coordinates = [month if x.is_month else hover_field(rows["x"], x.title), hover_field(rows["y"], y.title)]
     if "name" in rows.columns:
         return [{"field": "name", "title": "What"}, *coordinates]
     return [{"field": "series", "title": "Series"}, *coordinates] if rows["series"][0] else coordinates

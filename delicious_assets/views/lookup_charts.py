@@ -1,6 +1,6 @@
 """Charts that several pages share: posts over time, and a network whose nodes are links."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from delicious_assets.compute.engine import Query, sql
 from delicious_assets.views import pictures
 from delicious_assets.views.addresses import Subject, address
-from delicious_assets.views.charts import HOVER_POINTS, layer, with_series
+from delicious_assets.views.axes import time_ticks
+from delicious_assets.views.charts import HOVER_POINTS, hover_field, layer, with_series
 from delicious_assets.views.colours import AMBER, BLUE, GREEN, INK, PINK, SKY, colour_encoding, legend_symbols
 from delicious_assets.views.exhibits import MIN_POINTS, Chart
 from delicious_assets.views.table_view import period_address
@@ -34,14 +35,6 @@ _SURGES = {
     "too_early": ("Surge, too early to say", SKY),
 }
 _HEIGHT, _LINES_HEIGHT, _MARGIN = 170, 320, 30
-# Local times are given to Vega as if they were UTC, so that the reader's own time zone changes nothing.
-_TIME_AXIS: Chart = {
-    "field": "x",
-    "type": "temporal",
-    "title": None,
-    "axis": {"grid": False, "tickCount": 6},
-    "scale": {"type": "utc"},
-}
 # A spoke is a tie to the hub. Other ties have length 1.
 _SPOKE_LENGTH, _FEW_SPOKES = 2.2, 8
 # A node's room is given as fractions of the picture's width and height.
@@ -115,6 +108,7 @@ def history_chart(
         ),
         href=pl.Series(map(period_address, rows["period"])),
     )
+    x = _time_axis([bounds[0][0], bounds[-1][1]])
     y: Chart = {"type": "quantitative", "title": f"{what} {'an' if unit == 'hour' else 'a'} {unit}"}
     y["axis"] = {"tickCount": min(4, max(rows["posts"])), "format": ",d"}
     hover = [
@@ -125,7 +119,7 @@ def history_chart(
         layer(
             bars.filter((pl.col("posts") > 0) | (pl.col("x") == bounds[-1][0])),
             {"type": "rect", "stroke": "white", "strokeWidth": 1 if len(rows) < 70 else 0},
-            x=_TIME_AXIS,
+            x=x,
             x2={"field": "x2"},
             y=y | {"field": "posts"},
             y2={"datum": 0},
@@ -137,7 +131,7 @@ def history_chart(
     if usual:
         line = with_series(bars.drop("href").with_columns(x=(pl.col("x") + pl.col("x2")) // 2), usual)
         mark = {"type": "line", "strokeWidth": 1.5, "strokeDash": [5, 3]}
-        layers.append(layer(line, mark, x=_TIME_AXIS, y=y | {"field": "usual"}))
+        layers.append(layer(line, mark, x=x, y=y | {"field": "usual"}))
     colours = colour_encoding(list(series), series)
     if usual:
         colours["legend"] |= legend_symbols(["dots", "dashed"])
@@ -169,7 +163,7 @@ def lines_chart(points: pl.DataFrame, names: Sequence[str], what: str, *, number
     ]
     y: Chart = {"field": "y", "type": "quantitative", "title": f"{what} in each {unit}"}
     y["axis"] = {"tickCount": 5, "format": number_format, "tickMinStep": int(points["y"].dtype.is_integer())}
-    encoding = {"x": _TIME_AXIS, "y": y, "color": colour_encoding(labels)}
+    encoding = {"x": _time_axis(lines["x"]), "y": y, "color": colour_encoding(labels)}
     return [{"layer": layers, "encoding": encoding, "height": _LINES_HEIGHT}]
 
 
@@ -216,7 +210,7 @@ def network_chart(
     _, circles, labels = chart["layer"]
     titles = {"tag": subject.capitalize(), **hover}
     for marks in (circles, labels):
-        marks["encoding"]["tooltip"] = [{"field": field, "title": title} for field, title in titles.items()]
+        marks["encoding"]["tooltip"] = [hover_field(dots[field], title) for field, title in titles.items()]
     if nodes["series"].n_unique() == 1:
         circles["encoding"]["color"]["legend"] = None
     if has_hub:
@@ -237,6 +231,18 @@ def _push_apart(points: NDArray[np.float64]) -> NDArray[np.float64]:
         pushes = offsets * np.maximum(1 - distances, 0) / (distances + 1e-9)
         points = np.clip(points + 0.4 * _NODE_ROOM * pushes.sum(axis=1), -0.5, 0.5)
     return points
+
+
+def _time_axis(epoch_ms: Iterable[int]) -> Chart:
+    """Return the encoding of `x` for a chart that spans these instants."""
+    # Local times are given to Vega as if they were UTC, so that the reader's own time zone changes nothing.
+    return {
+        "field": "x",
+        "type": "temporal",
+        "title": None,
+        "axis": time_ticks(epoch_ms),
+        "scale": {"type": "utc"},
+    }
 
 
 def _period_unit(period: str) -> str:

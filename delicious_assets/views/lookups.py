@@ -3,7 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cache
 from typing import Any, Literal, TypeAlias
 
@@ -13,8 +13,9 @@ from delicious_assets import discovery
 from delicious_assets.compute.engine import Rows
 from delicious_assets.views.addresses import Subject
 from delicious_assets.views.exhibits import Chart
+from delicious_assets.views.words import Terms
 
-Form: TypeAlias = Literal["totals", "review", "table", "chart", "facts", "chips", "unlisted"]
+Form: TypeAlias = Literal["totals", "headlines", "review", "table", "chart", "facts", "chips", "unlisted"]
 Link: TypeAlias = Subject | Callable[[dict[str, Any]], str]
 
 _LINKS: dict[str, Link] = {
@@ -24,6 +25,7 @@ _LINKS: dict[str, Link] = {
     **{"site": "site", "ring": "ring", "community": "community", "topic": "topic", "alert": "flag"},
 }
 _HEADINGS = {"user_id": "User", "posted_at": "Saved", "q_value": "q"}
+_FIRST_ROWS = {"table": 8, "chips": 20, "facts": 5, "review": 10, "totals": 1}
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,9 +47,10 @@ class Lookup:
     hint: str = ""
     """What a visitor can do with the section. It follows the caption, and an exported page leaves it out."""
     form: Form = "table"
-    """totals: the row that heads the page, without which there is no such subject. review: flags with their
-    buttons. chart: only what `draw` gives. facts and chips stand at the side; chips are the first column,
-    with the second beside each. unlisted: a table that has only a page of its own."""
+    """totals: the row that heads the page, without which there is no such subject. headlines: sentences with
+    links, which follow it. review: flags with their buttons. chart: only what `draw` gives. facts and chips
+    stand at the side; chips are the first column, with the second beside each. unlisted: a table that has
+    only a page of its own."""
     order: str = ""
     """An ORDER BY that leaves no ties. Without it, rows keep their stored order."""
     headings: Mapping[str, str] = field(default_factory=dict)
@@ -62,6 +65,18 @@ class Lookup:
     """The number of rows to show on the subject's page, if it differs from the default for the form."""
     count: str | None = ""
     """SQL for the number of rows, where there is a quicker way than counting them. None leaves it unknown."""
+    terms: Terms = field(default_factory=Terms)
+    """The study's words for bookmarks and saving, which `in_terms` sets."""
+
+    @property
+    def rows_shown(self) -> int | None:
+        """Return the number of rows that the subject's page shows, or None if it shows them all."""
+        return self.first_rows or _FIRST_ROWS.get(self.form)
+
+    def in_terms(self, terms: Terms) -> "Lookup":
+        """Return the lookup with its texts and headings in a study's terms."""
+        title, caption, hint, if_none = map(terms, (self.title, self.caption, self.hint, self.if_none))
+        return replace(self, title=title, caption=caption, hint=hint, if_none=if_none, terms=terms)
 
     @property
     def needs(self) -> list[str]:
@@ -82,7 +97,7 @@ class Lookup:
 
     def heading(self, column: str) -> str:
         """Return the heading under which a column is shown. An empty heading hides the column."""
-        return {**_HEADINGS, **self.headings}.get(column, column.replace("_", " ").capitalize())
+        return self.terms({**_HEADINGS, **self.headings}.get(column, column.replace("_", " ").capitalize()))
 
     def link(self, column: pl.Series) -> Link | None:
         """Return the kind of subject that a column's values link to, a function of the row, or None.

@@ -15,7 +15,7 @@ from delicious_assets.compute.periods import study_time_zone
 from delicious_assets.errors import InputError
 from delicious_assets.settings.model import Settings
 from delicious_assets.store.catalogue import CATALOGUE
-from delicious_assets.store.manifest import WHOLE
+from delicious_assets.store.manifest import WHOLE, Manifest
 from delicious_assets.store.recency import Recency
 from delicious_assets.study.folder import StudyFolder, open_folder
 from delicious_assets.study.reviews.queue import FlagQueue
@@ -97,6 +97,12 @@ class Snapshot:
         """Tell whether a stored table is built, and was made from the study's present posts."""
         return name in self.manifests and not self.recency.is_behind(name)
 
+    def require(self, name: str) -> Manifest:
+        """Return a table's manifest, or raise `NotBuilt`."""
+        if name not in self.manifests:
+            raise self._not_built(name)
+        return self.manifests[name]
+
     def if_built(self, name: str) -> Query | None:
         """Return a table's rows, or None if it is not built."""
         with suppress(NotBuilt):
@@ -105,9 +111,7 @@ class Snapshot:
 
     def in_months(self, name: str, first: str, last: str) -> Query:
         """Return a monthly table's rows from month `first` to `last`, without opening the others' files."""
-        if name not in self.manifests:
-            raise self._not_built(name)
-        parts = self.manifests[name].parts
+        parts = self.require(name).parts
         return self.study.store.scan(name, {month: parts[month] for month in parts if first <= month <= last})
 
     def posts_instead_of(self, name: str) -> Query:
@@ -139,9 +143,7 @@ class Snapshot:
     @cached_property
     def queue(self) -> FlagQueue:
         """Return the moderator's queue, or raise `NotBuilt` if the alerts have not been built."""
-        if "alerts" not in self.manifests:
-            raise self._not_built("alerts")
-        return FlagQueue(self.study, self.study.store.view("alerts", self.manifests["alerts"]).pl())
+        return FlagQueue(self.study, self.study.store.view("alerts", self.require("alerts")).pl())
 
     def _table(self, name: str) -> Query:
         """Return the rows of a stored table, of the queue or its history, or of `study_span`.

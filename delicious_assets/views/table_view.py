@@ -24,6 +24,8 @@ _NAME_LENGTH, _TITLE_LENGTH, _REPORT_TITLE_LENGTH = 60, 160, 120
 # A column with longer text than this holds sentences, and needs room.
 _SHORT_TEXT = 40
 _REPORT_URL = re.compile(r"https?://[^\s\x00-\x1f]{1,2000}", re.IGNORECASE | re.ASCII)
+_NUMBER = r"[-−+]?\d[\d,]*(?:\.\d+)?(?:e[-−+]?\d+)?"
+_RANGE = re.compile(rf"({_NUMBER})%?((?: to |–){_NUMBER}%?| or more| and over|\+)?", re.ASCII)
 _PERIOD_COLUMN = re.compile(r"(\w+_)?(month|period)|since|cohort")
 _PERIOD_NAME = re.compile(r"[12]\d{3}(-W\d\d|(-\d\d){0,2})(?= |$)", re.ASCII)
 
@@ -70,7 +72,9 @@ def listing_view(rows: pl.DataFrame) -> TableView:
     columns = [
         _link_titles(column)
         if column.dtype == pl.Struct
-        else _shorten(_format_column(column), _NAME_LENGTH if column.dtype == pl.List else 600)
+        else _ranges_as_numbers(
+            _shorten(_format_column(column), _NAME_LENGTH if column.dtype == pl.List else 600)
+        )
         for column in rows.drop(TOTAL, strict=False)
         if column.null_count() < len(column)
     ]
@@ -183,6 +187,16 @@ def _shorten(column: ColumnView, length: int) -> ColumnView:
     """Make each text in a column printable, and cut it to `length` characters."""
     cells = [[replace(value, text=shortened(value.text, length)) for value in cell] for cell in column.cells]
     return replace(column, cells=cells)
+
+
+def _ranges_as_numbers(column: ColumnView) -> ColumnView:
+    """Make a column of ranges, such as "1,010 to 1,690", sort by their lower ends. Leave any other as it is."""
+    matches = [_RANGE.fullmatch(value.text) for cell in column.cells for value in cell]
+    starts = {match[0]: float(match[1].replace(",", "").replace("−", "-")) for match in matches if match}
+    if column.kind != "words" or not all(matches) or not any(match and match[2] for match in matches):
+        return column
+    cells = [[replace(value, sort_key=starts[value.text]) for value in cell] for cell in column.cells]
+    return replace(column, kind="number", cells=cells)
 
 
 def _link_titles(column: pl.Series) -> ColumnView:

@@ -58,12 +58,11 @@ def _print_subject(
     """Print all that the study knows about one user, tag or bookmark, as tables or as JSON."""
     import duckdb
 
-    from delicious_assets.cli.output import json_rows, show_json, show_view, without_ids
+    from delicious_assets.cli.output import show_json, show_view, without_ids
     from delicious_assets.cli.terminal import replace_controls
     from delicious_assets.compute import engine
     from delicious_assets.compute.placeholders import is_placeholder
     from delicious_assets.study.folder import open_folder
-    from delicious_assets.views.handles import Handles
     from delicious_assets.views.snapshot import SnapshotReader
     from delicious_assets.views.table_view import bookmark_link, compact_view
     from delicious_assets.views.words import isolate_bidi
@@ -79,9 +78,9 @@ def _print_subject(
     if as_json:
         for lag in sorted({runner.staleness_note(result.lookup) for result in results} - {""})[:1]:
             click.echo(f"Some parts are behind. {lag}", err=True)
-        show_json({result.lookup.key: json_rows(runner.in_local_time(result.rows)) for result in results})
+        show_json({result.lookup.key: result.rows for result in results})
         return
-    handles = Handles.of(study)
+    handles = runner.snapshot.handles
     if subject == "bookmark" and is_placeholder(name):
         name = isolate_bidi(bookmark_link(name, runner.titles([name])).text)
     shown_name = handles.names([name])[0] if subject == "user" else name
@@ -106,11 +105,10 @@ def _run_lookups(
     Bookmarks gain their titles. An unknown name raises InputError with a suggestion.
     """
     from contextlib import suppress
-    from dataclasses import replace
 
     from delicious_assets.cli.terminal import replace_controls
     from delicious_assets.compute.engine import sql
-    from delicious_assets.explorer.lookup_runner import LookupRunner, run_in_parallel
+    from delicious_assets.explorer.lookup_runner import LookupRunner
     from delicious_assets.views.addresses import PATH_SEGMENTS
     from delicious_assets.views.lookups import lookups
     from delicious_assets.views.snapshot import NotBuilt
@@ -124,6 +122,4 @@ def _run_lookups(
                 typed, sql(f"SELECT #1 FROM t LIMIT {_NAMES_COMPARED}", t=popular).pl().to_series()
             )
         raise InputError(replace_controls(f"{typed} is not in {snapshot.study.title}. {hint}".strip()))
-    results = run_in_parallel(lambda lookup: runner.fetch(lookup, limit), lookups(subject).values())
-    titled = [replace(result, rows=runner.with_titles(result)) for result in results.values() if result]
-    return runner, titled
+    return runner, runner.read_parts(lambda _: limit)

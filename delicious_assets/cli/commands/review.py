@@ -65,7 +65,7 @@ def review(
     kept in the study's reviews.jsonl. If a flag has changed since this command last showed it to you, it is
     shown again and nothing is decided. A flag is evidence to review, not guilt.
     """
-    from delicious_assets.cli.output import json_rows, show_json
+    from delicious_assets.cli.output import show_json
     from delicious_assets.study import reviews
     from delicious_assets.study.folder import open_folder
     from delicious_assets.study.reviews.queue import FlagQueue
@@ -100,9 +100,7 @@ def review(
     _record_shown_versions(study, shown)
     _warn_of_undelivered(study, queue.flags)
     if as_json:
-        show_json(
-            {"alerts": json_rows(shown)} | ({"history": json_rows(queue.events(shown))} if flags else {})
-        )
+        show_json({"alerts": shown} | ({"history": queue.events(shown)} if flags else {}))
     elif flags:
         _print_flags(shown, handles, events=queue.events(shown))
     else:

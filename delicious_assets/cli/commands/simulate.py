@@ -32,7 +32,7 @@ def simulate(
     import polars.selectors as cs
     import tomlkit
 
-    from delicious_assets.cli.output import json_rows, show, show_json
+    from delicious_assets.cli.output import show, show_json
     from delicious_assets.semantics import simulation
     from delicious_assets.semantics.focus.settings import NetworkSettings
     from delicious_assets.semantics.simulation.presets import PRESETS
@@ -62,7 +62,7 @@ def simulate(
         for part, rows in result.tables().items():
             rows.write_parquet(out / f"{name}-{part}.parquet")
     if as_json:
-        show_json({"scenario": scenario.model_dump(), "runs": json_rows(result.runs)})
+        show_json({"scenario": scenario.model_dump(), "runs": result.runs})
         return
     click.echo(
         f"{name}: {count_phrase(scenario.runs, 'run')} of {count_phrase(scenario.posts, 'synthetic post')}"

@@ -6,112 +6,96 @@ from typing import TYPE_CHECKING
 import click
 
 from delicious_assets.cli.options import json_option, study_option
-from delicious_assets.errors import InputError
 
 if TYPE_CHECKING:
     import polars as pl
 
     from delicious_assets.study.folder import StudyFolder
+    from delicious_assets.views.snapshot import Snapshot
 
-_USER_SUGGESTION_COLUMNS = {
-    "suggested_bookmarks": "rank, title, bookmark, reason",
-    "similar_users": "rank, other_id, score, reason",
-}
+_SHOWN_COLUMNS = ("rank", "tag", "title", "bookmark", "other_id", "score", "reason")
 
 
 @click.command()
-@click.option("--user", metavar="NAME", help="Who asks. Alone, suggests bookmarks and people.")
-@click.option("--bookmark", metavar="ADDRESS", help="Suggest tags for this address or id. It may be new.")
+@click.option("--user", default="", metavar="NAME", help="Who asks. Alone, suggests bookmarks and people.")
+@click.option(
+    "--bookmark", default="", metavar="ADDRESS", help="Suggest tags for this address or id. It may be new."
+)
+@click.option("--title", default="", metavar="TEXT", help="Suggest tags for this title, or a message's text.")
 @click.option("--aliases", is_flag=True, help="Print the spellings of one tag as a section of study.toml.")
 @click.option("--top", default=10, show_default=True, type=click.IntRange(1), help="The most to suggest.")
 @study_option
 @json_option
 def suggest(
-    user: str | None, bookmark: str | None, aliases: bool, top: int, folder: Path | None, as_json: bool
+    user: str, bookmark: str, title: str, aliases: bool, top: int, folder: Path | None, as_json: bool
 ) -> None:
-    """Suggest tags for a bookmark, bookmarks and people for a user, or aliases for the study's tags."""
-    if aliases == (user is not None or bookmark is not None):
-        raise click.UsageError("Give --user, --bookmark or both; or else --aliases.")
-    from delicious_assets.cli.output import json_rows, show, show_json, without_ids
+    """Suggest tags for a bookmark or a title, bookmarks and people for a user, or aliases for tags."""
+    # An argument from a terminal may hold bytes that are not valid UTF-8.
+    user, bookmark, title = (
+        text.encode(errors="replace").decode().strip() for text in (user, bookmark, title)
+    )
+    if aliases == bool(user or bookmark or title):
+        raise click.UsageError("Give --user, --bookmark or --title, alone or together; or else --aliases.")
+    from delicious_assets.cli.output import show_json, show_view, without_ids
     from delicious_assets.study.folder import open_folder
-    from delicious_assets.views.handles import Handles
+    from delicious_assets.views.snapshot import SnapshotReader
+    from delicious_assets.views.table_view import compact_view
 
     study = open_folder(folder)
     if aliases:
         _print_aliases(study, as_json)
         return
-    handles = Handles.of(study)
-    user = user and handles.user(user)
-    suggestions = (
-        _read_user_suggestions(study, user or "", top)
-        if bookmark is None
-        else _suggest_bookmark_tags(study, user, bookmark, top)
+    snapshot, found = SnapshotReader(study.folder).read(
+        lambda latest: (latest, _suggestions(latest, user, bookmark, title, top))
     )
     if as_json:
-        show_json({heading: json_rows(rows) for heading, rows in suggestions.items()})
+        show_json(found)
         return
-    for heading, rows in suggestions.items():
-        label = heading.replace("_", " ").capitalize()
+    for heading, rows in found.items():
+        label = snapshot.terms(heading.replace("_", " ").capitalize())
         if rows.is_empty():
             click.echo(f"{label}: none. {study.notes().get(heading, '')}".strip())
         else:
             click.secho(label, bold=True)
-            rows = without_ids(rows)
-            show(handles.in_rows(rows).drop(column.name for column in rows if column.is_null().all()))
+            shown = without_ids(rows.select(name for name in _SHOWN_COLUMNS if name in rows.columns))
+            show_view(compact_view(snapshot.handles.in_rows(shown), "UTC"))
 
 
-def _suggest_bookmark_tags(
-    study: "StudyFolder", user: str | None, bookmark: str, top: int
+def _suggestions(
+    snapshot: "Snapshot", user: str, bookmark: str, title: str, top: int
 ) -> "dict[str, pl.DataFrame]":
-    """Return `{"tags": frame}` with the `rank` and `tag` of the tags suggested for a user's bookmark.
+    """Return the suggestions by heading: tags for a post, or bookmarks and people for a user alone."""
+    from delicious_assets.explorer.api.suggestions import bookmarks_for_user, people_for_user, tags_for_post
 
-    Print a notice if the study has no tagged post of the user or the bookmark.
-    """
-    import polars as pl
-
-    from delicious_assets.cli.terminal import replace_controls
-    from delicious_assets.compute.engine import sql
-    from delicious_assets.semantics.tagging.evidence import posts_with_tags
-    from delicious_assets.semantics.tagging.requests import clean_requests, suggest_tags
-
-    request, settings = pl.DataFrame({"user_id": [user], "bookmark": [bookmark]}), study.settings.posts
-    tags = suggest_tags(request, study.rows, settings, top=top)
-    # A mistyped name gets suggestions too, so say when it is new.
-    posted = clean_requests(request, settings)
-    for table, key in {"posts_by_user": "user_id", "posts_by_bookmark": "bookmark"}.items():
-        known = sql(
-            f"FROM t SEMI JOIN posted USING ({key}) LIMIT 1",
-            t=posts_with_tags(study.rows(table)),
-            posted=posted,
-        )
-        if (name := posted[key][0]) and known.pl().is_empty():
-            click.echo(
-                replace_controls(f"{name} has no tagged post in {study.title}, so is taken as new."), err=True
-            )
-    return {"tags": tags.select("rank", "tag")}
+    if bookmark or title:
+        found = {"tags": tags_for_post(snapshot, user, bookmark, title, top)}
+    else:
+        found = {
+            "suggested_bookmarks": bookmarks_for_user(snapshot, user, top),
+            "similar_users": people_for_user(snapshot, user, top),
+        }
+    snapshot.study.warn_if_behind(["tag_suggestion_scores"] if "tags" in found else found)
+    _say_if_new(snapshot, user, bookmark)
+    return found
 
 
-def _read_user_suggestions(study: "StudyFolder", user: str, top: int) -> "dict[str, pl.DataFrame]":
-    """Return a user's top rows of `suggested_bookmarks` and `similar_users`, keyed by table name.
-
-    Raise InputError if the user has no post in the study.
-    """
+def _say_if_new(snapshot: "Snapshot", user: str, bookmark: str) -> None:
+    """Print a notice if the study lacks the user or the bookmark, since a mistyped one gets suggestions too."""
     from delicious_assets.cli.terminal import replace_controls
     from delicious_assets.compute.engine import literal, sql
+    from delicious_assets.sources.typed_links import stored_bookmarks
 
-    from_user_rows = f"FROM t WHERE user_id = {literal(user.strip())}"
-    suggestions = {
-        table: sql(
-            f"SELECT {columns} {from_user_rows} AND rank <= {top} ORDER BY rank", t=study.rows(table)
-        ).pl()
-        for table, columns in _USER_SUGGESTION_COLUMNS.items()
-    }
-    is_empty = all(rows.is_empty() for rows in suggestions.values())
-    if is_empty and sql(f"{from_user_rows} LIMIT 1", t=study.rows("posts")).pl().is_empty():
-        raise InputError(
-            replace_controls(f"{user} has no post in {study.title}. For a new user's tags, add --bookmark.")
-        )
-    return suggestions
+    stored = {"user_id": user and snapshot.handles.user(user), "bookmark": bookmark}
+    if bookmark:
+        (stored["bookmark"],) = stored_bookmarks([bookmark], merge_urls=snapshot.settings.posts.merge_urls)
+    for typed, column, table in (
+        (user, "user_id", "posts_by_user"),
+        (bookmark, "bookmark", "posts_by_bookmark"),
+    ):
+        posted = f"SELECT 1 FROM t WHERE {column} = {literal(stored[column])} LIMIT 1"
+        if typed and sql(posted, t=snapshot.table(table)).pl().is_empty():
+            notice = f"{typed} has no post in {snapshot.study.title}, so is taken as new."
+            click.echo(replace_controls(notice), err=True)
 
 
 def _print_aliases(study: "StudyFolder", as_json: bool) -> None:

@@ -61,7 +61,7 @@ LOOKUPS = (
         position=10,
         form="chart",
         order="period",
-        draw=lambda rows: history_chart(rows.pl(), "Saves"),
+        draw=lambda rows, snapshot: history_chart(rows.pl(), snapshot.terms("Saves")),
     ),
     Lookup(
         "bookmark",

@@ -8,13 +8,12 @@ from delicious_assets.common.tag_ranking import count_tag_uses, robust_tag_count
 from delicious_assets.compute.engine import Query, literal, row_count, sql
 from delicious_assets.compute.placeholders import is_placeholder_sql
 from delicious_assets.explorer.index.live_search import search
-from delicious_assets.explorer.index.search import fold_sql
+from delicious_assets.explorer.index.search import fold_sql, with_scheme, without_quotes
 from delicious_assets.explorer.index.titles import find_titles
 from delicious_assets.sources.typed_links import stored_bookmarks
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.views.addresses import address
 from delicious_assets.views.lookups import Lookup
-from delicious_assets.views.sections import sections
 from delicious_assets.views.snapshot import Snapshot
 
 _TIME = pl.Datetime("us", "UTC")
@@ -23,7 +22,7 @@ _TIME = pl.Datetime("us", "UTC")
 def _search_names(kind: str, column: str, name: str, snapshot: Snapshot) -> Query:
     """Search one kind of name for the text `name`, and return the matches as (`column`, posts, is_exact)."""
     return sql(
-        f"SELECT name AS {column}, posts, text = {fold_sql(literal(name))} AS is_exact FROM t",
+        f"SELECT name AS {column}, posts, text = {fold_sql(literal(without_quotes(name)))} AS is_exact FROM t",
         t=search(snapshot, kind, name),
     )
 
@@ -55,7 +54,7 @@ def _search_bookmarks(name: str, snapshot: Snapshot, posts_by_bookmark: Query) -
     An exact match comes first. The rest keep the index's order, so that reading can stop after the first few.
     """
     # Only a web address has other spellings, and other searches are spared a query.
-    stored = stored_bookmarks([name])[0] if "." in name else name
+    stored = stored_bookmarks([with_scheme(without_quotes(name))])[0] if "." in name else name
     spellings = f"({literal(name)}, {literal(stored)})"
     exact = sql(
         f"SELECT bookmark, count(*) AS savers FROM t WHERE bookmark IN {spellings} GROUP BY ALL ORDER BY ALL",
@@ -94,13 +93,23 @@ def _study_totals(snapshot: Snapshot, study_totals: Query | None = None) -> Quer
 
 def _section_freshness(snapshot: Snapshot) -> pl.DataFrame:
     """Return how recent each section of the report is, as (part, section, data_as_of, state)."""
+    # The sections import every analysis's figures, which a command about one user or tag should not wait for.
+    from delicious_assets.views.sections import sections
+
     manifests, recency = snapshot.manifests, snapshot.recency
     rows = []
     for section in sections():
         tables = {finding.tables[0] for finding in section.findings}
         built = tables & manifests.keys()
         state = "waits for a run" if built < tables or any(map(recency.is_behind, built)) else "current"
-        rows.append((section.question, section.name, recency.oldest(built), state if built else "not built"))
+        rows.append(
+            (
+                snapshot.terms(section.question),
+                section.name,
+                recency.oldest(built),
+                state if built else "not built",
+            )
+        )
     schema = pl.Schema(
         {"part": pl.String(), "section": pl.String(), "data_as_of": _TIME, "state": pl.String()}
     )
@@ -191,6 +200,17 @@ LOOKUPS = (
         position=0,
         form="totals",
         headings={"first_post_at": "First post", "last_post_at": "Latest post"},
+    ),
+    Lookup(
+        "study",
+        "headlines",
+        "Headlines",
+        "SELECT position, sentence, section, link FROM report WHERE is_headline",
+        position=0,
+        form="headlines",
+        order="position",
+        headings={"position": "", "link": "", "sentence": "Finding", "section": "In the report"},
+        links={"section": lambda row: f"/report#{row['section']}"},
     ),
     Lookup(
         "study",

@@ -9,7 +9,9 @@ from delicious_assets.sources.urls import normalize_url
 
 # Unicode does not decompose these letters into a base and an accent.
 _BASE_LETTERS = dict(zip("øłđðħıςßæœþ’", [*"olddhiσ", "ss", "ae", "oe", "th", "'"], strict=True))
-_MAX_WORDS = 20
+_MAX_TERMS = 20
+_PHRASE_OR_WORD = re.compile(r'(?<!\S)["“„]([^"“”]*[^"“”\s][^"“”]*)["”“](?!\S)|(\S+)')
+_HOST_AND_MORE = re.compile(r"[\w-]+(\.[\w-]+)+(:\d+)?([/?#]|$)")
 _PATTERN_LETTERS = 12
 
 
@@ -71,23 +73,41 @@ def fold_sql(text: str) -> str:
     return f"CASE WHEN strlen({text}) = length({text}) THEN lower({text}) ELSE {plain} END"
 
 
+def with_scheme(typed: str) -> str:
+    """Put https:// before text that reads as a web address without one. Return any other text unchanged."""
+    return f"https://{typed}" if _HOST_AND_MORE.match(typed) else typed
+
+
+def has_phrase(typed: str) -> bool:
+    """Tell whether a search has a phrase in double quotes."""
+    return any(phrase for phrase, _ in _PHRASE_OR_WORD.findall(typed))
+
+
+def without_quotes(typed: str) -> str:
+    """Return a search without the double quotes around its phrases."""
+    return _PHRASE_OR_WORD.sub(lambda term: term[1] or term[2], typed)
+
+
 def find_matches(index: Rows, kind: str, typed: str) -> Query:
-    """Return the index rows of one kind whose text contains every typed word, in their stored order."""
-    conditions = _has_words_sql("text", _search_words(typed))
+    """Return the index rows of one kind whose text has every typed word and phrase, in their stored order."""
+    conditions = _has_terms_sql("text", _search_terms(typed))
     return sql(f"FROM t WHERE kind = {literal(kind)} AND {conditions}", t=index)
 
 
 def find_in_texts(rows: Rows, typed: str) -> Query:
-    """Return the rows whose `text`, which is not folded yet, contains every typed word."""
-    words = _search_words(typed)
-    longest = sql(f"SELECT {fold_sql(literal(max(words, key=len, default='')))}").value()
+    """Return the rows whose `text`, which is not folded yet, has every typed word and phrase."""
+    terms = _search_terms(typed)
+    longest_words = [[max(spelling.split(" "), key=len) for spelling in term] for term in terms]
+    longest = max(longest_words, key=lambda words: min(map(len, words)), default=[""])
+    folded = sql(f"SELECT {', '.join(fold_sql(literal(word)) for word in longest)}").pl().row(0)
+    pattern = "|".join(map(_loose_pattern, folded))
     # Folding takes ten times as long as the regular expression, which rules out most texts.
     return sql(
         f"""SELECT * EXCLUDE (folded) FROM (
-                SELECT *, CASE WHEN regexp_matches(text, {literal(_loose_pattern(longest))}, 'i')
+                SELECT *, CASE WHEN regexp_matches(text, {literal(pattern)}, 'i')
                     THEN {fold_sql("text")} END AS folded
                 FROM t
-            ) WHERE {_has_words_sql("folded", words)}""",
+            ) WHERE {_has_terms_sql("folded", terms)}""",
         t=rows,
     )
 
@@ -104,18 +124,30 @@ def _loose_pattern(folded: str) -> str:
     return pattern
 
 
-def _search_words(typed: str) -> list[str]:
-    """Split what was typed into the words to look for."""
-    return [_normalize_word(word) for word in typed.split()[:_MAX_WORDS]]
+def _search_terms(typed: str) -> list[list[str]]:
+    """Split a search into its words and phrases, each as a list of the spellings that count as a match."""
+    found = _PHRASE_OR_WORD.findall(unicodedata.normalize("NFC", typed))[:_MAX_TERMS]
+    return [[" ".join(phrase.split())] if phrase else _spellings(word) for phrase, word in found]
 
 
-def _has_words_sql(folded: str, words: list[str]) -> str:
-    """Return SQL that tells whether the SQL expression `folded` contains every word."""
-    return " AND ".join(f"contains({folded}, {fold_sql(literal(word))})" for word in words) or "false"
+def _spellings(word: str) -> list[str]:
+    """Return a word as typed, as in a message's text, and as its address would be stored.
+
+    Neither has a leading # or @, a scheme or www. The second also has no trackers and no trailing slash.
+    """
+    forms = (word, normalize_url(with_scheme(word)))
+    return list(dict.fromkeys(re.sub(r"^[#@](?=\w)|^(https?://)?(www\.)?(?=.)", "", form) for form in forms))
 
 
-def _normalize_word(word: str) -> str:
-    """Strip from a search word what spellings differ in: a leading # or @, a scheme, www. and trackers."""
-    return re.sub(
-        r"^[#@](?=\w)|^(https://|www\.)(?=.)", "", normalize_url(unicodedata.normalize("NFC", word))
-    )
+def _has_terms_sql(folded: str, terms: list[list[str]]) -> str:
+    """Return SQL that tells whether the SQL expression `folded` has a spelling of every term."""
+    conditions = (" OR ".join(_contains_sql(folded, spelling) for spelling in term) for term in terms)
+    return " AND ".join(f"({condition})" for condition in conditions) or "false"
+
+
+def _contains_sql(folded: str, text: str) -> str:
+    """Return SQL that tells whether `folded` has a word, or a phrase's words with any white space between."""
+    if " " not in text:
+        return f"contains({folded}, {fold_sql(literal(text))})"
+    pattern = rf"replace(regexp_escape({fold_sql(literal(text))}), '\ ', '[\s\pZ]+')"
+    return f"regexp_matches({folded}, {pattern})"

@@ -18,8 +18,6 @@ _FLAGGED_PAIRS_SQL = """
     WITH members AS (SELECT unnest(users) AS member FROM collusion_rings WHERE ring = $name)
     SELECT user_a, user_b, within_minute, within_hour, shared, median_gap_seconds, q_value
     FROM collusion_pairs WHERE is_flagged AND user_a IN (FROM members) AND user_b IN (FROM members)"""
-# Each format of the time axis is keyed by the longest span, in seconds, that it suits.
-_TIME_FORMATS = {600: "%H:%M:%S", 86_400: "%H:%M", 864_000: "%d %b %H:%M", 10**7: "%d %b", 10**12: "%b %Y"}
 
 
 def _zoom_link(ring_id: str, since: int, until: int) -> str:
@@ -98,11 +96,6 @@ def _draw_timeline(evidence: Query, name_in_links: str) -> list[Chart]:
         what="Posts",
     )
     channels = chart["layer"][0]["encoding"]
-    channels["x"]["axis"] |= {
-        "format": next(
-            time_format for longest, time_format in _TIME_FORMATS.items() if last - first <= longest
-        )
-    }
     if last - first < 10:
         channels["x"]["scale"] |= {"domain": [1000 * (first - 5), 1000 * (last + 5)]}
     channels["y"]["sort"] = {"field": "x", "op": "min"}

@@ -1,6 +1,7 @@
 """These steps count tag pairs by month, and find related tags, topics and maps from the counts."""
 
 from delicious_assets.build import TableResult, Tables, table_asset
+from delicious_assets.common.tag_ranking import TAG_RANKING, with_robust_counts
 from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.semantics.by_network import concat_networks, select_network
 from delicious_assets.semantics.focus.settings import NetworkSettings
@@ -40,9 +41,14 @@ def topics_count_their_tags(topics: Query, tag_topics: Query) -> Rows:
 def relations(tag_pairs: Query, tag_popularity: Query, settings: TopicSettings, seed: int) -> Tables:
     """Find each tag's related tags and its topic, and note any approximation that was used."""
     cooccurrence = vocabulary.merge_pairs(tag_pairs, tag_popularity, settings=settings)
+    ranked = sql(
+        f"SELECT tag FROM counts SEMI JOIN core USING (tag) ORDER BY {TAG_RANKING}",
+        counts=with_robust_counts(tag_popularity),
+        core=cooccurrence.tags[: cooccurrence.core_size],
+    )
     related, topics = (
         related_tags(cooccurrence, settings=settings),
-        find_topics(cooccurrence, settings=settings, seed=seed),
+        find_topics(cooccurrence, settings=settings, seed=seed, ranking=ranked.pl()["tag"].to_list()),
     )
     notes = []
     if cooccurrence.core_size < len(cooccurrence.tags):

@@ -1,5 +1,7 @@
 """This module finds topics, which are communities of tags that are used together."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 from scipy import sparse
@@ -18,14 +20,17 @@ class Topics(Result):
     members: pl.DataFrame
     """The columns are tag, topic and is_core. A tag that never occurs with a core tag has no row."""
     topics: pl.DataFrame
-    """Topics are numbered from 1 by their tag assignments, and named after their most used tags."""
+    """Topics are numbered from 1 by their tag assignments, and named after their leading tags."""
 
 
 @analysis()
-def find_topics(vocabulary: Vocabulary, *, settings: TopicSettings = DEFAULTS, seed: int = 0) -> Topics:
+def find_topics(
+    vocabulary: Vocabulary, *, settings: TopicSettings = DEFAULTS, seed: int = 0, ranking: Sequence[str] = ()
+) -> Topics:
     """Divide the core tags into topics by a consensus of Leiden runs, maximising weighted modularity.
 
-    Each tag outside the core joins the topic with which it shares the most weight.
+    Each tag outside the core joins the topic with which it shares the most weight. A topic is led by the
+    tags that come first in `ranking`, and then by its most used.
     """
     core_size = vocabulary.core_size
     core_counts = vocabulary.profiles[:core_size, :core_size]
@@ -51,9 +56,12 @@ def find_topics(vocabulary: Vocabulary, *, settings: TopicSettings = DEFAULTS, s
 
     members = vocabulary.tags.with_columns(community=community, is_core=pl.int_range(pl.len()) < core_size)
     members = members.filter(pl.col("community") >= 0)
+    place = pl.col("tag").replace_strict(ranking, range(len(ranking)), default=len(ranking))
+    leading = pl.col("tag").sort_by("place", maintain_order=True).head(10)
     topics = (
-        members.group_by("community", maintain_order=True)
-        .agg(tags=pl.len(), assignments=pl.col("posts").sum(), top_tags=pl.col("tag").head(10))
+        members.with_columns(place=place)
+        .group_by("community", maintain_order=True)
+        .agg(tags=pl.len(), assignments=pl.col("posts").sum(), top_tags=leading)
         .sort("assignments", descending=True, maintain_order=True)
         .with_row_index("topic", offset=1)
         .with_columns(

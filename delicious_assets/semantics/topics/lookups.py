@@ -16,7 +16,6 @@ from delicious_assets.views.lookup_charts import network_chart
 from delicious_assets.views.lookups import Lookup
 
 _LINES_PER_TAG = 2
-_LEADING_TAGS = 10
 _NEIGHBOUR_RANKING = "counted_posts DESC, posts DESC, neighbour"
 
 
@@ -29,24 +28,10 @@ def _tags_by_topic(tag_topics: Query, tag_popularity: Query) -> Query:
     )
 
 
-def named_topics(topics: Query, tag_topics: Query, tag_popularity: Query) -> pl.DataFrame:
-    """Return the topics with their leading tags, ranked so that no one user dominates, and names and slugs.
-
-    The stored names and top tags count every post, so they can differ from these.
-    """
-    # Every tag's page asks this, so the long tail of rare tags outside the topics' cores is not ranked.
-    core = _tags_by_topic(sql("FROM t WHERE is_core", t=tag_topics), tag_popularity)
-    ranked = sql(
-        f"""SELECT topic, leading_tags AS top_tags, tags, assignments, {STABILITY_SQL} AS stability
-            FROM topics JOIN (
-                SELECT topic,
-                    min_by(tag, (-counted_posts, -users, -posts, tag), {_LEADING_TAGS}) AS leading_tags
-                FROM core GROUP BY topic
-            ) USING (topic)""",
-        topics=topics,
-        core=core,
-    )
-    return with_names(ranked.pl(), "topic", "top_tags")
+def named_topics(topics: Query) -> pl.DataFrame:
+    """Return the topics with their leading tags, and the names and slugs that those give them."""
+    query = f"SELECT topic, top_tags, tags, assignments, {STABILITY_SQL} AS stability FROM t"
+    return with_names(sql(query, t=topics).pl(), "topic", "top_tags")
 
 
 def _ranked_topics(topics: Query, tag_topics: Query, tag_popularity: Query) -> Query:
@@ -55,26 +40,24 @@ def _ranked_topics(topics: Query, tag_topics: Query, tag_popularity: Query) -> Q
         """SELECT topic, name, top_tags, stability, tags, assignments, counted_uses, slug FROM named
            JOIN (SELECT topic, sum(counted_posts)::BIGINT AS counted_uses FROM members GROUP BY topic)
                USING (topic)""",
-        named=named_topics(topics, tag_topics, tag_popularity),
+        named=named_topics(topics),
         members=_tags_by_topic(tag_topics, tag_popularity),
     )
 
 
-def _topics_of_tags(tags: str, topics: Query, tag_topics: Query, tag_popularity: Query) -> Query:
+def _topics_of_tags(tags: str, topics: Query, tag_topics: Query) -> Query:
     """Select each of `tags`, which is a list of SQL literals, with the description of its topic."""
     return sql(
         f"""SELECT tag, topic, name, top_tags, stability, slug FROM members JOIN named USING (topic)
             WHERE tag IN ({tags})""",
         members=tag_topics,
-        named=named_topics(topics, tag_topics, tag_popularity),
+        named=named_topics(topics),
     )
 
 
-def _topic_of_tag(name: str, topics: Query, tag_topics: Query, tag_popularity: Query) -> Query:
+def _topic_of_tag(name: str, topics: Query, tag_topics: Query) -> Query:
     """Select the topic of the tag `name`, with that topic's name and leading tags."""
-    return sql(
-        "SELECT * EXCLUDE (tag) FROM t", t=_topics_of_tags(literal(name), topics, tag_topics, tag_popularity)
-    )
+    return sql("SELECT * EXCLUDE (tag) FROM t", t=_topics_of_tags(literal(name), topics, tag_topics))
 
 
 def _tags_of_topic(name: str, tag_topics: Query, tag_popularity: Query) -> Query:
@@ -97,7 +80,7 @@ def _neighbours(name: str, tag_neighbours: Query, tag_popularity: Query) -> Quer
 
 
 def _draw_neighbourhood(
-    rows: Query, name: str, tag_neighbours: Query, tag_topics: Query, topics: Query, tag_popularity: Query
+    rows: Query, name: str, tag_neighbours: Query, tag_topics: Query, topics: Query
 ) -> list[Chart]:
     """Draw the tag `name` and its neighbours as a network, coloured by topic.
 
@@ -118,11 +101,7 @@ def _draw_neighbourhood(
             ORDER BY ALL""",
         t=tag_neighbours,
     ).pl()
-    own = (
-        _topics_of_tags(tag_list, topics, tag_topics, tag_popularity)
-        .pl()
-        .select("topic", "top_tags", name="tag")
-    )
+    own = _topics_of_tags(tag_list, topics, tag_topics).pl().select("topic", "top_tags", name="tag")
     tags = with_topic_colours(tags.join(own, "name", how="left", maintain_order="left"))
     hover = {"series": "Topic", "shared": "Shared posts"}
     # The tag itself is drawn as large as its closest neighbour.

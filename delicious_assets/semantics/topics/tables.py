@@ -62,10 +62,10 @@ TABLES = (
         "Communities of the tags' co-occurrence network, by a consensus of Leiden runs.",
         (
             _TOPIC,
-            text("name", "Its three most used tags.", shows="prose"),
+            text("name", "Its three leading tags.", shows="prose"),
             integer("tags", "Its number of tags."),
             integer("assignments", "The sum of its tags' posts."),
-            texts("top_tags", "Its ten most used tags.", shows="tag"),
+            texts("top_tags", "Its ten most used tags, each counted without its heaviest user.", shows="tag"),
             number(
                 "modularity",
                 "The modularity of the whole division, the same in every row. Near 0, topics mean little.",
