@@ -56,15 +56,17 @@ def _messages_of_user(name: str, messages: Query, titles: Query) -> Query:
     )
 
 
-def _messages_with(column: str) -> Callable[[str, Query, Query], Query]:
-    """Return a lookup's query for the messages that have the subject's name in a list column."""
+def _messages_with(subject: Subject, column: str, position: int) -> Lookup:
+    """Return the lookup of the messages that have the subject's name in a list column."""
 
     def query(name: str, messages: Query, titles: Query) -> Query:
         """Return the messages that have `name` in the column."""
         found = sql(f"FROM t WHERE list_contains({column}, {literal(name)})", t=messages)
         return sql(f"SELECT {_COLUMNS} FROM t", t=_readable(found, titles))
 
-    return query
+    # Counting needs neither the texts nor the titles.
+    count = f"SELECT count(*) FROM messages WHERE list_contains({column}, $name)"
+    return _lookup(subject, query, position, count)
 
 
 def _search_messages(name: str, messages: Query) -> Query:
@@ -89,8 +91,8 @@ def _lookup(subject: Subject, query: Callable[..., Query], position: int, count:
 
 LOOKUPS = (
     _lookup("user", _messages_of_user, 29),
-    _lookup("tag", _messages_with("tags"), 41),
-    _lookup("bookmark", _messages_with("bookmarks"), 21),
-    _lookup("site", _messages_with("sites"), 35),
+    _messages_with("tag", "tags", 41),
+    _messages_with("bookmark", "bookmarks", 21),
+    _messages_with("site", "sites", 35),
     _lookup("search", _search_messages, 3, count=None),
 )
