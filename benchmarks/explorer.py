@@ -11,6 +11,7 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
@@ -62,14 +63,9 @@ def requests(snapshot: Snapshot, rounds: int) -> Iterator[tuple[str, str]]:
         yield "a table's page", tables[turn % len(tables)]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("study", type=Path)
-    parser.add_argument("--rounds", type=int, default=60)
-    parser.add_argument("--seconds", type=float, default=90)
-    options = parser.parse_args()
-    snapshot = Snapshot(options.study)
-    wanted, costs = list(requests(snapshot, options.rounds)), defaultdict(list)
+@contextmanager
+def serving(study: Path) -> Iterator[tuple[str, psutil.Process]]:
+    """Run `delicious explore` on a free port, and yield its address and its process."""
     command = [
         sys.executable,
         "-c",
@@ -78,22 +74,35 @@ def main() -> None:
         "--port",
         "0",
     ]
-    with subprocess.Popen([*command, "--study", options.study], stderr=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen([*command, "--study", study], stderr=subprocess.PIPE, text=True) as server:
         try:
-            base, process = re.search(r"http://\S+", server.stderr.readline())[0], psutil.Process(server.pid)
-            deadline = time.monotonic() + options.seconds
-            with httpx.Client(base_url=base, timeout=60, trust_env=False) as client:
-                for kind, target in wanted:
-                    started, cpu = time.monotonic(), sum(process.cpu_times()[:2])
-                    if started > deadline:
-                        break
-                    page = client.get(target).raise_for_status().text
-                    cost = time.monotonic() - started, sum(process.cpu_times()[:2]) - cpu
-                    for name in (kind + " (partly built)" * ("Not built yet" in page), "all"):
-                        costs[name].append(cost)
-            gigabytes = process.memory_info().rss / 1e9
+            yield re.search(r"http://\S+", server.stderr.readline())[0], psutil.Process(server.pid)
         finally:
             server.terminate()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("study", type=Path)
+    parser.add_argument("--rounds", type=int, default=60)
+    parser.add_argument("--seconds", type=float, default=90)
+    options = parser.parse_args()
+    snapshot = Snapshot(options.study)
+    wanted, costs = list(requests(snapshot, options.rounds)), defaultdict(list)
+    with (
+        serving(options.study) as (base, server),
+        httpx.Client(base_url=base, timeout=60, trust_env=False) as client,
+    ):
+        deadline = time.monotonic() + options.seconds
+        for kind, target in wanted:
+            started, cpu = time.monotonic(), sum(server.cpu_times()[:2])
+            if started > deadline:
+                break
+            page = client.get(target).raise_for_status().text
+            cost = time.monotonic() - started, sum(server.cpu_times()[:2]) - cpu
+            for name in (kind + " (partly built)" * ("Not built yet" in page), "all"):
+                costs[name].append(cost)
+        gigabytes = server.memory_info().rss / 1e9
     print(f"{snapshot.manifests['posts_by_tag'].rows:,} tag assignments. The server held {gigabytes:.1f} GB.")
     header("page", "requests", "median, s", "95th percentile", "longest", "CPU, median", "CPU, 95th")
     for kind in sorted(costs, key=lambda kind: kind == "all"):

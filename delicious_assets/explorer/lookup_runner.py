@@ -197,7 +197,7 @@ class LookupRunner:
         return LookupResult(lookup, shown, len(rows) > len(shown), total)
 
     def parts(self, only: str = "") -> list[Lookup]:
-        """Return the lookups of the subject's page in the study's terms, or just the one with the key `only`."""
+        """Return the lookups of the subject's page in the study's terms, or the one with the key `only`."""
         listed = (lookup for lookup in lookups(self.subject).values() if lookup.form != "unlisted")
         return [lookup.in_terms(self.snapshot.terms) for lookup in listed if only in ("", lookup.key)]
 

@@ -57,7 +57,7 @@ class Snapshot:
         """Open the study in a folder. A step passes its own `study`, to read the tables of its run."""
         self.study = study if isinstance(study, StudyFolder) else open_folder(study)
         folder = self.study.folder if isinstance(study, StudyFolder) else study
-        # These are plain strings, since every request looks at them all and `Path` would take most of the time.
+        # Every request looks at these, and with `Path` that would take several times as long.
         self._watched = [f"{self.study.store.folder}/{name}/manifest.json" for name in CATALOGUE]
         self._watched += [str(self.study.settings_file), str(self.study.reviews)]
         self.stamp = self.current_stamp()

@@ -190,7 +190,7 @@ def _shorten(column: ColumnView, length: int) -> ColumnView:
 
 
 def _ranges_as_numbers(column: ColumnView) -> ColumnView:
-    """Make a column of ranges, such as "1,010 to 1,690", sort by their lower ends. Leave any other as it is."""
+    """Make a column of ranges, such as "1,010 to 1,690", sort by their lower ends. Leave any other."""
     matches = [_RANGE.fullmatch(value.text) for cell in column.cells for value in cell]
     starts = {match[0]: float(match[1].replace(",", "").replace("−", "-")) for match in matches if match}
     if column.kind != "words" or not all(matches) or not any(match and match[2] for match in matches):

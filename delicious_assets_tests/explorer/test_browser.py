@@ -109,6 +109,25 @@ def test_a_batch_is_ticked_and_back_never_shows_a_decided_flag(copy_of_built):
         expect(page.locator(".queue .none")).to_have_text("No flag is waiting for a review.")
 
 
+def test_every_column_fits_a_printed_sheet(built):
+    user = built.table("user_popularity")["user_id"][0]
+    # This is the width in pixels of A4 without its margins.
+    with exploring(built, viewport={"width": 688, "height": 900}) as page:
+        page.emulate_media(media="print")
+        for target in (
+            "/tables/collusion_rings",
+            "/tables/sources",
+            "/tables/posts",
+            "/flags",
+            address("user", user),
+        ):
+            page.goto(target)
+            edges = page.evaluate(
+                "[...document.querySelectorAll('td')].map((td) => td.getBoundingClientRect().right)"
+            )
+            assert 0 < max(edges) <= 689, target
+
+
 def test_hostile_names_fit_a_phone_and_charts_can_be_read_in_the_dark(hostile_study):
     user, bookmark = hostile_study.table("posts").row(0)[:2]
     tag = "<script>alert(1)</script>"

@@ -61,6 +61,15 @@ def test_a_group_has_one_page_by_its_name_its_number_and_an_old_name(built, fold
         assert page.xpath("//p[@class='zoom']/a/@href") == [href] * target.endswith("-gone")
 
 
+def test_one_account_cannot_lead_a_topic_in_its_table_or_on_its_page(tmp_path):
+    crowd = [(f"u{n}", f"b{n}", ["code", "python"][: 1 + n % 2], "2008-01-10") for n in range(8)]
+    heavy = [("bot", f"ad{n}", ["pills", "python"], "2008-01-11") for n in range(20)]
+    study = new_study(tmp_path, {"posts.csv": posts_csv(crowd + heavy)})
+    run(study.folder, "--only", "tag_topics")
+    assert study.table("topics")["name"].to_list() == ["code, python, pills"]
+    assert words(Visitor(study).page("/topics/1"), "//h1") == "code, python, pills"
+
+
 def test_a_tag_s_map_has_the_colour_of_its_topic_s_page(built):
     visitor, tag = Visitor(built), built.table("topics")["top_tags"][1][0]
     page = visitor.page(address("tag", tag))

@@ -33,6 +33,7 @@ def test_pages_and_commands_show_and_find_handles(study):
     assert "70001" not in words(users)
     assert "/users/70001" in users.xpath("//main//a/@href")
     assert "Ann" in words(visitor.page("/users/@ann"))
+    assert [Handles.of(study).user(name) for name in ("BOB", "an", "zed")] == ["70002", "an", "zed"]
     assert delicious("user", "bob", "--study", study.folder).stdout.startswith("bob in ")
 
 

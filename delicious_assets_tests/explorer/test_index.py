@@ -18,6 +18,9 @@ TITLES = {
     "3": "100% c_sharp, it’s ΟΔΟΣ",
     "4": "İstanbul 日本語",
     "https://example.org/a?b=1": None,
+    "https://other.org/post": None,
+    "5": "Checker of the borrow: C++ (and\n  more)",
+    "6": "The Borrow checker, at youtu.be/x1 or Node.js/",
 }
 
 
@@ -32,7 +35,18 @@ TITLES = {
             (typed, ["https://example.org/a?b=1"])
             for typed in ("http://www.Example.org/a?b=1&utm_source=x", "www.example.org")
         ),
-        *((typed, []) for typed in ("bjork lodz", "' OR true --", " ")),
+        *(
+            (typed, ["https://other.org/post"])
+            for typed in ("other.org/post/", "other.org/post?utm_source=x", "www.Other.org/post/?fbclid=1")
+        ),
+        ("borrow checker", ["5", "6"]),
+        *(
+            (typed, ["6"])
+            for typed in ('"borrow checker"', "“BORROW  checker” the", "youtu.be/x1", "node.js/")
+        ),
+        ('"c++ (and more)" "of the"', ["5"]),
+        ('"strasse nach lodz"', ["2"]),
+        *((typed, []) for typed in ("bjork lodz", "' OR true --", " ", '"checker borrow"', '""', '"borrow')),
     ],
 )
 def test_a_part_of_a_title_is_found_whatever_its_case_and_accents(typed, found):

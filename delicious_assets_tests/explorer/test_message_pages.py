@@ -1,6 +1,7 @@
 """Messages are shown by their text, and are never counted as bookmarks."""
 
 import json
+import re
 
 import lxml.html
 import polars as pl
@@ -39,6 +40,23 @@ def study(build_once):
     return build_once("messages", lambda f: new_study(f, {"messages.csv": FILE}), "--only", "explorer")
 
 
+def test_pages_say_link_and_posted_for_messages_and_bookmark_and_saved_otherwise(study, built):
+    visitor = Visitor(study)
+    link = address("bookmark", "https://a.org/1")
+    for target in ("/", "/bookmarks", "/users/bob", "/tags/tides", "/periods/2008", "/search?q=qqq", link):
+        text = " ".join(visitor.page(target).xpath("//text()[not(parent::script)] | //@title"))
+        assert not re.findall(r"(?i)\b(?:bookmarks?|saved|savers?|saves)\b", text), target
+    assert totals(visitor.page(link)) == {"Posters": "2"}
+    assert "bookmark" in words(visitor.page("/tables/posts"), "//th").split()
+    assert "Who posted it" in delicious("bookmark", "a.org/1/?utm_source=x", "--study", study.folder).stdout
+    assert words(Visitor(built).page("/bookmarks"), "//h1") == "Most saved bookmarks"
+
+
+def test_the_first_count_in_a_list_of_chips_names_its_unit(study):
+    counts = Visitor(study).page("/").xpath("//section[@id='users']//small/text()")
+    assert counts == ["3 posts", "3", "2"]
+
+
 def said(finding, study):
     return " ".join(finding.of({name: study.rows(name) for name in finding.tables}))
 
@@ -55,7 +73,7 @@ def test_counts_of_bookmarks_leave_out_messages_which_are_ranked_apart(study):
         "The most shared message, “The tide is high at Björkö #tides”, was posted, reposted or linked to by "
         "3 users."
     )
-    assert totals(Visitor(study).page("/"))["Bookmarks"] == "2"
+    assert totals(Visitor(study).page("/"))["Links"] == "2"
     sides = [Side(letter, study) for letter in "AB"]
     compared = dict(pl.concat([measures.sizes.make(*sides), measures.habits.make(*sides)])[:, :2].rows())
     assert (compared["Bookmarks"], compared["Bookmarks with several savers"]) == ("2", "50%")

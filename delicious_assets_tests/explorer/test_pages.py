@@ -82,6 +82,17 @@ def test_the_home_page_says_what_is_new_and_how_recent(built, visitor):
     assert visitor.get("/report").content == built.report.read_bytes()
 
 
+def test_the_home_page_opens_with_the_headlines_and_each_leads_on(built, visitor):
+    page, headlines = visitor.page("/"), built.table("report").filter("is_headline")
+    assert page.xpath("//section/@id")[0] == "headlines"
+    cards = page.xpath("//section[@id='headlines']//li")
+    assert 3 <= len(cards) <= 5
+    for card, row in zip(cards, headlines.to_dicts(), strict=True):
+        assert words(card, "p[1]").replace("’", "'") == row["sentence"].replace("’", "'")
+        assert card.xpath(".//a/@href") == [*filter(None, [row["link"]]), f"/report#{row['section']}"]
+        visitor.page(row["link"] or "/")
+
+
 def test_a_user_s_page_has_their_posts_cluster_and_suggestions(built, visitor):
     user, cluster = built.table("activity_clusters").filter(pl.col("cluster") > 0).row(0)[:2]
     own, page = built.table("posts").filter(user_id=user), visitor.page(f"/users/{user}")

@@ -23,6 +23,24 @@ def texts(view):
     return {c.heading: [[value.text for value in cell] for cell in c.cells] for c in view.columns}
 
 
+def test_ranges_sort_by_their_lower_ends_and_dates_and_ids_stay_text():
+    rows = {
+        "ranks": ["1,010 to 1,690", "7", "105 to 933"],
+        "interval": ["−0.5 to 0.25", None, "10.32 to 11"],
+        "when": ["2017-07-05 to 2017-07-30"] * 3,
+        "user": ["1543", "831", "7"],
+    }
+    ranks, interval, when, user = listing_view(pl.DataFrame(rows)).columns
+    assert [value.sort_key for cell in ranks.cells + interval.cells for value in cell] == [
+        1010,
+        7,
+        105,
+        -0.5,
+        10.32,
+    ]
+    assert [column.kind for column in (ranks, interval, when, user)] == ["number", "number", "words", "words"]
+
+
 def test_an_export_keeps_every_column_and_all_text():
     shown = texts(exact_view(ROWS))
     assert list(shown) == ROWS.columns

@@ -80,7 +80,7 @@ def _suggestions(
 
 
 def _say_if_new(snapshot: "Snapshot", user: str, bookmark: str) -> None:
-    """Print a notice if the study lacks the user or the bookmark, since a mistyped one gets suggestions too."""
+    """Print a notice if the user or the bookmark is new, since a mistyped one gets suggestions too."""
     from delicious_assets.cli.terminal import replace_controls
     from delicious_assets.compute.engine import literal, sql
     from delicious_assets.sources.typed_links import stored_bookmarks

@@ -21,8 +21,9 @@ _TIME = pl.Datetime("us", "UTC")
 
 def _search_names(kind: str, column: str, name: str, snapshot: Snapshot) -> Query:
     """Search one kind of name for the text `name`, and return the matches as (`column`, posts, is_exact)."""
+    folded = fold_sql(literal(without_quotes(name)))
     return sql(
-        f"SELECT name AS {column}, posts, text = {fold_sql(literal(without_quotes(name)))} AS is_exact FROM t",
+        f"SELECT name AS {column}, posts, text = {folded} AS is_exact FROM t",
         t=search(snapshot, kind, name),
     )
 
