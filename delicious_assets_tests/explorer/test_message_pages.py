@@ -13,7 +13,7 @@ from delicious_assets.report.comparison import measures
 from delicious_assets.report.comparison.side import Side
 from delicious_assets.views.addresses import address
 from delicious_assets_tests.browsing import Visitor, links, totals, words
-from delicious_assets_tests.studies import QUICK, copy_study, delicious, new_study, run
+from delicious_assets_tests.studies import QUICK, copy_study, delicious, new_study, posts_csv, run
 
 HOSTILE = "<script>alert(1)</script> \x1b[2J \u202eevil " + "long " * 2000
 ROWS = [
@@ -40,7 +40,7 @@ def study(build_once):
     return build_once("messages", lambda f: new_study(f, {"messages.csv": FILE}), "--only", "explorer")
 
 
-def test_pages_say_link_and_posted_for_messages_and_bookmark_and_saved_otherwise(study, built):
+def test_pages_say_link_and_posted_for_messages_and_bookmark_and_saved_otherwise(study, tmp_path):
     visitor = Visitor(study)
     link = address("bookmark", "https://a.org/1")
     for target in ("/", "/bookmarks", "/users/bob", "/tags/tides", "/periods/2008", "/search?q=qqq", link):
@@ -49,7 +49,9 @@ def test_pages_say_link_and_posted_for_messages_and_bookmark_and_saved_otherwise
     assert totals(visitor.page(link)) == {"Posters": "2"}
     assert "bookmark" in words(visitor.page("/tables/posts"), "//th").split()
     assert "Who posted it" in delicious("bookmark", "a.org/1/?utm_source=x", "--study", study.folder).stdout
-    assert words(Visitor(built).page("/bookmarks"), "//h1") == "Most saved bookmarks"
+    saves = new_study(tmp_path, {"posts.csv": posts_csv([("ann", "x", ["a"], "2008-01-10")])})
+    run(saves.folder, "--only", "posts")
+    assert words(Visitor(saves).page("/bookmarks"), "//h1") == "Most saved bookmarks"
 
 
 def test_the_first_count_in_a_list_of_chips_names_its_unit(study):
