@@ -1,5 +1,5 @@
-"""This package suggests tags for a user and a bookmark, even when either of them is new.
+"""This package suggests tags for a post from its user, its bookmark and its title, any of which may be new.
 
-A request is a (user, bookmark) pair that needs tags. A cue is a tag, a site or a word of a URL that predicts
-tags. A signal is one feature of a candidate tag, and the ranker turns signals into a score.
+A request is a post that needs tags. A cue is a word, a site or another tag that predicts tags. A signal is one
+feature of a candidate tag, and the ranker turns a candidate's signals into a probability.
 """

@@ -2,7 +2,7 @@
 
 from delicious_assets.build import Tables, table_asset, tables_of
 from delicious_assets.compute.engine import Query, Rows, sql
-from delicious_assets.semantics.tagging.model import fit_tag_model
+from delicious_assets.semantics.tagging.evidence import require_tagged_posts
 from delicious_assets.semantics.tagging.settings import TaggingSettings
 
 
@@ -34,7 +34,11 @@ def suggested_tags_beat_the_most_popular(tag_suggestion_scores: Query) -> Rows:
     checks=[cues_are_shares_of_other_tags, every_unit_weighs_every_signal],
     warnings=[suggested_tags_beat_the_most_popular],
 )
-def tag_model(posts: Query, settings: TaggingSettings, seed: int) -> Tables:
+def tag_model(posts: Query, titles: Query, messages: Query, settings: TaggingSettings, seed: int) -> Tables:
     """Count the cues, fit the ranker, and score the suggested tags on held-out posts."""
-    model = fit_tag_model(posts, settings=settings, seed=seed)
+    require_tagged_posts(posts)
+    # A study that is too small need not wait for SciPy and Numba to load.
+    from delicious_assets.semantics.tagging.model import fit_tag_model
+
+    model = fit_tag_model(posts, titles, messages, settings=settings, seed=seed)
     return tables_of(model, tag_cues="cues", tag_ranker="ranker", tag_suggestion_scores="scores")

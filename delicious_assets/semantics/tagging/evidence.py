@@ -1,137 +1,111 @@
-"""This module reads the earlier posts that suggestions are made from, and counts the cues in them."""
+"""This module reads the earlier posts that suggestions are made from, and the texts of posts."""
 
 from dataclasses import dataclass
 
 import polars as pl
 
-from delicious_assets.compute.engine import Query, Rows, spill, sql
+from delicious_assets.compute.engine import Query, Rows, literal, row_count, sql
+from delicious_assets.compute.placeholders import PLACEHOLDER_PREFIX
+from delicious_assets.errors import TooLittleData
 
-MAX_USER_POSTS, _MAX_BOOKMARK_POSTS = 300, 100
+MAX_USER_POSTS, MAX_BOOKMARK_POSTS = 300, 100
 """Only this many of a user's, and of a bookmark's, latest posts are read."""
-COMPARED_POSTS = 30
-"""This many of a user's latest posts are compared with other users' posts of the same bookmarks."""
-MAX_TAGS_PER_POST = 30
-_TAGS_PER_CUE, _POPULAR_TAGS = 25, 2000
-# This is added to each cue's number of posts, so that a single post does not give a share of 1.
-_SHRINKAGE = 2
-
-ALL_POSTS_CUE, ALL_USERS_CUE = "posts", "users"
-"""These two special cues give a tag's share of all posts, and of all users."""
-LATEST_FIRST = "posted_at DESC, hash(user_id || bookmark), user_id, bookmark"
+_MAX_TAGS_PER_POST, _MIN_POSTS = 30, 100
+LATEST_FIRST = "second DESC, tie"
 """This ORDER BY puts the latest post first. A hash breaks ties, so that they favour no user or bookmark."""
+# A bookmark that is an id may have its address in the column `url` of `titles`.
+_ADDRESS = (
+    pl.when(pl.col("bookmark").str.contains("://|^message:"))
+    .then("bookmark")
+    .otherwise(pl.coalesce("url", "bookmark"))
+)
 
 
 @dataclass(frozen=True)
 class TagHistory:
-    """A history holds the tagged posts, sorted once by user and once by bookmark, and `tag_cues`."""
+    """A history holds posts, as `posts_with_tags` gives them, in parts that are in memory or on disk.
 
-    by_user: Rows
-    by_bookmark: Rows
-    cues: Rows
+    The parts of `by_user` hold the same posts as those of `by_bookmark`, perhaps in another order.
+    """
 
-    def restrict_to(self, requests: pl.DataFrame) -> "TagHistory":
-        """Return only the posts that these requests need, so that each batch need not scan all posts."""
-        own = spill(self._latest_user_posts(requests))
-        wanted = sql(
-            f"""SELECT bookmark FROM requests UNION
-                SELECT own.bookmark FROM own JOIN requests USING (user_id)
-                WHERE place - skip BETWEEN 1 AND {COMPARED_POSTS}""",
-            own=own,
-            requests=requests,
-        )
-        return TagHistory(
-            sql("SELECT * EXCLUDE (place) FROM t", t=own),
-            spill(self._latest_bookmark_posts(wanted.pl())),
-            self.cues,
-        )
+    by_user: list[pl.DataFrame | Query]
+    by_bookmark: list[pl.DataFrame | Query]
 
     def user_posts(self, requests: pl.DataFrame) -> pl.DataFrame:
-        """Load the latest posts of the requests' users, with `place` (1 is latest), `site` and `second`."""
-        posts = sql(
-            f"SELECT *, {_site_sql('bookmark')} AS site, epoch(posted_at) AS second FROM t",
-            t=self._latest_user_posts(requests),
-        )
-        return posts.pl().sort("user_id", "place")
+        """Load the latest posts of the requests' users, with enough extra to make up for any `skip`."""
+        extra = requests["skip"].fill_null(0).to_numpy().max()
+        return _latest_posts(self.by_user, requests["user_id"], MAX_USER_POSTS + extra)
 
-    def bookmark_posts(self, bookmarks: pl.Series) -> pl.DataFrame:
-        """Load the bookmark, user_id and tags of the latest posts of these bookmarks."""
-        posts = self._latest_bookmark_posts(bookmarks.unique().to_frame("bookmark"))
-        return sql("SELECT bookmark, user_id, tags FROM t", t=posts).pl().sort("bookmark", "user_id")
-
-    def _latest_user_posts(self, requests: pl.DataFrame) -> Query:
-        """Select the latest posts of the requests' users, with enough extra to make up for any `skip`."""
-        return sql(
-            f"""SELECT *, row_number() OVER (PARTITION BY user_id ORDER BY {LATEST_FIRST}) AS place
-                FROM posts SEMI JOIN requests USING (user_id)
-                QUALIFY place <= {MAX_USER_POSTS} + (SELECT coalesce(max(skip), 0) FROM requests)""",
-            posts=self.by_user,
-            requests=requests.select("user_id", "skip"),
-        )
-
-    def _latest_bookmark_posts(self, wanted: pl.DataFrame) -> Query:
-        """Select the latest posts of each wanted bookmark, up to a fixed number."""
-        return sql(
-            f"""FROM posts SEMI JOIN wanted USING (bookmark)
-                QUALIFY row_number() OVER (PARTITION BY bookmark ORDER BY {LATEST_FIRST})
-                    <= {_MAX_BOOKMARK_POSTS}""",
-            posts=self.by_bookmark,
-            wanted=wanted,
-        )
-
-    def cue_rows(self, cues: pl.Series) -> pl.DataFrame:
-        """Load the rows of `tag_cues` (cue, tag, share) for these cues."""
-        return sql(
-            "FROM cues SEMI JOIN wanted USING (cue)", cues=self.cues, wanted=cues.unique().to_frame("cue")
-        ).pl()
+    def bookmark_posts(self, requests: pl.DataFrame) -> pl.DataFrame:
+        """Load the latest posts of the requests' bookmarks."""
+        return _latest_posts(self.by_bookmark, requests["bookmark"], MAX_BOOKMARK_POSTS)
 
 
 def posts_with_tags(posts: Rows) -> Query:
-    """Select the posts that have tags, keeping the first `MAX_TAGS_PER_POST` tags of each."""
+    """Select the posts that have tags, cutting long lists short, with the columns that order them."""
     return sql(
-        f"""SELECT user_id, bookmark, (tags::VARCHAR[])[:{MAX_TAGS_PER_POST}] AS tags, posted_at
+        f"""SELECT user_id, bookmark, (tags::VARCHAR[])[:{_MAX_TAGS_PER_POST}] AS tags,
+                epoch(posted_at) AS second, hash(user_id || bookmark) AS tie
             FROM posts WHERE len(tags) > 0""",
         posts=posts,
     )
 
 
-def with_url_parts(requests: pl.DataFrame) -> pl.DataFrame:
-    """Add the columns `site` and `words`, which hold the host and the words of each bookmark's URL."""
-    url_parts = sql(
-        f"""SELECT bookmark, {_site_sql("bookmark")} AS site, {_words_sql("bookmark")} AS words
-            FROM (SELECT DISTINCT bookmark FROM requests)""",
-        requests=requests.select("bookmark"),
+def require_tagged_posts(posts: Rows) -> None:
+    """Raise `TooLittleData` unless enough posts have tags to learn from."""
+    count = row_count(sql(f"SELECT 1 FROM posts WHERE len(tags) > 0 LIMIT {_MIN_POSTS}", posts=posts))
+    if not count:
+        raise TooLittleData("No post has a tag.")
+    if count < _MIN_POSTS:
+        raise TooLittleData(f"Fewer than {_MIN_POSTS} posts have tags, so a fixed rule suggests tags.")
+
+
+def with_texts(posts: pl.DataFrame, titles: Rows | None, messages: Rows | None) -> pl.DataFrame:
+    """Add each post's `address` and `title`, and the `text` and placeholder (`message`) of its first message."""
+    blank, key = pl.lit(None, pl.String), ["user_id", "bookmark"]
+    if titles is None:
+        posts = posts.with_columns(title=blank, url=blank)
+    else:
+        found = rows_with(titles, posts["bookmark"]).select(
+            "bookmark", pl.col("title", "url").cast(pl.String)
+        )
+        posts = posts.join(found, "bookmark", how="left", maintain_order="left")
+    posts = posts.with_columns(address=_ADDRESS).drop("url")
+    if messages is None:
+        return posts.with_columns(message=blank, text=blank)
+    texts = sql(
+        f"""SELECT user_id, bookmark, '{PLACEHOLDER_PREFIX}' || message_id AS message, text
+            FROM (SELECT user_id, unnest(bookmarks) AS bookmark, message_id, text, posted_at
+                  FROM messages WHERE text IS NOT NULL)
+            SEMI JOIN posts USING (user_id, bookmark)
+            QUALIFY row_number() OVER (PARTITION BY user_id, bookmark ORDER BY posted_at, message_id) = 1""",
+        messages=messages,
+        posts=posts.select(key),
     )
-    return requests.join(url_parts.pl(), on="bookmark", maintain_order="left")
+    posts = posts.join(texts.pl(), key, how="left", maintain_order="left")
+    # The title of a message's own placeholder is only the start of the same text.
+    return posts.with_columns(title=pl.when(pl.col("bookmark").ne_missing(pl.col("message"))).then("title"))
 
 
-def count_cues(posts: Rows) -> Query:
-    """Count the tags that most often come with each tag, site and URL word. Return cue, tag and share."""
-    return sql(
-        f"""WITH cued AS (
-                SELECT tags, unnest(
-                    ['{ALL_POSTS_CUE}', 'site:' || {_site_sql("bookmark")}]
-                    || list_transform(tags, lambda t: 'tag:' || t)
-                    || list_transform({_words_sql("bookmark")}, lambda w: 'word:' || w)) AS cue
-                FROM posts
-                UNION ALL SELECT list(DISTINCT tag), '{ALL_USERS_CUE}'
-                FROM (SELECT user_id, unnest(tags) AS tag FROM posts) GROUP BY user_id),
-            totals AS (SELECT cue, count(*) AS total FROM cued WHERE cue IS NOT NULL GROUP BY ALL),
-            pairs AS (
-                SELECT cue, tag, count(*) AS uses FROM (SELECT cue, unnest(tags) AS tag FROM cued)
-                WHERE cue <> 'tag:' || tag GROUP BY ALL)
-            SELECT cue, tag, uses / (total + {_SHRINKAGE}) AS share FROM pairs JOIN totals USING (cue)
-            QUALIFY row_number() OVER (PARTITION BY cue ORDER BY uses DESC, tag)
-                <= if(cue IN ('{ALL_POSTS_CUE}', '{ALL_USERS_CUE}'), {_POPULAR_TAGS}, {_TAGS_PER_CUE})""",
-        posts=posts,
+def rows_with(rows: Rows, names: pl.Series, condition: str = "") -> pl.DataFrame:
+    """Load the rows that have one of the `names` in the column of the same name.
+
+    `condition` is SQL that may only spare rows from being loaded: it does not apply to rows in memory.
+    """
+    key, names = names.name, names.drop_nulls().unique()
+    if isinstance(rows, pl.DataFrame):
+        return rows.filter(rows[key] == names[0] if len(names) == 1 else rows[key].is_in(names.implode()))
+    # A literal lets DuckDB skip the row groups of other names, and is quicker to plan than a join.
+    if len(names) == 1:
+        return sql(f"FROM t WHERE {key} = {literal(names[0])} {condition}", t=rows).pl()
+    return sql(f"FROM t SEMI JOIN wanted USING ({key}) {condition}", t=rows, wanted=names.to_frame()).pl()
+
+
+def _latest_posts(parts: list[pl.DataFrame | Query], names: pl.Series, most: int) -> pl.DataFrame:
+    """Load at least the `most` latest posts of each user or bookmark, in the order of its hash (`key`)."""
+    cap = f"QUALIFY row_number() OVER (PARTITION BY {names.name} ORDER BY {LATEST_FIRST}) <= {most}"
+    wanted = parts if names.count() else parts[:1]
+    posts = pl.concat(rows_with(part, names, cap) for part in wanted)
+    return posts.with_columns(key=posts[names.name].hash()).sort(
+        "key", "second", "tie", descending=[False, True, False]
     )
-
-
-def _site_sql(bookmark: str) -> str:
-    """Return SQL for a URL's host without "www.", which is null unless the URL is HTTP or HTTPS."""
-    return rf"nullif(regexp_extract(lower({bookmark}), '^https?://(?:www\.)?([^/?#]+)', 1), '')"
-
-
-def _words_sql(bookmark: str) -> str:
-    """Return SQL for the list of distinct lower-case words, of two or more letters, in a URL."""
-    return rf"""list_distinct(regexp_extract_all(
-        regexp_replace(lower({bookmark}), '^https?://(www\.)?', ''), '\pL[\pL\pM]+')[:{MAX_TAGS_PER_POST}])"""

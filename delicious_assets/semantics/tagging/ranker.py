@@ -1,110 +1,113 @@
-"""The ranker is a neural network with one hidden layer, whose inputs are the logarithms of the signals.
+"""The ranker gives the probability that a candidate tag will be used.
 
-It is stored as a table of weights. Its loss is a softmax over each request's candidates, which scikit-learn
-does not offer. Boosted trees rank no better here, and take three times as long to fit.
+It is a neural network with one hidden layer, whose inputs are the logarithms of the signals. It is trained on
+the log loss, which rewards calibrated probabilities, and stored as a table of weights.
 """
 
 import numpy as np
 import polars as pl
+from numpy.lib.recfunctions import structured_to_unstructured
+from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
 from delicious_assets.compute.sparse import Array
+from delicious_assets.semantics.tagging.signals import SIGNALS
 
-_USER_SHARE = pl.col("bll") / pl.col("tags_a_post").clip(1)
-_BOOKMARK_SHARE = pl.col("crowd") / pl.col("crowd").sum().over("request").clip(1)
-BLL = _USER_SHARE + _BOOKMARK_SHARE
-"""This baseline adds a tag's share of the user's frequent and recent tags to its share of the bookmark's."""
-FALLBACK_SCORE = BLL + 0.1 * (pl.col("by_site") + pl.col("by_words")) + 0.001 * pl.col("popular")
-"""This fixed rule breaks ties, and so decides the whole ranking when no ranker could be fitted."""
 BIAS, OUTPUT = "(bias)", "(output)"
 
-_LOG_OFFSET, _MIN_STD = 0.02, 0.5
-_NETWORKS, _HIDDEN_UNITS = 2, 32
-_STEPS, _BATCH_REQUESTS, _LEARNING_RATE, _WEIGHT_DECAY = 800, 64, 0.01, 0.3
+_LOG_OFFSET, _MIN_STD = 0.03, 0.5
+_HIDDEN_UNITS, _MIN_NEW_TAG_SCORE = 48, 0.02
+_STEPS, _BATCH_ROWS, _LEARNING_RATE, _WEIGHT_DECAY = 1200, 512, 0.03, 0.05
 
 
-def fit(candidates: pl.DataFrame, targets: Array, *, seed: int) -> pl.DataFrame:
-    """Train the network on the candidates' signals, and return rows of unit, signal and weight.
+class Ranker:
+    """A ranker holds the rows of `tag_ranker` as matrices. Without rows, it applies a fixed rule."""
 
-    `targets` are positive for the tags that were used, and 0 for the others.
-    """
-    request = candidates["request"].to_numpy()
-    has_positive = (np.bincount(request, targets) > 0)[request]
-    names = candidates.drop("request", "tag").columns
-    inputs = _log_signals(candidates.filter(has_positive), names)
-    mean = inputs.mean(axis=0)
+    def __init__(self, weights: pl.DataFrame | None) -> None:
+        self._layers = None
+        if weights is not None and len(weights):
+            ordered = weights.sort(pl.col("signal").cast(pl.Enum([*SIGNALS, BIAS, OUTPUT])), "unit")
+            matrix = ordered["weight"].to_numpy().reshape(len(SIGNALS) + 2, -1)
+            self._layers = matrix[:-2], matrix[-2], matrix[-1]
+
+    def top_tags(self, candidates: Array, top: int) -> tuple[Array, Array, Array]:
+        """Return the positions of each request's `top` likeliest candidates, their ranks and probabilities."""
+        scores = self.probabilities(candidates)
+        # A site with a fixed list of tags must not be offered other words, even at the end of a list.
+        is_tag = candidates["popular"] + candidates["own_posts"] + candidates["crowd"] > 0
+        offered = np.flatnonzero(is_tag | (scores >= _MIN_NEW_TAG_SCORE))
+        best, ranks = best_rows(candidates["request"][offered], scores[offered], top)
+        return offered[best], ranks, scores[offered[best]]
+
+    def probabilities(self, candidates: Array) -> Array:
+        """Return the probability that each candidate is used."""
+        if self._layers is None:
+            return _fixed_rule(candidates)
+        hidden, bias, output = self._layers
+        units = _log_signals(candidates).astype(float) @ hidden + bias
+        # Scores are rounded, because their last digits depend on a row's position in its batch.
+        return np.asarray(expit(units.clip(0, out=units) @ output).round(8))
+
+
+def _fixed_rule(candidates: Array) -> Array:
+    """Return a weighted mean of the tag's shares among the user's posts, the bookmark's, the cues' and all."""
+    posts, savers, cues = (candidates[name].astype(float) for name in ("posts", "savers", "cues"))
+    is_named = (candidates["in_title"] + candidates["in_address"] > 0) * (candidates["popular"] > 0)
+    parts = [
+        (posts / (posts + 1), candidates["bll"]),
+        (savers / (savers + 1), candidates["crowd"]),
+        (0.5 * (cues > 0), candidates["best_share"]),
+        (0.5 * is_named, 1),
+        (0.1, candidates["popular"]),
+    ]
+    return np.asarray(sum(weight * share for weight, share in parts) / sum(weight for weight, _ in parts))
+
+
+def fit(candidates: Array, is_used: Array, *, seed: int) -> pl.DataFrame:
+    """Train the network by Adam with weight decay, and return rows of unit, signal and weight."""
+    random, inputs = np.random.default_rng(seed), _log_signals(candidates)
+    sample = inputs[random.integers(len(inputs), size=20_000)].astype(float)
+    mean = sample.mean(axis=0)
     # A signal that is constant in training keeps its random weights, so it is scaled to zero.
-    scale = (np.ptp(inputs, axis=0) > 0) / np.maximum(inputs.std(axis=0), _MIN_STD)
-    inputs = ((inputs - mean) * scale).astype(np.float32)
-    sizes, random = np.unique_counts(request[has_positive]).counts, np.random.default_rng(seed)
+    scale = (np.ptp(sample, axis=0) > 0) / np.maximum(sample.std(axis=0), _MIN_STD)
+    # The last input is a constant, whose weights are the biases.
+    inputs = np.column_stack(
+        [(inputs - mean.astype(np.float32)) * scale.astype(np.float32), np.ones(len(inputs), np.float32)]
+    )
+    # Unlikely candidates that were not used teach little, so they are drawn seldom and weighted up.
+    chance = np.where(is_used, 1, 0.05 + 1 / np.sqrt(candidates["place"], dtype=float) / 2)
+    evenly = np.linspace(0, chance.sum(), _STEPS * _BATCH_ROWS, endpoint=False)
+    drawn = random.permutation(chance.cumsum().searchsorted(evenly)).reshape(_STEPS, _BATCH_ROWS)
+    row_weights, labels = (1 / chance).astype(np.float32), is_used.astype(np.float32)
+    width = inputs.shape[1]
+    weights = random.normal(0, width**-0.5, (width + 1, _HIDDEN_UNITS)).astype(np.float32)
+    hidden, output = weights[:-1], weights[-1]
+    first, second = np.zeros_like(weights), np.zeros_like(weights)
     with threadpool_limits(1):
-        fitted = [_train_network(inputs, targets[has_positive], sizes, random) for _ in range(_NETWORKS)]
-        # Networks side by side are one wider network, whose score is the sum of theirs.
-        hidden, bias, output = (np.hstack(part) for part in zip(*fitted, strict=True))
-        hidden = hidden * scale[:, None]
-        weights = np.vstack([hidden, bias - mean @ hidden, output])
-    table = pl.DataFrame(weights, [*names, BIAS, OUTPUT], orient="col").with_row_index("unit")
+        for step, rows in enumerate(drawn):
+            batch = inputs.take(rows, axis=0)
+            units = np.maximum(batch @ hidden, 0)
+            error = (expit(units @ output) - labels[rows]) * row_weights[rows]
+            gradient = np.vstack(
+                [(batch * error[:, None]).T @ (units > 0).astype(np.float32) * output, error @ units]
+            )
+            first += 0.1 * (gradient - first)
+            second += 0.01 * (gradient**2 - second)
+            direction = first / (np.sqrt(second / (1 - 0.99 ** (step + 1))) + 1e-6)
+            weights -= _LEARNING_RATE * (1 - step / _STEPS) * (direction + _WEIGHT_DECAY * weights)
+        slopes = hidden[:-1] * scale[:, None]
+        matrix = np.vstack([slopes, hidden[-1] - mean @ slopes, output])
+    table = pl.DataFrame(matrix, [*SIGNALS, BIAS, OUTPUT], orient="col").with_row_index("unit")
     return table.unpivot(index="unit", variable_name="signal", value_name="weight")
 
 
-def predict(candidates: pl.DataFrame, weight_rows: pl.DataFrame) -> Array:
-    """Return the network's score for each candidate, or all zeros if there are no weights."""
-    if weight_rows.is_empty():
-        return np.zeros(len(candidates))
-    weights = weight_rows.sort("unit", "signal").pivot("signal", index="unit", values="weight")
-    hidden = weights.drop("unit", BIAS, OUTPUT)
-    with threadpool_limits(1):
-        units = _log_signals(candidates, hidden.columns) @ hidden.to_numpy().T
-        units += weights[BIAS].to_numpy()
-        # Scores are rounded, because their last digits depend on a row's position in its batch.
-        return np.asarray(units.clip(0, out=units) @ weights[OUTPUT].to_numpy()).round(8)
+def best_rows(requests: Array, scores: Array, top: int) -> tuple[Array, Array]:
+    """Return the positions of each request's `top` highest scores, and their ranks. Ties keep their order."""
+    order = np.lexsort((-scores, requests))
+    ranks = np.arange(1, len(order) + 1) - requests.searchsorted(requests)
+    return order[ranks <= top], ranks[ranks <= top]
 
 
-def top_tags(candidates: pl.DataFrame, score: pl.Expr | Array, top: int) -> pl.DataFrame:
-    """Return request, tag and rank for each request's `top` highest-scoring candidates.
-
-    `FALLBACK_SCORE` breaks ties, and after that the candidates' order does.
-    """
-    return (
-        candidates.select("request", "tag", score=score, rule=FALLBACK_SCORE)
-        .sort("request", "score", "rule", descending=[False, True, True], maintain_order=True)
-        .select("request", "tag", rank=pl.int_range(1, pl.len() + 1).over("request"))
-        .filter(pl.col("rank") <= top)
-    )
-
-
-def _log_signals(candidates: pl.DataFrame, names: list[str]) -> Array:
-    """Return the network's input matrix, which is the logarithm of the named signals plus an offset."""
-    return np.asarray(np.log(candidates.select(names).cast(pl.Float64).to_numpy(order="c") + _LOG_OFFSET))
-
-
-def _train_network(inputs: Array, targets: Array, sizes: Array, random: np.random.Generator) -> list[Array]:
-    """Train one network by Adam with weight decay. Return its hidden weights, biases and output weights.
-
-    The rows of `inputs` are grouped by request, and `sizes` has each request's number of rows.
-    """
-    width, ends = inputs.shape[1], sizes.cumsum()
-    initial = (
-        random.normal(0, width**-0.5, (width, _HIDDEN_UNITS)),
-        np.zeros(_HIDDEN_UNITS),
-        random.normal(0, 0.1, _HIDDEN_UNITS),
-    )
-    hidden, bias, output = weights = [part.astype(np.float32) for part in initial]
-    means, squares = [0 * part for part in weights], [0 * part for part in weights]
-    for step in range(_STEPS):
-        drawn = random.integers(len(sizes), size=_BATCH_REQUESTS)
-        request = np.repeat(np.arange(_BATCH_REQUESTS), sizes[drawn])
-        rows = np.arange(len(request)) + (ends[drawn] - sizes[drawn].cumsum())[request]
-        batch, batch_targets = inputs[rows], targets[rows]
-        units = np.maximum(batch @ hidden + bias, 0)
-        odds = np.exp(units @ output, dtype=float)
-        expected = odds * (np.bincount(request, batch_targets) / np.bincount(request, odds))[request]
-        error = (expected - batch_targets).astype(np.float32)
-        unit_errors = (units > 0) * np.outer(error, output)
-        gradients = batch.T @ unit_errors, unit_errors.sum(axis=0), error @ units
-        for weight, mean, square, gradient in zip(weights, means, squares, gradients, strict=True):
-            mean += 0.1 * (gradient - mean)
-            square += 0.01 * (gradient**2 - square)
-            direction = mean / (np.sqrt(square / (1 - 0.99 ** (step + 1))) + 1e-6)
-            weight -= _LEARNING_RATE * (1 - step / _STEPS) * (direction + _WEIGHT_DECAY * weight)
-    return weights
+def _log_signals(candidates: Array) -> Array:
+    """Return the network's input matrix, which is the logarithm of each signal plus an offset."""
+    return np.asarray(np.log(structured_to_unstructured(candidates[list(SIGNALS)]) + np.float32(_LOG_OFFSET)))

@@ -1,87 +1,143 @@
-"""This module suggests tags from a built study, for users and bookmarks as someone typed them."""
+"""This module suggests tags from a built study, for users, bookmarks and titles as someone typed them."""
 
 from collections.abc import Callable
-from typing import Any
+from contextlib import suppress
+from threading import Lock
+from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from delicious_assets.compute.analysis import check_input_rows
-from delicious_assets.compute.engine import Query, collect, sql
+from delicious_assets.compute.engine import Query, Rows, collect, literal, row_count, sql
 from delicious_assets.errors import InputError
-from delicious_assets.semantics.tagging.evidence import TagHistory, posts_with_tags
-from delicious_assets.semantics.tagging.suggest import candidate_batches, rank_candidates
+from delicious_assets.semantics.tagging.cues import CuedPosts, CueModel
+from delicious_assets.semantics.tagging.evidence import TagHistory, posts_with_tags, with_texts
+from delicious_assets.semantics.tagging.ranker import Ranker
+from delicious_assets.semantics.tagging.reasons import explain
+from delicious_assets.semantics.tagging.signals import CANDIDATES, candidate_batches
 from delicious_assets.settings.model import Settings
-from delicious_assets.settings.reading import PostSettings
-from delicious_assets.sources.tags import trimmed
 from delicious_assets.sources.typed_links import stored_bookmarks
+
+_COLUMNS = ("user_id", "bookmark", "title")
+_ANSWER = {"tag": pl.String, "rank": pl.Int64, "score": pl.Float64, "reason": pl.String}
+_ROWS_IN_MEMORY, _POSTS_WITHOUT_MODEL = 400_000, 10_000
+
+
+class _LoadedModel(NamedTuple):
+    """This is all that a suggester keeps between requests. Nothing changes it."""
+
+    cues: CueModel
+    ranker: Ranker
+    history: TagHistory
+    titles: Rows
 
 
 class TagSuggester:
-    """Suggests tags from a study's tables. `table` returns a table's rows by name."""
+    """Suggests tags from a study's tables, which `table` returns by name. Threads may share one."""
 
     def __init__(self, table: Callable[[str], Query], settings: Settings) -> None:
         self._table, self._settings = table, settings
+        self._model: _LoadedModel | None = None
+        self._loading = Lock()
 
     def suggest(self, posts: Any, top: int = 10) -> pl.DataFrame:
         """Suggest the `top` tags for each distinct row of a frame with any of user_id, bookmark and title.
 
-        The result has those of the three columns that were given, and tag, rank, score and reason.
+        The result has those columns as they were given, and tag, rank, score and reason. A score is the
+        probability that the tag is used. A missing title is taken from the study, if it has one.
         """
+        if top < 1:
+            raise InputError(f"top must be at least 1, not {top}.")
         given = collect(check_input_rows("The frame", posts, ""))
-        columns = [name for name in ("user_id", "bookmark", "title") if name in given.columns]
-        if not columns:
-            raise InputError("The frame needs one of the columns user_id, bookmark and title.")
-        given = given.select(columns).unique(maintain_order=True)
-        blank = {name: pl.lit(None, pl.String) for name in ("user_id", "bookmark") if name not in columns}
-        given = given.with_columns(**blank)
-        found = suggest_tags(given, self._table, self._settings.posts, top=top)
-        rows = given.join(found, on=["user_id", "bookmark"], nulls_equal=True, maintain_order="left_right")
-        return rows.drop(blank).with_columns(score=pl.lit(None, pl.Float64), reason=pl.lit(None, pl.String))
+        if not (columns := [name for name in _COLUMNS if name in given.columns]):
+            raise InputError(
+                f"The frame needs a column user_id, bookmark or title, and has {', '.join(given.columns)}."
+            )
+        given = given[columns].unique(maintain_order=True)
+        with self._loading:
+            model = self._model = self._model or self._load()
+        if given.is_empty():
+            return given.hstack(pl.DataFrame(schema=_ANSWER))
+        answers, requests = [], self._clean(given, model.titles)
+        for rows, names in candidate_batches(requests, model.history, model.cues, max(top, CANDIDATES)):
+            best, ranks, scores = model.ranker.top_tags(rows, top)
+            columns_ = [names.gather(rows["tag"][best]), ranks, scores, explain(rows[best], model.cues)]
+            answers.append(given[rows["request"][best]].hstack(pl.DataFrame(columns_, _ANSWER, orient="col")))
+        return pl.concat(answers)
+
+    def _clean(self, given: pl.DataFrame, titles: Rows) -> pl.DataFrame:
+        """Spell users and bookmarks as posts do, and add each request's `address` and `text`."""
+        users, links, typed_titles = (
+            _as_text(given[name]) if name in given.columns else [None] * len(given) for name in _COLUMNS
+        )
+        wanted = [link for link in links if link]
+        stored = dict(
+            zip(
+                wanted,
+                stored_bookmarks(wanted, merge_urls=self._settings.posts.merge_urls) if wanted else [],
+                strict=True,
+            )
+        )
+        requests = pl.DataFrame(
+            {"user_id": users, "bookmark": [link and stored[link] for link in links], "typed": typed_titles},
+            dict.fromkeys(["user_id", "bookmark", "typed"], pl.String),
+        )
+        is_complete = all(
+            not link or (title and "://" in link) for link, title in zip(links, typed_titles, strict=True)
+        )
+        return with_texts(requests, None if is_complete else titles, None).with_columns(
+            text=pl.coalesce("typed", "title"), skip=0
+        )
+
+    def _load(self) -> _LoadedModel:
+        """Read the model, and the posts of as many of the latest months as fit.
+
+        Those months come from `posts`, so a new post counts at once. Earlier ones stay in the sorted copies.
+        """
+        rows = sql("SELECT cue, tag, share, weight, posts FROM t", t=self._current("tag_cues", "weight")).pl()
+        posts, titles = self._table("posts"), self._table("titles")
+        last_on_disk = sql(
+            f"""SELECT max(month) FROM (SELECT month FROM posts GROUP BY month
+                QUALIFY sum(count(*)) OVER (ORDER BY month DESC) > {_ROWS_IN_MEMORY})""",
+            posts=posts,
+        ).value()
+        month = literal(last_on_disk or "")
+        recent = posts_with_tags(sql(f"FROM posts WHERE month > {month}", posts=posts)).pl().rechunk()
+        by_user, by_bookmark = (
+            [recent, posts_with_tags(sql(f"FROM t WHERE month <= {month}", t=self._table(name)))]
+            if last_on_disk
+            else [recent]
+            for name in ("posts_by_user", "posts_by_bookmark")
+        )
+        known_titles: Rows = titles
+        if row_count(titles) <= _ROWS_IN_MEMORY:
+            known_titles = titles.pl().rechunk()
+        else:
+            with suppress(InputError):
+                known_titles = self._table("bookmark_index")
+        if rows.is_empty():
+            # A very small study has no stored cues, and neither has one from which much was just withdrawn.
+            latest = recent.sort("second", "tie", "user_id").tail(_POSTS_WITHOUT_MODEL)
+            if latest.is_empty():
+                raise InputError("No post of this study has a tag, so there is none to suggest.")
+            rows = CuedPosts(with_texts(latest, known_titles, None)).fit(np.ones(len(latest), bool))
+        return _LoadedModel(
+            CueModel(rows),
+            Ranker(self._table("tag_ranker").pl()),
+            TagHistory(by_user, by_bookmark),
+            known_titles,
+        )
+
+    def _current(self, name: str, column: str) -> Query:
+        """Return a table, or raise InputError if an earlier release built it without this column."""
+        if column not in (rows := self._table(name)).types():
+            raise InputError(f"{name} was built by an earlier release. Build it again with `delicious run`.")
+        return rows
 
 
-def suggest_tags(
-    wanted: Any, read_table: Callable[[str], Query], settings: PostSettings, *, top: int
-) -> pl.DataFrame:
-    """Return user_id, bookmark, tag and rank of the `top` tags for each wanted (user_id, bookmark) pair.
-
-    The user and the bookmark come back as they were given. `read_table` returns a study's table by name.
-    """
-    if top < 1:
-        raise InputError(f"top must be at least 1, not {top}.")
-    given = collect(check_input_rows("The frame", wanted, "user_id bookmark")).select("user_id", "bookmark")
-    given = given.unique(maintain_order=True)
-    history = TagHistory(
-        posts_with_tags(read_table("posts_by_user")),
-        posts_with_tags(read_table("posts_by_bookmark")),
-        read_table("tag_cues"),
-    )
-    if sql("FROM cues LIMIT 1", cues=history.cues).pl().is_empty():
-        raise InputError("No post of this study has a tag, so there is none to suggest.")
-    weights = read_table("tag_ranker").pl()
-    ranks = pl.concat(
-        [
-            pl.DataFrame(schema={"request": pl.Int32, "tag": pl.String, "rank": pl.Int64}),
-            *(
-                rank_candidates(batch, weights, top)
-                for batch in candidate_batches(clean_requests(given, settings), history)
-            ),
-        ]
-    )
-    return given[ranks["request"]].hstack(ranks.drop("request"))
-
-
-def clean_requests(given: pl.DataFrame, settings: PostSettings) -> pl.DataFrame:
-    """Clean user_id and bookmark in the way that posts are cleaned, so that they match the stored ones.
-
-    A missing value becomes the empty string, which matches no user or bookmark.
-    """
+def _as_text(values: pl.Series) -> list[str | None]:
+    """Return values as text without white space at either end, or None for those that are blank."""
     # Whole numbers become floats in a pandas column that has a gap.
-    text = given.with_columns(pl.selectors.float().cast(pl.Int64, strict=False)).cast(pl.String)
-    cleaned = sql(
-        f"""SELECT coalesce({trimmed("user_id")}, '') AS user_id,
-                coalesce({trimmed("bookmark")}, '') AS bookmark
-            FROM given ORDER BY place""",
-        given=text.with_row_index("place"),
-    ).pl()
-    bookmarks = stored_bookmarks(cleaned["bookmark"].to_list(), merge_urls=settings.merge_urls)
-    return cleaned.with_columns(bookmark=pl.Series(bookmarks, dtype=pl.String))
+    text = (values.cast(pl.Int64, strict=False) if values.dtype.is_float() else values).cast(pl.String)
+    return [(value or "").replace("\0", " ").strip() or None for value in text]

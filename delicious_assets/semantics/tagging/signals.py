@@ -1,116 +1,411 @@
-"""This module picks the candidate tags for each request, and computes the signals that the ranker reads.
+"""This module picks the candidate tags for each request, and computes the signals that the ranker reads."""
 
-A signal is a sparse matrix of requests by tags, or one number for each request. The signals' names are stored
-in the table `tag_ranker`.
-"""
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from scipy.sparse import csr_array, diags_array
 
-from delicious_assets.compute.sparse import (
-    Array,
-    csr_from_pairs,
-    divide_rows,
-    row_of_entries,
-    top_k_per_row,
-    values_at,
+from delicious_assets.compute import engine
+from delicious_assets.compute.kernels import kernel
+from delicious_assets.compute.sparse import Array
+from delicious_assets.semantics.tagging.cues import CueArrays, CueModel
+from delicious_assets.semantics.tagging.evidence import MAX_BOOKMARK_POSTS, MAX_USER_POSTS, TagHistory
+from delicious_assets.semantics.tagging.vocabulary import Vocabulary
+from delicious_assets.semantics.tagging.words import find_cues, site_of, spelling_keys, split_words, word_cue
+
+SIGNALS = (
+    # The share of the bookmark's other savers who used the tag, and how often it comes with their tags.
+    *("crowd", "with_crowd"),
+    # The ridge regression's output, above and below zero; how often the tag comes with those that it predicts;
+    # the sum of the cues' squared shares; the highest share.
+    *("regression", "against", "with_words", "by_words", "best_share"),
+    # Whether the title or the address names the tag, and how early; if it is one of their words, that word's
+    # share for it and the word's posts.
+    *("in_title", "in_address", "early", "is_word", "word_share", "word_posts"),
+    # The user's posts with the tag: their number; their share, weighted by age, by order and steeply by order.
+    *("own_posts", "bll", "habit", "recent"),
+    # Its share of their posts on this site and of those with like tags; how well it goes with the likely tags,
+    # and with the user's.
+    *("on_site", "on_like_posts", "affinity", "with_own"),
+    # Its shares of all posts, users and latest posts; the place that a rough score gives it, and that score.
+    *("popular", "widespread", "lately", "place", "rough"),
+    # These describe the request, and so are the same for all of its candidates.
+    *("savers", "posts", "tags_a_post", "novelty", "mainstream", "cues", "title_words", "best_rough"),
 )
-from delicious_assets.semantics.tagging.evidence import (
-    ALL_POSTS_CUE,
-    ALL_USERS_CUE,
-    TagHistory,
-    with_url_parts,
+CANDIDATE = np.dtype(
+    [(name, np.float32) for name in (*SIGNALS, "bll_baseline", "best_cue_share")]
+    + [(name, np.int32) for name in ("request", "tag", "best_cue")]
 )
-from delicious_assets.semantics.tagging.habits import UserHabits
-from delicious_assets.semantics.tagging.one_hot import OneHotEncoder
+"""This is the record of a candidate. `best_cue` is the cue that a reason names, with the tag's share of it."""
+CANDIDATES = 40
 
-# Each of these signals proposes this many candidates. The most popular tags and the URL's words are added.
-_CANDIDATES_PER_SIGNAL = {
-    **{"bll": 20, "recent": 15, "on_like_posts": 10, "on_like_bookmarks": 5},
-    **{"crowd": 20, "with_crowd": 10, "by_words": 10, "by_site": 5},
-}
-_POPULAR_CANDIDATES, _TAGS_PER_REQUEST, _COOCCURRING_TAGS, _FAVOURITE_TAGS = 10, 50, 5, 10
+_BLANK = np.zeros(1, CANDIDATE)
+_MAX_PHRASE_LETTERS = 24
+# A request needs about this much memory for the posts of its user and its bookmark.
+_REQUEST_BYTES = 40_000
+# The time of a request is not known, so it is taken to come a week after the user's latest post.
+_WEEK = 7 * 86_400
 
 
-def compute_signals(requests: pl.DataFrame, history: TagHistory) -> pl.DataFrame:
-    """Return a row for each request and candidate tag, with a column for each signal.
+class Candidates(NamedTuple):
+    """These are the candidates of a batch of requests, in the order of the requests."""
 
-    The column `request` is the request's position in `requests`.
+    rows: Array
+    """These are `CANDIDATE` records."""
+    tags: pl.Series
+    """These are the names that the field `tag` numbers."""
+
+
+class _Lists(NamedTuple):
+    """Each request's items are the positions from its `starts` up to its `ends`."""
+
+    starts: Array
+    ends: Array
+
+
+class _PostArrays(NamedTuple):
+    """These are the earlier posts of the requests' users or bookmarks, the latest first."""
+
+    of_request: _Lists
+    tag_starts: Array
+    tags: Array
+    seconds: Array
+    keys: Array
+    """These are hashes of each post's site or user, to compare with the request's own in `request_keys`."""
+    request_keys: Array
+
+
+class _Mentions(NamedTuple):
+    """These are the tags that a word or a run of words of a request spells."""
+
+    of_request: _Lists
+    tags: Array
+    is_text: Array
+    places: Array
+    is_word: Array
+    cues: Array
+
+
+def find_candidates(requests: pl.DataFrame, history: TagHistory, model: CueModel, most: int) -> Candidates:
+    """Return up to `most` candidates for each request, which has user_id, bookmark, address, text and skip.
+
+    `skip` hides that many of the user's latest posts.
     """
-    requests = with_url_parts(requests).with_row_index("request")
-    user_posts = history.user_posts(requests)
-    habits = UserHabits(requests, user_posts)
-    compared = user_posts.with_row_index("request")[habits.compared_posts]
-    bookmark_posts = history.bookmark_posts(pl.concat([requests["bookmark"], compared["bookmark"]]))
-    seen_tags = pl.concat([user_posts["tags"], bookmark_posts["tags"]]).explode().unique()
-    words, sites = requests["words"].list.eval("word:" + pl.element()), "site:" + requests["site"]
-    cue_rows = history.cue_rows(
-        pl.concat([pl.Series([ALL_POSTS_CUE, ALL_USERS_CUE]), "tag:" + seen_tags, words.explode(), sites])
-    )
+    own, crowd = history.user_posts(requests), history.bookmark_posts(requests)
+    words = split_words(requests)
+    own_tags, crowd_tags = (posts["tags"].explode(empty_as_null=False) for posts in (own, crowd))
+    seen = pl.concat([own_tags, crowd_tags, words["word"]]).unique()
+    new_tags = Vocabulary(seen.filter(model.tags.codes(seen) < 0))
+    names = pl.concat([model.tags.names, new_tags.names])
 
-    tags, cues = OneHotEncoder(pl.concat([seen_tags, cue_rows["tag"]])), OneHotEncoder(cue_rows["cue"])
-    cue_shares = csr_from_pairs(
-        cues.columns(cue_rows["cue"]),
-        tags.columns(cue_rows["tag"]),
-        (len(cues), len(tags)),
-        cue_rows["share"].to_numpy(),
-    )
-    cooccurring = cues.one_hot("tag:" + tags.names) @ cue_shares
-    by_posts, by_users = (cues.one_hot(pl.Series([ALL_POSTS_CUE, ALL_USERS_CUE])) @ cue_shares).toarray()
-    user_post_tags, bookmark_post_tags = (
-        tags.multi_hot(user_posts["tags"]),
-        tags.multi_hot(bookmark_posts["tags"]),
-    )
-    crowd, savers = _crowd_tag_shares(requests, len(requests), bookmark_posts, bookmark_post_tags)
-    signals: dict[str, csr_array | Array] = {"crowd": crowd, "savers": savers}
-    signals["with_crowd"] = crowd @ cooccurring
-    signals["by_words"], signals["by_site"] = (
-        cues.multi_hot(words) @ cue_shares.power(2),
-        cues.one_hot(sites) @ cue_shares,
-    )
-    signals["in_address"] = in_address = tags.multi_hot(requests["words"])
-    request_tags = top_k_per_row(crowd + 0.3 * signals["with_crowd"] + signals["by_words"], _TAGS_PER_REQUEST)
-    signals |= habits.own_signals(
-        user_post_tags,
-        request_tags,
-        user_post_tags + 0.5 * user_post_tags @ top_k_per_row(cooccurring, _COOCCURRING_TAGS),
-    )
-    signals["with_own"] = top_k_per_row(signals["habit"], _FAVOURITE_TAGS) @ cooccurring
-    post_crowd_tags, _ = _crowd_tag_shares(compared, len(user_posts), bookmark_posts, bookmark_post_tags)
-    signals |= habits.crowd_signals(
-        user_post_tags, post_crowd_tags, crowd, diags_array(-np.log((by_posts + 1e-3) / 1.001), format="csr")
-    )
+    def post_arrays(
+        posts: pl.DataFrame, tags: pl.Series, of_request: _Lists, keys: list[pl.Series]
+    ) -> _PostArrays:
+        """Number the posts' tags. Tags that the model lacks come after its own."""
+        known = model.tags.codes(tags)
+        known[known < 0] = len(model.tags) + new_tags.codes(tags.filter(known < 0))
+        starts = np.append(0, posts["tags"].list.len().to_numpy().cumsum()).astype(np.int64)
+        return _PostArrays(
+            of_request,
+            starts,
+            known,
+            posts["second"].to_numpy(writable=True),
+            *(key.hash().to_numpy(writable=True) for key in keys),
+        )
 
-    proposed = csr_array(np.ones((len(requests), 1))) @ top_k_per_row(
-        csr_array(by_posts[None]), _POPULAR_CANDIDATES
+    starts, ends = _ranges(own["key"], requests["user_id"].hash())
+    starts = np.minimum(starts + requests["skip"].to_numpy(), ends)
+    sites = [
+        own.select(site_of(pl.col("bookmark")).fill_null("")).to_series(),
+        requests.select(site_of(pl.col("bookmark"))).to_series(),
+    ]
+    by_user = post_arrays(own, own_tags, _Lists(starts, np.minimum(ends, starts + MAX_USER_POSTS)), sites)
+    starts, ends = _ranges(crowd["key"], requests["bookmark"].hash())
+    savers = _Lists(starts, np.minimum(ends, starts + MAX_BOOKMARK_POSTS))
+    by_bookmark = post_arrays(crowd, crowd_tags, savers, [crowd["user_id"], requests["user_id"]])
+
+    cues = find_cues(requests, words)
+    codes = model.cues.codes(cues["cue"])
+    pairs = np.unique((cues["row"].to_numpy().astype(np.int64) << 32 | codes)[codes >= 0])
+    rows = np.empty(len(requests) * most, CANDIDATE)
+    count = _fill_candidates(
+        model.arrays,
+        (_ranges(pairs >> 32, np.arange(len(requests))), pairs.astype(np.int32)),
+        _find_mentions(words, len(requests), names, model),
+        by_user,
+        by_bookmark,
+        np.bincount(words.filter("is_text")["row"], minlength=len(requests)),
+        np.concatenate([model.tags.hashes, new_tags.hashes]),
+        np.empty(len(names), CANDIDATE),
+        rows,
     )
-    proposed += csr_array(in_address.multiply(by_posts))
-    for name, count in _CANDIDATES_PER_SIGNAL.items():
-        proposed += top_k_per_row(signals[name], count)
-    proposed.sort_indices()
-    request, tag = row_of_entries(proposed), proposed.indices
-    columns = {
-        name: (values_at(signal, request, tag) if signal.ndim == 2 else signal[request]).astype(np.float32)
-        for name, signal in signals.items()
+    return Candidates(rows[:count], names)
+
+
+def candidate_batches(
+    requests: pl.DataFrame, history: TagHistory, model: CueModel, most: int = CANDIDATES
+) -> Iterator[Candidates]:
+    """Yield the candidates of one batch of requests at a time. `request` counts through all of them."""
+    size = 1 + engine.block_bytes() // (_REQUEST_BYTES + most * CANDIDATE.itemsize)
+    for first in range(0, len(requests), size):
+        found = find_candidates(requests.slice(first, size), history, model, most)
+        found.rows["request"] += first
+        yield found
+
+
+def _ranges(keys: Any, wanted: Any) -> _Lists:
+    """Return where each wanted value starts and ends among the sorted keys."""
+    keys, wanted = np.asarray(keys), np.asarray(wanted)
+    return _Lists(keys.searchsorted(wanted, "left"), keys.searchsorted(wanted, "right"))
+
+
+def _find_mentions(words: pl.DataFrame, requests: int, names: pl.Series, model: CueModel) -> _Mentions:
+    """Match each word, and each short run of words, with the tags that are spelt like it."""
+    phrases = []
+    for (row, is_text), part in groupby(
+        words.select("row", "is_text", "word").iter_rows(), lambda word: word[:2]
+    ):
+        run = [word for _, _, word in part]
+        for place, word in enumerate(run):
+            phrases.append((row, is_text, place, word, word))
+            for following in run[place + 1 :]:
+                if len(word := word + following) > _MAX_PHRASE_LETTERS:
+                    break
+                phrases.append((row, is_text, place, word, None))
+    schema = {
+        "row": pl.Int32,
+        "is_text": pl.Boolean,
+        "place": pl.Int32,
+        "phrase": pl.String,
+        "word": pl.String,
     }
-    for name, shares in {"popular": by_posts, "widespread": by_users}.items():
-        columns[name] = 10 * shares[tag] / (shares.max(initial=0) or 1)
-    return pl.DataFrame({"request": request, "tag": tags.names.gather(tag), **columns})
-
-
-def _crowd_tag_shares(
-    requests: pl.DataFrame, height: int, posts: pl.DataFrame, tags: csr_array
-) -> tuple[csr_array, Array]:
-    """Return the share of a bookmark's other savers who used each tag, and the number of those savers.
-
-    Both have `height` rows, indexed by `request`. `tags` has a row for each of the bookmarks' `posts`.
-    """
-    pairs = (
-        requests.select("request", "bookmark", asker="user_id")
-        .join(posts.select("bookmark", "user_id").with_row_index("post"), on="bookmark")
-        .filter(pl.col("user_id") != pl.col("asker"))
+    found = pl.DataFrame(phrases, schema, orient="row")
+    keys = (
+        pl.concat([model.tag_keys, spelling_keys(names[len(model.tags) :])])
+        .to_frame("key")
+        .with_row_index("tag")
     )
-    others = csr_from_pairs(pairs["request"].to_numpy(), pairs["post"].to_numpy(), (height, len(posts)))
-    savers = np.diff(others.indptr)
-    return divide_rows(others @ tags, savers), savers
+    found = found.with_columns(key=spelling_keys(found["phrase"])).join(keys, "key").sort("row")
+    return _Mentions(
+        _ranges(found["row"], np.arange(requests)),
+        found["tag"].cast(pl.Int32).to_numpy(writable=True),
+        found["is_text"].to_numpy(writable=True),
+        found["place"].to_numpy(writable=True),
+        names.gather(found["tag"]).eq_missing(found["word"]).to_numpy(writable=True),
+        model.cues.codes(found.select(word_cue()).to_series()),
+    )
+
+
+@kernel(error_model="numpy")
+def _fill_candidates(
+    model: CueArrays,
+    cues: tuple[_Lists, Array],
+    mentions: _Mentions,
+    own: _PostArrays,
+    crowd: _PostArrays,
+    title_words: Array,
+    tag_hashes: Array,
+    table: Array,
+    rows: Array,
+) -> int:
+    """Add up each request's evidence in `table`, and copy its best tags to `rows`. Return their number."""
+    tag_cues, popularity = model.tag_cues, model.popularity
+    # `slots` gives each tag's row of `table`, and its last element is the number of rows in use.
+    slots, filled, most = np.full(len(table) + 1, -1), 0, len(rows) // len(title_words)
+    for request in range(len(title_words)):
+        slots[-1] = 0
+        savers = _add_crowd(table, slots, crowd, request, model)
+        request_cues = cues[1][cues[0].starts[request] : cues[0].ends[request]]
+        _add_cues(table, slots, request_cues, model)
+        _add_habits(table, slots, own, request)
+        _add_mentions(table, slots, mentions, request, model)
+        _add_like_posts(table, slots, own, request, model)
+        for tag in model.popular_tags:
+            _row(table, slots, tag)
+        found = table[: slots[-1]]
+        uses, distinct, mainstream, crowd_uses = 0.0, 0, 0.0, 0.0
+        for row in found:
+            if row.tag < len(tag_cues):
+                row.popular, row.widespread, row.lately = (
+                    popularity[0, row.tag],
+                    popularity[1, row.tag],
+                    popularity[2, row.tag],
+                )
+            uses, distinct = uses + row.own_posts, distinct + (row.own_posts > 0)
+            mainstream, crowd_uses = mainstream + row.own_posts * row.widespread, crowd_uses + row.crowd
+        posts = own.of_request.ends[request] - own.of_request.starts[request]
+        tags_a_post, order = max(uses, 1) / max(posts, 1), np.empty(len(found), np.int64)
+        for slot, row in enumerate(found):
+            row.bll_baseline = row.bll / tags_a_post + row.crowd / max(crowd_uses, 1)
+            is_known = row.popular + row.own_posts + row.crowd > 0
+            row.rough = (
+                row.crowd
+                + 0.1 * row.with_crowd
+                + row.regression
+                + 0.3 * row.best_share
+                + row.word_share
+                + 0.5 * (row.bll + row.recent + row.on_like_posts + row.on_site)
+                + 0.1 * (row.popular + row.lately)
+                + (row.in_title + 0.3 * row.in_address)
+                * ((0.15 + 0.2 * (row.own_posts > 0)) if is_known else 0.05 / (1 + row.word_posts))
+            )
+            # The bits of a positive float sort as it does, and the tag's hash breaks ties.
+            order[slot] = -(
+                np.int64(np.float32(row.rough).view(np.int32)) << 32
+                | np.int64(tag_hashes[row.tag] >> np.uint64(32))
+            )
+        best = np.argsort(order)[:most]
+        for place, slot in enumerate(best):
+            rows[filled] = found[slot]
+            row, filled = rows[filled], filled + 1
+            row.request, row.place, row.best_rough = request, place + 1, found[best[0]].rough
+            row.savers, row.posts, row.tags_a_post = savers, posts, tags_a_post
+            row.novelty, row.mainstream = distinct / max(uses, 1), mainstream / max(uses, 1)
+            row.cues, row.title_words = len(request_cues), title_words[request]
+        for row in found:
+            slots[row.tag] = -1
+    return filled
+
+
+@kernel()
+def _row(table: Array, slots: Array, tag: int) -> Any:
+    """Return a tag's record, which starts blank."""
+    if slots[tag] < 0:
+        slots[tag] = slots[-1]
+        slots[-1] += 1
+        table[slots[tag]] = _BLANK[0]
+        table[slots[tag]].tag = tag
+    return table[slots[tag]]
+
+
+@kernel()
+def _cooccurring(model: CueArrays, tag: int) -> range:
+    """Return the positions in `shares` of the tags that most often come with a tag."""
+    cue = model.tag_cues[tag] if tag < len(model.tag_cues) else -1
+    return range(model.starts[cue], model.starts[cue + 1]) if cue >= 0 else range(0)
+
+
+@kernel(error_model="numpy")
+def _add_crowd(table: Array, slots: Array, crowd: _PostArrays, request: int, model: CueArrays) -> int:
+    """Add the signals from the bookmark's other savers, and return their number."""
+    savers = 0
+    for post in range(crowd.of_request.starts[request], crowd.of_request.ends[request]):
+        if crowd.keys[post] != crowd.request_keys[request]:
+            savers += 1
+            for entry in range(crowd.tag_starts[post], crowd.tag_starts[post + 1]):
+                _row(table, slots, crowd.tags[entry]).crowd += 1
+    for row in table[: slots[-1]]:
+        row.crowd /= savers
+        for pair in _cooccurring(model, row.tag):
+            _row(table, slots, model.tags[pair]).with_crowd += row.crowd * model.shares[pair]
+    return savers
+
+
+@kernel(error_model="numpy")
+def _add_cues(table: Array, slots: Array, cues: Array, model: CueArrays) -> None:
+    """Add the signals from the request's words and site."""
+    length = np.sqrt((model.idf[cues] ** 2).sum())
+    for cue in cues:
+        for pair in range(model.starts[cue], model.starts[cue + 1]):
+            row, share = _row(table, slots, model.tags[pair]), model.shares[pair]
+            row.regression += model.weights[pair] * model.idf[cue] / length
+            row.by_words += share * share
+            row.best_share = max(row.best_share, share)
+            # A whole word makes a clearer reason than a stem.
+            if share * model.clarity[cue] > row.best_cue_share * model.clarity[row.best_cue]:
+                row.best_cue_share, row.best_cue = share, cue
+    for row in table[: slots[-1]]:
+        row.against, row.regression = max(-row.regression, 0), max(row.regression, 0)
+    for row in table[: slots[-1]]:
+        if row.regression > 0.05:
+            for pair in _cooccurring(model, row.tag):
+                _row(table, slots, model.tags[pair]).with_words += row.regression * model.shares[pair]
+
+
+@kernel(error_model="numpy")
+def _add_habits(table: Array, slots: Array, own: _PostArrays, request: int) -> None:
+    """Add the signals of how often, how recently and where the user used each tag.
+
+    `bll` is base-level learning, in which a use fades as a power of its age.
+    """
+    first, end = own.of_request.starts[request], own.of_request.ends[request]
+    weights, post = np.empty((end - first, 4)), first
+    while post < end:
+        # Posts of one instant share their mean place in the order.
+        after = post + 1
+        while after < end and own.seconds[after] == own.seconds[post]:
+            after += 1
+        order, age = (post + after + 1) / 2 - first, own.seconds[first] - own.seconds[post] + _WEEK
+        for same in range(post, after):
+            weight = weights[same - first]
+            weight[0], weight[1], weight[2] = 1 / np.sqrt(age), 1 / np.sqrt(order), 1 / order
+            weight[3] = own.keys[same] == own.request_keys[request]
+        post = after
+    bll, habit, recent, on_site = (
+        weights[:, 0].sum(),
+        weights[:, 1].sum(),
+        weights[:, 2].sum(),
+        weights[:, 3].sum() + 1,
+    )
+    for post in range(first, end):
+        for entry in range(own.tag_starts[post], own.tag_starts[post + 1]):
+            row = _row(table, slots, own.tags[entry])
+            row.own_posts += 1
+            row.bll += weights[post - first, 0] / bll
+            row.habit += weights[post - first, 1] / habit
+            row.recent += weights[post - first, 2] / recent
+            row.on_site += weights[post - first, 3] / on_site
+
+
+@kernel(error_model="numpy")
+def _add_mentions(table: Array, slots: Array, mentions: _Mentions, request: int, model: CueArrays) -> None:
+    """Add the signals of the tags that the title or the address names."""
+    for mention in range(mentions.of_request.starts[request], mentions.of_request.ends[request]):
+        tag, cue = mentions.tags[mention], mentions.cues[mention]
+        # Any other tag is known only from another request of the batch.
+        if tag < len(model.tag_cues) or slots[tag] >= 0 or mentions.is_word[mention]:
+            row = _row(table, slots, tag)
+            if mentions.is_text[mention]:
+                row.in_title, row.early = 1, max(row.early, 1 / (1 + mentions.places[mention]))
+            else:
+                row.in_address = 1
+            row.is_word = max(row.is_word, mentions.is_word[mention])
+            if cue >= 0:
+                row.word_posts = max(row.word_posts, model.posts[cue])
+                for pair in range(model.starts[cue], model.starts[cue + 1]):
+                    if model.tags[pair] == tag:
+                        row.word_share = max(row.word_share, model.shares[pair])
+
+
+@kernel(error_model="numpy")
+def _add_like_posts(table: Array, slots: Array, own: _PostArrays, request: int, model: CueArrays) -> None:
+    """Add the signals of how the user's tags and posts go with the tags that the rest makes likely."""
+    found = table[: slots[-1]]
+    likely = np.array(
+        [
+            row.crowd + 0.3 * row.with_crowd + row.regression + 0.3 * row.by_words + row.word_share
+            for row in found
+        ]
+    )
+    likely /= np.sqrt((likely**2).sum()) + 1e-6
+    for slot, row in enumerate(found):
+        if row.own_posts:
+            row.affinity = likely[slot]
+            for pair in _cooccurring(model, row.tag):
+                other = slots[model.tags[pair]]
+                if other >= 0:
+                    row.affinity += 0.5 * model.shares[pair] * likely[other]
+                    found[other].with_own += row.habit * model.shares[pair]
+    total = 0.1
+    for post in range(own.of_request.starts[request], own.of_request.ends[request]):
+        first, end, affinity = own.tag_starts[post], own.tag_starts[post + 1], 0.0
+        for entry in range(first, end):
+            affinity += found[slots[own.tags[entry]]].affinity
+        weight = affinity**2 / (end - first) + 1e-4
+        total += weight
+        for entry in range(first, end):
+            found[slots[own.tags[entry]]].on_like_posts += weight
+    for row in found:
+        row.on_like_posts /= total

@@ -6,30 +6,37 @@ from delicious_assets.store.schema import TAG, Table, integer, number, text
 TABLES = (
     Table(
         "tag_cues",
-        "The tags that most often come with each tag, site and word of an address.",
+        "The tags that most often come with each word, site and tag.",
         (
             text(
                 "cue",
-                "'tag:', 'site:' or 'word:' followed by its text. The cues 'posts' and 'users' stand for all "
-                "posts and all users.",
-                shows="fragment",
+                "'word:' (one or two words of a title or text), 'address:' (a word of an address), 'stem:' (the "
+                "start of either), 'site:' or 'tag:', followed by its text. The cues 'posts', 'users' and "
+                "'latest' stand for all posts, all users and the latest twentieth of the posts.",
             ),
             TAG,
             number("share", "The cue's posts (or users) that have the tag, divided by all of them plus 2."),
+            number("weight", "The cue's coefficient in the ridge regression that predicts the tag, or 0."),
+            integer("posts", "The number of the cue's posts (or users)."),
+            text(
+                "seen_in",
+                "One bookmark, message or tag that holds the cue. If that is withdrawn, the cue goes too, so no "
+                "word outlives the texts that it came from.",
+                shows="any_name",
+            ),
         ),
         key=("cue", "tag"),
-        order="cue, share DESC, tag",
         tier="internal",
     ),
     Table(
         "tag_ranker",
-        "The fitted network that ranks candidate tags. Where it is empty, a fixed rule ranks them.",
+        "The network that gives each candidate tag its probability. If it is empty, a fixed rule does.",
         (
             integer("unit", "The number of a hidden unit of the network."),
             text(
                 "signal", "The name of an input, '(bias)', or '(output)' for the unit's weight in the score."
             ),
-            number("weight", "The weight. An input's weight multiplies ln(signal + 0.02)."),
+            number("weight", "The weight. An input's weight multiplies ln(signal + 0.03)."),
         ),
         key=("unit", "signal"),
         order="unit, signal",
@@ -46,7 +53,9 @@ TABLES = (
             ),
             text("requests", "The posts scored: 'all', or those with a 'new_user' or a 'new_bookmark'."),
             text(
-                "model", "'suggested', or the baselines 'most_popular' and 'bll' (with the bookmark's tags)."
+                "model",
+                "'suggested', or a baseline: 'most_popular', 'bll' (with the bookmark's tags) and, after the cut "
+                "in time, 'ridge' (on the user and the address) and 'ridge_with_title'.",
             ),
             number("precision_at_5", "The mean share of five suggestions that were used."),
             number("recall_at_5", "The mean share of a post's tags that were among the five suggestions."),
@@ -54,6 +63,12 @@ TABLES = (
             number("ndcg_at_10", "Mean normalised discounted cumulative gain of ten suggestions."),
             number("f1_at_5", "The harmonic mean of `precision_at_5` and `recall_at_5`."),
             *COMPARISON_COLUMNS,
+            number(
+                "calibration_error",
+                "For 'suggested', the mean gap between the scores of five suggestions and the share of them that "
+                "were used, in ten bins of score.",
+                is_nullable=True,
+            ),
             integer("posts", "The number of held-out posts that were scored."),
         ),
         key=("protocol", "requests", "model"),
