@@ -45,6 +45,7 @@ class CueArrays(NamedTuple):
     popularity: Array
     """This has a row of all tags' shares for each of the `POPULARITY_CUES`."""
     popular_tags: Array
+    tag_idf: Array
 
 
 class CueModel:
@@ -55,7 +56,8 @@ class CueModel:
         # A cue's rows are usually side by side, and then it is looked up once.
         runs = rows["cue"].rle().struct.unnest()
         self.cues, self.tags = Vocabulary(runs["value"]), Vocabulary(rows.filter(cue="posts")["tag"])
-        self.tag_keys = spelling_keys(self.tags.names)
+        keys = spelling_keys(self.tags.names)
+        self.sorted_keys, self.tags_by_key = np.sort(keys), keys.argsort()
         cue, tag = np.repeat(self.cues.codes(runs["value"]), runs["len"]), self.tags.codes(rows["tag"])
         shape = len(self.cues), len(self.tags)
         pairs = csr_array((np.arange(len(rows)), (cue, tag)), shape)
@@ -78,6 +80,7 @@ class CueModel:
             self.cues.codes("tag:" + self.tags.names),
             popularity,
             np.argsort(-popularity[0], kind="stable")[:_POPULAR_TAGS],
+            -np.log(popularity[0] + 1e-3),
         )
 
 
@@ -101,12 +104,25 @@ class CuedPosts:
         cue, row = cues.codes(found["cue"]), found["row"].to_numpy()
         first_document = np.full(len(cues), len(documents))
         np.minimum.at(first_document, cue, row)
+        bookmarks = Vocabulary(posts["bookmark"].filter(posts["bookmark"].is_duplicated()))
         self.tag_names = tags.names
         self._cues = pl.DataFrame(
             {
-                "cue": pl.concat([cues.names, "tag:" + tags.names, pl.Series(POPULARITY_CUES)]),
+                "cue": pl.concat(
+                    [
+                        cues.names,
+                        "tag:" + tags.names,
+                        "bookmark:" + bookmarks.names,
+                        pl.Series(POPULARITY_CUES),
+                    ]
+                ),
                 "seen_in": pl.concat(
-                    [documents["name"].gather(first_document), tags.names, pl.Series([""] * 3)]
+                    [
+                        documents["name"].gather(first_document),
+                        tags.names,
+                        bookmarks.names,
+                        pl.Series([""] * 3),
+                    ]
                 ),
             }
         )
@@ -120,10 +136,8 @@ class CuedPosts:
             for kept in (slice(None), ~found["is_text"].to_numpy())
         )
         self.tags = _list_matrix(posts["tags"], tags.codes(posts["tags"].explode()), len(tags))
-        users = Vocabulary(posts["user_id"])
-        self.users = csr_from_pairs(
-            np.arange(len(posts)), users.codes(posts["user_id"]), (len(posts), len(users))
-        )
+        self._bookmarks = _one_hot(posts["bookmark"], bookmarks)
+        self.users = _one_hot(posts["user_id"], Vocabulary(posts["user_id"]))
 
     def fit(self, is_counted: Array) -> pl.DataFrame:
         """Count the cues of some of the posts and fit their weights. Return the rows of `tag_cues`."""
@@ -140,9 +154,12 @@ class CuedPosts:
         # In a rare cue, all but the first few tags are there by chance.
         by_word = top_k_per_row(words.T.tocsr() @ tags, np.minimum(_TAGS_PER_WORD, 6 + word_posts // 3))
         by_tag = top_k_per_row(with_tags, _TAGS_PER_TAG * (popularity[0] >= _MIN_POSTS))
-        uses = vstack([by_word, by_tag, csr_array(popularity)], "csr")
+        bookmarks = self._bookmarks[is_counted]
+        savers = column_sizes(bookmarks)
+        by_bookmark = top_k_per_row(bookmarks.T.tocsr() @ tags, _TAGS_PER_TAG * (savers >= _MIN_POSTS))
+        uses = vstack([by_word, by_tag, by_bookmark, csr_array(popularity)], "csr")
         totals = [tags.shape[0], np.count_nonzero(np.diff(user_tags.indptr)), latest.shape[0]]
-        posts = np.concatenate([word_posts, popularity[0], totals])
+        posts = np.concatenate([word_posts, popularity[0], savers, totals])
         cue, weights = row_of_entries(uses), np.zeros(uses.nnz, np.float32)
         for block, fitted in fit_ridge(tf_idf(words, inverse_frequency(posts, totals[0])), tags):
             places = np.full(tags.shape[1], -1)
@@ -155,6 +172,12 @@ class CuedPosts:
             weight=weights.astype(float),
             posts=posts[cue],
         )
+
+
+def _one_hot(names: pl.Series, vocabulary: Vocabulary) -> csr_array:
+    """Return a matrix with a row for each name, and a 1 in its column if the vocabulary has it."""
+    codes = vocabulary.codes(names)
+    return csr_from_pairs(np.flatnonzero(codes >= 0), codes[codes >= 0], (len(names), len(vocabulary)))
 
 
 def _list_matrix(lists: pl.Series, codes: Array, width: int) -> csr_array:

@@ -1,86 +1,77 @@
 """This module scores suggested tags against the tags that users went on to choose."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from scipy.sparse import hstack
 
 from delicious_assets.common.baselines.comparison import MIN_TEST_USERS, compare_with_baselines
-from delicious_assets.compute.kernels import thread_map
 from delicious_assets.compute.sparse import Array, column_sizes
 from delicious_assets.semantics.tagging.cues import CuedPosts, CueModel
-from delicious_assets.semantics.tagging.evidence import TagHistory
 from delicious_assets.semantics.tagging.ranker import Ranker, best_rows
 from delicious_assets.semantics.tagging.ridge import fit_ridge, inverse_frequency, tf_idf
-from delicious_assets.semantics.tagging.signals import candidate_batches
+from delicious_assets.semantics.tagging.signals import Candidates
 
 _F1_AT, _NDCG_AT, _CALIBRATION_BINS = 5, 10, 10
 _DISCOUNTS = 1 / np.log2(np.arange(2, _NDCG_AT + 2))
 
 
-def is_tag_used(requests: Array, tags: pl.Series, posts: pl.DataFrame) -> Array:
-    """Return whether each tag is on its post. A request is the post's position in `posts`."""
-    return np.asarray(posts["tags"].gather(requests).list.contains(tags))
+class HeldOutPosts(NamedTuple):
+    """These are the posts of one test, their candidates, and by baseline its request, tag and rank."""
+
+    posts: pl.DataFrame
+    candidates: list[Candidates]
+    baselines: dict[str, pl.DataFrame]
 
 
-def evaluate(
-    posts: pl.DataFrame,
-    history: TagHistory,
-    model: CueModel,
-    ranker: Ranker,
-    baselines: Mapping[str, pl.DataFrame],
-) -> Iterator[pl.DataFrame]:
+def is_tag_used(rows: pl.DataFrame, posts: pl.DataFrame) -> Array:
+    """Return whether each row's tag is on its post. A row's `request` is the post's position in `posts`."""
+    return posts["tags"].gather(rows["request"]).list.contains(rows["tag"]).to_numpy()
+
+
+def evaluate(test: HeldOutPosts, ranker: Ranker) -> Iterator[pl.DataFrame]:
     """Score the ranker and the baselines on held-out posts, and yield rows of `tag_suggestion_scores`.
 
-    One frame comes for each group of requests (all, new user, new bookmark) that has enough users. Further
-    `baselines` are given by their request, tag and rank.
+    One frame comes for each group of requests (all, new user, new bookmark) that has enough users.
     """
-    suggested, bll = [], []
-    is_new_user, is_new_bookmark = np.ones((2, len(posts)), bool)
-    for rows, names in candidate_batches(posts, history, model):
-        is_new_user[rows["request"]], is_new_bookmark[rows["request"]] = (
-            rows["posts"] == 0,
-            rows["savers"] == 0,
+    posts, suggested, bll = test.posts, [], []
+    groups = {group: np.ones(len(posts), bool) for group in ("all", "new_user", "new_bookmark")}
+    for found in test.candidates:
+        rows, request = found.rows, found.rows["request"]
+        groups["new_user"][request], groups["new_bookmark"][request] = rows["posts"] == 0, rows["savers"] == 0
+        best, ranks, scores = ranker.top_tags(rows, _NDCG_AT)
+        suggested.append(found.named(best).with_columns(rank=ranks, score=scores))
+        best, ranks = best_rows(
+            request, rows["bll_baseline"] + 1e-4 * rows["popular"].astype(float), _NDCG_AT
         )
-        rule = rows["bll_baseline"] + 1e-4 * rows["popular"].astype(float)
-        for ranked, (best, ranks, scores) in (
-            (suggested, ranker.top_tags(rows, _NDCG_AT)),
-            (bll, (*best_rows(rows["request"], rule, _NDCG_AT), 0)),
-        ):
-            columns = {"request": rows["request"][best], "tag": names.gather(rows["tag"][best])}
-            ranked.append(pl.DataFrame(columns | {"rank": ranks, "score": scores}))
-    popular = np.tile(model.arrays.popular_tags[:_NDCG_AT], (len(posts), 1))
-    rankings = {
-        "suggested": pl.concat(suggested),
-        "most_popular": _as_ranks(popular, model.tags.names),
-        "bll": pl.concat(bll),
-        **baselines,
-    }
+        bll.append(found.named(best).with_columns(rank=ranks))
+    rankings = {"suggested": pl.concat(suggested), "bll": pl.concat(bll), **test.baselines}
     measures = {name: metrics_per_post(ranks, posts) for name, ranks in rankings.items()}
-    groups = {"all": np.ones(len(posts), bool), "new_user": is_new_user, "new_bookmark": is_new_bookmark}
+    shown = rankings["suggested"].filter(pl.col("rank") <= _F1_AT)
+    is_used, users = is_tag_used(shown, posts), posts["user_id"].rank("dense").to_numpy()
     for group, is_member in groups.items():
-        _, user, sizes = np.unique(
-            posts["user_id"].filter(is_member).rank("dense"), return_inverse=True, return_counts=True
-        )
+        _, user, sizes = np.unique(users[is_member], return_inverse=True, return_counts=True)
         if len(sizes) >= MIN_TEST_USERS:
             by_user = {
-                name: {
-                    metric: np.bincount(user, values[is_member]) / sizes for metric, values in measure.items()
+                model: {
+                    name: np.bincount(user, values[is_member]) / sizes for name, values in measure.items()
                 }
-                for name, measure in measures.items()
+                for model, measure in measures.items()
             }
-            shown = rankings["suggested"].filter(
-                is_member[rankings["suggested"]["request"]], pl.col("rank") <= _F1_AT
-            )
-            error = calibration_error(
-                shown["score"].to_numpy(), is_tag_used(shown["request"].to_numpy(), shown["tag"], posts)
-            )
+            kept = is_member[shown["request"]]
+            error = calibration_error(shown["score"].to_numpy()[kept], is_used[kept])
             yield _compare_models(by_user).with_columns(
                 requests=pl.lit(group),
-                posts=int(is_member.sum()),
+                posts=sizes.sum(),
                 calibration_error=pl.when(model="suggested").then(error),
             )
+
+
+def most_popular(model: CueModel, requests: int) -> pl.DataFrame:
+    """Rank the same most popular tags for every request."""
+    return _as_ranks(np.tile(model.arrays.popular_tags[:_NDCG_AT], (requests, 1)), model.tags.names)
 
 
 def ridge_baselines(cued: CuedPosts, is_seen: Array, is_tested: Array) -> dict[str, pl.DataFrame]:
@@ -89,22 +80,17 @@ def ridge_baselines(cued: CuedPosts, is_seen: Array, is_tested: Array) -> dict[s
     if cued.words.nnz > cued.address_words.nnz:
         words["ridge_with_title"] = cued.words
 
-    def rank(name: str) -> pl.DataFrame:
-        """Fit one regression on the posts that are seen, and rank the tags of those that are tested."""
-        features = hstack([words[name], cued.users], "csr")
+    rankings = {}
+    for name, columns in words.items():
+        features = hstack([columns, cued.users], "csr")
         features = tf_idf(features, inverse_frequency(column_sizes(features[is_seen]), is_seen.sum()))
-        tested = features[is_tested]
+        fitted = fit_ridge(features[is_seen], cued.tags[is_seen])
         tags, scores = zip(
-            *(
-                (block, tested @ weights)
-                for block, weights in fit_ridge(features[is_seen], cued.tags[is_seen])
-            ),
-            strict=True,
+            *((block, features[is_tested] @ weights) for block, weights in fitted), strict=True
         )
         best = np.argsort(-np.hstack(scores), axis=1, kind="stable")[:, :_NDCG_AT]
-        return _as_ranks(np.concatenate(tags)[best], cued.tag_names)
-
-    return dict(zip(words, thread_map(rank, list(words)), strict=True))
+        rankings[name] = _as_ranks(np.concatenate(tags)[best], cued.tag_names)
+    return rankings
 
 
 def calibration_error(scores: Array, is_used: Array) -> float:
@@ -122,7 +108,7 @@ def _as_ranks(tags: Array, names: pl.Series) -> pl.DataFrame:
 def metrics_per_post(ranks: pl.DataFrame, posts: pl.DataFrame) -> dict[str, Array]:
     """Return each post's precision, recall and F1 at 5 and its nDCG at 10, given the ranked tags."""
     hits, sizes = (
-        ranks.filter(is_tag_used(ranks["request"].to_numpy(), ranks["tag"], posts)),
+        ranks.filter(is_tag_used(ranks, posts)),
         posts["tags"].list.len().to_numpy(),
     )
     request, rank = hits["request"].to_numpy(), hits["rank"].to_numpy()

@@ -1,15 +1,26 @@
 """This module fits the tag model on early posts, and scores it on posts that it has not seen."""
 
+from contextvars import copy_context
+from functools import partial
+from operator import call
+from typing import Any
+
 import numpy as np
 import polars as pl
 
 from delicious_assets.common.baselines.comparison import MIN_TEST_USERS
 from delicious_assets.compute.analysis import Result, analysis, collect_notes
-from delicious_assets.compute.engine import Rows, row_count, spill, sql
-from delicious_assets.compute.kernels import thread_imap
+from delicious_assets.compute.engine import Rows, row_count, sql
+from delicious_assets.compute.kernels import thread_map
 from delicious_assets.semantics.tagging import ranker
 from delicious_assets.semantics.tagging.cues import CuedPosts, CueModel
-from delicious_assets.semantics.tagging.evaluation import evaluate, is_tag_used, ridge_baselines
+from delicious_assets.semantics.tagging.evaluation import (
+    HeldOutPosts,
+    evaluate,
+    is_tag_used,
+    most_popular,
+    ridge_baselines,
+)
 from delicious_assets.semantics.tagging.evidence import TagHistory, require_tagged_posts, with_texts
 from delicious_assets.semantics.tagging.settings import DEFAULTS, TaggingSettings
 from delicious_assets.semantics.tagging.signals import candidate_batches
@@ -63,30 +74,42 @@ def fit_tag_model(
     )
     requests = pool.with_columns(text=pl.concat_str("title", "text", separator=" ", ignore_nulls=True))
     tests = {
-        protocol: test
-        for protocol, test in {
-            "latest_post": (is_latest, ~is_latest, split.without_latest),
-            "cut_in_time": (is_later, is_early, split.before_cut),
-        }.items()
-        if pool["user_id"].filter(test[0]).n_unique() >= MIN_TEST_USERS and test[1].any()
+        protocol: (is_tested, is_seen, history)
+        for protocol, is_tested, is_seen, history in (
+            ("cut_in_time", is_later, is_early, split.before_cut),
+            ("latest_post", is_latest, ~is_latest, split.without_latest),
+        )
+        if pool["user_id"].filter(is_tested).n_unique() >= MIN_TEST_USERS and is_seen.any()
     }
-    can_train = is_training.sum() >= _MIN_TRAINING_POSTS
-    counted = [is_early & ~is_latest & ~is_training] * int(can_train)
-    counted += [seen for _, seen, _ in tests.values()] + [np.ones(len(pool), bool)]
-    # Later fits go on in other threads while the first is used.
-    fits = thread_imap(cued.fit, counted)
-    weights = (
-        _train_ranker(requests.filter(is_training), split.for_training, CueModel(next(fits)), seed)
-        if can_train
-        else None
-    )
-    scores = []
-    for protocol, (is_tested, is_seen, history) in tests.items():
-        baselines = ridge_baselines(cued, is_seen, is_tested) if protocol == "cut_in_time" else {}
-        tested = requests.filter(is_tested).with_columns(skip=0)
-        rows = evaluate(tested, history, CueModel(next(fits)), ranker.Ranker(weights), baselines)
-        scores += [group.insert_column(0, pl.lit(protocol).alias("protocol")) for group in rows]
-    (cues,) = fits
+
+    def train() -> pl.DataFrame | None:
+        """Fit the ranker, with cues that were counted on neither its own posts nor those of a test."""
+        if is_training.sum() < _MIN_TRAINING_POSTS:
+            return None
+        model = CueModel(cued.fit(is_early & ~is_latest & ~is_training))
+        return _train_ranker(requests.filter(is_training), split.for_training, model, seed)
+
+    def prepare(protocol: str) -> HeldOutPosts:
+        """Find the candidates of one test's posts, and the baselines' tags for them."""
+        is_tested, is_seen, history = tests[protocol]
+        model, tested = CueModel(cued.fit(is_seen)), requests.filter(is_tested).with_columns(skip=0)
+        baselines = {"most_popular": most_popular(model, len(tested))}
+        if protocol == "cut_in_time":
+            baselines |= ridge_baselines(cued, is_seen, is_tested)
+        return HeldOutPosts(tested, list(candidate_batches(tested, history, model)), baselines)
+
+    tasks: list[Any] = [
+        train,
+        *(partial(prepare, name) for name in tests),
+        partial(cued.fit, np.ones(len(pool), bool)),
+    ]
+    # A task's copy of the context gives its thread the step's SQL session.
+    weights, *held_out, cues = thread_map(call, [partial(copy_context().run, task) for task in tasks])
+    scores = [
+        group.insert_column(0, pl.lit(protocol).alias("protocol"))
+        for protocol, test in zip(tests, held_out, strict=True)
+        for group in evaluate(test, ranker.Ranker(weights))
+    ]
     is_sampled = settings.test_posts in (is_latest.sum(), is_later.sum())
     return TagModel(
         cues,
@@ -123,7 +146,7 @@ def _train_ranker(
     rows, labels = [], []
     for found in candidate_batches(requests, history, model):
         rows.append(found.rows)
-        labels.append(is_tag_used(found.rows["request"], found.tags.gather(found.rows["tag"]), posts))
+        labels.append(is_tag_used(found.named(slice(None)), posts))
     if sum(part.sum() for part in labels) < _MIN_TRAINING_POSTS / 2:
         return None
     return ranker.fit(np.concatenate(rows), np.concatenate(labels), seed=seed)

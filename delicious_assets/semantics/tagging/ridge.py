@@ -6,13 +6,13 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from delicious_assets.compute.kernels import kernel
-from delicious_assets.compute.sparse import Array, column_sizes, unit_rows, with_values
+from delicious_assets.compute.sparse import Array, column_sizes, row_of_entries, unit_rows, with_values
 from delicious_assets.compute.sparse.rows import RowArrays, csr_arrays
 
-MAX_TAGS = 192
+_MAX_TAGS = 128
 # Tags are independent, so they are fitted a block at a time, which bounds the memory.
 _BLOCK_TAGS = 64
-_PENALTY, _EPOCHS = 2.0, 3
+_PENALTY, _EPOCHS = 2.0, 2
 
 
 def inverse_frequency(posts: Array, total: float) -> Array:
@@ -32,12 +32,14 @@ def fit_ridge(features: csr_array, tags: csr_array) -> Iterator[tuple[Array, Arr
     may have added the tag later.
     """
     uses = column_sizes(tags)
-    common = np.argsort(-uses, kind="stable")[: min(MAX_TAGS, np.count_nonzero(uses))]
+    common = np.argsort(-uses, kind="stable")[: min(_MAX_TAGS, np.count_nonzero(uses))]
     for first in range(0, len(common), _BLOCK_TAGS):
         block = common[first : first + _BLOCK_TAGS]
         weights = np.zeros((features.shape[1], len(block)), np.float32)
-        targets = tags[:, block].toarray()
-        _solve(csr_arrays(features), targets, targets.argmax(axis=0).astype(np.int32), weights)
+        targets = tags[:, block]
+        first_rows = np.full(len(block), targets.shape[0], np.int32)
+        np.minimum.at(first_rows, targets.indices, row_of_entries(targets))
+        _solve(csr_arrays(features), targets.toarray(), first_rows, weights)
         yield block, weights
 
 

@@ -1,7 +1,6 @@
 """This module picks the candidate tags for each request, and computes the signals that the ranker reads."""
 
 from collections.abc import Iterator
-from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,10 +9,10 @@ import polars as pl
 from delicious_assets.compute import engine
 from delicious_assets.compute.kernels import kernel
 from delicious_assets.compute.sparse import Array
-from delicious_assets.semantics.tagging.cues import CueArrays, CueModel
+from delicious_assets.semantics.tagging.cues import SHRINKAGE, CueArrays, CueModel
 from delicious_assets.semantics.tagging.evidence import MAX_BOOKMARK_POSTS, MAX_USER_POSTS, TagHistory
 from delicious_assets.semantics.tagging.vocabulary import Vocabulary
-from delicious_assets.semantics.tagging.words import find_cues, site_of, spelling_keys, split_words, word_cue
+from delicious_assets.semantics.tagging.words import find_cues, site_of, spelling_keys, split_words
 
 SIGNALS = (
     # The share of the bookmark's other savers who used the tag, and how often it comes with their tags.
@@ -29,10 +28,23 @@ SIGNALS = (
     # Its share of their posts on this site and of those with like tags; how well it goes with the likely tags,
     # and with the user's.
     *("on_site", "on_like_posts", "affinity", "with_own"),
+    # Others' use of it for the user's latest bookmarks; how much of that the user shared; its share of the
+    # user's posts of bookmarks like this one.
+    *("offered", "taken", "on_like_bookmarks"),
     # Its shares of all posts, users and latest posts; the place that a rough score gives it, and that score.
     *("popular", "widespread", "lately", "place", "rough"),
     # These describe the request, and so are the same for all of its candidates.
-    *("savers", "posts", "tags_a_post", "novelty", "mainstream", "cues", "title_words", "best_rough"),
+    *(
+        "savers",
+        "posts",
+        "tags_a_post",
+        "novelty",
+        "mainstream",
+        "conformity",
+        "cues",
+        "title_words",
+        "best_rough",
+    ),
 )
 CANDIDATE = np.dtype(
     [(name, np.float32) for name in (*SIGNALS, "bll_baseline", "best_cue_share")]
@@ -42,7 +54,7 @@ CANDIDATE = np.dtype(
 CANDIDATES = 40
 
 _BLANK = np.zeros(1, CANDIDATE)
-_MAX_PHRASE_LETTERS = 24
+_MAX_PHRASE_LETTERS, _COMPARED_POSTS = 12, 30
 # A request needs about this much memory for the posts of its user and its bookmark.
 _REQUEST_BYTES = 40_000
 # The time of a request is not known, so it is taken to come a week after the user's latest post.
@@ -56,6 +68,12 @@ class Candidates(NamedTuple):
     """These are `CANDIDATE` records."""
     tags: pl.Series
     """These are the names that the field `tag` numbers."""
+
+    def named(self, chosen: Array | slice) -> pl.DataFrame:
+        """Return the request and the tag's name of the chosen rows."""
+        return pl.DataFrame(
+            {"request": self.rows["request"][chosen], "tag": self.tags.gather(self.rows["tag"][chosen])}
+        )
 
 
 class _Lists(NamedTuple):
@@ -136,6 +154,7 @@ def find_candidates(requests: pl.DataFrame, history: TagHistory, model: CueModel
         _find_mentions(words, len(requests), names, model),
         by_user,
         by_bookmark,
+        model.cues.codes("bookmark:" + own["bookmark"]),
         np.bincount(words.filter("is_text")["row"], minlength=len(requests)),
         np.concatenate([model.tags.hashes, new_tags.hashes]),
         np.empty(len(names), CANDIDATE),
@@ -163,39 +182,43 @@ def _ranges(keys: Any, wanted: Any) -> _Lists:
 
 def _find_mentions(words: pl.DataFrame, requests: int, names: pl.Series, model: CueModel) -> _Mentions:
     """Match each word, and each short run of words, with the tags that are spelt like it."""
-    phrases = []
-    for (row, is_text), part in groupby(
-        words.select("row", "is_text", "word").iter_rows(), lambda word: word[:2]
-    ):
-        run = [word for _, _, word in part]
-        for place, word in enumerate(run):
-            phrases.append((row, is_text, place, word, word))
-            for following in run[place + 1 :]:
-                if len(word := word + following) > _MAX_PHRASE_LETTERS:
-                    break
-                phrases.append((row, is_text, place, word, None))
-    schema = {
-        "row": pl.Int32,
-        "is_text": pl.Boolean,
-        "place": pl.Int32,
-        "phrase": pl.String,
-        "word": pl.String,
-    }
-    found = pl.DataFrame(phrases, schema, orient="row")
-    keys = (
-        pl.concat([model.tag_keys, spelling_keys(names[len(model.tags) :])])
-        .to_frame("key")
-        .with_row_index("tag")
+    rows, is_text, word = words["row"].to_numpy(), words["is_text"].to_numpy(), words["word"].to_list()
+    # All texts come before all addresses, so these numbers of the parts are in order.
+    parts = rows + requests * ~is_text
+    part = _ranges(parts, parts)
+    # A tag may be spelt by three words, or by a dozen letters of a script without spaces.
+    costs = np.where(words["word"].str.len_chars().to_numpy() == 1, 1, _MAX_PHRASE_LETTERS // 3)
+    ends = costs.cumsum().searchsorted(costs.cumsum() - costs + _MAX_PHRASE_LETTERS, "right")
+    first, last = _expand(_Lists(np.arange(len(word)), np.minimum(ends, part.ends)))
+    phrases = [
+        "".join(word[start:end]) for start, end in zip(first.tolist(), (last + 1).tolist(), strict=True)
+    ]
+    keys = spelling_keys(pl.concat([pl.Series(phrases, dtype=pl.String), names[len(model.tags) :]]))
+    keys, new_keys = np.split(keys, [len(phrases)])
+    # The model's keys are sorted once, as it may have many more tags than a request has words.
+    (known, tag), (new, new_tag) = (
+        _expand(_ranges(of_tags, keys)) for of_tags in (model.sorted_keys, np.sort(new_keys))
     )
-    found = found.with_columns(key=spelling_keys(found["phrase"])).join(keys, "key").sort("row")
+    tags = np.concatenate([model.tags_by_key[tag], len(model.tags) + new_keys.argsort()[new_tag]])
+    phrase = np.concatenate([known, new])
+    order = rows[first[phrase]].argsort()
+    tags, phrase = tags[order], phrase[order]
+    first, is_single = first[phrase], first[phrase] == last[phrase]
     return _Mentions(
-        _ranges(found["row"], np.arange(requests)),
-        found["tag"].cast(pl.Int32).to_numpy(writable=True),
-        found["is_text"].to_numpy(writable=True),
-        found["place"].to_numpy(writable=True),
-        names.gather(found["tag"]).eq_missing(found["word"]).to_numpy(writable=True),
-        model.cues.codes(found.select(word_cue()).to_series()),
+        _ranges(rows[first], np.arange(requests)),
+        tags.astype(np.int32),
+        is_text[first],
+        first - part.starts[first],
+        is_single & (names.gather(tags).hash().to_numpy() == words["word"].hash().to_numpy()[first]),
+        np.where(is_single, model.cues.codes(words["cue"])[first], -1),
     )
+
+
+def _expand(lists: _Lists) -> tuple[Array, Array]:
+    """Return the number of the list and the position of every item of the lists."""
+    sizes = lists.ends - lists.starts
+    owners = np.repeat(np.arange(len(sizes)), sizes)
+    return owners, np.arange(len(owners)) + (lists.ends - sizes.cumsum())[owners]
 
 
 @kernel(error_model="numpy")
@@ -205,6 +228,7 @@ def _fill_candidates(
     mentions: _Mentions,
     own: _PostArrays,
     crowd: _PostArrays,
+    bookmark_cues: Array,
     title_words: Array,
     tag_hashes: Array,
     table: Array,
@@ -222,6 +246,7 @@ def _fill_candidates(
         _add_habits(table, slots, own, request)
         _add_mentions(table, slots, mentions, request, model)
         _add_like_posts(table, slots, own, request, model)
+        conformity = _add_like_bookmarks(table, slots, own, request, model, bookmark_cues)
         for tag in model.popular_tags:
             _row(table, slots, tag)
         found = table[: slots[-1]]
@@ -261,6 +286,7 @@ def _fill_candidates(
             rows[filled] = found[slot]
             row, filled = rows[filled], filled + 1
             row.request, row.place, row.best_rough = request, place + 1, found[best[0]].rough
+            row.conformity = conformity
             row.savers, row.posts, row.tags_a_post = savers, posts, tags_a_post
             row.novelty, row.mainstream = distinct / max(uses, 1), mainstream / max(uses, 1)
             row.cues, row.title_words = len(request_cues), title_words[request]
@@ -409,3 +435,43 @@ def _add_like_posts(table: Array, slots: Array, own: _PostArrays, request: int, 
             found[slots[own.tags[entry]]].on_like_posts += weight
     for row in found:
         row.on_like_posts /= total
+
+
+@kernel(error_model="numpy")
+def _add_like_bookmarks(
+    table: Array, slots: Array, own: _PostArrays, request: int, model: CueArrays, bookmark_cues: Array
+) -> float:
+    """Add the signals of how the user's tags relate to others' for the same bookmarks.
+
+    Return the share of others' tags that the user took up too.
+    """
+    found, first = table[: slots[-1]], own.of_request.starts[request]
+    length = 1e-6
+    for row in found:
+        if row.crowd and row.tag < len(model.tag_cues):
+            length += (row.crowd * model.tag_idf[row.tag]) ** 2
+    offered, taken, total = 1.0, 0.0, 0.05
+    for post in range(first, min(first + _COMPARED_POSTS, own.of_request.ends[request])):
+        cue, used = bookmark_cues[post], own.tags[own.tag_starts[post] : own.tag_starts[post + 1]]
+        if cue < 0:
+            continue
+        product, square, savers = 0.0, 1e-6, model.posts[cue]
+        for pair in range(model.starts[cue], model.starts[cue + 1]):
+            tag = model.tags[pair]
+            is_used = tag in used
+            share = max(model.shares[pair] * (savers + SHRINKAGE) - is_used, 0) / (savers - 1)
+            offered, taken = offered + share, taken + share * is_used
+            rarity = model.tag_idf[tag] ** 2
+            square += share * share * rarity
+            if slots[tag] >= 0:
+                row = found[slots[tag]]
+                row.offered += share
+                row.taken += share * is_used
+                product += share * row.crowd * rarity
+        weight = (product / np.sqrt(square * length)) ** 3 + 1e-4
+        total += weight
+        for tag in used:
+            found[slots[tag]].on_like_bookmarks += weight
+    for row in found:
+        row.on_like_bookmarks /= total
+    return taken / offered

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from delicious_assets.compute.sparse import Array
 from delicious_assets.sources.prose import LINK, MENTION, UNSPACED_LETTER
 
 _MAX_WORDS = 80
@@ -22,31 +23,19 @@ def site_of(address: pl.Expr) -> pl.Expr:
 
 
 def split_words(documents: pl.DataFrame) -> pl.DataFrame:
-    """Return the `row`, `word` and `is_text` of the words of each row's `text` and `address`, in order.
+    """Return the words of all rows' `text` and then of their `address`, with `row`, `is_text` and `cue`.
 
     Hashtags are left out, because they are the tags that the words must predict. So are links and mentions.
     """
-    parts = pl.concat(
-        [
-            documents["text"].str.head(_MAX_LETTERS).str.replace_all(_NOT_WORDS, " "),
-            documents["address"].str.head(_MAX_LETTERS).str.replace(f"{_WEB}|{_OPAQUE}", ""),
-        ]
+    text = pl.col("text").str.head(_MAX_LETTERS).str.replace_all(_NOT_WORDS, " ")
+    address = pl.col("address").str.head(_MAX_LETTERS).str.replace(f"{_WEB}|{_OPAQUE}", "")
+    words = text.append(address).str.normalize("NFKC").str.to_lowercase().str.extract_all(_WORD)
+    part, count = pl.int_range(2 * pl.len(), dtype=pl.Int32), len(documents)
+    found = documents.select(word=words.list.head(_MAX_WORDS), row=part % count, is_text=part < count)
+    kind = pl.when("is_text").then(pl.lit("word:")).otherwise(pl.lit("address:"))
+    return found.explode("word", empty_as_null=False, keep_nulls=False).with_columns(
+        cue=kind + pl.col("word")
     )
-    words = parts.str.normalize("NFKC").str.to_lowercase().str.extract_all(_WORD).list.head(_MAX_WORDS)
-    part = pl.int_range(pl.len(), dtype=pl.Int32)
-    return (
-        words.to_frame("word")
-        .lazy()
-        .with_columns(row=part % len(documents), is_text=part < len(documents))
-        .explode("word")
-        .drop_nulls("word")
-        .collect()
-    )
-
-
-def word_cue() -> pl.Expr:
-    """Return the cue of each `word`, which tells a text's word from an address's."""
-    return pl.when("is_text").then(pl.lit("word:")).otherwise(pl.lit("address:")) + pl.col("word")
 
 
 def find_cues(documents: pl.DataFrame, words: pl.DataFrame) -> pl.DataFrame:
@@ -56,21 +45,20 @@ def find_cues(documents: pl.DataFrame, words: pl.DataFrame) -> pl.DataFrame:
     """
     word, row, is_text = pl.col("word"), pl.col("row"), pl.col("is_text")
     has_next = (row == row.shift(-1)) & is_text.shift(-1)
-    cues = words.select(
-        row,
-        is_text,
-        word=word_cue(),
-        pair=pl.when(has_next).then("word:" + word + " " + word.shift(-1)),
+    more = words.with_columns(
+        pair=pl.when(has_next).then(pl.col("cue") + " " + word.shift(-1)),
         stem="stem:" + word.str.head(STEM_LETTERS),
     )
-    sites = documents.select(
+    cues = documents.select(
         row=pl.int_range(pl.len(), dtype=pl.Int32), is_text=False, cue="site:" + site_of(pl.col("address"))
     )
-    parts = [cues.select(row, is_text, cue=kind) for kind in ("word", "pair", "stem")]
-    return pl.concat([*parts, sites]).drop_nulls("cue")
+    for kind in ("cue", "pair", "stem"):
+        cues = cues.vstack(pl.DataFrame([more["row"], more["is_text"], more[kind].alias("cue")]))
+    return cues.drop_nulls("cue")
 
 
-def spelling_keys(phrases: pl.Series) -> pl.Series:
+def spelling_keys(phrases: pl.Series) -> Array:
     """Hash phrases so that `machine-learning` matches "Machine Learning", and `databases` "database"."""
-    letters = phrases.str.normalize("NFKC").str.replace_all(r"[\s_.\-]+", "")
-    return letters.str.replace(r"(...)s$", "$1").hash()
+    letters = pl.first().str.normalize("NFKC").str.replace_all(r"[\s_.\-]+", "")
+    singular = pl.when(letters.str.len_bytes() > 3).then(letters.str.strip_suffix("s")).otherwise(letters)
+    return phrases.to_frame().lazy().select(singular.hash()).collect().to_series().to_numpy()
