@@ -13,8 +13,8 @@ from .mining.communities.search import find_communities as find_communities
 from .mining.fits import assess_power_law as assess_power_law
 from .mining.fits import rank_fit as rank_fit
 from .mining.interests.similar import similar_users as similar_users
-from .mining.links import evaluate_links as evaluate_links
-from .mining.links import suggest_links as suggest_links
+from .mining.links.evaluation import evaluate_links as evaluate_links
+from .mining.links.suggestions import suggest_links as suggest_links
 from .mining.popularity import rankings as rankings
 from .mining.recommendations.suggest import suggest_bookmarks as suggest_bookmarks
 from .mining.spam import find_spam as find_spam

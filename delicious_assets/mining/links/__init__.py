@@ -5,7 +5,7 @@ evaluation.scores
 suggest_links(evaluation).links.pl()
 """
 
-from delicious_assets.mining.links.evaluation import Evaluation, evaluate_links
-from delicious_assets.mining.links.suggestions import Suggestions, suggest_links
+import lazy_loader
 
-__all__ = ["Evaluation", "Suggestions", "evaluate_links", "suggest_links"]
+# Every command imports this package for its settings and tables, and must not wait for Numba.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -4,19 +4,29 @@ Each eigenvector v of a cosine kernel gives a pair (a, b) the term v[a] v[b]. It
 terms over the labelled pairs, times their targets, and all weights together are scaled to length one.
 """
 
+from collections.abc import Mapping
+
 import numpy as np
 
-from delicious_assets.compute.kernels import kernel
+from delicious_assets.compute.kernels import kernel, thread_map
 from delicious_assets.compute.sparse import Array
 from delicious_assets.mining.links.settings import LinkSettings
-from delicious_assets.mining.links.svd import TruncatedSVD, divide_rows_on_disk, randomized_svd
+from delicious_assets.mining.links.svd import divide_rows_on_disk, randomized_svd
 from delicious_assets.mining.links.usage import UsageMatrix
 
 
-def cosine_kernel_svd(usage: UsageMatrix, users: Array, *, settings: LinkSettings, seed: int) -> TruncatedSVD:
-    """Return the truncated SVD that gives the top eigenvectors of these users' cosine kernel."""
-    rows = divide_rows_on_disk(usage.counts, usage.norms)
-    return randomized_svd(rows, users, rank=settings.eigenvectors, settings=settings, seed=seed)
+def kernel_eigenvectors(
+    usage: Mapping[str, UsageMatrix], users: Array, *, settings: LinkSettings, seed: int
+) -> dict[str, Array]:
+    """Return the top eigenvectors of these users' cosine kernel of each matrix, with a row for each user."""
+
+    def eigenvectors(uses: UsageMatrix) -> Array:
+        rows = divide_rows_on_disk(uses.counts, uses.norms)
+        return randomized_svd(rows, users, rank=settings.eigenvectors, settings=settings, seed=seed).vectors(
+            users
+        )
+
+    return dict(zip(usage, thread_map(eigenvectors, usage.values()), strict=True))
 
 
 def alignment_targets(is_tie: Array, *, is_balanced: bool) -> Array:
@@ -35,43 +45,48 @@ class Alignment:
     """
 
     def __init__(self, vectors: list[Array], pairs: Array, target: Array) -> None:
-        weights, squares = zip(*(_eigenvector_weights(part, pairs, target) for part in vectors), strict=True)
-        length = np.linalg.norm(np.concatenate(weights)) or np.float32(1)
-        self.weights = [part / length for part in weights]
-        self.left_out: Array = self.entries(vectors, pairs) - target * sum(squares) / length
-        """The training pairs' leave-one-out entries, each without what its own label added to the weights."""
+        self._vectors, self._pairs, self._target = vectors, pairs, target
+        weights = [_eigenvector_weights(part, pairs, target) for part in vectors]
+        self._length = np.linalg.norm(np.concatenate(weights)) or np.float32(1)
+        self._weights = [part / self._length for part in weights]
 
-    def entries(self, vectors: list[Array], pairs: Array) -> Array:
+    def entries(self, pairs: Array) -> Array:
         """Return each user pair's similarity: the dot product of its rows of `vectors`, with fitted weights.
 
         For training pairs use `left_out` instead, because their own labels shaped the weights.
         """
+        return self._entries(pairs, np.zeros(len(pairs), np.float32))
+
+    def left_out(self, rows: slice) -> Array:
+        """Return some training pairs' entries, each without what its own label added to the weights."""
+        return self._entries(self._pairs[rows], self._target[rows] / self._length)
+
+    def _entries(self, pairs: Array, own_shares: Array) -> Array:
+        parts = zip(self._vectors, self._weights, strict=True)
         return np.asarray(
-            sum(_weighted_pair_dots(v, pairs, w) for v, w in zip(vectors, self.weights, strict=True))
+            sum(_weighted_pair_dots(part, pairs, weights, own_shares) for part, weights in parts)
         )
 
 
 @kernel(fastmath=True)
-def _eigenvector_weights(vectors: Array, pairs: Array, target: Array) -> tuple[Array, Array]:
-    """Return each eigenvector's weight before scaling, and each pair's sum of squared terms."""
-    weights, squares = np.zeros(vectors.shape[1], vectors.dtype), np.zeros(len(pairs), vectors.dtype)
+def _eigenvector_weights(vectors: Array, pairs: Array, target: Array) -> Array:
+    """Return each eigenvector's weight before scaling."""
+    weights = np.zeros(vectors.shape[1], vectors.dtype)
     for pair in range(len(pairs)):
-        a, b, label, square = vectors[pairs[pair, 0]], vectors[pairs[pair, 1]], target[pair], squares[pair]
+        a, b, label = vectors[pairs[pair, 0]], vectors[pairs[pair, 1]], target[pair]
         for axis in range(len(weights)):
-            term = a[axis] * b[axis]
-            weights[axis] += label * term
-            square += term * term
-        squares[pair] = square
-    return weights, squares
+            weights[axis] += label * a[axis] * b[axis]
+    return weights
 
 
 @kernel(fastmath=True)
-def _weighted_pair_dots(vectors: Array, pairs: Array, weights: Array) -> Array:
-    """Return the weighted dot product of the two users' vectors for each pair."""
+def _weighted_pair_dots(vectors: Array, pairs: Array, weights: Array, own_shares: Array) -> Array:
+    """Return each pair's weighted dot product, with its own share of each term taken out of the weights."""
     entries = np.zeros(len(pairs), vectors.dtype)
     for pair in range(len(pairs)):
-        a, b, entry = vectors[pairs[pair, 0]], vectors[pairs[pair, 1]], entries[pair]
+        a, b, entry, own = vectors[pairs[pair, 0]], vectors[pairs[pair, 1]], entries[pair], own_shares[pair]
         for axis in range(len(weights)):
-            entry += a[axis] * b[axis] * weights[axis]
+            term = a[axis] * b[axis]
+            entry += term * (weights[axis] - own * term)
         entries[pair] = entry
     return entries

@@ -1,9 +1,11 @@
-"""Defines the step that evaluates link models and suggests new ties, and its checks."""
+"""Defines the steps that evaluate link models and suggest new ties, and their checks."""
 
 from delicious_assets.build import Tables, table_asset, tables_of
 from delicious_assets.common.codes import CODED_TABLES, CodedPosts
+from delicious_assets.common.coverage import FollowCoverage
+from delicious_assets.common.suggestions.settings import SuggestionSettings
 from delicious_assets.compute.engine import Query, Rows, sql
-from delicious_assets.mining.links import evaluate_links, suggest_links
+from delicious_assets.mining.links.requirements import require_follows
 from delicious_assets.mining.links.settings import LinkSettings
 
 
@@ -41,19 +43,56 @@ def link_models_beat_their_baselines(link_scores: Query) -> Rows:
 
 @table_asset(
     group="who_will_connect/links",
-    tables=["link_scores", "link_folds", "predicted_links"],
-    checks=[folds_are_disjoint, suggested_ties_are_new],
+    tables=["paper_link_scores", "link_folds", "link_eigenvectors"],
+    checks=[folds_are_disjoint],
+    inputs=CODED_TABLES,
+)
+def paper_links(
+    posts: Query, follows: Query, accounts: Query, settings: LinkSettings, seed: int, **coded: Query
+) -> Tables:
+    """Cross-validate the SVMs of Chen et al. 2008, section 5, under the paper's own protocol."""
+    require_follows(follows)
+    from delicious_assets.mining.links.paper import run_paper_protocol
+    from delicious_assets.mining.links.population import choose_population
+
+    coverage = FollowCoverage(follows, accounts)
+    population = choose_population(posts, CodedPosts(**coded), coverage, settings=settings, seed=seed)
+    found = run_paper_protocol(population, settings=settings, seed=seed)
+    return tables_of(found, paper_link_scores="scores", link_folds="folds", link_eigenvectors="eigenvectors")
+
+
+@table_asset(
+    group="who_will_connect/links",
+    tables=["link_scores", "predicted_links", "link_model"],
+    checks=[suggested_ties_are_new],
     warnings=[link_models_beat_their_baselines],
     inputs=CODED_TABLES,
 )
 def link_prediction(
-    posts: Query, follows: Query, accounts: Query, settings: LinkSettings, seed: int, **coded: Query
+    posts: Query,
+    follows: Query,
+    accounts: Query,
+    paper_link_scores: Query,
+    link_folds: Query,
+    link_eigenvectors: Query,
+    settings: LinkSettings,
+    suggestions: SuggestionSettings,
+    seed: int,
+    **coded: Query,
 ) -> Tables:
-    """Evaluate the link models, and build the tables of their scores, the folds and the suggested ties."""
-    evaluation = evaluate_links(
-        posts, follows, accounts=accounts, coded=CodedPosts(**coded), settings=settings, seed=seed
-    )
+    """Evaluate stronger models under harder protocols, and predict ties with the best of them."""
+    require_follows(follows)
+    from delicious_assets.mining.links.evaluation import extend_paper_protocol
+    from delicious_assets.mining.links.paper import PaperExperiment
+    from delicious_assets.mining.links.population import choose_population
+    from delicious_assets.mining.links.suggestions import suggest_links
+
+    coverage = FollowCoverage(follows, accounts)
+    population = choose_population(posts, CodedPosts(**coded), coverage, settings=settings, seed=seed)
+    paper = PaperExperiment(paper_link_scores.pl(), link_folds.pl(), link_eigenvectors.pl().sort("user_id"))
+    evaluation = extend_paper_protocol(population, paper, settings=settings, seed=seed)
+    predicted = suggest_links(evaluation, stored_users=suggestions.stored_users)
     return {
-        **tables_of(evaluation, link_scores="scores", link_folds="folds"),
-        **tables_of(suggest_links(evaluation), predicted_links="links"),
+        **tables_of(evaluation, link_scores="scores"),
+        **tables_of(predicted, predicted_links="links", link_model="model"),
     }

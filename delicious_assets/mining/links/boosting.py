@@ -6,6 +6,7 @@ millions of pairs.
 """
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,40 +21,47 @@ _BINNING_SAMPLE = 4000
 _RIDGE, _MAX_LEAF_VALUE = 10.0, 4.0
 # The learning rate is this total over the number of trees, so that more trees take smaller steps.
 _TOTAL_LEARNING_RATE, _MAX_LEARNING_RATE = 21.0, 0.8
+# So many rows of every column fit in the processor's cache while all the trees score them.
+_ROWS_PER_BLOCK = 1024
 
 
-class BoostedTrees:
+class BoostedTrees(NamedTuple):
     """A binary classifier of gradient-boosted oblivious trees, over named float32 columns."""
 
-    def __init__(self, columns: Mapping[str, Array], labels: Array, *, trees: int, seed: int) -> None:
-        """Bin each column by its quantiles, and fit the trees one after another."""
-        rng, names = np.random.default_rng(seed), np.array(list(columns))
-        sample = rng.integers(len(labels), size=_BINNING_SAMPLE)
-        quantiles = np.arange(1, _BINS) * _BINNING_SAMPLE // _BINS
-        edges = np.stack([np.sort(values[sample])[quantiles] for values in columns.values()])
-        bins = np.stack([_bin_values(*column) for column in zip(columns.values(), edges, strict=True)])
-        varies = bins.any(axis=1)
-        tried = rng.choice(np.flatnonzero(varies | ~varies.any()), (trees, _DEPTH, _FEATURES_TRIED))
-        rate, scores = (
-            min(_TOTAL_LEARNING_RATE / trees, _MAX_LEARNING_RATE),
-            np.zeros(len(labels), np.float32),
-        )
-        cells = np.empty((_FEATURES_TRIED // 2, len(labels)), np.uint16)
-        self._trees: list[tuple[list[str], Array, Array]] = []
-        for features, cuts in zip(
-            tried, rng.integers(_BINS - 1, size=(*tried.shape, _CUTS_TRIED)).astype(np.uint8), strict=True
-        ):
-            splits, leaves = _grow_tree(
-                bins, labels, np.tanh(scores / 2), features, np.sort(cuts), cells, rate, scores
-            )
-            self._trees.append((names[splits[:, 0]].tolist(), edges[*splits.T], leaves))
+    names: Array
+    """The columns that the trees read."""
+    features: Array
+    """For each tree and depth, the position in `names` of the column that is split."""
+    thresholds: Array
+    leaves: Array
 
     def __call__(self, columns: Mapping[str, Array]) -> Array:
         """Return the predicted log odds of each row."""
-        scores = np.zeros(len(next(iter(columns.values()))))
-        for names, thresholds, leaves in self._trees:
-            _add_tree(tuple(columns[name] for name in names), thresholds, leaves, scores)
-        return scores
+        values = np.stack([columns[name] for name in self.names])
+        return _sum_leaves(values, self.features, self.thresholds, self.leaves)
+
+
+def fit_boosted_trees(columns: Mapping[str, Array], labels: Array, *, trees: int, seed: int) -> BoostedTrees:
+    """Bin each column by its quantiles, and fit the trees one after another."""
+    rng = np.random.default_rng(seed)
+    sample = rng.integers(len(labels), size=_BINNING_SAMPLE)
+    quantiles = np.arange(1, _BINS) * _BINNING_SAMPLE // _BINS
+    edges = np.stack([np.sort(values[sample])[quantiles] for values in columns.values()])
+    bins = np.stack([_bin_values(*column) for column in zip(columns.values(), edges, strict=True)])
+    varies = bins.any(axis=1)
+    tried = rng.choice(np.flatnonzero(varies | ~varies.any()), (trees, _DEPTH, _FEATURES_TRIED))
+    cuts = np.sort(rng.integers(_BINS - 1, size=(*tried.shape, _CUTS_TRIED)).astype(np.uint8))
+    rate, scores = min(_TOTAL_LEARNING_RATE / trees, _MAX_LEARNING_RATE), np.zeros(len(labels), np.float32)
+    cells = np.empty((_FEATURES_TRIED // 2, len(labels)), np.uint16)
+    splits, leaves = np.empty((trees, _DEPTH, 2), np.int64), np.empty((trees, 1 << _DEPTH), np.float32)
+    for tree in range(trees):
+        splits[tree], leaves[tree] = _grow_tree(
+            bins, labels, np.tanh(scores / 2), tried[tree], cuts[tree], cells, rate, scores
+        )
+    used, features = np.unique(splits[..., 0], return_inverse=True)
+    return BoostedTrees(
+        np.array(list(columns))[used], features, edges[splits[..., 0], splits[..., 1]], leaves
+    )
 
 
 @kernel()
@@ -67,15 +75,22 @@ def _bin_values(values: Array, edges: Array) -> Array:
 
 
 @kernel()
-def _add_tree(columns: tuple[Array, ...], thresholds: Array, leaves: Array, scores: Array) -> None:
-    """Add one tree's leaf value to each row's score. The tree has one column and threshold per depth."""
-    leaf = np.zeros(len(scores), np.uint8)
-    for depth in range(_DEPTH):
-        column, threshold = columns[depth], thresholds[depth]
-        for row in range(len(leaf)):
-            leaf[row] = 2 * leaf[row] + (column[row] > threshold)
-    for row in range(len(leaf)):
-        scores[row] += leaves[leaf[row]]
+def _sum_leaves(values: Array, features: Array, thresholds: Array, leaves: Array) -> Array:
+    """Return the sum over the trees of each row's leaf. `values` is columns by rows."""
+    scores = np.zeros(values.shape[1])
+    for start in range(0, len(scores), _ROWS_PER_BLOCK):
+        end = start + _ROWS_PER_BLOCK
+        block = scores[start:end]
+        leaf = np.empty(len(block), np.uint32)
+        for tree in range(len(leaves)):
+            leaf[:] = 0
+            for depth in range(_DEPTH):
+                column, threshold = values[features[tree, depth]][start:end], thresholds[tree, depth]
+                for row in range(len(leaf)):
+                    leaf[row] = 2 * leaf[row] + (column[row] > threshold)
+            for row in range(len(leaf)):
+                block[row] += leaves[tree, leaf[row]]
+    return scores
 
 
 @kernel()

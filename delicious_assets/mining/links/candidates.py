@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-import polars as pl
 from scipy.sparse import csr_array
 
 from delicious_assets.compute.kernels import kernel
@@ -15,12 +14,19 @@ from delicious_assets.mining.links.settings import LinkSettings
 class CandidateIndex:
     """An inverted index that finds the users who share the most, and the rarest, items with a user.
 
-    The columns of `uses` must run from the rarest item to the commonest.
+    The columns of `uses` must run from the rarest item to the commonest. `postings` is its transpose, which
+    must be given if `uses` holds only the users who are searched for.
     """
 
-    def __init__(self, uses: csr_array) -> None:
-        postings = csr_array((np.ones(uses.nnz, bool), uses.indices, uses.indptr), shape=uses.shape).tocsc()
-        self._arrays = uses.indptr, uses.indices, postings.indptr, disk_backed_copy(postings.indices)
+    def __init__(self, uses: csr_array, postings: tuple[Array, Array] | None = None) -> None:
+        if postings is None:
+            by_item = csr_array(
+                (np.ones(uses.nnz, bool), uses.indices, uses.indptr), shape=uses.shape
+            ).tocsc()
+            postings = by_item.indptr, disk_backed_copy(by_item.indices)
+        self.postings = postings
+        """Where each item's list of users starts, and those lists end to end."""
+        self._arrays = uses.indptr, uses.indices, *postings
 
     def closest(self, users: Array, excluded: csr_array, *, most: int, steps: int) -> Array:
         """Return a row for each user with their `most` closest users, best first and padded with -1.
@@ -33,29 +39,41 @@ class CandidateIndex:
 
 
 def propose_candidates(
-    indexes: Sequence[CandidateIndex], users: Array, excluded: csr_array, *, most: int, settings: LinkSettings
+    indexes: Sequence[CandidateIndex], users: Array, excluded: csr_array, *, settings: LinkSettings
 ) -> tuple[Array, Array]:
-    """Return arrays (user, candidate) with at most `most` candidates per user, and none in `excluded`.
+    """Return arrays (user, candidate) with a bounded number of candidates per user, and none in `excluded`.
 
     The first index, of friends, fills two thirds of the list, or enough for the suggestions. All the indexes
     then take turns.
     """
-    steps = most * settings.search_steps
+    most, steps = candidates_per_user(settings), steps_per_search(settings)
     found = np.stack([index.closest(users, excluded, most=most, steps=steps) for index in indexes], axis=2)
     friend_quota = max(2 * most // 3, settings.suggestions)
     interleaved = np.hstack([found[:, :friend_quota, 0], found.reshape(len(users), most * len(indexes))])
-    pairs = (
-        pl.DataFrame({"a": np.repeat(users, interleaved.shape[1]), "b": interleaved.ravel()})
-        .filter(pl.col("b") >= 0)
-        .unique(keep="first", maintain_order=True)
-        .filter(pl.int_range(pl.len()).over("a") < most)
-    )
-    return pairs["a"].to_numpy(), pairs["b"].to_numpy()
+    rows, places = np.nonzero(_first_distinct(interleaved, excluded.shape[0], most))
+    return users[rows], interleaved[rows, places]
 
 
-def candidates_per_user(user_count: int, settings: LinkSettings) -> int:
-    """Return how many candidates each user gets for suggestions, within `max_candidate_pairs` in all."""
-    return max(settings.suggestions, min(settings.candidates, settings.max_candidate_pairs // user_count))
+def candidates_per_user(settings: LinkSettings) -> int:
+    """Return how many candidates are scored for each user."""
+    return max(settings.suggestions, settings.candidates)
+
+
+def steps_per_search(settings: LinkSettings) -> int:
+    """Return how many entries of one index are visited for each user."""
+    return candidates_per_user(settings) * settings.search_steps
+
+
+@kernel()
+def _first_distinct(candidates: Array, user_count: int, most: int) -> Array:
+    """Mark the first `most` distinct candidates in each row. Padding of -1 is never marked."""
+    is_kept, last_row = np.zeros(candidates.shape, np.bool_), np.full(user_count, -1, np.int32)
+    for row in range(len(candidates)):
+        count = 0
+        for place, candidate in enumerate(candidates[row]):
+            if count < most and candidate >= 0 and last_row[candidate] != row:
+                is_kept[row, place], last_row[candidate], count = True, row, count + 1
+    return is_kept
 
 
 @kernel()

@@ -1,19 +1,16 @@
 """Precomputes what the link models need from a community, and builds features for batches of pairs."""
 
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from delicious_assets.compute.engine import block_bytes
-from delicious_assets.compute.kernels import thread_map
 from delicious_assets.compute.sparse import Array
-from delicious_assets.mining.links.alignment import cosine_kernel_svd
 from delicious_assets.mining.links.candidates import CandidateIndex, propose_candidates
 from delicious_assets.mining.links.community import EncodedCommunity
 from delicious_assets.mining.links.graph import FollowGraph
-from delicious_assets.mining.links.graph_features import GraphFeatures
+from delicious_assets.mining.links.graph_features import GraphFeatures, GraphStructure
 from delicious_assets.mining.links.post_features import Features, PostFeatures
 from delicious_assets.mining.links.settings import LinkSettings
 
@@ -29,9 +26,9 @@ class Batch:
     a: Array
     b: Array
     posts: Features
-    vectors: dict[str, Array]
-    """For each kernel, the eigenvectors of the batch's users. `vector_rows` gives each pair's two rows."""
-    vector_rows: Array
+    vectors: dict[str, Array] = field(default_factory=dict)
+    """For each kernel, the members' eigenvectors. `vector_rows` gives each pair of members' two rows."""
+    vector_rows: Array = field(default_factory=lambda: np.empty((0, 2), int))
     ties: Features = field(default_factory=dict)
 
     def __getitem__(self, rows: Array | slice) -> "Batch":
@@ -56,44 +53,48 @@ def threads_within_memory(pairs: int, users: int = 0) -> int:
 class Evidence:
     """The post features, kernels and candidate indexes of a community, which all folds and models share.
 
-    `members` are the users whom models are trained and evaluated on.
+    Models are trained and evaluated on the `members`. `vectors` holds the eigenvectors of their kernels.
     """
 
     def __init__(
-        self, community: EncodedCommunity, members: Array, *, settings: LinkSettings, seed: int
+        self,
+        community: EncodedCommunity,
+        members: Array,
+        vectors: Features,
+        *,
+        settings: LinkSettings,
+        seed: int,
     ) -> None:
         self.community, self.members, self.settings, self.seed = community, members, settings, seed
-        self.posts = PostFeatures(community, settings=settings, seed=seed)
-        matrices = [community.bookmarks, community.tags, community.days]
-        fit_kernel = partial(cosine_kernel_svd, users=members, settings=settings, seed=seed)
-        self._kernels = dict(zip(("bookmarks", "tags"), thread_map(fit_kernel, matrices[:2]), strict=True))
-        self._indexes = [CandidateIndex(usage.counts) for usage in matrices]
+        self.posts = PostFeatures.fit(community, settings=settings, seed=seed)
+        self.indexes = {name: CandidateIndex(usage.counts) for name, usage in self.posts.usage.items()}
+        self._vectors, self._vector_row = vectors, np.zeros(len(community.users), int)
+        self._vector_row[members] = np.arange(len(members))
         self._random_traits = np.random.default_rng(seed).random(
             (_RANDOM_TRAITS, len(community.users)), np.float32
         )
 
-    def batch(self, a: Array, b: Array, *, has_vectors: bool = True) -> Batch:
-        """Return the pairs with their post features and, if `has_vectors`, their kernel eigenvectors.
+    def batch(self, a: Array, b: Array) -> Batch:
+        """Return the pairs with their post features.
 
         Where ties are mutual the busier user is put first. A one-way pair keeps the fan first.
         """
         if not self.community.graph.is_one_way:
-            a, b = self.posts.busier_first(a, b)
-        users, vector_rows = np.unique(np.column_stack([a, b]), return_inverse=True)
-        vectors = {name: kernel.vectors(users) for name, kernel in self._kernels.items() if has_vectors}
-        return Batch(a, b, self.posts(a, b), vectors, vector_rows)
+            a, b = np.where(self.posts.is_busier(a, b), [a, b], [b, a])
+        return Batch(a, b, self.posts(a, b), self._vectors, self._vector_row[np.column_stack([a, b])])
 
     def graph_features(self, graph: FollowGraph) -> GraphFeatures:
         """Prepare to compute graph features from `graph`, which holds the follows that models may see."""
-        return GraphFeatures(graph, self.posts.embeddings, min_ties=self.settings.min_ties)
+        embeddings = self.posts.embeddings
+        friend_sums = {name: graph.ties @ embedding for name, embedding in embeddings.items()}
+        return GraphFeatures(GraphStructure(graph, min_ties=self.settings.min_ties), embeddings, friend_sums)
 
     def candidates(
-        self, graph_features: GraphFeatures, users: Array, excluded: csr_array, most: int
+        self, graph_features: GraphFeatures, users: Array, excluded: csr_array
     ) -> tuple[Array, Array]:
         """Return arrays (user, candidate), found through shared friends, bookmarks, tags and active days."""
-        return propose_candidates(
-            [graph_features.index, *self._indexes], users, excluded, most=most, settings=self.settings
-        )
+        indexes = [graph_features.structure.index, *self.indexes.values()]
+        return propose_candidates(indexes, users, excluded, settings=self.settings)
 
     def random_traits(self, a: Array, b: Array) -> Features:
         """Return the control model's features, which are fixed random numbers for each user of a pair.

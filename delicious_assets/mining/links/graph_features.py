@@ -1,5 +1,7 @@
 """Computes the features of pairs of users from the follows that are not hidden."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from delicious_assets.compute.kernels import kernel
@@ -10,13 +12,42 @@ from delicious_assets.mining.links.overlap import directed_path_features, path_f
 from delicious_assets.mining.links.post_features import Features, as_float32
 
 
+@dataclass(frozen=True)
 class GraphFeatures:
-    """Computes features of pairs from a follow graph, ignoring the follows between the pair itself."""
+    """Computes features of pairs from a follow graph and from the tastes of each user's friends."""
 
-    def __init__(self, graph: FollowGraph, embeddings: Features, *, min_ties: int) -> None:
-        """Precompute degrees, the sums of friends' embeddings, and an index of shared friends."""
-        self.graph, self._embeddings, self._min_ties = graph, embeddings, min_ties
-        self._friend_sums = {name: graph.ties @ embedding for name, embedding in embeddings.items()}
+    structure: "GraphStructure"
+    embeddings: Features
+    friend_sums: Features
+    """For each embedding, its sum over each user's friends."""
+    users: Array | None = None
+    """The users whom the embeddings' rows belong to, sorted, if they are not all the graph's."""
+
+    @property
+    def graph(self) -> FollowGraph:
+        """Return the follows that the features come from."""
+        return self.structure.graph
+
+    def rows(self, users: Array) -> Array:
+        """Return these users' rows in the embeddings."""
+        return (users if self.users is None else np.searchsorted(self.users, users)).astype(np.int32)
+
+    def features(self, a: Array, b: Array) -> Features:
+        """Return each pair's features by name: paths, degrees, and similarity to each other's friends."""
+        is_tied = has_edges(self.graph.ties, a, b)
+        features = self.structure.features(a, b, is_tied)
+        for name, sums in self.friend_sums.items():
+            cosines = _friend_cosines(self.embeddings[name], sums, self.rows(a), self.rows(b), is_tied)
+            features[f"{name}_a_circle"], features[f"{name}_b_circle"], features[f"{name}_circles"] = cosines
+        return features
+
+
+class GraphStructure:
+    """Computes features of pairs from a follow graph alone, ignoring the follows between the pair itself."""
+
+    def __init__(self, graph: FollowGraph, *, min_ties: int) -> None:
+        """Precompute degrees, and an index of shared friends."""
+        self.graph, self._min_ties = graph, min_ties
         self._directions = (graph.follows + 2 * graph.follows.T).astype(np.uint8).tocsr()
         self._link_counts, self._follow_counts = (
             out_and_in_degrees(graph.links),
@@ -27,9 +58,9 @@ class GraphFeatures:
         """The users-by-friends matrix, whose columns are in the order `by_degree`."""
         self.index = CandidateIndex(self.friends)
 
-    def features(self, a: Array, b: Array) -> Features:
-        """Return each pair's features by name: paths, degrees, and similarity to each other's friends."""
-        features, is_tied = path_features(self.graph.ties, a, b), has_edges(self.graph.ties, a, b)
+    def features(self, a: Array, b: Array, is_tied: Array) -> Features:
+        """Return each pair's paths and degrees by name."""
+        features = path_features(self.graph.ties, a, b)
         for end, users in (("a", a), ("b", b)):
             features[f"{end}_ties"] = self._at_least_min_ties(self.graph.degrees[users] - is_tied)
         fewer, more = np.sort([features["a_ties"], features["b_ties"]], axis=0)
@@ -40,11 +71,6 @@ class GraphFeatures:
             "share_of_more": features["shared_friends"] / more,
             "three_step_share": features["three_steps"] / np.sqrt(fewer * more),
         }
-        for name, friend_sums in self._friend_sums.items():
-            cosines = _friend_cosines(
-                self._embeddings[name], friend_sums, a.astype(np.int32), b.astype(np.int32), is_tied
-            )
-            features[f"{name}_a_circle"], features[f"{name}_b_circle"], features[f"{name}_circles"] = cosines
         following, fans = self._link_counts
         is_link = has_edges(self.graph.links, a, b)
         features["most_popular"] = (following[a] - is_link + 1) * (fans[b] - is_link + 1)

@@ -20,6 +20,12 @@ def classification_metrics(is_tie: Array, is_predicted: Array) -> Metrics:
     return {"f1": 2 * hits / (ties + predicted), "precision": hits / max(predicted, 1), "recall": hits / ties}
 
 
+def f1_standard_error(is_tie: Array, is_predicted: Array) -> float:
+    """Return the standard error of F1 over samples of as many pairs, by the delta method."""
+    hits, mistakes = int(np.sum(is_tie & is_predicted)), int(np.sum(is_tie != is_predicted))
+    return float(2 * (hits * mistakes * (hits + mistakes)) ** 0.5 / (2 * hits + mistakes) ** 2)
+
+
 def curve_metrics(is_tie: Array, scores: Array) -> Metrics:
     """Return ROC-AUC and average precision, as scikit-learn defines them.
 
@@ -66,5 +72,6 @@ def _recall_and_mrr(
 
 def _threshold_curve(is_tie: Array, scores: Array) -> tuple[Array, Array, Array]:
     """Return each distinct score in descending order, with how many ties and how many pairs reach it."""
-    levels, level_index = np.unique(-scores, return_inverse=True)
-    return -levels, np.cumsum(np.bincount(level_index, is_tie)), np.cumsum(np.bincount(level_index))
+    # Sorting values is several times quicker than sorting their positions.
+    levels, counts = np.unique(-scores, return_counts=True)
+    return -levels, np.searchsorted(np.sort(-scores[is_tie]), levels, side="right"), np.cumsum(counts)

@@ -42,7 +42,10 @@ def item_overlaps(usage: UsageMatrix, weights: Array, a: Array, b: Array) -> dic
     result, pairs = np.empty((len(a), len(_OVERLAP_FEATURES))), _longer_first(counts, a, b)
     entries = counts.indptr, counts.indices, counts.data, weights, usage.times
     _fill_item_overlaps(*entries, usage.rarity, *pairs, result)
-    return dict(zip(_OVERLAP_FEATURES, result.T, strict=True))
+    found = dict(zip(_OVERLAP_FEATURES, result.T, strict=True))
+    return found | {
+        "cosine": (found["dot"] / np.maximum(usage.norms[a] * usage.norms[b], 1)).astype(np.float32)
+    }
 
 
 def path_features(ties: csr_array, a: Array, b: Array) -> dict[str, Array]:
@@ -168,27 +171,44 @@ def _fill_path_features(
 
     The pair is (u, v), and the paths are v-w-u and v-w-x-u.
     """
-    u_positions, v_positions, u = np.zeros(len(starts), np.int32), np.zeros(len(starts), np.int32), -1
+    # Marks on the friends of u and v make the inner loops plain sums, without branches.
+    step_weight, knows_u, knows_v = (
+        np.zeros(len(starts)),
+        np.zeros(len(starts), np.uint8),
+        np.zeros(len(starts), np.uint8),
+    )
+    u, u_friends = -1, friends[:0]
     for pair in order:
         if longer[pair] != u:
+            for x in u_friends:
+                step_weight[x], knows_u[x] = 0, 0
             u = longer[pair]
-            _scatter_row(starts, friends, u, u_positions)
+            u_friends = friends[starts[u] : starts[u + 1]]
+            for x in u_friends:
+                degree = starts[x + 1] - starts[x]
+                step_weight[x], knows_u[x] = (degree <= _HUB_DEGREE) / np.sqrt(degree), 1
         v, row = shorter[pair], result[pair]
-        _scatter_row(starts, friends, v, v_positions)
-        for w in friends[starts[v] : starts[v + 1]]:
+        v_friends, v_marks = friends[starts[v] : starts[v + 1]], (step_weight[v], knows_u[v])
+        step_weight[v], knows_u[v] = 0, 0
+        for w in v_friends:
+            knows_v[w] = w != u
+        for w in v_friends:
             degree = starts[w + 1] - starts[w]
-            with_u = with_v = with_both = 0
-            is_shared = starts[u] < u_positions[w] <= starts[u + 1]
-            if w != u and degree <= _HUB_DEGREE:
-                for x in friends[starts[w] : starts[w + 1]]:
-                    knows_v = is_shared and x != u and starts[v] < v_positions[x] <= starts[v + 1]
-                    with_v += knows_v
-                    if starts[u] < u_positions[x] <= starts[u + 1] and x != v:
-                        with_u += 1
-                        with_both += knows_v
-                        if starts[x + 1] - starts[x] <= _HUB_DEGREE:
-                            row[3] += 1 / np.sqrt(degree * (starts[x + 1] - starts[x]))
-            if is_shared:
+            # Unsigned indices spare Numba's test for negative ones.
+            first = np.uint64(starts[w])
+            end = np.uint64(starts[w + 1]) if w != u and degree <= _HUB_DEGREE else first
+            steps = 0.0
+            for entry in range(first, end):
+                steps += step_weight[np.uint32(friends[entry])]
+            row[3] += steps / np.sqrt(degree)
+            if knows_u[w]:
+                with_u = with_v = with_both = 0
+                for entry in range(first, end):
+                    by_u, by_v = (
+                        int(knows_u[np.uint32(friends[entry])]),
+                        int(knows_v[np.uint32(friends[entry])]),
+                    )
+                    with_u, with_v, with_both = with_u + by_u, with_v + by_v, with_both + (by_u & by_v)
                 row[0] += 1
                 row[1] += 1 / np.log(degree)
                 row[2] += 1 / degree
@@ -196,6 +216,9 @@ def _fill_path_features(
                 row[5] += (1 + with_u) * (1 + with_v) / degree**2
                 row[6] = max(row[6], (0.5 + min(with_u, with_v)) / degree)
                 row[7] = max(row[7], (0.5 + max(with_u, with_v)) / degree)
+        for w in v_friends:
+            knows_v[w] = 0
+        step_weight[v], knows_u[v] = v_marks
 
 
 @kernel()

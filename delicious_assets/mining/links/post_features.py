@@ -1,9 +1,12 @@
 """Computes the features of pairs of users from their posts alone."""
 
+from functools import cached_property
+from typing import Self
+
 import numpy as np
 from scipy.sparse import csr_array
 
-from delicious_assets.compute.kernels import kernel
+from delicious_assets.compute.kernels import kernel, thread_map
 from delicious_assets.compute.sparse import Array, with_values
 from delicious_assets.mining.links.community import EncodedCommunity
 from delicious_assets.mining.links.overlap import item_overlaps
@@ -14,6 +17,8 @@ from delicious_assets.mining.links.usage import UsageMatrix
 Features = dict[str, Array]
 
 _DIMENSIONS = 32
+# A profile's values with this prefix are features as they stand.
+_TRAIT = "trait_"
 # The first axis of an embedding is what all users share, so it is skipped. These axes are features of each
 # user, and of the pair.
 _USER_AXES, _PAIR_AXES = range(1, 5), range(1, 11)
@@ -33,54 +38,86 @@ def depends_on_times(feature: str) -> bool:
 
 
 class PostFeatures:
-    """Computes features of pairs from bookmarks, tags and their times, never from follows or ids."""
+    """Computes features of pairs from bookmarks, tags and their times, never from follows or ids.
 
-    def __init__(self, community: EncodedCommunity, *, settings: LinkSettings, seed: int) -> None:
-        """Precompute tf-idf weights, truncated-SVD embeddings and each user's own traits."""
-        self._usage = {"bookmarks": community.bookmarks, "tags": community.tags, "days": community.days}
-        everyone = np.arange(len(community.users))
-        posters = np.flatnonzero(community.bookmarks.sizes)
-        first, last = community.spans.T
-        self._weights: Features = {}
-        self._similarity_stats: dict[str, tuple[Array, Array]] = {}
-        self.embeddings: Features = {}
-        self._coarse_embeddings: Features = {}
-        self._coordinates: Features = {}
-        traits = {"days_first": first, "days_last": last, "days_span": last - first}
-        for name, usage in self._usage.items():
-            idf = np.log((len(posters) + 1) / usage.users).astype(np.float32)
-            weighted = _tf_idf(usage, idf, np.log(len(posters) + 1))
-            self._weights[name], uses = weighted.data, usage.counts.sum(axis=1)
-            traits[f"{name}_size"] = usage.sizes
-            traits[f"{name}_likeness"] = weighted @ weighted.sum(axis=0)
+    A pair's features depend only on its two users' rows of `usage` and `profiles`, so an instance that holds
+    some of the users gives them the same features as one that holds all.
+    """
+
+    def __init__(self, usage: dict[str, UsageMatrix], profiles: Features, posters: int) -> None:
+        """Take the matrices, what `fit` found for each user, and the community's number of posters."""
+        self.usage, self.profiles, self.posters = usage, profiles, posters
+        self.weighted = {name: _tf_idf(uses, posters) for name, uses in usage.items()}
+
+    @classmethod
+    def fit(cls, community: EncodedCommunity, *, settings: LinkSettings, seed: int) -> Self:
+        """Compute each user's own traits, truncated-SVD embeddings and rank by activity."""
+        posters, (first, last) = community.posters, community.spans.T
+        fitted = cls(community.usage(), {}, len(posters))
+
+        def profile(name: str) -> Features:
+            """Return what one matrix says about each user."""
+            usage, weighted = fitted.usage[name], fitted.weighted[name]
+            traits, others = {"size": usage.sizes, "likeness": weighted @ weighted.sum(axis=0)}, {}
             if name != "days":
                 svd = randomized_svd(weighted, posters, rank=_DIMENSIONS, settings=settings, seed=seed)
-                self.embeddings[name] = embedding = _normalize_rows(svd.vectors(everyone) * svd.values)
-                self._similarity_stats[name] = _similarity_mean_and_std(embedding, embedding[posters])
-                self._coarse_embeddings |= {
-                    f"{name}_broad_taste_{n}": _normalize_rows(embedding[:, 1 : 1 + n]) for n in _BROAD_AXES
-                }
-                self._coordinates |= as_float32(
-                    {f"{name}_place_{i}": embedding[:, i] for i in _PAIR_AXES if i < embedding.shape[1]}
-                )
-                traits[f"{name}_rarity"] = usage.counts @ idf / np.maximum(uses, 1)
-                traits[f"{name}_shared_share"] = np.diff(weighted.indptr) / np.maximum(usage.kept, 1)
-                traits |= {f"{name}_axis_{i}": embedding[:, i] for i in _USER_AXES if i < embedding.shape[1]}
-        traits["tags_per_post"] = community.tags.counts.sum(axis=1) / (community.bookmarks.sizes + 1)
-        self._activity_rank = np.argsort(np.lexsort([traits[name] for name in reversed(_ACTIVITY_SORT_KEYS)]))
-        self._traits = {name: values.astype(np.float32) for name, values in traits.items()}
+                embedding = _normalize_rows(svd.vectors(np.arange(len(first))) * svd.values)
+                mean, std = _similarity_mean_and_std(embedding, embedding[posters])
+                others = {f"{name}_embedding": embedding, f"{name}_mean": mean, f"{name}_std": std}
+                uses = np.maximum(usage.counts.sum(axis=1), 1)
+                traits["rarity"] = usage.counts @ _idf(usage, len(posters)) / uses
+                traits["shared_share"] = np.diff(weighted.indptr) / np.maximum(usage.kept, 1)
+                traits |= {f"axis_{i}": embedding[:, i] for i in _USER_AXES if i < embedding.shape[1]}
+            return {f"{_TRAIT}{name}_{trait}": values for trait, values in traits.items()} | others
+
+        found = {
+            f"{_TRAIT}days_{n}": v for n, v in {"first": first, "last": last, "span": last - first}.items()
+        }
+        for part in thread_map(profile, fitted.usage):
+            found |= part
+        found[f"{_TRAIT}tags_per_post"] = community.tags.counts.sum(axis=1) / (community.bookmarks.sizes + 1)
+        order = np.lexsort([found[_TRAIT + name] for name in reversed(_ACTIVITY_SORT_KEYS)])
+        fitted.profiles |= as_float32(found) | {"activity_rank": np.argsort(order).astype(np.int32)}
+        return fitted
+
+    @property
+    def embeddings(self) -> Features:
+        """Return each user's embedding by their bookmarks, and by their tags."""
+        return {name: self.profiles[f"{name}_embedding"] for name in ("bookmarks", "tags")}
+
+    @cached_property
+    def _coarse_embeddings(self) -> Features:
+        """Return the embeddings cut down to their first few axes."""
+        return {
+            f"{name}_broad_taste_{n}": _normalize_rows(embedding[:, 1 : 1 + n])
+            for name, embedding in self.embeddings.items()
+            for n in _BROAD_AXES
+        }
+
+    @cached_property
+    def _coordinates(self) -> Features:
+        """Return the embeddings' first few axes, one by one."""
+        return as_float32(
+            {
+                f"{name}_place_{i}": embedding[:, i]
+                for name, embedding in self.embeddings.items()
+                for i in _PAIR_AXES
+                if i < embedding.shape[1]
+            }
+        )
 
     def __call__(self, a: Array, b: Array) -> Features:
         """Return each pair's features by name: both users' traits, their overlaps and embedding cosines."""
         features: Features = {}
         a, b = a.astype(np.intp), b.astype(np.intp)  # NumPy would convert them for each trait.
-        for name, trait in self._traits.items():
-            features[f"a_{name}"], features[f"b_{name}"] = trait[a], trait[b]
+        for key, trait in self.profiles.items():
+            if (name := key.removeprefix(_TRAIT)) != key:
+                features[f"a_{name}"], features[f"b_{name}"] = trait[a], trait[b]
         for name in ("days_first", "days_last"):
             features[f"{name}_gap"] = abs(features[f"a_{name}"] - features[f"b_{name}"])
-        for name, usage in self._usage.items():
-            shared = item_overlaps(usage, self._weights[name], a, b)
-            features[f"{name}_cosine"] = shared["dot"] / np.maximum(usage.norms[a] * usage.norms[b], 1)
+        for name, usage in self.usage.items():
+            shared = item_overlaps(usage, self.weighted[name].data, a, b)
+            features[f"{name}_cosine"] = shared["cosine"]
             features |= {
                 f"{name}_{measure}": shared[measure].astype(np.float32) for measure in _MEASURES[name]
             }
@@ -88,17 +125,16 @@ class PostFeatures:
             typical = np.sqrt(features[f"a_{name}_likeness"] * features[f"b_{name}_likeness"])
             features[f"{name}_lift"] = shared["weighted_dot"] / np.maximum(typical, 1e-6)
         for name, embedding in self.embeddings.items():
-            mean, std = self._similarity_stats[name]
+            mean, std = self.profiles[f"{name}_mean"], self.profiles[f"{name}_std"]
             features[f"{name}_taste"] = cosine = _pair_dots(embedding, a, b)
             features[f"{name}_taste_z"] = (cosine - mean[a]) / std[a] + (cosine - mean[b]) / std[b]
         features |= {name: _pair_dots(embedding, a, b) for name, embedding in self._coarse_embeddings.items()}
         features |= {name: coordinate[a] + coordinate[b] for name, coordinate in self._coordinates.items()}
         return as_float32(features)
 
-    def busier_first(self, a: Array, b: Array) -> tuple[Array, Array]:
-        """Reorder each pair so that the more active user is first. Then (a, b) and (b, a) score the same."""
-        is_first = self._activity_rank[a] > self._activity_rank[b]
-        return np.where(is_first, a, b), np.where(is_first, b, a)
+    def is_busier(self, a: Array, b: Array) -> Array:
+        """Return whether `a` is each pair's more active user. With that user first, scores are symmetric."""
+        return np.asarray(self.profiles["activity_rank"][a] > self.profiles["activity_rank"][b])
 
 
 def as_float32(features: Features) -> Features:
@@ -138,12 +174,17 @@ def _similarity_mean_and_std(embeddings: Array, others: Array) -> tuple[Array, A
     return embeddings @ mean, np.sqrt(np.maximum(_row_dots(embeddings @ covariance, embeddings), 1e-6))
 
 
-def _tf_idf(usage: UsageMatrix, idf: Array, unshared_idf: float) -> csr_array:
+def _idf(usage: UsageMatrix, posters: int) -> Array:
+    """Return each item's inverse document frequency."""
+    return np.asarray(np.log((posters + 1) / usage.users).astype(np.float32))
+
+
+def _tf_idf(usage: UsageMatrix, posters: int) -> csr_array:
     """Return the counts as sublinear tf-idf rows, normalised to length one.
 
-    A user's unshared items have no column, but count in the length with `unshared_idf`.
+    A user's unshared items have no column, but count in the length.
     """
-    counts = usage.counts
+    counts, idf, unshared_idf = usage.counts, _idf(usage, posters), np.log(posters + 1)
     values = (1 + np.log(counts.data)) * idf[counts.indices]
     squares = with_values(counts, values**2).sum(axis=1)
     unshared = usage.kept - np.diff(counts.indptr)

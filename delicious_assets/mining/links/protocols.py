@@ -1,14 +1,22 @@
-"""Defines the evaluation protocols that hide ties at random. Each returns trials that can run in parallel."""
+"""Defines the harder protocols that hide ties at random, and runs their folds until each has a verdict."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, partial
 from math import ceil
+from typing import NamedTuple
 
 import numpy as np
 
-from delicious_assets.compute.sparse import Array
+from delicious_assets.compute.kernels import thread_imap
 from delicious_assets.mining.links.evidence import Batch, Evidence
-from delicious_assets.mining.links.models import MODELS, PAPER_MODELS, UNTIMED_TREES, fit_all
+from delicious_assets.mining.links.model_names import (
+    MODELS,
+    PAPER_MODELS,
+    POST_TREES,
+    RANDOM_TRAITS,
+    UNTIMED_TREES,
+)
+from delicious_assets.mining.links.models import fit_all
 from delicious_assets.mining.links.pairs import (
     Pairs,
     assign_folds,
@@ -17,53 +25,95 @@ from delicious_assets.mining.links.pairs import (
 )
 from delicious_assets.mining.links.ranker import ranking_scorers
 from delicious_assets.mining.links.scoring import FoldScore, RankingTest, evaluate_on_pairs
+from delicious_assets.mining.links.settings import LinkSettings
+from delicious_assets.mining.links.summary import is_settled
 
 Trial = Callable[[], list[FoldScore]]
-"""A function that trains and tests the models in one fold."""
+"""A function that trains and tests some models in one fold."""
 
 _USER_GROUPS = 3
 _MIN_UNSEEN_PER_CLASS = 10
+_MOST_FOLDS_FOR_A_VERDICT = 3
 
 
-def cross_validation_trials(evidence: Evidence, pairs: Pairs, batch: Batch) -> list[Trial]:
-    """Return a trial for each fold of the protocols `paper`, `ranking`, `hard` and `suggested`.
+class FoldSeries(NamedTuple):
+    """A trial for each fold, and the protocols whose verdicts decide how many of the trials run."""
 
-    The models see every tie outside the tested fold.
+    trials: list[Trial]
+    decided_by: Sequence[str] = ()
+
+
+def run_until_settled(
+    series: Iterable[FoldSeries], settings: LinkSettings, *, threads: int
+) -> list[FoldScore]:
+    """Run the first fold of every series on threads, and then the next fold of those that are not settled.
+
+    If `boosted_folds` is set, every fold runs. A series is prepared while the earlier ones run.
+    """
+    results: list[FoldScore] = []
+    unfinished: list[FoldSeries] = []
+
+    def next_trials(waiting: Iterable[FoldSeries]) -> Iterator[Trial]:
+        for trials, decided_by in waiting:
+            count = len(trials) if settings.boosted_folds else 1
+            if trials[count:]:
+                unfinished.append(FoldSeries(trials[count:], decided_by))
+            yield from trials[:count]
+
+    while series:
+        for scores in thread_imap(lambda trial: trial(), next_trials(series), most=threads):
+            results += scores
+        series = [one for one in unfinished if not all(is_settled(name, results) for name in one.decided_by)]
+        unfinished.clear()
+    return results
+
+
+def cross_validation_trials(evidence: Evidence, pairs: Pairs, batch: Batch) -> list[FoldSeries]:
+    """Return the folds of the protocols `paper`, `ranking`, `hard` and `suggested`.
+
+    The models see every tie outside the tested fold. A fold is two trials, so that two cores can share it.
     """
     settings, graph = evidence.settings, evidence.community.graph
-    folds, boosted = assign_folds(pairs.is_tie, settings.folds), min(settings.folds, settings.boosted_folds)
+    folds, certain_folds = (
+        assign_folds(pairs.is_tie, settings.folds),
+        min(settings.folds, settings.boosted_folds or 1),
+    )
+    ranking_models = (*PAPER_MODELS, RANDOM_TRAITS, POST_TREES)
+    other_models = [model for model in (*MODELS, UNTIMED_TREES) if model not in ranking_models]
 
-    def trial(fold: int) -> list[FoldScore]:
-        """Train on the other folds and test on this one.
-
-        Past `boosted_folds`, only the paper's models run.
-        """
-        is_tested = folds == fold
-        if fold >= boosted:
-            fits = fit_all(PAPER_MODELS, evidence, batch[~is_tested], pairs.is_tie[~is_tested])
-            return evaluate_on_pairs("paper", fits, batch[is_tested], pairs.is_tie[is_tested])
+    def ranking_trial(fold: int) -> list[FoldScore]:
+        """Test the models that also rank on this fold's pairs, and then rank its ties."""
+        is_tested, rng = folds == fold, np.random.default_rng([evidence.seed, fold])
         graph_features = evidence.graph_features(graph.without(*pairs[is_tested].ties()))
-        with_graph, rng = (
-            batch.with_graph_features(graph_features),
-            np.random.default_rng([evidence.seed, fold]),
-        )
-        fits = fit_all((*MODELS, UNTIMED_TREES), evidence, with_graph[~is_tested], pairs.is_tie[~is_tested])
-        scores = evaluate_on_pairs("paper", fits, with_graph[is_tested], pairs.is_tie[is_tested])
-        del fits[UNTIMED_TREES]
+        fits = fit_all(ranking_models, evidence, batch[~is_tested], pairs.is_tie[~is_tested])
+        # The paper's own models are scored on these pairs by `run_paper_protocol`.
+        ours = {model: fitted for model, fitted in fits.items() if model not in PAPER_MODELS}
+        scores = evaluate_on_pairs("paper", ours, batch[is_tested], pairs.is_tie[is_tested])
         hidden = (graph.links - graph_features.graph.links).tocsr()
-        rankings = RankingTest(
-            evidence, graph_features, hidden, ranking_scorers(fits, evidence, graph_features, rng), rng
+        scorers = ranking_scorers(fits, evidence, graph_features, rng)
+        test = RankingTest(evidence, graph_features, hidden, scorers, rng)
+        if fold < certain_folds:
+            scores += test.rank_all_members(
+                "ranking", evidence.members, ceil(settings.ranked_users / certain_folds)
+            )
+        return scores + test.rank_candidates(ceil(settings.hard_users / certain_folds))
+
+    def pair_trial(fold: int) -> list[FoldScore]:
+        """Test the other models on this fold's pairs."""
+        is_tested = folds == fold
+        with_graph = batch.with_graph_features(
+            evidence.graph_features(graph.without(*pairs[is_tested].ties()))
         )
-        return [
-            *scores,
-            *rankings.rank_all_members("ranking", evidence.members, ceil(settings.ranked_users / boosted)),
-            *rankings.rank_candidates(ceil(settings.hard_users / boosted)),
-        ]
+        fits = fit_all(other_models, evidence, with_graph[~is_tested], pairs.is_tie[~is_tested])
+        return evaluate_on_pairs("paper", fits, with_graph[is_tested], pairs.is_tie[is_tested])
 
-    return [partial(trial, fold) for fold in range(settings.folds)]
+    return [
+        FoldSeries([partial(trial, fold) for fold in _boosted_folds(settings)], ("hard", "suggested"))
+        for trial in (ranking_trial, pair_trial)
+    ]
 
 
-def unseen_user_trials(evidence: Evidence, pairs: Pairs, batch: Batch) -> list[Trial]:
+def unseen_user_trials(evidence: Evidence, pairs: Pairs, batch: Batch) -> list[FoldSeries]:
     """Return three trials, each testing on a third of the users who are in no training pair.
 
     Models that use the graph are left out.
@@ -80,29 +130,36 @@ def unseen_user_trials(evidence: Evidence, pairs: Pairs, batch: Batch) -> list[T
             np.sum(pairs.is_tie[ends == 2]), np.sum(~pairs.is_tie[ends == 2]), _MIN_UNSEEN_PER_CLASS
         )
 
-    def trial(ends: Array) -> list[FoldScore]:
+    def trial(group: int) -> list[FoldScore]:
         """Train on the pairs with no user in the group, and test on those with both users in it."""
+        ends = ends_in_group[group]
         fits = fit_all(models, evidence, batch[ends == 0], pairs.is_tie[ends == 0])
         return evaluate_on_pairs("unseen_users", fits, batch[ends == 2], pairs.is_tie[ends == 2])
 
-    return [partial(trial, ends) for ends in ends_in_group]
+    return [FoldSeries([partial(trial, group) for group in range(_USER_GROUPS)], ["unseen_users"])]
 
 
-def degree_matched_trials(evidence: Evidence, pairs: Pairs) -> list[Trial]:
+def degree_matched_trials(evidence: Evidence, pairs: Pairs) -> list[FoldSeries]:
     """Return cross-validation trials that test the ties against non-ties of users with similar degrees."""
     settings, graph = evidence.settings, evidence.community.graph
     rng = np.random.default_rng(evidence.seed)
     pairs = degree_matched_pairs(
         pairs.ties(), graph, evidence.members, linked=graph.ties, settings=settings, rng=rng
     )
-    folds, batch = assign_folds(pairs.is_tie, settings.folds), evidence.batch(pairs.a, pairs.b)
+    folds, batch = assign_folds(pairs.is_tie, settings.folds), cache(lambda: evidence.batch(pairs.a, pairs.b))
 
-    def trial(is_tested: Array) -> list[FoldScore]:
+    def trial(fold: int) -> list[FoldScore]:
         """Hide the tested ties from the graph, train on the other pairs, and score the tested ones."""
-        with_graph = batch.with_graph_features(
+        is_tested = folds == fold
+        with_graph = batch().with_graph_features(
             evidence.graph_features(graph.without(*pairs[is_tested].ties()))
         )
         fits = fit_all(MODELS, evidence, with_graph[~is_tested], pairs.is_tie[~is_tested])
         return evaluate_on_pairs("matched", fits, with_graph[is_tested], pairs.is_tie[is_tested])
 
-    return [partial(trial, folds == fold) for fold in range(min(settings.folds, settings.boosted_folds))]
+    return [FoldSeries([partial(trial, fold) for fold in _boosted_folds(settings)], ["matched"])]
+
+
+def _boosted_folds(settings: LinkSettings) -> range:
+    """Return the folds in which the trees may run."""
+    return range(min(settings.folds, settings.boosted_folds or _MOST_FOLDS_FOR_A_VERDICT))

@@ -8,7 +8,7 @@ import polars as pl
 
 from delicious_assets.compute.engine import Query, sql
 from delicious_assets.mining.links.figures import MODEL_LABELS, link_controls, link_prediction, link_ranking
-from delicious_assets.mining.links.models import ALWAYS_TIE, GRAPH_TREES, POST_TREES, RANDOM_TRAITS
+from delicious_assets.mining.links.model_names import ALWAYS_TIE, GRAPH_TREES, POST_TREES, RANDOM_TRAITS
 from delicious_assets.mining.links.summary import paper_claims
 from delicious_assets.views.exhibits import ReportSection, finding, listing, top_rows, with_links
 from delicious_assets.views.words import join_with_and, percent
@@ -115,26 +115,32 @@ def prediction(link_scores: Query) -> Iterator[str]:
 
 
 @finding("")
-def against_the_paper(link_scores: Query) -> Iterator[str]:
+def against_the_paper(paper_link_scores: Query) -> Iterator[str]:
     """State the scores under the paper's protocol, and whether tags and bookmarks together beat either."""
-    paper = _protocol_scores("paper", link_scores)
-    aligned, control = paper["both", "aligned_svm"], paper[RANDOM_TRAITS]
+    paper = _protocol_scores("paper", paper_link_scores)
+    aligned = paper["both", "aligned_svm"]
     published = (
         f", where it reported {aligned['published_f1']:.3f} on its own data"
         if aligned["published_f1"]
         else ""
     )
     yield (
-        f"Under the paper's easier protocol its aligned SVM has F1 {aligned['f1']:.2f}{published}. Random "
-        f"numbers for each user score {control['f1']:.2f} there, and a constant answer "
-        f"{paper[ALWAYS_TIE]['f1']:.2f}."
+        f"Under the paper's easier protocol its aligned SVM has F1 {aligned['f1']:.2f}{published}. A "
+        f"constant answer has {paper[ALWAYS_TIE]['f1']:.2f}."
     )
     cases = [
         f"{_VERDICT_PHRASES[row['verdict']]} with the {'plain' if row['case'] == 'svm' else 'aligned'} SVM "
         f"(F1 {row['f1']:.2f}, against {row['rival_f1']:.2f} from {row['rival_evidence']} alone)"
-        for row in paper_claims(link_scores.pl()).filter(claim="both beats either").to_dicts()
+        for row in paper_claims(paper_link_scores.pl()).filter(claim="both beats either").to_dicts()
     ]
     yield f"Its finding that tags and bookmarks together beat either alone {join_with_and(cases)}."
+
+
+@finding("")
+def control_under_the_papers_protocol(link_scores: Query) -> Iterator[str]:
+    """State what a model scores under the paper's protocol by remembering users."""
+    control = _protocol_scores("paper", link_scores)[RANDOM_TRAITS]
+    yield f"Under the paper's protocol, random numbers for each user have F1 {control['f1']:.2f}."
 
 
 @listing(
@@ -160,9 +166,9 @@ def suggested_ties(predicted_links: Query, user_popularity: Query, titles: Query
     "errors apart.",
     paper="Section 5.2: both hold in every case.",
 )
-def link_claims(link_scores: Query) -> pl.DataFrame:
+def link_claims(paper_link_scores: Query) -> pl.DataFrame:
     """List the verdict on each case of the paper's two claims, with both F1 scores."""
-    return paper_claims(link_scores.pl()).select(
+    return paper_claims(paper_link_scores.pl()).select(
         Finding="claim",
         With=pl.col("case").replace(MODEL_LABELS | _EVIDENCE_LABELS),
         F1="f1",
@@ -212,7 +218,7 @@ SECTION = ReportSection(
     "models try to find them again from what the users saved, how they tagged it and, for some, whom else "
     "they know.",
     position=60,
-    findings=(prediction, against_the_paper),
+    findings=(prediction, against_the_paper, control_under_the_papers_protocol),
     exhibits=(link_controls, suggested_ties),
     details={
         "The paper's protocol": (link_prediction, link_claims, paper_scores),

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from delicious_assets.compute.sparse import Array
-from delicious_assets.mining.links.candidates import candidates_per_user
 from delicious_assets.mining.links.evidence import Batch, Evidence
 from delicious_assets.mining.links.graph import adjacency, has_edges
 from delicious_assets.mining.links.graph_features import GraphFeatures
@@ -15,9 +14,11 @@ from delicious_assets.mining.links.metrics import (
     Metrics,
     classification_metrics,
     curve_metrics,
+    f1_standard_error,
     ranking_metrics,
 )
-from delicious_assets.mining.links.models import ADAMIC_ADAR, FittedModel, Model, Scorer
+from delicious_assets.mining.links.model_names import Model
+from delicious_assets.mining.links.models import FittedModel, Scorer
 
 PAIRS_PER_BATCH = 50_000
 
@@ -34,6 +35,8 @@ class FoldScore:
     users: Array = field(default_factory=lambda: np.empty(0, int))
     by_user: Array = field(default_factory=lambda: np.empty(0))
     """The protocol's main metric for each of the `users` whose candidates were ranked."""
+    errors: Metrics = field(default_factory=dict)
+    """The standard errors of some of the metrics, estimated within the fold."""
 
 
 def evaluate_on_pairs(
@@ -41,12 +44,14 @@ def evaluate_on_pairs(
 ) -> list[FoldScore]:
     """Return each fitted model's classification and ranking metrics on a batch of labelled pairs."""
 
-    def measure(fitted: FittedModel) -> Metrics:
+    def measure(model: Model, fitted: FittedModel) -> FoldScore:
         """Return one model's F1, precision, recall, ROC-AUC and average precision."""
-        scores = fitted.score(batch)
-        return classification_metrics(is_tie, scores >= fitted.threshold) | curve_metrics(is_tie, scores)
+        is_predicted = (scores := fitted.score(batch)) >= fitted.threshold
+        metrics = classification_metrics(is_tie, is_predicted) | curve_metrics(is_tie, scores)
+        errors = {"f1": f1_standard_error(is_tie, is_predicted)}
+        return FoldScore(protocol, model, len(is_tie), is_tie.sum(), metrics, errors=errors)
 
-    return [FoldScore(protocol, model, len(is_tie), is_tie.sum(), measure(f)) for model, f in fits.items()]
+    return [measure(model, fitted) for model, fitted in fits.items()]
 
 
 @dataclass(frozen=True)
@@ -81,32 +86,19 @@ class RankingTest:
         Under `hard`, each hidden tie is added to its user's candidates. Under `suggested`, a hidden tie that
         the search does not find is a miss.
         """
-        evidence, settings = self.evidence, self.evidence.settings
+        evidence, graph = self.evidence, self.graph_features.graph
         query_users = self._sample_query_users(evidence.members, max_users)
-        sizes = (
-            max(settings.candidates, settings.suggestions),
-            candidates_per_user(self.hidden.shape[0], settings),
-        )
-        candidates = {
-            n: evidence.candidates(self.graph_features, query_users, self.graph_features.graph.follows, n)
-            for n in set(sizes)
-        }
-        hard, offered = (adjacency(*candidates[n], self.hidden.shape[0]) for n in sizes)
-        a, b = (hard + offered).nonzero()
+        a, b = evidence.candidates(self.graph_features, query_users, graph.follows)
+        offered = adjacency(a, b, self.hidden.shape[0])
         # Only members' ties are hidden, so a model could win by telling members from the others.
         is_member = np.isin(b, evidence.members)
         a, b, is_tie = self._add_hidden_ties(query_users, a[is_member], b[is_member])
         if is_tie.all():
             return []
-        scores, is_hard, is_offered = self._score_pairs(a, b), has_edges(hard, a, b), has_edges(offered, a, b)
-        ranked = {model: np.where(is_hard | is_tie, values, np.nan) for model, values in scores.items()}
-        # The baseline keeps its full list where a large study cuts the others' short.
-        suggested = {
-            model: np.where(is_hard if model == ADAMIC_ADAR else is_offered, values, np.nan)
-            for model, values in scores.items()
-        }
+        scores, is_offered = self._score_pairs(a, b), has_edges(offered, a, b)
+        suggested = {model: np.where(is_offered, values, np.nan) for model, values in scores.items()}
         return [
-            *_ranking_fold_scores("hard", a, is_tie, ranked, "mrr"),
+            *_ranking_fold_scores("hard", a, is_tie, scores, "mrr"),
             *_ranking_fold_scores("suggested", a, is_tie, suggested, "recall_at_10"),
         ]
 
@@ -156,6 +148,11 @@ def _ranking_fold_scores(
             {name: values.mean() for name, values in by_user.items()} | (overall[model] if overall else {}),
             users,
             by_user[main_metric],
+            {
+                name: values.std(ddof=1) / len(users) ** 0.5
+                for name, values in by_user.items()
+                if len(users) > 1
+            },
         )
         for model, by_user in lists.items()
     ]

@@ -18,8 +18,9 @@ class LinkSettings(Section):
     """The number of unlinked pairs drawn for each tie."""
     folds: Advanced[int] = Field(default=10, ge=2, le=50)
     """The number of folds in the cross-validation."""
-    boosted_folds: Advanced[int] = Field(default=3, ge=2, le=50)
-    """The number of folds in which every model and protocol is run. The rest run only the paper's."""
+    boosted_folds: Advanced[int | None] = Field(default=None, ge=2, le=50)
+    """The number of folds for the trees and the harder protocols. If it is unset, each protocol stops once
+    its verdict is settled, after three folds at most."""
     eigenvectors: Advanced[int] = Field(default=200, ge=1, le=1000)
     """The number of eigenvectors of each cosine kernel that kernel alignment weighs."""
     trees: Advanced[int] = Field(default=150, ge=1, le=5000)
@@ -37,7 +38,8 @@ class LinkSettings(Section):
     ranked_users: Advanced[int] = Field(default=200, ge=1)
     """The number of users, over all folds, for whom every candidate is ranked to measure recall@10."""
     hard_users: Advanced[int] = Field(default=2000, ge=10)
-    """The number of users, over all folds, tested against hard non-ties. As many train the ranking."""
+    """The number of users tested against hard non-ties, shared among any `boosted_folds`. As many train the
+    ranking."""
     max_ranked_candidates: Advanced[int] = Field(default=4000, ge=20)
     """Past this many candidates, those users' hidden ties are ranked among a random sample of them."""
     suggestions: int = Field(default=10, ge=1, le=100)
@@ -45,7 +47,7 @@ class LinkSettings(Section):
     candidates: Advanced[int] = Field(default=90, ge=1, le=5000)
     """The number of candidates scored for each user. It is never fewer than `suggestions`."""
     max_candidate_pairs: Advanced[int] = Field(default=6_000_000, ge=1000)
-    """Past this many candidates in all, each user gets fewer, down to `suggestions`."""
+    """A run scores at most this many candidates. The remaining users' ties are predicted on request."""
     search_steps: Advanced[int] = Field(default=100, ge=1, le=100_000)
     """The users that the search visits for each candidate wanted, starting from the rarest shared items."""
 

@@ -1,146 +1,102 @@
-"""Suggests each user's likeliest new ties, with what the two users have in common."""
+"""Refits the best link models, and predicts the ties of the most recently active users."""
+
+from dataclasses import field
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
 
+from delicious_assets.common.suggestions.stored_users import most_recently_active
 from delicious_assets.compute.analysis import Result
-from delicious_assets.compute.engine import Query
-from delicious_assets.compute.kernels import thread_imap
-from delicious_assets.compute.sparse import Array, top_k_positions
+from delicious_assets.compute.engine import Query, sql
+from delicious_assets.compute.kernels import thread_imap, thread_map
+from delicious_assets.compute.sparse import Array
 from delicious_assets.compute.spilling import SpillBuffer
+from delicious_assets.mining.links.boosting import BoostedTrees
 from delicious_assets.mining.links.candidates import candidates_per_user
 from delicious_assets.mining.links.evaluation import Evaluation
-from delicious_assets.mining.links.evidence import Batch, threads_within_memory
-from delicious_assets.mining.links.models import GRAPH_TREES, Model, Scorer, fit_model
-from delicious_assets.mining.links.overlap import rarest_shared_items
+from delicious_assets.mining.links.evidence import threads_within_memory
+from delicious_assets.mining.links.model_names import GRAPH_TREES, Model
+from delicious_assets.mining.links.models import fit_trees, rows_for_trees
+from delicious_assets.mining.links.predictor import TiePredictor
 from delicious_assets.mining.links.ranker import fit_ranker
 from delicious_assets.mining.links.scoring import PAIRS_PER_BATCH
-from delicious_assets.mining.links.threads import single_threaded_libraries
-
-_ITEMS_PER_REASON = 3
+from delicious_assets.mining.links.stored_model import store_model
 
 
 class Suggestions(Result):
-    """The suggested ties. `links` holds the rows of the table `predicted_links`."""
+    """The rows of the tables `predicted_links` and `link_model`, which is None if every user has rows."""
 
     links: Query
+    model: Query | None = field(repr=False)
 
 
-def suggest_links(evaluation: Evaluation) -> Suggestions:
+def suggest_links(evaluation: Evaluation, *, stored_users: int | None = None) -> Suggestions:
     """Refit the best validated models with every tie known, and rank each user's candidates.
 
-    A user with no ties is served by the best model that needs none.
+    A user with no ties is served by the best model that needs none. If `stored_users` is given, only so many
+    of the most recently active users get rows, and `model` predicts the same rows for anyone.
     """
-    with single_threaded_libraries():
-        suggester = _Suggester(evaluation)
-    users, settings = evaluation.evidence.community.users, evaluation.evidence.settings
-    blocks = np.array_split(
-        np.arange(len(users)), min(len(users), 1 + len(users) * suggester.max_candidates // PAIRS_PER_BATCH)
-    )
-    parts, users_served = SpillBuffer(), 0
-    with single_threaded_libraries():
-        for coded in thread_imap(suggester.suggest, blocks, most=threads_within_memory(PAIRS_PER_BATCH)):
-            parts.add(suggester.decode(coded))
-            users_served += coded["user_id"].n_unique()
-    limit = "candidates" if suggester.max_candidates >= settings.candidates else "max_candidate_pairs"
+    evidence, predictor = evaluation.evidence, _fit_predictor(evaluation)
+    community, settings = evidence.community, evidence.settings
+    most = candidates_per_user(settings)
+    shared = sum(np.diff(usage.counts.indptr) for usage in (community.bookmarks, community.tags))
+    users, notes = np.flatnonzero(shared + community.graph.degrees), []
+    if stored_users is not None:
+        limit = min(stored_users, max(settings.max_candidate_pairs // most, 1))
+        activity = pl.DataFrame({"code": users, "posted_at": community.spans[users, 1]})
+        if limit < min(stored_users, len(users)):
+            notes.append("The stored users are fewer than were asked for (links.max_candidate_pairs).")
+        stored = most_recently_active(activity, limit, user="code")
+        users, notes = stored.users.to_numpy(), [stored.note, *notes] if stored.note else []
+
+    def predict(block: Array) -> pl.DataFrame:
+        a, b = evidence.candidates(predictor.graph_features, block, community.graph.follows)
+        return predictor.best_ties(a, b, settings.suggestions)
+
+    blocks = np.array_split(users, 1 + len(users) * most // PAIRS_PER_BATCH)
+    links = SpillBuffer(thread_imap(predict, blocks, most=threads_within_memory(PAIRS_PER_BATCH))).rows()
+    served = sql("SELECT count(*) FROM t WHERE rank = 1", t=links).value()
     note = (
-        f"{users_served:,} of {len(users):,} users share a bookmark, tag or friend with a candidate. "
-        f"Each had at most {suggester.max_candidates} candidates scored (links.{limit})."
+        f"{served:,} of {len(community.users):,} users have rows. "
+        f"Each had at most {most} candidates scored (links.candidates)."
     )
-    return Suggestions(parts.rows(), notes={"links": note})
+    model = store_model(predictor, evidence) if notes else None
+    why_none = {} if model else {"model": "Every user's predicted ties are stored, so no model is kept."}
+    return Suggestions(links, model, notes={"links": " ".join([note, *notes]), **why_none})
 
 
-class _Suggester:
-    """Ranks candidates with the best model for users who have ties, and the best for those who have none."""
+def _fit_predictor(evaluation: Evaluation) -> TiePredictor:
+    """Choose the two models by their scores, and refit those that are trees with every tie known."""
+    evidence, community = evaluation.evidence, evaluation.evidence.community
+    graph_features = evidence.graph_features(community.graph)
 
-    def __init__(self, evaluation: Evaluation) -> None:
-        """Choose the two models by their evaluation scores, and refit them on the whole graph."""
-        self._evidence, self._pairs = evaluation.evidence, evaluation.pairs
-        community = self._evidence.community
-        self.max_candidates = candidates_per_user(len(community.users), self._evidence.settings)
-        self._graph_features = self._evidence.graph_features(community.graph)
-        self._shared_items = {
-            "shared_friends": (
-                self._graph_features.friends,
-                community.users.gather(self._graph_features.by_degree),
-            ),
-            "shared_bookmarks": (community.bookmarks.counts, community.bookmarks.names),
-            "shared_tags": (community.tags.counts, community.tags.names),
-        }
-        self._has_ties = community.graph.degrees > 0
-        self._models = {has_ties: evaluation.best(with_ties=has_ties) for has_ties in (False, True)}
-        models = list(dict.fromkeys(self._models.values()))
-        self._scorers = dict(zip(models, thread_imap(self._refit, models), strict=True))
-
-    def _refit(self, model: Model) -> Scorer:
-        """Train a model with every tie known, and return its scoring function."""
+    def refit(model: Model) -> BoostedTrees:
         if model == GRAPH_TREES:
-            return fit_ranker(
-                self._evidence, self._graph_features, np.random.default_rng(self._evidence.seed)
-            )
-        return fit_model(
-            model,
-            self._evidence,
-            self._batch_for_model(model, self._pairs.a, self._pairs.b),
-            self._pairs.is_tie,
-        ).score
+            return fit_ranker(evidence, graph_features, np.random.default_rng(evidence.seed))
+        pairs = evaluation.pairs[rows_for_trees(evaluation.pairs.is_tie)]
+        return fit_trees(model, evidence, evidence.batch(pairs.a, pairs.b), pairs.is_tie)
 
-    def _batch_for_model(self, model: Model, a: Array, b: Array) -> Batch:
-        """Return the pairs (a, b) with only the features that this model needs."""
-        batch = self._evidence.batch(a, b, has_vectors=model.is_aligned)
-        return batch.with_graph_features(self._graph_features) if model.uses_ties else batch
-
-    def suggest(self, users: Array) -> pl.DataFrame:
-        """Return these users' top candidates with score, rank and shared items, all in codes.
-
-        A candidate who shares no friend, bookmark or tag with the user is dropped.
-        """
-        a, b = self._evidence.candidates(
-            self._graph_features, users, self._graph_features.graph.follows, self.max_candidates
-        )
-        has_reason, scores = (
-            rarest_shared_items(self._graph_features.friends, a, b, most=1)[:, 0] >= 0,
-            np.zeros(len(a)),
-        )
-        for has_ties, model in self._models.items():
-            if (chosen := self._has_ties[a] == has_ties).any():
-                batch = self._batch_for_model(model, a[chosen], b[chosen])
-                scores[chosen] = self._scorers[model](batch)
-                has_reason[chosen] |= batch.posts["bookmarks_shared"] + batch.posts["tags_shared"] > 0
-        # Equal scores keep the order in which the candidates were found, which favours rarer things.
-        a, b, scores = a[has_reason], b[has_reason], scores[has_reason]
-        best, rank = top_k_positions(a, scores, self._evidence.settings.suggestions)
-        a, b = a[best], b[best]
-        return pl.DataFrame(
-            {"user_id": a, "candidate_id": b, "score": scores[best], "rank": rank}
-        ).with_columns(
-            **{
-                name: rarest_shared_items(uses, a, b, most=_ITEMS_PER_REASON)
-                for name, (uses, _) in self._shared_items.items()
-            }
-        )
-
-    def decode(self, coded: pl.DataFrame) -> pl.DataFrame:
-        """Replace the codes in suggestions with names, and add which model scored each."""
-        users = self._evidence.community.users
-        has_ties = pl.Series(self._has_ties[coded["user_id"].to_numpy()])
-        with_ties, without_ties = self._models[True], self._models[False]
-        return coded.select(
-            user_id=users.gather(coded["user_id"]),
-            candidate_id=users.gather(coded["candidate_id"]),
-            score="score",
-            rank="rank",
-            evidence=pl.when(has_ties)
-            .then(pl.lit(with_ties.evidence))
-            .otherwise(pl.lit(without_ties.evidence)),
-            model=pl.when(has_ties).then(pl.lit(with_ties.name)).otherwise(pl.lit(without_ties.name)),
-            **{name: _decode_lists(names, coded[name]) for name, (_, names) in self._shared_items.items()},
-        )
+    models = evaluation.best(with_ties=False), evaluation.best(with_ties=True)
+    boosted = [model for model in dict.fromkeys(models) if model.name == "boosted_trees"]
+    names = {
+        "bookmarks": _names(community.bookmarks.items, community.coded.bookmark_codes, "bookmark"),
+        "tags": _names(community.tags.items, community.coded.tag_codes, "tag"),
+    }
+    return TiePredictor(
+        community.users,
+        evidence.posts,
+        graph_features,
+        lambda columns: {kind: names[kind].gather(wanted) for kind, wanted in columns.items()},
+        models,
+        dict(zip(boosted, thread_map(refit, boosted), strict=True)),
+    )
 
 
-def _decode_lists(names: pl.Series, codes: pl.Series) -> pl.Series:
-    """Turn arrays of codes, padded with -1, into lists of names."""
-    padded = codes.to_numpy()
-    ends = np.append(0, np.cumsum((padded >= 0).sum(axis=1)))
-    return pl.Series(pa.LargeListArray.from_arrays(ends, names.gather(padded[padded >= 0]).to_arrow()))
+def _names(codes: Array, table: Query, column: str) -> pl.Series:
+    """Return the name of each code, in the codes' order."""
+    found = sql(
+        f"SELECT place, {column} FROM t JOIN wanted USING (code) WHERE code <= {codes.max(initial=0)}",
+        t=table,
+        wanted=pl.DataFrame({"code": codes.astype(np.int32)}).with_row_index("place"),
+    )
+    return found.pl().sort("place")[column].rechunk()

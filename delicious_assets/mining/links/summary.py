@@ -1,13 +1,27 @@
 """Summarises the folds' scores in one table, and tests the paper's two claims against it."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 import polars as pl
 
-from delicious_assets.mining.links.models import ADAMIC_ADAR, MOST_POPULAR, Model
-from delicious_assets.mining.links.scoring import FoldScore
+from delicious_assets.mining.links.model_names import (
+    ADAMIC_ADAR,
+    GRAPH_TREES,
+    MOST_POPULAR,
+    POST_TREES,
+    Model,
+)
+
+if TYPE_CHECKING:
+    from delicious_assets.mining.links.scoring import FoldScore
 
 METRICS = ("f1", "precision", "recall", "roc_auc", "average_precision", "recall_at_10", "mrr")
 
+# This is the Haybittle-Peto boundary. Looking after every fold then hardly raises the rate of false verdicts.
+_SETTLING_ERRORS = 3
+# Fewer hidden ties could settle a verdict, but would leave the scores themselves uncertain.
+_SETTLING_TIES = 1000
 _KEY_COLUMNS = ("protocol", "evidence", "model")
 # These are from Table 5 of Chen et al. 2008, on their crawl of del.icio.us, with targets as printed.
 _PUBLISHED = pl.DataFrame(
@@ -24,7 +38,7 @@ _PUBLISHED = pl.DataFrame(
 )
 
 
-def summarise_folds(results: list[FoldScore], *, is_one_way: bool) -> pl.DataFrame:
+def summarise_folds(results: list["FoldScore"], *, is_one_way: bool) -> pl.DataFrame:
     """Return the table `link_scores`, with each metric's mean and standard deviation over the folds.
 
     NumPy does the sums, because its results do not depend on the number of threads.
@@ -38,7 +52,8 @@ def summarise_folds(results: list[FoldScore], *, is_one_way: bool) -> pl.DataFra
         row |= {"folds": len(folds), "pairs": sum(f.pairs for f in folds), "ties": sum(f.ties for f in folds)}
         for name in folds[0].metrics:
             values = np.array([fold.metrics[name] for fold in folds])
-            row |= {name: values.mean(), f"{name}_std": values.std(ddof=1) if len(folds) > 1 else None}
+            spread = values.std(ddof=1) if len(folds) > 1 else folds[0].errors.get(name)
+            row |= {name: values.mean(), f"{name}_std": spread}
         baselines = [groups.get((protocol, baseline), []) for baseline in (ADAMIC_ADAR, MOST_POPULAR)]
         rows.append(
             row | _gain_over_baseline(folds, baselines) | {"target": "follows" if is_one_way else "ties"}
@@ -55,7 +70,25 @@ def summarise_folds(results: list[FoldScore], *, is_one_way: bool) -> pl.DataFra
     return scores.join(published, on=_KEY_COLUMNS, how="left", maintain_order="left")
 
 
-def _gain_over_baseline(folds: list[FoldScore], baselines: list[list[FoldScore]]) -> dict[str, float]:
+def is_settled(protocol: str, results: list["FoldScore"]) -> bool:
+    """Return whether the folds so far show clearly that the trees beat their best baseline, or lose to it."""
+    folds = [result for result in results if result.protocol == protocol]
+    trees, evidence = (POST_TREES, "none") if protocol == "unseen_users" else (GRAPH_TREES, "graph")
+    if sum(fold.ties for fold in folds if fold.model == trees) < _SETTLING_TIES:
+        return False
+    scores = summarise_folds(folds, is_one_way=False)
+    ours = scores.filter(evidence=trees.evidence, model=trees.name).row(0, named=True)
+    lead, error = ours["gain"], ours["gain_se"]
+    if ours["f1"] is not None:
+        rival = scores.filter(evidence=evidence).sort("f1").row(-1, named=True)
+        lead, error = (
+            ours["f1"] - rival["f1"],
+            np.hypot(ours["f1_std"], rival["f1_std"]) / ours["folds"] ** 0.5,
+        )
+    return lead is not None and bool(abs(lead) > _SETTLING_ERRORS * error)
+
+
+def _gain_over_baseline(folds: list["FoldScore"], baselines: list[list["FoldScore"]]) -> dict[str, float]:
     """Return gain, the lead over the better baseline, and gain_se, its standard error clustered by user.
 
     The result is empty if fewer than two users were ranked.
@@ -64,7 +97,7 @@ def _gain_over_baseline(folds: list[FoldScore], baselines: list[list[FoldScore]]
     if len(users) < 2:
         return {}
 
-    def mean_over_folds(scores: list[FoldScore]) -> float:
+    def mean_over_folds(scores: list["FoldScore"]) -> float:
         """Return the mean over folds of the main metric's mean over users."""
         return float(np.mean([fold.by_user.mean() for fold in scores]))
 

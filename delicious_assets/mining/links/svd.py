@@ -85,7 +85,16 @@ def _add_product(starts: Array, columns: Array, values: Array, dense: Array, pro
     """Add the product of a CSR matrix and `dense` to `product`."""
     for row in range(len(product)):
         total = product[row]
-        for entry in range(starts[row], starts[row + 1]):
+        first, end = starts[row], starts[row + 1]
+        # Taking four entries at a time saves loads and stores of the total, and overlaps the waits for memory.
+        rest = first + (end - first) // 4 * 4
+        for entry in range(first, rest, 4):
+            p, q, r, s = values[entry], values[entry + 1], values[entry + 2], values[entry + 3]
+            a, b = dense[columns[entry]], dense[columns[entry + 1]]
+            c, d = dense[columns[entry + 2]], dense[columns[entry + 3]]
+            for axis in range(len(total)):
+                total[axis] += p * a[axis] + q * b[axis] + r * c[axis] + s * d[axis]
+        for entry in range(rest, end):
             value, other = values[entry], dense[columns[entry]]
             for axis in range(len(total)):
                 total[axis] += value * other[axis]

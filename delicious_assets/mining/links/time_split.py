@@ -1,19 +1,19 @@
 """Evaluates the models on the latest fifth of the ties, given the community as it was before them."""
 
-from dataclasses import replace
 from math import ceil
 
 import numpy as np
 import polars as pl
 
-from delicious_assets.common.codes import CodedPosts
 from delicious_assets.compute.engine import Rows, has_times, sql
 from delicious_assets.compute.sparse import Array
 from delicious_assets.errors import TooLittleData
+from delicious_assets.mining.links.alignment import kernel_eigenvectors
 from delicious_assets.mining.links.community import EncodedCommunity, read_community
 from delicious_assets.mining.links.evidence import Evidence
 from delicious_assets.mining.links.graph import FollowGraph, adjacency, symmetric_adjacency
-from delicious_assets.mining.links.models import MODELS, fit_all
+from delicious_assets.mining.links.model_names import MODELS
+from delicious_assets.mining.links.models import fit_all
 from delicious_assets.mining.links.pairs import Pairs, degree_matched_pairs, sample_pairs
 from delicious_assets.mining.links.protocols import Trial
 from delicious_assets.mining.links.ranker import ranking_scorers
@@ -24,7 +24,7 @@ _PAST_SHARE = 0.8
 
 
 def time_split_trial(
-    community: EncodedCommunity, coded: CodedPosts, follows: Rows, *, settings: LinkSettings, seed: int
+    community: EncodedCommunity, follows: Rows, *, settings: LinkSettings, seed: int
 ) -> tuple[Trial, str]:
     """Return the trial of the protocols `time`, `time_newcomers` and their rankings, and a note on it.
 
@@ -32,12 +32,11 @@ def time_split_trial(
     so they are judged apart, against pairs with as many newcomers in them.
     """
     rng = np.random.default_rng(seed)
-    posters = np.flatnonzero(community.bookmarks.sizes)
+    posters = community.posters
     sample = community.users.gather(rng.permutation(posters)[: settings.max_dated_users]).to_frame()
     dated = _dated_links(follows, sample, is_one_way=community.graph.is_one_way)
     cut = dated["linked_at"].sort()[int(_PAST_SHARE * len(dated))]
-    past = _community_before(cut, coded, follows, sample, settings)
-    past = replace(past, graph=replace(past.graph, is_one_way=community.graph.is_one_way))
+    past = _community_before(cut, community, follows, sample)
     members = np.flatnonzero(past.users.is_in(sample["user_id"].implode()))
     later = dated.filter(pl.col("linked_at") >= cut, pl.col("a", "b").is_in(past.users.implode()))
     a, b = (past.users.search_sorted(later[end]).to_numpy() for end in "ab")
@@ -72,10 +71,13 @@ def time_split_trial(
         notes.append(f"Newcomers are not judged in it: they have {error}.")
     if not tests:
         raise TooLittleData("too few later ties, for newcomers and for the others")
+    usage = past.usage()
 
     def trial() -> list[FoldScore]:
         """Train every model on the past, and score it on the later pairs and rankings."""
-        evidence = Evidence(past, members, settings=settings, seed=seed)
+        kernels = {name: usage[name] for name in ("bookmarks", "tags")}
+        vectors = kernel_eigenvectors(kernels, members, settings=settings, seed=seed)
+        evidence = Evidence(past, members, vectors, settings=settings, seed=seed)
         graph_features = evidence.graph_features(past.graph)
         batch = evidence.batch(training.a, training.b).with_graph_features(graph_features)
         fits = fit_all(MODELS, evidence, batch, training.is_tie)
@@ -99,13 +101,14 @@ def time_split_trial(
 
 
 def _community_before(
-    cut: int, coded: CodedPosts, follows: Rows, sample: pl.DataFrame, settings: LinkSettings
+    cut: int, community: EncodedCommunity, follows: Rows, sample: pl.DataFrame
 ) -> EncodedCommunity:
     """Encode the sampled users' posts and all follows from before `cut`, in epoch microseconds."""
     return read_community(
-        coded.for_users(sample).where(f"posted_at IS NULL OR epoch_us(posted_at) < {cut}"),
+        community.coded.for_users(sample).where(f"posted_at IS NULL OR epoch_us(posted_at) < {cut}"),
         sql(f"FROM follows WHERE epoch_us(followed_at) < {cut}", follows=follows),
-        max_entries=settings.max_entries,
+        max_entries=community.max_entries,
+        is_one_way=community.graph.is_one_way,
     )
 
 

@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from delicious_assets.compute.engine import Query, Rows, spill, sql
-from delicious_assets.compute.sparse import Array, largest_cap_within
-from delicious_assets.compute.spilling import disk_backed_copy
+from delicious_assets.compute.sparse import Array, largest_cap_within, with_values
+from delicious_assets.compute.spilling import SpillBuffer, disk_backed_copy
+
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,8 @@ class UsageMatrix:
     column, but it counts in `sizes` and `norms`.
     """
 
-    names: pl.Series
+    items: Array
+    """The code of each column's item."""
     counts: csr_array
     times: Array
     """The time in days of each entry of `counts`, or an empty array if times were not read."""
@@ -44,77 +46,41 @@ class UsageMatrix:
         return bool((self.kept < self.sizes).any())
 
 
-def read_usage_matrix(
-    uses: Rows, codes: pl.DataFrame, *, max_entries: int, names: Rows | None = None, is_timed: bool = False
-) -> UsageMatrix:
-    """Build a `UsageMatrix` from rows of user_code, item, uses and, if `is_timed`, day.
+def usage_matrix(uses: SpillBuffer, user_count: int, *, max_entries: int) -> UsageMatrix:
+    """Build a `UsageMatrix` from distinct entries with the columns row, item, uses and perhaps day."""
+    sizes = np.sum([np.bincount(part["row"].to_numpy(), minlength=user_count) for part in uses], axis=0)
+    cap = largest_cap_within(sizes, max_entries) if sizes.sum() > max_entries else None
+    entries = pl.concat(_sample_busiest_users(part, sizes, cap) if cap else part for part in uses)
+    rows, items, counts = (entries.drop_in_place(name).to_numpy() for name in ("row", "item", "uses"))
+    kept = np.bincount(rows, minlength=user_count) if cap else sizes
+    norms = np.sqrt(np.bincount(rows, np.square(counts, dtype=np.float64), user_count))
 
-    `codes` maps each user_code to its matrix row, `code`. Items are integers, which `names` may map to text.
-    """
-    sizes, norms = _sizes_and_norms(uses, codes)
-    kept = sizes
-    if sizes.sum() > max_entries:
-        uses = _sample_busiest_users(uses, codes.with_columns(size=sizes), max_entries)
-        kept, norms = _sizes_and_norms(uses, codes)
-    items = spill(
-        sql(
-            """SELECT item, users, (row_number() OVER (ORDER BY users, item) - 1)::INTEGER AS place
-               FROM (SELECT item, count(*) AS users FROM uses GROUP BY item HAVING users > 1)""",
-            uses=uses,
-        )
-    )
-    entries = sql(
-        f"""SELECT code, place, uses::FLOAT AS uses {", day::FLOAT AS day" if is_timed else ""}
-            FROM uses JOIN items USING (item) JOIN codes USING (user_code) ORDER BY code, place""",
-        uses=uses,
-        items=items,
-        codes=codes,
-    ).pl()
-    named = sql(
-        "SELECT name, users FROM items JOIN names n(item, name) USING (item) ORDER BY place",
-        items=items,
-        names=sql("SELECT item, item FROM items", items=items) if names is None else names,
-    ).pl()
-    starts = np.searchsorted(entries["code"].to_numpy(), np.arange(len(codes) + 1, dtype=np.int32))
-    values, places = (
-        disk_backed_copy(entries.drop_in_place(column).to_numpy()) for column in ("uses", "place")
-    )
+    users = np.bincount(items)
+    shared = np.flatnonzero(users > 1)
+    shared = shared[np.argsort(users[shared], kind="stable")]
+    column_of_item = np.full(len(users), -1, np.int32)
+    column_of_item[shared] = np.arange(len(shared))
+    columns = column_of_item[items]
+    positions = np.flatnonzero(columns >= 0).astype(np.int32)
+    # The matrix holds each entry's position, so that SciPy's sort orders the counts and the times alike.
+    order = csr_array((positions, (rows[positions], columns[positions])), shape=(user_count, len(shared)))
+    order.indices = disk_backed_copy(order.indices)
+    times = entries["day"].to_numpy()[order.data] if "day" in entries.columns else np.empty(0, np.float32)
     return UsageMatrix(
-        names=named["name"].rechunk(),
-        counts=csr_array((values, places, starts.astype(np.int32)), shape=(len(codes), len(named))),
-        times=disk_backed_copy(entries["day"].to_numpy()) if is_timed else np.empty(0, np.float32),
-        users=named["users"].to_numpy(),
-        sizes=sizes,
-        kept=kept,
-        norms=norms,
+        items=shared,
+        counts=with_values(order, disk_backed_copy(counts[order.data])),
+        times=disk_backed_copy(times),
+        users=users[shared],
+        sizes=sizes.astype(np.float32),
+        kept=kept.astype(np.float32),
+        norms=norms.astype(np.float32),
     )
 
 
-def _sizes_and_norms(uses: Rows, codes: pl.DataFrame) -> tuple[Array, Array]:
-    """Return each user's number of items, and the Euclidean length of their counts."""
-    totals = sql(
-        """SELECT coalesce(size, 0) AS size, sqrt(coalesce(squares, 0)) AS norm
-           FROM codes LEFT JOIN (
-               SELECT user_code, count(*) AS size, sum(uses::BIGINT * uses::BIGINT) AS squares
-               FROM uses GROUP BY ALL
-           ) USING (user_code) ORDER BY code""",
-        uses=uses,
-        codes=codes,
-    ).pl()
-    return totals["size"].to_numpy(), totals["norm"].to_numpy()
+def _sample_busiest_users(entries: pl.DataFrame, sizes: Array, cap: int) -> pl.DataFrame:
+    """Sample each user's entries down to about `cap`, favouring the items that they use most.
 
-
-def _sample_busiest_users(uses: Rows, users: pl.DataFrame, max_entries: int) -> Query:
-    """Sample the busiest users' rows down to one common cap, favouring the items that they use most.
-
-    Items are drawn by their hash, so two users who are both cut down keep the same ones.
+    Items are drawn by a multiplicative hash, so two users who are both cut down keep the same ones.
     """
-    cap = largest_cap_within(users["size"].to_numpy(), max_entries)
-    return spill(
-        sql(
-            f"""SELECT uses.* FROM uses JOIN users USING (user_code)
-                WHERE hash(item) / 2 ** 64 * size <= {cap} * sqrt(uses.uses)""",
-            uses=uses,
-            users=users,
-        )
-    )
+    rows, items, uses = (entries[name].to_numpy() for name in ("row", "item", "uses"))
+    return entries.filter(items * _GOLDEN_RATIO % 1 * sizes[rows] <= cap * np.sqrt(uses))

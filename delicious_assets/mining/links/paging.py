@@ -1,0 +1,87 @@
+"""Stores byte arrays as the rows of a table, so that a few ranges can be read without the rest.
+
+Parquet is read a row group at a time, and DuckDB's row groups have at least 2,048 rows. A row for each user
+would therefore bring two thousand users with it, so each row holds a short line of bytes instead.
+"""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from delicious_assets.compute.engine import Query, sql
+from delicious_assets.compute.kernels import kernel
+from delicious_assets.compute.sparse import Array
+from delicious_assets.compute.spilling import SpillBuffer, disk_backed_array
+
+_LINE_BYTES, _LINES_PER_PAGE = 256, 32
+_PAGE_BYTES = _LINE_BYTES * _LINES_PER_PAGE
+_PAGES_PER_SECTION = 1 << 24
+_BYTES_PER_FRAME = 2048 * _PAGE_BYTES
+
+
+def paginate(sections: Iterable[Array]) -> Query:
+    """Return the rows (page, line, bytes) that hold these byte arrays. Each array's last page is padded."""
+    rows = SpillBuffer()
+    for number, section in enumerate(sections):
+        for start in range(0, len(section), _BYTES_PER_FRAME):
+            part = section[start : start + _BYTES_PER_FRAME]
+            part = np.pad(part, (0, -len(part) % _PAGE_BYTES))
+            pages, lines = np.divmod(np.arange(len(part) // _LINE_BYTES, dtype=np.int32), _LINES_PER_PAGE)
+            values = pa.Array.from_buffers(pa.binary(_LINE_BYTES), len(lines), [None, pa.py_buffer(part)])
+            first_page = number * _PAGES_PER_SECTION + start // _PAGE_BYTES
+            rows.add(pl.DataFrame({"page": first_page + pages, "line": lines, "bytes": pl.Series(values)}))
+    return rows.rows()
+
+
+def read_section(table: Query, section: int) -> bytes:
+    """Return all of one section, with its padding."""
+    first = section * _PAGES_PER_SECTION
+    return _read_pages(table, f"page BETWEEN {first} AND {first + _PAGES_PER_SECTION - 1}")
+
+
+def read_ranges(table: Query, section: int, starts: Array, ends: Array) -> list[bytes]:
+    """Return some ranges of a section's bytes, by one query that reads only their pages."""
+    starts, ends = starts.tolist(), ends.tolist()
+    pages = sorted(
+        {p for s, e in zip(starts, ends, strict=True) for p in range(s // _PAGE_BYTES, e // _PAGE_BYTES + 1)}
+    )
+    numbers = ", ".join(str(section * _PAGES_PER_SECTION + page) for page in pages)
+    found = _read_pages(table, f"page IN ({numbers})") if pages else b""
+    shifts = {page: (place - page) * _PAGE_BYTES for place, page in enumerate(pages)}
+    return [
+        found[s + shifts[s // _PAGE_BYTES] : e + shifts[s // _PAGE_BYTES]]
+        for s, e in zip(starts, ends, strict=True)
+    ]
+
+
+def interleave(parts: Sequence[tuple[Array, Array]]) -> tuple[Array, Array]:
+    """Return bytes that hold the first record of every part, then every second record, and so on.
+
+    A part is (starts, values), as in a CSR matrix. The second result is where each record starts in the
+    bytes, followed by their end.
+    """
+    sizes = [np.diff(starts).astype(np.int64) * values[:1].nbytes for starts, values in parts]
+    offsets = np.append(0, np.column_stack(sizes).cumsum())
+    result = disk_backed_array(int(offsets[-1]), np.uint8)
+    for number, (_, values) in enumerate(parts):
+        source = np.require(values, requirements="CW").ravel().view(np.uint8)
+        _scatter_records(source, sizes[number], offsets[number :: len(parts)].copy(), result)
+    return result, offsets
+
+
+def _read_pages(table: Query, condition: str) -> bytes:
+    """Return the bytes of the pages that meet an SQL condition, in order."""
+    return b"".join(sql(f"FROM t WHERE {condition}", t=table).pl().sort("page", "line")["bytes"].to_list())
+
+
+@kernel()
+def _scatter_records(source: Array, sizes: Array, offsets: Array, result: Array) -> None:
+    """Copy consecutive records of these sizes to these offsets of `result`."""
+    position = 0
+    for record, size in enumerate(sizes):
+        origin, target = source[position : position + size], result[offsets[record] :]
+        for byte in range(len(origin)):
+            target[byte] = origin[byte]
+        position += size
