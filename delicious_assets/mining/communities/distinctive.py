@@ -38,7 +38,7 @@ def distinctive_tags(uses: Rows) -> pl.DataFrame:
         bands AS (SELECT band, count(*) AS everyone FROM people GROUP BY ALL),
         tags AS (SELECT tag, band, sum(users) AS used FROM cells GROUP BY ALL),
         totals AS (
-            SELECT tag, sum(users)::BIGINT AS total FROM cells GROUP BY ALL HAVING total >= {MIN_USERS}
+            SELECT tag, sum(used)::BIGINT AS total FROM tags GROUP BY ALL HAVING total >= {MIN_USERS}
         ),
         pairs AS (
             SELECT side, tag, sum(users)::BIGINT AS users FROM cells GROUP BY ALL
@@ -50,9 +50,10 @@ def distinctive_tags(uses: Rows) -> pl.DataFrame:
                    spread * (everyone - used) / greatest(everyone - 1, 1) AS variance
             FROM pairs JOIN tags USING (tag) JOIN sides USING (side, band) JOIN bands USING (band)
         ),
-        -- Decimals add up to the same in any order.
+        -- Whole numbers add up to the same in any order.
         sums AS (
-            SELECT side, tag, users, sum(COLUMNS(['mean', 'spread', 'variance'])::DECIMAL(18, 9))::DOUBLE
+            SELECT side, tag, users,
+                sum((COLUMNS(['mean', 'spread', 'variance']) * 1e9)::BIGINT) / 1e9
             FROM terms GROUP BY ALL
         )
         SELECT side, tag, users, total - users AS other_users, mean AS expected, spread, variance,

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from delicious_assets.compute.consensus import find_consensus
 from delicious_assets.compute.engine import Query, spill, sql
+from delicious_assets.compute.kernels import thread_map
 from delicious_assets.compute.leiden import leiden, modularity
 from delicious_assets.compute.sparse import Array
 from delicious_assets.mining.communities.settings import CommunitySettings
@@ -15,6 +16,8 @@ from delicious_assets.mining.communities.settings import CommunitySettings
 _REWIRED_PASSES = 3
 # A graph with more ties than this gets fewer rewirings, because they differ less from each other.
 _TIES_FOR_ALL_REWIRINGS = 100_000
+# The rewiring stops after a few graphs if the real one leads by this many times `min_gain` and their range.
+_FIRST_REWIRINGS, _SETTLING_FACTOR = 4, 5
 
 
 @dataclass(frozen=True)
@@ -40,8 +43,13 @@ def partition_users(pairs: Query, settings: CommunitySettings, seed: int) -> Use
     membership = found.groups
 
     runs = max(1, min(settings.rewirings, settings.rewirings * _TIES_FOR_ALL_REWIRINGS // len(edges)))
-    rng = np.random.default_rng(seed)
-    rewired = [_rewired_modularity(edges, len(users), settings.resolution, rng) for _ in range(runs)]
+
+    def rewire(run: int) -> float:
+        return _rewired_modularity(edges, len(users), settings.resolution, np.random.default_rng([seed, run]))
+
+    rewired = thread_map(rewire, range(min(runs, _FIRST_REWIRINGS)))
+    if found.modularity - max(rewired) < _SETTLING_FACTOR * max(settings.min_gain, np.ptp(rewired)):
+        rewired += thread_map(rewire, range(len(rewired), runs))
 
     size_rank = np.argsort(np.argsort(-np.bincount(membership), kind="stable"))
     inner = edges[membership[edges[:, 0]] == membership[edges[:, 1]]]

@@ -15,10 +15,10 @@ from delicious_assets.compute.kernels import kernel
 from delicious_assets.compute.sparse import Array
 from delicious_assets.compute.spilling import SpillBuffer, disk_backed_array
 
-_LINE_BYTES, _LINES_PER_PAGE = 256, 32
+_LINE_BYTES, _LINES_PER_PAGE = 128, 32
 _PAGE_BYTES = _LINE_BYTES * _LINES_PER_PAGE
 _PAGES_PER_SECTION = 1 << 24
-_BYTES_PER_FRAME = 2048 * _PAGE_BYTES
+_BYTES_PER_FRAME = 4096 * _PAGE_BYTES
 
 
 def paginate(sections: Iterable[Array]) -> Query:

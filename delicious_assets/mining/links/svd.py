@@ -10,7 +10,9 @@ from delicious_assets.compute.sparse import Array, column_sizes, divide_rows, wi
 from delicious_assets.compute.spilling import disk_backed_copy
 from delicious_assets.mining.links.settings import LinkSettings
 
-_OVERSAMPLING, _POWER_STEPS = 10, 7
+_OVERSAMPLING = 10
+# Past this rank, further power steps cost much and change no score. scikit-learn also takes 7 and 4.
+_HIGH_RANK, _POWER_STEPS, _POWER_STEPS_AT_HIGH_RANK = 100, 7, 4
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ def randomized_svd(
     transposed = csr_array(fitted.T)
     # This follows Halko, Martinsson and Tropp (2011). scikit-learn's version takes four times as long.
     basis = np.random.default_rng(seed).standard_normal((len(users), size), np.float32)
-    for _ in range(_POWER_STEPS):
+    for _ in range(_POWER_STEPS_AT_HIGH_RANK if rank > _HIGH_RANK else _POWER_STEPS):
         basis = lu(
             _sparse_dense_product(fitted, _sparse_dense_product(transposed, basis)),
             permute_l=True,
@@ -86,7 +88,7 @@ def _add_product(starts: Array, columns: Array, values: Array, dense: Array, pro
     for row in range(len(product)):
         total = product[row]
         first, end = starts[row], starts[row + 1]
-        # Taking four entries at a time saves loads and stores of the total, and overlaps the waits for memory.
+        # Taking four entries at a time saves stores of the total, and overlaps the waits for memory.
         rest = first + (end - first) // 4 * 4
         for entry in range(first, rest, 4):
             p, q, r, s = values[entry], values[entry + 1], values[entry + 2], values[entry + 3]

@@ -148,9 +148,9 @@ TABLES = (
         "The fitted link models and what they read about each user, from which ties are predicted on "
         "request. It is empty if `predicted_links` covers every user.",
         (
-            code("page", "The number of a page of 8 kB. A request reads only the pages that it needs."),
+            code("page", "The number of a page of 4 kB. A request reads only the pages that it needs."),
             code("line", "The row's position in its page."),
-            Column("BLOB", "bytes", "The next 256 bytes.", shows="anything"),
+            Column("BLOB", "bytes", "The next 128 bytes.", shows="anything"),
         ),
         tier="internal",
         row_group=2048,
