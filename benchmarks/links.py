@@ -16,7 +16,7 @@ from delicious_assets.sources import load
 Data = tuple[pl.DataFrame, pl.DataFrame]
 
 _KEY = ["protocol", "evidence", "model"]
-_SHOWN = ["f1", "roc_auc", "average_precision", "mrr", "recall_at_10", "gain", "gain_se", "ties"]
+_SHOWN = ["folds", "f1", "roc_auc", "average_precision", "mrr", "recall_at_10", "gain", "gain_se", "ties"]
 _BACKWARDS = {"fan_id": "user_id", "user_id": "fan_id"}
 
 
@@ -95,8 +95,16 @@ def show(rows: pl.DataFrame) -> None:
 @data_folder
 @click.option("--only", type=click.Choice(list(SETS)), multiple=True, help="Sets to run; by default all.")
 @click.option("--seed", "seeds", default=[0], multiple=True, help="Given several times, scores are means.")
+@click.option("--boosted-folds", type=int, help="Run this many folds, for more precise scores.")
 @click.option("--delivered", "is_delivered", is_flag=True, help="Judge predicted_links from outside instead.")
-def main(folder: Path, only: tuple[str, ...], seeds: tuple[int, ...], *, is_delivered: bool) -> None:
+def main(
+    folder: Path,
+    only: tuple[str, ...],
+    seeds: tuple[int, ...],
+    boosted_folds: int | None,
+    *,
+    is_delivered: bool,
+) -> None:
     """Print link_scores and the paper's claims for each real set, under the default settings."""
     for name in only or [name for name in SETS if not (is_delivered and name == "ciao-one-way")]:
         click.echo(f"\n## {name}\n")
@@ -104,7 +112,9 @@ def main(folder: Path, only: tuple[str, ...], seeds: tuple[int, ...], *, is_deli
         if is_delivered:
             show(pl.concat(delivered(posts, follows, seed) for seed in seeds))
             continue
-        runs = [evaluate_links(posts, follows, seed=seed).scores for seed in seeds]
+        runs = [
+            evaluate_links(posts, follows, boosted_folds=boosted_folds, seed=seed).scores for seed in seeds
+        ]
         show(pl.concat(runs).group_by(_KEY, maintain_order=True).agg(pl.mean(*_SHOWN)))
         show(pl.concat(paper_claims(scores) for scores in runs).sort("claim", "case", maintain_order=True))
 

@@ -45,6 +45,14 @@ def test_leiden_reaches_igraph_s_modularity_with_connected_groups(resolution):
     assert all(part.is_connected() for part in igraph.VertexClustering(graph, runs[0].tolist()).subgraphs())
 
 
+def test_a_loop_counts_in_its_vertex_s_strength_and_ties_it_to_no_group():
+    # Two vertices of strength k with a tie of weight 1 gain 1 - k / 2 by joining.
+    for loop, groups in [(0, [0, 0]), (2, [0, 1])]:
+        graph = sparse.csr_array([[loop, 1], [1, loop]])
+        assert one_run(graph, 0).tolist() == groups
+        assert graph.toarray().tolist() == [[loop, 1], [1, loop]]
+
+
 def test_seeds_agree_on_a_consensus_where_single_runs_do_not():
     def agreement(divisions):
         return np.mean([adjusted_rand_score(*pair) for pair in combinations(divisions, 2)])

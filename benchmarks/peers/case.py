@@ -26,3 +26,5 @@ class Case:
     peers: tuple[Peer, ...]
     agree: Callable[[Any, Any], bool]
     """Whether our answer and a peer's are the same. Answers must pickle."""
+    quality: Callable[[Any], str] | None = None
+    """Describes how good an answer is, where contenders need not give the same one."""

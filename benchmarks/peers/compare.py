@@ -13,7 +13,7 @@ from typing import Any
 
 from benchmarks.measuring import header, peak, row
 
-MODULES = ("dtw", "triangles", "walks", "power_law", "cosine", "jaccard", "co_shares")
+MODULES = ("dtw", "triangles", "walks", "power_law", "cosine", "jaccard", "co_shares", "boosting", "leiden")
 # Quick work is timed again, and its best time counts, for us and for a peer alike.
 _REPEATS, _REPEAT_BELOW = 3, 5.0
 
@@ -61,7 +61,8 @@ def main(modules: list[str]) -> None:
                         f"{peer.target:g}x" if peer.target else "",
                         our_peak,
                         their_peak,
-                        "yes" if case.agree(ours, theirs) else "NO",
+                        ("yes" if case.agree(ours, theirs) else "NO")
+                        + (f": {case.quality(ours)}, against {case.quality(theirs)}" if case.quality else ""),
                     )
 
 

@@ -59,6 +59,13 @@ def test_modularity_is_that_of_the_members_and_of_the_listed_shares():
     assert (chance * (inner - chance)).sum() == pytest.approx(modularity)
 
 
+def test_rewiring_stops_early_only_where_the_verdict_is_clear():
+    summaries = [
+        find_communities(synthetic_posts(0.7), synthetic_follows(share)).summary for share in (0.8, 0)
+    ]
+    assert [summary["rewirings"].item() for summary in summaries] == [4, 10]
+
+
 def test_random_follows_have_no_communities():
     found = find_communities(synthetic_posts(0.7), synthetic_follows(0))
     assert found.members is None

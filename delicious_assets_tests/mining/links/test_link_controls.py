@@ -10,7 +10,8 @@ from delicious_assets.common.codes import code_posts
 from delicious_assets.mining.links import evaluate_links, protocols, suggest_links, time_split
 from delicious_assets.mining.links.community import read_community
 from delicious_assets.mining.links.graph import has_edges, symmetric_adjacency
-from delicious_assets.mining.links.models import GRAPH_TREES, POST_TREES, fit_all
+from delicious_assets.mining.links.model_names import GRAPH_TREES, POST_TREES
+from delicious_assets.mining.links.models import fit_all
 from delicious_assets.mining.links.pairs import assign_folds, degree_matched_pairs
 from delicious_assets.mining.links.threads import single_threaded_libraries
 
@@ -119,7 +120,9 @@ def batches(monkeypatch):
 def test_unseen_users_are_in_no_training_pair(evaluation, batches):
     evidence, pairs = evaluation.evidence, evaluation.pairs
     with single_threaded_libraries():
-        for trial in protocols.unseen_user_trials(evidence, pairs, evidence.batch(pairs.a, pairs.b)):
+        for trial in protocols.unseen_user_trials(evidence, pairs, evidence.batch(pairs.a, pairs.b))[
+            0
+        ].trials:
             trial()
     tested = [{*test.a, *test.b} for _, test in batches]
     assert sorted(user for users in tested for user in users) == evidence.members.tolist()
@@ -131,11 +134,13 @@ def test_unseen_users_are_in_no_training_pair(evaluation, batches):
 def test_a_fold_is_trained_without_its_own_pairs_and_ties(evaluation, community, batches):
     evidence, pairs = evaluation.evidence, evaluation.pairs
     with single_threaded_libraries():
-        protocols.cross_validation_trials(evidence, pairs, evidence.batch(pairs.a, pairs.b))[0]()
-    [(training, test)] = batches
-    assert (
-        symmetric_adjacency(training.a, training.b, 200) * symmetric_adjacency(test.a, test.b, 200)
-    ).nnz == 0
+        for series in protocols.cross_validation_trials(evidence, pairs, evidence.batch(pairs.a, pairs.b)):
+            series.trials[0]()
+    assert len(batches) == 2
+    for training, test in batches:
+        assert (
+            symmetric_adjacency(training.a, training.b, 200) * symmetric_adjacency(test.a, test.b, 200)
+        ).nnz == 0
     known = community.graph.ties - symmetric_adjacency(*pairs[assign_folds(pairs.is_tie, 3) == 0].ties(), 200)
     for batch in (training, test):
         assert (batch.ties["shared_friends"] == (known @ known)[batch.a, batch.b]).all()
@@ -146,9 +151,7 @@ def test_the_split_by_time_sees_nothing_from_after_its_cut(planted, community, q
     monkeypatch.setattr(
         time_split, "fit_all", lambda *given: seen.append(given[1].community) or fit_all(*given)
     )
-    trial, note = time_split.time_split_trial(
-        community, code_posts(planted[0]), planted[1], settings=quick, seed=0
-    )
+    trial, note = time_split.time_split_trial(community, planted[1], settings=quick, seed=0)
     with single_threaded_libraries():
         trial()
     cut = np.datetime64(note.split(" on.")[0][-10:]).astype(int)
@@ -163,7 +166,7 @@ def test_newcomers_who_all_tie_later_do_not_make_having_no_ties_a_sign(noise, qu
     times = [datetime(2008, 1, 1, tzinfo=UTC) + timedelta(days=int(day)) for day in days]
     follows = follows_of(A[is_tie], B[is_tie], followed_at=times)
     trial, _ = time_split.time_split_trial(
-        read_community(code_posts(noise), follows), code_posts(noise), follows, settings=quick, seed=0
+        read_community(code_posts(noise), follows), follows, settings=quick, seed=0
     )
     with single_threaded_libraries():
         scores = {(score.protocol, score.model.name): score for score in trial()}

@@ -9,7 +9,7 @@ from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.links import evaluate_links, suggest_links
 from delicious_assets.mining.links.community import read_community
 from delicious_assets.mining.links.graph import FollowGraph, symmetric_adjacency
-from delicious_assets.mining.links.models import MODELS, UNTIMED_TREES
+from delicious_assets.mining.links.model_names import MODELS, UNTIMED_TREES
 from delicious_assets.mining.links.pairs import sample_pairs
 from delicious_assets.mining.links.settings import LinkSettings
 

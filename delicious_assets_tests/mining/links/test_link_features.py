@@ -5,7 +5,7 @@ import pytest
 from sklearn.metrics.pairwise import cosine_similarity
 
 from delicious_assets.common.codes import code_posts
-from delicious_assets.mining.links.alignment import Alignment, alignment_targets, cosine_kernel_svd
+from delicious_assets.mining.links.alignment import Alignment, alignment_targets, kernel_eigenvectors
 from delicious_assets.mining.links.community import read_community
 from delicious_assets.mining.links.graph import FollowGraph, adjacency, symmetric_adjacency
 from delicious_assets.mining.links.overlap import directed_path_features, item_overlaps, path_features
@@ -37,6 +37,7 @@ def test_overlaps_of_a_pair_worked_out_on_paper(planted):
         {
             "shared": 2,
             "dot": 2,
+            "cosine": 2 / 6**0.5,
             "weighted_dot": 2,
             "allocation": 1 / 2 + 1 / 3,
             "rarest": 1 / 2,
@@ -97,16 +98,16 @@ def test_a_pairs_features_do_not_see_its_own_follows(community, evaluation, is_o
 
 
 def test_post_features_read_neither_follows_nor_the_order_of_a_pair(planted, evaluation, quick):
-    friendless = PostFeatures(
+    friendless = PostFeatures.fit(
         read_community(code_posts(planted[0]), planted[1].clear()), settings=quick, seed=0
     )
-    found = friendless(*friendless.busier_first(B, A))
+    found = friendless(*np.where(friendless.is_busier(B, A), [B, A], [A, B]))
     for name, values in evaluation.evidence.batch(A, B).posts.items():
         np.testing.assert_allclose(values, found[name], atol=1e-3, err_msg=name)
 
 
 def test_untimed_features_are_those_that_times_do_not_change(planted, evaluation, quick):
-    untimed = PostFeatures(
+    untimed = PostFeatures.fit(
         read_community(code_posts(planted[0].drop("posted_at")), planted[1]), settings=quick, seed=0
     )(A, B)
     for name, values in evaluation.evidence.posts(A, B).items():
@@ -124,10 +125,11 @@ def test_alignment_is_equations_3_and_4_on_dense_matrices(planted, community, ev
     weights = np.array([np.sum(np.outer(v, v) * labels) for v in vectors.T])
     expected = (vectors * weights / np.linalg.norm(weights)) @ vectors.T
 
-    kernel = cosine_kernel_svd(community.tags, np.arange(200), settings=settings, seed=0)
-    vectors = [kernel.vectors(np.arange(200))]
+    vectors = [
+        kernel_eigenvectors({"tags": community.tags}, np.arange(200), settings=settings, seed=0)["tags"]
+    ]
     alignment = Alignment(vectors, np.column_stack([pairs.a, pairs.b]), target)
-    assert alignment.entries(vectors, np.column_stack([A, B])) == pytest.approx(expected[A, B], abs=2e-4)
+    assert alignment.entries(np.column_stack([A, B])) == pytest.approx(expected[A, B], abs=2e-4)
 
 
 def test_a_training_pairs_aligned_entry_is_the_one_fitted_without_it():
@@ -137,7 +139,7 @@ def test_a_training_pairs_aligned_entry_is_the_one_fitted_without_it():
     target = alignment_targets(np.arange(30) < 5, is_balanced=True)
     assert target.sum() == pytest.approx(0, abs=1e-6)
     length = np.linalg.norm(target @ np.hstack(terms))
-    for pair, entry in enumerate(Alignment(vectors, pairs, target).left_out):
+    for pair, entry in enumerate(Alignment(vectors, pairs, target).left_out(slice(None))):
         others = target * (np.arange(30) != pair)
         assert entry * length == pytest.approx(others @ np.hstack(terms) @ np.hstack(terms)[pair])
 

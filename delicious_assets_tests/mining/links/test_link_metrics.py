@@ -11,10 +11,19 @@ from delicious_assets.mining.links.metrics import (
     best_threshold,
     classification_metrics,
     curve_metrics,
+    f1_standard_error,
     ranking_metrics,
 )
-from delicious_assets.mining.links.models import ADAMIC_ADAR, GRAPH_TREES, MOST_POPULAR
+from delicious_assets.mining.links.model_names import (
+    ADAMIC_ADAR,
+    ALWAYS_TIE,
+    GRAPH_TREES,
+    MOST_POPULAR,
+    POST_TREES,
+)
+from delicious_assets.mining.links.protocols import FoldSeries, run_until_settled
 from delicious_assets.mining.links.scoring import FoldScore
+from delicious_assets.mining.links.settings import LinkSettings
 from delicious_assets.mining.links.summary import summarise_folds
 
 scored = st.lists(st.tuples(st.booleans(), st.integers(-3, 3)), max_size=30).map(
@@ -78,3 +87,37 @@ def test_a_gain_is_over_the_better_baseline_and_repeating_its_users_does_not_shr
     ]
     found = summarise_folds(fold * 2, is_one_way=False).select("gain", "gain_se").row(0)
     assert found == pytest.approx((np.mean(ours - better), stats.sem(ours - better)))
+
+
+def test_the_standard_error_of_f1_is_its_spread_over_samples():
+    rng = np.random.default_rng(0)
+    is_tie = rng.random((2000, 1200)) < 1 / 6
+    samples = list(zip(is_tie, rng.random(is_tie.shape) < np.where(is_tie, 0.6, 0.15), strict=True))
+    spread = np.std([classification_metrics(*sample)["f1"] for sample in samples])
+    assert np.mean([f1_standard_error(*sample) for sample in samples]) == pytest.approx(spread, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("f1", "ties", "boosted_folds", "folds"),
+    [
+        (0.5, 1200, None, 1),
+        (0.1, 1200, None, 1),
+        (0.5, 600, None, 2),
+        (0.3, 1200, None, 3),
+        (0.5, 1200, 3, 3),
+    ],
+)
+def test_a_protocol_stops_at_the_first_fold_with_enough_ties_and_a_clear_verdict(
+    f1, ties, boosted_folds, folds
+):
+    def fold(noise):
+        return lambda: [
+            FoldScore("unseen_users", model, 6 * ties, ties, {"f1": value}, errors={"f1": 0.01})
+            for model, value in [(POST_TREES, f1 + noise), (ALWAYS_TIE, 0.29)]
+        ]
+
+    series = [FoldSeries([fold(0.01), fold(-0.01), fold(0)], ["unseen_users"])]
+    results = run_until_settled(series, LinkSettings(boosted_folds=boosted_folds), threads=1)
+    scores = summarise_folds(results, is_one_way=False)
+    assert scores["folds"].to_list() == [folds] * 2
+    assert scores["f1_std"][0] == pytest.approx({1: 0.01, 2: 0.01 * 2**0.5, 3: 0.01}[folds])

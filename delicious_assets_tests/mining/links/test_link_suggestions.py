@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -6,7 +7,7 @@ import pytest
 
 from delicious_assets.mining.links import suggest_links
 from delicious_assets.mining.links.candidates import CandidateIndex, propose_candidates
-from delicious_assets.mining.links.models import MODELS
+from delicious_assets.mining.links.model_names import MODELS
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +50,21 @@ def test_reasons_are_the_rarest_things_in_common(planted, links):
     assert links.select(pl.sum_horizontal(pl.col(*uses).list.len()).min()).item() > 0
 
 
-@pytest.mark.parametrize("winner", [("graph", "adamic_adar"), ("tags", "aligned_svm")])
+def test_the_reason_counts_what_the_two_have_in_common(planted, links):
+    saved = {user: set(marks) for user, marks in planted[0].group_by("user_id").agg("bookmark").rows()}
+    for a, b, reason, friends in links.select("user_id", "candidate_id", "reason", "shared_friends").rows()[
+        ::20
+    ]:
+        count = len(saved[a] & saved[b])
+        assert (
+            re.findall(r"(\d+) (bookmarks?)", reason)
+            == [(str(count), "bookmark" + "s" * (count > 1))][:count]
+        )
+        assert ("friend" in reason) == bool(friends)
+        assert re.fullmatch(r"They have (\d+ \w+, )?(\d+ \w+ and )?\d+ \w+ in common\.", reason)
+
+
+@pytest.mark.parametrize("winner", [("graph", "adamic_adar"), ("tags", "svm")])
 def test_the_best_validated_model_is_the_one_used(evaluation, winner):
     assert winner in MODELS
     wins = (pl.col("evidence") == winner[0]) & (pl.col("model") == winner[1])
@@ -78,9 +93,9 @@ def test_the_search_meets_no_more_users_than_its_steps(community):
 def test_a_short_list_of_candidates_goes_to_friends_of_friends(community, evaluation, quick):
     users, follows = np.arange(190), community.graph.follows
     indexes = [
-        evaluation.evidence.graph_features(community.graph).index,
+        evaluation.evidence.graph_features(community.graph).structure.index,
         CandidateIndex(community.tags.counts),
     ]
     closest = indexes[0].closest(users, follows, most=10, steps=10 * quick.search_steps)
-    _, b = propose_candidates(indexes, users, follows, most=10, settings=quick)
+    _, b = propose_candidates(indexes, users, follows, settings=quick.model_copy(update={"candidates": 10}))
     assert (b.reshape(190, 10) == closest)[closest >= 0].all()
