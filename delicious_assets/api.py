@@ -102,12 +102,13 @@ class Study(StudyFolder):
         return summary
 
     def __repr__(self) -> str:
-        return "\n".join([f"{self.title}: {self._status_line()}", *(f"  - {s}" for s in self._findings())])
+        headlines = (f"  - {sentence}" for sentence in self._headlines())
+        return "\n".join([f"{self.title}:", *headlines, self._status_line()])
 
     def _repr_html_(self) -> str:
-        """Return the study's title, status and findings as HTML, for a notebook."""
-        findings = "".join(f"<li>{escape(sentence)}</li>" for sentence in self._findings())
-        return f"<h4>{escape(self.title)}</h4><p>{escape(self._status_line())}</p><ul>{findings}</ul>"
+        """Return the study's title, headlines and status as HTML, for a notebook."""
+        headlines = "".join(f"<li>{escape(sentence)}</li>" for sentence in self._headlines())
+        return f"<h4>{escape(self.title)}</h4><ul>{headlines}</ul><p>{escape(self._status_line())}</p>"
 
     def _status_line(self) -> str:
         """Say how many posts the study has, how many tables are built, and how recent they are."""
@@ -116,10 +117,12 @@ class Study(StudyFolder):
         posts = count_phrase(built["posts"].rows, "post") if "posts" in built else "no posts yet"
         return f"{posts}, and {len(built)} of {len(CATALOGUE)} tables built. {age}".strip()
 
-    def _findings(self) -> list[str]:
-        """Return the report's sentences, or [] if it is not built or would show names that must be hidden."""
+    def _headlines(self) -> list[str]:
+        """Return the report's headlines, or [] if it is not built or would show names that must be hidden."""
         has_report = self.store.intact_manifest("report") and not self.has_real_names_to_hide()
-        return self.table("report")["sentence"].to_list() if has_report else []
+        report = self.table("report") if has_report else pl.DataFrame()
+        # A report of an earlier release marks no headlines.
+        return report.filter("is_headline")["sentence"].to_list() if "is_headline" in report.columns else []
 
 
 def open_study(path: str | Path | None = None) -> Study:

@@ -1,4 +1,4 @@
-"""Shows a run's progress on standard error."""
+"""Shows a run's progress on standard error, in one line."""
 
 import logging
 from collections.abc import Iterator
@@ -6,37 +6,46 @@ from contextlib import contextmanager
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.table import Column
 
 from delicious_assets.cli.terminal import replace_controls
+from delicious_assets.views.words import count_phrase, shortened
 
 
 class _ProgressHandler(logging.Handler):
-    """Turns the package's log records into updates of a progress bar and printed lines."""
+    """Turns the package's log records into updates of a progress bar, and keeps the notices among them."""
 
     def __init__(self, bar: Progress) -> None:
         super().__init__()
         self._bar, self._task = bar, bar.add_task("Starting", total=None)
+        self.notices: list[str] = []
 
     def emit(self, record: logging.LogRecord) -> None:
-        """Set the bar's total, advance it or name the running step; print any other record as a line."""
+        """Update the bar, or keep a notice for the summary. Print any other record, such as a long wait."""
         match vars(record):
             case {"steps": steps}:
                 self._bar.update(self._task, total=steps, completed=0)
-            case {"step": step, "is_computed": is_computed, "cost": cost}:
+                if self._bar.disable:
+                    self._bar.console.print(f"Running {count_phrase(steps, 'step')}.")
+            case {"is_computed": _}:
                 self._bar.advance(self._task)
-                if is_computed:
-                    self._bar.console.print(f"{cost['seconds']:6.1f} s  {step.group}: {step.name}")
-            case {"step": step}:
-                self._bar.update(self._task, description=step.name)
+            case {"step": _} | {"is_progress": True}:
+                self._bar.update(self._task, description=replace_controls(shortened(record.getMessage())))
+            case {"is_notice": True}:
+                self.notices.append(record.getMessage())
             case _:
                 self._bar.console.print(replace_controls(record.getMessage()))
 
 
 @contextmanager
-def show_progress() -> Iterator[None]:
-    """Show the package's log as a progress bar and plain lines while the block runs."""
+def show_progress() -> Iterator[list[str]]:
+    """Show the package's log as a progress bar while the block runs, and yield the list of its notices.
+
+    The caller prints the notices, unless the block fails. A file or a pipe gets one line in place of the bar.
+    """
     console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
-    columns = (BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TextColumn("{task.description}"))
+    doing = TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True, max_width=40))
+    columns = (BarColumn(20), MofNCompleteColumn(), TimeElapsedColumn(), doing)
     logger = logging.getLogger("delicious_assets")
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
         handler = _ProgressHandler(bar)
@@ -44,6 +53,10 @@ def show_progress() -> Iterator[None]:
         logger.setLevel(logging.INFO)
         logger.propagate = False
         try:
-            yield
+            yield handler.notices
+        except BaseException:
+            for notice in handler.notices:
+                console.print(replace_controls(notice))
+            raise
         finally:
             logger.removeHandler(handler)

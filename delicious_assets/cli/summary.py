@@ -1,119 +1,157 @@
-"""Prints the summary at the end of a run."""
+"""Prints the summary at the end of a run, which fits in 40 lines of a terminal."""
 
 import json
-import logging
 import os
 import shlex
-import textwrap
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import shutil
+from collections.abc import Collection, Sequence
 from dataclasses import asdict
+from math import ceil
 from pathlib import Path
 from typing import Any
 
 import click
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
 
 from delicious_assets.cli.terminal import replace_controls
 from delicious_assets.orchestration.summary import RunSummary
+from delicious_assets.report.findings import skipped_analyses
 from delicious_assets.study.folder import StudyFolder
-from delicious_assets.views.words import count_phrase
+from delicious_assets.views.words import count_phrase, join_with_and
 
-_SOURCES_SHOWN = 20
-
-
-class _NoticeHandler(logging.Handler):
-    """Collects the messages of the log records that are marked `is_notice`."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.notices: list[str] = []
-
-    def emit(self, record: logging.LogRecord) -> None:
-        """Keep the record's message if it is a notice."""
-        if getattr(record, "is_notice", False):
-            self.notices.append(record.getMessage())
-
-
-@contextmanager
-def collect_notices() -> Iterator[list[str]]:
-    """Yield a list that collects the warnings about settings that are logged in the block.
-
-    The summary repeats them, since a run's progress scrolls them away.
-    """
-    logger, handler = logging.getLogger("delicious_assets"), _NoticeHandler()
-    logger.addHandler(handler)
-    try:
-        yield handler.notices
-    finally:
-        logger.removeHandler(handler)
+# Of the 40 lines, progress takes one and `delicious report` adds two.
+_LINES = 37
+_NARROWEST, _WIDEST = 80, 110
+_ITEM_LINES, _NEXT_LINES, _UNREADABLE_LINES = 3, 6, 4
 
 
 def print_summary(study: StudyFolder, summary: RunSummary, notices: Sequence[str], *, as_json: bool) -> None:
-    """Print a run's errors, and then its sources, findings, warnings and next commands, as text or JSON."""
-    built = study.store.manifests()
-    sources = study.table("sources").drop("reading").to_dicts() if "sources" in built else []
-    for source in sources:
-        if source["format"] == "unreadable":
-            click.echo(
-                replace_controls(f"Warning: left out {source['source']}: {source['problem']}"), err=True
-            )
-    for error in summary.errors:
-        click.echo(replace_controls(f"Error: {error}"), err=True)
+    """Print a run's errors, and then its sources, headlines, warnings and next commands, as text or JSON."""
+    rows = {name: manifest.rows for name, manifest in study.store.manifests().items()}
+    sources = study.table("sources").drop("reading").to_dicts() if "sources" in rows else []
+    left_out = [
+        f"Warning: left out {source['source']}: {source['problem']}"
+        for source in sources
+        if source["format"] == "unreadable"
+    ]
+    errors = [f"Error: {error}" for error in summary.errors]
     if as_json:
+        _echo([*notices, *left_out, *errors], err=True)
         extras = {"study": str(study.folder), "sources": sources, "notes": study.notes(), "notices": notices}
         click.echo(json.dumps(asdict(summary) | extras))
         return
 
+    more_files = "Warning: left out {:,} more; the table `sources` says why."
+    # A problem names its way out, so it is printed whole, for the terminal to wrap.
+    left_out = _fit([[line] for line in left_out], _UNREADABLE_LINES, more_files, at_least=1)
+    _echo([*left_out, *errors], err=True)
+
     computed = count_phrase(len(summary.computed), "table") if summary.computed else "no tables"
-    lines = [f"\n{study.title}: {computed} computed.", "\nSources"]
-    lines += (line for source in sources[:_SOURCES_SHOWN] for line in _source_lines(source))
-    if len(sources) > _SOURCES_SHOWN:
-        lines.append(f"  and {len(sources) - _SOURCES_SHOWN:,} more, in the table `sources`")
-    if summary.is_report_current:
-        lines += ["\nFindings", *(_format_bullet(sentence) for sentence in study.table("report")["sentence"])]
-    elif "report" in built:
-        lines += ["\nThe report is out of date until a whole run ends."]
-    if warnings := [*notices, *summary.warnings_in_words()]:
-        lines += ["\nWarnings", *map(_format_bullet, warnings)]
-    study_argument, flag_count = (
-        f"--study {_shell_path(study.folder)}",
-        count_phrase(len(summary.unreviewed), "flag"),
-    )
-    lines += [
-        "\nNext",
-        *([f"  open {_shell_path(study.report)} in a browser"] if summary.is_report_current else []),
-        *([f"  delicious explore {study_argument}"] if "posts" in built else []),
-        *([f"  delicious review {study_argument}  # {flag_count} to review"] if summary.unreviewed else []),
-        f'  delicious query {study_argument} "FROM tag_popularity LIMIT 10"',
-        f"  delicious ui {study_argument}",
-    ]
-    for line in lines:
-        click.echo(replace_controls(line))
+    title = ["", f"{study.title}: {computed} computed."]
+    results, next_steps = _result_lines(study, summary, rows), _next_lines(study, summary, rows)
+    room = _LINES - _height([*left_out, *title, *results, *next_steps])
+    warnings = [_wrap(text, "  - ", limit=None) for text in (*notices, *summary.warnings_in_words())]
+    # The sources keep their heading and two lines, and the warnings' heading takes two more.
+    warned = _fit(warnings, min(room - 6, 10), "  {:,} more warnings are not shown.")
+    warned = ["", "Warnings", *warned] if warned else []
+    read = ["", "Sources", *_source_lines(sources, room - len(warned) - 2)]
+    _echo([*title, *read, *results, *warned, *next_steps])
 
 
-def _source_lines(source: dict[str, Any]) -> Iterator[str]:
-    """Yield the summary's lines for one source: its format, row counts, encoding, columns and first post."""
-    line = f"  {source['source']}: {source['format']}"
-    if source["rows_read"]:
-        used = count_phrase(source["rows_used"], "row")
-        line += f", {used} used, {source['rows_rejected']:,} rejected, {source['rows_private']:,} private"
-    yield line
-    details = {
-        "encoding": source["encoding"],
-        "columns": ", ".join(source["roles"]),
-        "ignored": textwrap.shorten(", ".join(source["ignored_columns"]), 200, placeholder=" ..."),
-        "first": source["first_post"],
+def _result_lines(study: StudyFolder, summary: RunSummary, rows: dict[str, int]) -> list[str]:
+    """Return the headlines and a line on the analyses that were skipped, if the report is current."""
+    if not summary.is_report_current:
+        return ["", "The report is out of date until a whole run ends."] if "report" in rows else []
+    sentences = study.table("report").filter("is_headline")["sentence"]
+    lines = ["", "Headlines", *(line for sentence in sentences for line in _wrap(sentence, "  - "))]
+    skipped = skipped_analyses({name for name, count in rows.items() if not count})
+    for named in range(len(skipped), 0, -1):
+        rest = [f"{len(skipped) - named} more"] if named < len(skipped) else []
+        line = f"Skipped for lack of data: {join_with_and([*skipped[:named], *rest])}."
+        if len(line) <= _width():
+            return [*lines, "", line]
+    return lines
+
+
+def _next_lines(study: StudyFolder, summary: RunSummary, built: Collection[str]) -> list[str]:
+    """Return the commands that work on the tables that are built, the most useful first."""
+    at = f"--study {_shell_path(study.folder)}"
+    table = next((name for name in ("tag_popularity", "posts", "sources") if name in built), None)
+    commands = {
+        f"open {_shell_path(study.report)} in a browser": summary.is_report_current,
+        f"delicious run {at}  # build the rest": not summary.is_report_current,
+        f"delicious review {at}  # {count_phrase(len(summary.unreviewed), 'flag')} to review": bool(
+            summary.unreviewed
+        ),
+        f"delicious explore {at}": "posts" in built,
+        f'delicious query {at} "FROM {table} LIMIT 10"': table is not None,
+        f"delicious ui {at}": True,
     }
-    for label, text in details.items():
-        if text:
-            yield f"    {label + ':':<10}{text}"
+    usable = [[f"  {command}"] for command, works in commands.items() if works]
+    return ["", "Next", *_fit(usable, _NEXT_LINES, at_least=1)]
 
 
-def _format_bullet(sentence: str) -> str:
-    """Format a sentence as an indented bullet point, wrapped to 100 columns."""
-    return textwrap.fill(
-        sentence, width=100, initial_indent="  - ", subsequent_indent="    ", break_on_hyphens=False
-    )
+def _source_lines(sources: Sequence[dict[str, Any]], room: int) -> list[str]:
+    """Say how each source was read or, if that does not fit in `room` lines, only how many rows it gave."""
+    counts, detailed = [], []
+    for source in sources:
+        line = f"{source['source']}: {source['format']}"
+        if source["rows_read"]:
+            used = count_phrase(source["rows_used"], "row")
+            line += f", {used} used, {source['rows_rejected']:,} rejected, {source['rows_private']:,} private"
+        counts.append(_wrap(line, "  "))
+        detailed += counts[-1]
+        details = {
+            "encoding": source["encoding"],
+            "columns": ", ".join(source["roles"]),
+            "ignored": ", ".join(source["ignored_columns"]),
+            "first": source["first_post"],
+        }
+        for label, text in details.items():
+            detailed += _wrap(text, f"    {label + ':':<10}") if text else []
+    if len(detailed) <= room:
+        return detailed
+    return _fit(counts, room, "  {:,} more are in the table `sources`.")
+
+
+def _fit(items: Sequence[list[str]], room: int, rest: str = "", *, at_least: int = 0) -> list[str]:
+    """Return the first items that fit in `room` lines, and then `rest` with the number of the others."""
+    for count in range(min(len(items), max(room, at_least)), -1, -1):
+        lines = [line for item in items[:count] for line in item]
+        lines += [rest.format(len(items) - count)] if rest and count < len(items) else []
+        if _height(lines) <= room or count <= at_least:
+            break
+    return lines
+
+
+def _wrap(text: str, prefix: str, *, limit: int | None = _ITEM_LINES) -> list[str]:
+    """Wrap text after a prefix to the terminal's width, and cut it with an ellipsis after `limit` lines."""
+    width = _width() - len(prefix)
+    wrapped = Text(" ".join(replace_controls(text).split())).wrap(Console(), width)
+    lines = [line.plain.rstrip() for line in wrapped]
+    if limit and len(lines) > limit:
+        last = Text(f"{lines[limit - 1]} {lines[limit]}")
+        last.truncate(width, overflow="ellipsis")
+        lines[limit - 1 :] = [last.plain]
+    return [(" " * len(prefix) if number else prefix) + line for number, line in enumerate(lines)]
+
+
+def _height(lines: Sequence[str]) -> int:
+    """Count the lines that a terminal shows, where a long one takes several."""
+    return sum(ceil(cell_len(part) / _width()) or 1 for line in lines for part in line.split("\n"))
+
+
+def _width() -> int:
+    """Return the number of columns to fill. A file or a pipe gets the narrowest."""
+    return min(max(shutil.get_terminal_size((_NARROWEST, _LINES)).columns, _NARROWEST), _WIDEST)
+
+
+def _echo(lines: Sequence[str], *, err: bool = False) -> None:
+    """Print lines with their control characters replaced."""
+    for line in lines:
+        click.echo(replace_controls(line), err=err)
 
 
 def _shell_path(path: Path) -> str:

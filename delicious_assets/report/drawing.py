@@ -10,6 +10,7 @@ from delicious_assets.study.folder import StudyFolder
 from delicious_assets.views import converter, rendering
 from delicious_assets.views.exhibits import Chart, Figure
 from delicious_assets.views.sections import figures
+from delicious_assets.views.words import Terms
 
 
 @dataclass(frozen=True, repr=False)
@@ -66,4 +67,6 @@ def drawable_figures(study: StudyFolder) -> Iterator[Drawing]:
 def _compute_drawing(study: StudyFolder, figure: Figure) -> Drawing:
     """Compute a figure's panels from the study's tables. The drawing has none if there is too little data."""
     panels = figure.of({name: study.rows(name) for name in figure.tables}) or []
+    messages = study.store.manifest("messages")
+    panels = Terms(bool(messages and messages.rows)).in_chart(panels, is_all_ours=figure.is_all_ours)
     return Drawing(figure, panels, study.settings.study.is_synthetic)

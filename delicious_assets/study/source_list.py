@@ -96,7 +96,8 @@ def update_paths(study: StudyFolder) -> None:
         if (path := path_of(study, entry)) is None:
             continue
         if entry.last_seen not in (None, str(path)):
-            log.info("The study has moved, and reads %s in place of %s.", path, entry.last_seen)
+            message = "The study has moved, and reads %s in place of %s."
+            log.info(message, path, entry.last_seen, extra={"is_notice": True})
             del table["last_seen"]
         if not str(entry.file).startswith("~"):
             keys = _path_keys(study, path)

@@ -5,11 +5,14 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from math import inf
 from typing import Any, Generic, TypeAlias, TypeVar
+from weakref import WeakKeyDictionary
 
 import polars as pl
 
 from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.compute.placeholders import is_placeholder_sql, readable_sql
+from delicious_assets.store.catalogue import CATALOGUE
+from delicious_assets.views.words import Terms
 
 Chart: TypeAlias = dict[str, Any]
 Tables: TypeAlias = Mapping[str, Query]
@@ -21,7 +24,8 @@ TOTAL = "Rows in all"
 """The name of the column in which a listing gives its number of rows before that limit."""
 # Fewer points than this show no pattern, and are not drawn.
 MIN_POINTS = 4
-CHEN, CATTUTO = "Chen et al.", "Cattuto et al."
+CHEN, CATTUTO = "Chen et al. (2008)", "Cattuto et al. (2009)"
+_HAS_ROWS: WeakKeyDictionary[Query, bool] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,22 +47,31 @@ class Exhibit(Generic[T]):
         """Return the names of the tables that the exhibit reads. The first is its main table."""
         return list(inspect.signature(self.make).parameters)
 
+    @property
+    def is_all_ours(self) -> bool:
+        """Tell whether all text in the exhibit is the project's own: its tables name nobody and no file."""
+        columns = [column for table in self.tables for column in CATALOGUE[table].columns]
+        return not any(column.shows or column.name == "source" for column in columns)
+
     def of(self, tables: Tables) -> T | None:
         """Compute the exhibit's content from the tables, or return None if its main table is empty."""
-        if sql("SELECT 1 FROM subject LIMIT 1", subject=tables[self.tables[0]]).pl().is_empty():
+        if not has_rows(tables[self.tables[0]]):
             return None
         return self.make(*(tables[name] for name in self.tables))
 
 
 @dataclass(frozen=True, eq=False)
 class Finding(Exhibit[Iterable[str]]):
-    """An exhibit that yields plain sentences.
+    """An exhibit that yields plain sentences, of which a `Headline` competes to lead the report.
 
-    If its main table is empty and it has a title, the report gives the title and the reason instead.
+    The first sentence of a section's first finding answers the section's question. If its main table is empty
+    and it has a title, the report gives the title and the reason instead.
     """
 
     because: str = ""
     """The reason to give for an empty main table, if the table's own note is not a sentence."""
+    analysis: str = ""
+    """What a run names as skipped if the main table is empty. Without it, an empty table is a result."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,9 +125,11 @@ class ReportSection:
     """The authors of the paper that the section follows."""
 
 
-def finding(title: str, *, because: str = "") -> Callable[[Callable[..., Iterable[str]]], Finding]:
+def finding(
+    title: str, *, because: str = "", analysis: str = ""
+) -> Callable[[Callable[..., Iterable[str]]], Finding]:
     """Return a decorator that declares a function of tables, which yields sentences, as a `Finding`."""
-    return lambda make: Finding(make, title, because)
+    return lambda make: Finding(make, title, because, analysis)
 
 
 def listing(
@@ -131,6 +146,18 @@ def figure(
     return lambda make: Figure(make, title, caption, paper, columns, needs, asset=asset)
 
 
+def has_rows(table: Query) -> bool:
+    """Tell whether a table has a row. Many exhibits ask about one table, so the answer is remembered."""
+    if table not in _HAS_ROWS:
+        _HAS_ROWS[table] = not sql("SELECT 1 FROM subject LIMIT 1", subject=table).pl().is_empty()
+    return _HAS_ROWS[table]
+
+
+def terms_of(tables: Tables) -> Terms:
+    """Return the terms of the study that has these tables."""
+    return Terms("messages" in tables and has_rows(tables["messages"]))
+
+
 def top_rows(text: str, /, **tables: Rows) -> pl.DataFrame:
     """Run an ordered SQL query, and return its first `MAX_ROWS` rows with the full count in `TOTAL`."""
     rows = sql(f"{text} LIMIT {MAX_ROWS}", **tables).pl()
@@ -144,7 +171,9 @@ def with_total(rows: pl.DataFrame, total: int) -> pl.DataFrame:
 
 
 def with_links(rows: pl.DataFrame, titles: Query) -> pl.DataFrame:
-    """Replace each id in the column `Bookmark` with a struct of its title (`text`) and its `url`."""
+    """Replace each id in the column `Bookmark` with a struct of its title (`text`), `url` and `id`."""
+    if rows.is_empty():
+        return rows
     known = sql(
         f"""SELECT bookmark, coalesce(title, if({is_placeholder_sql()}, url, NULL), {readable_sql()}) AS text,
                 coalesce(url, bookmark) AS url
@@ -152,6 +181,6 @@ def with_links(rows: pl.DataFrame, titles: Query) -> pl.DataFrame:
         titles=titles,
         wanted=rows.select(bookmark=pl.col("Bookmark").cast(pl.String).unique()),
     )
-    links = known.pl().select(Bookmark="bookmark", link=pl.struct("text", "url"))
+    links = known.pl().select(Bookmark="bookmark", link=pl.struct("text", "url", id="bookmark"))
     linked = rows.join(links, on="Bookmark", how="left", maintain_order="left", nulls_equal=True)
     return linked.with_columns(Bookmark="link").select(rows.columns)

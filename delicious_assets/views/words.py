@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from delicious_assets.views.widths import truncate_to_width
 
@@ -32,6 +33,24 @@ class Terms:
     def __call__(self, text: str) -> str:
         """Return the text in the study's terms. Users' text in it must be `quoted`."""
         return _QUOTATION_CODE_OR_WORD.sub(_message_term, text) if self.has_messages else text
+
+    def in_chart(self, chart: Any, *, is_all_ours: bool = False) -> Any:
+        """Return a Vega-Lite specification in the study's terms.
+
+        Only the titles of its axes and tooltips change, unless it is known to hold no users' text.
+        """
+        if not self.has_messages:
+            return chart
+        if isinstance(chart, list):
+            return [self.in_chart(part, is_all_ours=is_all_ours) for part in chart]
+        if not isinstance(chart, dict):
+            return self(chart) if is_all_ours and isinstance(chart, str) else chart
+        return {
+            key: part
+            if key == "field" or (key == "data" and not is_all_ours)
+            else self.in_chart(part, is_all_ours=is_all_ours or (key == "title" and "field" in chart))
+            for key, part in chart.items()
+        }
 
 
 def _message_term(match: re.Match[str]) -> str:

@@ -83,7 +83,7 @@ def _rebuild(
     from delicious_assets.study.folder import StudyFolder
 
     record = rebuilding.set_up_study(export, paths, StudyFolder(folder))
-    with show_progress():
+    with show_progress() as notices:
         summary = running.run(
             folder,
             lambda study: apply_assignments(study.document, assignments),
@@ -91,8 +91,10 @@ def _rebuild(
             may_start_processes=True,
         )
     if summary.errors or summary.failed_checks:
-        print_summary(StudyFolder(folder), summary, [], as_json=as_json)
+        print_summary(StudyFolder(folder), summary, notices, as_json=as_json)
         raise SystemExit(1)
+    for notice in notices:
+        click.echo(replace_controls(notice), err=True)
     outcome = rebuilding.compare_with_record(StudyFolder(folder), record)
     click.echo(outcome.model_dump_json() if as_json else replace_controls("\n".join(outcome.lines())))
     if outcome.differences:
@@ -109,11 +111,11 @@ def run_and_print(
 ) -> None:
     """Change a study's settings with `edit`, run it, print the outcome, and exit with 1 if it failed."""
     from delicious_assets.cli.progress import show_progress
-    from delicious_assets.cli.summary import collect_notices, print_summary
+    from delicious_assets.cli.summary import print_summary
     from delicious_assets.orchestration import running
     from delicious_assets.study.folder import StudyFolder
 
-    with show_progress(), collect_notices() as notices:
+    with show_progress() as notices:
         summary = running.run(folder, edit, only=only, crawl=crawl, may_start_processes=True)
     print_summary(StudyFolder(folder), summary, notices, as_json=as_json)
     if summary.errors or summary.failed_checks:

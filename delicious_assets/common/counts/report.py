@@ -5,14 +5,18 @@ from collections.abc import Iterator
 import polars as pl
 
 from delicious_assets.compute.engine import Query, sql
+from delicious_assets.views.addresses import address
 from delicious_assets.views.axes import Axis
 from delicious_assets.views.charts import plot
 from delicious_assets.views.exhibits import MIN_POINTS, Chart, ReportSection, figure, finding
+from delicious_assets.views.headlines import HEAVY_POSTERS, Headline
 from delicious_assets.views.totals import totals
 from delicious_assets.views.words import count_phrase, month_name, percent, quoted
 
 # The report names an account that made at least this share of the posts, and five times the average.
 _DOMINANT_SHARE = 0.1
+# Fewer users or posts than this show neither a concentration nor a pace.
+_MIN_USERS, _MIN_POSTS = 20, 20
 
 
 @finding("There are no posts")
@@ -38,11 +42,54 @@ def size(
             f"{phrases['post']}, with {phrases['tag']}: "
             f"{of_bookmarks}{count_phrase(messages, 'message')} with no link to a page"
         )
-    yield f"{period}, {phrases['user']} made {posts_made}. The data hold {phrases['follow']}{others}."
+    # This is the weakest headline, for a study that has little else to say.
+    yield Headline(f"{period}, {phrases['user']} made {posts_made}.", effect=0)
+    if counts["follow"]:
+        yield f"The data hold {phrases['follow']}{others}."
     busiest = sql("SELECT user_id, posts FROM t ORDER BY posts DESC, user_id LIMIT 1", t=user_popularity)
     user, posts = busiest.pl().row(0)
     if (share := posts / counts["post"]) >= max(_DOMINANT_SHARE, 5 / counts["user"]):
-        yield f"One account, {quoted(user)}, made {percent(share)} of the posts."
+        sentence = f"One account, {quoted(user)}, made {percent(share)} of the posts."
+        yield Headline(sentence, effect=share, link=address("user", user), subject=HEAVY_POSTERS)
+
+
+@finding("")
+def concentration(user_popularity: Query) -> Iterator[str]:
+    """Say how few users made half of the posts, if they are under a quarter of all."""
+    halves = sql(
+        """SELECT count(*) FILTER (2 * before < total), count(*) FROM (
+            SELECT posts, sum(posts) OVER () AS total,
+                sum(posts) OVER (ORDER BY posts DESC ROWS UNBOUNDED PRECEDING) - posts AS before
+            FROM t WHERE posts > 0)""",
+        t=user_popularity,
+    )
+    few, users = halves.pl().row(0)
+    if users >= _MIN_USERS and 1 < few < users / 4:
+        yield Headline(
+            f"Half of all posts come from just {few:,} of the {users:,} users.",
+            effect=1 - 2 * few / users,
+            link=address("study", table="users"),
+            subject=HEAVY_POSTERS,
+            bars=[("Users behind one half of the posts", few), ("Users behind the other half", users - few)],
+        )
+
+
+@finding("")
+def pace(monthly_activity: Query) -> Iterator[str]:
+    """State the posts of the average month and of the busiest."""
+    months = _monthly_totals(monthly_activity)
+    total, peak = int(months["posts"].sum()), max(months["posts"])
+    if len(months) < MIN_POINTS or total < _MIN_POSTS:
+        return
+    mean, month = total / len(months), months.filter(posts=peak)["x"][0]
+    usual = f"about {mean:,.0f}" if mean >= 1 else "under one"
+    yield Headline(
+        f"Posting peaked in {month_name(month)}, at {count_phrase(peak, 'post')}. The monthly average is "
+        f"{usual}.",
+        effect=1 - mean / peak,
+        link=address("period", month),
+        bars=[(f"Posts in {month_name(month)}", peak), ("In an average month", mean)],
+    )
 
 
 @figure(
@@ -53,15 +100,7 @@ def size(
 )
 def activity_by_month(monthly_activity: Query, posts: Query) -> list[Chart]:
     """Plot the posts and the active users of each month, or of each day in a short study."""
-    months = sql(
-        """WITH totals AS (
-            SELECT (month || '-01')::DATE AS day, sum(posts)::BIGINT AS posts, count(*) AS users
-            FROM activity GROUP BY ALL),
-        calendar AS (SELECT unnest(generate_series(min(day), max(day), INTERVAL 1 MONTH)) AS day FROM totals)
-        SELECT strftime(day, '%Y-%m') AS x, coalesce(posts, 0) AS posts, coalesce(users, 0) AS users
-        FROM calendar LEFT JOIN totals USING (day) ORDER BY x""",
-        activity=monthly_activity,
-    ).pl()
+    months = _monthly_totals(monthly_activity)
     series, time_axis = months, Axis("Month", is_month=True)
     if len(months) < MIN_POINTS:
         series = _daily_activity(posts)
@@ -70,6 +109,19 @@ def activity_by_month(monthly_activity: Query, posts: Query) -> list[Chart]:
     if max(series["users"]) > 1:
         panels += plot(time_axis, Axis("Users who posted", is_whole=True), line=series.rename({"users": "y"}))
     return panels
+
+
+def _monthly_totals(monthly_activity: Query) -> pl.DataFrame:
+    """Return x (the month), posts and users for every month, including empty ones."""
+    return sql(
+        """WITH totals AS (
+            SELECT (month || '-01')::DATE AS day, sum(posts)::BIGINT AS posts, count(*) AS users
+            FROM activity GROUP BY ALL),
+        calendar AS (SELECT unnest(generate_series(min(day), max(day), INTERVAL 1 MONTH)) AS day FROM totals)
+        SELECT strftime(day, '%Y-%m') AS x, coalesce(posts, 0) AS posts, coalesce(users, 0) AS users
+        FROM calendar LEFT JOIN totals USING (day) ORDER BY x""",
+        activity=monthly_activity,
+    ).pl()
 
 
 def _daily_activity(posts: Query) -> pl.DataFrame:
@@ -90,9 +142,9 @@ def _daily_activity(posts: Query) -> pl.DataFrame:
 SECTION = ReportSection(
     "data",
     "What is in the data?",
-    "A post is one user's save of one bookmark, or a message without a link, with its tags. A follow makes "
-    "one user a fan of another.",
+    "A post is one bookmark that one user saved, with its tags, or a message that has no link. A user who "
+    "follows another is their fan.",
     position=10,
-    findings=(size,),
+    findings=(size, concentration, pace),
     exhibits=(activity_by_month,),
 )

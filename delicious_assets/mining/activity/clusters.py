@@ -188,7 +188,8 @@ def _quality_with_shuffled_control(
 
 def _with_cluster_names(summary: pl.DataFrame) -> pl.DataFrame:
     """Return the final cluster summary, with each cluster's name, legend label and share of users."""
-    names = cluster_names(summary["shape"].to_list(), rates := summary["posts_a_month"].to_list())
+    rates = summary["posts_a_month"].to_list()
+    names = cluster_names(summary["shape"].to_list(), rates, summary["users"].to_list())
     labels = [
         f"{number}: {name.partition(',')[0]}, {rate:,.1f} a month"
         for number, (name, rate) in enumerate(zip(names, rates, strict=True), start=1)

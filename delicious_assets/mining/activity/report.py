@@ -8,7 +8,7 @@ import polars as pl
 from delicious_assets.compute.engine import Query, sql
 from delicious_assets.mining.activity.figures import cluster_centroids, cluster_choice
 from delicious_assets.views.exhibits import ReportSection, finding, listing, top_rows
-from delicious_assets.views.words import count_phrase, join_with_and, percent
+from delicious_assets.views.words import count_phrase, percent
 
 # These are Kaufman and Rousseeuw's interpretations of the mean silhouette, by its lower bound.
 _SILHOUETTE_WORDS = {
@@ -16,12 +16,21 @@ _SILHOUETTE_WORDS = {
     0.25: "are only weakly separated",
     -1: "are hardly separated at all",
 }
+_COURSES = {
+    "early burst": "mostly at the start",
+    "late burst": "mostly at the end",
+    "peaking midway": "most in the middle",
+    "fading": "less and less over time",
+    "growing": "more and more over time",
+    "pausing midway": "least in the middle",
+    "levelling off": "steadily after a slow start",
+}
 # Clusters beat those of shuffled months if their silhouette is higher by the first number. The two
 # clusterings count as the same if their adjusted Rand index reaches the second.
 _MIN_SILHOUETTE_GAIN, _MIN_AGREEMENT = 0.1, 0.5
 
 
-@finding("Users were not clustered")
+@finding("These data cannot show kinds of user", analysis="kinds of user")
 def kinds_of_user(cluster_summary: Query, cluster_quality: Query, activity_clusters: Query) -> Iterator[str]:
     """Yield sentences on how many clusters there are, which have a shape, and how well they are separated."""
     clusters = cluster_summary.pl().sort("users", "cluster", descending=[True, False])
@@ -29,21 +38,28 @@ def kinds_of_user(cluster_summary: Query, cluster_quality: Query, activity_clust
         sql("SELECT count(*), count(*) FILTER (cluster = 0) FROM t", t=activity_clusters).pl().row(0)
     )
     apart = f" and {count_phrase(outliers, 'outlier')}" if outliers else ""
-    shaped = clusters.filter("has_shape")
-    shapes = "None has a shape that beats shuffled months, so they are named by volume."
-    if len(shaped):
-        kinds = join_with_and(
-            f"“{kind}”" for kind in dict.fromkeys(name.partition(",")[0] for name in shaped["name"])
-        )
-        shapes = (
-            f"In {len(shaped)} of them, with {percent(float(shaped['share'].sum()))} of the clustered users, "
-            f"posting has a shape that beats shuffled months: {kinds}."
+    quality, shaped = (
+        cluster_quality.pl().filter("is_chosen").row(0, named=True),
+        clusters.filter("has_shape"),
+    )
+    rates = clusters["posts_a_month"]
+    answer = (
+        f"Long-standing users fall into groups that make from {min(rates):,.1f} to {max(rates):,.1f} posts a "
+        "month."
+    )
+    if shaped.is_empty():
+        yield f"{answer} No group's posting rises or falls over time more than chance would produce."
+    else:
+        courses = dict.fromkeys(_COURSES[name.partition(",")[0]] for name in shaped["name"])
+        share = percent(float(shaped["share"].sum()))
+        yield (
+            f"{answer} Groups with {share} of these users post {' or '.join(courses)}, more than chance "
+            "would produce."
         )
     yield (
         f"The {count_phrase(users, 'user')} with a long history fall into "
-        f"{count_phrase(len(clusters), 'cluster')}{apart}. {shapes}"
+        f"{count_phrase(len(clusters), 'cluster')}{apart}. {_describe_separation(quality)}"
     )
-    yield _describe_separation(cluster_quality.pl().filter("is_chosen").row(0, named=True))
 
 
 def _describe_separation(quality: dict[str, Any]) -> str:
@@ -58,15 +74,15 @@ def _describe_separation(quality: dict[str, Any]) -> str:
     if quality["shuffled_agreement"] < _MIN_AGREEMENT:
         return f"The clusters are hardly separated beyond chance: {figures}."
     return (
-        f"The clusters are mostly bands of volume, not kinds of user: {figures}, which gives much the same "
+        f"They differ mostly in how much they post: {figures}, which gives much the same "
         f"clusters (adjusted Rand index {quality['shuffled_agreement']:.2f})."
     )
 
 
 @listing(
     "The clusters",
-    "Numbered from the most active. One is named after its shape only if more of its members have that shape "
-    "than shuffled months would give it, and otherwise after its volume.",
+    "Numbered from the most active. A cluster is named after the course of its posting only if that is more "
+    "than chance would produce, and otherwise after how much it posts beside the typical user here.",
 )
 def clusters(cluster_summary: Query) -> pl.DataFrame:
     """List each cluster's name, size and posting rate, and whether it has a shape."""

@@ -12,8 +12,8 @@ from delicious_assets.mining.activity.series import resample, shuffle_months
 # The level is strict because several clusters are tested, each for the shape that it was seen to have.
 SIGNIFICANCE_LEVEL = 0.001
 _SHUFFLES = 9
-# Each key is the fewest posts a month that earn the name.
-_VOLUME_NAMES = {30: "very busy", 10: "busy", 3: "moderate", 1: "light", 0: "quiet"}
+# Each key is the least multiple of the typical user's posts that earns the name.
+_VOLUME_NAMES = {4: "very busy", 1.5: "busy", 2 / 3: "typical", 0: "quiet"}
 
 
 def classify_shapes(histories: Sequence[Floats]) -> NDArray[np.str_]:
@@ -62,13 +62,16 @@ def shape_p_values(
     return np.asarray(bdtrc(real - 1, real + by_chance, 1 / (1 + _SHUFFLES)))
 
 
-def cluster_names(shapes: Sequence[str], rates: Sequence[float]) -> list[str]:
+def cluster_names(shapes: Sequence[str], rates: Sequence[float], users: Sequence[int]) -> list[str]:
     """Return a unique name for each cluster: its shape, or else a word for its posting rate.
 
-    Clusters that would share a name are told apart by their rates, and then by their numbers.
+    The word compares the rate with that of the median user's cluster, since a busy user of one site would be
+    a quiet one of another. Clusters that would share a name are told apart by their rates, and then by
+    their numbers.
     """
+    typical = np.quantile(rates, 0.5, weights=users, method="inverted_cdf")
     names = [
-        shape or next(word for least, word in _VOLUME_NAMES.items() if rate >= least)
+        shape or next(word for least, word in _VOLUME_NAMES.items() if rate >= least * typical)
         for shape, rate in zip(shapes, rates, strict=True)
     ]
     for suffix in (", {rate:,.1f} a month", " (cluster {number})"):

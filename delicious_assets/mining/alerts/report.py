@@ -23,7 +23,10 @@ def reviews(alerts: Query) -> Iterator[str]:
     counts = dict(sql("SELECT status, count(*) FROM t GROUP BY ALL", t=alerts).pl().rows())
     states = [f"{counts[status]:,} {words}" for status, words in _STATUS_WORDS.items() if status in counts]
     total = count_phrase(sum(counts.values()), "flag")
-    yield f"The moderator’s queue holds {total}: {join_with_and(states)}."
+    if len(states) == 1:
+        yield f"The moderator’s queue holds {total}, {_STATUS_WORDS[next(iter(counts))]}."
+    else:
+        yield f"The moderator’s queue holds {total}: {join_with_and(states)}."
 
 
 @listing(

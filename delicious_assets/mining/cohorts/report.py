@@ -12,24 +12,32 @@ from delicious_assets.views.axes import Axis
 from delicious_assets.views.charts import bars, plot
 from delicious_assets.views.colours import SKY
 from delicious_assets.views.exhibits import Chart, ReportSection, figure, finding
+from delicious_assets.views.headlines import Headline
 from delicious_assets.views.words import count_phrase, percent
 
 _COHORTS_DRAWN = 12
+# A share of fewer users than this is too uncertain to lead a report, or to state without its interval.
+_MIN_USERS = 30
 
 
-@finding("Retention was not measured")
+@finding("These data cannot show who stays", analysis="retention")
 def retention_of_cohorts(cohort_retention: Query) -> Iterator[str]:
     """State the retention of the latest cohort that was followed for long enough, and of earlier ones."""
     *older, latest = _at_common_day(cohort_retention.pl()).rows(named=True)
     joined = parse_period(latest["cohort"]).label
-    yield (
-        f"Of the {count_phrase(latest['users'], 'user')} who joined in {joined}, "
-        f"{percent(latest['retained'])} were still posting after {count_phrase(latest['days'], 'day')} "
-        f"(95% interval {percent(latest['low'])} to {percent(latest['high'])})."
+    span = "a year" if latest["days"] == YEAR else count_phrase(latest["days"], "day")
+    users, retained = latest["users"], latest["retained"]
+    sentence = (
+        f"Of the {count_phrase(users, 'user')} who joined in {joined}, {percent(retained)} kept posting for "
+        f"{span}."
     )
+    bars = [(f"Kept posting for {span}", 100 * retained), ("Stopped", 100 - 100 * retained)]
+    yield Headline(sentence, effect=1 - retained, bars=bars, unit="%") if users >= _MIN_USERS else sentence
+    interval = f"The 95% interval is {percent(latest['low'])} to {percent(latest['high'])}."
     if older:
         average = sum(row["retained"] * row["users"] for row in older) / sum(row["users"] for row in older)
-        yield f"Among those who joined earlier, {percent(average)} were."
+        interval += f" Of those who joined earlier, {percent(average)} did."
+    yield interval
 
 
 @finding("")
@@ -37,7 +45,7 @@ def posts_of_newcomers(cohort_posts: Query) -> Iterator[str]:
     """State the share of the last period's posts that its own newcomers made."""
     shares = cohort_posts.pl()
     last = max(shares["period"])
-    if last != min(shares["period"]):
+    if last != min(shares["period"]) and shares.filter(period=last)["users"].sum() >= _MIN_USERS:
         share = float(shares.filter(period=last, cohort=last)["share"].sum())
         yield f"In {parse_period(last).label}, first-time posters made {percent(share)} of the posts."
 

@@ -6,6 +6,7 @@ import polars as pl
 
 from delicious_assets.compute.engine import Query, sql
 from delicious_assets.mining.collusion.figures import ring_activity
+from delicious_assets.views.addresses import address
 from delicious_assets.views.exhibits import (
     MAX_ROWS,
     ReportSection,
@@ -15,25 +16,53 @@ from delicious_assets.views.exhibits import (
     with_links,
     with_total,
 )
-from delicious_assets.views.words import prefix_sentence, shortened
+from delicious_assets.views.headlines import Headline, count_doublings
+from delicious_assets.views.words import count_phrase, shortened
 
-_WAVES_SHOWN = 5
+_WAVES_SHOWN, _RINGS_CHARTED = 5, 3
 _VERDICT_LENGTH = 900
 
 
-@finding("No users could be compared for collusion")
+@finding("These data cannot show whether accounts act together", analysis="collusion")
 def collusion(collusion_summary: Query, collusion_rings: Query) -> Iterator[str]:
-    """Yield the verdict of the whole search, and then that of the first ring if there is one."""
-    yield prefix_sentence("In the search for collusion", collusion_summary.pl()["verdict"][0])
-    for (verdict,) in sql("SELECT verdict FROM t WHERE ring = 1", t=collusion_rings).pl().rows():
-        yield f"In ring 1, {shortened(verdict, _VERDICT_LENGTH)}"
+    """Say how many accounts act together and describe the first ring, or else give the search's verdict."""
+    summary = collusion_summary.pl().row(0, named=True)
+    rings = sql("SELECT ring, users, posts, q_value, verdict FROM t ORDER BY ring", t=collusion_rings).pl()
+    if rings.is_empty():
+        yield "No accounts were found to act together."
+        yield summary["verdict"]
+        return
+    accounts = rings["users"].explode().n_unique()
+    who = (
+        f"{accounts:,} accounts, in {len(rings):,} groups,"
+        if len(rings) > 1
+        else f"A group of {accounts:,} accounts"
+    )
+    largest = rings.head(_RINGS_CHARTED).rows(named=True)
+    yield Headline(
+        f"{who} kept posting the same things together, more than chance explains. That is evidence to "
+        "review, not proof of collusion.",
+        # The control is the posts of the rings that are expected to be false discoveries.
+        effect=count_doublings(float(rings["posts"].sum()), float((rings["posts"] * rings["q_value"]).sum())),
+        is_pattern=True,
+        users=accounts,
+        link=address("study", table="flags") if len(rings) > 1 else address("ring", 1),
+        bars=[(f"Ring {row['ring']}, of {len(row['users']):,} accounts", row["posts"]) for row in largest],
+        unit=" posts",
+    )
+    yield f"Such a group is called a ring. In ring 1, {shortened(rings['verdict'][0], _VERDICT_LENGTH)}"
+    if pairs := summary["burst_pairs"]:
+        yield (
+            f"Another {count_phrase(pairs, 'pair')} of accounts shared more bookmarks than chance explains, "
+            "but neither closely nor steadily enough to flag."
+        )
 
 
 @listing(
     "Rings to review",
-    "Evidence to review, not guilt. Rings with the most posts in evidence come first. A wave is two or more "
-    "members' posts of one thing, and the gap is the typical time between a flagged pair's. A ring pushes a "
-    "site or tag that is on a fifth of its evidence or more.",
+    "A ring is evidence to review, not guilt. Rings with the most posts in evidence come first. A wave is "
+    "two or more members' posts of one thing, and the gap is the typical time between a flagged pair's. A "
+    "ring pushes a site or tag that is on a fifth of its evidence or more.",
 )
 def rings(collusion_rings: Query) -> pl.DataFrame:
     """List the top rings with their members, posts, typical gap, dates, leader, and top sites and tags."""
@@ -52,8 +81,9 @@ def rings(collusion_rings: Query) -> pl.DataFrame:
 
 @listing(
     "What speaks for each ring",
-    "Checked for each: whether members follow each other, post an hour or more apart, have old accounts, "
-    "mostly post other things, share a taste, or post what many others do. None of it changes a flag.",
+    "For each ring we checked whether members follow each other, post an hour or more apart, have old "
+    "accounts, mostly post other things, share a taste, or post what many others do. None of it changes a "
+    "flag.",
 )
 def ring_favour(collusion_rings: Query) -> pl.DataFrame:
     """List the innocent explanations found for the rings, with one row for rings that have the same."""
@@ -132,7 +162,8 @@ SECTION = ReportSection(
     "coordination",
     "Who acts together, and who floods?",
     "Accounts are flagged if they post the same links, reposts, images, texts or rare tags more often, or "
-    "closer in time, than chance allows. Chance takes in how busy each account was and each link's own rush. "
+    "closer in time, than chance allows. The test allows for how busy each account was, and for the rush "
+    "that follows any popular link. "
     "A ring is a group of flagged pairs, so not every two members need have acted together.",
     position=45,
     findings=(collusion,),

@@ -5,38 +5,53 @@ from collections.abc import Iterator
 import polars as pl
 
 from delicious_assets.compute.engine import Query, sql
+from delicious_assets.views.addresses import address
 from delicious_assets.views.axes import Axis
 from delicious_assets.views.charts import bars
 from delicious_assets.views.colours import BLUE, GREY, group_colour
 from delicious_assets.views.exhibits import Chart, ReportSection, figure, finding, listing, top_rows
 from delicious_assets.views.groups import STABILITY_CAPTION, STABILITY_SQL, describe_stability
+from delicious_assets.views.headlines import Headline, doublings
 from delicious_assets.views.words import count_phrase, join_labels, join_with_and, quoted
 
 _GRAPHS = {"follows": "who follows whom", "interests": "shared interests"}
-_COMMUNITIES_DRAWN = 10
+_COMMUNITIES_DRAWN, _COMMUNITIES_CHARTED = 10, 3
 
 
-@finding("No communities were found")
-def main_communities(communities: Query, community_summary: Query) -> Iterator[str]:
+@finding("These data cannot show groups of users", analysis="communities")
+def main_communities(community_summary: Query, communities: Query) -> Iterator[str]:
     """Yield sentences on the number of communities, their modularity, and the largest one's tags."""
     rows, summary = (
         sql("FROM t ORDER BY community", t=communities).pl(),
         community_summary.pl().row(0, named=True),
     )
-    text = f"By {_GRAPHS[summary['graph']]}, {summary['users']:,} users fall into {len(rows):,} communities"
+    if rows.is_empty():
+        yield "Users form no groups that are clearly more than chance."
+        return
+    text = f"By {_GRAPHS[summary['graph']]}, {summary['users']:,} users form {len(rows):,} communities"
     main = (rows["users"].cum_sum() < 0.9 * summary["users"]).sum() + 1
     if main < len(rows) / 2:
-        text += f", nine tenths of them into just {main:,}"
+        text += f", nine in ten of them in just {main:,}"
+    users, tags = rows.select("users", "tags").row(0)
+    favourites = f" and favours {join_with_and(quoted(tag, 24) for tag in tags[:3])}" if tags else ""
+    largest = rows.head(_COMMUNITIES_CHARTED).select("community", "tags", "users").rows()
+    yield Headline(
+        f"{text}. The largest has {count_phrase(users, 'member')}{favourites}.",
+        effect=doublings(summary["modularity"], summary["rewired_high"]),
+        is_pattern=True,
+        users=summary["users"],
+        link=address("study", table="communities"),
+        bars=[
+            (", ".join(quoted(tag, 16) for tag in tags[:2]) or f"Community {number}", users)
+            for number, tags, users in largest
+        ],
+        unit=" users",
+    )
     stability = describe_stability(rows["is_stable"][:main].to_list(), len(rows))
     yield (
-        f"{text}. Modularity is {summary['modularity']:.2f}, against {summary['rewired_modularity']:.2f} "
-        f"with the ties rewired at random. {stability}"
+        f"The division has a modularity of {summary['modularity']:.2f}, against "
+        f"{summary['rewired_modularity']:.2f} with the ties rewired at random. {stability}"
     )
-    users, tags = rows.select("users", "tags").row(0)
-    description = (
-        f"is set apart by {join_with_and(map(quoted, tags[:3]))}" if tags else "no tag sets it apart"
-    )
-    yield f"The largest has {count_phrase(users, 'member')}, and {description}."
 
 
 @figure(
@@ -92,8 +107,9 @@ def community_list(communities: Query) -> pl.DataFrame:
 SECTION = ReportSection(
     "communities",
     "Which groups do users form?",
-    "A consensus of Leiden runs divides users by their follows or, without follows, by ties to the few whose "
-    "bookmarks and tags are most like theirs. Communities are listed only if the division beats chance.",
+    "Users are tied by their follows or, without follows, to the few whose bookmarks and tags are most like "
+    "theirs. Several runs of the Leiden method divide them, and communities are listed only if the division "
+    "beats chance.",
     position=55,
     findings=(main_communities,),
     exhibits=(community_modularity, community_list),

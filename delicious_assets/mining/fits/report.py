@@ -20,7 +20,7 @@ from delicious_assets.views.words import count_phrase, join_with_and
 _LEADING_TAGS = 35
 
 
-@finding("No distribution was fitted", because="The counts take too few distinct values.")
+@finding("No power law was fitted", because="The counts take too few distinct values.", analysis="power laws")
 def power_laws(distribution_fits: Query) -> Iterator[str]:
     """Yield a sentence that names the distributions for which a power law is plausible."""
     tested = distribution_fits.pl().filter(pl.col("observations") >= MIN_TRUSTED_SIZE).drop_nulls("p_value")
@@ -39,7 +39,7 @@ def power_laws(distribution_fits: Query) -> Iterator[str]:
 
 @listing(
     "Is it a power law?",
-    "The rank slope is the paper's measure. The exponent is a different one, of the tail, by maximum "
+    "The rank slope is the measure of Chen et al. The exponent is a different one, of the tail, by maximum "
     f"likelihood, and is left out where that tail has under {MIN_TRUSTED_SIZE} counts or cannot be tested.",
     paper="A rank slope of 0.61 for fans, with no test.",
 )

@@ -69,7 +69,8 @@ LOOKUPS = (
         _user_totals,
         position=0,
         form="totals",
-        headings={"rank": "", "top_tags": ""},
+        # Early adoptions include what nobody else saved, so they are shown only beside their definition.
+        headings={"rank": "", "top_tags": "", "early_adoptions": ""},
     ),
     Lookup(
         "tag",
@@ -92,9 +93,10 @@ LOOKUPS = (
     Lookup(
         "study",
         "bookmarks",
-        "Most saved bookmarks",
+        "Bookmarks",
         _most_saved,
         position=40,
+        caption="Any that several users saved come first.",
         headings={"users": "Savers", "top_tags": "Tags"},
     ),
     Lookup(

@@ -84,13 +84,13 @@ def early_adoptions(
     """Count, per user, the bookmarks that they were among the first to save.
 
     early_finds counts those in `finds`. early_adoptions adds every save of a bookmark that never had more
-    than `early` savers.
+    than `early` savers. A study's only user has nobody to be earlier than, and gets no row.
     """
     return sql(
         """SELECT user_id, count(*) AS early_adoptions, count(*) FILTER (is_find) AS early_finds FROM (
                SELECT user_id, false AS is_find FROM posts ANTI JOIN popular USING (bookmark)
                UNION ALL SELECT user_id, true FROM finds
-           ) GROUP BY ALL""",
+           ) GROUP BY user_id QUALIFY count(*) OVER () > 1 OR early_finds > 0""",
         posts=posts,
         popular=_popular_bookmarks(bookmarks, earlier_saves, early),
         finds=finds,

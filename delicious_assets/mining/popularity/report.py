@@ -7,6 +7,7 @@ import polars as pl
 from delicious_assets.common.tag_ranking import robust_tag_counts
 from delicious_assets.compute.engine import Query, literal, sql
 from delicious_assets.views import pictures
+from delicious_assets.views.addresses import address
 from delicious_assets.views.exhibits import (
     TOTAL,
     Chart,
@@ -17,12 +18,13 @@ from delicious_assets.views.exhibits import (
     top_rows,
     with_links,
 )
+from delicious_assets.views.headlines import MIN_COUNT, Headline
 from delicious_assets.views.words import count_phrase, join_with_and, percent, quoted
 
 _NOTICEABLE_SHARE = 0.01
 
 
-@finding("There is no tag to rank")
+@finding("There is no tag to rank", because="No post has a tag.")
 def leading_tags(tag_popularity: Query, user_tags: Query, user_popularity: Query) -> Iterator[str]:
     """Yield sentences that name the three most used tags, and any account that made most of a top tag's
     posts.
@@ -37,14 +39,17 @@ def leading_tags(tag_popularity: Query, user_tags: Query, user_popularity: Query
         user_tags=user_tags,
         leading_tags=plain,
     ).pl()
-    has_one_user = sql("SELECT count(*) = 1 FROM t WHERE posts > 0", t=user_popularity).value()
+    totals = sql("SELECT count(*) = 1, sum(posts)::BIGINT FROM t WHERE posts > 0", t=user_popularity)
+    has_one_user, all_posts = totals.pl().row(0)
     is_plain = plain.equals(robust) or (plain["tag"].equals(robust["tag"]) and heaviest.is_empty())
-    named = [
-        f"{quoted(tag)} ({count_phrase(posts, 'post')})"
-        for tag, posts in (plain if is_plain else robust).rows()
-    ]
-    lead = "The" if is_plain else "Without each tag’s heaviest user, the"
-    yield f"{lead} most used {'tags are' if len(named) > 1 else 'tag is'} {join_with_and(named)}."
+    leaders = (plain if is_plain else robust).rows()
+    named = join_with_and(f"{quoted(tag, 30)} ({count_phrase(posts, 'post')})" for tag, posts in leaders)
+    sentence = f"The most used {'tags are' if len(leaders) > 1 else 'tag is'} {named}"
+    sentence += "." if is_plain else ", not counting each tag’s heaviest user."
+    top, posts = leaders[0]
+    bars = [(quoted(tag, 30), count) for tag, count in leaders]
+    headline = Headline(sentence, effect=posts / all_posts, link=address("tag", top), bars=bars)
+    yield headline if posts >= MIN_COUNT else sentence
     for (user,), own in () if has_one_user else heaviest.group_by("user_id", maintain_order=True):
         least = "" if percent(own["share"][0]) == percent(own["share"][-1]) else "at least "
         yield (
@@ -70,7 +75,8 @@ def leading_bookmark(bookmark_popularity: Query, user_popularity: Query, posts: 
     )
     name, users, tied = leaders.pl().row(0)
     if users == 1:
-        yield "No bookmark was saved by more than one user."
+        if sql("SELECT count(*) > 1 FROM t WHERE posts > 0", t=user_popularity).value():
+            yield "No bookmark was saved by more than one user."
         return
     lead = f"The most saved bookmark, {quoted(name)}, has"
     if tied > 1:
@@ -160,8 +166,8 @@ def _crawl_coverage_sentences(user_popularity: Query, accounts: Query) -> list[s
             "",
         )
     return [
-        f"{fans} Follows were read in full for {whole:,}{among} ({percent(whole / users)}), and links and "
-        "communities judge only those."
+        f"{fans} Follows were read in full for {whole:,}{among} ({percent(whole / users)}), and the analyses "
+        "of ties and communities judge only those."
     ]
 
 
@@ -243,7 +249,8 @@ def tag_cloud(tag_popularity: Query) -> list[Chart]:
 SECTION = ReportSection(
     "popular",
     "What is popular?",
-    "A tag is as popular as its posts, a bookmark as its savers, and a user as their fans.",
+    "Tags are ranked by the posts that carry them, bookmarks by the users who saved them, and users by their "
+    "fans.",
     position=20,
     findings=(leading_tags, leading_bookmark, leading_message, leading_user),
     exhibits=(tag_cloud, tags, bookmarks, shared_messages, users),

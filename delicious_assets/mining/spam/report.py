@@ -5,10 +5,14 @@ from collections.abc import Iterator
 import polars as pl
 
 from delicious_assets.compute.engine import Query, sql
+from delicious_assets.views.addresses import address
 from delicious_assets.views.exhibits import ReportSection, finding, listing, top_rows
+from delicious_assets.views.headlines import HEAVY_POSTERS, Headline, count_doublings
 from delicious_assets.views.words import count_phrase, percent, quoted, shortened
 
 _NONE_FLAGGED = "No account was flagged as spam"
+# Spam below this share of the posts is for the queue, and is no headline.
+_NOTICEABLE_SHARE = 0.01
 
 
 @finding(_NONE_FLAGGED)
@@ -21,18 +25,30 @@ def spam(spam_accounts: Query, user_popularity: Query) -> Iterator[str]:
         yield f"{_NONE_FLAGGED}. {bulk_posters} posted in bulk, with no other sign of it."
         return
     user, reason = quoted(flagged["user_id"][0]), shortened(flagged["reason"][0], 600)
-    share = percent(flagged["posts"].sum() / sql("SELECT sum(posts) FROM t", t=user_popularity).value())
-    lead = f"One account, with {share} of the posts, is flagged as spam: {user}"
+    totals = sql("SELECT sum(posts)::BIGINT, count(*) FROM t WHERE posts > 0", t=user_popularity)
+    (all_posts, users), posts = totals.pl().row(0), int(flagged["posts"].sum())
+    # Each message counts for a spammer, repeats included, so the share could pass all of the posts.
+    share, usual = min(posts / all_posts, 1), len(flagged) * all_posts / users
+    lead = f"One account, with {percent(share)} of the posts, is flagged as spam: {user}."
     if len(flagged) > 1:
-        lead = f"{len(flagged):,} accounts, with {share} of the posts, are flagged as spam"
-        lead += f"; the busiest is {user}"
-    yield f"{lead}. What was seen: {reason} A flag is evidence to review, and removes nothing."
+        lead = f"{len(flagged):,} accounts, with {percent(share)} of the posts, are flagged as spam."
+    yield Headline(
+        lead,
+        effect=count_doublings(posts, usual) if share >= _NOTICEABLE_SHARE else 0,
+        is_pattern=True,
+        users=len(flagged),
+        link=address("user", flagged["user_id"][0]) if len(flagged) == 1 else address("study", table="flags"),
+        subject=HEAVY_POSTERS,
+        bars=[("Posts that are theirs", posts), ("Posts of as many average accounts", usual)],
+    )
+    seen = f"The busiest is {user}. What was seen:" if len(flagged) > 1 else "What was seen:"
+    yield f"{seen} {reason} A flag is evidence to review, and removes nothing."
 
 
 @listing(
     "Accounts with signs of spam",
-    "Each account alone: how fast and how evenly it posts, and what its posts have in common. A flag is "
-    "evidence to review, not guilt. A flood with no other sign is listed, and not flagged.",
+    "Each account is judged alone, by how fast and how evenly it posts, and what its posts have in common. A "
+    "flag is evidence to review, not guilt. A flood with no other sign is listed, and not flagged.",
 )
 def spam_signs(spam_accounts: Query) -> pl.DataFrame:
     """List the accounts with a sign of spam or a flood, flagged ones first, with what was seen."""

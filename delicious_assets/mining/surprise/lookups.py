@@ -9,7 +9,7 @@ LOOKUPS = (
         "Early adoptions",
         "SELECT observed, expected, surprise, surprise_finds FROM surprising_users WHERE user_id = $name",
         position=31,
-        caption="Against what their rank by fans predicts.",
+        caption="Bookmarks that few or none had saved before, against what their rank by fans predicts.",
         form="facts",
         headings={"surprise_finds": "Surprise in finds"},
     ),

@@ -105,7 +105,7 @@ SECTION = ReportSection(
     position=40,
     details={
         "Early finds and expertise": (experts,),
-        "The paper's surprising users, bookmarks and tags": (
+        "Surprising users, bookmarks and tags, as Chen et al. define them": (
             *(early_adoptions_by_rank, surprising, finds, expectations),
             *(overtagged_bookmarks, overused_tags),
         ),

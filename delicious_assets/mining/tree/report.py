@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from delicious_assets.compute.engine import Query
+from delicious_assets.compute.engine import Query, sql
 from delicious_assets.mining.tree.figures import (
     MODEL_LABELS,
     decision_tree,
@@ -13,13 +13,24 @@ from delicious_assets.mining.tree.figures import (
     posts_by_rank,
     tag_popularity_by_rank,
 )
+from delicious_assets.views.addresses import address
 from delicious_assets.views.exhibits import ReportSection, finding, listing, top_rows
+from delicious_assets.views.headlines import Headline, doublings
 from delicious_assets.views.words import prefix_sentence
 
+# Each feature's value for one user, in words.
+_FEATURE_WORDS = {
+    "posts": "posts",
+    "early_adoptions": "bookmarks that few or none had saved before",
+    "tag_popularity": "posts in the whole study for each of their favourite tags",
+}
 
-@finding("No tree was fitted")
-def prediction(popularity_scores: Query, popularity_importance: Query) -> Iterator[str]:
-    """Yield sentences on how well the tree predicts popularity, and on the feature that it relies on most."""
+
+@finding("These data cannot show what goes with popularity", analysis="popularity")
+def prediction(
+    popularity_scores: Query, popularity_importance: Query, popularity_features: Query
+) -> Iterator[str]:
+    """Say what sets the most followed users apart, if anything does, and how well the tree predicts them."""
     scores = {row["model"]: row for row in popularity_scores.pl().to_dicts()}
     tree, baseline = scores["tree"], scores["always_popular"]
     sentence = prefix_sentence("Asked to tell the most followed users from the least", tree["verdict"])
@@ -27,11 +38,27 @@ def prediction(popularity_scores: Query, popularity_importance: Query) -> Iterat
         f" Among all users, with those in between, it scores {tree['f1_all_users']:.3f} against "
         f"{baseline['f1_all_users']:.3f}."
     )
-    if tree["is_better"]:
-        features = popularity_importance.pl().filter(model="tree")
-        leading = features.sort("importance", "feature", descending=True)["feature"][0]
-        sentence += f" It relies most on a user’s {leading.replace('_', ' ')}."
-    yield sentence
+    if not tree["is_better"]:
+        yield "Neither their posts, their earliness nor their tags clearly set the most followed users apart."
+        yield sentence
+        return
+    features = popularity_importance.pl().filter(model="tree")
+    leading = features.sort("importance", "feature", descending=True)["feature"][0]
+    medians = sql(
+        f"SELECT median({leading}) FILTER (is_popular), median({leading}) FILTER (NOT is_popular) FROM t",
+        t=popularity_features,
+    )
+    most, least = medians.pl().row(0)
+    yield Headline(
+        f"The most followed users typically have {most:,.0f} {_FEATURE_WORDS[leading]}, and the least "
+        f"followed {least:,.0f}.",
+        effect=doublings(tree["f1"], baseline["f1"]) if round(most) != round(least) else 0,
+        is_pattern=True,
+        link=address("study", table="users"),
+        subject="popularity",
+        bars=[("The most followed users", most), ("The least followed", least)],
+    )
+    yield f"{sentence} It relies most on a user’s {leading.replace('_', ' ')}."
 
 
 @listing(
@@ -80,9 +107,9 @@ def bookmarks_per_fan(posts_per_fan: Query) -> pl.DataFrame:
 SECTION = ReportSection(
     "tree",
     "What makes a user popular?",
-    "A decision tree is asked to tell the most followed users from the least, by their posts, their early "
-    "adoptions and how popular their favourite tags are. It finds what goes with popularity, not what "
-    "causes it.",
+    "A decision tree is asked to tell the most followed users from the least, by their posts, how popular "
+    "their favourite tags are, and their early adoptions: the bookmarks that few or none had saved before "
+    "them. It finds what goes with popularity, not what causes it.",
     position=50,
     findings=(prediction,),
     exhibits=(decision_tree, rules, popularity_prediction),

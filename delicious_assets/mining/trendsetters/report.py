@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from delicious_assets.compute.engine import Query, sql
+from delicious_assets.views.addresses import address
 from delicious_assets.views.axes import log_axis
 from delicious_assets.views.charts import plot, thin_log_points, with_series
 from delicious_assets.views.colours import INK, RED
@@ -17,6 +18,7 @@ from delicious_assets.views.exhibits import (
     top_rows,
     with_links,
 )
+from delicious_assets.views.headlines import Headline, count_doublings
 from delicious_assets.views.words import count_phrase, quoted
 
 # A user is called early at this false discovery rate.
@@ -30,7 +32,7 @@ def _significant_users(trendsetters: Query) -> Query:
     return sql(f"FROM t WHERE q_value <= {_FDR} ORDER BY rank, user_id", t=trendsetters)
 
 
-@finding("Nobody was tested for being early")
+@finding("These data cannot show who finds things early", analysis="trendsetters")
 def early_users(trendsetters: Query) -> Iterator[str]:
     """Yield how many users are early beyond chance, who leads, and how many stay ahead of their peers."""
     tested = count_phrase(sql("SELECT count(*) FROM t", t=trendsetters).value(), "user")
@@ -41,18 +43,31 @@ def early_users(trendsetters: Query) -> Iterator[str]:
     first = found.row(0, named=True)
     yield (
         f"Of the {tested} who saved a bookmark that caught on, {len(found):,} came early more often than "
-        f"chance, at a false discovery rate of {_FDR:.0%}. The clearest is {quoted(first['user_id'])}: early "
-        f"to {first['early']:,.0f} of {first['finds']:,}, where chance gives {first['expected']:,.0f}."
+        f"chance. The clearest is {quoted(first['user_id'])}, who was early to {first['early']:,.0f} of "
+        f"{first['finds']:,} such bookmarks, where chance gives {first['expected']:,.0f}."
     )
     ahead = found.filter(pl.col("q_among_peers") <= _FDR).sort("z_among_peers", "user_id", descending=True)
-    if len(ahead) < len(found):
-        rest = (
-            f"{len(ahead):,}, led by {quoted(ahead['user_id'][0])}, stayed" if len(ahead) else "none stayed"
-        )
+    if ahead.is_empty():
         yield (
-            "Joining a site before others is one way to be early. Against users who posted in the same "
-            f"months, {rest} clearly ahead."
+            "That may only mean that they joined before others. Against users who posted in the same months, "
+            "none stayed clearly ahead."
         )
+        return
+    user, early, expected = ahead["user_id"][0], ahead["early"].sum(), ahead["expected_among_peers"].sum()
+    who = (
+        f"{len(ahead):,} users, led by {quoted(user, 30)}, were"
+        if len(ahead) > 1
+        else f"{quoted(user, 30)} was"
+    )
+    yield Headline(
+        f"{who} among the first to save a bookmark that caught on {early:,.0f} times, where others who "
+        f"posted in the same months would have been {expected:,.0f} times.",
+        effect=count_doublings(float(early), float(expected)),
+        is_pattern=True,
+        users=len(ahead),
+        link=address("user", user),
+        bars=[("Times among the first", float(early)), ("Expected", float(expected))],
+    )
 
 
 @listing(
@@ -118,9 +133,10 @@ def trendsetters_finds(trendsetters: Query, early_finds: Query, titles: Query) -
 
 SECTION = ReportSection(
     "standing_out",
-    "Who stands out?",
-    "A save is early if it is among a bookmark's first few, and a bookmark caught on if more savers "
-    "followed. A trendsetter is early to such bookmarks more often than a saver picked at random.",
+    "Who finds things early?",
+    "A user is early to a bookmark if they are among the first few to save it, and it caught on if more "
+    "users followed. A trendsetter is early to such bookmarks more often than someone who comes at a random "
+    "place.",
     position=39,
     findings=(early_users,),
     exhibits=(leading_trendsetters, early_saves_by_chance),

@@ -1,14 +1,17 @@
 """Declares the step that writes the report, which is the last of a run."""
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from importlib.metadata import version
 
 import polars as pl
 
 from delicious_assets import discovery
 from delicious_assets.build import graph, table_asset
+from delicious_assets.build.step_cache import StepCache
 from delicious_assets.compute.engine import Query
-from delicious_assets.report.findings import findings
-from delicious_assets.report.page.html import StudyInfo, render_report
+from delicious_assets.report.findings import findings, findings_table
+from delicious_assets.report.page.html import StudyInfo, has_figures, render_report, vega_script
 from delicious_assets.report.provenance import package_versions, public_settings
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.files import fingerprint, write_text
@@ -60,6 +63,12 @@ def _metadata_fingerprints(study: StudyFolder) -> dict[str, str]:
     return {label: fingerprint(fact) for label, fact in facts.items()}
 
 
+def _cached_vega_script(cache: StepCache) -> str:
+    """Return the script that draws the charts, which takes as long to bundle as the report does to write."""
+    key = ["vega", version("vl-convert-python")]
+    return str(cache.frames(key, lambda: {"vega": pl.DataFrame({"script": [vega_script()]})})["vega"].item())
+
+
 @table_asset(
     group="what_was_found/report",
     inputs=_TABLES,
@@ -67,8 +76,8 @@ def _metadata_fingerprints(study: StudyFolder) -> dict[str, str]:
     side_files=["report.html"],
     code=discovery.module_names("report"),
 )
-def report(study: StudyFolder, **tables: Query) -> pl.DataFrame:
-    """Write `report.html` in the study's folder, and return its findings (section, position, sentence)."""
+def report(study: StudyFolder, cache: StepCache, **tables: Query) -> pl.DataFrame:
+    """Write `report.html` in the study's folder, and return its findings, the headlines first."""
     settings = study.settings
     about = StudyInfo(
         # A study is named after its first file, and a personal export after its user.
@@ -80,9 +89,14 @@ def report(study: StudyFolder, **tables: Query) -> pl.DataFrame:
         references=_references(study),
     )
     notes = _notes(study)
-    sentences = findings(tables, notes, is_synthetic=about.is_synthetic)
     handles = Handles(tables["accounts"])
-    page = signed(handles.in_text(render_report(tables, notes, sentences, about)))
+    with ThreadPoolExecutor(1) as pool:
+        script = pool.submit(
+            lambda draws: _cached_vega_script(cache) if draws else "", has_figures(tables, about)
+        )
+        found = findings(tables, notes)
+        page = signed(handles.in_text(render_report(tables, notes, found, about, script)))
+    sentences = findings_table(found, is_synthetic=about.is_synthetic)
     refuse_foreign_files(study)
     write_text(study.report, page)
     return sentences.with_columns(

@@ -1,7 +1,8 @@
 """Renders the report as one self-contained HTML file."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import subprocess
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import chain
@@ -10,13 +11,24 @@ from typing import Any
 
 import jinja2
 import polars as pl
+import polars.selectors as cs
 
-from delicious_assets.compute.engine import sql
+from delicious_assets.compute.engine import row_count, sql
 from delicious_assets.report import page
-from delicious_assets.report.findings import SYNTHETIC
+from delicious_assets.report.findings import SYNTHETIC, Statement, headlines
+from delicious_assets.report.page.glossary import explain_new_terms
 from delicious_assets.report.page.prose import isolate_names, typeset
 from delicious_assets.views import rendering
-from delicious_assets.views.exhibits import MAX_ROWS, Chart, Figure, Listing, ReportSection, Tables
+from delicious_assets.views.exhibits import (
+    MAX_ROWS,
+    Chart,
+    Figure,
+    Listing,
+    ReportSection,
+    Tables,
+    has_rows,
+    terms_of,
+)
 from delicious_assets.views.handles import Handles
 from delicious_assets.views.notes import strip_setting_keys
 from delicious_assets.views.sections import sections
@@ -26,6 +38,32 @@ from delicious_assets.views.words import shortened
 
 _NOTE_LENGTH = 1500
 _TOO_LITTLE = "The data hold too little to draw."
+_MIN_POSTS_DRAWN = 10
+_BUNDLING_SCRIPT = """
+import sys, vl_convert
+sys.stdout.buffer.write(vl_convert.javascript_bundle(snippet="window.vegaEmbed = vegaEmbed;").encode())
+"""
+# These are the explorer's pages, with the headings of the listings' columns that name their subjects.
+_HEADINGS_BY_PAGE = {
+    "users": (
+        *("User", "Members", "Members, in order", "First users", "Introduced by", "Mostly first"),
+        *("Pair", "Best connected", "Most like", "Suggested"),
+    ),
+    "tags": (
+        "Tag",
+        "Top tags",
+        "Distinctive tags",
+        "Most used tags",
+        "Related tags",
+        "Shared tags",
+        "Variant",
+    ),
+    "sites": ("Site",),
+    "rings": ("Ring", "Rings"),
+    "flags": ("Id",),
+    "communities": ("Community",),
+    "topics": ("Topic",),
+}
 
 
 @dataclass(frozen=True)
@@ -52,22 +90,54 @@ class Block:
 
 
 @dataclass(frozen=True)
+class _Group:
+    """Blocks that are shown or folded away together, and the meanings of the terms that they introduce."""
+
+    blocks: list[Block]
+    meanings: dict[str, str]
+
+
+@dataclass(frozen=True)
 class _SectionContent:
     """The content of one section of the report: its findings, its blocks, and the notes that those show."""
 
     section: ReportSection
     findings: list[str]
-    blocks: list[Block]
-    details: dict[str, list[Block]]
+    method: str
+    main: _Group
+    details: dict[str, _Group]
     shown_notes: set[str]
 
 
-def render_report(tables: Tables, notes: Mapping[str, str], findings: pl.DataFrame, about: StudyInfo) -> str:
-    """Return the report as HTML. Notes that no section shows are listed at its end."""
-    # Bundling takes a second, mostly outside Python, so it can overlap with the queries.
-    bundling = ThreadPoolExecutor(1).submit(vega_script)
-    notes = {table: shortened(strip_setting_keys(note), _NOTE_LENGTH) for table, note in notes.items()}
-    parts = [_build_section(section, tables, notes, findings) for section in sections()]
+@cache
+def vega_script() -> str:
+    """Return the JavaScript bundle of Vega, Vega-Lite and vega-embed, which draws the charts.
+
+    A child process makes it, because the bundler holds Python's global lock for over a second.
+    """
+    command = [sys.executable, "-P", "-c", _BUNDLING_SCRIPT]
+    return subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.decode()
+
+
+def has_figures(tables: Tables, about: StudyInfo) -> bool:
+    """Tell whether the report draws charts: a few posts have none, unless simulations were asked for."""
+    simulates_paper = about.settings.get("simulation", {}).get("paper") == "true"
+    return simulates_paper or row_count(tables["posts"]) >= _MIN_POSTS_DRAWN
+
+
+def render_report(
+    tables: Tables,
+    notes: Mapping[str, str],
+    findings: Sequence[Statement],
+    about: StudyInfo,
+    script: Callable[[], str] = vega_script,
+) -> str:
+    """Return the report as HTML. Notes that no section shows are listed at its end.
+
+    `script` returns the code that draws the charts. It is called last, so that it may still be in the making.
+    """
+    builder = _SectionBuilder(tables, notes, draws=has_figures(tables, about))
+    parts = [builder.build(section, findings) for section in sections()]
     shown_notes = {note for part in parts for note in part.shown_notes}
     sources = sql("SELECT source, sha256 FROM t ORDER BY rows_read DESC, sha256", t=tables["sources"])
     return (
@@ -76,6 +146,7 @@ def render_report(tables: Tables, notes: Mapping[str, str], findings: pl.DataFra
         .render(
             about=about,
             synthetic=SYNTHETIC,
+            terms=builder.terms,
             totals=totals(
                 tables["user_popularity"],
                 tables["bookmark_popularity"],
@@ -83,68 +154,99 @@ def render_report(tables: Tables, notes: Mapping[str, str], findings: pl.DataFra
                 tables["follows"],
             ),
             last_post_at=sql("SELECT max(posted_at) FROM posts", posts=tables["posts"]).value(),
+            headlines=headlines(findings),
             parts=parts,
             other_notes=list(
-                dict.fromkeys(note for _, note in sorted(notes.items()) if note not in shown_notes)
+                dict.fromkeys(note for _, note in sorted(builder.notes.items()) if note not in shown_notes)
             ),
             hashes=sources.pl().rows(),
-            vega=bundling.result(),
+            vega=script(),
         )
     )
 
 
-def _build_section(
-    section: ReportSection, tables: Tables, notes: Mapping[str, str], findings: pl.DataFrame
-) -> _SectionContent:
-    """Compute a section's blocks and pick out its findings.
+class _SectionBuilder:
+    """Computes the sections of one report in their order, in the study's terms."""
 
-    Each note goes with the first exhibit that reads its table. A section with no content says why only once.
-    """
-    shown_notes: set[str] = set()
-    blocks = list(_build_blocks(section.exhibits, tables, notes, shown_notes))
-    details = {
-        title: list(_build_blocks(group, tables, notes, shown_notes))
-        for title, group in section.details.items()
-    }
-    all_blocks = [*blocks, *chain(*details.values())]
-    if all_blocks and all(block.content is None for block in all_blocks):
-        reasons = [note for block in blocks or all_blocks[:1] for note in block.notes]
-        blocks, details = [Block(replace(all_blocks[0].exhibit, title=""), None, reasons)], {}
-        shown_notes = set(reasons)
-    sentences = [s for s in findings.filter(section=section.name)["sentence"] if s != SYNTHETIC]
-    return _SectionContent(section, sentences, blocks, details, shown_notes)
+    def __init__(self, tables: Tables, notes: Mapping[str, str], *, draws: bool) -> None:
+        self._tables, self._draws, self.terms = tables, draws, terms_of(tables)
+        self.notes = {
+            table: self.terms(shortened(strip_setting_keys(note), _NOTE_LENGTH))
+            for table, note in notes.items()
+        }
+        self._handles = Handles(tables["accounts"] if has_rows(tables["accounts"]) else None)
+        self._explained: set[str] = set()
 
+    def build(self, section: ReportSection, findings: Sequence[Statement]) -> _SectionContent:
+        """Compute a section's blocks and pick out its findings.
 
-def _build_blocks(
-    exhibits: Sequence[Figure | Listing], tables: Tables, notes: Mapping[str, str], shown_notes: set[str]
-) -> Iterator[Block]:
-    """Yield a block for each exhibit, with its content or the reason that it has none.
+        Each note goes with the first exhibit that reads its table, unless a finding has given it. A section
+        with nothing to show has only its findings, which say why.
+        """
+        sentences = [finding.text for finding in findings if finding.section == section.name]
+        said = {note for note in self.notes.values() if any(note in sentence for sentence in sentences)}
+        shown_notes = set(said)
+        blocks = list(self._blocks(section.exhibits, shown_notes))
+        details = {title: list(self._blocks(group, shown_notes)) for title, group in section.details.items()}
+        method = self.terms(section.method)
+        if all(block.content is None for block in chain(blocks, *details.values())):
+            method, blocks, details, shown_notes = "", [], {}, said
+        main = self._group(blocks, *sentences, method)
+        folded = {self.terms(title): self._group(group) for title, group in details.items() if group}
+        return _SectionContent(section, sentences, method, main, folded, shown_notes)
 
-    Notes in `shown_notes` are not repeated, and new ones are added to it. Figures that have too little data
-    share one last block.
-    """
-    undrawn = []
-    for exhibit in exhibits:
-        result = exhibit.of(tables)
-        if isinstance(result, pl.DataFrame):
-            result = Handles(tables.get("accounts")).in_rows(result)
-        content = _block_content(exhibit, result)
-        if content is not None:
-            candidates = [notes.get(table) for table in exhibit.tables]
-        elif isinstance(exhibit, Figure) and exhibit.needs:
-            candidates = [exhibit.needs]
-        elif isinstance(exhibit, Figure) and result is not None:
-            undrawn.append(exhibit)
-            continue
-        else:
-            candidates = [notes.get(exhibit.tables[0])]
-        new_notes = [note for note in dict.fromkeys(candidates) if note and note not in shown_notes]
-        shown_notes.update(new_notes)
-        if new_notes or content is not None:
-            yield Block(exhibit, content, new_notes)
-    if undrawn:
-        titles = " · ".join(figure.title for figure in undrawn)
-        yield Block(replace(undrawn[0], title=titles), None, [_TOO_LITTLE])
+    def _in_terms(self, rows: pl.DataFrame, exhibit: Figure | Listing) -> pl.DataFrame:
+        """Put a listing's headings, and its cells that hold the project's words, in the study's terms."""
+        if not self.terms.has_messages:
+            return rows
+        ours = rows.select(cs.string() if exhibit.is_all_ours else cs.by_name("Why", require_all=False))
+        worded = (pl.Series(cells.name, [c and self.terms(c) for c in cells], pl.String) for cells in ours)
+        return rows.with_columns(worded).rename(self.terms)
+
+    def _group(self, blocks: list[Block], *texts: str) -> _Group:
+        """Return blocks with the meanings of the terms that they, or the texts above them, use first."""
+        words = list(texts)
+        for block in (block for block in blocks if block.content is not None):
+            headings = block.content.columns if isinstance(block.content, pl.DataFrame) else []
+            words += [block.exhibit.title, block.exhibit.caption, block.exhibit.paper, *headings]
+        return _Group(blocks, explain_new_terms(words, self._explained))
+
+    def _blocks(self, exhibits: Sequence[Figure | Listing], shown_notes: set[str]) -> Iterator[Block]:
+        """Yield a block for each exhibit, with its content or the reason that it has none.
+
+        Notes in `shown_notes` are not repeated, and new ones are added to it. Figures that have too little
+        data share one last block.
+        """
+        undrawn = []
+        for declared in exhibits:
+            exhibit = replace(
+                declared, title=self.terms(declared.title), caption=self.terms(declared.caption)
+            )
+            if isinstance(exhibit, Figure) and not self._draws:
+                undrawn.append(exhibit)
+                continue
+            result = exhibit.of(self._tables)
+            if isinstance(result, pl.DataFrame):
+                result = self._in_terms(self._handles.in_rows(result), exhibit)
+            else:
+                result = self.terms.in_chart(result, is_all_ours=exhibit.is_all_ours)
+            content = _block_content(exhibit, result)
+            if content is not None:
+                candidates = [self.notes.get(table) for table in exhibit.tables]
+            elif isinstance(exhibit, Figure) and exhibit.needs:
+                candidates = [self.terms(exhibit.needs)]
+            elif isinstance(exhibit, Figure) and result is not None:
+                undrawn.append(exhibit)
+                continue
+            else:
+                candidates = [self.notes.get(exhibit.tables[0])]
+            new_notes = [note for note in dict.fromkeys(candidates) if note and note not in shown_notes]
+            shown_notes.update(new_notes)
+            if new_notes or content is not None:
+                yield Block(exhibit, content, new_notes)
+        if undrawn:
+            titles = " · ".join(figure.title for figure in undrawn)
+            yield Block(replace(undrawn[0], title=titles), None, [_TOO_LITTLE])
 
 
 def _block_content(
@@ -158,12 +260,13 @@ def _block_content(
     return None
 
 
-@cache
-def vega_script() -> str:
-    """Return the JavaScript bundle of Vega, Vega-Lite and vega-embed, which draws the charts."""
-    import vl_convert
-
-    return vl_convert.javascript_bundle(snippet="window.vegaEmbed = vegaEmbed;")
+def _explorer_pages(column: pl.Series) -> dict[str, Any] | None:
+    """Return the explorer's pages for a listing's column: their `path`, and `ids` if cells show titles."""
+    if column.dtype == pl.Struct and "id" in column.struct.fields:
+        return {"path": "bookmarks", "ids": column.struct.field("id").to_list()}
+    path = next((path for path, headings in _HEADINGS_BY_PAGE.items() if column.name in headings), None)
+    is_count = path in ("users", "tags") and column.dtype.is_numeric()
+    return {"path": path} if path and not is_count else None
 
 
 def jinja_environment(*packages: ModuleType) -> jinja2.Environment:
@@ -179,6 +282,7 @@ def jinja_environment(*packages: ModuleType) -> jinja2.Environment:
     templates.globals["max_rows"] = MAX_ROWS
     templates.filters |= {
         "listing_view": listing_view,
+        "explorer_pages": _explorer_pages,
         "shortened": shortened,
         "typeset": typeset,
         "isolate_names": isolate_names,

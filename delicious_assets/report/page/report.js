@@ -15,7 +15,7 @@ function addSortingAndFiltering(figure) {
   const body = figure.querySelector("tbody");
   const headings = [...figure.querySelectorAll("th")];
   const [filter, more, status] = ["input", ".more", "[role=status]"].map((part) => figure.querySelector(part));
-  const words = (cell) => foldText(`${cell.textContent}\n${cell.querySelector("a")?.href ?? ""}`);
+  const words = (cell) => foldText(`${cell.textContent}\n${cell.querySelector("a[rel]")?.href ?? ""}`);
 
   function refresh() {
     const wanted = foldText(filter?.value.trim() ?? "");
@@ -34,7 +34,7 @@ function addSortingAndFiltering(figure) {
     const isDescending = heading.ariaSort ? heading.ariaSort === "ascending" : isNumber;
     const compare = isNumber
       ? (a, b) => a.dataset.value - b.dataset.value || 0
-      : (a, b) => a.textContent.localeCompare(b.textContent, undefined, { numeric: true });
+      : (a, b) => foldText(a.textContent).localeCompare(foldText(b.textContent), undefined, { numeric: true });
     const sign = isDescending ? -1 : 1;
     body.append(...[...body.rows].sort((a, b) => sign * compare(a.cells[column], b.cells[column])));
     for (const other of headings) other.ariaSort = null;
@@ -49,6 +49,32 @@ function addSortingAndFiltering(figure) {
     refresh();
   });
   refresh();
+}
+
+// Link the names in a column to the explorer's pages. A name that was cut short or altered has no page.
+function linkColumn(heading) {
+  const { path, ids } = JSON.parse(heading.dataset.pages);
+  [...heading.closest("table").tBodies[0].rows].forEach((row, number) => {
+    const cell = row.cells[heading.cellIndex];
+    const chips = [...cell.querySelectorAll(".chip")];
+    for (const name of chips.length ? chips : [cell]) {
+      const id = ids ? ids[number] : (name.dataset.value ?? name.textContent);
+      if (!id || (!ids && /^–$|…$|\ufffd/.test(id))) continue;
+      const link = document.createElement("a");
+      link.href = `/${path}?${new URLSearchParams({ id })}`;
+      // A bookmark's own address stays within reach, behind an arrow.
+      const outside = name.querySelector("a");
+      link.append(...(outside ?? name).childNodes);
+      outside?.append("\u00a0↗");
+      name.prepend(link);
+    }
+  });
+}
+
+// The file is the same wherever it is opened, and only the explorer serves it at this address.
+if (location.protocol.startsWith("http") && location.pathname === "/report") {
+  for (const link of document.querySelectorAll("a[data-page]")) Object.assign(link, { href: link.dataset.page, hidden: false });
+  document.querySelectorAll("th[data-pages]").forEach(linkColumn);
 }
 
 for (const table of document.querySelectorAll("table")) addSortingAndFiltering(table.closest("figure"));

@@ -5,7 +5,8 @@ from delicious_assets.store.schema import Table, flag, integer, text
 TABLES = (
     Table(
         "report",
-        "The findings of `report.html`, which is written beside it in the study's folder. Headlines come first.",
+        "The findings of `report.html`, which is written beside it in the study's folder. Headlines come "
+        "first.",
         (
             text("section", "The part of the report that gives the evidence."),
             integer("position", "The finding's place, from 1: the headlines by strength, then the rest."),

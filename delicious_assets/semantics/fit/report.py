@@ -10,34 +10,37 @@ from delicious_assets.views.exhibits import CATTUTO, ReportSection, finding, lis
 from delicious_assets.views.words import join_with_and, network_label
 
 _OUTCOMES = {
-    "walk": "walks come closer for {}",
-    "zipf": "Zipf’s law comes closer for {}",
-    "undecided": "neither is clearly closer for {}",
+    "walk": "random walks imitate {} better than independent draws of tags do",
+    "zipf": "independent draws of tags imitate {} better than random walks do",
+    "undecided": "neither random walks nor independent draws of tags are clearly better at imitating {}",
 }
 _MAX_TAGS_NAMED = 4
 
 
 @finding(
-    "No model was fitted",
+    "These data cannot say",
     because="No tag studied has enough posts and enough other tags beside it. See tag_fit.min_posts.",
+    analysis="random walks",
 )
 def verdicts(tag_fits: Query) -> Iterator[str]:
-    """Say for which tags each model is closer, and for which a shuffle beats both."""
+    """Answer whether random walks explain the tags, and say for which a shuffle beats both models."""
     fits = sql("FROM t ORDER BY posts DESC, network", t=tag_fits).pl()
-    outcomes = [
-        template.format(_name_or_count_tags(won))
+    first, *others = (
+        template.format(f"the posts of {_name_or_count_tags(won)}")
         for winner, template in _OUTCOMES.items()
         if len(won := fits.filter(winner=winner))
-    ]
-    yield (
-        "Random walks and independent draws by Zipf’s law were each fitted to the earlier half of a tag’s "
-        f"posts. On the later half, {'; '.join(outcomes)}."
     )
-    if len(beaten := fits.filter("is_shuffle_closer")):
+    is_won, is_beaten = fits["winner"] == "walk", fits["is_shuffle_closer"]
+    if is_won.any():
+        answer = "As far as this test goes, yes" if (is_won & ~is_beaten).all() else "Only in part"
+    else:
+        answer = "No" if (fits["winner"] == "zipf").any() else "The data cannot tell"
+    yield " ".join([f"{answer}: {first}.", *(f"{other[0].upper()}{other[1:]}." for other in others)])
+    if len(beaten := fits.filter(is_beaten)):
         yield (
-            f"For {_name_or_count_tags(beaten)}, the later posts with their own tags shuffled are closer "
-            "than both models: knowing how often each tag is used counts for more there than either "
-            "mechanism."
+            f"For {_name_or_count_tags(beaten)}, the real posts with their tags shuffled are a clearly "
+            "better imitation than either model. So how often each tag is used counts for more there than "
+            "either mechanism."
         )
 
 
@@ -127,10 +130,11 @@ def forecasts(vocabulary_forecast: Query) -> pl.DataFrame:
 
 SECTION = ReportSection(
     "walks",
-    "Do random walks explain it?",
-    "In the model, a post is a short random walk from one tag through a hidden graph of ideas. Its rival "
-    "knows of no such graph, and draws each tag independently by Zipf's law. Every simulated curve is "
-    "synthetic.",
+    "Do random walks explain which tags go together?",
+    "Cattuto et al. propose that a user tags a post by a short random walk from one idea to the next, "
+    "through a hidden graph of ideas. The rival model has no such graph, and draws each tag independently by "
+    "Zipf's law. Both are fitted to the earlier half of a tag's posts, and judged on the later half. Every "
+    "simulated curve is synthetic.",
     position=80,
     findings=(verdicts, outlook),
     exhibits=(model_distances, fit_verdicts, fitted_curves),

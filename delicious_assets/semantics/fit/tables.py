@@ -29,7 +29,11 @@ TABLES = (
             number("advantage_low", "The 5% quantile of the advantage."),
             number("advantage_high", "The 95% quantile of the advantage."),
             number("walk_wins", "The share of pairs of runs in which walks are closer."),
-            flag("is_shuffle_closer", "The later half with its tags shuffled is closer than both models."),
+            flag(
+                "is_shuffle_closer",
+                "The later half with its tags shuffled is closer than each model in over 95% of pairs of "
+                "runs.",
+            ),
             number(
                 "noise_floor",
                 "The median distance between two random halves of the tag's users. Null if one user made "

@@ -43,13 +43,15 @@ def decide_winner(*, walk: Array, zipf: Array, shuffle: Array, floor: float | No
     """Decide from the distances of each model's runs whether walks or Zipf's law is closer, or neither.
 
     Every run of walks is compared with every run of Zipf. Returns one row with the winner, the walks'
-    advantage and its 90% interval, and the verdict in words.
+    advantage and its 90% interval, and the verdict in words. The shuffle is held to the same standard.
     """
     differences = np.subtract.outer(zipf, walk)
     low, advantage, high = np.quantile(differences, [*QUANTILES.values()])
     winner = "walk" if low > 0 else "zipf" if high < 0 else "undecided"
     walk_median, zipf_median, shuffle_median = map(np.median, (walk, zipf, shuffle))
-    is_shuffle_closer = bool(shuffle_median < min(walk_median, zipf_median))
+    is_shuffle_closer = all(
+        np.quantile(np.subtract.outer(model, shuffle), QUANTILES["low"]) > 0 for model in (walk, zipf)
+    )
 
     text = f"{_VERDICT_SENTENCES[winner]} (distance {walk_median:.2f} for walks, {zipf_median:.2f} for Zipf)."
     if is_shuffle_closer:

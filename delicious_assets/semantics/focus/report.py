@@ -6,6 +6,7 @@ import polars as pl
 
 from delicious_assets.compute.engine import Query, sql
 from delicious_assets.semantics.focus.dominance import dominant_users
+from delicious_assets.semantics.measures.claims import MIN_POSTS
 from delicious_assets.views.exhibits import ReportSection, finding, listing, top_rows, with_links
 from delicious_assets.views.words import count_phrase, percent, quoted
 
@@ -18,8 +19,8 @@ def one_account(focus_tags: Query, focus_posts: Query, user_popularity: Query) -
     if sql("SELECT count(*) FROM t WHERE posts > 0", t=user_popularity).value() == 1:
         return
     dominant = sql(
-        """SELECT tag, user_id, post_share, tag_share FROM dominant JOIN focus USING (network)
-        ORDER BY rank, post_share DESC""",
+        f"""SELECT tag, user_id, post_share, tag_share FROM dominant JOIN focus USING (network)
+        WHERE posts >= {MIN_POSTS} ORDER BY rank, post_share DESC""",
         dominant=dominant_users(focus_posts),
         focus=focus_tags,
     ).pl()

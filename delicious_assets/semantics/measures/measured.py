@@ -30,6 +30,7 @@ from delicious_assets.semantics.posts import Array, NamedPosts, TagPosts
 
 # Heaps' law is fitted from here on: the first few posts say more about their authors than about the tag.
 _FIRST_FITTED_POST = 10
+_FIRST_FITTED_VOCABULARY = 5
 # With fewer tags than this, an exponent would be fitted to only a few jumps.
 _MIN_VOCABULARY = 10
 _BYTES_PER_EDGE = 64
@@ -160,12 +161,15 @@ def network_tables(
 def heaps_exponent(posts: TagPosts) -> float | None:
     """Fit Heaps' law: return the slope of log vocabulary on log posts, from the tenth post on.
 
-    Returns None for fewer than 30 posts or 10 tags.
+    The fit starts later if the vocabulary is still under five tags, whose first few multiply it by chance.
+    Returns None unless the posts grow tenfold from there and have 10 tags.
     """
-    if len(posts) < 3 * _FIRST_FITTED_POST or len(posts.labels) < _MIN_VOCABULARY:
+    if len(posts.labels) < _MIN_VOCABULARY:
         return None
     steps = log_spaced_integers(len(posts))
-    steps = steps[steps >= _FIRST_FITTED_POST]
+    steps = steps[(steps >= _FIRST_FITTED_POST) & (posts.vocabulary(steps) >= _FIRST_FITTED_VOCABULARY)]
+    if not len(steps) or len(posts) < 10 * steps[0]:
+        return None
     return log_log_slope(steps, posts.vocabulary(steps))
 
 

@@ -23,7 +23,7 @@ _MAX_CLAIM_COLUMNS = 8
 _MEASURE_LABELS = {"heaps exponent": "Heaps' exponent", "knn exponent": "exponent", "knn ratio": "ratio"}
 
 
-@finding("No tag’s network was built")
+@finding("These data cannot show how a vocabulary grows", analysis="vocabulary growth")
 def growth(focus_tags: Query, network_summary: Query) -> Iterator[str]:
     """State the size of the leading tag's vocabulary, and how fast it grows."""
     leading = sql(
@@ -38,8 +38,9 @@ def growth(focus_tags: Query, network_summary: Query) -> Iterator[str]:
         else:
             yield (
                 f"{opening}. That vocabulary has grown by about {2**exponent - 1:.0%} each time its posts "
-                f"doubled (Heaps’ exponent {exponent:.2f}; the paper has about 0.8)."
+                "doubled."
             )
+            yield f"That is a Heaps’ exponent of {exponent:.2f}, where Cattuto et al. found about 0.8."
 
 
 @finding("")
@@ -47,7 +48,7 @@ def closed(focus_tags: Query, tag_popularity: Query) -> Iterator[str]:
     """Say so if the community keeps to a fixed list of tags, which limits growth."""
     if (tags := closed_vocabulary_size(tag_popularity)) and tags > 1:
         yield (
-            f"The community keeps to {tags:,} tags, and hardly any is used only once. In such a closed "
+            f"The posts keep to {tags:,} tags, and hardly any is used only once. In such a closed "
             f"vocabulary, growth must slow whatever people do, and stops at {tags - 1:,} unless tags are "
             "added."
         )
@@ -65,15 +66,15 @@ def one_user(focus_tags: Query, focus_posts: Query) -> Iterator[str]:
     for tag, share in shares.pl().rows():
         yield (
             f"One user made {percent(share)} of the posts tagged {quoted(tag)}, so its vocabulary shows one "
-            "person’s habits, where the paper describes a community’s."
+            "person’s habits, where Cattuto et al. describe a community’s."
         )
 
 
 @listing(
-    "Do the paper's claims hold?",
-    "Each claim on each real tag, with the figure that decides it, and beside them on the median of each "
-    "synthetic scenario. A tick is no evidence for random walks: tags that are shuffled among their posts "
-    f"usually earn it too. At most {_MAX_CLAIM_COLUMNS} networks are listed.",
+    "Do the claims of Cattuto et al. hold?",
+    "Each claim is tested on each real tag, with the figure that decides it, and beside them on the median "
+    "of each synthetic scenario. A tick is no evidence for random walks: tags that are shuffled among their "
+    f"posts usually earn it too. At most {_MAX_CLAIM_COLUMNS} networks are listed.",
 )
 def claims(network_claims: Query, focus_tags: Query, scenarios: Query) -> pl.DataFrame:
     """Tabulate whether each of the paper's claims holds, with claims as rows and networks as columns."""
@@ -141,8 +142,8 @@ def similarity_shares(similarity_comparison: Query) -> pl.DataFrame:
 SECTION = ReportSection(
     "vocabulary",
     "How does the vocabulary grow?",
-    "The posts that carry one tag make a network: two tags are joined when they share a post, and the tie "
-    "weighs as much as the posts that they share.",
+    "A tag's vocabulary is the other tags that are used beside it. They make a network: two tags are joined "
+    "when they share a post, and the tie weighs as much as the posts that they share.",
     position=70,
     findings=(growth, closed, one_user),
     exhibits=(s1_vocabulary_growth, claims),

@@ -25,7 +25,8 @@ SUMMARY_COLUMNS = (
     integer("total_weight", "The sum of the edges' weights."),
     _optional_number(
         "heaps_exponent",
-        "The slope of log vocabulary on log posts, from the tenth post; null below 30 posts or 10 tags.",
+        "The slope of log vocabulary on log posts, from the tenth post and fifth tag; null "
+        "unless the posts grow tenfold from there and have 10 tags.",
     ),
     _optional_number("zipf_exponent", "Minus the slope of log frequency on log rank, over log-spaced ranks."),
     _optional_number(

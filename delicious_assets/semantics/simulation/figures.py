@@ -31,7 +31,7 @@ _EQUATION_LABELS = {
 }
 _EQUATION_COLOURS = dict(zip(_EQUATION_LABELS.values(), (INK, BLUE, BLUE, SKY, GREEN), strict=True))
 _MAX_THEORIES_SHOWN = 6
-_PAPER_ONLY_NOTE = "The paper's own simulations run only with simulation.paper = true."
+_PAPER_ONLY_NOTE = "The simulations of Cattuto et al. run only with simulation.paper = true."
 _EXAMPLE_CAPTION = (
     f"Of a scenario's runs, this is the one with the median vocabulary. {NETWORK_PANELS_CAPTION}"
 )
@@ -76,9 +76,10 @@ def real_and_simulated(
 
 @figure(
     "Theory against simulation",
-    "The paper's equations, dashed, over the simulated growth. Equation s9 gives the mean, from sampled "
-    "chances of a visit; s10 and s11 assume that a walk never turns back, so they tend to run high; s12 and "
-    f"s13 give only a shape and are scaled to end on s11. At most {_MAX_THEORIES_SHOWN} scenarios are drawn.",
+    "The equations of Cattuto et al. are dashed, over the simulated growth. Equation s9 gives the mean, from "
+    "sampled chances of a visit; s10 and s11 assume that a walk never turns back, so they tend to run high; "
+    f"s12 and s13 give only a shape and are scaled to end on s11. At most {_MAX_THEORIES_SHOWN} scenarios "
+    "are drawn.",
     paper="For P(l) ∼ l^−3, s12 gives exponents of 2/3 and 3/4 when rings grow as l and as l².",
     asset="simulation_theory",
 )
@@ -172,8 +173,8 @@ def s7_random_graph(scenarios: Query, network_curves: Query, network_summary: Qu
 @figure(
     "How alike two tags' neighbourhoods are",
     "A histogram of the cosine similarity of all pairs of nodes or, in a large network, of a sample of them. "
-    "A peak near zero with a long tail means that most tags keep their own company; the null model, which "
-    "draws tags independently, has no reason to give one.",
+    "A peak near zero with a long tail means that most tags are used with different other tags; the null "
+    "model, which draws tags independently, has no reason to give one.",
     paper="Figure S8: skewed, with a low peak, for real tags and for walks; much less so for the null model.",
 )
 def s8_similarities(

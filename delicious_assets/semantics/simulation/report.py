@@ -36,7 +36,7 @@ SECTION = ReportSection(
             figures.s8_similarities,
             figures.theory,
         ),
-        "The paper's simulations, S4 to S7": (
+        "The simulations of Cattuto et al., S4 to S7": (
             figures.s4_walk_growth,
             figures.s5_scale_free,
             figures.s6_fixed_length,

@@ -10,6 +10,8 @@ from delicious_assets.semantics.topics.related import related_tags
 from delicious_assets.semantics.topics.settings import TopicSettings
 from delicious_assets.semantics.topics.tag_map import neighbourhood_map
 
+_MIN_USES = 200
+
 
 @table_asset(group="how_tags_relate/topics")
 def tag_pairs(posts: Query, networks: NetworkSettings) -> Rows:
@@ -56,6 +58,12 @@ def relations(tag_pairs: Query, tag_popularity: Query, settings: TopicSettings, 
             f"compared with the {settings.anchor_tags:,} most used."
         )
     note = " ".join(notes) or None
+    if (uses := topics.topics["assignments"].sum()) < _MIN_USES:
+        reason = f"Tags that share posts were used only {uses:,} times, too seldom to tell topics."
+        unfound = {"tag_topics": topics.members.clear(), "topics": topics.topics.clear()}
+        return {"related_tags": TableResult(related, note)} | {
+            name: TableResult(rows, reason) for name, rows in unfound.items()
+        }
     return {
         "related_tags": TableResult(related, note),
         "tag_topics": TableResult(topics.members, note),

@@ -13,29 +13,26 @@ from delicious_assets.views.words import count_phrase, join_with_and, network_la
 
 # By the usual rule of thumb, a division with a lower modularity is little better than chance.
 _CLEAR_MODULARITY = 0.3
-_MIN_USES = 200
 _MAX_MAPS = 30
 
 
-@finding("No topics were found")
+@finding("No topics were found", analysis="topics")
 def main_topics(topics: Query) -> Iterator[str]:
     """Yield a sentence on how many topics there are, which is the largest, and whether they are weak."""
     rows = sql("FROM t ORDER BY topic", t=topics).pl()
-    if (uses := int(rows["assignments"].sum())) < _MIN_USES:
-        times = count_phrase(uses, "time")
-        yield f"Tags that keep company were used only {times}, too seldom to tell topics."
-        return
     tags, modularity = rows.select("top_tags", "modularity").row(0)
     leaders = join_with_and(map(quoted, tags[:3]))
     placed = count_phrase(int(rows["tags"].sum()), "tag")
-    text = f"By the company that they keep, {placed} fall into {count_phrase(len(rows), 'topic')}"
+    text = (
+        f"Grouped by how often they are used together, {placed} fall into {count_phrase(len(rows), 'topic')}"
+    )
     if len(rows) == 1:
         yield f"{text}, led by {leaders}."
         return
     main = (rows["assignments"].cum_sum() < 0.9 * int(rows["assignments"].sum())).sum() + 1
     if main < len(rows) / 2:
         text += f", with nine tenths of their use in just {main:,}"
-    text += f". The foremost is led by {leaders}."
+    text += f". The largest is led by {leaders}."
     if modularity < _CLEAR_MODULARITY:
         text += f" The division is weak (modularity {modularity:.2f})."
     yield f"{text} {describe_stability(rows['is_stable'][:main].to_list(), len(rows))}"
@@ -43,7 +40,7 @@ def main_topics(topics: Query) -> Iterator[str]:
 
 @listing(
     "Topics",
-    f"Communities of tags that are used together, by a consensus of Leiden runs. {STABILITY_CAPTION}",
+    f"A topic is a group of tags that are used together, found by the Leiden method. {STABILITY_CAPTION}",
 )
 def topic_list(topics: Query) -> pl.DataFrame:
     """List the largest topics with their most used tags."""
@@ -55,13 +52,12 @@ def topic_list(topics: Query) -> pl.DataFrame:
     )
 
 
-@listing(
-    "Related tags", "For the most used tags, those that keep the most similar company, the closest first."
-)
+@listing("Related tags", "Related tags are used with the same other tags. The closest come first.")
 def relations(related_tags: Query, tag_popularity: Query) -> pl.DataFrame:
     """List the related tags of the most used tags."""
     leaders = top_rows(
-        "FROM t SEMI JOIN related USING (tag) ORDER BY posts DESC, tag",
+        "SELECT tag, posts FROM t SEMI JOIN (FROM related WHERE rank = 1) USING (tag) ORDER BY posts DESC, "
+        "tag",
         t=tag_popularity,
         related=related_tags,
     )
@@ -69,7 +65,7 @@ def relations(related_tags: Query, tag_popularity: Query) -> pl.DataFrame:
         f"""SELECT tag AS "Tag", list(related_tag ORDER BY rank) AS "Related tags", "{TOTAL}"
         FROM related JOIN leaders USING (tag) GROUP BY tag, posts, "{TOTAL}" ORDER BY posts DESC, tag""",
         related=related_tags,
-        leaders=leaders.select("tag", "posts", TOTAL),
+        leaders=leaders,
     ).pl()
 
 
@@ -134,6 +130,6 @@ SECTION = ReportSection(
     exhibits=(neighbourhood_map, topic_list),
     details={
         "The other tags' neighbourhoods": (other_maps,),
-        "Tags that keep the same company": (relations,),
+        "Related tags": (relations,),
     },
 )

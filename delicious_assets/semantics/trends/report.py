@@ -8,15 +8,18 @@ import polars as pl
 from delicious_assets.compute.engine import Query, sql
 from delicious_assets.semantics.trends.figures import rising_and_fading, strongest_bursts
 from delicious_assets.semantics.trends.wording import KIND_SQL, KINDS_CAPTION
+from delicious_assets.views.addresses import address
 from delicious_assets.views.exhibits import ReportSection, finding, listing, top_rows, with_links
+from delicious_assets.views.headlines import Headline, count_doublings
 from delicious_assets.views.words import count_phrase, join_with_and, quoted
 
 _TAGS_NAMED = 3
 _PERIOD_RANGE_SQL = "if(first_period = last_period, first_period, first_period || ' to ' || last_period)"
-_VERDICTS = {
-    "debut": "It was the tag's debut.",
-    "lasting": "The rise lasted.",
-    "too_early": "It is too early to say whether it will last.",
+_VERBS = {
+    "passing": "had a burst that came and went",
+    "debut": "arrived with a rush",
+    "lasting": "surged and stayed up",
+    "too_early": "has just surged",
 }
 _COUNTED = {
     "passing": ("was a burst", "were bursts"),
@@ -26,7 +29,7 @@ _COUNTED = {
 }
 
 
-@finding("No tag had a surge of users")
+@finding("No tag had a sudden surge of users")
 def strongest_burst(tag_bursts: Query) -> Iterator[str]:
     """Yield sentences on the strongest passing burst, or else the strongest surge, and on the kinds."""
     query = f"""SELECT kind, tag, {_PERIOD_RANGE_SQL}, users, expected FROM t
@@ -34,27 +37,53 @@ def strongest_burst(tag_bursts: Query) -> Iterator[str]:
     rows = sql(query, t=tag_bursts).pl()
     kind, tag, when, users, expected = rows.row(0)
     counts = Counter(rows["kind"])
-    usual = "fewer than one was" if expected < 1 else f"about {expected:,.0f} would be"
-    evidence = f"{quoted(tag)} ({when}): {users:,} users, where {usual} expected"
-    if kind == "passing":
-        which = "The one burst" if counts[kind] == 1 else f"The strongest of {counts[kind]:,} bursts"
-        yield f"{which} that came and went was that of {evidence}."
-    else:
-        which = "The one" if len(rows) == 1 else "The strongest"
-        yield f"{which} surge of a tag was that of {evidence}. {_VERDICTS[kind]}"
-    if len(counts) > 1 or (kind != "passing" and len(rows) > 1):
+    first, _, last = when.partition(" to ")
+    span = (
+        f"from {first} to {last}"
+        if last
+        else f"in {first}"
+        if len(first) == len("2008-03")
+        else f"on {first}"
+    )
+    sentence = (
+        f"The tag {quoted(tag, 30)} {_VERBS[kind]}: {users:,} users used it {span}, {_against(expected)}."
+    )
+    yield _tag_headline(sentence, tag, users, expected)
+    if len(rows) > 1:
         parts = [
             f"{counts[kind]:,} {one if counts[kind] == 1 else several}"
             for kind, (one, several) in _COUNTED.items()
             if counts[kind]
         ]
-        yield f"Of {len(rows):,} surges in a tag's users, {join_with_and(parts)}."
+        yield f"Tags surged {len(rows):,} times in all. Of those surges, {join_with_and(parts)}."
 
 
-@finding("")
+def _against(expected: float) -> str:
+    """Return the clause that gives the number of users that a tag's past predicts."""
+    return f"where {'fewer than one' if expected < 1 else f'about {expected:,.0f}'} would be expected"
+
+
+def _tag_headline(sentence: str, tag: str, users: int, expected: float) -> Headline:
+    """Make a headline of a tag that has more users than expected."""
+    return Headline(
+        sentence,
+        effect=count_doublings(users, expected),
+        is_pattern=True,
+        users=users,
+        link=address("tag", tag),
+        bars=[(f"Users of {quoted(tag, 30)}", users), ("Expected", expected)],
+    )
+
+
+@finding("", analysis="rising tags")
 def movers(tag_trends: Query) -> Iterator[str]:
-    """Yield a sentence that names the tags that are most clearly rising and fading."""
-    rows = sql("SELECT tag, direction, since FROM t ORDER BY q_value, tag", t=tag_trends).pl()
+    """Yield sentences on the tags that are most clearly rising and fading."""
+    rows = sql(
+        "SELECT tag, direction, since, users, expected FROM t ORDER BY q_value, tag", t=tag_trends
+    ).pl()
+    for tag, _, since, users, expected in rows.filter(direction="rising").head(1).rows():
+        evidence = f"{users:,} users have used it since {since}, {_against(expected)}"
+        yield _tag_headline(f"The tag {quoted(tag, 30)} is on the rise: {evidence}.", tag, users, expected)
     clauses = []
     for direction in ("rising", "fading"):
         tags = rows.filter(direction=direction)["tag"]
@@ -63,7 +92,8 @@ def movers(tag_trends: Query) -> Iterator[str]:
         clauses.append(f"{subject} {'are' if len(tags) > 1 else 'is'} {direction}")
     is_quiet = (rows["direction"] == "steady").all()
     change = "no tag has risen or faded beyond chance" if is_quiet else "; ".join(clauses)
-    yield f"Since {rows['since'][0]}, {change}."
+    if rows.filter(pl.col("direction") != "steady")["direction"].to_list() != ["rising"]:
+        yield f"Since {rows['since'][0]}, {change}."
 
 
 @finding("")
@@ -124,7 +154,7 @@ def new_tag_list(new_tags: Query) -> pl.DataFrame:
 
 SECTION = ReportSection(
     "trends",
-    "What is rising?",
+    "Which tags took off?",
     "Each tag's distinct users are compared with what its own past and the activity of the whole site "
     "predict. A surge is a sudden excess, and a burst is a surge that passed. Rising and fading compare the "
     "latest span with the four before.",

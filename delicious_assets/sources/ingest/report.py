@@ -27,7 +27,7 @@ def left_out(
     if count := row_count(messages):
         yield (
             f"It holds {count_phrase(count, 'message')} and {count_phrase(row_count(posts), 'post')}. "
-            "A post is one user’s first use of a link, or a message that has no link."
+            "A user who repeats a link makes a new message, but no new post."
         )
         return
     kept = {
