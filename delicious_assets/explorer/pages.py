@@ -199,7 +199,7 @@ def _render_subject_page(
             handles.in_view(
                 lookup_view(result.lookup, result.rows, titles, zone, ring_ids, study_zone=study_zone)
             ),
-            rendering.browser_specs(_ONE_PANEL, result.charts),
+            rendering.browser_specs(_ONE_PANEL, runner.snapshot.terms.in_chart(result.charts)),
             None if subject == "table" else result.lookup.key,
             runner.empty_reason(result.lookup),
             runner.staleness_note(result.lookup),

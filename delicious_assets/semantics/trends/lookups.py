@@ -16,7 +16,8 @@ from delicious_assets.views.snapshot import NotBuilt, Snapshot
 
 _CHANGE_COLUMNS = "users, round(expected, 1) AS expected, q_value"
 _BURST_COLUMNS = f"kind, {KIND_SQL} AS verdict, first_period, last_period, {_CHANGE_COLUMNS}"
-_BURST_HEADINGS = {"kind": "", "verdict": "Kind", "first_period": "From", "last_period": "To"}
+_EXPECTED = {"expected": "Expected users"}
+_BURST_HEADINGS = {"kind": "", "verdict": "Kind", "first_period": "From", "last_period": "To", **_EXPECTED}
 _BURSTS_CAPTION = (
     f"Times when it had more users than its own past and the site's activity predict. {KINDS_CAPTION}"
 )
@@ -86,7 +87,7 @@ LOOKUPS = (
         "SELECT direction, since, users, expected, q_value FROM tag_trends WHERE tag = $name",
         position=20,
         form="facts",
-        headings={"q_value": "False discovery rate"},
+        headings={"q_value": "False discovery rate", **_EXPECTED},
     ),
     Lookup(
         "tag",
@@ -116,6 +117,7 @@ LOOKUPS = (
         position=20,
         caption=f"Users in the latest span, against what the four before predict. {_Q_CAPTION}",
         order="q_value, tag",
+        headings=_EXPECTED,
         if_none="No tag is rising beyond chance.",
     ),
     Lookup(
