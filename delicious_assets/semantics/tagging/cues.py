@@ -46,6 +46,7 @@ class CueArrays(NamedTuple):
     """This has a row of all tags' shares for each of the `POPULARITY_CUES`."""
     popular_tags: Array
     tag_idf: Array
+    shrinkage: int = SHRINKAGE
 
 
 class CueModel:

@@ -12,7 +12,7 @@ from delicious_assets.compute.sparse import Array, column_sizes
 from delicious_assets.semantics.tagging.cues import CuedPosts, CueModel
 from delicious_assets.semantics.tagging.ranker import Ranker, best_rows
 from delicious_assets.semantics.tagging.ridge import fit_ridge, inverse_frequency, tf_idf
-from delicious_assets.semantics.tagging.signals import Candidates
+from delicious_assets.semantics.tagging.candidates import Candidates
 
 _F1_AT, _NDCG_AT, _CALIBRATION_BINS = 5, 10, 10
 _DISCOUNTS = 1 / np.log2(np.arange(2, _NDCG_AT + 2))

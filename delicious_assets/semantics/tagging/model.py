@@ -23,7 +23,7 @@ from delicious_assets.semantics.tagging.evaluation import (
 )
 from delicious_assets.semantics.tagging.evidence import TagHistory, require_tagged_posts, with_texts
 from delicious_assets.semantics.tagging.settings import DEFAULTS, TaggingSettings
-from delicious_assets.semantics.tagging.signals import candidate_batches
+from delicious_assets.semantics.tagging.candidates import candidate_batches
 from delicious_assets.semantics.tagging.splits import split_posts
 
 _MIN_TRAINING_POSTS = 200

@@ -15,7 +15,7 @@ from delicious_assets.semantics.tagging.cues import CuedPosts, CueModel
 from delicious_assets.semantics.tagging.evidence import TagHistory, posts_with_tags, with_texts
 from delicious_assets.semantics.tagging.ranker import Ranker
 from delicious_assets.semantics.tagging.reasons import explain
-from delicious_assets.semantics.tagging.signals import CANDIDATES, candidate_batches
+from delicious_assets.semantics.tagging.candidates import CANDIDATES, candidate_batches
 from delicious_assets.settings.model import Settings
 from delicious_assets.sources.typed_links import stored_bookmarks
 
