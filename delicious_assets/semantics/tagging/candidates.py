@@ -1,7 +1,7 @@
 """This module gathers what is known about a batch of requests, and finds their candidate tags."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -10,9 +10,15 @@ from delicious_assets.compute import engine
 from delicious_assets.compute.sparse import Array
 from delicious_assets.semantics.tagging.cues import CueModel
 from delicious_assets.semantics.tagging.evidence import MAX_BOOKMARK_POSTS, MAX_USER_POSTS, TagHistory
-from delicious_assets.semantics.tagging.signals import CANDIDATE, Mentions, PostArrays, Ranges, fill_candidates
-from delicious_assets.semantics.tagging.vocabulary import Vocabulary
-from delicious_assets.semantics.tagging.words import find_cues, site_of, spelling_keys, split_words
+from delicious_assets.semantics.tagging.signals import (
+    CANDIDATE,
+    Mentions,
+    PostArrays,
+    Ranges,
+    fill_candidates,
+)
+from delicious_assets.semantics.tagging.vocabulary import Vocabulary, hashes_of
+from delicious_assets.semantics.tagging.words import find_cues, site_keys, spelling_keys, split_words
 
 CANDIDATES = 40
 _MAX_PHRASE_LETTERS = 12
@@ -52,28 +58,28 @@ def find_candidates(requests: pl.DataFrame, history: TagHistory, model: CueModel
     `skip` hides that many of the user's latest posts.
     """
     own, crowd, words = history.user_posts(requests), history.bookmark_posts(requests), split_words(requests)
-    posts = own.vstack(crowd)
+    posts, count = own.vstack(crowd), len(requests)
+    # The users' posts come first, by user, and then the bookmarks' posts, by bookmark.
+    keys = hashes_of(own["user_id"].append(crowd["bookmark"]))
+    order = np.lexsort((posts["tie"].to_numpy(), -posts["second"].to_numpy(), keys, np.arange(len(posts)) >= len(own)))
+    posts, keys = posts[order], keys[order]
+    saved, seconds = posts["bookmark"].head(len(own)), posts["second"].to_numpy(writable=True)
+    tag_starts = np.append(0, posts["tags"].list.len().to_numpy().cumsum()).astype(np.int64)
+
     # Any word may become a tag. Tags that the model lacks are numbered after its own.
     seen = posts["tags"].explode(empty_as_null=False).append(words["word"])
-    tags = model.tags.codes(seen)
-    new_tags = Vocabulary(unknown := seen.filter(tags < 0))
-    tags[tags < 0] = len(model.tags) + new_tags.codes(unknown)
-    names = pl.concat([model.tags.names, new_tags.names], rechunk=False)
-    tag_starts = np.append(0, posts["tags"].list.len().to_numpy().cumsum()).astype(np.int64)
-    users, bookmarks = _hashes(requests["user_id"]), _hashes(requests["bookmark"])
-    sites = requests["bookmark"].clone().append(own["bookmark"]).to_frame().select(site_of(pl.first())).to_series()
-    # Bookmarks without a site must not count as being from the same one.
-    sites = _hashes(sites) + sites.is_null().to_numpy() * np.arange(len(sites), dtype=np.uint64)
+    tags = model.tags.codes(hashes := hashes_of(seen))
+    new_tags = Vocabulary(seen.filter(pl.Series(tags < 0)))
+    tags[tags < 0] = len(model.tags) + new_tags.codes(hashes[tags < 0])
 
-    starts, ends = _ranges(own["key"], users)
+    users = hashes_of(requests["user_id"])
+    starts, ends = _ranges(keys[: len(own)], users)
     starts = np.minimum(starts + requests["skip"].to_numpy(), ends)
-    seconds, count = posts["second"].to_numpy(writable=True), len(requests)
-    by_user = PostArrays(
-        Ranges(starts, np.minimum(ends, starts + MAX_USER_POSTS)), tag_starts, tags, seconds, sites[count:], sites[:count]
-    )
-    starts, ends = _ranges(crowd["key"], bookmarks)
-    savers = Ranges(len(own) + starts, len(own) + np.minimum(ends, starts + MAX_BOOKMARK_POSTS))
-    by_bookmark = PostArrays(savers, tag_starts, tags, seconds, _hashes(posts["user_id"]), users)
+    latest, sites = Ranges(starts, np.minimum(ends, starts + MAX_USER_POSTS)), site_keys(requests["bookmark"].append(saved))
+    by_user = PostArrays(latest, tag_starts, tags, seconds, sites[count:], sites[:count])
+    starts, ends = _ranges(keys[len(own) :], hashes_of(requests["bookmark"]))
+    latest = Ranges(len(own) + starts, len(own) + np.minimum(ends, starts + MAX_BOOKMARK_POSTS))
+    by_bookmark = PostArrays(latest, tag_starts, tags, seconds, hashes_of(posts["user_id"]), users)
 
     cues = find_cues(requests, words)
     codes = model.cues.codes(cues["cue"])
@@ -85,15 +91,17 @@ def find_candidates(requests: pl.DataFrame, history: TagHistory, model: CueModel
         _find_mentions(words, tags[tag_starts[-1] :], count, new_tags, model),
         by_user,
         by_bookmark,
-        model.cues.codes("bookmark:" + own["bookmark"]),
+        model.cues.codes("bookmark:" + saved),
         np.bincount(words["row"].to_numpy()[words["is_text"].to_numpy()], minlength=count),
         np.concatenate([model.tags.hashes, new_tags.hashes]),
         rows,
     )
-    return Candidates(rows[:filled], names)
+    return Candidates(rows[:filled], pl.concat([model.tags.names, new_tags.names]))
 
 
-def _find_mentions(words: pl.DataFrame, as_tags: Array, requests: int, new_tags: Vocabulary, model: CueModel) -> Mentions:
+def _find_mentions(
+    words: pl.DataFrame, as_tags: Array, requests: int, new_tags: Vocabulary, model: CueModel
+) -> Mentions:
     """Match each word, and each short run of words, with the tags that are spelt like it.
 
     `as_tags` has the number of the tag that each word spells exactly.
@@ -103,13 +111,13 @@ def _find_mentions(words: pl.DataFrame, as_tags: Array, requests: int, new_tags:
     parts = rows + requests * ~is_text
     part = _ranges(parts, parts)
     # A tag may be spelt by three words, or by a dozen letters of a script without spaces.
-    costs = np.where(words["word"].str.len_chars().to_numpy() == 1, 1, _MAX_PHRASE_LETTERS // 3)
+    costs = np.where(np.fromiter(map(len, word), int) == 1, 1, _MAX_PHRASE_LETTERS // 3)
     ends = costs.cumsum().searchsorted(costs.cumsum() - costs + _MAX_PHRASE_LETTERS, "right")
     first, last = _expand(Ranges(np.arange(len(word)), np.minimum(ends, part.ends)))
     phrases = [
         "".join(word[start:end]) for start, end in zip(first.tolist(), (last + 1).tolist(), strict=True)
     ]
-    keys = spelling_keys(pl.concat([pl.Series(phrases, dtype=pl.String), new_tags.names]))
+    keys = spelling_keys(pl.Series(phrases, dtype=pl.String).append(new_tags.names))
     keys, new_keys = np.split(keys, [len(phrases)])
     # The model's keys are sorted once, as it may have many more tags than a request has words.
     (known, tag), (new, new_tag) = (
@@ -137,12 +145,8 @@ def _expand(lists: Ranges) -> tuple[Array, Array]:
     return owners, np.arange(len(owners)) + (lists.ends - sizes.cumsum())[owners]
 
 
-def _ranges(keys: Any, wanted: Any) -> Ranges:
+def _ranges(keys: Array, wanted: Array) -> Ranges:
     """Return where each wanted value starts and ends among the sorted keys."""
-    keys, wanted = np.asarray(keys), np.asarray(wanted)
     return Ranges(keys.searchsorted(wanted, "left"), keys.searchsorted(wanted, "right"))
 
 
-def _hashes(names: pl.Series) -> Array:
-    """Return the names' hashes, as a kernel takes them."""
-    return names.hash().to_numpy(writable=True)

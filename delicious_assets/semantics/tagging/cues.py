@@ -101,7 +101,7 @@ class CuedPosts:
         found = find_cues(documents, split_words(documents))
         found = found.with_columns(posts=documents["post"].list.len().gather(found["row"]))
         found = found.filter(pl.col("posts").sum().over("cue") >= _MIN_POSTS)
-        cues, tags = Vocabulary(found["cue"]), Vocabulary(posts["tags"].explode())
+        cues, tags = Vocabulary(found["cue"].unique()), Vocabulary(posts["tags"].explode().unique())
         cue, row = cues.codes(found["cue"]), found["row"].to_numpy()
         first_document = np.full(len(cues), len(documents))
         np.minimum.at(first_document, cue, row)

@@ -9,10 +9,10 @@ from scipy.sparse import hstack
 
 from delicious_assets.common.baselines.comparison import MIN_TEST_USERS, compare_with_baselines
 from delicious_assets.compute.sparse import Array, column_sizes
+from delicious_assets.semantics.tagging.candidates import Candidates
 from delicious_assets.semantics.tagging.cues import CuedPosts, CueModel
 from delicious_assets.semantics.tagging.ranker import Ranker, best_rows
 from delicious_assets.semantics.tagging.ridge import fit_ridge, inverse_frequency, tf_idf
-from delicious_assets.semantics.tagging.candidates import Candidates
 
 _F1_AT, _NDCG_AT, _CALIBRATION_BINS = 5, 10, 10
 _DISCOUNTS = 1 / np.log2(np.arange(2, _NDCG_AT + 2))

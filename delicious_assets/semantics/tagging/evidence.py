@@ -33,8 +33,7 @@ class TagHistory:
 
     def user_posts(self, requests: pl.DataFrame) -> pl.DataFrame:
         """Load the latest posts of the requests' users, with enough extra to make up for any `skip`."""
-        extra = requests["skip"].fill_null(0).to_numpy().max()
-        return _latest_posts(self.by_user, requests["user_id"], MAX_USER_POSTS + extra)
+        return _latest_posts(self.by_user, requests["user_id"], MAX_USER_POSTS + requests["skip"].to_numpy().max())
 
     def bookmark_posts(self, requests: pl.DataFrame) -> pl.DataFrame:
         """Load the latest posts of the requests' bookmarks."""
@@ -64,15 +63,13 @@ def with_texts(posts: pl.DataFrame, titles: Rows | None, messages: Rows | None) 
     """Add each post's `address` and `title`, and the `text` and placeholder (`message`) of its first message."""
     blank, key = pl.lit(None, pl.String), ["user_id", "bookmark"]
     if titles is None:
-        posts = posts.with_columns(title=blank, url=blank)
+        posts = posts.with_columns(address="bookmark", title=blank, message=blank, text=blank)
     else:
-        found = rows_with(titles, posts["bookmark"]).select(
-            "bookmark", pl.col("title", "url").cast(pl.String)
-        )
+        found = rows_with(titles, posts["bookmark"]).select("bookmark", pl.col("title", "url").cast(pl.String))
         posts = posts.join(found, "bookmark", how="left", maintain_order="left")
-    posts = posts.with_columns(address=_ADDRESS).drop("url")
+        posts = posts.with_columns(address=_ADDRESS, message=blank, text=blank)
     if messages is None:
-        return posts.with_columns(message=blank, text=blank)
+        return posts
     texts = sql(
         f"""SELECT user_id, bookmark, '{PLACEHOLDER_PREFIX}' || message_id AS message, text
             FROM (SELECT user_id, unnest(bookmarks) AS bookmark, message_id, text, posted_at
@@ -82,7 +79,7 @@ def with_texts(posts: pl.DataFrame, titles: Rows | None, messages: Rows | None) 
         messages=messages,
         posts=posts.select(key),
     )
-    posts = posts.join(texts.pl(), key, how="left", maintain_order="left")
+    posts = posts.drop("message", "text").join(texts.pl(), key, how="left", maintain_order="left")
     # The title of a message's own placeholder is only the start of the same text.
     return posts.with_columns(title=pl.when(pl.col("bookmark").ne_missing(pl.col("message"))).then("title"))
 
@@ -92,20 +89,16 @@ def rows_with(rows: Rows, names: pl.Series, condition: str = "") -> pl.DataFrame
 
     `condition` is SQL that may only spare rows from being loaded: it does not apply to rows in memory.
     """
-    key, names = names.name, names.drop_nulls().unique()
+    key = names.name
     if isinstance(rows, pl.DataFrame):
-        return rows.filter(rows[key] == names[0] if len(names) == 1 else rows[key].is_in(names.implode()))
+        return rows.filter(rows[key] == names if len(names) == 1 else rows[key].is_in(names.implode()))
     # A literal lets DuckDB skip the row groups of other names, and is quicker to plan than a join.
-    if len(names) == 1:
+    if len(names) == 1 and names[0]:
         return sql(f"FROM t WHERE {key} = {literal(names[0])} {condition}", t=rows).pl()
     return sql(f"FROM t SEMI JOIN wanted USING ({key}) {condition}", t=rows, wanted=names.to_frame()).pl()
 
 
 def _latest_posts(parts: list[pl.DataFrame | Query], names: pl.Series, most: int) -> pl.DataFrame:
-    """Load at least the `most` latest posts of each user or bookmark, in the order of its hash (`key`)."""
+    """Load at least the `most` latest posts of each user or bookmark, in no order."""
     cap = f"QUALIFY row_number() OVER (PARTITION BY {names.name} ORDER BY {LATEST_FIRST}) <= {most}"
-    wanted = parts if names.count() else parts[:1]
-    posts = pl.concat(rows_with(part, names, cap) for part in wanted)
-    return posts.with_columns(key=posts[names.name].hash()).sort(
-        "key", "second", "tie", descending=[False, True, False]
-    )
+    return pl.concat(rows_with(part, names, cap) for part in (parts if names.count() else parts[:1]))

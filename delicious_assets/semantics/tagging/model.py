@@ -13,6 +13,7 @@ from delicious_assets.compute.analysis import Result, analysis, collect_notes
 from delicious_assets.compute.engine import Rows, row_count, sql
 from delicious_assets.compute.kernels import thread_map
 from delicious_assets.semantics.tagging import ranker
+from delicious_assets.semantics.tagging.candidates import candidate_batches
 from delicious_assets.semantics.tagging.cues import CuedPosts, CueModel
 from delicious_assets.semantics.tagging.evaluation import (
     HeldOutPosts,
@@ -23,7 +24,6 @@ from delicious_assets.semantics.tagging.evaluation import (
 )
 from delicious_assets.semantics.tagging.evidence import TagHistory, require_tagged_posts, with_texts
 from delicious_assets.semantics.tagging.settings import DEFAULTS, TaggingSettings
-from delicious_assets.semantics.tagging.candidates import candidate_batches
 from delicious_assets.semantics.tagging.splits import split_posts
 
 _MIN_TRAINING_POSTS = 200

@@ -11,11 +11,11 @@ import polars as pl
 from delicious_assets.compute.analysis import check_input_rows
 from delicious_assets.compute.engine import Query, Rows, collect, literal, row_count, sql
 from delicious_assets.errors import InputError
+from delicious_assets.semantics.tagging.candidates import CANDIDATES, candidate_batches
 from delicious_assets.semantics.tagging.cues import CuedPosts, CueModel
 from delicious_assets.semantics.tagging.evidence import TagHistory, posts_with_tags, with_texts
 from delicious_assets.semantics.tagging.ranker import Ranker
 from delicious_assets.semantics.tagging.reasons import explain
-from delicious_assets.semantics.tagging.candidates import CANDIDATES, candidate_batches
 from delicious_assets.settings.model import Settings
 from delicious_assets.sources.typed_links import stored_bookmarks
 
@@ -62,8 +62,9 @@ class TagSuggester:
         answers, requests = [], self._clean(given, model.titles)
         for rows, names in candidate_batches(requests, model.history, model.cues, max(top, CANDIDATES)):
             best, ranks, scores = model.ranker.top_tags(rows, top)
-            columns_ = [names.gather(rows["tag"][best]), ranks, scores, explain(rows[best], model.cues)]
-            answers.append(given[rows["request"][best]].hstack(pl.DataFrame(columns_, _ANSWER, orient="col")))
+            found = {"tag": names.gather(rows["tag"][best]), "rank": ranks, "score": scores}
+            found["reason"] = explain(rows[best], model.cues)
+            answers.append(given[rows["request"][best]].hstack(pl.DataFrame(found)))
         return pl.concat(answers)
 
     def _clean(self, given: pl.DataFrame, titles: Rows) -> pl.DataFrame:

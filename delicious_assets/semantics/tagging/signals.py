@@ -134,7 +134,11 @@ def fill_candidates(
             # The bits of a positive float sort as it does, and the tag's hash breaks ties.
             bits, tie = np.float32(row.rough).view(np.int32), tag_hashes[row.tag] >> np.uint64(32)
             order[slot] = -(np.int64(bits) << 32 | np.int64(tie))
-            uses, distinct, repeats = uses + row.own_posts, distinct + (row.own_posts > 0), repeats + row.streaks
+            uses, distinct, repeats = (
+                uses + row.own_posts,
+                distinct + (row.own_posts > 0),
+                repeats + row.streaks,
+            )
             mainstream, crowd_uses = mainstream + row.own_posts * row.widespread, crowd_uses + row.crowd
         best, uses = np.argsort(order)[:most], max(uses, 1)
         posts = own.of_request.ends[request] - own.of_request.starts[request]

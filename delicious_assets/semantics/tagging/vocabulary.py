@@ -6,21 +6,25 @@ import polars as pl
 from delicious_assets.compute.sparse import Array
 
 
+def hashes_of(names: pl.Series) -> Array:
+    """Return the names' 64-bit hashes, which stand for them wherever they are only compared."""
+    return names.hash().to_numpy(writable=True)
+
+
 class Vocabulary:
-    """A vocabulary numbers distinct names in the order of their 64-bit hashes."""
+    """A vocabulary numbers distinct names in the order of their hashes."""
 
     def __init__(self, names: pl.Series) -> None:
-        distinct = names.drop_nulls().unique()
-        self.names = distinct.gather(distinct.hash().arg_sort())
-        self.hashes = self.names.hash().to_numpy()
+        self.hashes, first = np.unique(hashes_of(names), return_index=True)
+        self.names = names.gather(first)
 
     def __len__(self) -> int:
-        return len(self.names)
+        return len(self.hashes)
 
-    def codes(self, names: pl.Series) -> Array:
-        """Return each name's number, or -1 for a name outside the vocabulary."""
+    def codes(self, names: pl.Series | Array) -> Array:
+        """Return the number of each name, or of each name's hash, or -1 if it is outside the vocabulary."""
         if not len(self):
             return np.full(len(names), -1, np.int32)
-        hashes = names.hash().to_numpy()
-        places = np.searchsorted(self.hashes, hashes).clip(max=len(self) - 1)
+        hashes = hashes_of(names) if isinstance(names, pl.Series) else names
+        places = np.minimum(self.hashes.searchsorted(hashes), len(self) - 1)
         return np.where(self.hashes[places] == hashes, places, -1).astype(np.int32)

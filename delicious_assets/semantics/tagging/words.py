@@ -13,13 +13,16 @@ _WORD = rf"{UNSPACED_LETTER}\pM*|[[\pL\pM\pN]--{UNSPACED_LETTER}]{{1,40}}(?:\+\+
 _HASHTAG = r"[#＃﹟][\w\xb7\u30fb\u05be\u05f3\u05f4\u0f0b]+"
 _NOT_WORDS = f"{LINK}|{_HASHTAG}|{MENTION}"
 _WEB = r"^(?i)https?://(?:[^/@]*@)?(?:www\.)?"
+_SITE = f"{_WEB}([^/?#]+)"
 # The letters of a message's placeholder or of a pseudonym mean nothing.
 _OPAQUE = r"^(?:message|hidden):.*"
 
 
-def site_of(address: pl.Expr) -> pl.Expr:
-    """Return a web address's host without "www.". It is null for any other text."""
-    return address.str.extract(f"{_WEB}([^/?#]+)")
+def site_keys(addresses: pl.Series) -> Array:
+    """Return numbers that are equal for the web addresses of one site, and for no other two."""
+    site = pl.first().str.extract(_SITE)
+    keys = pl.when(site.is_null()).then(pl.int_range(pl.len(), dtype=pl.UInt64)).otherwise(site.hash())
+    return addresses.to_frame().select(keys).to_series().to_numpy(writable=True)
 
 
 def split_words(documents: pl.DataFrame) -> pl.DataFrame:
@@ -50,7 +53,7 @@ def find_cues(documents: pl.DataFrame, words: pl.DataFrame) -> pl.DataFrame:
         stem="stem:" + word.str.head(STEM_LETTERS),
     )
     cues = documents.select(
-        row=pl.int_range(pl.len(), dtype=pl.Int32), is_text=False, cue="site:" + site_of(pl.col("address"))
+        row=pl.int_range(pl.len(), dtype=pl.Int32), is_text=False, cue="site:" + pl.col("address").str.extract(_SITE)
     )
     for kind in ("cue", "pair", "stem"):
         cues = cues.vstack(pl.DataFrame([more["row"], more["is_text"], more[kind].alias("cue")]))
@@ -60,5 +63,4 @@ def find_cues(documents: pl.DataFrame, words: pl.DataFrame) -> pl.DataFrame:
 def spelling_keys(phrases: pl.Series) -> Array:
     """Hash phrases so that `machine-learning` matches "Machine Learning", and `databases` "database"."""
     letters = pl.first().str.normalize("NFKC").str.replace_all(r"[\s_.\-]+", "")
-    singular = pl.when(letters.str.len_bytes() > 3).then(letters.str.strip_suffix("s")).otherwise(letters)
-    return phrases.to_frame().lazy().select(singular.hash()).collect().to_series().to_numpy()
+    return phrases.to_frame().select(letters.str.replace(r"(...)s$", "$1").hash()).to_series().to_numpy()
