@@ -43,13 +43,13 @@ class Study(StudyFolder):
         return {drawing.figure.name: drawing.figure.title for drawing in drawable_figures(self)}
 
     def suggest_tags(self, posts: Any, *, top: int = 10) -> pl.DataFrame:
-        """Suggest the `top` tags for each `user_id` and `bookmark` of a data frame.
+        """Suggest the `top` tags for each row of a data frame with any of `user_id`, `bookmark` and `title`.
 
-        Either may be new, or missing.
+        Each may be new, or missing. A tag comes with its `rank`, its probability (`score`) and a `reason`.
         """
-        from delicious_assets.semantics.tagging.requests import suggest_tags
+        from delicious_assets.semantics.tagging.requests import TagSuggester
 
-        return suggest_tags(posts, self.rows, self.settings.posts, top=top)
+        return TagSuggester(self.rows, self.settings).suggest(posts, top)
 
     def compare_periods(self, earlier: str | int, later: str | int) -> "PeriodComparison":
         """Measure how the shares of tags, topics and sites changed between two periods, and who changed them.

@@ -28,7 +28,7 @@ def suggest(study, *arguments):
 def test_the_command_and_python_suggest_the_same_tags(study):
     asked = {"user_id": "2-u8", "bookmark": "https://x.org/3-b5"}
     found = study.suggest_tags(pl.DataFrame([asked, asked]).to_arrow(), top=3)
-    assert found.columns == ["user_id", "bookmark", "tag", "rank"]
+    assert found.columns == ["user_id", "bookmark", "tag", "rank", "score", "reason"]
     assert set(found["tag"][:2]) == {"own8", "3-t5"}
     result = suggest(study, "--user", "2-u8", "--bookmark", asked["bookmark"], "--top", 3, "--json")
     assert json.loads(result.stdout) == {"tags": found.select("rank", "tag").to_dicts()}
@@ -83,5 +83,5 @@ def test_bad_requests_get_one_plain_message(study, degenerate_studies):
     ]:
         result = suggest(where, *arguments)
         assert (result.exit_code, message in result.stderr) == (2, True)
-    with pytest.raises(InputError, match="no column bookmark"):
-        study.suggest_tags(pl.DataFrame({"user_id": ["a"]}))
+    with pytest.raises(InputError, match="needs a column user_id, bookmark or title"):
+        study.suggest_tags(pl.DataFrame({"user": ["a"]}))

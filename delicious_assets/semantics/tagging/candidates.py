@@ -61,7 +61,9 @@ def find_candidates(requests: pl.DataFrame, history: TagHistory, model: CueModel
     posts, count = own.vstack(crowd), len(requests)
     # The users' posts come first, by user, and then the bookmarks' posts, by bookmark.
     keys = hashes_of(own["user_id"].append(crowd["bookmark"]))
-    order = np.lexsort((posts["tie"].to_numpy(), -posts["second"].to_numpy(), keys, np.arange(len(posts)) >= len(own)))
+    order = np.lexsort(
+        (posts["tie"].to_numpy(), -posts["second"].to_numpy(), keys, np.arange(len(posts)) >= len(own))
+    )
     posts, keys = posts[order], keys[order]
     saved, seconds = posts["bookmark"].head(len(own)), posts["second"].to_numpy(writable=True)
     tag_starts = np.append(0, posts["tags"].list.len().to_numpy().cumsum()).astype(np.int64)
@@ -75,7 +77,10 @@ def find_candidates(requests: pl.DataFrame, history: TagHistory, model: CueModel
     users = hashes_of(requests["user_id"])
     starts, ends = _ranges(keys[: len(own)], users)
     starts = np.minimum(starts + requests["skip"].to_numpy(), ends)
-    latest, sites = Ranges(starts, np.minimum(ends, starts + MAX_USER_POSTS)), site_keys(requests["bookmark"].append(saved))
+    latest, sites = (
+        Ranges(starts, np.minimum(ends, starts + MAX_USER_POSTS)),
+        site_keys(requests["bookmark"].append(saved)),
+    )
     by_user = PostArrays(latest, tag_starts, tags, seconds, sites[count:], sites[:count])
     starts, ends = _ranges(keys[len(own) :], hashes_of(requests["bookmark"]))
     latest = Ranges(len(own) + starts, len(own) + np.minimum(ends, starts + MAX_BOOKMARK_POSTS))
@@ -148,5 +153,3 @@ def _expand(lists: Ranges) -> tuple[Array, Array]:
 def _ranges(keys: Array, wanted: Array) -> Ranges:
     """Return where each wanted value starts and ends among the sorted keys."""
     return Ranges(keys.searchsorted(wanted, "left"), keys.searchsorted(wanted, "right"))
-
-

@@ -1,7 +1,7 @@
 """This module learns which tags each cue predicts.
 
-Each cue keeps the tags that most often come with it. Each such pair has a share, which is a plain count, and a
-weight in a ridge regression, which tells apart the cues that come together.
+Each cue keeps the tags that most often come with it, and their shares of its posts. A word or a site also has
+weights in a ridge regression, which, unlike a share, allows for the other cues of the same posts.
 """
 
 from typing import NamedTuple
@@ -39,7 +39,7 @@ class CueArrays(NamedTuple):
     posts: Array
     idf: Array
     clarity: Array
-    """This is lower for a cue that makes a poor reason."""
+    """This is lower for a cue that makes a poor reason: a stem, or a rare one."""
     tag_cues: Array
     """This has each tag's own number as a cue, or -1."""
     popularity: Array
@@ -77,7 +77,7 @@ class CueModel:
             weights,
             posts,
             inverse_frequency(posts, posts.max(initial=0)),
-            np.where(self.cues.names.str.starts_with("stem:"), 0.5, 1),
+            np.where(self.cues.names.str.starts_with("stem:"), 0.5, 1) * posts / (posts + 10),
             self.cues.codes("tag:" + self.tags.names),
             popularity,
             np.argsort(-popularity[0], kind="stable")[:_POPULAR_TAGS],
@@ -86,7 +86,7 @@ class CueModel:
 
 
 class CuedPosts:
-    """This class holds posts as sparse matrices of their cues and tags, so that any of them can be counted."""
+    """This class holds posts as sparse matrices of their cues and tags, so that any subset can be fitted."""
 
     def __init__(self, posts: pl.DataFrame) -> None:
         """Take posts as `with_texts` returns them, the oldest first."""

@@ -33,7 +33,9 @@ class TagHistory:
 
     def user_posts(self, requests: pl.DataFrame) -> pl.DataFrame:
         """Load the latest posts of the requests' users, with enough extra to make up for any `skip`."""
-        return _latest_posts(self.by_user, requests["user_id"], MAX_USER_POSTS + requests["skip"].to_numpy().max())
+        return _latest_posts(
+            self.by_user, requests["user_id"], MAX_USER_POSTS + requests["skip"].to_numpy().max()
+        )
 
     def bookmark_posts(self, requests: pl.DataFrame) -> pl.DataFrame:
         """Load the latest posts of the requests' bookmarks."""
@@ -60,12 +62,14 @@ def require_tagged_posts(posts: Rows) -> None:
 
 
 def with_texts(posts: pl.DataFrame, titles: Rows | None, messages: Rows | None) -> pl.DataFrame:
-    """Add each post's `address` and `title`, and the `text` and placeholder (`message`) of its first message."""
+    """Add a post's `address` and `title`, and its first message's `text` and placeholder (`message`)."""
     blank, key = pl.lit(None, pl.String), ["user_id", "bookmark"]
     if titles is None:
         posts = posts.with_columns(address="bookmark", title=blank, message=blank, text=blank)
     else:
-        found = rows_with(titles, posts["bookmark"]).select("bookmark", pl.col("title", "url").cast(pl.String))
+        found = rows_with(titles, posts["bookmark"]).select(
+            "bookmark", pl.col("title", "url").cast(pl.String)
+        )
         posts = posts.join(found, "bookmark", how="left", maintain_order="left")
         posts = posts.with_columns(address=_ADDRESS, message=blank, text=blank)
     if messages is None:

@@ -31,7 +31,7 @@ class Ranker:
             self._layers = matrix[:-2], matrix[-2], matrix[-1]
 
     def top_tags(self, candidates: Array, top: int) -> tuple[Array, Array, Array]:
-        """Return the positions of each request's `top` likeliest candidates, their ranks and probabilities."""
+        """Return the positions of each request's `top` likeliest candidates, their ranks and scores."""
         scores = self.probabilities(candidates)
         # A site with a fixed list of tags must not be offered other words, even at the end of a list.
         is_tag = candidates["popular"] + candidates["own_posts"] + candidates["crowd"] > 0
@@ -50,7 +50,7 @@ class Ranker:
 
 
 def _fixed_rule(candidates: Array) -> Array:
-    """Return a weighted mean of the tag's shares among the user's posts, the bookmark's, the cues' and all."""
+    """Return a weighted mean of a tag's shares of the user's, the bookmark's, the cues' and all posts."""
     posts, savers, cues = (candidates[name].astype(float) for name in ("posts", "savers", "cues"))
     is_named = (candidates["in_title"] + candidates["in_address"] > 0) * (candidates["popular"] > 0)
     parts = [

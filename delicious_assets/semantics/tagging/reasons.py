@@ -9,7 +9,7 @@ from delicious_assets.semantics.tagging.cues import SHRINKAGE, CueModel
 from delicious_assets.semantics.tagging.words import STEM_LETTERS
 
 _CUE_PHRASES = {
-    "word": "with “{}” in the text",
+    "word": "with “{}” in the title",
     "address": "with “{}” in the address",
     "site": "from {}",
     "stem": "with the word “{}”",
@@ -18,7 +18,7 @@ _CUE_PHRASES = {
 
 
 def explain(candidates: Array, model: CueModel) -> pl.Series:
-    """Return a reason for each candidate: its strongest piece of evidence, and the next if that is strong too."""
+    """Return a reason for each candidate: its strongest evidence, and the next if that is strong too."""
     fields, cues = candidates.dtype.names or (), candidates["best_cue"]
     reasons = []
     for values, cue, posts in zip(
@@ -48,7 +48,7 @@ def _evidence(row: dict[str, float], cue: str, cue_posts: int) -> Iterator[tuple
     if row["in_title"] or row["in_address"]:
         yield (
             max(row["word_share"], 0.3) + 0.01,
-            f"The {'text' if row['in_title'] else 'address'} mentions it.",
+            f"The {'title' if row['in_title'] else 'address'} mentions it.",
         )
     if share := row["best_cue_share"]:
         kind, _, text = cue.partition(":")
@@ -60,5 +60,8 @@ def _evidence(row: dict[str, float], cue: str, cue_posts: int) -> Iterator[tuple
         )
     if related := max(row["with_crowd"], row["with_words"], row["with_own"]):
         yield (related - row["popular"]) / 4, "It often comes with other likely tags."
-    if row["popular"]:
-        yield row["popular"] / 4, f"It is on {100 * row['popular']:.2g}% of all posts."
+    if share := row["popular"]:
+        yield (
+            share / 4,
+            f"It is on {share:.0%} of all posts." if share >= 0.01 else "It has been used before.",
+        )

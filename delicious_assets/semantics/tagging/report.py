@@ -8,31 +8,43 @@ from delicious_assets.common.baselines.charts import baseline_bar_chart
 from delicious_assets.compute.engine import Query
 from delicious_assets.views.exhibits import Chart, ReportSection, figure, finding, listing
 
-_MODELS = {"suggested": "Suggested", "bll": "BLL and bookmark’s tags", "most_popular": "Most popular"}
+_MODELS = {
+    "suggested": "Suggested",
+    "ridge_with_title": "Ridge regression with titles",
+    "ridge": "Ridge regression",
+    "bll": "BLL and bookmark’s tags",
+    "most_popular": "Most popular",
+}
+_BASELINE_PHRASES = {
+    "ridge_with_title": "a ridge regression on the user, the address and the title",
+    "ridge": "a ridge regression on the user and the address",
+    "bll": "the user’s frequent and recent tags with the bookmark’s",
+}
 _PROTOCOLS = {"latest_post": "Each user’s latest post", "cut_in_time": "After a cut in time"}
 _REQUESTS = {"all": "All", "new_user": "New user", "new_bookmark": "New bookmark"}
 
 
 @finding("Tag suggestions were not judged")
 def tag_accuracy(tag_suggestion_scores: Query) -> Iterator[str]:
-    """Yield a sentence for each test that compares the suggestions' F1 with the two baselines'."""
+    """Yield a sentence for each test that compares the suggestions' F1 with the baselines'."""
     scores = tag_suggestion_scores.pl().filter(requests="all")
     for protocol, opening in _PROTOCOLS.items():
         if rows := scores.filter(protocol=protocol).rows_by_key("model", named=True, unique=True):
             f1 = {model: f"{row['f1_at_5']:.2f}" for model, row in rows.items()}
-            caveat = "" if rows["bll"]["is_beaten"] else " They are not clearly better than that simple rule."
+            _, best = max((rows[model]["f1_at_5"], model) for model in _BASELINE_PHRASES if model in rows)
+            caveat = "" if rows[best]["is_beaten"] else " They are not clearly better than that simple rule."
             yield (
                 f"{opening.replace('Each', 'For each')}, five suggested tags have F1 {f1['suggested']}, "
-                f"against {f1['most_popular']} for the most popular and {f1['bll']} for the user’s frequent "
-                f"and recent tags with the bookmark’s.{caveat}"
+                f"against {f1['most_popular']} for the most popular and {f1[best]} for "
+                f"{_BASELINE_PHRASES[best]}.{caveat}"
             )
 
 
 @figure(
     "How well tags are suggested",
     "Five tags are suggested for posts that were hidden. After the cut, which hides the last tenth of all "
-    "posts, nothing later is seen. The stronger baseline adds the user’s frequent and recent tags (BLL) to "
-    "the bookmark’s. Whiskers are two standard errors.",
+    "posts, nothing later is seen. BLL is the user’s frequent and recent tags. Ridge regression reads "
+    "the user and the address. Whiskers are two standard errors.",
 )
 def tag_suggestions(tag_suggestion_scores: Query) -> list[Chart]:
     """Draw the F1 of the suggestions beside the baselines', in one panel for each test."""

@@ -13,7 +13,7 @@ from delicious_assets.compute.engine import Query, Rows, collect, literal, row_c
 from delicious_assets.errors import InputError
 from delicious_assets.semantics.tagging.candidates import CANDIDATES, candidate_batches
 from delicious_assets.semantics.tagging.cues import CuedPosts, CueModel
-from delicious_assets.semantics.tagging.evidence import TagHistory, posts_with_tags, with_texts
+from delicious_assets.semantics.tagging.evidence import LATEST_FIRST, TagHistory, posts_with_tags, with_texts
 from delicious_assets.semantics.tagging.ranker import Ranker
 from delicious_assets.semantics.tagging.reasons import explain
 from delicious_assets.settings.model import Settings
@@ -69,35 +69,45 @@ class TagSuggester:
 
     def _clean(self, given: pl.DataFrame, titles: Rows) -> pl.DataFrame:
         """Spell users and bookmarks as posts do, and add each request's `address` and `text`."""
-        users, links, typed_titles = (
+        users, links, typed = (
             _as_text(given[name]) if name in given.columns else [None] * len(given) for name in _COLUMNS
         )
-        wanted = [link for link in links if link]
-        stored = dict(
-            zip(
-                wanted,
-                stored_bookmarks(wanted, merge_urls=self._settings.posts.merge_urls) if wanted else [],
-                strict=True,
-            )
+        stored = stored_bookmarks([link or "" for link in links], merge_urls=self._settings.posts.merge_urls)
+        columns = {"user_id": users, "bookmark": [link or None for link in stored], "typed": typed}
+        requests = pl.DataFrame(columns, dict.fromkeys(columns, pl.String))
+        needs_titles = any(
+            link and not (title and "://" in link) for link, title in zip(links, typed, strict=True)
         )
-        requests = pl.DataFrame(
-            {"user_id": users, "bookmark": [link and stored[link] for link in links], "typed": typed_titles},
-            dict.fromkeys(["user_id", "bookmark", "typed"], pl.String),
-        )
-        is_complete = all(
-            not link or (title and "://" in link) for link, title in zip(links, typed_titles, strict=True)
-        )
-        return with_texts(requests, None if is_complete else titles, None).with_columns(
-            text=pl.coalesce("typed", "title"), skip=0
-        )
+        requests = with_texts(requests, titles if needs_titles else None, None)
+        return requests.with_columns(text=pl.coalesce("typed", "title"), skip=0)
 
     def _load(self) -> _LoadedModel:
-        """Read the model, and the posts of as many of the latest months as fit.
+        """Read the model, and the titles if they are few enough."""
+        cues, titles = self._table("tag_cues"), self._table("titles")
+        if "weight" not in cues.types():
+            raise InputError("tag_cues was built by an earlier release. Build it again with `delicious run`.")
+        rows = sql("SELECT cue, tag, share, weight, posts FROM cues", cues=cues).pl()
+        if rows.is_empty():
+            # A very small study has no stored cues, and neither has one from which much was just withdrawn.
+            latest = f"FROM t ORDER BY {LATEST_FIRST}, user_id LIMIT {_POSTS_WITHOUT_MODEL}"
+            posts = sql(latest, t=posts_with_tags(self._table("posts"))).pl().reverse()
+            if posts.is_empty():
+                raise InputError("No post of this study has a tag, so there is none to suggest.")
+            rows = CuedPosts(with_texts(posts, titles, None)).fit(np.ones(len(posts), bool))
+        kept: Rows = titles
+        if row_count(titles) <= _ROWS_IN_MEMORY:
+            kept = titles.pl().rechunk()
+        else:
+            with suppress(InputError):
+                kept = self._table("bookmark_index")
+        return _LoadedModel(CueModel(rows), Ranker(self._table("tag_ranker").pl()), self._history(), kept)
 
-        Those months come from `posts`, so a new post counts at once. Earlier ones stay in the sorted copies.
+    def _history(self) -> TagHistory:
+        """Load as many of the latest months as fit, and leave the earlier ones in the sorted copies on disk.
+
+        The latest months come from `posts` itself, so a new post counts before the copies are sorted again.
         """
-        rows = sql("SELECT cue, tag, share, weight, posts FROM t", t=self._current("tag_cues", "weight")).pl()
-        posts, titles = self._table("posts"), self._table("titles")
+        posts = self._table("posts")
         last_on_disk = sql(
             f"""SELECT max(month) FROM (SELECT month FROM posts GROUP BY month
                 QUALIFY sum(count(*)) OVER (ORDER BY month DESC) > {_ROWS_IN_MEMORY})""",
@@ -105,36 +115,13 @@ class TagSuggester:
         ).value()
         month = literal(last_on_disk or "")
         recent = posts_with_tags(sql(f"FROM posts WHERE month > {month}", posts=posts)).pl().rechunk()
+        if last_on_disk is None:
+            return TagHistory([recent], [recent])
         by_user, by_bookmark = (
-            [recent, posts_with_tags(sql(f"FROM t WHERE month <= {month}", t=self._table(name)))]
-            if last_on_disk
-            else [recent]
+            posts_with_tags(sql(f"FROM t WHERE month <= {month}", t=self._table(name)))
             for name in ("posts_by_user", "posts_by_bookmark")
         )
-        known_titles: Rows = titles
-        if row_count(titles) <= _ROWS_IN_MEMORY:
-            known_titles = titles.pl().rechunk()
-        else:
-            with suppress(InputError):
-                known_titles = self._table("bookmark_index")
-        if rows.is_empty():
-            # A very small study has no stored cues, and neither has one from which much was just withdrawn.
-            latest = recent.sort("second", "tie", "user_id").tail(_POSTS_WITHOUT_MODEL)
-            if latest.is_empty():
-                raise InputError("No post of this study has a tag, so there is none to suggest.")
-            rows = CuedPosts(with_texts(latest, known_titles, None)).fit(np.ones(len(latest), bool))
-        return _LoadedModel(
-            CueModel(rows),
-            Ranker(self._table("tag_ranker").pl()),
-            TagHistory(by_user, by_bookmark),
-            known_titles,
-        )
-
-    def _current(self, name: str, column: str) -> Query:
-        """Return a table, or raise InputError if an earlier release built it without this column."""
-        if column not in (rows := self._table(name)).types():
-            raise InputError(f"{name} was built by an earlier release. Build it again with `delicious run`.")
-        return rows
+        return TagHistory([recent, by_user], [recent, by_bookmark])
 
 
 def _as_text(values: pl.Series) -> list[str | None]:

@@ -57,7 +57,7 @@ CANDIDATE = np.dtype(
     [(name, np.float32) for name in (*SIGNALS, "bll_baseline", "best_cue_share")]
     + [(name, np.int32) for name in ("request", "tag", "best_cue")]
 )
-"""This is the record of a candidate. `best_cue` is the cue that a reason names, with the tag's share of it."""
+"""This is the record of a candidate. A reason names `best_cue`, and the tag's share of its posts."""
 
 _BLANK = np.zeros(1, CANDIDATE)
 _COMPARED_POSTS = 30
@@ -140,7 +140,8 @@ def fill_candidates(
                 repeats + row.streaks,
             )
             mainstream, crowd_uses = mainstream + row.own_posts * row.widespread, crowd_uses + row.crowd
-        best, uses = np.argsort(order)[:most], max(uses, 1)
+        best = np.flatnonzero(order <= np.partition(order, min(most, len(order)) - 1)[:most].max())
+        best, uses = best[np.argsort(order[best])][:most], max(uses, 1)
         posts = own.of_request.ends[request] - own.of_request.starts[request]
         for place, slot in enumerate(best):
             rows[filled] = found[slot]
@@ -211,7 +212,6 @@ def _add_cues(table: Array, slots: Array, cues: Array, model: CueArrays) -> None
             row.regression += model.weights[pair] * model.idf[cue] / length
             row.by_words += share * share
             row.best_share = max(row.best_share, share)
-            # A whole word makes a clearer reason than a stem.
             if share * model.clarity[cue] > row.best_cue_share * model.clarity[row.best_cue]:
                 row.best_cue_share, row.best_cue = share, cue
     for row in table[: slots[-1]]:

@@ -27,77 +27,40 @@ class PostSplit(NamedTuple):
 
 
 def split_posts(posts: Rows, settings: TaggingSettings, seed: int) -> PostSplit:
-    """Hold out a sample of users' latest posts and of the last tenth, and choose training posts from the rest.
-
-    Two in three training posts are their user's latest, so that light users count, and one is recent.
-    """
-    posts = posts_with_tags(posts)
+    """Hold out samples of users' latest posts and of the last tenth, and choose others for training."""
+    posts, user_count = posts_with_tags(posts), max(settings.training_posts, settings.test_posts)
     users = sql(
         f"""SELECT user_id, row_number() OVER (ORDER BY hash(user_id, {seed}), user_id) AS turn,
                 sum(count(*)) OVER ()::BIGINT AS total
-            FROM posts GROUP BY user_id QUALIFY turn <= {max(settings.training_posts, settings.test_posts)}""",
+            FROM posts GROUP BY user_id QUALIFY turn <= {user_count}""",
         posts=posts,
     ).pl()
-    count, lot = users["total"][0], f"hash(tie, {seed})"
-    in_sample = f"{lot} / 2 ** 64 <= {settings.cue_posts / count}"
-    read = spill(
-        sql(
-            f"FROM posts LEFT JOIN users USING (user_id) WHERE turn IS NOT NULL OR {in_sample}",
-            posts=posts,
-            users=users.drop("total"),
-        )
-    )
-    first, recent, cut = sql(
-        f"SELECT quantile_disc(second, [0, {_RECENT_QUANTILE}, {_CUT_QUANTILE}]) FROM t WHERE {in_sample}",
-        t=read,
-    ).value()
+    count = users["total"][0]
+    in_sample = f"hash(tie, {seed}) / 2 ** 64 <= {settings.cue_posts / count}"
+    # One pass over all posts gives both a random sample of them and every post of the sampled users.
+    needed = f"FROM posts LEFT JOIN users USING (user_id) WHERE turn IS NOT NULL OR {in_sample}"
+    read = spill(sql(needed, posts=posts, users=users.drop("total")))
+    quantiles = f"quantile_disc(second, [0, {_RECENT_QUANTILE}, {_CUT_QUANTILE}])"
+    first, recent, cut = sql(f"SELECT {quantiles} FROM read WHERE {in_sample}", read=read).value()
     is_early = f"second < {cut}" if first < cut else "true"
-    chosen = sql(
-        f"""WITH placed AS (
-                SELECT user_id, bookmark, second, {lot} AS lot, {is_early} AS is_early,
-                    row_number() OVER latest = 1 AND turn <= {settings.test_posts} AS is_latest,
-                    count(*) FILTER (is_early) OVER latest AS place,
-                    turn <= {settings.test_posts} AND first(is_early) OVER latest AS hides_one
-                FROM read WHERE turn IS NOT NULL WINDOW latest AS (PARTITION BY user_id ORDER BY {LATEST_FIRST})
-            ) SELECT *, place - hides_one::INTEGER AS skip FROM placed""",
-        read=read,
-    )
-    chosen = spill(chosen)
-    size = min(settings.training_posts, int(count * _MAX_TRAINING_SHARE))
-    requests = sql(
-        f"""WITH early AS (FROM chosen WHERE is_early AND NOT is_latest),
-            recent AS (FROM early WHERE second >= {recent} ORDER BY lot, user_id LIMIT {size // 3}),
-            training AS (
-                FROM early ORDER BY (user_id, bookmark) IN (SELECT (user_id, bookmark) FROM recent) DESC, skip, lot, user_id
-                LIMIT {size}),
-            later AS (FROM chosen WHERE NOT is_early ORDER BY lot, user_id LIMIT {settings.test_posts})
-            SELECT user_id, bookmark, any_value(skip) AS skip, bool_or(is_latest) AS is_latest,
-                bool_or(part = 'training') AS is_training, bool_or(part = 'later') AS is_later
-            FROM (SELECT *, 'training' AS part FROM training UNION ALL SELECT *, 'later' FROM later
-                  UNION ALL SELECT *, 'latest' FROM chosen WHERE is_latest)
-            GROUP BY user_id, bookmark""",
-        chosen=chosen,
-    ).pl()
+    training_posts = min(settings.training_posts, int(count * _MAX_TRAINING_SHARE))
+    requests = _choose_requests(read, is_early, recent, training_posts, settings.test_posts, seed)
     pool = sql(
-        f"""SELECT * EXCLUDE (turn), {is_early} AS is_early FROM read LEFT JOIN requests USING (user_id, bookmark)
+        f"""SELECT * EXCLUDE (turn), {is_early} AS is_early
+            FROM read LEFT JOIN requests USING (user_id, bookmark)
             WHERE skip IS NOT NULL OR {in_sample} ORDER BY second, tie DESC, user_id""",
         read=read,
         requests=requests,
     ).pl()
-    by_user = sql("SELECT * EXCLUDE (turn) FROM t", t=read)
-    is_sampled = count > settings.cue_posts
-    savers = sql(
-        "FROM posts SEMI JOIN requests USING (bookmark)", posts=posts, requests=requests.select("bookmark")
-    )
-    by_bookmark = spill(savers) if is_sampled else by_user
+    by_user = by_bookmark = sql("SELECT * EXCLUDE (turn) FROM read", read=read)
+    if is_sampled := count > settings.cue_posts:
+        by_bookmark = spill(sql("FROM posts SEMI JOIN t USING (bookmark)", posts=posts, t=requests))
     latest = requests.filter("is_latest").select("user_id", "bookmark")
 
     def history(condition: str) -> TagHistory:
         """Return the history of the posts that an SQL `condition`, which follows `FROM posts`, leaves."""
-        own, crowd = (
-            sql(f"FROM posts {condition}", posts=rows, latest=latest) for rows in (by_user, by_bookmark)
-        )
-        return TagHistory([own], [crowd])
+        text = f"FROM posts {condition}"
+        return TagHistory(*([sql(text, posts=rows, latest=latest)] for rows in (by_user, by_bookmark)))
 
     not_latest = "ANTI JOIN latest USING (user_id, bookmark)"
     return PostSplit(
@@ -107,3 +70,38 @@ def split_posts(posts: Rows, settings: TaggingSettings, seed: int) -> PostSplit:
         history(f"WHERE {is_early}"),
         is_sampled,
     )
+
+
+def _choose_requests(
+    read: Rows, is_early: str, recent: float, training_posts: int, test_posts: int, seed: int
+) -> pl.DataFrame:
+    """Choose the training and test posts among those of the sampled users, who have a `turn`.
+
+    A third of the training posts are drawn from those since the time `recent`, where heavy users weigh most.
+    The rest are each user's latest, then each user's next latest, and so on.
+    """
+    placed = sql(
+        f"""SELECT user_id, bookmark, second, hash(tie, {seed}) AS lot, {is_early} AS is_early,
+                turn <= {test_posts} AS is_tested, is_tested AND row_number() OVER latest = 1 AS is_latest,
+                count(*) FILTER (is_early) OVER latest - (is_tested AND first(is_early) OVER latest)::INTEGER
+                    AS skip
+            FROM read WHERE turn IS NOT NULL
+            WINDOW latest AS (PARTITION BY user_id ORDER BY {LATEST_FIRST})""",
+        read=read,
+    )
+    return sql(
+        f"""WITH early AS (FROM placed WHERE is_early AND NOT is_latest),
+            recent AS (
+                SELECT user_id, bookmark, true AS is_drawn FROM early WHERE second >= {recent}
+                ORDER BY lot, user_id LIMIT {training_posts // 3}),
+            training AS (
+                SELECT early.* FROM early LEFT JOIN recent USING (user_id, bookmark)
+                ORDER BY is_drawn NULLS LAST, skip, lot, user_id LIMIT {training_posts}),
+            later AS (FROM placed WHERE NOT is_early ORDER BY lot, user_id LIMIT {test_posts})
+            SELECT user_id, bookmark, skip, is_latest,
+                bool_or(part = 'training') AS is_training, bool_or(part = 'later') AS is_later
+            FROM (SELECT *, 'training' AS part FROM training UNION ALL SELECT *, 'later' FROM later
+                  UNION ALL SELECT *, 'latest' FROM placed WHERE is_latest)
+            GROUP BY ALL""",
+        placed=spill(placed),
+    ).pl()

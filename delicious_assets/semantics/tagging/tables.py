@@ -6,13 +6,13 @@ from delicious_assets.store.schema import TAG, Table, integer, number, text
 TABLES = (
     Table(
         "tag_cues",
-        "The tags that most often come with each word, site and tag.",
+        "The tags that most often come with each word, site, bookmark and tag.",
         (
             text(
                 "cue",
-                "'word:' (one or two words of a title or text), 'address:' (a word of an address), 'stem:' (the "
-                "start of either), 'site:' or 'tag:', followed by its text. The cues 'posts', 'users' and "
-                "'latest' stand for all posts, all users and the latest twentieth of the posts.",
+                "'word:' (one or two words of a title or text), 'address:' (a word of an address), 'stem:' "
+                "(the start of either), 'site:', 'bookmark:' or 'tag:', followed by its text. The cues "
+                "'posts', 'users' and 'latest' stand for all posts, all users and the latest posts.",
             ),
             TAG,
             number("share", "The cue's posts (or users) that have the tag, divided by all of them plus 2."),
@@ -20,8 +20,8 @@ TABLES = (
             integer("posts", "The number of the cue's posts (or users)."),
             text(
                 "seen_in",
-                "One bookmark, message or tag that holds the cue. If that is withdrawn, the cue goes too, so no "
-                "word outlives the texts that it came from.",
+                "One bookmark, message or tag that holds the cue. If that is withdrawn, the cue goes too, so "
+                "that no word outlives the texts that it came from.",
                 shows="any_name",
             ),
         ),
@@ -54,8 +54,8 @@ TABLES = (
             text("requests", "The posts scored: 'all', or those with a 'new_user' or a 'new_bookmark'."),
             text(
                 "model",
-                "'suggested', or a baseline: 'most_popular', 'bll' (with the bookmark's tags) and, after the cut "
-                "in time, 'ridge' (on the user and the address) and 'ridge_with_title'.",
+                "'suggested', or a baseline: 'most_popular', 'bll' (with the bookmark's tags) and, after the "
+                "cut in time, 'ridge' (on the user and the address) and 'ridge_with_title'.",
             ),
             number("precision_at_5", "The mean share of five suggestions that were used."),
             number("recall_at_5", "The mean share of a post's tags that were among the five suggestions."),
@@ -65,8 +65,8 @@ TABLES = (
             *COMPARISON_COLUMNS,
             number(
                 "calibration_error",
-                "For 'suggested', the mean gap between the scores of five suggestions and the share of them that "
-                "were used, in ten bins of score.",
+                "For 'suggested', the mean gap between the scores of five suggestions and the share of them "
+                "that were used, in ten bins of score.",
                 is_nullable=True,
             ),
             integer("posts", "The number of held-out posts that were scored."),

@@ -12,15 +12,14 @@ _WORD = rf"{UNSPACED_LETTER}\pM*|[[\pL\pM\pN]--{UNSPACED_LETTER}]{{1,40}}(?:\+\+
 # This is wider than the readers' rule for hashtags: it takes any word after a hash sign, wherever it stands.
 _HASHTAG = r"[#＃﹟][\w\xb7\u30fb\u05be\u05f3\u05f4\u0f0b]+"
 _NOT_WORDS = f"{LINK}|{_HASHTAG}|{MENTION}"
-_WEB = r"^(?i)https?://(?:[^/@]*@)?(?:www\.)?"
-_SITE = f"{_WEB}([^/?#]+)"
-# The letters of a message's placeholder or of a pseudonym mean nothing.
-_OPAQUE = r"^(?:message|hidden):.*"
+_WEB = r"^(?i:https?)://(?:[^/@]*@)?(?:www\.)?"
+# The letters of a message's placeholder, a pseudonym or an id mean nothing.
+_OPAQUE = r"^(?:message|hidden):.*|^[0-9A-Za-z_-]*[0-9][0-9A-Za-z_-]*$"
 
 
 def site_keys(addresses: pl.Series) -> Array:
     """Return numbers that are equal for the web addresses of one site, and for no other two."""
-    site = pl.first().str.extract(_SITE)
+    site = pl.first().str.splitn("/", 4).struct[2]
     keys = pl.when(site.is_null()).then(pl.int_range(pl.len(), dtype=pl.UInt64)).otherwise(site.hash())
     return addresses.to_frame().select(keys).to_series().to_numpy(writable=True)
 
@@ -53,7 +52,9 @@ def find_cues(documents: pl.DataFrame, words: pl.DataFrame) -> pl.DataFrame:
         stem="stem:" + word.str.head(STEM_LETTERS),
     )
     cues = documents.select(
-        row=pl.int_range(pl.len(), dtype=pl.Int32), is_text=False, cue="site:" + pl.col("address").str.extract(_SITE)
+        row=pl.int_range(pl.len(), dtype=pl.Int32),
+        is_text=False,
+        cue="site:" + pl.col("address").str.extract(f"{_WEB}([^/?#]+)"),
     )
     for kind in ("cue", "pair", "stem"):
         cues = cues.vstack(pl.DataFrame([more["row"], more["is_text"], more[kind].alias("cue")]))

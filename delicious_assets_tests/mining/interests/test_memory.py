@@ -13,7 +13,7 @@ from delicious_assets.mining.interests import reasons, saves
 from delicious_assets.mining.interests.similar import similar_users
 from delicious_assets.mining.recommendations import recommender
 from delicious_assets.mining.recommendations.suggest import suggest_bookmarks
-from delicious_assets.semantics.tagging import suggest
+from delicious_assets.semantics.tagging import candidates
 from delicious_assets.semantics.tagging.model import fit_tag_model
 from delicious_assets_tests.tastes import posts_with_tastes
 
@@ -35,7 +35,7 @@ def blocks_of(size):
     [
         (similar_users, ["pairs", "scores"], 50_000, (saves, "csr_from_pairs")),
         (suggest_bookmarks, ["bookmarks", "scores"], 100_000, (reasons, "spill")),
-        (fit_tag_model, ["cues", "ranker", "scores"], 20_000_000, (suggest, "compute_signals")),
+        (fit_tag_model, ["cues", "ranker", "scores"], 2_000_000, (candidates, "find_candidates")),
     ],
 )
 def test_small_blocks_change_no_result(analysis, tables, size, in_blocks):
