@@ -1,1 +1,1 @@
-"""Decides for which users suggestions are stored. Anyone else's are computed on request."""
+"""Decides for which users suggestions are stored, and helps to compute anyone else's on request."""

@@ -1,6 +1,7 @@
 """Builds CSR matrices, and finds the top k entries of rows and the overlap between rows."""
 
 from delicious_assets.compute.sparse.intersections import overlap
+from delicious_assets.compute.sparse.lists import csr_from_lists, row_lists
 from delicious_assets.compute.sparse.rows import (
     Array,
     column_sizes,
@@ -8,6 +9,7 @@ from delicious_assets.compute.sparse.rows import (
     csr_from_pairs,
     divide_rows,
     drop_entries,
+    keep_entries,
     largest_cap_within,
     row_of_entries,
     unit_rows,
@@ -25,12 +27,15 @@ __all__ = [
     "Array",
     "column_sizes",
     "count_packed_pairs",
+    "csr_from_lists",
     "csr_from_pairs",
     "divide_rows",
     "drop_entries",
     "in_rank_order",
+    "keep_entries",
     "largest_cap_within",
     "overlap",
+    "row_lists",
     "row_of_entries",
     "top_k_of_product",
     "top_k_per_row",

@@ -61,6 +61,13 @@ def values_at(rows: csr_array, row: Array, column: Array) -> Array:
     return np.asarray(rows[row, column]) if len(row) else np.zeros(0)
 
 
+def keep_entries(rows: csr_array, is_kept: Array) -> csr_array:
+    """Return the matrix with only the stored entries that `is_kept` marks."""
+    kept = np.flatnonzero(is_kept)
+    starts = np.searchsorted(kept, rows.indptr).astype(np.int32)
+    return csr_array((rows.data[kept], rows.indices[kept], starts), shape=rows.shape)
+
+
 def drop_entries(rows: csr_array, barred: csr_array) -> csr_array:
     """Return `rows` without the entries at which `barred` is nonzero."""
     return rows - rows.multiply(barred.astype(bool))

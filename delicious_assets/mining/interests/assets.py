@@ -3,8 +3,9 @@
 from delicious_assets.build import Tables, table_asset, tables_of
 from delicious_assets.common.codes import CODED_TABLES, CodedPosts
 from delicious_assets.common.coverage import FollowCoverage
+from delicious_assets.common.suggestions.settings import SuggestionSettings
 from delicious_assets.compute.engine import Query, Rows, sql
-from delicious_assets.mining.interests import similar
+from delicious_assets.mining.interests import require_shared_interests
 from delicious_assets.mining.interests.settings import InterestSettings
 
 
@@ -27,10 +28,11 @@ def similar_users_beat_others_as_active(similar_user_scores: Query) -> Rows:
 
 @table_asset(
     group="what_to_suggest/suggestions",
-    tables=["similar_users", "similar_user_scores"],
+    tables=["similar_users", "similar_user_scores", "interest_profiles", "interest_features"],
     checks=[similar_users_are_others_who_share_something],
     warnings=[similar_users_beat_others_as_active],
     inputs=CODED_TABLES,
+    deps=["posts_by_user"],
 )
 def interests(
     posts: Query,
@@ -38,12 +40,27 @@ def interests(
     accounts: Query,
     titles: Query,
     settings: InterestSettings,
+    suggestions: SuggestionSettings,
     seed: int,
     **coded: Query,
 ) -> Tables:
     """Build the tables of each user's most similar users, and of how they compare with baselines."""
-    complete_follows = FollowCoverage(follows, accounts).keep_complete_users(follows, "fan_id")
-    result = similar.similar_users(
-        posts, complete_follows, titles, coded=CodedPosts(**coded), settings=settings, seed=seed
+    require_shared_interests(coded["bookmark_codes"], coded["coded_tags"])
+    from delicious_assets.mining.interests.similar import similar_users
+
+    result = similar_users(
+        posts,
+        FollowCoverage(follows, accounts).keep_complete_users(follows, "fan_id"),
+        titles,
+        coded=CodedPosts(**coded),
+        stored_users=suggestions.stored_users,
+        settings=settings,
+        seed=seed,
     )
-    return tables_of(result, similar_users="pairs", similar_user_scores="scores")
+    return tables_of(
+        result,
+        similar_users="pairs",
+        similar_user_scores="scores",
+        interest_profiles="profiles",
+        interest_features="features",
+    )

@@ -7,7 +7,6 @@ import polars as pl
 from scipy.sparse import csr_array, vstack
 
 from delicious_assets.common.baselines.comparison import MIN_TEST_USERS, compare_with_baselines
-from delicious_assets.compute.engine import Rows, sql
 from delicious_assets.compute.sparse import (
     Array,
     csr_from_pairs,
@@ -17,69 +16,80 @@ from delicious_assets.compute.sparse import (
     top_k_per_row,
 )
 from delicious_assets.mining.interests.nearest import (
+    OVERSAMPLE,
     NeighbourIndex,
-    interest_profiles,
     repeat_row,
     sample_users,
     split_into_batches,
 )
-from delicious_assets.mining.interests.saves import Saves
+from delicious_assets.mining.interests.profiles import InterestCounts, interest_profiles
 from delicious_assets.mining.interests.settings import InterestSettings
 
-OVERSAMPLE = 5
-"""The users who are scored exactly for each one listed, where the index is truncated."""
 
-
-def evaluate_neighbours(
-    saves: Saves, full_index: NeighbourIndex, follows: Rows | None, settings: InterestSettings, seed: int
+def score_on_follows(
+    counts: InterestCounts, index: NeighbourIndex, follows: csr_array, settings: InterestSettings, seed: int
 ) -> pl.DataFrame | None:
-    """Return the rows of the table `similar_user_scores`, or None if too few users can be evaluated."""
+    """Return the share of each model's chosen users whom the user follows, or None if too few follow."""
+    everyone = np.arange(follows.shape[0])
+    identity = csr_from_pairs(everyone, everyone, follows.shape)
+    return _score("follows", counts, index, (follows, identity), settings, seed)
 
-    def add_test(test: str, seen: Saves, index: NeighbourIndex, left: csr_array, right: csr_array) -> None:
-        """Append to `tests` each model's mean dot product of `left[user]` and `right[chosen user]`."""
-        users = np.flatnonzero((np.diff(left.indptr) > 0) & (np.diff(index.profiles.indptr) > 0))
-        users = sample_users(users, settings.test_users, seed)
-        if len(users) < MIN_TEST_USERS:
-            return
-        scores = {}
-        for model, chosen in _neighbours_by_model(seen, index, users, settings, seed):
-            rows = row_of_entries(chosen)
-            agreement = overlap(left, users[rows], right, chosen.indices).product
-            scores[model] = np.bincount(rows, agreement, len(users)) / settings.neighbours
-        tests.append(compare_with_baselines(scores, "score").select(pl.lit(test).alias("test"), pl.all()))
 
-    tests: list[pl.DataFrame] = []
-    everyone = np.arange(len(saves.users))
-    if follows is not None:
-        identity = csr_from_pairs(everyone, everyone, (len(everyone), len(everyone)))
-        add_test("follows", saves, full_index, _follow_matrix(follows, saves.users), identity)
-    seen = saves.where("item % 2 = 0")
-    hidden = interest_profiles(saves.where("item % 2 <> 0"), settings.tag_weight)
-    index = NeighbourIndex(interest_profiles(seen, settings.tag_weight), steps=settings.search_steps)
-    add_test("hidden_half", seen, index, hidden, hidden)
-    return pl.concat(tests) if tests else None
+def score_on_hidden_half(
+    seen: InterestCounts, hidden: InterestCounts, settings: InterestSettings, seed: int
+) -> pl.DataFrame | None:
+    """Return how alike each model's chosen users are on the hidden bookmarks, or None if too few have any."""
+    seen_rows, hidden_rows = (interest_profiles(half, settings.tag_weight).rows for half in (seen, hidden))
+    index = NeighbourIndex(seen_rows, steps=settings.search_steps)
+    return _score("hidden_half", seen, index, (hidden_rows, hidden_rows), settings, seed)
+
+
+def _score(
+    test: str,
+    counts: InterestCounts,
+    index: NeighbourIndex,
+    truth: tuple[csr_array, csr_array],
+    settings: InterestSettings,
+    seed: int,
+) -> pl.DataFrame | None:
+    """Return rows of `similar_user_scores` with each model's mean agreement, or None if users are too few.
+
+    The agreement is the dot product of the user's row in one matrix of `truth` and the chosen's in the other.
+    """
+    left, right = truth
+    users = np.flatnonzero((np.diff(left.indptr) > 0) & (np.diff(index.profiles.indptr) > 0))
+    users = sample_users(users, settings.test_users, seed)
+    if len(users) < MIN_TEST_USERS:
+        return None
+    scores = {}
+    for model, chosen in _neighbours_by_model(counts, index, users, settings, seed):
+        rows = row_of_entries(chosen)
+        agreement = overlap(left, users[rows], right, chosen.indices).product
+        scores[model] = np.bincount(rows, agreement, len(users)) / settings.neighbours
+    return compare_with_baselines(scores, "score").select(pl.lit(test).alias("test"), pl.all())
 
 
 def _neighbours_by_model(
-    saves: Saves, profile_index: NeighbourIndex, users: Array, settings: InterestSettings, seed: int
+    counts: InterestCounts, profile_index: NeighbourIndex, users: Array, settings: InterestSettings, seed: int
 ) -> Iterator[tuple[str, csr_array]]:
     """Yield the name of the method and of each baseline, with a matrix of whom it chooses for each user."""
-    k, shape = settings.neighbours, (len(users), len(saves.users))
-    rng, posts = np.random.default_rng(seed), saves.post_counts
+    k, shape = settings.neighbours, (len(users), len(counts.posts))
+    rng, posts = np.random.default_rng(seed), counts.posts
 
     def search_all(index: NeighbourIndex) -> csr_array:
         """Return all the users' nearest neighbours in this index."""
-        return vstack(
-            [index.search(batch, k, oversample=OVERSAMPLE) for batch in split_into_batches(users)],
-            format="csr",
-        )
+        found = [
+            index.search(index.profiles[batch], batch, k, candidates=OVERSAMPLE * k)
+            for batch in split_into_batches(users)
+        ]
+        return vstack(found, format="csr")
 
     def top_others(chosen: csr_array) -> csr_array:
         """Keep each user's top `k` choices, apart from the user themselves."""
         return top_k_per_row(drop_entries(chosen, csr_from_pairs(np.arange(len(users)), users, shape)), k)
 
     yield "nearest", (own := search_all(profile_index))
-    yield "most_shared", search_all(NeighbourIndex(saves.shared_save_matrix(), steps=settings.search_steps))
+    yield "most_shared", search_all(NeighbourIndex(counts.bookmarks, steps=settings.search_steps))
     by_activity = np.lexsort((rng.random(len(posts)), -posts))
     yield "most_active", top_others(repeat_row(by_activity[: k + 1], shape, posts[by_activity[: k + 1]]))
     yield "as_active", _swap_neighbours(own, users, np.lexsort((rng.random(len(users)), -posts[users])))
@@ -104,14 +114,3 @@ def _swap_neighbours(nearest: csr_array, users: Array, by_activity: Array) -> cs
     return csr_from_pairs(
         rows, np.where(swapped.indices == users[rows], users[partner][rows], swapped.indices), swapped.shape
     )
-
-
-def _follow_matrix(follows: Rows, users: pl.Series) -> csr_array:
-    """Return the fans-by-users matrix of the follows among these users."""
-    pairs = sql(
-        """SELECT fans.code AS fan, users.code AS followed
-           FROM follows JOIN users fans ON fan_id = fans.name JOIN users ON user_id = users.name""",
-        follows=follows,
-        users=users.to_frame("name").with_row_index("code"),
-    ).pl()
-    return csr_from_pairs(pairs["fan"].to_numpy(), pairs["followed"].to_numpy(), (len(users), len(users)))

@@ -15,7 +15,9 @@ from delicious_assets.compute.sparse import (
     top_k_per_row,
     with_values,
 )
-from delicious_assets.mining.interests.saves import Saves
+
+OVERSAMPLE = 5
+"""The users who are scored exactly for each one listed, where the index is truncated."""
 
 # The search budget is for at least this many users, so that small studies are searched in full.
 _MIN_BUDGET_USERS = 5000
@@ -38,34 +40,19 @@ class NeighbourIndex:
         note = f"A common bookmark or tag leads only to the {max_length:,} users for whom it weighs most."
         self.note = note if self._is_truncated else ""
 
-    def search(self, users: Array, k: int, *, oversample: int = 0) -> csr_array:
-        """Return a sparse row for each user, with their similarity to their `k` nearest other users.
+    def search(self, own: csr_array, users: Array, k: int, *, candidates: int = 0) -> csr_array:
+        """Return a sparse row for each row of `own`, with its similarity to the `k` nearest profiles.
 
-        A truncated index understates similarities. With `oversample`, it proposes that many times `k` users,
-        who are then scored exactly.
+        `users` gives each row's own position among the profiles, which is skipped, or -1. A truncated index
+        understates similarities, so it can propose a larger number of `candidates`, who are scored exactly.
         """
-        own = self.profiles[users]
-        themselves = csr_from_pairs(np.arange(len(users)), users, (len(users), self.profiles.shape[0]))
-        if not (oversample and self._is_truncated):
+        known = np.flatnonzero(users >= 0)
+        themselves = csr_from_pairs(known, users[known], (len(users), self.profiles.shape[0]))
+        if not (candidates and self._is_truncated):
             return top_k_of_product(own, self._postings, k, barred=themselves)
-        candidates = top_k_of_product(own, self._postings, k * oversample, barred=themselves)
-        exact = overlap(own, row_of_entries(candidates), self.profiles, candidates.indices)
-        return top_k_per_row(with_values(candidates, exact.product), k)
-
-
-def interest_profiles(saves: Saves, tag_weight: float) -> csr_array:
-    """Return each user's tf-idf bookmark profile and tag profile, joined in one row.
-
-    They are scaled so that the dot product of two rows is the weighted mean of their two cosines.
-    """
-    bookmarks, tags = saves.bookmark_profiles(), saves.tag_profiles()
-    tag_weight = tag_weight if tags.nnz else 0
-    bookmarks.data *= (1 - tag_weight) ** 0.5
-    tags.data *= tag_weight**0.5
-    # Unlike `hstack`, a sum copies neither part, and leaves out zeros.
-    shape = len(saves.users), len(saves.bookmarks) + len(saves.tags)
-    bookmarks.resize(shape)
-    return bookmarks + csr_array((tags.data, tags.indices + len(saves.bookmarks), tags.indptr), shape=shape)
+        proposed = top_k_of_product(own, self._postings, candidates, barred=themselves)
+        exact = overlap(own, row_of_entries(proposed), self.profiles, proposed.indices)
+        return top_k_per_row(with_values(proposed, exact.product), k)
 
 
 def split_into_batches(users: Array) -> list[Array]:
@@ -85,3 +72,8 @@ def repeat_row(columns: Array, shape: tuple[int, int], values: Array | None = No
     return csr_from_pairs(
         rows, np.tile(columns, shape[0]), shape, None if values is None else np.tile(values, shape[0])
     )
+
+
+def top_indices(counts: Array, k: int) -> Array:
+    """Return the sorted indices of the `k` largest positive counts. Among equal counts, the first are kept."""
+    return np.asarray(top_k_per_row(csr_array(counts[None].astype(np.float32)), k).indices)

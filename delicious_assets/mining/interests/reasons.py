@@ -6,12 +6,9 @@ import numpy as np
 import polars as pl
 
 from delicious_assets.compute import engine
-from delicious_assets.compute.engine import Query, spill, union
-from delicious_assets.compute.kernels import thread_imap
-from delicious_assets.compute.placeholders import NO_TEXT, PLACEHOLDER_PREFIX
+from delicious_assets.compute.engine import Query, Rows, spill, sql, union
+from delicious_assets.compute.placeholders import readable_sql
 from delicious_assets.compute.sparse import Array
-from delicious_assets.mining.interests.names import NameTable
-from delicious_assets.mining.interests.nearest import split_into_batches
 
 ITEMS_PER_REASON = 3
 """The most bookmarks, or tags, that a reason names."""
@@ -21,26 +18,26 @@ _MAX_NAME_LENGTH = 60
 _BYTES_PER_ROW = 1000
 
 
-def join_quoted_names(codes: pl.Series, names: NameTable) -> pl.Expr:
-    """Return an expression that turns each array of codes into quoted names with commas between.
+def titles_or_none(titles: Rows | None) -> Query:
+    """Return the bookmark and title columns of `titles`, with no rows if it is None."""
+    if titles is None:
+        return sql("SELECT '' AS bookmark, '' AS title WHERE false")
+    return sql("SELECT bookmark::VARCHAR AS bookmark, title::VARCHAR AS title FROM t", t=titles)
 
-    A title is preferred to a name, long ones are shortened, and the padding code -1 is skipped.
+
+def label_sql(name: str = f"coalesce(title, {readable_sql()})") -> str:
+    """Return SQL that quotes a name for a reason, and shortens a long one. By default it is a bookmark's."""
+    short = f"if(length({name}) > {_MAX_NAME_LENGTH}, left({name}, {_MAX_NAME_LENGTH - 1}) || '…', {name})"
+    return f"'“' || {short} || '”'"
+
+
+def join_labels(labels: pl.Series, positions: Array) -> pl.Expr:
+    """Return an expression that joins, with commas, the labels at each row of `positions`.
+
+    The padding -1 is skipped, and a row without any label gives null.
     """
-    flat = pl.Series(codes.to_numpy().ravel())
-    found, name = names.look_up(flat), pl.col("name")
-    if "title" in found.columns:
-        name = pl.coalesce(
-            "title", pl.when(name.str.starts_with(PLACEHOLDER_PREFIX)).then(pl.lit(NO_TEXT)), name
-        )
-    short = (
-        pl.when(name.str.len_chars() > _MAX_NAME_LENGTH)
-        .then(name.str.head(_MAX_NAME_LENGTH - 1) + "…")
-        .otherwise(name)
-    )
-    quoted = found.select(pl.format("“{}”", short)).to_series()
-    width = codes.to_numpy().shape[1]
-    columns = [pl.lit(quoted.gather_every(width, offset)) for offset in range(width)]
-    return pl.concat_str(columns, separator=", ", ignore_nulls=True)
+    columns = [pl.lit(labels.gather(pl.Series(column).replace(-1, None))) for column in positions.T]
+    return pl.when(columns[0].is_not_null()).then(pl.concat_str(columns, separator=", ", ignore_nulls=True))
 
 
 def join_clauses(*clauses: pl.Expr) -> pl.Expr:
@@ -49,23 +46,16 @@ def join_clauses(*clauses: pl.Expr) -> pl.Expr:
     return text.str.head(1).str.to_uppercase() + text.str.slice(1) + "."
 
 
-def build_user_rows(
-    user_count: int,
-    rows_per_user: int,
-    find_rows: Callable[[Array], pl.DataFrame],
-    decode: Callable[[pl.DataFrame], pl.DataFrame],
-) -> Query:
-    """Return every user's rows, found in codes by `find_rows` and turned into text by `decode`.
+def build_user_rows(users: Array, rows_per_user: int, find_rows: Callable[[Array], pl.DataFrame]) -> Query:
+    """Return the rows that `find_rows` gives for these users.
 
     The rows go to disk a block of users at a time, so that their text never fills the memory.
     """
 
-    def build_range(users: range) -> Query:
-        """Find, decode and spill the rows of one range of user codes."""
-        blocks = min(len(users), 1 + len(users) * rows_per_user * _BYTES_PER_ROW // engine.block_bytes())
-        return union(
-            spill(decode(pl.concat(thread_imap(find_rows, split_into_batches(block)))))
-            for block in np.array_split(np.array(users), blocks)
-        )
+    def build_range(positions: range) -> Query:
+        """Find and spill the rows of one range of the users."""
+        size = len(positions) * rows_per_user * _BYTES_PER_ROW
+        blocks = np.array_split(users[positions], min(len(positions), 1 + size // engine.block_bytes()))
+        return union(spill(find_rows(block)) for block in blocks)
 
-    return engine.compute_in_ranges(build_range, user_count)
+    return engine.compute_in_ranges(build_range, len(users))

@@ -1,11 +1,6 @@
-"""Builds sparse matrices of users, bookmarks and tags from coded posts.
+"""Reads the coded posts into the matrices from which similar users and suggested bookmarks are computed."""
 
-The posts stay in queries and are read a block at a time, so a train/test split is only a filter.
-"""
-
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -13,130 +8,144 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from delicious_assets.common.codes import CodedPosts
-from delicious_assets.common.codes.counting import count_matrix
+from delicious_assets.common.suggestions.stored_users import StoredUsers, most_recently_active
 from delicious_assets.compute import engine
 from delicious_assets.compute.engine import Query, Rows, row_count, spill, sql
-from delicious_assets.compute.sparse import Array, column_sizes, csr_from_pairs, largest_cap_within, unit_rows
-from delicious_assets.mining.interests.names import NameTable
+from delicious_assets.compute.placeholders import is_placeholder_sql
+from delicious_assets.compute.sparse import (
+    Array,
+    column_sizes,
+    csr_from_pairs,
+    keep_entries,
+    largest_cap_within,
+    unit_rows,
+    with_values,
+)
+
+SHRINKAGE = 2
+"""Every profile is as long as if it also held this many items that nobody else has. Otherwise a user with
+one post would be the perfect match of everyone who shares it."""
 
 # A row takes this much memory while it is being added to a matrix.
 _BYTES_PER_ROW = 64
-# Every profile is as long as if it also held this many items that nobody else has. Otherwise a user with
-# one post would be the perfect match of everyone who shares it.
-_SHRINKAGE = 2
+
+
+def tick_sql(column: str = "posted_at") -> str:
+    """Return SQL for a time as a tick: a positive 32-bit integer that counts pairs of seconds from 1970.
+
+    Whole seconds would overflow in 2038. A missing time is the first tick.
+    """
+    return f"(least(greatest(epoch_us({column}) // 2000000, 0), {2**31 - 3}) + 1)::INTEGER"
 
 
 @dataclass(frozen=True)
 class Saves:
-    """The coded posts and tag assignments, from which interest matrices are built.
-
-    Users, tags and the bookmarks with two or more savers are numbered in alphabetical order.
-    """
+    """The coded posts and tag assignments. Users and tags are numbered in alphabetical order."""
 
     users: pl.Series
-    tags: NameTable
-    bookmarks: NameTable
-    """The bookmarks with two or more savers, with their titles."""
-    posts: Query
-    """The columns are user, item and second. A bookmark with one saver is item -1 or -2, alternately."""
+    shared_count: int
+    """The number of bookmarks with two or more savers. They have the lowest codes."""
+    tag_count: int
+    ticks: csr_array
+    """The users-by-bookmarks matrix of the posts' times."""
     assignments: Query
-    """The same columns as `posts`, with a row for each `tag`."""
+    """The columns are user, item, tick and tag."""
+    sampled_assignments: Query
+    """The same rows, but only a sample of the busiest users' if there are too many."""
     note: str
     """A sentence on how the tag assignments were sampled, or nothing if they were not."""
 
-    def where(self, condition: str) -> Self:
-        """Keep the posts and tag assignments that meet an SQL condition."""
-        filtered = f"FROM given WHERE {condition}"
+    def before(self, tick: int) -> Self:
+        """Keep the posts and tag assignments that are earlier than a tick."""
+        earlier = f"FROM given WHERE tick < {tick:d}"
         return replace(
-            self, posts=sql(filtered, given=self.posts), assignments=sql(filtered, given=self.assignments)
+            self,
+            ticks=keep_entries(self.ticks, self.ticks.data < tick),
+            assignments=sql(earlier, given=self.assignments),
+            sampled_assignments=sql(earlier, given=self.sampled_assignments),
         )
 
-    @cached_property
-    def post_counts(self) -> Array:
-        """Return each user's number of posts, indexed by user code."""
-        counts = sql('SELECT "user", count(*) AS posts FROM posts GROUP BY ALL', posts=self.posts).pl()
-        return np.bincount(counts["user"], counts["posts"], len(self.users)).astype(np.int64)
-
-    def sorted_times(self) -> Array:
-        """Return the times of all the posts in epoch seconds, sorted."""
-        return np.sort(sql("SELECT second FROM posts", posts=self.posts).pl()["second"].to_numpy())
-
-    def save_matrix(self, weight: Callable[[Array], Array] | None = None) -> csr_array:
-        """Return the users-by-bookmarks matrix of these posts.
-
-        Each entry is 1, or the `weight` of the post's time in seconds, which must be positive.
-        """
-        shape = len(self.users), len(self.bookmarks)
-        entries = sql('SELECT "user", item, second FROM t WHERE item >= 0', t=self.posts)
-        total = csr_array(shape, dtype=np.float32)
-        # Each entry comes from exactly one block, so the size of the blocks changes no value.
-        for block in entries.batches(1 + engine.block_bytes() // _BYTES_PER_ROW):
-            users, items, sorted_times = (part.to_numpy() for part in block)
-            total = total + csr_from_pairs(users, items, shape, weight(sorted_times) if weight else None)
-        return total
-
-    def shared_save_matrix(self, weight: Callable[[Array], Array] | None = None) -> csr_array:
-        """Return `save_matrix` without the bookmarks that have under two savers among these posts."""
-        shared_save_matrix = self.save_matrix(weight)
-        shared_save_matrix.data[(column_sizes(shared_save_matrix) < 2)[shared_save_matrix.indices]] = 0
-        shared_save_matrix.eliminate_zeros()
-        return shared_save_matrix
-
-    def bookmark_profiles(self) -> csr_array:
-        """Return the users-by-bookmarks tf-idf matrix.
-
-        A bookmark that only one user saved has no entry, but counts in the length of that user's row.
-        """
-        shared_save_matrix = self.shared_save_matrix()
-        return _tf_idf(shared_save_matrix, self.post_counts - np.diff(shared_save_matrix.indptr))
-
-    def tag_profiles(self, owner: str = "user") -> csr_array:
-        """Return the tf-idf matrix of users by tags, or of bookmarks by tags if `owner` is "item"."""
-        shape = len(self.users if owner == "user" else self.bookmarks), len(self.tags)
-        owned = sql(f'SELECT "{owner}" AS owner, tag FROM t WHERE owner >= 0', t=self.assignments)
-        return _tf_idf(count_matrix(owned, "owner", "tag", shape))
+    def follow_matrix(self, follows: Rows | None) -> csr_array:
+        """Return the fans-by-users matrix of the follows among the users who have posts."""
+        shape = len(self.users), len(self.users)
+        if follows is None:
+            return csr_array(shape, dtype=np.float32)
+        pairs = sql(
+            """SELECT DISTINCT fans.code AS fan, users.code AS followed
+               FROM follows JOIN users fans ON fan_id::VARCHAR = fans.name
+               JOIN users ON user_id::VARCHAR = users.name
+               WHERE fan <> followed""",
+            follows=follows,
+            users=self.users.to_frame("name").with_row_index("code"),
+        ).pl()
+        return csr_from_pairs(pairs["fan"].to_numpy(), pairs["followed"].to_numpy(), shape)
 
 
-def read_saves(coded: CodedPosts, titles: Rows | None, *, max_assignments: int, seed: int) -> Saves:
+def read_saves(coded: CodedPosts, *, max_assignments: int, seed: int, tick: str = tick_sql()) -> Saves:
     """Prepare coded posts as `Saves`, sampling the busiest users' tags beyond `max_assignments`.
 
-    Posts without times are all placed at the same instant.
+    `tick` is the SQL for a post's time.
     """
     users = coded.user_codes.pl().sort("code")["user_id"].rechunk()
-    shared = sql("FROM codes WHERE users > 1", codes=coded.bookmark_codes)
-    bookmarks = NameTable(
-        sql(
-            """SELECT code, bookmark AS name, title::VARCHAR AS title
-               FROM shared LEFT JOIN titles USING (bookmark)""",
-            shared=shared,
-            titles=sql("SELECT '' AS bookmark, '' AS title WHERE false") if titles is None else titles,
-        )
+    bookmark_count, shared_count = (
+        sql("SELECT count(*), count(*) FILTER (users > 1) FROM t", t=coded.bookmark_codes).pl().row(0)
     )
-    columns = f"""user_code AS "user", greatest(epoch_us(posted_at) // 1000000, 0)::UINTEGER AS second,
-        if(bookmark_code < {len(bookmarks)}, bookmark_code, -1 - bookmark_code % 2) AS item"""
-    assignments = sql(f"SELECT {columns}, tag_code AS tag FROM uses", uses=coded.coded_tags)
+    columns = f'user_code AS "user", bookmark_code AS item, {tick} AS tick'
+    ticks = csr_array((len(users), bookmark_count), dtype=np.int32)
+    posts = sql(f"SELECT {columns} FROM t", t=coded.coded_posts)
+    for block in posts.batches(1 + engine.block_bytes() // _BYTES_PER_ROW):
+        user, item, time = (part.to_numpy() for part in block)
+        ticks = ticks + csr_array((time, (user, item)), shape=ticks.shape)
+    sampled = assignments = sql(f"SELECT {columns}, tag_code AS tag FROM uses", uses=coded.coded_tags)
     note = ""
     if row_count(coded.coded_tags) > max_assignments:
-        sizes = sql("SELECT user_code, count(*) AS size FROM uses GROUP BY ALL", uses=coded.coded_tags).pl()
+        sizes = sql('SELECT "user", count(*) AS size FROM uses GROUP BY ALL', uses=assignments).pl()
         cap = largest_cap_within(sizes["size"].to_numpy(), max_assignments)
-        sample_sql = f"""SELECT {columns}, tag_code AS tag FROM uses JOIN sizes USING (user_code)
-            WHERE hash(hash(user_code, bookmark_code, {seed})) / 2 ** 64 * size <= {cap}"""
-        assignments = spill(sql(sample_sql, uses=coded.coded_tags, sizes=sizes))
+        sample_sql = f"""SELECT uses.* FROM uses JOIN sizes USING ("user")
+            WHERE hash(hash("user", item, {seed})) / 2 ** 64 * size <= {cap}"""
+        sampled = spill(sql(sample_sql, uses=assignments, sizes=sizes))
         note = f"Users with over {cap:,} tag assignments are described by a sample of about that many."
-    tags = NameTable(sql("SELECT code, tag AS name FROM codes", codes=coded.tag_codes))
-    return Saves(
-        users, tags, bookmarks, sql(f"SELECT {columns} FROM t", t=coded.coded_posts), assignments, note
-    )
+    return Saves(users, shared_count, row_count(coded.tag_codes), ticks, assignments, sampled, note)
 
 
-def _tf_idf(counts: csr_array, unshared: Array | int = 0) -> csr_array:
-    """Turn counts into sublinear tf-idf rows of length below one, overwriting `counts`.
+def choose_stored_users(coded: CodedPosts, user_count: int, limit: int | None) -> StoredUsers:
+    """Return the codes of the users whose rows are stored, which is everyone's if they fit in `limit`.
 
-    `unshared` is each row's number of items that have no entry. They count in its length, as does
-    `_SHRINKAGE`.
+    Otherwise a message with neither link nor tag does not count as activity, as it shows no interest.
     """
-    # Empty rows do not count, so that a split knows nothing of what lies outside it.
-    owners = np.count_nonzero(np.diff(counts.indptr) + unshared)
-    idf = np.log1p(owners / np.maximum(column_sizes(counts), 1)).astype(np.float32)
-    counts.data = (1 + np.log(counts.data)) * idf[counts.indices]
-    return unit_rows(counts, (unshared + _SHRINKAGE) * np.log1p(owners) ** 2)
+    if limit is None or user_count <= limit:
+        return StoredUsers(pl.int_range(user_count, eager=True), "")
+    bare = f"SELECT code FROM t WHERE users = 1 AND {is_placeholder_sql()}"
+    activity, messages = coded.coded_posts, sql(bare, t=coded.bookmark_codes).pl()
+    if len(messages):
+        activity = sql(
+            """SELECT user_code, posted_at FROM posts ANTI JOIN messages ON bookmark_code = code
+               UNION ALL SELECT user_code, posted_at FROM uses""",
+            posts=coded.coded_posts,
+            uses=coded.coded_tags,
+            messages=messages,
+        )
+    chosen = most_recently_active(activity, limit, user="user_code")
+    only_note = "Rows are stored for the users who posted a link or a tag. Others' are computed on request."
+    return chosen._replace(note=chosen.note or (only_note if len(chosen.users) < user_count else ""))
+
+
+def as_ones(rows: csr_array) -> csr_array:
+    """Return a matrix with a one in place of each entry."""
+    return with_values(rows, np.ones(rows.nnz, np.float32))
+
+
+def inverse_frequencies(counts: csr_array, owners: int) -> Array:
+    """Return each column's inverse document frequency, among so many rows that are not empty."""
+    return np.asarray(np.log1p(owners / np.maximum(column_sizes(counts), 1)), np.float32)
+
+
+def tf_idf(counts: csr_array, idf: Array, owners: int, unshared: Array | int = 0) -> csr_array:
+    """Turn counts into sublinear tf-idf rows of length below one.
+
+    `unshared` is each row's number of items that have no entry. They count in its length, as does `SHRINKAGE`.
+    """
+    weights = np.log(counts.data)
+    weights += 1
+    weights *= idf[counts.indices]
+    return unit_rows(with_values(counts, weights), (unshared + SHRINKAGE) * np.log1p(owners) ** 2)

@@ -1,23 +1,23 @@
 """Lists each user's most similar users, with what the two share."""
 
+from dataclasses import field
+
+import numpy as np
 import polars as pl
 
 from delicious_assets.common.baselines.comparison import MIN_TEST_USERS
 from delicious_assets.common.codes import CodedPosts, code_posts
 from delicious_assets.compute.analysis import Result, analysis, collect_notes
-from delicious_assets.compute.engine import Query, Rows
-from delicious_assets.compute.sparse import Array, column_sizes, overlap, row_of_entries, top_k_positions
+from delicious_assets.compute.engine import Query, Rows, spill, sql
+from delicious_assets.compute.sparse import column_sizes, row_lists
 from delicious_assets.errors import TooLittleData
-from delicious_assets.mining.interests.evaluation import OVERSAMPLE, evaluate_neighbours
-from delicious_assets.mining.interests.names import NameTable
-from delicious_assets.mining.interests.nearest import NeighbourIndex, interest_profiles
-from delicious_assets.mining.interests.reasons import (
-    ITEMS_PER_REASON,
-    build_user_rows,
-    join_clauses,
-    join_quoted_names,
-)
-from delicious_assets.mining.interests.saves import Saves, read_saves
+from delicious_assets.mining.interests import NOTHING_SHARED
+from delicious_assets.mining.interests.evaluation import score_on_follows, score_on_hidden_half
+from delicious_assets.mining.interests.finder import PeopleFinder, read_features
+from delicious_assets.mining.interests.nearest import NeighbourIndex
+from delicious_assets.mining.interests.profiles import Profiles, count_interests, interest_profiles
+from delicious_assets.mining.interests.reasons import build_user_rows, titles_or_none
+from delicious_assets.mining.interests.saves import choose_stored_users, read_saves
 from delicious_assets.mining.interests.settings import DEFAULTS, InterestSettings
 
 
@@ -28,6 +28,10 @@ class SimilarUsers(Result):
     """The rows of the table `similar_users`."""
     scores: pl.DataFrame | None
     """The rows of the table `similar_user_scores`, or None if too few users can be evaluated."""
+    profiles: pl.DataFrame = field(repr=False)
+    """The rows of the table `interest_profiles`."""
+    features: Query = field(repr=False)
+    """The rows of the table `interest_features`."""
 
 
 @analysis(posts="user_id bookmark tags", follows="fan_id user_id", titles="bookmark title")
@@ -37,70 +41,57 @@ def similar_users(
     titles: Rows | None = None,
     *,
     coded: CodedPosts | None = None,
+    stored_users: int | None = None,
     settings: InterestSettings = DEFAULTS,
     seed: int = 0,
 ) -> SimilarUsers:
     """Find each user's most similar users, by the tf-idf cosines of their bookmarks and of their tags.
 
-    `follows` only serve to evaluate the result, and `titles` to name bookmarks in the reasons. Pass `coded`
-    to avoid encoding the posts again.
+    `follows` only serve to evaluate the result, and `titles` to name bookmarks in the reasons. With
+    `stored_users`, only so many of the most recently active users get rows. Pass `coded` to avoid encoding
+    the posts again.
     """
-    saves = read_saves(
-        coded or code_posts(posts), titles, max_assignments=settings.max_assignments, seed=seed
-    )
-    index = NeighbourIndex(interest_profiles(saves, settings.tag_weight), steps=settings.search_steps)
-    if column_sizes(index.profiles).max(initial=0) < 2:
-        raise TooLittleData("No two users share a bookmark or a tag.")
-    note = f"{saves.note} {index.note}".strip()
-    scores = evaluate_neighbours(saves, index, follows, settings, seed)
+    coded = coded or code_posts(posts)
+    saves = read_saves(coded, max_assignments=settings.max_assignments, seed=seed)
+    whole, *halves = count_interests(saves)
+    tests = [score_on_hidden_half(halves.pop(0), halves.pop(), settings, seed)]
+    profiles = interest_profiles(whole, settings.tag_weight)
+    if not (rows := profiles.rows).nnz:
+        raise TooLittleData(NOTHING_SHARED)
+    index = NeighbourIndex(rows, steps=settings.search_steps)
+    if follows is not None:
+        tests.insert(0, score_on_follows(whole, index, saves.follow_matrix(follows), settings, seed))
+    scored = [test for test in tests if test is not None]
+    features = _feature_rows(profiles, coded, titles, saves.shared_count)
+    finder = PeopleFinder(saves.users, index, read_features(features), settings)
+    stored, k = choose_stored_users(coded, len(saves.users), stored_users), settings.neighbours
     too_few_note = f"Fewer than {MIN_TEST_USERS} users have follows, or posts enough to hide half."
     return SimilarUsers(
-        _similar_user_rows(saves, index, settings.neighbours),
-        scores,
-        notes=collect_notes(pairs=note, scores=too_few_note if scores is None else None),
+        build_user_rows(stored.users.to_numpy(), k, lambda users: finder.for_members(users, k)),
+        pl.concat(scored) if scored else None,
+        saves.users.to_frame().with_columns(
+            features=row_lists(rows, rows.indices), weights=row_lists(rows, rows.data)
+        ),
+        features,
+        notes=collect_notes(
+            pairs=" ".join(filter(None, [stored.note, saves.note, index.note])),
+            scores=None if scored else too_few_note,
+        ),
     )
 
 
-def _similar_user_rows(saves: Saves, index: NeighbourIndex, k: int) -> Query:
-    """Return the rows of the table `similar_users`, with at most `k` for each user."""
-    first_tag_column = len(saves.bookmarks)
-    kinds = {"bookmarks": index.profiles[:, :first_tag_column], "tags": index.profiles[:, first_tag_column:]}
-
-    def find_neighbours(users: Array) -> pl.DataFrame:
-        """Return these users' ranked neighbours and what each pair shares, in codes."""
-        similarities = index.search(users, k, oversample=OVERSAMPLE)
-        rows = row_of_entries(similarities)
-        best, rank = top_k_positions(rows, similarities.data, k)
-        user, other = users[rows[best]], similarities.indices[best]
-        columns = {"user": user, "other": other, "score": similarities.data[best], "rank": rank}
-        for kind, profiles in kinds.items():
-            shared = overlap(profiles, user, profiles, other, top_columns=ITEMS_PER_REASON)
-            columns |= {f"{kind}_in_common": shared.size, kind: shared.top_columns}
-        return pl.DataFrame(columns)
-
-    def clause(opening: str, top_items: pl.Series, names: NameTable) -> pl.Expr:
-        """Return the phrase that lists a pair's top shared items and counts the rest, or null if none."""
-        count = pl.col(f"{top_items.name}_in_common")
-        more = (
-            pl.when(count > ITEMS_PER_REASON)
-            .then(pl.format(" and {} more", count - ITEMS_PER_REASON))
-            .otherwise(pl.lit(""))
+def _feature_rows(profiles: Profiles, coded: CodedPosts, titles: Rows | None, first_tag: int) -> Query:
+    """Return the rows of the table `interest_features`."""
+    used = np.flatnonzero(column_sizes(profiles.rows)).astype(np.int32)
+    return spill(
+        sql(
+            f"""FROM (SELECT code, bookmark, title, NULL::VARCHAR AS tag
+                      FROM (FROM bookmarks WHERE code < {first_tag}) LEFT JOIN titles USING (bookmark)
+                      UNION ALL SELECT code + {first_tag}, NULL, NULL, tag FROM tags)
+                JOIN used USING (code)""",
+            bookmarks=coded.bookmark_codes,
+            tags=coded.tag_codes,
+            titles=titles_or_none(titles),
+            used=pl.DataFrame({"code": used, "idf": profiles.idf[used]}),
         )
-        return pl.when(count > 0).then(pl.lit(opening) + join_quoted_names(top_items, names) + more)
-
-    def decode(rows: pl.DataFrame) -> pl.DataFrame:
-        """Replace codes with user ids, and add each pair's reason as a sentence."""
-        return rows.select(
-            user_id=saves.users.gather(rows["user"]),
-            other_id=saves.users.gather(rows["other"]),
-            score=pl.col("score").cast(pl.Float64).round_sig_figs(6),
-            rank="rank",
-            bookmarks_in_common="bookmarks_in_common",
-            tags_in_common="tags_in_common",
-            reason=join_clauses(
-                clause("both saved ", rows["bookmarks"], saves.bookmarks),
-                clause("both tag with ", rows["tags"], saves.tags),
-            ),
-        )
-
-    return build_user_rows(len(saves.users), k, find_neighbours, decode)
+    )

@@ -1,12 +1,13 @@
 """Describes the tables of similar users."""
 
 from delicious_assets.common.baselines.columns import COMPARISON_COLUMNS
-from delicious_assets.store.schema import USER, Table, integer, number, text
+from delicious_assets.store.schema import USER, Column, Table, code, integer, number, text
 
 TABLES = (
     Table(
         "similar_users",
-        "Each user's most similar users, by shared bookmarks and tags. One who shares nothing has no row.",
+        "The most similar users of each recently active user, by shared bookmarks and tags. One who shares "
+        "nothing has no row. Users beyond `suggestions.stored_users` are answered on request.",
         (
             USER,
             text("other_id", "A similar user, whom they may or may not follow.", shows="user"),
@@ -18,6 +19,7 @@ TABLES = (
         ),
         key=("user_id", "other_id"),
         order="user_id, rank",
+        row_group=8192,
     ),
     Table(
         "similar_user_scores",
@@ -39,5 +41,28 @@ TABLES = (
         key=("test", "model"),
         order="test, score DESC, model",
         uses_follows=True,
+    ),
+    Table(
+        "interest_profiles",
+        "Each user's tf-idf vector, from which similar users are found on request.",
+        (
+            USER,
+            Column("INTEGER[]", "features", "Their codes in `interest_features`.", shows="anything"),
+            Column("FLOAT[]", "weights", "The weight of each of those features."),
+        ),
+        row_group=8192,
+        tier="internal",
+    ),
+    Table(
+        "interest_features",
+        "The bookmarks and tags that two or more users share, which are the features of `interest_profiles`.",
+        (
+            code("code", "The feature's code. Bookmarks come before tags."),
+            text("bookmark", "The bookmark, if it is one.", is_nullable=True, shows="bookmark"),
+            text("title", "Its title, where a source has one.", is_nullable=True, shows="title"),
+            text("tag", "The tag, if it is one.", is_nullable=True, shows="tag"),
+            Column("FLOAT", "idf", "Its inverse document frequency among users."),
+        ),
+        tier="internal",
     ),
 )

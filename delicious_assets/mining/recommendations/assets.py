@@ -1,10 +1,13 @@
 """Defines the step that suggests bookmarks, and its checks."""
 
+import polars as pl
+
 from delicious_assets.build import Tables, table_asset, tables_of
 from delicious_assets.common.codes import CODED_TABLES, CodedPosts
+from delicious_assets.common.suggestions.settings import SuggestionSettings
 from delicious_assets.compute.engine import Query, Rows, sql
+from delicious_assets.mining.recommendations import require_shared_bookmarks
 from delicious_assets.mining.recommendations.settings import RecommendationSettings
-from delicious_assets.mining.recommendations.suggest import suggest_bookmarks
 
 
 def suggested_bookmarks_are_not_yet_saved(suggested_bookmarks: Query, posts: Query) -> Rows:
@@ -23,15 +26,41 @@ def suggested_bookmarks_beat_the_most_popular(bookmark_suggestion_scores: Query)
 
 @table_asset(
     group="what_to_suggest/suggestions",
-    tables=["suggested_bookmarks", "bookmark_suggestion_scores"],
+    tables=["suggested_bookmarks", "bookmark_suggestion_scores", "bookmark_ranker", "bookmark_model"],
     checks=[suggested_bookmarks_are_not_yet_saved],
     warnings=[suggested_bookmarks_beat_the_most_popular],
     inputs=CODED_TABLES,
+    deps=["posts_by_user"],
     is_split=True,
 )
 def recommendations(
-    posts: Query, titles: Query, settings: RecommendationSettings, seed: int, **coded: Query
+    posts: Query,
+    titles: Query,
+    follows: Query,
+    settings: RecommendationSettings,
+    suggestions: SuggestionSettings,
+    seed: int,
+    **coded: Query,
 ) -> Tables:
     """Build the tables of each user's suggested bookmarks, and of their recall against baselines."""
-    result = suggest_bookmarks(posts, titles, coded=CodedPosts(**coded), settings=settings, seed=seed)
-    return tables_of(result, suggested_bookmarks="bookmarks", bookmark_suggestion_scores="scores")
+    require_shared_bookmarks(coded["bookmark_codes"], coded["user_codes"])
+    from delicious_assets.mining.recommendations.suggest import suggest_bookmarks
+
+    result = suggest_bookmarks(
+        posts,
+        titles,
+        follows,
+        coded=CodedPosts(**coded),
+        stored_users=suggestions.stored_users,
+        settings=settings,
+        seed=seed,
+    )
+    return {
+        **tables_of(
+            result,
+            suggested_bookmarks="bookmarks",
+            bookmark_suggestion_scores="scores",
+            bookmark_model="model",
+        ),
+        "bookmark_ranker": pl.DataFrame(list(result.weights.items()), ["signal", "weight"], orient="row"),
+    }

@@ -1,214 +1,158 @@
-"""Finds candidate bookmarks for users, and computes the six signals that rank them."""
+"""Finds candidate bookmarks for users, and computes the signals that rank them."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array
 
-from delicious_assets.compute.kernels import kernel, sort_in_place
 from delicious_assets.compute.sparse import (
     Array,
-    column_sizes,
-    csr_from_pairs,
     divide_rows,
     drop_entries,
+    keep_entries,
     overlap,
     row_of_entries,
     top_k_of_product,
     top_k_per_row,
+    unit_rows,
     values_at,
     with_values,
 )
-from delicious_assets.mining.interests.nearest import (
-    NeighbourIndex,
-    interest_profiles,
-    repeat_row,
-    split_into_batches,
-)
-from delicious_assets.mining.interests.saves import Saves
-from delicious_assets.mining.interests.settings import DEFAULTS as INTERESTS
+from delicious_assets.compute.sparse.rows import csr_arrays
+from delicious_assets.mining.interests.nearest import NeighbourIndex, repeat_row, top_indices
+from delicious_assets.mining.interests.saves import as_ones
+from delicious_assets.mining.recommendations.histories import Histories
+from delicious_assets.mining.recommendations.model import LATEST_POSTS, BookmarkModel, damping, vote_profiles
+from delicious_assets.mining.recommendations.regression import dense_products, neighbour_coefficients
 
 PRIOR_WEIGHTS = {
-    "neighbours": 0.6,
-    "kin": 0.5,
-    "tags": 0.4,
-    "savers": -0.4,
-    "recent_savers": 0.5,
-    "latest_savers": 0,
+    "neighbours": 0.8,
+    "ease": 0.4,
+    "latest_ease": 0.4,
+    "bookmark_tags": 0.35,
+    "own_tags": 0.3,
+    "savers": -0.3,
+    "recent_savers": 0.4,
+    "friends": 0.2,
 }
-"""Each signal's exponent in the score before fitting. "kin" is similarity to the user's own bookmarks."""
+"""Each signal's weight in the logarithm of the score, before fitting."""
 
-# Half-lives are shares of all posts, not spans of time, so they suit any pace and any clock.
-_VOTE_HALF_LIFE, _RECENT_HALF_LIFE, _LATEST_HALF_LIFE = 0.3, 0.1, 0.02
-_VOTES_PER_USER, _TAGS_PER_BOOKMARK = 200, 50
-_VOTED_CANDIDATES, _TRENDING_CANDIDATES = 80, 30
-_ITEM_NEIGHBOURS, _ITEMS_WITH_NEIGHBOURS, _ITEM_SEARCH_STEPS = 50, 50_000, 20_000
-_SAVER_SMOOTHING = 0.3
+_SEARCH_STEPS, _NEIGHBOUR_PENALTY = 4000, 3.5
+_VOTED_CANDIDATES, _TAG_CANDIDATES, _TRENDING_CANDIDATES = 100, 30, 50
+_TAGS_SEARCHED, _BOOKMARKS_PER_TAG = 20, 100
+_SMOOTHING, _FLOOR = 0.3, 0.05
+# A user's save counts half once this many of their own have followed it.
+_HALF_WEIGHT_RANK = 5
 
 
-@dataclass(frozen=True)
-class Shortlist:
+class Shortlist(NamedTuple):
     """The candidate bookmarks of a batch of users, with their signals and the data for their reasons."""
 
     row: Array
     """For each candidate, its user's position in the batch."""
     item: Array
     signals: Array
-    """For each candidate, the logarithms of its signals, in the order of `PRIOR_WEIGHTS`."""
+    """For each candidate, its signals in the order of `PRIOR_WEIGHTS`."""
+    is_personal: Array
+    """For each candidate, whether the model knows anything of its user."""
+    goes_with: Array
+    """For each candidate, the user's own bookmark that speaks most for it, or -1."""
+    friends: Array
+    """For each candidate, how many of the people whom the user follows have saved it."""
     neighbours: csr_array
     """For each user, their similarity to their nearest users."""
-    votes: csr_array
-    """For each user, the bookmarks that they saved, with recent ones weighing more."""
     tag_profiles: csr_array
     """For each user, the tags of what they saved."""
 
 
 class Recommender:
-    """A hybrid of user-based and item-based collaborative filtering, tag matching and popularity."""
+    """A hybrid of user-based and item-based collaborative filtering, tags, follows and popularity."""
 
-    def __init__(self, saves: Saves, *, neighbours: int) -> None:
-        """Index the users, and precompute decayed votes, popularity, item neighbours and tag profiles."""
-        # The index takes most room to build, so it comes first.
-        self.index = NeighbourIndex(
-            interest_profiles(saves, INTERESTS.tag_weight), steps=INTERESTS.search_steps
-        )
-        self.saved = saves.shared_save_matrix(time_quantile_function(saves))
-        """The users-by-bookmarks matrix, whose values are the posts' time quantiles."""
+    def __init__(self, model: BookmarkModel, *, neighbours: int) -> None:
+        """Index the model's voters by bookmark, and its bookmarks by tag."""
+        self.model, self._neighbour_count = model, neighbours
+        self.index = NeighbourIndex(vote_profiles(model.votes, model.savers), steps=_SEARCH_STEPS)
+        self._damping = damping(model.savers)
+        self.trending = top_indices(model.recent_savers, _TRENDING_CANDIDATES)
+        by_tag = divide_rows(model.tags, (model.recent_savers + _SMOOTHING) ** -0.5).T
+        self._by_tag = top_k_per_row(csr_array(by_tag), _BOOKMARKS_PER_TAG)
+        self._ease_columns = np.full(len(model.savers), -1, np.int32)
+        self._ease_columns[model.popular] = np.arange(len(model.popular))
 
-        def decayed(half_life: float) -> csr_array:
-            """Return the saves with weights that halve with every `half_life` of age."""
-            return with_values(self.saved, 0.5 ** ((1 - self.saved.data) / half_life))
-
-        self.savers = column_sizes(self.saved).astype(np.float32)
-        self.recent_savers, self._latest_savers = (
-            decayed(life).sum(axis=0) for life in (_RECENT_HALF_LIFE, _LATEST_HALF_LIFE)
-        )
-        self._votes = top_k_per_row(decayed(_VOTE_HALF_LIFE), _VOTES_PER_USER)
-        self.item_neighbours = _find_item_neighbours(with_values(self._votes, np.ones_like(self._votes.data)))
-        self.tags = top_k_per_row(saves.tag_profiles("item"), _TAGS_PER_BOOKMARK)
-        self._own_tags = saves.tag_profiles()
-        self._neighbour_count = neighbours
-        self._trending = np.sort(top_indices(self._latest_savers, _TRENDING_CANDIDATES))
-        self._trending_votes = self._votes[:, self._trending]
-
-    def candidates(self, users: Array) -> Shortlist:
-        """Return the users' candidates (neighbours' top bookmarks, and trending ones) with their signals.
+    def candidates(self, users: Histories) -> Shortlist:
+        """Return the bookmarks that neighbours saved, that fit the user's tags, or that are popular now.
 
         A bookmark that a user has already saved is never a candidate.
         """
-        neighbours, saved = self.index.search(users, self._neighbour_count), self.saved[users]
-        vote_weights = neighbours.power(2)
-        voted = top_k_of_product(vote_weights, self._votes, _VOTED_CANDIDATES, barred=saved)
-        trending = drop_entries(repeat_row(self._trending, saved.shape), saved)
-        proposed = voted + trending
+        model, saved = self.model, as_ones(users.ticks)
+        latest = top_k_per_row(users.ticks, LATEST_POSTS)
+        own, by_recency = vote_profiles(latest, model.savers), _recency_weights(latest)
+        neighbours = self.index.search(own, users.voters, self._neighbour_count)
+        coefficients = neighbour_coefficients(own, neighbours, self.index.profiles, _NEIGHBOUR_PENALTY)
+        voted = top_k_of_product(coefficients, self.index.profiles, _VOTED_CANDIDATES, barred=saved)
+        bookmark_tags, own_tags = unit_rows(by_recency @ model.tags), unit_rows(users.tags.sqrt())
+        tag_profiles = bookmark_tags + own_tags
+        searched = top_k_per_row(tag_profiles, _TAGS_SEARCHED)
+        friends = users.follows @ model.votes
+        proposed = (
+            voted
+            + top_k_of_product(searched, self._by_tag, _TAG_CANDIDATES, barred=saved)
+            + drop_entries(repeat_row(self.trending, saved.shape), saved)
+        )
         proposed.sort_indices()
         row, item = row_of_entries(proposed), proposed.indices
-        votes = voted.maximum(self._votes_for_trending(vote_weights))
-        own = self._votes[users]
-        tag_profiles = own @ self.tags + self._own_tags[users]
 
-        def relative_to_best(values: Array, floor: float = 0.02) -> Array:
-            """Divide each value by the largest among its user's candidates, and add `floor`."""
-            best = np.full(len(users), 1e-12)
+        def relative(values: Array) -> Array:
+            """Divide each value by the largest among its user's candidates."""
+            best = np.full(saved.shape[0], 1e-9, values.dtype)
             np.maximum.at(best, row, values)
-            return np.asarray(values / best[row] + floor)
+            return np.asarray(np.maximum(values / best[row], -1))
 
+        ease, sources = self._ease_scores(own, row, item)
+        latest_own = with_values(latest, by_recency.data * self._damping[latest.indices])
+        friend_votes = values_at(friends, row, item)
+        by_chance = np.diff(users.follows.indptr)[row] * model.savers[item] / max(model.votes.shape[0], 1)
         signals = [
-            relative_to_best(values_at(votes, row, item)),
-            relative_to_best(overlap(own, row, self.item_neighbours, item).product, floor=0.1),
-            relative_to_best(overlap(tag_profiles, row, self.tags, item).product),
-            self.savers[item],
-            self.recent_savers[item] + _SAVER_SMOOTHING,
-            self._latest_savers[item] + _SAVER_SMOOTHING,
+            np.log(relative(values_at(voted, row, item)) + _FLOOR),
+            relative(ease),
+            relative(self._ease_scores(latest_own, row, item)[0]),
+            np.log(relative(overlap(bookmark_tags, row, model.tags, item).product) + _FLOOR),
+            np.log(relative(overlap(own_tags, row, model.tags, item).product) + _FLOOR),
+            np.log(model.savers[item]),
+            np.log(model.recent_savers[item] + _SMOOTHING),
+            np.log1p(friend_votes / (by_chance + _SMOOTHING)),
         ]
-        return Shortlist(row, item, np.log(np.column_stack(signals)), neighbours, own, tag_profiles)
+        is_known = np.diff(saved.indptr) + np.diff(users.tags.indptr) + np.diff(users.follows.indptr) > 0
+        goes_with = np.append(model.popular, -1)[sources]
+        return Shortlist(
+            row,
+            item,
+            np.column_stack(signals),
+            is_known[row],
+            goes_with,
+            friend_votes,
+            neighbours,
+            tag_profiles,
+        )
 
-    def _votes_for_trending(self, vote_weights: csr_array) -> csr_array:
-        """Return the neighbours' votes for the trending bookmarks, which may not be among the most voted."""
-        votes = vote_weights @ self._trending_votes
-        votes.sort_indices()
-        shape = vote_weights.shape[0], self._votes.shape[1]
-        return csr_array((votes.data, self._trending[votes.indices], votes.indptr), shape=shape)
+    def scores(self, shortlist: Shortlist, weights: Array) -> Array:
+        """Return each candidate's share of its user's odds. A stranger's follow the recent savers alone."""
+        # This sum avoids BLAS, whose result depends on the number of rows.
+        odds = np.exp((shortlist.signals * weights).sum(axis=1))
+        odds = np.where(shortlist.is_personal, odds, self.model.recent_savers[shortlist.item])
+        return np.asarray(odds / np.bincount(shortlist.row, odds)[shortlist.row])
 
-
-def time_quantile_function(saves: Saves) -> Callable[[Array], Array]:
-    """Return a function that maps times in seconds to the share of all posts that came earlier.
-
-    Posts at the same instant share their mid-rank.
-    """
-    all_times = saves.sorted_times()
-
-    def quantiles(seconds: Array) -> Array:
-        """Return each time's mid-rank among all the posts, as a share of them."""
-        sort_in_place(keys := seconds.astype(np.uint64) << 32 | np.arange(len(seconds), dtype=np.uint64))
-        return _doubled_midranks(keys, all_times) / (2 * len(all_times))
-
-    return quantiles
-
-
-@kernel()
-def _doubled_midranks(keys: Array, all_times: Array) -> Array:
-    """Return, by position, the number of posts before each key's second plus the number up to its end.
-
-    The keys must be sorted, and hold the second in their high 32 bits and the position in their low 32.
-    """
-    sums, left, right = np.empty(len(keys), np.float32), 0, 0
-    for key in keys:
-        second = key >> np.uint64(32)
-        while left < len(all_times) and all_times[left] < second:
-            left += 1
-        while right < len(all_times) and all_times[right] <= second:
-            right += 1
-        sums[np.uint32(key)] = np.float32(left) + np.float32(right)
-    return sums
+    def _ease_scores(self, own: csr_array, row: Array, item: Array) -> tuple[Array, Array]:
+        """Return each candidate's EASE score, and the position in `popular` of what adds most to it."""
+        columns = self._ease_columns[own.indices]
+        covered = keep_entries(csr_array((own.data, columns, own.indptr), own.shape), columns >= 0)
+        return dense_products(csr_arrays(covered), row, self._ease_columns[item], self.model.ease)
 
 
-def _find_item_neighbours(saved: csr_array) -> csr_array:
-    """Return a bookmarks-by-bookmarks matrix of similarity by shared savers, for the most saved ones.
-
-    Column j holds the nearest neighbours of bookmark j.
-    """
-    savers = saved.sum(axis=0)
-    items = np.sort(top_indices(savers, _ITEMS_WITH_NEIGHBOURS))
-    # A user who saves everything says little about any two things.
-    profiles = csr_array(divide_rows(saved[:, items], np.diff(saved.indptr) ** 0.25).T)
-    index = NeighbourIndex(divide_rows(profiles, savers[items] ** 0.4), steps=_ITEM_SEARCH_STEPS)
-    similarities = vstack(
-        [index.search(rows, _ITEM_NEIGHBOURS) for rows in split_into_batches(np.arange(len(items)))],
-        format="coo",
-    )
-    return csr_from_pairs(
-        items[similarities.col], items[similarities.row], (len(savers), len(savers)), similarities.data
-    )
-
-
-def top_indices(counts: Array, k: int) -> Array:
-    """Return the indices of the `k` largest positive counts, largest first."""
-    order = np.argsort(-counts, kind="stable")[:k]
-    return order[counts[order] > 0]
-
-
-def fit_weights(row: Array, signals: Array, targets: Array) -> Array:
-    """Fit a conditional logit of which candidates each user later saved, and return the signals' weights.
-
-    An L2 penalty draws the weights towards `PRIOR_WEIGHTS`.
-    """
-    from scipy.optimize import minimize
-
-    prior, total = np.array(list(PRIOR_WEIGHTS.values())), np.bincount(row, targets)
-
-    def loss(weights: Array) -> tuple[float, Array]:
-        """Return the penalised negative log-likelihood and its gradient."""
-        scores, from_prior = weighted_scores(signals, weights), weights - prior
-        scores -= scores.max(initial=0)
-        probabilities = np.exp(scores) / np.bincount(row, np.exp(scores))[row]
-        gradient = ((probabilities * total[row] - targets)[:, None] * signals).sum(axis=0)
-        return (from_prior**2).sum() / 2 - (targets * np.log(probabilities)).sum(), gradient + from_prior
-
-    return np.asarray(minimize(loss, prior, jac=True, method="L-BFGS-B").x).round(3)
-
-
-def weighted_scores(signals: Array, weights: Array) -> Array:
-    """Return each candidate's weighted sum of signals. It avoids BLAS, whose sums depend on its threads."""
-    return np.asarray((signals * weights).sum(axis=1))
+def _recency_weights(ticks: csr_array) -> csr_array:
+    """Weigh each save by how many of its user's saves came later. Saves at one instant share their rank."""
+    rows = row_of_entries(ticks)
+    keys = (rows.astype(np.int64) << 32) - ticks.data
+    ordered = np.sort(keys)
+    later = (np.searchsorted(ordered, keys) + np.searchsorted(ordered, keys, side="right")) / 2
+    return with_values(ticks, 1 / (1 + (later - ticks.indptr[rows]) / _HALF_WEIGHT_RANK))
