@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from dataclasses import field
 
-import numpy as np
 import polars as pl
 
 from delicious_assets.common.codes import CodedPosts, code_posts
@@ -84,9 +83,7 @@ def extend_paper_protocol(
     """Add the stronger models and the harder protocols to the paper's scores, reusing its eigenvectors."""
     community, members = population.community, population.members
     vectors = {
-        name: np.array(paper.eigenvectors[name].explode(empty_as_null=False).to_numpy()).reshape(
-            len(members), -1
-        )
+        name: paper.eigenvectors[name].explode(empty_as_null=False).to_numpy().reshape(len(members), -1)
         for name in KERNELS["both"]
     }
     with single_threaded_libraries():

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from delicious_assets.compute.engine import Query, literal, sql
+from delicious_assets.errors import InputError
 from delicious_assets.settings.model import Settings
 
 if TYPE_CHECKING:
@@ -26,6 +27,8 @@ class TieSuggester:
         The rows are the stored ones, or else the same rows computed now. People whom the user has followed
         since the run are left out. A user for whom the model has nobody gets suggestions from the follows.
         """
+        if top < 1:
+            raise InputError(f"top must be at least 1, not {top}.")
         stored = self._table("predicted_links")
         rows = sql(f"FROM t WHERE user_id = {literal(user)}", t=stored).pl()
         if rows.is_empty():
