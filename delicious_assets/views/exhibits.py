@@ -25,7 +25,8 @@ TOTAL = "Rows in all"
 # Fewer points than this show no pattern, and are not drawn.
 MIN_POINTS = 4
 CHEN, CATTUTO = "Chen et al. (2008)", "Cattuto et al. (2009)"
-_HAS_ROWS: WeakKeyDictionary[Query, bool] = WeakKeyDictionary()
+HAS_ROWS: WeakKeyDictionary[Query, bool] = WeakKeyDictionary()
+"""What `has_rows` has found out. Whoever knows the tables' sizes can enter them, and spare it the queries."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,9 +149,9 @@ def figure(
 
 def has_rows(table: Query) -> bool:
     """Tell whether a table has a row. Many exhibits ask about one table, so the answer is remembered."""
-    if table not in _HAS_ROWS:
-        _HAS_ROWS[table] = not sql("SELECT 1 FROM subject LIMIT 1", subject=table).pl().is_empty()
-    return _HAS_ROWS[table]
+    if table not in HAS_ROWS:
+        HAS_ROWS[table] = not sql("SELECT 1 FROM subject LIMIT 1", subject=table).pl().is_empty()
+    return HAS_ROWS[table]
 
 
 def terms_of(tables: Tables) -> Terms:

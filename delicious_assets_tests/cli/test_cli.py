@@ -144,7 +144,7 @@ def test_a_moved_source_keeps_its_settings_and_a_source_among_the_tables_is_neve
 
 def test_a_partial_run_does_not_show_old_findings(copy_of_built):
     shown = delicious("run", "--study", copy_of_built.folder, *ONLY, "--set", "clusters.k=3").stdout
-    assert ("Findings" in shown, "report is out of date" in shown) == (False, True)
+    assert ("Headlines" in shown, "report is out of date" in shown) == (False, True)
 
 
 def test_query_gives_json_rows_and_csv_that_a_spreadsheet_will_not_run(small):

@@ -143,7 +143,7 @@ def test_a_study_with_no_link_and_no_text_has_a_whole_report_and_comparison(tmp_
     run(study.folder)
     sentences = " ".join(study.table("report")["sentence"])
     assert f"{study.table('posts').height} messages with no link" in sentences
-    assert "There is no bookmark to rank. No post has a link." in sentences
+    assert "There is no link to rank. No post has a link." in sentences
     assert "savers" not in study.table("distribution_fits")["quantity"]
     assert "message:" not in words(lxml.html.fromstring(study.report.read_bytes()), "//td")
     assert "message:" not in delicious("suggest", "--user", "u1", "--study", study.folder).stdout

@@ -71,8 +71,8 @@ def test_a_cohort_in_which_all_stay_or_all_leave_has_the_exact_interval():
         np.array([(1, 0.6915, 1), (0, 0, 0.3085)]), abs=1e-4
     )
     assert list(report.retention_of_cohorts.make(sql("FROM t", t=year))) == [
-        "Of the 10 users who joined in 2011, 0% were still posting after 365 days (95% interval 0% to 31%).",
-        "Among those who joined earlier, 100% were.",
+        "Of the 10 users who joined in 2011, 0% kept posting for a year.",
+        "The 95% interval is 0% to 31%. Of those who joined earlier, 100% did.",
     ]
 
 
@@ -103,9 +103,7 @@ def test_posts_are_divided_by_when_their_authors_joined(last_day, first, last):
 
 
 def test_the_report_has_the_finding_and_both_figures(built):
-    assert "were still posting after 365 days" in " ".join(
-        built.table("report").filter(section="cohorts")["sentence"]
-    )
+    assert "kept posting for a year" in " ".join(built.table("report").filter(section="cohorts")["sentence"])
     assert all(
         f'<figure id="{name}">' in built.report.read_text()
         for name in ("retention_curves", "posts_by_cohort")

@@ -9,11 +9,13 @@ import tomlkit
 
 from delicious_assets import Study
 from delicious_assets.build import graph
+from delicious_assets.build.step_cache import StepCache
 from delicious_assets.orchestration import previews
 from delicious_assets.orchestration.planning import plan
 from delicious_assets.report.page.prose import typeset
 from delicious_assets.views.notes import strip_setting_keys
 from delicious_assets.views.sections import figures
+from delicious_assets.views.words import Terms
 
 report = graph.step_of("report")
 
@@ -23,7 +25,10 @@ def rewritten(study, **settings):
     for section, values in settings.items():
         study.document[section] = tomlkit.item(values)
     with duckdb.connect() as connection, study.session(connection):
-        report.compute(study, **{n: study.store.view(n, study.store.require(n)) for n in report.inputs})
+        cache = StepCache(study.cache_entries, "test", {})
+        report.compute(
+            study, cache, **{n: study.store.view(n, study.store.require(n)) for n in report.inputs}
+        )
     return study.report.read_text()
 
 
@@ -45,7 +50,8 @@ def test_every_note_is_on_the_page(built, degenerate_studies, hostile_study):
         page = study.report.read_text()
         notes = {note for table, note in study.notes().items() if table != "crawls"}
         assert notes
-        assert [note for note in notes if typeset(strip_setting_keys(note)) not in page] == []
+        terms = Terms(len(study.table("messages")) > 0)
+        assert [note for note in notes if typeset(terms(strip_setting_keys(note))) not in page] == []
 
 
 def test_the_page_says_once_how_to_get_the_paper_s_simulations(built):

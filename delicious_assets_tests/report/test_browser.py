@@ -3,6 +3,7 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import expect
 
+from delicious_assets_tests.browsing import Visitor
 from delicious_assets_tests.chromium import chromium, needs_chromium
 
 pytestmark = [pytest.mark.slow, needs_chromium]
@@ -67,6 +68,47 @@ def test_folded_details_open_for_printing(page):
     assert page.locator("details[open]").count() == 0
 
 
+def test_a_printed_page_keeps_every_column(page):
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    # This is the width of A4 paper within its margins.
+    page.set_viewport_size({"width": 672, "height": 900})
+    page.emulate_media(media="print")
+    cut = page.evaluate("""[...document.querySelectorAll("table")]
+        .filter((table) => table.getBoundingClientRect().right > innerWidth + 1)
+        .map((table) => table.closest("figure").id)""")
+    page.emulate_media(media="screen")
+    page.set_viewport_size({"width": 1280, "height": 900})
+    page.evaluate("dispatchEvent(new Event('afterprint'))")
+    assert cut == []
+
+
+def test_the_page_and_its_charts_follow_dark_mode_and_print_on_white(page):
+    colours = """[getComputedStyle(document.body).backgroundColor,
+        getComputedStyle(document.querySelector('.panel text[fill="#22272e"]')).fill]"""
+    light = ["rgb(255, 255, 255)", "rgb(34, 39, 46)"]
+    page.wait_for_selector("body[data-drawn]", timeout=300_000)
+    assert page.evaluate(colours) == light
+    page.emulate_media(color_scheme="dark")
+    assert page.evaluate(colours) == ["rgb(20, 24, 29)", "rgb(227, 231, 236)"]
+    page.emulate_media(media="print")
+    assert page.evaluate(colours) == light
+    page.emulate_media(media="screen", color_scheme="light")
+
+
+def test_only_the_explorer_s_copy_links_to_its_pages_and_each_link_opens(browser, page, built):
+    assert page.locator("a[href^='/']").count() == page.locator("a[data-page]:visible").count() == 0
+    visitor, served = Visitor(built), browser.new_page()
+    report = visitor.get("/report").text
+    served.route("**/report", lambda route: route.fulfill(body=report, content_type="text/html"))
+    served.goto("http://127.0.0.1/report")
+    expect(served.get_by_role("link", name="Back to the explorer")).to_have_attribute("href", "/")
+    links = served.evaluate("""[...document.querySelectorAll(":is(.headlines, tr:first-child) a[href^='/']")]
+        .filter((link) => !link.closest(".chip + .chip")).map((link) => link.getAttribute("href"))""")
+    served.close()
+    assert {link.partition("?")[0] for link in links} >= {"/users", "/tags", "/bookmarks", "/rings", "/sites"}
+    assert [link for link in set(links) if visitor.get(link).status_code != 200] == []
+
+
 def test_hostile_text_stays_text_and_fits_a_phone(browser, hostile_study):
     with drawn(browser, hostile_study, 360) as page:
         tags = page.locator("#tags td:first-child").all_inner_texts()
@@ -75,7 +117,7 @@ def test_hostile_text_stays_text_and_fits_a_phone(browser, hostile_study):
         page.locator("#tag_cloud").get_by_text("</script>", exact=True).hover()
         expect(page.locator("#vg-tooltip-element")).to_contain_text("</script>")
         assert "javascript:" in page.locator("#bookmarks").inner_text()
-        assert page.locator("a:not([href^='#'])").count() == 0
+        assert page.locator("a[href]:not([href^='#'])").count() == 0
         page.evaluate("dispatchEvent(new Event('beforeprint'))")
         assert page.evaluate("document.documentElement.scrollWidth") == 360
 

@@ -6,7 +6,7 @@ from delicious_assets.mining.activity import report as behaviour
 from delicious_assets.mining.links import report as links
 from delicious_assets.mining.popularity import report as popular
 from delicious_assets.mining.tree import report as tree
-from delicious_assets.report.findings import SYNTHETIC, findings
+from delicious_assets.report.findings import SYNTHETIC, findings, findings_table
 from delicious_assets.semantics.measures import report as vocabulary
 from delicious_assets.semantics.topics import report as topics
 from delicious_assets.synthetic import community
@@ -31,14 +31,13 @@ def test_findings_tell_what_was_planted(built):
     unlinked = planted.messages.filter(~pl.col("text").fill_null("").str.contains("https://"))
     messages = unlinked.select("user_id", pl.coalesce("repost_of", "message_id")).n_unique()
     assert f"150 users made {len(posts) + messages:,} posts" in said(built, "data")
-    assert (
-        f"{len(posts):,} posts of {posts['bookmark'].n_unique():,} bookmarks and {messages} messages"
-        in said(built, "data")
+    assert f"{len(posts):,} posts of {posts['bookmark'].n_unique():,} links and {messages} messages" in said(
+        built, "data"
     )
     assert "From January 2005 to December 2007" in said(built, "data")
     assert f"The most used tags are “{tag}” ({count:,} posts)" in said(built, "popular")
     assert built.table("trendsetters")["user_id"][0] in planted.early_adopters
-    assert f"({len(planted.ring)} in all)" in said(built, "coordination")
+    assert f"A group of {len(planted.ring)} accounts" in said(built, "coordination")
     assert "evidence to review" in said(built, "coordination")
 
 
@@ -50,7 +49,7 @@ def test_synthetic_data_are_called_so_first_and_real_data_never(built, hostile_s
 def test_every_question_is_answered_or_says_why_not(built, degenerate_studies):
     for study in (built, *degenerate_studies.values()):
         found = study.table("report")
-        assert found["section"].unique(maintain_order=True).to_list() == [s.name for s in sections()]
+        assert set(found["section"]) == {section.name for section in sections()}
         assert not found["sentence"].str.contains(r"\b(None|nan|inf)\b").any()
         assert not found["sentence"].str.contains(r"\b1 (post|user|tag|row|topic|fan)s\b|tag:\S").any()
     alone = degenerate_studies["one_user_no_follows"]
@@ -66,7 +65,7 @@ def test_findings_do_not_depend_on_row_order(built):
     shuffled = {
         name: sql("FROM t", t=built.table(name).sample(fraction=1, shuffle=True, seed=1)) for name in read
     }
-    assert findings(shuffled, built.notes(), is_synthetic=True).equals(built.table("report"))
+    assert findings_table(findings(shuffled, built.notes()), is_synthetic=True).equals(built.table("report"))
 
 
 def test_equals_share_the_lead(built):
@@ -115,7 +114,7 @@ def test_a_tree_that_fails_is_credited_with_no_feature(built):
 
 def test_weak_results_carry_a_caution(built):
     for finding, table, column, weak, strong, caution in [
-        (behaviour.kinds_of_user, "cluster_quality", "silhouette", 0.1, 0.9, "bands of volume"),
+        (behaviour.kinds_of_user, "cluster_quality", "silhouette", 0.1, 0.9, "differ mostly in how much"),
         (topics.main_topics, "topics", "modularity", 0.1, 0.5, "division is weak"),
     ]:
         low, high = (
@@ -129,5 +128,6 @@ def test_weak_results_carry_a_caution(built):
 def test_a_heaps_exponent_of_a_half_adds_41_percent_a_doubling():
     focus = pl.DataFrame({"network": ["tag:a"], "tag": ["a"], "rank": [1]})
     summary = pl.DataFrame({"network": ["tag:a"], "vocabulary": [10], "heaps_exponent": [0.5]})
-    (sentence,) = vocabulary.growth.make(sql("FROM t", t=focus), sql("FROM t", t=summary))
-    assert "about 41%" in sentence
+    answer, figure = vocabulary.growth.make(sql("FROM t", t=focus), sql("FROM t", t=summary))
+    assert "about 41%" in answer
+    assert "exponent of 0.50" in figure

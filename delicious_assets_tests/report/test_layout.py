@@ -117,7 +117,7 @@ def test_a_large_ring_unfolds_to_all_its_members(page, built):
     assert page.evaluate(shown) == 40 + built.table("collusion_rings")["size"][0]
 
 
-@pytest.mark.parametrize("place", ["#findings dd", "#like_minds td"])
+@pytest.mark.parametrize("place", [".answer p", "#like_minds td"])
 def test_names_that_run_leftward_stand_in_the_order_of_their_sentence(page, place):
     first, second = page.evaluate(f"""(() => {{
         const names = {json.dumps([HEBREW, ARABIC])};

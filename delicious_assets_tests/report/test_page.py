@@ -18,7 +18,7 @@ from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.tables import empty_rows
 from delicious_assets.views.exhibits import MAX_ROWS, TOTAL, Listing
 from delicious_assets.views.notes import strip_setting_keys
-from delicious_assets.views.sections import exhibits, figures
+from delicious_assets.views.sections import exhibits, figures, sections
 from delicious_assets.views.table_view import listing_view
 
 
@@ -98,6 +98,37 @@ def test_findings_captions_and_notes_show_no_internal_names(name, built, degener
     assert len(own_words.split()) > 500
     odd = re.findall(r"\w+_\w+|\b(?:tag|walk|null):\w+|\b[A-Z][a-z]+[A-Z][a-z]{2,}|\^|`|\?:", own_words)
     assert odd == ["JavaScript", "BibSonomy"]
+
+
+def test_each_section_opens_with_its_answer_in_plain_words(built):
+    page = lxml.html.fromstring(built.report.read_bytes())
+    answers = {
+        s.name: page.xpath(f"//*[@id='{s.name}']/h2/following::p[1]")[0].text_content() for s in sections()
+    }
+    assert not [
+        text for text in answers.values() if re.search("F1|silhouette|modularity|paper|exponent", text)
+    ]
+    assert re.match("As far as this test goes, yes|Only in part|No|The data cannot tell", answers["walks"])
+
+
+def test_a_term_is_explained_once_where_it_first_appears(built):
+    page = lxml.html.fromstring(built.report.read_bytes())
+    terms = page.xpath("//dl[@class='terms']//dt/text()")
+    assert len(terms) == len(set(terms))
+    for term in ("F1", "Modularity", "Silhouette"):
+        first = next(s for s in page.xpath("//section") if term.lower() in s.text_content().lower())
+        assert term in first.xpath(".//dl[@class='terms']//dt/text()")
+
+
+def test_a_report_of_messages_speaks_of_links_and_one_of_bookmarks_does_not(built, degenerate_studies):
+    def own_words(study):
+        page = lxml.html.fromstring(study.report.read_bytes())
+        parts = page.xpath("//h2 | //h3 | //th | //summary | //*[@class='answer' or @class='how'] | //header")
+        return re.sub("“.*?”", "", " ".join(part.text_content() for part in parts))
+
+    assert not re.findall(r"(?i)\b(?:bookmarks?|save[drs]?s?)\b", own_words(built))
+    assert "The most posted links" in own_words(built)
+    assert "The most saved bookmarks" in own_words(degenerate_studies["one_month_no_tags"])
 
 
 def test_a_note_keeps_only_the_settings_that_it_asks_to_change():

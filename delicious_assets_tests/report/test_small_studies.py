@@ -31,8 +31,8 @@ def test_equal_counts_are_not_drawn_on_a_logarithmic_axis():
 @pytest.mark.parametrize("name", ["behaviour", "standing_out", "tree"])
 def test_an_empty_section_says_why_once(degenerate_studies, name):
     section = section_of(degenerate_studies["one_user_no_follows"], name)
-    assert section.count("Nothing to show") == 1
-    assert re.search(r"Nothing to show\. \w", section)
+    assert section.count("<p") == 1
+    assert re.search(r"<p>These data cannot show [^.]+\. \w", section)
     assert "<details" not in section
     assert "<figure" not in section
 
@@ -54,10 +54,12 @@ def test_findings_that_are_missing_for_one_reason_give_it_once(monkeypatch):
     missing = tuple(finding(title)(lambda posts: []) for title in ("No this", "No that"))
     monkeypatch.setattr(findings, "sections", lambda: [ReportSection("s", position=1, findings=missing)])
     said = findings.findings({"posts": sql("SELECT 1 WHERE false")}, {"posts": "Too few."})
-    assert said["sentence"].to_list() == ["No this. Too few.", "No that."]
+    assert [one.text for one in said] == ["No this. Too few.", "No that."]
 
 
 def test_a_few_posts_are_not_said_to_have_topics(degenerate_studies):
-    sentences = " ".join(degenerate_studies["one_user_no_follows"].table("report")["sentence"])
+    study = degenerate_studies["one_user_no_follows"]
+    sentences = " ".join(study.table("report")["sentence"])
     assert "too seldom to tell topics" in sentences
-    assert "By the company that they keep" not in sentences
+    assert "Grouped by" not in sentences
+    assert study.table("topics").is_empty() and study.table("tag_topics").is_empty()

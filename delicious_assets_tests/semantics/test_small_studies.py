@@ -7,7 +7,7 @@ from delicious_assets.compute.engine import sql
 from delicious_assets.semantics.fit import report as walks
 from delicious_assets.semantics.measures import report as vocabulary
 from delicious_assets.semantics.measures.claims import TOO_SMALL_NOTE, judge_claims
-from delicious_assets.semantics.measures.measured import measure
+from delicious_assets.semantics.measures.measured import heaps_exponent, measure
 from delicious_assets.views.sections import figures
 from delicious_assets_tests.semantics.made import coded
 
@@ -60,8 +60,31 @@ def test_the_findings_name_a_closer_shuffle_only_where_there_is_one():
     fits = pl.DataFrame(
         {"network": ["tag:a", "tag:b"], "posts": [2, 1], "winner": "walk", "is_shuffle_closer": [False, True]}
     )
-    assert list(walks.verdicts.make(sql("FROM t", t=fits)))[1].startswith("For “b”, the later posts")
+    assert list(walks.verdicts.make(sql("FROM t", t=fits)))[1].startswith("For “b”, the real posts")
     assert len(list(walks.verdicts.make(sql("FROM t", t=fits.head(1))))) == 1
+
+
+@pytest.mark.parametrize(
+    ("winners", "is_shuffle_closer", "answer"),
+    [
+        (["walk", "walk"], False, "As far as this test goes, yes:"),
+        (["walk", "walk"], True, "Only in part:"),
+        (["walk", "zipf"], False, "Only in part:"),
+        (["zipf", "undecided"], False, "No:"),
+        (["undecided", "undecided"], False, "The data cannot tell:"),
+    ],
+)
+def test_the_first_sentence_says_whether_walks_explain_the_tags(winners, is_shuffle_closer, answer):
+    fits = pl.DataFrame(
+        {"network": ["tag:a", "tag:b"], "posts": 2, "winner": winners, "is_shuffle_closer": is_shuffle_closer}
+    )
+    assert next(walks.verdicts.make(sql("FROM t", t=fits))).startswith(answer)
+
+
+@pytest.mark.parametrize("posts", [62, 300])
+def test_a_vocabulary_that_starts_late_has_no_heaps_exponent(posts):
+    late = [[0]] * (posts * 2 // 3) + [[n, n + 1000] for n in range(1, posts // 3)]
+    assert heaps_exponent(coded(late)) is None
 
 
 def test_the_forecast_is_quoted_with_its_interval(built):

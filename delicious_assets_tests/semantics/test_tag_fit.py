@@ -207,6 +207,7 @@ def test_a_verdict_needs_a_clear_lead_and_admits_a_closer_shuffle():
         )
 
     assert said([0.2, 0.2, 0.35], 0.25)["winner"].item() == "undecided"
+    assert not said([0.19, 0.21, 0.23], 0.2)["is_shuffle_closer"].item()
     assert "shuffled" not in said([0.2] * 3, 0.25)["verdict"].item()
     assert (
         said([0.2] * 3, 0.1)["verdict"]

@@ -56,7 +56,7 @@ def test_a_file_that_was_there_first_stops_a_new_study(tmp_path, name):
 
 def test_a_report_that_someone_edited_is_kept_and_our_own_is_known_without_its_manifest(copy_of_built):
     page = copy_of_built.report.read_text()
-    copy_of_built.report.write_text(page.replace("Findings", "My findings"))
+    copy_of_built.report.write_text(page.replace("Headlines", "My findings"))
     assert "report.html" in refusal("run", "--study", copy_of_built.folder)
     assert "My findings" in copy_of_built.report.read_text()
     copy_of_built.report.write_text(page)

@@ -11,15 +11,17 @@ from delicious_assets.build import graph, table_asset
 from delicious_assets.build.step_cache import StepCache
 from delicious_assets.compute.engine import Query
 from delicious_assets.report.findings import findings, findings_table
-from delicious_assets.report.page.html import StudyInfo, has_figures, render_report, vega_script
+from delicious_assets.report.page.html import StudyInfo, render_report, vega_script
 from delicious_assets.report.provenance import package_versions, public_settings
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.files import fingerprint, write_text
 from delicious_assets.study.folder import StudyFolder
 from delicious_assets.study.ownership import refuse_foreign_files, signed
+from delicious_assets.views.exhibits import HAS_ROWS
 from delicious_assets.views.handles import Handles
 from delicious_assets.views.sections import exhibits, sections
 
+_MIN_POSTS_DRAWN = 10
 _BASE_TABLES = ("sources", "posts", "follows", "accounts", "user_popularity", "bookmark_popularity")
 _EXHIBITS = [*exhibits(), *(finding for section in sections() for finding in section.findings)]
 _TABLES = sorted({*_BASE_TABLES, *(table for exhibit in _EXHIBITS for table in exhibit.tables)})
@@ -89,13 +91,16 @@ def report(study: StudyFolder, cache: StepCache, **tables: Query) -> pl.DataFram
         references=_references(study),
     )
     notes = _notes(study)
+    manifests = study.store.manifests()
+    HAS_ROWS.update({rows: manifests[name].rows > 0 for name, rows in tables.items()})
     handles = Handles(tables["accounts"])
+    has_figures = manifests["posts"].rows >= _MIN_POSTS_DRAWN or settings.simulation.paper
     with ThreadPoolExecutor(1) as pool:
-        script = pool.submit(
-            lambda draws: _cached_vega_script(cache) if draws else "", has_figures(tables, about)
-        )
+        bundling = pool.submit(_cached_vega_script, cache) if has_figures else None
         found = findings(tables, notes)
-        page = signed(handles.in_text(render_report(tables, notes, found, about, script)))
+        page = signed(
+            handles.in_text(render_report(tables, notes, found, about, bundling and bundling.result))
+        )
     sentences = findings_table(found, is_synthetic=about.is_synthetic)
     refuse_foreign_files(study)
     write_text(study.report, page)

@@ -13,7 +13,7 @@ import jinja2
 import polars as pl
 import polars.selectors as cs
 
-from delicious_assets.compute.engine import row_count, sql
+from delicious_assets.compute.engine import sql
 from delicious_assets.report import page
 from delicious_assets.report.findings import SYNTHETIC, Statement, headlines
 from delicious_assets.report.page.glossary import explain_new_terms
@@ -38,7 +38,6 @@ from delicious_assets.views.words import shortened
 
 _NOTE_LENGTH = 1500
 _TOO_LITTLE = "The data hold too little to draw."
-_MIN_POSTS_DRAWN = 10
 _BUNDLING_SCRIPT = """
 import sys, vl_convert
 sys.stdout.buffer.write(vl_convert.javascript_bundle(snippet="window.vegaEmbed = vegaEmbed;").encode())
@@ -119,24 +118,19 @@ def vega_script() -> str:
     return subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.decode()
 
 
-def has_figures(tables: Tables, about: StudyInfo) -> bool:
-    """Tell whether the report draws charts: a few posts have none, unless simulations were asked for."""
-    simulates_paper = about.settings.get("simulation", {}).get("paper") == "true"
-    return simulates_paper or row_count(tables["posts"]) >= _MIN_POSTS_DRAWN
-
-
 def render_report(
     tables: Tables,
     notes: Mapping[str, str],
     findings: Sequence[Statement],
     about: StudyInfo,
-    script: Callable[[], str] = vega_script,
+    script: Callable[[], str] | None = vega_script,
 ) -> str:
     """Return the report as HTML. Notes that no section shows are listed at its end.
 
-    `script` returns the code that draws the charts. It is called last, so that it may still be in the making.
+    `script` returns the code that draws the charts, and is called last, since it may still be in the making.
+    Without it, the report has no figures.
     """
-    builder = _SectionBuilder(tables, notes, draws=has_figures(tables, about))
+    builder = _SectionBuilder(tables, notes, draws=script is not None)
     parts = [builder.build(section, findings) for section in sections()]
     shown_notes = {note for part in parts for note in part.shown_notes}
     sources = sql("SELECT source, sha256 FROM t ORDER BY rows_read DESC, sha256", t=tables["sources"])
@@ -160,7 +154,7 @@ def render_report(
                 dict.fromkeys(note for _, note in sorted(builder.notes.items()) if note not in shown_notes)
             ),
             hashes=sources.pl().rows(),
-            vega=script(),
+            vega=script and script(),
         )
     )
 

@@ -84,8 +84,8 @@ def test_with_shuffled_months_no_cluster_has_a_shape(activity, by):
     series = [shuffle_months(one, rng) for one in monthly_histories(activity, min_months=30)[1]]
     found = cluster_activity(activity_of(series), by=by, **QUICK)
     assert not found.summary["has_shape"].any()
-    assert found.summary["name"].str.contains("^(very busy|busy|moderate|light|quiet)").all()
-    assert "bands of volume" in said(found)
+    assert found.summary["name"].str.contains("^(very busy|busy|typical|quiet)").all()
+    assert "differ mostly in how much they post" in said(found)
 
 
 def test_extreme_users_are_set_aside_and_take_no_cluster_from_the_shapes(activity, demo):
@@ -106,10 +106,16 @@ def test_a_user_beyond_the_sample_who_is_like_an_outlier_is_one(activity):
 
 
 def test_no_two_clusters_share_a_name():
-    assert cluster_names(["fading", "fading", "", "", ""], [9, 2, 12, 0.5, 0.5]) == [
-        *("fading, 9.0 a month", "fading, 2.0 a month", "busy"),
+    assert cluster_names(["fading", "fading", "", "", ""], [9, 3, 10, 0.5, 0.5], [1] * 5) == [
+        *("fading, 9.0 a month", "fading, 3.0 a month", "busy"),
         *("quiet, 0.5 a month (cluster 4)", "quiet, 0.5 a month (cluster 5)"),
     ]
+
+
+def test_a_cluster_is_busy_or_quiet_beside_the_typical_user_of_its_own_site():
+    for scale in (0.1, 1, 100):
+        rates = [scale * rate for rate in (6, 2, 1, 0.4)]
+        assert cluster_names([""] * 4, rates, [5, 20, 60, 30]) == ["very busy", "busy", "typical", "quiet"]
 
 
 def test_clusters_are_numbered_from_the_most_active(found):

@@ -60,7 +60,8 @@ def test_a_flood_leads_the_paper_s_table_and_nothing_else(calm, flooded):
     assert flooded["focus_tags"].pl().equals(calm["focus_tags"].pl())
     assert popular.tag_cloud.of(flooded) == popular.tag_cloud.of(calm)
     headline, caution = popular.leading_tags.of(flooded)
-    assert headline.startswith("Without each tag’s heaviest user, the most used tags are “word1” (")
+    assert headline.startswith("The most used tags are “word1” (")
+    assert headline.endswith("not counting each tag’s heaviest user.")
     assert "“casino”, “loans” and “pills”, but one account, “bot”, made 100%" in caution
     assert choose_tags(robust_tag_counts(flooded["tag_popularity"]), tags=["pills"])["tag"].to_list() == [
         "pills"
