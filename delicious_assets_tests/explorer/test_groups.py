@@ -73,7 +73,7 @@ def test_a_tag_s_map_has_the_colour_of_its_topic_s_page(built):
 @pytest.mark.slow
 def test_a_withdrawn_tag_leaves_its_topic_s_name_and_address_at_once(tmp_path):
     def posts(tags):
-        return posts_csv([(f"u{n}", f"b{n}", tags, f"2008-01-1{n}") for n in range(6)])
+        return posts_csv([(f"u{n}", f"b{n}", tags, f"2008-01-1{n % 6}") for n in range(70)])
 
     study = new_study(tmp_path, {"posts.csv": posts(["a-secret", "code", "python"])})
     run(study.folder, "--only", "topics")

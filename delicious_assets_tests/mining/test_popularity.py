@@ -46,6 +46,7 @@ def test_rankings_equal_their_definitions(saves, follows):
     pairs = pl.DataFrame(list(follows), {"fan_id": pl.String, "user_id": pl.String}, orient="row")
     found = rankings(posts, pairs, early=2)
 
+    has_company = len({user for user, _ in saves}) > 1
     fans = Counter(user for _, user in follows)
     assert set(found.users["user_id"]) == {user for user, _ in saves}.union(*follows)
     for user in found.users.to_dicts():
@@ -53,7 +54,7 @@ def test_rankings_equal_their_definitions(saves, follows):
         earlier = [sum(other[1] == row[1] and other[3] < row[3] for other in rows) for row in own]
         assert (user["fans"], user["posts"]) == (fans[user["user_id"]], len(own))
         assert user["rank"] == 1 + sum(count > user["fans"] for count in fans.values())
-        assert user["early_adoptions"] == sum(count < 2 for count in earlier)
+        assert user["early_adoptions"] == has_company * sum(count < 2 for count in earlier)
         assert user["top_tags"] == most_used([row[2] for row in own], 3)
     for bookmark in found.bookmarks.to_dicts():
         own = [row[2] for row in rows if row[1] == bookmark["bookmark"]]

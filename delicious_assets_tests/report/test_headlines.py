@@ -122,7 +122,8 @@ def test_shuffled_data_lose_every_pattern(built, build_once):
 def test_a_planted_ring_and_a_planted_burst_become_the_headlines(build_once):
     posts, follows = shuffled_community()
     users = posts["user_id"].unique().sort()
-    ring = plant_campaign(posts.drop("tags"), users[:5], JUNE, links=12, days=60, jitter=30)
+    nothing = posts.clear().drop("tags").with_columns(month=pl.lit(""))
+    ring = plant_campaign(nothing, users[:5], JUNE, links=12, days=60, jitter=30)
     burst = pl.DataFrame(
         {
             "user_id": user,
@@ -132,8 +133,7 @@ def test_a_planted_ring_and_a_planted_burst_become_the_headlines(build_once):
         }
         for n, user in enumerate(users[100:140])
     )
-    planted = ring.filter(pl.col("bookmark").str.contains("campaign")).drop("month", strict=False)
-    everything = pl.concat([posts, planted, burst], how="diagonal_relaxed")
+    everything = pl.concat([posts, ring.drop("month"), burst], how="diagonal_relaxed")
     found = patterns(study_of(build_once, "planted", everything, follows))
     assert found.keys() == {"coordination", "trends"}
     assert found["coordination"].text.startswith("A group of 5 accounts kept posting the same things")

@@ -116,7 +116,7 @@ def test_a_term_is_explained_once_where_it_first_appears(built):
     terms = page.xpath("//dl[@class='terms']//dt/text()")
     assert len(terms) == len(set(terms))
     for term in ("F1", "Modularity", "Silhouette"):
-        first = next(s for s in page.xpath("//section") if term.lower() in s.text_content().lower())
+        first = next(s for s in page.xpath("//section") if re.search(rf"(?i)\b{term}\b", s.text_content()))
         assert term in first.xpath(".//dl[@class='terms']//dt/text()")
 
 

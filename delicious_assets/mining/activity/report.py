@@ -1,5 +1,6 @@
 """Builds the report's section on how users behave (Chen et al. 2008, section 3.2)."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,7 +9,7 @@ import polars as pl
 from delicious_assets.compute.engine import Query, sql
 from delicious_assets.mining.activity.figures import cluster_centroids, cluster_choice
 from delicious_assets.views.exhibits import ReportSection, finding, listing, top_rows
-from delicious_assets.views.words import count_phrase, percent
+from delicious_assets.views.words import count_phrase, join_with_and, percent
 
 # These are Kaufman and Rousseeuw's interpretations of the mean silhouette, by its lower bound.
 _SILHOUETTE_WORDS = {
@@ -44,18 +45,20 @@ def kinds_of_user(cluster_summary: Query, cluster_quality: Query, activity_clust
     )
     rates = clusters["posts_a_month"]
     answer = (
-        f"Long-standing users fall into groups that make from {min(rates):,.1f} to {max(rates):,.1f} posts a "
-        "month."
+        "Long-standing users fall into groups whose average posts a month range from "
+        f"{min(rates):,.1f} to {max(rates):,.1f}."
     )
-    if shaped.is_empty():
-        yield f"{answer} No group's posting rises or falls over time more than chance would produce."
-    else:
-        courses = dict.fromkeys(_COURSES[name.partition(",")[0]] for name in shaped["name"])
-        share = percent(float(shaped["share"].sum()))
-        yield (
-            f"{answer} Groups with {share} of these users post {' or '.join(courses)}, more than chance "
-            "would produce."
+    shares: dict[str, float] = defaultdict(float)
+    for name, share in shaped.select("name", "share").rows():
+        shares[_COURSES[name.partition(",")[0]]] += share
+    if shares:
+        courses = join_with_and(
+            f"{percent(share)} in groups that post {how}" for how, share in shares.items()
         )
+        yield answer
+        yield f"Some change over time more than chance would produce. Of these users, there are {courses}."
+    else:
+        yield f"{answer} No group's posting rises or falls over time more than chance would produce."
     yield (
         f"The {count_phrase(users, 'user')} with a long history fall into "
         f"{count_phrase(len(clusters), 'cluster')}{apart}. {_describe_separation(quality)}"

@@ -27,7 +27,9 @@ _VERDICT_LENGTH = 900
 def collusion(collusion_summary: Query, collusion_rings: Query) -> Iterator[str]:
     """Say how many accounts act together and describe the first ring, or else give the search's verdict."""
     summary = collusion_summary.pl().row(0, named=True)
-    rings = sql("SELECT ring, users, posts, q_value, verdict FROM t ORDER BY ring", t=collusion_rings).pl()
+    rings = sql(
+        "SELECT ring, users, posts, share_of_posts, q_value, verdict FROM t ORDER BY ring", t=collusion_rings
+    ).pl()
     if rings.is_empty():
         yield "No accounts were found to act together."
         yield summary["verdict"]
@@ -39,6 +41,10 @@ def collusion(collusion_summary: Query, collusion_rings: Query) -> Iterator[str]
         else f"A group of {accounts:,} accounts"
     )
     largest = rings.head(_RINGS_CHARTED).rows(named=True)
+    bars = [(f"Ring {row['ring']}, of {len(row['users']):,} accounts", row["posts"]) for row in largest]
+    if len(rings) == 1:
+        posts, share = rings.select("posts", "share_of_posts").row(0)
+        bars = [("Posted together", posts), ("Their other posts", max(round(posts / share) - posts, 0))]
     yield Headline(
         f"{who} kept posting the same things together, more than chance explains. That is evidence to "
         "review, not proof of collusion.",
@@ -47,7 +53,7 @@ def collusion(collusion_summary: Query, collusion_rings: Query) -> Iterator[str]
         is_pattern=True,
         users=accounts,
         link=address("study", table="flags") if len(rings) > 1 else address("ring", 1),
-        bars=[(f"Ring {row['ring']}, of {len(row['users']):,} accounts", row["posts"]) for row in largest],
+        bars=bars,
         unit=" posts",
     )
     yield f"Such a group is called a ring. In ring 1, {shortened(rings['verdict'][0], _VERDICT_LENGTH)}"

@@ -48,11 +48,11 @@ def prediction(
         f"SELECT median({leading}) FILTER (is_popular), median({leading}) FILTER (NOT is_popular) FROM t",
         t=popularity_features,
     )
-    most, least = medians.pl().row(0)
+    most, least = map(round, medians.pl().row(0))
     yield Headline(
-        f"The most followed users typically have {most:,.0f} {_FEATURE_WORDS[leading]}, and the least "
-        f"followed {least:,.0f}.",
-        effect=doublings(tree["f1"], baseline["f1"]) if round(most) != round(least) else 0,
+        f"The most followed users typically have {most:,} {_FEATURE_WORDS[leading]}, and the least "
+        f"followed have {least:,}.",
+        effect=doublings(tree["f1"], baseline["f1"]) if most != least else 0,
         is_pattern=True,
         link=address("study", table="users"),
         subject="popularity",
