@@ -8,6 +8,7 @@ from delicious_assets.compute.engine import Query
 from delicious_assets.compute.periods import parse_period
 from delicious_assets.mining.cohorts.charts import cohort_bars, cohort_colours
 from delicious_assets.mining.cohorts.retention import YEAR
+from delicious_assets.views.addresses import address
 from delicious_assets.views.axes import Axis
 from delicious_assets.views.charts import bars, plot
 from delicious_assets.views.colours import SKY
@@ -32,7 +33,12 @@ def retention_of_cohorts(cohort_retention: Query) -> Iterator[str]:
         f"{span}."
     )
     bars = [(f"Kept posting for {span}", 100 * retained), ("Stopped", 100 - 100 * retained)]
-    yield Headline(sentence, effect=1 - retained, bars=bars, unit="%") if users >= _MIN_USERS else sentence
+    link = address("period", latest["cohort"])
+    yield (
+        Headline(sentence, effect=1 - retained, link=link, bars=bars, unit="%")
+        if users >= _MIN_USERS
+        else sentence
+    )
     interval = f"The 95% interval is {percent(latest['low'])} to {percent(latest['high'])}."
     if older:
         average = sum(row["retained"] * row["users"] for row in older) / sum(row["users"] for row in older)
