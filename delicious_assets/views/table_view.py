@@ -14,7 +14,7 @@ from delicious_assets.compute.placeholders import NO_TEXT, is_placeholder
 from delicious_assets.views.addresses import address
 from delicious_assets.views.exhibits import TOTAL
 from delicious_assets.views.lookups import Link, Lookup
-from delicious_assets.views.words import shortened
+from delicious_assets.views.words import Terms, shortened
 
 Titles: TypeAlias = Mapping[str, tuple[str | None, str | None]]
 """The title and the URL of each bookmark, where they are known."""
@@ -81,8 +81,15 @@ def listing_view(rows: pl.DataFrame) -> TableView:
     return TableView(columns, len(rows), rows[TOTAL][0] if TOTAL in rows.columns else len(rows))
 
 
-def compact_view(rows: pl.DataFrame, zone: str) -> TableView:
-    """Return a view for browsing, with times in `zone`, seconds as durations and fewer decimals."""
+def compact_view(rows: pl.DataFrame, zone: str, terms: Terms | None = None) -> TableView:
+    """Return a view for browsing, with times in `zone`, seconds as durations and fewer decimals.
+
+    A `reason` is the project's own sentence, and so is put in the study's `terms`.
+    """
+    if terms and rows.schema.get("reason") == pl.String:
+        rows = rows.with_columns(
+            reason=pl.Series([text and terms(text) for text in rows["reason"]], dtype=pl.String)
+        )
     return _drop_empty([_shorten(_format_compactly(column, zone), 2000) for column in rows], len(rows))
 
 
@@ -114,7 +121,7 @@ def lookup_view(
         return Value(shortened(value.text, _NAME_LENGTH), href)
 
     columns = []
-    for column in compact_view(rows, zone).columns:
+    for column in compact_view(rows, zone, lookup.terms).columns:
         if link := lookup.link(rows[column.name]):
             cells = []
             for cell, row in zip(column.cells, records, strict=True):

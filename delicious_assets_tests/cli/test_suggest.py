@@ -31,7 +31,7 @@ def test_the_command_and_python_suggest_the_same_tags(study):
     assert found.columns == ["user_id", "bookmark", "tag", "rank", "score", "reason"]
     assert set(found["tag"][:2]) == {"own8", "3-t5"}
     result = suggest(study, "--user", "2-u8", "--bookmark", asked["bookmark"], "--top", 3, "--json")
-    assert json.loads(result.stdout) == {"tags": found.select("rank", "tag").to_dicts()}
+    assert json.loads(result.stdout) == {"tags": found.select("rank", "tag", "score", "reason").to_dicts()}
     assert not result.stderr
 
 
@@ -54,7 +54,19 @@ def test_new_and_missing_names_get_tags_and_the_command_says_so(study):
     assert found["user_id"].to_list() == [None, 7]
     assert found["tag"][0] == "3-t5"
     assert study.suggest_tags(found.clear()).is_empty()
-    assert "nobody has no tagged post" in suggest(study, "--user", "nobody", "--bookmark", "z").stderr
+    assert "nobody has no post" in suggest(study, "--user", "nobody", "--bookmark", "z").stderr
+    newcomer = suggest(study, "--user", "it's", "--json")
+    assert "it's has no post" in newcomer.stderr
+    assert all(json.loads(newcomer.stdout).values())
+
+
+def test_a_title_alone_gets_tags_that_are_printed_with_scores_and_reasons(study):
+    best = study.suggest_tags(pl.DataFrame({"title": ["On 3-b5"]}), top=1).row(0, named=True)
+    printed = suggest(study, "--title", "On 3-b5", "--top", 1).stdout
+    assert all(part in printed for part in (best["tag"], "score", best["reason"].split()[0]))
+    assert (
+        json.loads(suggest(study, "--title", "On 3-b5", "--json").stdout)["tags"][0]["score"] == best["score"]
+    )
 
 
 def test_a_user_is_offered_titles_and_people_with_reasons(study):
@@ -78,7 +90,7 @@ def test_bad_requests_get_one_plain_message(study, degenerate_studies):
     for where, arguments, message in [
         (study, (), "Give --user"),
         (study, ("--aliases", "--user", "a"), "Give --user"),
-        (study, ("--user", "it's"), "it's has no post"),
+        (study, ("--title", " "), "Give --user"),
         (degenerate_studies["one_month_no_tags"], ("--bookmark", "b1"), "No post of this study has a tag"),
     ]:
         result = suggest(where, *arguments)

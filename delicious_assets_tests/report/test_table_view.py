@@ -7,6 +7,7 @@ from delicious_assets.cli.output import show, show_view
 from delicious_assets.views.exhibits import TOTAL
 from delicious_assets.views.lookups import Lookup
 from delicious_assets.views.table_view import compact_view, exact_view, listing_view, lookup_view
+from delicious_assets.views.words import Terms
 
 ROWS = pl.DataFrame(
     {
@@ -39,6 +40,14 @@ def test_ranges_sort_by_their_lower_ends_and_dates_and_ids_stay_text():
         10.32,
     ]
     assert [column.kind for column in (ranks, interval, when, user)] == ["number", "number", "words", "words"]
+
+
+def test_a_reason_is_shown_in_the_study_s_terms_but_its_quotations_are_not():
+    rows = pl.DataFrame({"reason": ["Both saved “Saved games”.", None], "tag": ["saved", "x"]})
+    assert texts(compact_view(rows, "UTC", Terms(has_messages=True))) == {
+        "reason": [["Both posted “Saved games”."], []],
+        "tag": [["saved"], ["x"]],
+    }
 
 
 def test_an_export_keeps_every_column_and_all_text():

@@ -92,7 +92,7 @@ def _print_subject(
         if len(result.rows):
             more = f", {len(result.rows):,} of {result.total:,}" if result.has_more and result.total else ""
             click.echo(f"\n{result.lookup.title}{more}  {runner.staleness_note(result.lookup)}".rstrip())
-            show_view(compact_view(handles.in_rows(without_ids(result.rows)), zone))
+            show_view(compact_view(handles.in_rows(without_ids(result.rows)), zone, result.lookup.terms))
     if empty := [result.lookup.title.lower() for result in results if result.rows.is_empty()]:
         click.echo(f"\nNone: {'; '.join(empty)}.")
 

@@ -58,7 +58,7 @@ def suggest(
         else:
             click.secho(label, bold=True)
             shown = without_ids(rows.select(name for name in _SHOWN_COLUMNS if name in rows.columns))
-            show_view(compact_view(snapshot.handles.in_rows(shown), "UTC"))
+            show_view(compact_view(snapshot.handles.in_rows(shown), "UTC", snapshot.terms))
 
 
 def _suggestions(
