@@ -14,7 +14,7 @@ from delicious_assets.compute.placeholders import NO_TEXT, is_placeholder
 from delicious_assets.views.addresses import address
 from delicious_assets.views.exhibits import TOTAL
 from delicious_assets.views.lookups import Link, Lookup
-from delicious_assets.views.words import shortened
+from delicious_assets.views.words import Terms, shortened
 
 Titles: TypeAlias = Mapping[str, tuple[str | None, str | None]]
 """The title and the URL of each bookmark, where they are known."""
@@ -24,6 +24,8 @@ _NAME_LENGTH, _TITLE_LENGTH, _REPORT_TITLE_LENGTH = 60, 160, 120
 # A column with longer text than this holds sentences, and needs room.
 _SHORT_TEXT = 40
 _REPORT_URL = re.compile(r"https?://[^\s\x00-\x1f]{1,2000}", re.IGNORECASE | re.ASCII)
+_NUMBER = r"[-−+]?\d[\d,]*(?:\.\d+)?(?:e[-−+]?\d+)?"
+_RANGE = re.compile(rf"({_NUMBER})%?((?: to |–){_NUMBER}%?| or more| and over|\+)?", re.ASCII)
 _PERIOD_COLUMN = re.compile(r"(\w+_)?(month|period)|since|cohort")
 _PERIOD_NAME = re.compile(r"[12]\d{3}(-W\d\d|(-\d\d){0,2})(?= |$)", re.ASCII)
 
@@ -70,15 +72,24 @@ def listing_view(rows: pl.DataFrame) -> TableView:
     columns = [
         _link_titles(column)
         if column.dtype == pl.Struct
-        else _shorten(_format_column(column), _NAME_LENGTH if column.dtype == pl.List else 600)
+        else _ranges_as_numbers(
+            _shorten(_format_column(column), _NAME_LENGTH if column.dtype == pl.List else 600)
+        )
         for column in rows.drop(TOTAL, strict=False)
         if column.null_count() < len(column)
     ]
     return TableView(columns, len(rows), rows[TOTAL][0] if TOTAL in rows.columns else len(rows))
 
 
-def compact_view(rows: pl.DataFrame, zone: str) -> TableView:
-    """Return a view for browsing, with times in `zone`, seconds as durations and fewer decimals."""
+def compact_view(rows: pl.DataFrame, zone: str, terms: Terms | None = None) -> TableView:
+    """Return a view for browsing, with times in `zone`, seconds as durations and fewer decimals.
+
+    A `reason` is the project's own sentence, and so is put in the study's `terms`.
+    """
+    if terms and rows.schema.get("reason") == pl.String:
+        rows = rows.with_columns(
+            reason=pl.Series([text and terms(text) for text in rows["reason"]], dtype=pl.String)
+        )
     return _drop_empty([_shorten(_format_compactly(column, zone), 2000) for column in rows], len(rows))
 
 
@@ -110,7 +121,7 @@ def lookup_view(
         return Value(shortened(value.text, _NAME_LENGTH), href)
 
     columns = []
-    for column in compact_view(rows, zone).columns:
+    for column in compact_view(rows, zone, lookup.terms).columns:
         if link := lookup.link(rows[column.name]):
             cells = []
             for cell, row in zip(column.cells, records, strict=True):
@@ -183,6 +194,16 @@ def _shorten(column: ColumnView, length: int) -> ColumnView:
     """Make each text in a column printable, and cut it to `length` characters."""
     cells = [[replace(value, text=shortened(value.text, length)) for value in cell] for cell in column.cells]
     return replace(column, cells=cells)
+
+
+def _ranges_as_numbers(column: ColumnView) -> ColumnView:
+    """Make a column of ranges, such as "1,010 to 1,690", sort by their lower ends. Leave any other."""
+    matches = [_RANGE.fullmatch(value.text) for cell in column.cells for value in cell]
+    starts = {match[0]: float(match[1].replace(",", "").replace("−", "-")) for match in matches if match}
+    if column.kind != "words" or not all(matches) or not any(match and match[2] for match in matches):
+        return column
+    cells = [[replace(value, sort_key=starts[value.text]) for value in cell] for cell in column.cells]
+    return replace(column, kind="number", cells=cells)
 
 
 def _link_titles(column: pl.Series) -> ColumnView:

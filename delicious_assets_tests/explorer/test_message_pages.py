@@ -1,6 +1,7 @@
 """Messages are shown by their text, and are never counted as bookmarks."""
 
 import json
+import re
 
 import lxml.html
 import polars as pl
@@ -12,7 +13,7 @@ from delicious_assets.report.comparison import measures
 from delicious_assets.report.comparison.side import Side
 from delicious_assets.views.addresses import address
 from delicious_assets_tests.browsing import Visitor, links, totals, words
-from delicious_assets_tests.studies import QUICK, copy_study, delicious, new_study, run
+from delicious_assets_tests.studies import QUICK, copy_study, delicious, new_study, posts_csv, run
 
 HOSTILE = "<script>alert(1)</script> \x1b[2J \u202eevil " + "long " * 2000
 ROWS = [
@@ -39,6 +40,25 @@ def study(build_once):
     return build_once("messages", lambda f: new_study(f, {"messages.csv": FILE}), "--only", "explorer")
 
 
+def test_pages_say_link_and_posted_for_messages_and_bookmark_and_saved_otherwise(study, tmp_path):
+    visitor = Visitor(study)
+    link = address("bookmark", "https://a.org/1")
+    for target in ("/", "/bookmarks", "/users/bob", "/tags/tides", "/periods/2008", "/search?q=qqq", link):
+        text = " ".join(visitor.page(target).xpath("//text()[not(parent::script)] | //@title"))
+        assert not re.findall(r"(?i)\b(?:bookmarks?|saved|savers?|saves)\b", text), target
+    assert totals(visitor.page(link)) == {"Posters": "2"}
+    assert "bookmark" in words(visitor.page("/tables/posts"), "//th").split()
+    assert "Who posted it" in delicious("bookmark", "a.org/1/?utm_source=x", "--study", study.folder).stdout
+    saves = new_study(tmp_path, {"posts.csv": posts_csv([("ann", "x", ["a"], "2008-01-10")])})
+    run(saves.folder, "--only", "posts")
+    assert words(Visitor(saves).page("/bookmarks"), "//h1") == "Most saved bookmarks"
+
+
+def test_the_first_count_in_a_list_of_chips_names_its_unit(study):
+    counts = Visitor(study).page("/").xpath("//section[@id='users']//small/text()")
+    assert counts == ["3 posts", "3", "2"]
+
+
 def said(finding, study):
     return " ".join(finding.of({name: study.rows(name) for name in finding.tables}))
 
@@ -55,7 +75,7 @@ def test_counts_of_bookmarks_leave_out_messages_which_are_ranked_apart(study):
         "The most shared message, “The tide is high at Björkö #tides”, was posted, reposted or linked to by "
         "3 users."
     )
-    assert totals(Visitor(study).page("/"))["Bookmarks"] == "2"
+    assert totals(Visitor(study).page("/"))["Links"] == "2"
     sides = [Side(letter, study) for letter in "AB"]
     compared = dict(pl.concat([measures.sizes.make(*sides), measures.habits.make(*sides)])[:, :2].rows())
     assert (compared["Bookmarks"], compared["Bookmarks with several savers"]) == ("2", "50%")
@@ -143,7 +163,7 @@ def test_a_study_with_no_link_and_no_text_has_a_whole_report_and_comparison(tmp_
     run(study.folder)
     sentences = " ".join(study.table("report")["sentence"])
     assert f"{study.table('posts').height} messages with no link" in sentences
-    assert "There is no bookmark to rank. No post has a link." in sentences
+    assert "There is no link to rank. No post has a link." in sentences
     assert "savers" not in study.table("distribution_fits")["quantity"]
     assert "message:" not in words(lxml.html.fromstring(study.report.read_bytes()), "//td")
     assert "message:" not in delicious("suggest", "--user", "u1", "--study", study.folder).stdout

@@ -1,22 +1,27 @@
 """Declares the step that writes the report, which is the last of a run."""
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from importlib.metadata import version
 
 import polars as pl
 
 from delicious_assets import discovery
 from delicious_assets.build import graph, table_asset
+from delicious_assets.build.step_cache import StepCache
 from delicious_assets.compute.engine import Query
-from delicious_assets.report.findings import findings
-from delicious_assets.report.page.html import StudyInfo, render_report
+from delicious_assets.report.findings import findings, findings_table
+from delicious_assets.report.page.html import StudyInfo, render_report, vega_script
 from delicious_assets.report.provenance import package_versions, public_settings
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.files import fingerprint, write_text
 from delicious_assets.study.folder import StudyFolder
 from delicious_assets.study.ownership import refuse_foreign_files, signed
+from delicious_assets.views.exhibits import HAS_ROWS
 from delicious_assets.views.handles import Handles
 from delicious_assets.views.sections import exhibits, sections
 
+_MIN_POSTS_DRAWN = 10
 _BASE_TABLES = ("sources", "posts", "follows", "accounts", "user_popularity", "bookmark_popularity")
 _EXHIBITS = [*exhibits(), *(finding for section in sections() for finding in section.findings)]
 _TABLES = sorted({*_BASE_TABLES, *(table for exhibit in _EXHIBITS for table in exhibit.tables)})
@@ -60,6 +65,12 @@ def _metadata_fingerprints(study: StudyFolder) -> dict[str, str]:
     return {label: fingerprint(fact) for label, fact in facts.items()}
 
 
+def _cached_vega_script(cache: StepCache) -> str:
+    """Return the script that draws the charts, which takes as long to bundle as the report does to write."""
+    key = ["vega", version("vl-convert-python")]
+    return str(cache.frames(key, lambda: {"vega": pl.DataFrame({"script": [vega_script()]})})["vega"].item())
+
+
 @table_asset(
     group="what_was_found/report",
     inputs=_TABLES,
@@ -67,8 +78,8 @@ def _metadata_fingerprints(study: StudyFolder) -> dict[str, str]:
     side_files=["report.html"],
     code=discovery.module_names("report"),
 )
-def report(study: StudyFolder, **tables: Query) -> pl.DataFrame:
-    """Write `report.html` in the study's folder, and return its findings (section, position, sentence)."""
+def report(study: StudyFolder, cache: StepCache, **tables: Query) -> pl.DataFrame:
+    """Write `report.html` in the study's folder, and return its findings, the headlines first."""
     settings = study.settings
     about = StudyInfo(
         # A study is named after its first file, and a personal export after its user.
@@ -80,9 +91,17 @@ def report(study: StudyFolder, **tables: Query) -> pl.DataFrame:
         references=_references(study),
     )
     notes = _notes(study)
-    sentences = findings(tables, notes, is_synthetic=about.is_synthetic)
+    manifests = study.store.manifests()
+    HAS_ROWS.update({rows: manifests[name].rows > 0 for name, rows in tables.items()})
     handles = Handles(tables["accounts"])
-    page = signed(handles.in_text(render_report(tables, notes, sentences, about)))
+    has_figures = manifests["posts"].rows >= _MIN_POSTS_DRAWN or settings.simulation.paper
+    with ThreadPoolExecutor(1) as pool:
+        bundling = pool.submit(_cached_vega_script, cache) if has_figures else None
+        found = findings(tables, notes)
+        page = signed(
+            handles.in_text(render_report(tables, notes, found, about, bundling and bundling.result))
+        )
+    sentences = findings_table(found, is_synthetic=about.is_synthetic)
     refuse_foreign_files(study)
     write_text(study.report, page)
     return sentences.with_columns(

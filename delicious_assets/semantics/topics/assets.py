@@ -1,6 +1,7 @@
 """These steps count tag pairs by month, and find related tags, topics and maps from the counts."""
 
 from delicious_assets.build import TableResult, Tables, table_asset
+from delicious_assets.common.tag_ranking import TAG_RANKING, with_robust_counts
 from delicious_assets.compute.engine import Query, Rows, sql
 from delicious_assets.semantics.by_network import concat_networks, select_network
 from delicious_assets.semantics.focus.settings import NetworkSettings
@@ -9,6 +10,8 @@ from delicious_assets.semantics.topics.leiden import find_topics
 from delicious_assets.semantics.topics.related import related_tags
 from delicious_assets.semantics.topics.settings import TopicSettings
 from delicious_assets.semantics.topics.tag_map import neighbourhood_map
+
+_MIN_USES = 200
 
 
 @table_asset(group="how_tags_relate/topics")
@@ -40,9 +43,14 @@ def topics_count_their_tags(topics: Query, tag_topics: Query) -> Rows:
 def relations(tag_pairs: Query, tag_popularity: Query, settings: TopicSettings, seed: int) -> Tables:
     """Find each tag's related tags and its topic, and note any approximation that was used."""
     cooccurrence = vocabulary.merge_pairs(tag_pairs, tag_popularity, settings=settings)
+    ranked = sql(
+        f"SELECT tag FROM counts SEMI JOIN core USING (tag) ORDER BY {TAG_RANKING}",
+        counts=with_robust_counts(tag_popularity),
+        core=cooccurrence.tags[: cooccurrence.core_size],
+    )
     related, topics = (
         related_tags(cooccurrence, settings=settings),
-        find_topics(cooccurrence, settings=settings, seed=seed),
+        find_topics(cooccurrence, settings=settings, seed=seed, ranking=ranked.pl()["tag"].to_list()),
     )
     notes = []
     if cooccurrence.core_size < len(cooccurrence.tags):
@@ -56,6 +64,12 @@ def relations(tag_pairs: Query, tag_popularity: Query, settings: TopicSettings, 
             f"compared with the {settings.anchor_tags:,} most used."
         )
     note = " ".join(notes) or None
+    if (uses := topics.topics["assignments"].sum()) < _MIN_USES:
+        reason = f"Tags that share posts were used only {uses:,} times, too seldom to tell topics."
+        unfound = {"tag_topics": topics.members.clear(), "topics": topics.topics.clear()}
+        return {"related_tags": TableResult(related, note)} | {
+            name: TableResult(rows, reason) for name, rows in unfound.items()
+        }
     return {
         "related_tags": TableResult(related, note),
         "tag_topics": TableResult(topics.members, note),

@@ -1,0 +1,1 @@
+"""Decides for which users suggestions are stored, and helps to compute anyone else's on request."""
