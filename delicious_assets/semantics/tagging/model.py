@@ -26,7 +26,7 @@ from delicious_assets.semantics.tagging.evidence import TagHistory, require_tagg
 from delicious_assets.semantics.tagging.settings import DEFAULTS, TaggingSettings
 from delicious_assets.semantics.tagging.splits import split_posts
 
-_MIN_TRAINING_POSTS = 200
+_MIN_TRAINING_POSTS, _MIN_REQUESTS = 200, 4000
 
 
 class TagModel(Result):
@@ -135,7 +135,10 @@ def _train_ranker(
     Real requests often lack a user, an address or a title, and a user's latest posts may not have been read
     yet. Some training posts are made to lack the same, so that the probabilities hold there too.
     """
-    number = pl.int_range(pl.len())
+    # A small study's posts are each asked several times, in different ways.
+    copies = pl.int_ranges(max(1, _MIN_REQUESTS // len(posts)))
+    posts = posts.with_row_index("number").with_columns(copy=copies).explode("copy")
+    number = pl.col("number") + pl.col("copy")
     kind = number % 20
     requests = posts.with_columns(
         pl.when(kind > 1).then("user_id"),
@@ -147,6 +150,6 @@ def _train_ranker(
     for found in candidate_batches(requests, history, model):
         rows.append(found.rows)
         labels.append(is_tag_used(found.named(slice(None)), posts))
-    if sum(part.sum() for part in labels) < _MIN_TRAINING_POSTS / 2:
+    if sum(part.sum() for part in labels) / posts["copy"].n_unique() < _MIN_TRAINING_POSTS / 2:
         return None
     return ranker.fit(np.concatenate(rows), np.concatenate(labels), seed=seed)

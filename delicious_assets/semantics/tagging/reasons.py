@@ -47,7 +47,7 @@ def _evidence(row: dict[str, float], cue: str, cue_posts: int) -> Iterator[tuple
         yield max(row["recent"], row["on_like_posts"], row["on_site"]), f"You used it on {which}."
     if row["in_title"] or row["in_address"]:
         yield (
-            max(row["word_share"], 0.3) + 0.01,
+            max(row["word_share"], 0.35) + 0.01,
             f"The {'title' if row['in_title'] else 'address'} mentions it.",
         )
     if share := row["best_cue_share"]:

@@ -12,7 +12,7 @@ from delicious_assets.compute.sparse.rows import RowArrays, csr_arrays
 _MAX_TAGS = 128
 # Tags are independent, so they are fitted a block at a time, which bounds the memory.
 _BLOCK_TAGS = 64
-_PENALTY, _EPOCHS = 2.0, 2
+_PENALTY = 2.0
 
 
 def inverse_frequency(posts: Array, total: float) -> Array:
@@ -25,11 +25,11 @@ def tf_idf(features: csr_array, idf: Array) -> csr_array:
     return unit_rows(with_values(features, idf[features.indices]))
 
 
-def fit_ridge(features: csr_array, tags: csr_array) -> Iterator[tuple[Array, Array]]:
+def fit_ridge(features: csr_array, tags: csr_array, epochs: int = 2) -> Iterator[tuple[Array, Array]]:
     """Regress the 0-1 matrix `tags` on rows of length one. Yield blocks of tags with their weights.
 
     The rows are posts, the oldest first. Those before a tag's first use do not count against it, since a site
-    may have added the tag later.
+    may have added the tag later. More `epochs` come closer to the exact solution, but rank tags no better.
     """
     uses = column_sizes(tags)
     common = np.argsort(-uses, kind="stable")[: min(_MAX_TAGS, np.count_nonzero(uses))]
@@ -39,19 +39,19 @@ def fit_ridge(features: csr_array, tags: csr_array) -> Iterator[tuple[Array, Arr
         targets = tags[:, block]
         first_rows = np.full(len(block), targets.shape[0], np.int32)
         np.minimum.at(first_rows, targets.indices, row_of_entries(targets))
-        _solve(csr_arrays(features), targets.toarray(), first_rows, weights)
+        _solve(csr_arrays(features), targets.toarray(), first_rows, weights, epochs)
         yield block, weights
 
 
 @kernel(fastmath=True)
-def _solve(features: RowArrays, residuals: Array, first_rows: Array, weights: Array) -> None:
+def _solve(features: RowArrays, residuals: Array, first_rows: Array, weights: Array, epochs: int) -> None:
     """Fit `weights` by dual coordinate descent, which converges in a few passes if rows have length one.
 
     `residuals` starts as the targets, and then holds them less the penalty times the dual variables.
     """
     starts, columns, values = features
     change, penalty = np.empty(weights.shape[1], np.float32), np.float32(_PENALTY)
-    for step in range(_EPOCHS * len(residuals)):
+    for step in range(epochs * len(residuals)):
         row = step % len(residuals)
         if starts[row] == starts[row + 1]:
             continue

@@ -142,11 +142,10 @@ def test_ridge_agrees_with_scikit_learn_and_ignores_posts_from_before_a_tag_s_fi
     tags = np.column_stack([words[:, :30].any(axis=1), words[:, 30:50].any(axis=1)])
     tags[:1000, 1], tags[0, 0], tags[1000, 1] = False, True, True
     features = ridge.tf_idf(csr_array(words.astype(np.float32)), np.ones(300))
-    ((block, weights),) = ridge.fit_ridge(features, csr_array(tags.astype(np.float32)))
+    ((block, weights),) = ridge.fit_ridge(features, csr_array(tags.astype(np.float32)), epochs=40)
     for tag, first in enumerate((0, 1000)):
         exact = Ridge(alpha=2, fit_intercept=False).fit(features[first:].toarray(), tags[first:, tag])
-        assert np.corrcoef(weights[:, block[tag]], exact.coef_)[0, 1] > 0.97
-        assert weights[:, block[tag]].sum() == pytest.approx(exact.coef_.sum(), rel=0.1)
+        assert weights[:, block[tag]] == pytest.approx(exact.coef_, abs=1e-3)
 
 
 def test_the_calibration_error_is_the_worked_value():
