@@ -142,7 +142,7 @@ def test_ridge_agrees_with_scikit_learn_and_ignores_posts_from_before_a_tag_s_fi
     tags = np.column_stack([words[:, :30].any(axis=1), words[:, 30:50].any(axis=1)])
     tags[:1000, 1], tags[0, 0], tags[1000, 1] = False, True, True
     features = ridge.tf_idf(csr_array(words.astype(np.float32)), np.ones(300))
-    ((block, weights),) = ridge.fit_ridge(features, csr_array(tags.astype(np.float32)), epochs=40)
+    ((block, weights),) = ridge.fit_ridge(features, csr_array(tags.astype(np.float32)), epochs=400)
     for tag, first in enumerate((0, 1000)):
         exact = Ridge(alpha=2, fit_intercept=False).fit(features[first:].toarray(), tags[first:, tag])
         assert weights[:, block[tag]] == pytest.approx(exact.coef_, abs=1e-3)
