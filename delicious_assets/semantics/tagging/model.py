@@ -106,7 +106,7 @@ def fit_tag_model(
     # A task's copy of the context gives its thread the step's SQL session.
     weights, *held_out, cues = thread_map(call, [partial(copy_context().run, task) for task in tasks])
     scores = [
-        group.insert_column(0, pl.lit(protocol).alias("protocol"))
+        group.select(pl.lit(protocol).alias("protocol"), "requests", pl.exclude("requests"))
         for protocol, test in zip(tests, held_out, strict=True)
         for group in evaluate(test, ranker.Ranker(weights))
     ]
