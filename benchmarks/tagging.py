@@ -33,7 +33,9 @@ def main(folder: Path, draws: int, only: str | None) -> None:
     """
     for name in [only] if only else _SETS:
         community = load(folder / _SETS[name])
-        show(name, fit_tag_model(community.posts, community.titles).scores.with_columns(cs.float().round(3)))
+        scores = fit_tag_model(community.posts, community.titles).scores
+        assert scores is not None
+        show(name, scores.with_columns(cs.float().round(3)))
         posts = community.posts.drop("month").join(community.titles.drop("url"), "bookmark", how="left")
         is_hidden, count = pl.col("user_id").is_last_distinct(), draws
         if name == "Lobsters":

@@ -91,8 +91,8 @@ def test_every_column_that_holds_a_name_says_so(whole):
             if "VARCHAR" in column.type and not column.shows:
                 cells = rows[column.name].explode() if "[]" in column.type else rows[column.name]
                 undeclared |= {(name, column.name)} if cells.str.contains_any(names).any() else set()
-    # The search's text repeats the name and title of its own row, which is dropped whole.
-    assert undeclared == {("search_index", "text")}
+    # The search's text repeats the name and title of its own row, which is dropped whole. So is a cue's.
+    assert undeclared == {("search_index", "text"), ("tag_cues", "cue")}
 
 
 @pytest.mark.slow

@@ -10,14 +10,14 @@ from delicious_assets.compute import engine
 from delicious_assets.compute.sparse import Array
 from delicious_assets.semantics.tagging.cues import CueModel
 from delicious_assets.semantics.tagging.evidence import MAX_BOOKMARK_POSTS, MAX_USER_POSTS, TagHistory
+from delicious_assets.semantics.tagging.hashed_names import HashedNames, hashes_of
 from delicious_assets.semantics.tagging.signals import (
     CANDIDATE,
+    EarlierPosts,
     Mentions,
-    PostArrays,
     Ranges,
     fill_candidates,
 )
-from delicious_assets.semantics.tagging.vocabulary import Vocabulary, hashes_of
 from delicious_assets.semantics.tagging.words import find_cues, site_keys, spelling_keys, split_words
 
 CANDIDATES = 40
@@ -26,7 +26,7 @@ _MAX_PHRASE_LETTERS = 12
 _REQUEST_BYTES = 40_000
 
 
-class Candidates(NamedTuple):
+class TagCandidates(NamedTuple):
     """These are the candidates of a batch of requests, in the order of the requests."""
 
     rows: Array
@@ -43,7 +43,7 @@ class Candidates(NamedTuple):
 
 def candidate_batches(
     requests: pl.DataFrame, history: TagHistory, model: CueModel, most: int = CANDIDATES
-) -> Iterator[Candidates]:
+) -> Iterator[TagCandidates]:
     """Yield the candidates of one batch of requests at a time. `request` counts through all of them."""
     size = 1 + engine.block_bytes() // (_REQUEST_BYTES + most * CANDIDATE.itemsize)
     for first in range(0, len(requests), size):
@@ -52,7 +52,7 @@ def candidate_batches(
         yield found
 
 
-def find_candidates(requests: pl.DataFrame, history: TagHistory, model: CueModel, most: int) -> Candidates:
+def find_candidates(requests: pl.DataFrame, history: TagHistory, model: CueModel, most: int) -> TagCandidates:
     """Return up to `most` candidates for each request, which has user_id, bookmark, address, text and skip.
 
     `skip` hides that many of the user's latest posts.
@@ -71,7 +71,7 @@ def find_candidates(requests: pl.DataFrame, history: TagHistory, model: CueModel
     # Any word may become a tag. Tags that the model lacks are numbered after its own.
     seen = posts["tags"].explode(empty_as_null=False).append(words["word"])
     tags = model.tags.codes(hashes := hashes_of(seen))
-    new_tags = Vocabulary(seen.filter(pl.Series(tags < 0)))
+    new_tags = HashedNames(seen.filter(pl.Series(tags < 0)))
     tags[tags < 0] = len(model.tags) + new_tags.codes(hashes[tags < 0])
 
     users = hashes_of(requests["user_id"])
@@ -81,10 +81,10 @@ def find_candidates(requests: pl.DataFrame, history: TagHistory, model: CueModel
         Ranges(starts, np.minimum(ends, starts + MAX_USER_POSTS)),
         site_keys(requests["bookmark"].append(saved)),
     )
-    by_user = PostArrays(latest, tag_starts, tags, seconds, sites[count:], sites[:count])
+    by_user = EarlierPosts(latest, tag_starts, tags, seconds, sites[count:], sites[:count])
     starts, ends = _ranges(keys[len(own) :], hashes_of(requests["bookmark"]))
     latest = Ranges(len(own) + starts, len(own) + np.minimum(ends, starts + MAX_BOOKMARK_POSTS))
-    by_bookmark = PostArrays(latest, tag_starts, tags, seconds, hashes_of(posts["user_id"]), users)
+    by_bookmark = EarlierPosts(latest, tag_starts, tags, seconds, hashes_of(posts["user_id"]), users)
 
     cues = find_cues(requests, words)
     codes = model.cues.codes(cues["cue"])
@@ -101,11 +101,11 @@ def find_candidates(requests: pl.DataFrame, history: TagHistory, model: CueModel
         np.concatenate([model.tags.hashes, new_tags.hashes]),
         rows,
     )
-    return Candidates(rows[:filled], pl.concat([model.tags.names, new_tags.names]))
+    return TagCandidates(rows[:filled], pl.concat([model.tags.names, new_tags.names]))
 
 
 def _find_mentions(
-    words: pl.DataFrame, as_tags: Array, requests: int, new_tags: Vocabulary, model: CueModel
+    words: pl.DataFrame, as_tags: Array, requests: int, new_tags: HashedNames, model: CueModel
 ) -> Mentions:
     """Match each word, and each short run of words, with the tags that are spelt like it.
 

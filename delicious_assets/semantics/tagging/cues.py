@@ -18,8 +18,8 @@ from delicious_assets.compute.sparse import (
     top_k_per_row,
     with_values,
 )
+from delicious_assets.semantics.tagging.hashed_names import HashedNames
 from delicious_assets.semantics.tagging.ridge import fit_ridge, inverse_frequency, tf_idf
-from delicious_assets.semantics.tagging.vocabulary import Vocabulary
 from delicious_assets.semantics.tagging.words import find_cues, spelling_keys, split_words
 
 POPULARITY_CUES = ("posts", "users", "latest")
@@ -56,7 +56,7 @@ class CueModel:
         """Take rows with cue, tag, share, weight and posts."""
         # A cue's rows are usually side by side, and then it is looked up once.
         runs = rows["cue"].rle().struct.unnest()
-        self.cues, self.tags = Vocabulary(runs["value"]), Vocabulary(rows.filter(cue="posts")["tag"])
+        self.cues, self.tags = HashedNames(runs["value"]), HashedNames(rows.filter(cue="posts")["tag"])
         keys = spelling_keys(self.tags.names)
         self.sorted_keys, self.tags_by_key = np.sort(keys), keys.argsort()
         cue, tag = np.repeat(self.cues.codes(runs["value"]), runs["len"]), self.tags.codes(rows["tag"])
@@ -101,11 +101,11 @@ class CuedPosts:
         found = find_cues(documents, split_words(documents))
         found = found.with_columns(posts=documents["post"].list.len().gather(found["row"]))
         found = found.filter(pl.col("posts").sum().over("cue") >= _MIN_POSTS)
-        cues, tags = Vocabulary(found["cue"].unique()), Vocabulary(posts["tags"].explode().unique())
+        cues, tags = HashedNames(found["cue"].unique()), HashedNames(posts["tags"].explode().unique())
         cue, row = cues.codes(found["cue"]), found["row"].to_numpy()
         first_document = np.full(len(cues), len(documents))
         np.minimum.at(first_document, cue, row)
-        bookmarks = Vocabulary(posts["bookmark"].filter(posts["bookmark"].is_duplicated()))
+        bookmarks = HashedNames(posts["bookmark"].filter(posts["bookmark"].is_duplicated()))
         self.tag_names = tags.names
         self._cues = pl.DataFrame(
             {
@@ -138,7 +138,7 @@ class CuedPosts:
         )
         self.tags = _list_matrix(posts["tags"], tags.codes(posts["tags"].explode()), len(tags))
         self._bookmarks = _one_hot(posts["bookmark"], bookmarks)
-        self.users = _one_hot(posts["user_id"], Vocabulary(posts["user_id"]))
+        self.users = _one_hot(posts["user_id"], HashedNames(posts["user_id"]))
 
     def fit(self, is_counted: Array) -> pl.DataFrame:
         """Count the cues of some of the posts and fit their weights. Return the rows of `tag_cues`."""
@@ -162,7 +162,7 @@ class CuedPosts:
         totals = [tags.shape[0], np.count_nonzero(np.diff(user_tags.indptr)), latest.shape[0]]
         posts = np.concatenate([word_posts, popularity[0], savers, totals])
         cue, weights = row_of_entries(uses), np.zeros(uses.nnz, np.float32)
-        for block, fitted in fit_ridge(tf_idf(words, inverse_frequency(posts, totals[0])), tags):
+        for block, fitted in fit_ridge(tf_idf(words, inverse_frequency(posts, tags.shape[0])), tags):
             places = np.full(tags.shape[1], -1)
             places[block] = np.arange(len(block))
             pairs = np.flatnonzero(places[by_word.indices] >= 0)
@@ -175,7 +175,7 @@ class CuedPosts:
         )
 
 
-def _one_hot(names: pl.Series, vocabulary: Vocabulary) -> csr_array:
+def _one_hot(names: pl.Series, vocabulary: HashedNames) -> csr_array:
     """Return a matrix with a row for each name, and a 1 in its column if the vocabulary has it."""
     codes = vocabulary.codes(names)
     return csr_from_pairs(np.flatnonzero(codes >= 0), codes[codes >= 0], (len(names), len(vocabulary)))

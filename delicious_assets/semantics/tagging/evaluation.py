@@ -9,7 +9,7 @@ from scipy.sparse import hstack
 
 from delicious_assets.common.baselines.comparison import MIN_TEST_USERS, compare_with_baselines
 from delicious_assets.compute.sparse import Array, column_sizes
-from delicious_assets.semantics.tagging.candidates import Candidates
+from delicious_assets.semantics.tagging.candidates import TagCandidates
 from delicious_assets.semantics.tagging.cues import CuedPosts, CueModel
 from delicious_assets.semantics.tagging.ranker import Ranker, best_rows
 from delicious_assets.semantics.tagging.ridge import fit_ridge, inverse_frequency, tf_idf
@@ -22,7 +22,7 @@ class HeldOutPosts(NamedTuple):
     """These are the posts of one test, their candidates, and by baseline its request, tag and rank."""
 
     posts: pl.DataFrame
-    candidates: list[Candidates]
+    candidates: list[TagCandidates]
     baselines: dict[str, pl.DataFrame]
 
 

@@ -53,7 +53,7 @@ def _fixed_rule(candidates: Array) -> Array:
     """Return a weighted mean of a tag's shares of the user's, the bookmark's, the cues' and all posts."""
     posts, savers, cues = (candidates[name].astype(float) for name in ("posts", "savers", "cues"))
     is_named = (candidates["in_title"] + candidates["in_address"] > 0) * (candidates["popular"] > 0)
-    parts = [
+    parts: list[tuple[Array | float, Array | float]] = [
         (posts / (posts + 1), candidates["bll"]),
         (savers / (savers + 1), candidates["crowd"]),
         (0.5 * (cues > 0), candidates["best_share"]),

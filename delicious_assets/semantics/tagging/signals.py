@@ -73,7 +73,7 @@ class Ranges(NamedTuple):
     ends: Array
 
 
-class PostArrays(NamedTuple):
+class EarlierPosts(NamedTuple):
     """These are the earlier posts of the requests' users or bookmarks, the latest first."""
 
     of_request: Ranges
@@ -101,8 +101,8 @@ def fill_candidates(
     model: CueArrays,
     cues: tuple[Ranges, Array],
     mentions: Mentions,
-    own: PostArrays,
-    crowd: PostArrays,
+    own: EarlierPosts,
+    crowd: EarlierPosts,
     bookmark_cues: Array,
     title_words: Array,
     tag_hashes: Array,
@@ -143,8 +143,8 @@ def fill_candidates(
         best = np.flatnonzero(order <= np.partition(order, min(most, len(order)) - 1)[:most].max())
         best, uses = best[np.argsort(order[best])][:most], max(uses, 1)
         posts = own.of_request.ends[request] - own.of_request.starts[request]
-        for place, slot in enumerate(best):
-            rows[filled] = found[slot]
+        for place, chosen in enumerate(best):
+            rows[filled] = found[chosen]
             row, filled = rows[filled], filled + 1
             row.request, row.place, row.best_rough = request, place + 1, found[best[0]].rough
             row.savers, row.posts, row.tags_a_post = savers, posts, uses / max(posts, 1)
@@ -187,7 +187,7 @@ def _cooccurring(model: CueArrays, tag: int) -> range:
 
 
 @kernel(error_model="numpy")
-def _add_crowd(table: Array, slots: Array, crowd: PostArrays, request: int, model: CueArrays) -> int:
+def _add_crowd(table: Array, slots: Array, crowd: EarlierPosts, request: int, model: CueArrays) -> int:
     """Add the signals from the bookmark's other savers, and return their number."""
     savers = 0
     for post in range(crowd.of_request.starts[request], crowd.of_request.ends[request]):
@@ -222,7 +222,7 @@ def _add_cues(table: Array, slots: Array, cues: Array, model: CueArrays) -> None
 
 
 @kernel(error_model="numpy")
-def _add_habits(table: Array, slots: Array, own: PostArrays, request: int) -> None:
+def _add_habits(table: Array, slots: Array, own: EarlierPosts, request: int) -> None:
     """Add the signals of how often, how recently and where the user used each tag."""
     first, end = own.of_request.starts[request], own.of_request.ends[request]
     ages = own.seconds[first] - own.seconds[first:end] if end > first else np.zeros(0)
@@ -272,7 +272,7 @@ def _add_mentions(table: Array, slots: Array, mentions: Mentions, request: int, 
 
 
 @kernel(error_model="numpy")
-def _add_like_posts(table: Array, slots: Array, own: PostArrays, request: int, model: CueArrays) -> None:
+def _add_like_posts(table: Array, slots: Array, own: EarlierPosts, request: int, model: CueArrays) -> None:
     """Add the signals of how the user's tags and posts go with the tags that the rest makes likely."""
     found = table[: slots[-1]]
     likely = np.empty(len(found))
@@ -302,7 +302,7 @@ def _add_like_posts(table: Array, slots: Array, own: PostArrays, request: int, m
 
 @kernel(error_model="numpy")
 def _add_like_bookmarks(
-    table: Array, slots: Array, own: PostArrays, request: int, model: CueArrays, bookmark_cues: Array
+    table: Array, slots: Array, own: EarlierPosts, request: int, model: CueArrays, bookmark_cues: Array
 ) -> float:
     """Add the signals of how the user's tags relate to others' for the same bookmarks.
 

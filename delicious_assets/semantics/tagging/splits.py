@@ -60,7 +60,8 @@ def split_posts(posts: Rows, settings: TaggingSettings, seed: int) -> PostSplit:
     def history(condition: str) -> TagHistory:
         """Return the history of the posts that an SQL `condition`, which follows `FROM posts`, leaves."""
         text = f"FROM posts {condition}"
-        return TagHistory(*([sql(text, posts=rows, latest=latest)] for rows in (by_user, by_bookmark)))
+        own, crowd = (sql(text, posts=rows, latest=latest) for rows in (by_user, by_bookmark))
+        return TagHistory([own], [crowd])
 
     not_latest = "ANTI JOIN latest USING (user_id, bookmark)"
     return PostSplit(

@@ -11,8 +11,8 @@ def hashes_of(names: pl.Series) -> Array:
     return names.hash().to_numpy(writable=True)
 
 
-class Vocabulary:
-    """A vocabulary numbers distinct names in the order of their hashes."""
+class HashedNames:
+    """This vocabulary numbers distinct names in the order of their hashes."""
 
     def __init__(self, names: pl.Series) -> None:
         self.hashes, first = np.unique(hashes_of(names), return_index=True)
