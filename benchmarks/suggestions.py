@@ -1,28 +1,18 @@
-"""The accuracy of suggestions: `python -m benchmarks.suggestions PART DATA_FOLDER`.
-
-The part `bookmarks` adds iALS if the package `implicit` is installed.
-"""
+"""The accuracy of suggestions: `python -m benchmarks.suggestions PART DATA_FOLDER`."""
 
 from collections.abc import Iterator
-from importlib.util import find_spec
-from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from zipfile import ZipFile
 
 import click
 import numpy as np
 import polars as pl
 import polars.selectors as cs
-from scipy.sparse import csr_matrix
 
 from benchmarks.accuracy import SETS, Row, data_folder, show
 from delicious_assets import create_study, load
-from delicious_assets.common.codes import code_posts
-from delicious_assets.mining.interests.saves import read_saves
 from delicious_assets.mining.interests.similar import similar_users
-from delicious_assets.mining.recommendations.evaluation import TimeSplit, split_in_time
-from delicious_assets.mining.recommendations.recommender import time_quantile_function
-from delicious_assets.mining.recommendations.settings import DEFAULTS
 from delicious_assets.mining.recommendations.suggest import suggest_bookmarks
 from delicious_assets.semantics.tagging.evaluation import metrics_per_post
 from delicious_assets.semantics.tagging.model import fit_tag_model
@@ -82,30 +72,44 @@ def _from_outside(posts: pl.DataFrame, draw: int) -> Iterator[Row]:
 @main.command()
 @data_folder
 def bookmarks(folder: Path) -> None:
-    """Recall after a cut in time. iALS takes the settings that did best on the cut before."""
+    """Recall after a cut in time, beside EASE, iALS and popularity."""
     for name in ("Last.fm", "Ciao"):
-        posts = load(folder / SETS[name]).posts
-        show(name, suggest_bookmarks(posts).scores.with_columns(cs.float().round(4)))
-        if find_spec("implicit"):
-            saves = read_saves(code_posts(posts), None, max_assignments=DEFAULTS.max_assignments, seed=0)
-            test = split_in_time(saves, DEFAULTS, 0)
-            earlier = split_in_time(test.before, DEFAULTS, 0)
-            best = max(product((10, 100), (0, 1)), key=lambda options: _ials(earlier, *options)[0])
-            capped, plain = np.mean([_ials(test, *best, seed) for seed in range(3)], axis=0)
-            click.echo(f"iALS (regularisation, recency) = {best}: recall {capped:.4f}, plain {plain:.4f}\n")
+        community = load(folder / SETS[name])
+        found = suggest_bookmarks(community.posts, follows=community.follows)
+        show(name, found.scores.with_columns(cs.float().round(4)))
 
 
-def _ials(split: TimeSplit, regularisation: float, recency: float, seed: int = 0) -> list[float]:
-    from implicit.cpu.als import AlternatingLeastSquares
-
-    places = time_quantile_function(split.before)
-    saved = csr_matrix(
-        split.before.shared_save_matrix(lambda seconds: (0.1 + 1.9 * places(seconds)) ** recency)
-    )
-    model = AlternatingLeastSquares(64, regularisation, alpha=5, random_state=seed, num_threads=1)
-    model.fit(saved, show_progress=False)
-    items, _ = model.recommend(split.users, saved[split.users], N=10)
-    return [values.mean() for values in split.recall(np.arange(items.size) // 10, items.ravel())]
+@main.command()
+@data_folder
+@click.option("--splits", default=3, help="The number of random splits.")
+def artists(folder: Path, splits: int) -> None:
+    """Recall at 10 on Last.fm's listened artists, each user's split 8:1:1 at random as in RecBole-GNN."""
+    with ZipFile(folder / SETS["Last.fm"]) as archive:
+        listened, friends = (
+            pl.read_csv(archive.read(name), separator="\t", infer_schema=False)
+            for name in ("user_artists.dat", "user_friends.dat")
+        )
+    follows, key, rows = friends.select(fan_id="userID", user_id="friendID"), ["user_id", "bookmark"], []
+    position, size = pl.int_range(pl.len()).over("user_id"), pl.len().over("user_id")
+    held = pl.when(size > 2).then((size // 10).clip(1)).otherwise(0)
+    for seed in range(splits):
+        pairs = listened.select(user_id="userID", bookmark="artistID").sample(
+            fraction=1, shuffle=True, seed=seed
+        )
+        test, train = pairs.filter(position < held), pairs.filter(position >= 2 * held)
+        validation = pairs.filter(position >= held, position < 2 * held)
+        for times, latest in {"equal": 1, "random": 10**14}.items():
+            drawn = pl.Series(10**15 + np.random.default_rng(seed).integers(latest, size=len(train)))
+            posts = train.with_columns(
+                tags=pl.lit([], pl.List(pl.String)), posted_at=drawn.cast(pl.Datetime("us", "UTC"))
+            )
+            found = suggest_bookmarks(posts, follows=follows, suggestions=15).bookmarks.pl()
+            best = found.join(validation, key, how="anti").sort("rank").group_by("user_id").head(10)
+            hits = (
+                test.join(best, key, how="left").group_by("user_id").agg(pl.col("rank").is_not_null().mean())
+            )
+            rows.append({"split": seed, "times": times, "recall_at_10": round(hits["rank"].mean(), 4)})
+    show("Artists", rows)
 
 
 @main.command()

@@ -29,11 +29,11 @@ from delicious_assets.mining.recommendations.regression import ease_weights
 LATEST_POSTS = 200
 """A user is described by this many of their latest posts."""
 
-_MAX_BOOKMARKS, _EASE_BOOKMARKS, _TAGS_PER_BOOKMARK = 100_000, 1500, 20
+_MAX_BOOKMARKS, _EASE_BOOKMARKS, _TAGS_PER_BOOKMARK = 100_000, 2000, 30
 # The half-life is a share of all posts, not a span of time, so it suits any pace and any clock.
 _HALF_LIFE, _AGE_BINS = 0.1, 200
-_POPULARITY_DAMPING, _TYPICAL_SAVERS, _PROFILE_PADDING = 0.15, 30, 10
-_EASE_PENALTY, _EASE_TAG_SCALE = 4.0, 0.7
+_POPULARITY_DAMPING, _TYPICAL_SAVERS, _PROFILE_PADDING = 0.15, 30, 30
+_EASE_PENALTY, _EASE_TAG_SCALE = 2.0, 0.7
 
 
 @dataclass(frozen=True)

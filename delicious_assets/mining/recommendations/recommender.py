@@ -26,10 +26,10 @@ from delicious_assets.mining.recommendations.model import LATEST_POSTS, Bookmark
 from delicious_assets.mining.recommendations.regression import dense_products, neighbour_coefficients
 
 PRIOR_WEIGHTS = {
-    "neighbours": 0.8,
+    "neighbours": 0.9,
     "ease": 0.4,
     "latest_ease": 0.4,
-    "bookmark_tags": 0.35,
+    "bookmark_tags": 0.45,
     "own_tags": 0.3,
     "savers": -0.3,
     "recent_savers": 0.4,
@@ -37,10 +37,12 @@ PRIOR_WEIGHTS = {
 }
 """Each signal's weight in the logarithm of the score, before fitting."""
 
-_SEARCH_STEPS, _NEIGHBOUR_PENALTY = 4000, 3.5
+_SEARCH_STEPS, _NEIGHBOUR_PENALTY = 4000, 1.7
 _VOTED_CANDIDATES, _TAG_CANDIDATES, _TRENDING_CANDIDATES = 100, 30, 50
+# Any other candidate counts as having no vote.
+_VOTES_KEPT = 500
 _TAGS_SEARCHED, _BOOKMARKS_PER_TAG = 20, 100
-_SMOOTHING, _FLOOR = 0.3, 0.05
+_SMOOTHING, _FLOOR = 0.3, 0.1
 # A user's save counts half once this many of their own have followed it.
 _HALF_WEIGHT_RANK = 5
 
@@ -89,13 +91,13 @@ class Recommender:
         own, by_recency = vote_profiles(latest, model.savers), _recency_weights(latest)
         neighbours = self.index.search(own, users.voters, self._neighbour_count)
         coefficients = neighbour_coefficients(own, neighbours, self.index.profiles, _NEIGHBOUR_PENALTY)
-        voted = top_k_of_product(coefficients, self.index.profiles, _VOTED_CANDIDATES, barred=saved)
+        voted = top_k_of_product(coefficients, self.index.profiles, _VOTES_KEPT, barred=saved)
         bookmark_tags, own_tags = unit_rows(by_recency @ model.tags), unit_rows(users.tags.sqrt())
         tag_profiles = bookmark_tags + own_tags
         searched = top_k_per_row(tag_profiles, _TAGS_SEARCHED)
         friends = users.follows @ model.votes
         proposed = (
-            voted
+            top_k_per_row(voted, _VOTED_CANDIDATES)
             + top_k_of_product(searched, self._by_tag, _TAG_CANDIDATES, barred=saved)
             + drop_entries(repeat_row(self.trending, saved.shape), saved)
         )

@@ -18,6 +18,8 @@ from delicious_assets.views.exhibits import (
 
 _MODEL_LABELS = {
     "suggested": "Suggested",
+    "ease": "EASE",
+    "ials": "iALS",
     "most_popular": "Most saved",
     "recently_popular": "Most saved lately",
 }
@@ -25,14 +27,14 @@ _MODEL_LABELS = {
 
 @finding("Bookmark suggestions were not judged")
 def bookmark_accuracy(bookmark_suggestion_scores: Query) -> Iterator[str]:
-    """State the suggestions' recall beside that of the two popularity baselines."""
+    """State the suggestions' recall beside that of the baselines."""
     scores = bookmark_suggestion_scores.pl()
     recall = {model: f"{value:.1%}" for model, value in scores.select("model", "recall_at_10").rows()}
-    caveat = "" if scores["is_beaten"].all() else " They are not clearly better than both."
+    caveat = "" if scores["is_beaten"].all() else " They are not clearly better than all four."
     yield (
         f"After a cut in time, ten suggested bookmarks have a recall of {recall['suggested']}, against "
         f"{recall['most_popular']} for the most saved and {recall['recently_popular']} for the most saved "
-        f"lately.{caveat}"
+        f"lately. The standard methods EASE and iALS reach {recall['ease']} and {recall['ials']}.{caveat}"
     )
 
 

@@ -10,7 +10,7 @@ class RecommendationSettings(Section):
 
     suggestions: int = Field(default=10, ge=1, le=50)
     """The number of bookmarks suggested to each user."""
-    neighbours: Advanced[int] = Field(default=200, ge=1, le=2000)
+    neighbours: Advanced[int] = Field(default=300, ge=1, le=2000)
     """The number of most similar users whose bookmarks are considered."""
     min_posts: Advanced[int] = Field(default=5, ge=1)
     """Weights are fitted, and scores measured, on users with at least this many posts before the cut."""

@@ -11,7 +11,7 @@ from delicious_assets.compute import engine
 from delicious_assets.compute.engine import collect, spill, sql
 from delicious_assets.mining.interests import reasons, saves
 from delicious_assets.mining.interests.similar import similar_users
-from delicious_assets.mining.recommendations import recommender
+from delicious_assets.mining.recommendations import baselines, model
 from delicious_assets.mining.recommendations.suggest import suggest_bookmarks
 from delicious_assets.semantics.tagging import suggest
 from delicious_assets.semantics.tagging.model import fit_tag_model
@@ -33,7 +33,7 @@ def blocks_of(size):
 @pytest.mark.parametrize(
     ("analysis", "tables", "size", "in_blocks"),
     [
-        (similar_users, ["pairs", "scores"], 50_000, (saves, "csr_from_pairs")),
+        (similar_users, ["pairs", "scores"], 50_000, (saves, "csr_array")),
         (suggest_bookmarks, ["bookmarks", "scores"], 100_000, (reasons, "spill")),
         (fit_tag_model, ["cues", "ranker", "scores"], 20_000_000, (suggest, "compute_signals")),
     ],
@@ -54,7 +54,13 @@ def test_small_blocks_change_no_result(analysis, tables, size, in_blocks):
 @pytest.mark.parametrize("analysis", [similar_users, suggest_bookmarks])
 def test_arrays_take_only_so_many_bytes_a_post_beyond_the_blocks(analysis, monkeypatch):
     # As in a large study, these are few beside all bookmarks.
-    monkeypatch.setattr(recommender, "_ITEMS_WITH_NEIGHBOURS", 1000)
+    for module, name in (
+        (model, "_EASE_BOOKMARKS"),
+        (baselines, "_EASE_BOOKMARKS"),
+        (baselines, "_ALS_BOOKMARKS"),
+    ):
+        monkeypatch.setattr(module, name, 200)
+    monkeypatch.setattr(model, "_MAX_BOOKMARKS", 1000)
     count = 600_000
     synthetic = f"""
         SELECT DISTINCT ON (user_id, bookmark)

@@ -9,7 +9,8 @@ import pytest
 from delicious_assets import load
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.interests import nearest
-from delicious_assets.mining.recommendations.recommender import PRIOR_WEIGHTS, fit_weights
+from delicious_assets.mining.recommendations.evaluation import fit_weights
+from delicious_assets.mining.recommendations.recommender import PRIOR_WEIGHTS
 from delicious_assets.mining.recommendations.suggest import suggest_bookmarks
 from delicious_assets_tests.real import real
 from delicious_assets_tests.tastes import group, posts_with_tastes, reordered, shuffled
@@ -43,8 +44,27 @@ def test_a_reason_names_a_bookmark_of_the_user_s_the_savers_and_the_tag(found):
 
 
 def test_tastes_beat_popularity_and_do_not_once_shuffled(found):
-    assert found.scores["is_beaten"].to_list() == [None, True, True]
+    is_popular = pl.col("model").str.ends_with("popular")
+    assert found.scores.filter(is_popular)["is_beaten"].to_list() == [True, True]
     assert not suggest_bookmarks(shuffled(POSTS, "bookmark", "tags")).scores["is_beaten"].any()
+
+
+def test_ease_and_ials_find_the_tastes_too(found):
+    recall = dict(found.scores.select("model", "recall_at_10").rows())
+    assert min(recall["ease"], recall["ials"]) > 2 * recall["most_popular"]
+
+
+def test_follows_after_the_cut_or_without_a_date_do_not_reach_the_test(found):
+    # Each user follows those who will have saved their later bookmarks, which gives the answers away.
+    later = POSTS.filter(IS_LATER).select("bookmark", fan_id="user_id")
+    follows = later.join(POSTS, "bookmark").select("fan_id", "user_id").unique()
+    for date in (CUT, None):
+        dated = follows.with_columns(followed_at=pl.lit(date, POSTS["posted_at"].dtype))
+        with_follows = suggest_bookmarks(POSTS, follows=dated)
+        assert with_follows.scores.equals(found.scores)
+        assert with_follows.bookmarks.pl()["reason"].str.contains("whom they follow").any()
+    early = follows.with_columns(followed_at=POSTS["posted_at"].min())
+    assert not suggest_bookmarks(POSTS, follows=early).scores.equals(found.scores)
 
 
 def test_the_most_popular_s_recall_is_that_of_a_plain_count(found):
@@ -68,11 +88,11 @@ def test_the_hidden_posts_have_no_part_in_the_weights(found):
 
 
 def test_planted_weights_are_recovered():
-    random, planted = np.random.default_rng(0), np.array([2, -1, 0, 0.5, 1, 0])
-    signals = random.normal(size=(3000, 10, 6))
+    random, planted = np.random.default_rng(0), np.array([2, -1, 0, 0.5, 1, 0, 0, 1])
+    signals = random.normal(size=(3000, 10, 8))
     utility = signals @ planted + random.gumbel(size=(3000, 10))
     chosen = (utility == utility.max(axis=1, keepdims=True)).ravel() * 1.0
-    weights = fit_weights(np.arange(30_000) // 10, signals.reshape(-1, 6), chosen)
+    weights = fit_weights(np.arange(30_000) // 10, signals.reshape(-1, 8), chosen)
     assert weights == pytest.approx(planted, abs=0.1)
 
 
@@ -88,6 +108,7 @@ def test_posts_at_one_instant_get_suggestions_but_no_score():
     found = suggest_bookmarks(POSTS.with_columns(posted_at=datetime(2020, 1, 1, tzinfo=UTC), tags=[]))
     assert len(found.bookmarks.pl()) == 1200
     assert found.scores is None
+    assert found.weights != PRIOR_WEIGHTS
     assert "recommendations.min_posts" in found.notes["scores"]
 
 
