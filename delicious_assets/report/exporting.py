@@ -104,11 +104,12 @@ def _find_exportable(study: StudyFolder, name: str, form: str | None) -> Exporta
 
 
 def for_spreadsheet(rows: pl.DataFrame) -> pl.DataFrame:
-    """Prepare rows for CSV: write nested values as JSON, and put an apostrophe before would-be formulas."""
+    """Prepare rows for CSV: nested values become JSON, bytes hex, and would-be formulas gain an apostrophe."""
     nested = [name for name, kind in rows.schema.items() if kind.is_nested()]
     # Polars writes only a struct as JSON, so each value is wrapped in one, and the wrapper is cut off.
     as_json = (pl.struct(v=name).struct.json_encode().str.slice(len('{"v":')).str.head(-1) for name in nested)
     flat = rows.with_columns(column.alias(name) for name, column in zip(nested, as_json, strict=True))
+    flat = flat.with_columns(cs.binary().bin.encode("hex"))
     # Text that already has such an apostrophe gains another, because reading it back removes one.
     return flat.with_columns(cs.string().str.replace(r"^('*[=+\-@\t\r])", "'${1}"))
 

@@ -66,7 +66,7 @@ def interleave(parts: Sequence[tuple[Array, Array]]) -> tuple[Array, Array]:
     offsets = np.append(0, np.column_stack(sizes).cumsum())
     result = disk_backed_array(int(offsets[-1]), np.uint8)
     for number, (_, values) in enumerate(parts):
-        source = np.require(values, requirements="CW").ravel().view(np.uint8)
+        source = np.require(values, requirements=("C", "W")).ravel().view(np.uint8)
         _scatter_records(source, sizes[number], offsets[number :: len(parts)].copy(), result)
     return result, offsets
 

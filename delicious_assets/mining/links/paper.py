@@ -49,7 +49,9 @@ def run_paper_protocol(population: JudgedPopulation, *, settings: LinkSettings, 
             lambda uses: item_overlaps(uses, uses.counts.data, pairs.a, pairs.b), usage.values()
         )
         cosines = {f"{name}_cosine": found["cosine"] for name, found in zip(usage, overlaps, strict=True)}
-        batch = Batch(pairs.a, pairs.b, cosines, vectors, np.searchsorted(members, np.c_[pairs.a, pairs.b]))
+        batch = Batch(
+            pairs.a, pairs.b, cosines, vectors, np.searchsorted(members, np.column_stack([pairs.a, pairs.b]))
+        )
         results = [score for scores in thread_map(trial, range(settings.folds)) for score in scores]
     users = {"user_a": community.users.gather(pairs.a), "user_b": community.users.gather(pairs.b)}
     lists = {

@@ -157,6 +157,8 @@ def test_under_pseudonyms_the_model_holds_no_real_name(planted, tmp_path):
     study = write_study(tmp_path / "study", renamed, SETTINGS + "[posts]\npseudonymize = true\n")
     user = min(set(study.table("posts")["user_id"]) - set(study.table("predicted_links")["user_id"]))
     model = b"".join(study.table("link_model")["bytes"])
+    exported = delicious("query", "--study", study.folder, "--format", "csv", "SELECT bytes FROM link_model")
+    assert bytes.fromhex("".join(exported.stdout.split()[1:])) == model
     assert user.encode() in model and b"-real" not in model
     assert {row["candidate_id"] for row in ties_of(study, user)} < set(study.table("posts")["user_id"])
     assert ties_of(study, user)[0]["reason"].startswith("They have")
