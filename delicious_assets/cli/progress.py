@@ -11,6 +11,8 @@ from rich.table import Column
 from delicious_assets.cli.terminal import replace_controls
 from delicious_assets.views.words import count_phrase, shortened
 
+_ACTIVITIES = ("Reading ", "Querying ")
+
 
 class _ProgressHandler(logging.Handler):
     """Turns the package's log records into updates of a progress bar, and keeps the notices among them."""
@@ -22,6 +24,8 @@ class _ProgressHandler(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         """Update the bar, or keep a notice for the summary. Print any other record, such as a long wait."""
+        # Reading logs a line for each source, of which there may be thousands.
+        is_about_source = record.name.startswith("delicious_assets.sources.ingest.")
         match vars(record):
             case {"steps": steps}:
                 self._bar.update(self._task, total=steps, completed=0)
@@ -29,9 +33,9 @@ class _ProgressHandler(logging.Handler):
                     self._bar.console.print(f"Running {count_phrase(steps, 'step')}.")
             case {"is_computed": _}:
                 self._bar.advance(self._task)
-            case {"step": _} | {"is_progress": True}:
+            case facts if "step" in facts or (is_about_source and str(record.msg).startswith(_ACTIVITIES)):
                 self._bar.update(self._task, description=replace_controls(shortened(record.getMessage())))
-            case {"is_notice": True}:
+            case facts if "is_notice" in facts or is_about_source:
                 self.notices.append(record.getMessage())
             case _:
                 self._bar.console.print(replace_controls(record.getMessage()))

@@ -18,6 +18,7 @@ from rich.text import Text
 from delicious_assets.cli.terminal import replace_controls
 from delicious_assets.orchestration.summary import RunSummary
 from delicious_assets.report.findings import skipped_analyses
+from delicious_assets.sources.ingest.report import with_first_posts_in_terms
 from delicious_assets.study.folder import StudyFolder
 from delicious_assets.views.words import count_phrase, join_with_and
 
@@ -56,6 +57,7 @@ def print_summary(study: StudyFolder, summary: RunSummary, notices: Sequence[str
     # The sources keep their heading and two lines, and the warnings' heading takes two more.
     warned = _fit(warnings, min(room - 6, 10), "  {:,} more warnings are not shown.")
     warned = ["", "Warnings", *warned] if warned else []
+    sources = with_first_posts_in_terms(study.rows("sources")).pl().to_dicts() if sources else []
     read = ["", "Sources", *_source_lines(sources, room - len(warned) - 2)]
     _echo([*title, *read, *results, *warned, *next_steps])
 

@@ -62,6 +62,14 @@ def test_what_was_skipped_takes_one_line(degenerate_studies, capsys):
     assert "cannot show" not in printed
 
 
+def test_the_first_link_of_a_file_of_messages_was_posted_and_a_bookmark_was_saved(tmp_path):
+    messages = "message_id,user,text,time\n1,cy,See https://a.org/1,2008-01-10\n"
+    study = new_study(tmp_path / "s", {"posts.csv": POSTS, "messages.csv": messages})
+    printed = delicious("run", "--study", study.folder, "--only", "posts").stdout
+    assert "ann saved x at" in printed
+    assert "cy posted https://a.org/1 at" in printed
+
+
 @pytest.mark.parametrize("only", ["posts", "live"])
 def test_the_next_steps_of_a_partial_run_work(tmp_path, only):
     study = new_study(tmp_path / "s", {"posts.csv": POSTS})

@@ -7,23 +7,32 @@ import polars as pl
 from delicious_assets.compute.engine import Query
 from delicious_assets.mining.interests.figures import like_interests
 from delicious_assets.views.exhibits import ReportSection, finding, listing, top_rows
+from delicious_assets.views.headlines import Headline, doublings
 
 
-@finding("People with like interests were not judged")
+@finding("People with like interests were not judged", analysis="similar users")
 def likeness(similar_user_scores: Query) -> Iterator[str]:
     """State how similar users compare with baselines on follows, or else on the hidden bookmarks."""
     scores = similar_user_scores.pl()
     if followed := dict(scores.filter(test="follows").select("model", "score").rows()):
-        yield (
-            f"Users follow {followed['nearest']:.1%} of the people whose interests are most like theirs, "
-            f"against {followed['most_shared']:.1%} of those with whom they share most bookmarks and "
-            f"{followed['random']:.1%} of people at random."
+        nearest, random = followed["nearest"], followed["random"]
+        is_clear = scores.filter(test="follows", model="random")["is_beaten"].all()
+        yield Headline(
+            f"Users follow {nearest:.1%} of the people whose interests are most like theirs, against "
+            f"{random:.1%} of people picked at random.",
+            effect=doublings(nearest, random) if is_clear else 0,
+            is_pattern=True,
+            bars=[("Followed among the most alike", 100 * nearest), ("Among people at random", 100 * random)],
+            unit="%",
         )
+        yield f"Of those with whom they share most bookmarks, they follow {followed['most_shared']:.1%}."
     elif hidden := dict(scores.select("model", "score").rows()):
+        verdict = "are" if scores["is_beaten"].all() else "are not clearly"
         yield (
-            f"People most alike on half of the bookmarks have a similarity of {hidden['nearest']:.3f} "
-            f"on the other half, against {hidden['as_active']:.3f} for another user's nearest and "
-            f"{hidden['most_active']:.3f} for the most active."
+            f"People who are matched on half of their bookmarks {verdict} more alike on the other half than "
+            f"simple rules would give: their similarity is {hidden['nearest']:.3f}, against "
+            f"{hidden['as_active']:.3f} for another user's matches and {hidden['most_active']:.3f} for the "
+            "most active users."
         )
 
 

@@ -49,7 +49,7 @@ def link_controls(link_scores: Query) -> list[Chart]:
 
 @figure(
     "Finding hidden ties among random pairs",
-    "The paper's protocol, run on this study's data. "
+    "This is the protocol of Chen et al., run on this study's data. "
     "The same users are in training and in the test, so whatever the control scores "
     "above a constant answer comes from remembering them. Whiskers are one standard deviation over the "
     "folds. “Aligned as printed” follows the paper's equations to the letter; the aligned SVM gives ties and "

@@ -74,10 +74,17 @@ def _compare_f1(model: Row, baseline: Row, name: str) -> str:
     return f"F1 {model['f1']:.2f}, against {baseline['f1']:.2f} for {name}{_comparison_ending(lead, error)}"
 
 
-@finding("No ties were predicted")
+@finding("These data cannot show who will connect", analysis="future ties")
 def prediction(link_scores: Query) -> Iterator[str]:
     """State how the boosted trees compare with their baselines under each of the harder protocols."""
     links = "follows" if "follows" in link_scores.pl()["target"] else "mutual ties"
+    if suggested := _protocol_scores("suggested", link_scores):
+        rival, name = _best_baseline(suggested, "graph", "recall_at_10")
+        yield (
+            f"Ten suggested people include {percent(suggested[GRAPH_TREES]['recall_at_10'])} of a user's "
+            f"{links} that were hidden as a test, against {percent(rival['recall_at_10'])} for {name}"
+            f"{_gain_ending(suggested[GRAPH_TREES])}"
+        )
     if unseen := _protocol_scores("unseen_users", link_scores):
         yield (
             f"For users whom it has never seen, a model of bookmarks, tags and their times finds hidden "
@@ -89,18 +96,11 @@ def prediction(link_scores: Query) -> Iterator[str]:
             f"{_compare_f1(matched[GRAPH_TREES], *_best_baseline(matched, 'graph', 'f1'))}"
         )
     if hard := _protocol_scores("hard", link_scores):
-        suggested = _protocol_scores("suggested", link_scores)
         rival, name = _best_baseline(hard, "graph", "mrr")
         yield (
             f"Among a user's likeliest candidates, such a model puts hidden {links} at a mean reciprocal "
             f"rank of {hard[GRAPH_TREES]['mrr']:.2f}, against {rival['mrr']:.2f} for {name}"
             f"{_gain_ending(hard[GRAPH_TREES])}"
-        )
-        rival, name = _best_baseline(suggested, "graph", "recall_at_10")
-        yield (
-            f"Its ten suggestions hold {percent(suggested[GRAPH_TREES]['recall_at_10'])} of a user's hidden "
-            f"{links}, against {percent(rival['recall_at_10'])} for {name}"
-            f"{_gain_ending(suggested[GRAPH_TREES])}"
         )
     # Newcomers have no ties to read, so they get the model that needs none, as in the suggestions.
     groups = [("time", GRAPH_TREES, "users who had one before"), ("time_newcomers", POST_TREES, "newcomers")]
@@ -155,7 +155,7 @@ def suggested_ties(predicted_links: Query, user_popularity: Query, titles: Query
 
 
 @listing(
-    "The paper's two findings about ties",
+    "The two findings of Chen et al. about ties",
     "Under the paper's protocol. A finding holds or fails when the two scores are over two standard "
     "errors apart.",
     paper="Section 5.2: both hold in every case.",
@@ -207,10 +207,10 @@ def harder_scores(link_scores: Query) -> pl.DataFrame:
 
 SECTION = ReportSection(
     "links",
-    "Who will connect?",
+    "Can we tell who will connect?",
     "A tie is two users who follow each other or, where those are few, any follow. Some ties are hidden, and "
     "models try to find them again from what the users saved, how they tagged it and, for some, whom else "
-    "they know.",
+    "they know. The paper here is that of Chen et al., whose protocol tests random pairs of users.",
     position=60,
     findings=(prediction, against_the_paper),
     exhibits=(link_controls, suggested_ties),

@@ -23,16 +23,16 @@ _MODEL_LABELS = {
 }
 
 
-@finding("Bookmark suggestions were not judged")
+@finding("Bookmark suggestions were not judged", analysis="recommendations")
 def bookmark_accuracy(bookmark_suggestion_scores: Query) -> Iterator[str]:
     """State the suggestions' recall beside that of the two popularity baselines."""
     scores = bookmark_suggestion_scores.pl()
     recall = {model: f"{value:.1%}" for model, value in scores.select("model", "recall_at_10").rows()}
     caveat = "" if scores["is_beaten"].all() else " They are not clearly better than both."
     yield (
-        f"After a cut in time, ten suggested bookmarks have a recall of {recall['suggested']}, against "
-        f"{recall['most_popular']} for the most saved and {recall['recently_popular']} for the most saved "
-        f"lately.{caveat}"
+        f"Ten suggested bookmarks include {recall['suggested']} of what a user saves next (their recall), "
+        f"against {recall['most_popular']} for the most saved and {recall['recently_popular']} for the most "
+        f"saved lately.{caveat}"
     )
 
 

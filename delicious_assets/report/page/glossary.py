@@ -55,6 +55,7 @@ _TERMS = {
         "nDCG",
         "A score from 0 to 1 for a ranked list, in which right answers count most at the top.",
     ),
+    "Ridge regression": ("[Rr]idge regression", "A linear model whose weights are kept small."),
     "Heaps' exponent": (
         "Heaps",
         "How fast new tags appear: 1 if as fast as posts do, and nearer 0 the more they slow down.",

@@ -7,6 +7,7 @@ import polars as pl
 from delicious_assets.common.baselines.charts import baseline_bar_chart
 from delicious_assets.compute.engine import Query
 from delicious_assets.views.exhibits import Chart, ReportSection, figure, finding, listing
+from delicious_assets.views.words import percent
 
 _MODELS = {"suggested": "Suggested", "bll": "BLL and bookmark’s tags", "most_popular": "Most popular"}
 _PROTOCOLS = {"latest_post": "Each user’s latest post", "cut_in_time": "After a cut in time"}
@@ -60,13 +61,29 @@ def tag_scores(tag_suggestion_scores: Query) -> pl.DataFrame:
     )
 
 
+@finding("", analysis="tag suggestions")
+def tags_found(tag_suggestion_scores: Query) -> Iterator[str]:
+    """Say in plain words how many of a new post's tags are suggested, beside the best simple rule."""
+    scores = tag_suggestion_scores.pl().filter(requests="all")
+    # The cut in time is the harder test, and its name sorts first.
+    scores = scores.filter(pl.col("protocol") == pl.min("protocol"))
+    found, rivals = scores.filter(model="suggested")["recall_at_5"], scores.remove(model="suggested")
+    for recall in found:
+        caveat = "" if rivals["is_beaten"].all() else " They are not clearly better."
+        yield (
+            f"Five suggested tags include {percent(recall)} of the tags that a user gives a new post, "
+            f"against {percent(max(rivals['recall_at_5']))} for the best simple rule.{caveat}"
+        )
+
+
 SECTION = ReportSection(
     "suggestions",
-    "What should we suggest?",
-    "Tags for a post, bookmarks for a user, and people with like interests. Each is tried on what it has not "
-    "seen, beside simpler rules.",
+    "How well can we make suggestions?",
+    "We suggest tags for a post, bookmarks for a user, and people with like interests. Each kind of "
+    "suggestion is tested on posts that were hidden from it, beside simpler rules. A cut in time hides the "
+    "latest posts.",
     position=65,
-    findings=(tag_accuracy,),
+    findings=(tags_found, tag_accuracy),
     exhibits=(tag_suggestions,),
     details={"Examples, and all scores": (tag_scores,)},
 )

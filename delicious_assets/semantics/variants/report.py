@@ -20,11 +20,11 @@ def spellings(tag_look_alikes: Query) -> Iterator[str]:
     pairs = tag_look_alikes.pl().sort("variant_users", "variant", descending=[True, False])
     found, tested = pairs.filter("is_variant"), count_phrase(len(pairs), "pair")
     if found.is_empty():
-        yield f"Among {tested} of tags that are spelt alike, use shows none to be one tag."
+        yield f"Among {tested} of tags that are spelt alike, none are used alike enough to be one tag."
         return
     yield (
-        f"Among {tested} of tags that are spelt alike, use shows {len(found):,} to be one tag, such as "
-        f"{quoted(found['variant'][0])} and {quoted(found['tag'][0])}; of as many unrelated pairs, "
+        f"Among {tested} of tags that are spelt alike, {len(found):,} are used as one tag, such as "
+        f"{quoted(found['variant'][0])} and {quoted(found['tag'][0])}. Of as many unrelated pairs, "
         f"{pairs['control_passes'].sum() or 'none'} passed the same test."
     )
 

@@ -109,8 +109,7 @@ def read_new_sources(
                 raise InputError(
                     f"{source_file.source.name} is still being written. Run again once it is whole."
                 )
-            message = "%s is still being written, and is left for the next run."
-            log.info(message, source_file.source.name, extra={"is_notice": True})
+            log.info("%s is still being written, and is left for the next run.", source_file.source.name)
             waiting.append(source_file)
         elif not source_file.database:
             ready.append(source_file)
@@ -196,7 +195,7 @@ def _read_database(
     from delicious_assets.sources.databases.extracting import extract
 
     source = source_file.source
-    log.info("Querying %s", source.name, extra={"is_progress": True})
+    log.info("Querying %s", source.name)
     with TemporaryDirectory(dir=scratch_folder()) as scratch:
         try:
             found = extract(source_list.address_of(study, entry), str(entry.query), Path(scratch))
@@ -251,7 +250,7 @@ def _parse_into_cache(study: StudyFolder, source_file: SourceFile, folder: Path)
     """Parse a source into a cache entry's folder, and return the name under which the entry belongs."""
     if earlier := find_reading(study, source_file):
         return earlier.key
-    log.info("Reading %s", source_file.source.name, extra={"is_progress": True})
+    log.info("Reading %s", source_file.source.name)
     reading = Reading(id=source_file.id(with_name=False), sha256=source_file.sha256)
     try:
         reading.parsed = (_parse_database if source_file.database else _parse_file)(source_file, folder)
@@ -267,7 +266,7 @@ def _parse_into_cache(study: StudyFolder, source_file: SourceFile, folder: Path)
     # A reading is known by its content, so it must not say where its file lay.
     reading.problem = reading.problem and _without_path(reading.problem)
     if reading.problem and study.settings.posts.pseudonymize:
-        log.info("%s: %s", source_file.source.name, reading.problem, extra={"is_notice": True})
+        log.info("%s: %s", source_file.source.name, reading.problem)
         reading.problem = HIDDEN_PROBLEM
     if reading.parsed and reading.parsed.is_named_after_file:
         reading.id = source_file.id(with_name=True)

@@ -9,6 +9,15 @@ from delicious_assets.views.exhibits import ReportSection, finding, listing, top
 from delicious_assets.views.words import count_phrase, join_with_and
 
 
+def with_first_posts_in_terms(sources: Query) -> Query:
+    """Return the sources, with "posted" for "saved" in the first post of those that hold messages."""
+    return sql(
+        r"""SELECT * REPLACE (if(regexp_matches(roles::VARCHAR, '\b(message|text)='),
+            regexp_replace(first_post, '^(\S+) saved ', '\1 posted '), first_post) AS first_post) FROM t""",
+        t=sources,
+    )
+
+
 @finding("There are no sources")
 def left_out(
     sources: Query, posts: Query, follows: Query, messages: Query, scope_summary: Query
@@ -64,7 +73,7 @@ def readings(sources: Query) -> pl.DataFrame:
                 'ignored: ' || nullif(array_to_string(ignored_columns, ', '), '')) AS "Encoding and columns",
             first_post AS "First post"
         FROM sources WHERE roles <> [] ORDER BY rows_read DESC, sha256""",
-        sources=sources,
+        sources=with_first_posts_in_terms(sources),
     )
 
 
