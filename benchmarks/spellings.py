@@ -1,53 +1,83 @@
 """The accuracy of the search for variant spellings: `python -m benchmarks.spellings DATA_FOLDER`."""
 
+from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import click
 import polars as pl
 
-from benchmarks.accuracy import SETS, data_folder, show
+from benchmarks.accuracy import SETS, Row, data_folder, show
 from delicious_assets import load
+from delicious_assets.errors import TooLittleData
 from delicious_assets.semantics.variants.search import tag_variants
 
-_TAGGED = ("Last.fm", "Delicious subset")
+_FILES = {name: SETS[name] for name in ("Last.fm", "Delicious subset")} | {"Lobsters": "lobsters.csv.gz"}
+_TAG = pl.col("tags")
 
 
 @click.command()
 @data_folder
-def main(folder: Path) -> None:
+@click.option("--draws", default=10, help="Ways to choose the tags and the users of the plants.")
+def main(folder: Path, draws: int) -> None:
     """Variants found: as the data are, with tags shuffled, and with true and false look-alikes planted."""
-    rows = []
-    for name in _TAGGED:
-        uses = load(folder / SETS[name]).posts.select("user_id", "bookmark", "tags").explode("tags")
-        tag = pl.col("tags")
-        common = uses.group_by("tags").agg(users=pl.col("user_id").n_unique()).filter(pl.col("users") >= 20)
-        chosen = common.filter(tag.str.contains("^[a-z]{4,}$"))["tags"].sort().shuffle(0)
-        split, renamed, models = chosen[:50], chosen[50:100], chosen[100:150]
-        # A fifth of a tag's users respell it; and whole tags are renamed to look like unrelated ones.
-        planted = (
-            pl.when(tag.is_in(split.implode()) & (pl.col("user_id").hash() % 5 == 0))
-            .then(_respelt(tag))
-            .otherwise(
-                tag.replace(renamed[: len(models)], models.to_frame().select(_respelt(tag)).to_series())
-            )
+    found, planted = [], []
+    for name, path in _FILES.items():
+        community = load(folder / path)
+        uses = community.posts.select("user_id", "bookmark", "tags").explode("tags")
+        search = partial(_look_alikes, uses, community.titles)
+        real, shuffled = search(_TAG), search(_TAG.shuffle(0))
+        row: Row = {"set": name, "look-alikes": len(real), "variants": real["is_variant"].sum()}
+        found.append(
+            row | {"controls": real["control_passes"].sum(), "shuffled": shuffled["is_variant"].sum()}
         )
-        found, shuffled, tested = (
-            tag_variants(uses.with_columns(change).group_by("user_id", "bookmark").agg(tag)).look_alikes
-            for change in (tag, tag.shuffle(0), planted)
-        )
-        row = {"set": name, "look-alikes": len(found), "variants": found["is_variant"].sum()}
-        row |= {"controls": found["control_passes"].sum(), "shuffled": shuffled["is_variant"].sum()}
-        for label, names in {"planted true": split, "planted false": models}.items():
-            spellings = names.to_frame().select(_respelt(tag)).to_series().implode()
-            passed = tested.filter(pl.any_horizontal(pl.col("tag", "variant").is_in(spellings)))
-            passed = passed.filter(pl.any_horizontal(pl.col("tag", "variant").is_in(names.implode())))
-            row[label] = f"{passed['is_variant'].sum()} of {len(passed)}"
-        rows.append(row)
-    show("Variants", rows)
+        passed, tested = Counter[str](), Counter[str]()
+        for draw in range(draws):
+            for label, passes in _planted(uses, community.titles, draw).items():
+                passed[label] += int(passes.sum())
+                tested[label] += len(passes)
+            if draw in (0, draws - 1):
+                cells = {label: f"{passed[label]} of {tested[label]}" for label in tested}
+                planted.append({"set": name, "draws": draw + 1, **cells})
+    show("Variants", found)
+    show("Plants that pass", planted)
 
 
-def _respelt(tag: pl.Expr) -> pl.Expr:
-    return tag.str.head(2) + "_" + tag.str.slice(2)
+def _planted(uses: pl.DataFrame, titles: pl.DataFrame, draw: int) -> dict[str, pl.Series]:
+    """Return whether each plant passes, by its kind.
+
+    In a true plant, a fifth of a tag's users respell it. In a false one, a whole tag is renamed to look like
+    a random other. In a rare false one, only a fifth of its users rename it, which leaves far less evidence.
+    """
+    common = uses.group_by("tags").agg(users=pl.col("user_id").n_unique()).filter(pl.col("users") >= 20)
+    chosen = common.filter(_TAG.str.contains("^[a-z]{4,}$"))["tags"].sort().shuffle(draw)
+    size = 50 if len(chosen) > 100 else len(chosen) // 3
+    split, renamed, models = (chosen[part * size : (part + 1) * size] for part in range(3))
+    is_in_fifth = pl.col("user_id").hash(draw) % 5 == 0
+    false = _TAG.replace(renamed[: len(models)], _respelt(models))
+    true = pl.when(is_in_fifth & _TAG.is_in(split.implode())).then(_TAG.replace(split, _respelt(split)))
+    whole = _look_alikes(uses, titles, true.otherwise(false))
+    rare = _look_alikes(uses, titles, true.when(is_in_fifth).then(false).otherwise(_TAG))
+    plants = {"true": (whole, split), "false": (whole, models), "rare false": (rare, models)}
+    return {
+        label: pairs.filter(
+            pl.any_horizontal(pl.col("tag", "variant").is_in(spellings.implode()))
+            for spellings in (names, _respelt(names))
+        )["is_variant"]
+        for label, (pairs, names) in plants.items()
+    }
+
+
+def _look_alikes(uses: pl.DataFrame, titles: pl.DataFrame, change: pl.Expr) -> pl.DataFrame:
+    posts = uses.with_columns(tags=change).group_by("user_id", "bookmark").agg(_TAG.drop_nulls())
+    try:
+        return tag_variants(posts, titles=titles).look_alikes
+    except TooLittleData:
+        return pl.DataFrame(schema={"is_variant": pl.Boolean, "control_passes": pl.Boolean})
+
+
+def _respelt(tags: pl.Series) -> pl.Series:
+    return tags.str.head(2) + "_" + tags.str.slice(2)
 
 
 if __name__ == "__main__":

@@ -74,6 +74,19 @@ def test_pasted_aliases_merge_the_variants(study, tmp_path):
     assert f'"{variant}" = ' in suggest(merged, "--aliases").stdout
 
 
+def test_a_look_alike_that_use_does_not_confirm_is_left_for_the_user_to_judge(tmp_path):
+    posts = posts_with_tastes(users=60, each=12)
+    renamed = pl.col("tags").list.eval(pl.element().replace({"0-t1": "new", "own1": "news"}))
+    posts.with_columns(renamed).write_parquet(new_study(tmp_path / "study").inbox / "posts.parquet")
+    run(tmp_path / "study", "--only", "tag_variants", "--only", "study_totals")
+    study = Study(tmp_path / "study")
+    assert '\n# "news" = "new"  # users: 1 and ' in suggest(study, "--aliases").stdout
+    found = json.loads(suggest(study, "--aliases", "--json").stdout)
+    assert (found["aliases"], [pair["variant"] for pair in found["unconfirmed"]]) == ({}, ["news"])
+    page = json.loads(delicious("tag", "new", "--study", study.folder, "--json").stdout)
+    assert [pair["variant"] for pair in page["look_alikes"]] == ["news"]
+
+
 def test_bad_requests_get_one_plain_message(study, degenerate_studies):
     for where, arguments, message in [
         (study, (), "Give --user"),

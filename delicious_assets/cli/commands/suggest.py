@@ -118,17 +118,22 @@ def _print_aliases(study: "StudyFolder", as_json: bool) -> None:
     """Print the study's tag aliases merged with the spelling variants found, as TOML or JSON."""
     from delicious_assets.cli.output import show_json
     from delicious_assets.semantics.focus.selection import normalize_tag
-    from delicious_assets.semantics.variants.aliases import add_variant_aliases, aliases_as_toml
+    from delicious_assets.semantics.variants.aliases import (
+        add_variant_aliases,
+        aliases_as_toml,
+        unconfirmed_pairs,
+    )
 
     configured = {
         normalize_tag(tag): normalize_tag(target) for tag, target in study.settings.tags.aliases.items()
     }
     aliases = add_variant_aliases(configured, study.table("tag_variants"))
+    unconfirmed = unconfirmed_pairs(study.table("tag_look_alikes"))
     if as_json:
-        show_json({"aliases": aliases})
+        show_json({"aliases": aliases, "unconfirmed": unconfirmed})
         return
     if configured:
         click.echo("# These take the place of the aliases in study.toml, and include them.")
     if note := study.notes().get("tag_variants"):
         click.echo(f"# {note}")
-    click.echo(aliases_as_toml(aliases))
+    click.echo(aliases_as_toml(aliases, unconfirmed))

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import polars as pl
 
@@ -17,11 +18,33 @@ def add_variant_aliases(existing: Mapping[str, str], variants: pl.DataFrame) -> 
     return aliases | {variant: tag for variant, tag in main_tags.items() if variant not in aliases}
 
 
-def aliases_as_toml(aliases: Mapping[str, str]) -> str:
-    """Format the aliases as the `[tags.aliases]` table of study.toml."""
-    return "\n".join(
-        ["[tags.aliases]", *(f"{_toml_string(a)} = {_toml_string(b)}" for a, b in aliases.items())]
+def unconfirmed_pairs(look_alikes: pl.DataFrame) -> list[dict[str, Any]]:
+    """Return the rows of `tag_look_alikes` that use did not confirm, with the most used first."""
+    pairs = look_alikes.filter(~pl.col("is_variant")).sort(
+        "variant_users", "variant", descending=[True, False]
     )
+    return pairs.select("variant", "tag", "variant_users", "users", "similarity").to_dicts()
+
+
+def aliases_as_toml(aliases: Mapping[str, str], unconfirmed: Sequence[Mapping[str, Any]] = ()) -> str:
+    """Format the aliases as the `[tags.aliases]` table of study.toml, and unconfirmed pairs as comments."""
+    lines = ["[tags.aliases]", *(_toml_entry(variant, tag) for variant, tag in aliases.items())]
+    if unconfirmed:
+        lines += [
+            "",
+            "# These look alike, but their use does not confirm it. To merge a pair, remove its first #.",
+        ]
+    lines += [
+        f"# {_toml_entry(pair['variant'], pair['tag'])}  # users: {pair['variant_users']:,} and "
+        f"{pair['users']:,}; similarity in use: {pair['similarity']:.2f}"
+        for pair in unconfirmed
+    ]
+    return "\n".join(lines)
+
+
+def _toml_entry(variant: str, tag: str) -> str:
+    """Format one alias as a line of TOML."""
+    return f"{_toml_string(variant)} = {_toml_string(tag)}"
 
 
 def _toml_string(text: str) -> str:

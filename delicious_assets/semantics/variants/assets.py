@@ -28,7 +28,11 @@ def unrelated_tags_fail_the_test_of_use(tag_look_alikes: Query) -> Rows:
     checks=[variants_lead_to_a_commoner_tag_in_one_step],
     warnings=[unrelated_tags_fail_the_test_of_use],
 )
-def variants(posts: Query, tag_popularity: Query, settings: VariantSettings, seed: int) -> Tables:
+def variants(
+    posts: Query, tag_popularity: Query, titles: Query, messages: Query, settings: VariantSettings, seed: int
+) -> Tables:
     """Test which tags that are spelt alike are also used alike."""
-    found = search.tag_variants(posts, tag_popularity, settings=settings, seed=seed)
+    found = search.tag_variants(
+        posts, tag_popularity, titles=titles, messages=messages, settings=settings, seed=seed
+    )
     return tables_of(found, tag_variants="variants", tag_look_alikes="look_alikes")

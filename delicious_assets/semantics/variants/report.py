@@ -31,8 +31,8 @@ def spellings(tag_look_alikes: Query) -> Iterator[str]:
 
 @figure(
     "Whether tags that are spelt alike are used alike",
-    "The share of pairs whose bookmarks carry at least such similar tags. The control sets each variant "
-    "beside a random tag, about as common as its own.",
+    "The share of pairs whose bookmarks have at least such similar tags and words. The control sets "
+    "each variant beside a random tag, about as common as its own.",
     columns=1,
 )
 def variant_use(tag_look_alikes: Query) -> list[Chart]:
@@ -60,9 +60,24 @@ def variant_list(tag_variants: Query) -> pl.DataFrame:
     )
 
 
+@listing(
+    "Look-alikes for you to judge",
+    "These tags are spelt alike, but their use does not show that they are one tag. Most used first. "
+    "`delicious suggest --aliases` prints them all as comments.",
+)
+def unconfirmed_look_alikes(tag_look_alikes: Query) -> pl.DataFrame:
+    """List the most used look-alikes that did not pass the test of use."""
+    return top_rows(
+        """SELECT variant AS "Look-alike", tag AS "Tag", variant_users AS "Look-alike's users",
+            users AS "Tag's users", similarity AS "Similarity in use"
+        FROM t WHERE NOT is_variant ORDER BY variant_users DESC, variant""",
+        t=tag_look_alikes,
+    )
+
+
 SECTION = ReportSection(
     "vocabulary",
     position=73,
     findings=(spellings,),
-    details={"Spellings of one tag": (variant_use, variant_list)},
+    details={"Spellings of one tag": (variant_use, variant_list, unconfirmed_look_alikes)},
 )

@@ -29,6 +29,9 @@ def find_look_alikes(tags: pl.DataFrame) -> pl.DataFrame:
     The main tag is the one with the most users. The columns are tag, users, variant, variant_users and kind,
     which is "spelling" or "plural".
     """
+    # This coarser key is quick to compute, and leaves only a few tags for the exact rules.
+    letters = pl.col("tag").str.normalize("NFKD").str.replace_all("&", "and", literal=True)
+    tags = tags.filter(letters.str.replace_all(r"[^\pL\pN]", "").str.strip_chars_end("eisy").is_duplicated())
     normalized = [normalize_spelling(tag) for tag in tags["tag"]]
     known = set(normalized)
 
@@ -37,7 +40,10 @@ def find_look_alikes(tags: pl.DataFrame) -> pl.DataFrame:
         stems = (ending.sub(stem, word) for ending, stem in _PLURALS) if word.endswith("s") else ()
         return next((stem for stem in stems if stem != word and stem in known), word)
 
-    families = tags.with_columns(letters=pl.Series(normalized), family=pl.Series(map(singular, normalized)))
+    families = tags.with_columns(
+        letters=pl.Series(normalized, dtype=pl.String),
+        family=pl.Series(map(singular, normalized), dtype=pl.String),
+    )
     main_tag = pl.col("tag", "users", "letters").first().over("family")
     return (
         families.filter(pl.col("family").is_duplicated())

@@ -7,11 +7,11 @@ _PAIR = (
     text("variant", "Another spelling.", shows="tag"),
     integer("users", "Users of the tag."),
     integer("variant_users", "Users of the variant."),
-    number("similarity", "The cosine of the tags on the variant's bookmarks with those on the tag's."),
+    number("similarity", "The cosine of the other tags and words of the variant's bookmarks with the tag's."),
     number(
         "q_value",
-        "The Benjamini-Hochberg q-value. The p-value is the share of tags as common as the variant that are "
-        "at least as similar to the tag.",
+        "Storey's q-value, or the p-value if that is larger. The p-value is the share of tags as common as "
+        "`tag` that are at least as similar to the variant.",
     ),
 )
 _ORDER = "variant_users DESC, variant"
@@ -30,7 +30,7 @@ TABLES = (
         (
             *_PAIR,
             text("kind", "How they differ: 'spelling' (marks, spaces or accents) or 'plural'."),
-            flag("is_variant", "Whether the pair passes, by its q-value or by `variants.sure_similarity`."),
+            flag("is_variant", "Whether use confirms that the two are one tag. If not, you may judge."),
             number(
                 "control_similarity",
                 "The variant's similarity with a random tag that is about as common as `tag`.",
