@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from delicious_assets.build.freshness import Staleness, staleness, step_version
+from delicious_assets.build.freshness import Staleness, staleness, step_version, study_state
 from delicious_assets.build.staging import stage_parts
-from delicious_assets.build.step import Step, parameters
+from delicious_assets.build.step import REPORT, Step, parameters
 from delicious_assets.compute.engine import row_count, sql
 from delicious_assets.settings.tracking import flat_values
 from delicious_assets.store import schema_check
@@ -69,6 +69,7 @@ def build(
         for name, manifest in outcome.manifests.items():
             manifest.built_at = datetime.now(UTC)
             manifest.as_of = as_of or manifest.built_at
+            manifest.study_state = study_state(study) if name == REPORT else None
             store.publish(name, manifest, is_private=True)
         # A run's later steps need tables that agree, but nobody else is served by older ones.
         if not is_overtaken:

@@ -3,13 +3,18 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from delicious_assets.build.step import Step
+from delicious_assets.build import graph
+from delicious_assets.build.step import LIVE, Step
 from delicious_assets.settings.tracking import flat_values, secret_settings
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.code_version import code_version
 from delicious_assets.store.files import fingerprint
-from delicious_assets.store.manifest import WHOLE, Manifest
+from delicious_assets.store.manifest import WHOLE, Manifest, StudyState
 from delicious_assets.study.folder import StudyFolder
+from delicious_assets.study.withdrawals import BASE_TABLES
+
+# These say where the data come from and when and where runs happen, and not what is computed from the data.
+_RUNNING_SECTIONS = ("sources", "crawl", "resources", "schedule")
 
 
 @dataclass
@@ -21,10 +26,13 @@ class Staleness:
     parts: set[str] = field(default_factory=set)
     """The parts to compute or, if they are not needed any more, to drop."""
     reasons: list[str] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
+    """The reasons other than a changed input."""
 
-    def add(self, parts: set[str], reason: str) -> None:
+    def add(self, parts: set[str], reason: str, *, is_fault: bool = True) -> None:
         """Mark some parts as out of date for a reason."""
         self.parts |= parts
+        self.faults += [reason] * is_fault
         if reason not in self.reasons:
             self.reasons.append(reason)
 
@@ -67,8 +75,23 @@ def staleness(step: Step, study: StudyFolder, inputs: Mapping[str, Manifest]) ->
             now = stale.needs.get(key, {})
             for label in sorted(then.keys() | now.keys()):
                 if then.get(label) != now.get(label):
-                    stale.add({key}, _describe_change(label, then, now))
+                    stale.add({key}, _describe_change(label, then, now), is_fault=False)
     return stale
+
+
+def study_state(study: StudyFolder) -> StudyState:
+    """Describe the study's settings, the code of its live steps, and its data as they were last read."""
+    settings = {
+        key: value
+        for key, value in flat_values(study.settings).items()
+        if key.partition(".")[0] not in _RUNNING_SECTIONS
+    }
+    stored = {name: manifest for name in BASE_TABLES if (manifest := study.store.manifest(name))}
+    return StudyState(
+        recipe=fingerprint(settings, [step_version(step) for step in graph.steps([LIVE])]),
+        data=fingerprint([manifest.digest for manifest in stored.values()]),
+        rows={name: manifest.rows for name, manifest in stored.items()},
+    )
 
 
 def _describe_change(label: str, then: Mapping[str, str], now: Mapping[str, str]) -> str:

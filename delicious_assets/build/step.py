@@ -14,6 +14,8 @@ from delicious_assets.study.folder import StudyFolder
 
 LIVE = "live"
 """The name that selects the live steps, and their assets' tag."""
+REPORT = "report"
+"""The table whose manifest stands for the last whole run."""
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,18 @@
 """Defines the job, the schedule and the sensor. A tick reads no source; the run that it launches does."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import dagster as dg
+from cronsim import CronSim
 
 from delicious_assets.build import graph
 from delicious_assets.build.step import LIVE, STEP_OF_TABLE, Step
 from delicious_assets.mining.alerts import webhook
-from delicious_assets.orchestration import locate
+from delicious_assets.orchestration import locate, rebuilding
 from delicious_assets.orchestration.names import JOB, SCHEDULE, SENSOR, asset_keys
 from delicious_assets.orchestration.other_runs import SLOW, TIER, OtherRuns
 from delicious_assets.orchestration.partitions import LAUNCHER, own_run_tags
@@ -28,7 +30,7 @@ from delicious_assets.study import reviews, source_list
 from delicious_assets.study.folder import StudyFolder
 from delicious_assets.study.pseudonyms import hiding_names_in_errors, is_enforced
 
-_BUSY = "A run is in progress."
+_BUSY, _UP_TO_DATE = "A run is in progress.", "Everything is up to date."
 
 # Hashing more than this might outlast a tick, so such files are taken to be new.
 _TICK_BYTES = 100_000_000
@@ -55,7 +57,7 @@ def definitions(folder: Path, settings: Settings, months: dg.PartitionsDefinitio
         default_status=dg.DefaultScheduleStatus.RUNNING,
     )
     def scheduled_update(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        """Crawl the study's sites, query its databases, and recompute whatever is out of date."""
+        """Crawl the study's sites, query its databases, and recompute what is out of date and due."""
         now = StudyFolder(folder)
         others = OtherRuns(now, _instance_or_none(context))
         # When both tick at once, the schedule waits for the sensor, and the sensor gives way to it.
@@ -68,16 +70,23 @@ def definitions(folder: Path, settings: Settings, months: dg.PartitionsDefinitio
                 return dg.SkipReason("The last scheduled run has not ended.")
             if not is_polled and any(map(others.is_at_live_steps, others.going)):
                 return dg.SkipReason(_BUSY)
+            # The sensor may be switched off, so a rebuild that falls due before the next tick is made now.
+            wait = _postponement(
+                others,
+                expects_data=is_polled or bool(_due_steps(now, None, graph.steps(["posts", "messages"]))),
+                until=_next_tick(now.settings),
+            )
             # Slow analyses that are still going hold up no crawl.
-            steps = graph.steps([LIVE] if others.going and others.has_slow_steps() else [])
+            is_slow_going = others.going and others.has_slow_steps()
+            steps = graph.steps([LIVE] if is_slow_going else [LIVE, *_never_postponed(now)] if wait else [])
             steps = steps if is_polled else _due_steps(now, others.instance, steps)
-        return request(steps, "schedule") if steps else dg.SkipReason("Everything is up to date.")
+        return request(steps, "schedule") if steps else dg.SkipReason(str(wait or _UP_TO_DATE))
 
     status = dg.DefaultSensorStatus.RUNNING if settings.schedule.watch else dg.DefaultSensorStatus.STOPPED
 
     @dg.sensor(job=job, minimum_interval_seconds=15, default_status=status)
     def changed_sources(context: dg.SensorEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
-        """Recompute what is out of date: the live tables first, and the slow ones in a run of their own."""
+        """Recompute what is out of date: the live tables first, and the slow ones once they are due."""
         now = StudyFolder(folder)
         others = OtherRuns(now, _instance_or_none(context))
         is_by_hand = any(is_held(now.locks / queue) for queue in MANUAL_QUEUES.values())
@@ -105,7 +114,11 @@ def definitions(folder: Path, settings: Settings, months: dg.PartitionsDefinitio
             # The slow analyses follow the live ones, and get their turn even if new data never stop.
             is_slow_going = others.has_slow_steps()
             may_be_slow = not is_slow_going and (not needs_launch(LIVE) or others.was_live_last())
-            due[SLOW] = _due_slow_steps(now, others.instance, paused) if may_be_slow else []
+            wait = _postponement(others) if may_be_slow else None
+            wanted = [step for step in graph.steps() if step not in paused]
+            if wait:
+                wanted = [step for step in wanted if step.is_live or step.name in _never_postponed(now)]
+            due[SLOW] = _due_slow_steps(now, others.instance, wanted) if may_be_slow else []
             states[SLOW] = _tier_state(now, due[SLOW], [])
         launched = list(filter(needs_launch, due))
         settled = {tier for tier in due if not due[tier] and (tier == LIVE or may_be_slow)}
@@ -121,7 +134,7 @@ def definitions(folder: Path, settings: Settings, months: dg.PartitionsDefinitio
             return dg.SkipReason(
                 "A run was launched for this change. If it failed, the schedule tries again."
             )
-        return dg.SkipReason(_BUSY if is_slow_going else webhook_wait or "Everything is up to date.")
+        return dg.SkipReason(_BUSY if is_slow_going else " ".join(map(str, filter(None, [webhook_wait, wait]))) or _UP_TO_DATE)
 
     return dg.Definitions(jobs=[job], schedules=[scheduled_update], sensors=[changed_sources])
 
@@ -133,6 +146,27 @@ def _instance_or_none(
     with suppress(dg.DagsterInvariantViolationError):
         return context.instance
     return None
+
+
+def _postponement(
+    others: OtherRuns, *, expects_data: bool = False, until: datetime | None = None
+) -> rebuilding.Postponement | None:
+    """Return why the slow analyses wait. They do not after a run that died before it could redact them."""
+    if not others.going and any(others.study.store.superseded.glob("*.json")):
+        return None
+    return rebuilding.postponement(others.study, expects_data=expects_data, until=until)
+
+
+def _next_tick(settings: Settings) -> datetime | None:
+    """Return when the schedule will tick next."""
+    local_time = rebuilding.current_time().astimezone(ZoneInfo(settings.posts.time_zone or "UTC"))
+    return next(CronSim(settings.schedule.cron, local_time), None)
+
+
+def _never_postponed(study: StudyFolder) -> list[str]:
+    """Name the digest, if it is switched on or has left a page that must now be deleted."""
+    stored = study.store.manifest(rebuilding.DIGEST)
+    return [rebuilding.DIGEST] if study.settings.schedule.digest or (stored and stored.rows) else []
 
 
 def _webhook_wait(study: StudyFolder) -> str | None:
@@ -163,16 +197,18 @@ def _due_steps(study: StudyFolder, instance: dg.DagsterInstance | None, steps: S
 
 
 def _due_slow_steps(
-    study: StudyFolder, instance: dg.DagsterInstance | None, paused: Collection[Step] = ()
+    study: StudyFolder, instance: dg.DagsterInstance | None, wanted: Sequence[Step]
 ) -> list[Step]:
-    """Return the steps for a run of the slow analyses, judging by the sources as last read.
+    """Return the `wanted` steps for a run of the slow analyses, judging by the sources as last read.
 
     After new data their upstream steps come too, since a live run may be half done when this one begins.
     """
     manifests, reading = study.store.manifests(), graph.steps(["sources"])
     if "sources" not in manifests or not is_enforced(study):
         return []
-    steps = [step for step in graph.steps() if step not in reading and step not in paused]
+    steps = [step for step in wanted if step not in reading]
+    if all(step.is_live for step in steps):
+        return []
     due = plan(study, steps).keys() | (
         steps_with_missing_events(instance, study, steps) if instance else set()
     )

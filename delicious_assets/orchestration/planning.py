@@ -1,7 +1,7 @@
 """Decides which steps a run should include. The command line, the schedule and the sensor all ask here."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from delicious_assets.build.freshness import staleness
 from delicious_assets.build.step import STEP_OF_TABLE, Step
@@ -27,6 +27,8 @@ class Due:
     reasons: list[str]
     is_certain: bool
     """False if it will be reused should its inputs come out the same."""
+    faults: list[str] = field(default_factory=list)
+    """The reasons other than a changed input, such as a damaged file or a changed setting."""
 
 
 def plan(study: StudyFolder, steps: Iterable[Step]) -> dict[Step, Due]:
@@ -38,7 +40,7 @@ def plan(study: StudyFolder, steps: Iterable[Step]) -> dict[Step, Due]:
             continue
         waits_for = [table for table in step.inputs + step.deps if STEP_OF_TABLE[table] in due]
         if not all(table in manifests for table in step.tables):
-            due[step] = Due(["not built yet"], is_certain=True)
+            due[step] = Due(["not built yet"], is_certain=True, faults=["not built yet"])
         elif waits_for and step.watch and step.is_monthly:
             # Its months cannot be told before its parent has run.
             due[step] = Due([f"may change with {waits_for[0]}"], is_certain=False)
@@ -47,7 +49,7 @@ def plan(study: StudyFolder, steps: Iterable[Step]) -> dict[Step, Due]:
                 step, study, {name: manifests[name] for name in step.inputs if name in manifests}
             )
             if stale.reasons:
-                due[step] = Due(stale.reasons, is_certain=True)
+                due[step] = Due(stale.reasons, is_certain=True, faults=stale.faults)
             elif waits_for:
                 due[step] = Due([f"may change with {', '.join(waits_for[:3])}"], is_certain=False)
     return due

@@ -82,11 +82,16 @@ class ScheduleSettings(Section):
     """These settings control the runs that the Dagster daemon starts."""
 
     cron: str = "0 3 * * *"
-    """Crawl and bring the study up to date on this schedule, in `posts.time_zone` or else UTC."""
+    """Crawl and update the study on this schedule, in `posts.time_zone` or else UTC."""
     watch: bool = True
     """Whether the sensor that keeps the study up to date starts switched on."""
+    rebuild_share: float = Field(default=0.1, ge=0, allow_inf_nan=False)
+    """The tables that are not live [are rebuilt](running.md#when-the-slow-analyses-are-rebuilt) once the posts
+    or the follows have grown by this share. With 0, they are rebuilt after every change."""
+    rebuild_hours: float = Field(default=24, ge=0, le=100_000)
+    """After any smaller change, they are rebuilt once this many hours have passed since the last time."""
     digest: bool = False
-    """Have every whole run write the [last week's page](explorer.md#the-digest) to `digest.html`."""
+    """Keep the [last week's page](explorer.md#the-digest) in `digest.html`."""
     quiet_seconds: Advanced[float] = Field(default=10, ge=0)
     """A file in the inbox is read once it has not changed for this long. `delicious run` waits at most 1
     second.

@@ -39,6 +39,17 @@ class CheckResult(BaseModel):
         return f"{self.table}:{self.check}"
 
 
+class StudyState(BaseModel):
+    """What a whole run began from, so that automation can tell how far the study has moved on."""
+
+    recipe: str
+    """A hash of the settings and of the code."""
+    data: str
+    """A hash of the posts, messages, follows, accounts and titles."""
+    rows: dict[str, int]
+    """The number of rows in each of those tables."""
+
+
 class Manifest(BaseModel):
     """The record of one stored table: its parts, its checks, and the code and settings that made it."""
 
@@ -59,6 +70,8 @@ class Manifest(BaseModel):
     """When it was last computed. Unknown for a table of the first release."""
     as_of: datetime | None = None
     """When the sources that it was made from were read."""
+    study_state: StudyState | None = None
+    """Only the report has it, as the last table of a whole run."""
 
     @property
     def rows(self) -> int:

@@ -54,6 +54,11 @@ def add_to_settings(study, text):
     study.settings_file.write_text(study.settings_file.read_text() + text)
 
 
+def rebuild_after_every_change(study):
+    assign_values(study.document, {"schedule.rebuild_share": 0})
+    study.save()
+
+
 def test_the_sensor_waits_for_a_copy_to_end_then_launches_once_and_parses_nothing(study):
     definitions, (_, text) = build_definitions(study.folder), late_post(study)
     assert tick(definitions).skip_message == "Everything is up to date."
@@ -188,6 +193,7 @@ def started(instance, request, status="STARTED", **tags):
 
 @pytest.mark.usefixtures("all_told")
 def test_slow_analyses_follow_the_live_run_and_do_not_delay_the_next(study):
+    rebuild_after_every_change(study)
     definitions = build_definitions(study.folder)
     (study.inbox / "late.csv").write_text(late_post(study)[1])
     with open_instance(study) as instance:
@@ -211,6 +217,7 @@ def test_slow_analyses_follow_the_live_run_and_do_not_delay_the_next(study):
 
 @pytest.mark.usefixtures("all_told")
 def test_slow_analyses_get_their_turn_when_new_data_never_stop(study):
+    rebuild_after_every_change(study)
     definitions = build_definitions(study.folder)
     (study.inbox / "late.csv").write_text(late_post(study)[1])
     with open_instance(study) as instance:

@@ -21,6 +21,7 @@ def status(include_all: bool, folder: Path | None, as_json: bool) -> None:
     from delicious_assets.cli.questions import tables_by_heading
     from delicious_assets.cli.terminal import replace_controls
     from delicious_assets.orchestration.planning import plan
+    from delicious_assets.orchestration.rebuilding import postponement
     from delicious_assets.store import views
     from delicious_assets.store.catalogue import CATALOGUE
     from delicious_assets.store.locks import LockTaken
@@ -33,11 +34,15 @@ def status(include_all: bool, folder: Path | None, as_json: bool) -> None:
         with suppress(LockTaken), study.locked(wait=False):
             views.refresh(study.store, study.database)
     due, manifests, recency = plan(study, steps()), study.store.manifests(), study.store.recency()
+    is_behind = any(not step.is_live for step in due)
+    wait = postponement(study, expects_data=step_of("posts") in due) if is_behind else None
     if as_json:
         stale = {table: cause.reasons for step, cause in due.items() for table in step.tables}
         rows = {name: manifest.rows for name, manifest in manifests.items()}
         as_of = {name: (time := recency.as_of(name)) and time.isoformat() for name in manifests}
-        click.echo(json.dumps({"out_of_date": stale, "rows": rows, "notes": study.notes(), "as_of": as_of}))
+        rebuild = wait and {"due_at": wait.due_at.isoformat(), "reason": str(wait)}
+        found = {"out_of_date": stale, "rows": rows, "notes": study.notes(), "as_of": as_of}
+        click.echo(json.dumps(found | {"postponed": rebuild}))
         return
     for heading, tables in tables_by_heading(include_all=include_all).items():
         click.secho(heading, bold=True)
@@ -57,4 +62,6 @@ def status(include_all: bool, folder: Path | None, as_json: bool) -> None:
     )
     if not include_all and (hidden := sum(not table.is_main for table in due_tables)):
         outcome += f", including {hidden:,} that only --all shows"
+    if wait:
+        click.echo(f"\n{wait}")
     click.echo(f"\n{study.title}: {outcome}. Times say, in UTC, when each table's data were read.")

@@ -19,8 +19,9 @@ if TYPE_CHECKING:
 _NULL_SAMPLE_SIZE = 200
 # Two spellings may fall short of one tag's similarity by this share of it, or by this much sampling error.
 _ALLOWED_SHORTFALL, _ALLOWED_ERROR = 0.1, 0.4
-# Users of one spelling may have habits of their own, which is forgiven if the main tag leads by this factor.
-_CLEAR_LEAD = 1.5
+# The users of one spelling may have habits of their own. So a larger shortfall is allowed if the main tag
+# leads all other tags by this factor.
+_SHORTFALL_WITH_LEAD, _CLEAR_LEAD = 0.3, 1.5
 # In a tiny vocabulary, contexts that are mostly sampling error can have a high cosine by chance.
 _MIN_RELIABILITY = 0.5
 _REASON_BY_KIND = {
@@ -123,10 +124,10 @@ def _test_pairs(
     is_sure = (similarity >= settings.sure_similarity) & (usage.reliability(tag) >= _MIN_RELIABILITY)
     # Spearman's attenuation formula gives the cosine of two noisy measurements of one and the same context.
     expected = np.sqrt(usage.reliability(variant) * usage.reliability(tag))
-    allowed = np.maximum(_ALLOWED_SHORTFALL * expected, _ALLOWED_ERROR * usage.sampling_scale(variant, tag))
-    is_close = (similarity >= expected - allowed) | (
-        similarity > _CLEAR_LEAD * np.nan_to_num(null).max(axis=1)
-    )
+    has_lead = similarity > _CLEAR_LEAD * np.nan_to_num(null).max(axis=1)
+    shortfall = np.where(has_lead, _SHORTFALL_WITH_LEAD, _ALLOWED_SHORTFALL) * expected
+    error = _ALLOWED_ERROR * usage.sampling_scale(variant, tag)
+    is_close = similarity >= expected - np.maximum(shortfall, error)
     passes = ((q <= settings.false_discovery_rate) | is_sure) & is_close
     return pl.DataFrame({"similarity": similarity, "q_value": q, "is_variant": passes})
 
