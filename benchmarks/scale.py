@@ -74,7 +74,9 @@ class Bench:
 @click.command()
 @click.argument("folder", type=click.Path(path_type=Path))
 @click.argument(
-    "trials", nargs=-1, type=click.Choice(["day", "history", "addresses", "month", "memory", "stress"])
+    "trials",
+    nargs=-1,
+    type=click.Choice(["papers", "day", "history", "addresses", "month", "memory", "stress"]),
 )
 @click.option("--millions", default=20, help="Tag assignments.")
 @click.option("--memory", default="8GB")
@@ -99,6 +101,12 @@ def main(folder: Path, trials: tuple[str, ...], millions: int, memory: str) -> N
         by_step["addresses"] = add_a_day_of_addresses(bench)
     if "month" in trials:
         by_step["a new month"] = add_a_month(bench)
+    if "papers" in trials:
+        # A study of its own, so that the whole one stays for other benchmarks.
+        alone = replace(bench, study=bench.study.with_name("papers"))
+        by_step["papers"], _ = beside_the_floor(
+            "only the papers", alone, lambda: alone.build(*files, "--only=papers")
+        )
     if "memory" in trials:
         by_step["in 2GB"] = show(
             "in 2GB; base: every asset", replace(bench, memory="2GB").build(*files), everything

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import click
 import numpy as np
-import polars as pl
 import polars.selectors as cs
 from scipy.sparse import csr_matrix
 

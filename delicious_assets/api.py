@@ -86,7 +86,7 @@ class Study(StudyFolder):
     ) -> "RunSummary":
         """Compute what is out of date, as `delicious run` does. A failed step or check raises `RunError`.
 
-        only: assets or groups to stop at.
+        only: assets or groups to stop at, or "live" or "papers".
         settings: values to save first, as `{"clusters.k": 4}` or `{"clusters": {"k": 4}}`.
         """
         # Reading a study's tables should not wait for Dagster to load.

@@ -8,6 +8,18 @@ from delicious_assets import discovery
 from delicious_assets.build.step import LIVE, STEP_OF_TABLE, Step
 from delicious_assets.errors import InputError, did_you_mean
 
+PAPERS = "papers"
+"""The name that selects what the two papers describe, and those assets' tag."""
+
+# One table of each last step. Fitting walks to a tag is left out, as Cattuto et al. say that they did not.
+_TABLES_OF_PAPERS = (
+    # Chen et al. 2008, sections 3.1 to 5.
+    *("distribution_fits", "posts_per_fan", "activity_clusters", "collusion_summary"),
+    *("surprising_users", "surprising_bookmarks", "surprising_tags", "popularity_tree", "paper_link_scores"),
+    # Cattuto et al. 2009.
+    *("network_claims", "growth_steps", "similarity_comparison"),
+)
+
 
 def steps(only: Iterable[str] = ()) -> list[Step]:
     """Return, in order, the steps of the named tables or groups and all that is upstream; by default all."""
@@ -38,6 +50,12 @@ def step_named(name: str) -> Step:
     return next(step for step in _all_steps() if step.name == name)
 
 
+@cache
+def selections() -> dict[str, list[Step]]:
+    """Return the steps of each named selection. `--only` takes its name, and its assets have it as a tag."""
+    return {LIVE: [step for step in _all_steps() if step.is_live], PAPERS: steps_behind(_TABLES_OF_PAPERS)}
+
+
 def by_group() -> dict[str, list[Step]]:
     """Return the steps of each group. The groups are in the order in which their last steps run."""
     groups = reversed(dict.fromkeys(step.group for step in reversed(steps())))
@@ -58,13 +76,15 @@ def _all_steps() -> list[Step]:
 
 
 def _select(name: str) -> list[Step]:
-    """Return the steps that a name stands for: `live`, a question, a group or a table."""
-    if name == LIVE:
-        return [step for step in _all_steps() if step.is_live]
+    """Return the steps that a name stands for: a named selection, a question, a group or a table."""
+    if name in selections():
+        return selections()[name]
     if grouped := [s for s in _all_steps() if name in (s.question, s.group, f"{s.question}/{s.group}")]:
         return grouped
     if name in STEP_OF_TABLE:
         return [STEP_OF_TABLE[name]]
     groups = sorted({step.group for step in _all_steps()})
-    hint = did_you_mean(name, [LIVE, *groups, *STEP_OF_TABLE]) or f"The groups are {', '.join(groups)}."
+    hint = (
+        did_you_mean(name, [*selections(), *groups, *STEP_OF_TABLE]) or f"The groups are {', '.join(groups)}."
+    )
     raise InputError(f"There is no asset or group {name}. {hint}")

@@ -15,7 +15,8 @@ only_option = click.option(
     "--only",
     multiple=True,
     metavar="ASSET_OR_GROUP",
-    help="Build only this and what it is made from. `live` is what a moderator needs now.",
+    help="Build only this and what it is made from. `live` is what a moderator needs now, and `papers` is "
+    "what the two papers describe.",
 )
 set_option = click.option(
     "--set",

@@ -134,7 +134,9 @@ def definitions(folder: Path, settings: Settings, months: dg.PartitionsDefinitio
             return dg.SkipReason(
                 "A run was launched for this change. If it failed, the schedule tries again."
             )
-        return dg.SkipReason(_BUSY if is_slow_going else " ".join(map(str, filter(None, [webhook_wait, wait]))) or _UP_TO_DATE)
+        return dg.SkipReason(
+            _BUSY if is_slow_going else " ".join(map(str, filter(None, [webhook_wait, wait]))) or _UP_TO_DATE
+        )
 
     return dg.Definitions(jobs=[job], schedules=[scheduled_update], sensors=[changed_sources])
 

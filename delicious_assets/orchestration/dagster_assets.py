@@ -9,7 +9,7 @@ import dagster as dg
 from delicious_assets.build import graph
 from delicious_assets.build.builder import SCHEMA_CHECK, build
 from delicious_assets.build.freshness import step_version
-from delicious_assets.build.step import LIVE, Step
+from delicious_assets.build.step import Step
 from delicious_assets.orchestration import events, previews
 from delicious_assets.orchestration.cost import measure_cost
 from delicious_assets.orchestration.partitions import ALL_MONTHS, BY_HAND, LAUNCHER
@@ -38,6 +38,7 @@ def all_assets() -> list[dg.AssetsDefinition]:
 
 def multi_asset(step: Step) -> dg.AssetsDefinition:
     """Wrap a step in a multi-asset that builds its tables, and reports their events and checks."""
+    selections = [name for name, steps in graph.selections().items() if step in steps]
     specs = [
         dg.AssetSpec(
             name,
@@ -47,7 +48,7 @@ def multi_asset(step: Step) -> dg.AssetsDefinition:
             code_version=step_version(step),
             partitions_def=ALL_MONTHS if step.is_monthly else None,
             metadata={"dagster/column_schema": previews.column_schema(CATALOGUE[name])},
-            tags={"tier": CATALOGUE[name].tier} | ({LIVE: ""} if step.is_live else {}),
+            tags={"tier": CATALOGUE[name].tier} | dict.fromkeys(selections, ""),
             kinds={"duckdb", "polars"},
             skippable=True,
         ).with_io_manager_key("delicious_tables")

@@ -31,8 +31,8 @@ class Postponement:
         """Say why the slow analyses wait, and when they will be rebuilt."""
         grown = " and ".join(f"{share:.1%} more {name}" for name, share in self.growth.items())
         return (
-            f"The slow analyses wait, because only {grown} have been read since they were built. The schedule "
-            f"or the sensor rebuilds them by {self.due_at.astimezone(UTC):%Y-%m-%d %H:%M} UTC "
+            f"The slow analyses wait, because only {grown} have been read since they were built. "
+            f"The schedule or the sensor rebuilds them by {self.due_at.astimezone(UTC):%Y-%m-%d %H:%M} UTC "
             f"(schedule.rebuild_hours), or at {self.rebuild_share * 100:g}% more (schedule.rebuild_share). "
             "`delicious run` rebuilds them now."
         )

@@ -86,8 +86,8 @@ class ScheduleSettings(Section):
     watch: bool = True
     """Whether the sensor that keeps the study up to date starts switched on."""
     rebuild_share: float = Field(default=0.1, ge=0, allow_inf_nan=False)
-    """The tables that are not live [are rebuilt](running.md#when-the-slow-analyses-are-rebuilt) once the posts
-    or the follows have grown by this share. With 0, they are rebuilt after every change."""
+    """The tables that are not live [are rebuilt](running.md#when-the-slow-analyses-are-rebuilt) once the
+    posts or the follows have grown by this share. With 0, they are rebuilt after every change."""
     rebuild_hours: float = Field(default=24, ge=0, le=100_000)
     """After any smaller change, they are rebuilt once this many hours have passed since the last time."""
     digest: bool = False
