@@ -1,5 +1,7 @@
 """`--only papers` builds what the two papers describe, and none of our own costly steps."""
 
+import shutil
+
 import dagster as dg
 import pytest
 
@@ -30,8 +32,8 @@ def test_a_tag_in_dagster_selects_the_same_assets_as_only(name):
 
 @pytest.mark.slow
 def test_the_tables_of_the_papers_equal_those_of_a_whole_run(built, tmp_path):
-    files = {file.name: file.read_text() for file in built.inbox.iterdir()}
-    study = new_study(tmp_path / "study", files, built.settings_file.read_text())
+    study = new_study(tmp_path / "study", settings=built.settings_file.read_text())
+    shutil.copytree(built.inbox, study.inbox, dirs_exist_ok=True)
     assert run(study.folder, "--only", "papers")["computed"].keys() == TABLES
     own, whole = contents(study.folder), contents(built.folder)
     assert [name for name in TABLES - {"sources"} if own[name] != whole[name]] == []
