@@ -19,8 +19,7 @@ from delicious_assets.compute.months import no_cache
 from delicious_assets.mining.communities.distinctive import distinctive_tags
 from delicious_assets.mining.communities.search import find_communities
 from delicious_assets.semantics.topics.leiden import find_topics
-from delicious_assets.semantics.topics.pairs import tag_pairs
-from delicious_assets.semantics.topics.vocabulary import merge_pairs
+from delicious_assets.semantics.topics.vocabulary import tag_profiles
 from delicious_assets.semantics.trends import find_trends
 from delicious_assets.semantics.trends.calendar import choose_calendar
 from delicious_assets.sources.loading import Community, load
@@ -162,7 +161,7 @@ def a_little_earlier(data: Community) -> tuple[pl.DataFrame, pl.DataFrame]:
 
 def topics_of(posts: pl.DataFrame, _: pl.DataFrame, seed: int) -> pl.DataFrame:
     popularity = posts["tags"].explode().drop_nulls().rename("tag").value_counts(name="posts")
-    return find_topics(merge_pairs(tag_pairs(posts, max_tags=100), popularity), seed=seed).members
+    return find_topics(tag_profiles(posts, popularity, max_tags=100), seed=seed).members
 
 
 def communities_of(posts: pl.DataFrame, follows: pl.DataFrame, seed: int) -> pl.DataFrame:

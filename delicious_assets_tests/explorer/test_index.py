@@ -61,8 +61,8 @@ def test_neighbours_and_their_first_months_are_those_of_the_posts(built, small_b
         closest.setdefault(tag, []).append((tag, other, posts))
 
     with small_blocks(500_000):
-        inputs = map(built.rows, ["tag_pairs", "monthly_tags", "tag_popularity"])
-        neighbours, months = (rows.pl() for rows in tag_neighbours_and_months(*inputs, top_k=3))
+        inputs = map(built.rows, ["posts", "monthly_tags", "tag_popularity"])
+        neighbours, months = (rows.pl() for rows in tag_neighbours_and_months(*inputs, top_k=3, max_tags=100))
     assert set(neighbours.select("tag", "neighbour", "posts").rows()) == {
         r for rows in closest.values() for r in rows[:3]
     }

@@ -33,6 +33,7 @@ def test_the_report_comes_after_every_step_but_the_indexes_the_webhook_and_the_d
         "sorted_posts",
         "posts_by_tag",
         "tag_indexes",
+        "tag_pairs",
         "name_indexes",
         "links_by_site",
         "alert_deliveries",

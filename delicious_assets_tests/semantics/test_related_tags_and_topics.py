@@ -1,5 +1,5 @@
 from collections import Counter
-from itertools import combinations
+from itertools import combinations, permutations
 
 import numpy as np
 import pytest
@@ -11,10 +11,10 @@ from delicious_assets.errors import TooLittleData
 from delicious_assets.semantics.focus.selection import tag_posts
 from delicious_assets.semantics.measures.measured import measure, network_tables
 from delicious_assets.semantics.topics.leiden import find_topics
-from delicious_assets.semantics.topics.pairs import tag_pairs
+from delicious_assets.semantics.topics.pairs import count_pairs, tag_pairs
 from delicious_assets.semantics.topics.related import related_tags
 from delicious_assets.semantics.topics.tag_map import neighbourhood_map
-from delicious_assets.semantics.topics.vocabulary import merge_pairs
+from delicious_assets.semantics.topics.vocabulary import tag_profiles
 from delicious_assets_tests.semantics.made import draws, popularity, posts_frame
 
 CUT_DOWN = {"core_tags": 40, "exact_pairs": 10, "profile_tags": 6}
@@ -33,7 +33,7 @@ def planted():
 
 
 def merged(posts, **options):
-    return merge_pairs(tag_pairs(posts, max_tags=100), popularity(posts), **options)
+    return tag_profiles(posts, popularity(posts), max_tags=100, **options)
 
 
 @settings(max_examples=10)
@@ -43,6 +43,23 @@ def test_monthly_pairs_are_those_counted_one_post_at_a_time(lists):
     small = [(month, tags) for month, tags in posts.select("month", "tags").rows() if len(tags) <= 5]
     expected = Counter((month, *pair) for month, tags in small for pair in combinations(tags, 2))
     assert {row[:3]: row[3] for row in tag_pairs(posts, max_tags=5).pl().rows()} == expected
+
+
+@settings(max_examples=10)
+@given(draws)
+def test_shared_posts_and_first_months_are_those_counted_one_post_at_a_time(lists):
+    posts = posts_frame([map(str, labels) for labels in lists], hours=100)
+    tags, expected = popularity(posts), {}
+    for month, own in posts.select("month", "tags").rows():
+        for pair in permutations(own if len(own) <= 5 else (), 2):
+            count, first = expected.get(pair, (0, int(month[:4]) * 12 + int(month[5:])))
+            expected[pair] = count + 1, first
+    found, names = {}, tags["tag"].to_list()
+    for block in count_pairs(posts.reverse(), tags, lambda block: block, max_tags=5):
+        entries = block.shared.tocoo()
+        for row, column, *values in zip(*entries.coords, entries.data, block.first_months, strict=True):
+            found[names[block.first_tag + row], names[column]] = tuple(values)
+    assert found == expected
 
 
 @pytest.mark.parametrize("options", [{}, CUT_DOWN])

@@ -6,6 +6,7 @@ from delicious_assets.compute.placeholders import is_placeholder_sql
 from delicious_assets.explorer.index.neighbours import tag_neighbours_and_months
 from delicious_assets.explorer.index.search import search_index, titled_bookmarks, without_own_texts
 from delicious_assets.explorer.index.tables import NEIGHBOURS
+from delicious_assets.semantics.focus.settings import NetworkSettings
 from delicious_assets.views.totals import totals
 
 
@@ -64,7 +65,11 @@ def posts_by_tag(posts: Query) -> Rows:
 
 
 @table_asset(group="what_was_found/explorer", tables=["tag_neighbours", "tag_months"])
-def tag_indexes(tag_pairs: Query, monthly_tags: Query, tag_popularity: Query) -> Tables:
+def tag_indexes(
+    posts: Query, monthly_tags: Query, tag_popularity: Query, networks: NetworkSettings
+) -> Tables:
     """Build each tag's most frequent neighbours, and its posts and new neighbours by month."""
-    neighbours, months = tag_neighbours_and_months(tag_pairs, monthly_tags, tag_popularity, top_k=NEIGHBOURS)
+    neighbours, months = tag_neighbours_and_months(
+        posts, monthly_tags, tag_popularity, top_k=NEIGHBOURS, max_tags=networks.max_tags
+    )
     return {"tag_neighbours": neighbours, "tag_months": months}

@@ -62,7 +62,7 @@ TABLES = (
             integer("posts", "The number of posts that have both tags."),
             integer("neighbour_posts", "The number of posts that have the neighbour."),
         ),
-        order="tag, posts DESC, neighbour",
+        order="tag",
         row_group=_SMALL_ROW_GROUP,
         tier="internal",
     ),
@@ -78,7 +78,7 @@ TABLES = (
                 "The number of tags first used with it in this month. Oversized posts are left out.",
             ),
         ),
-        order="tag, month",
+        order="tag",
         tier="internal",
     ),
 )

@@ -54,7 +54,7 @@ def similarity_histogram(
     """
     nodes = weights.shape[0]
     offsets, columns, values = csr_arrays(weights)
-    inverse = inverse_norms(weights)
+    inverse = inverse_norms(offsets, values)
     is_exact = nodes <= max(exact_nodes, 1)
     if is_exact:
         total = np.sum(run_on_each_thread(_bin_all_pairs, offsets, columns, values, inverse), axis=(0, 1))
@@ -68,10 +68,16 @@ def similarity_histogram(
     return SimilarityHistogram(total[:BINS], is_exact)
 
 
-def inverse_norms(weights: sparse.csr_array) -> Array:
-    """Return one over each row's Euclidean norm, or 1 for an empty row."""
-    squares = np.concatenate([[0], np.cumsum(np.square(weights.data, dtype=np.int64))])
-    return np.asarray(1 / np.sqrt(np.maximum(np.diff(squares[weights.indptr]), 1)))
+@kernel()
+def inverse_norms(offsets: Array, values: Array) -> Array:
+    """Return one over the Euclidean norm of each row of a CSR matrix, or 1 for an empty row."""
+    inverse = np.empty(len(offsets) - 1)
+    for row in range(len(inverse)):
+        squares = 0
+        for entry in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+            squares += np.int64(values[entry]) * values[entry]
+        inverse[row] = 1 / np.sqrt(max(squares, 1))
+    return inverse
 
 
 @kernel()
@@ -106,15 +112,19 @@ def _bin_all_pairs(
 @kernel()
 def _dot_pairs(offsets: Array, columns: Array, values: Array, left: Array, right: Array) -> Array:
     """Return the dot product of the CSR rows `left[i]` and `right[i]`. It is fastest with `left` sorted."""
-    dots, row = np.zeros(len(left), np.int64), np.zeros(len(offsets), np.int64)
+    dots, row = np.zeros(len(left), np.int64), np.zeros(len(offsets), np.int32)
     for pair in range(len(left)):
+        # Unsigned indices let Numba skip its check for negative ones.
         node = left[pair]
+        first, end = np.uint64(offsets[node]), np.uint64(offsets[node + 1])
         if pair == 0 or node != left[pair - 1]:
-            for entry in range(offsets[node], offsets[node + 1]):
-                row[columns[entry]] = values[entry]
-        for entry in range(offsets[right[pair]], offsets[right[pair] + 1]):
-            dots[pair] += row[columns[entry]] * values[entry]
+            for entry in range(first, end):
+                row[np.uint32(columns[entry])] = values[entry]
+        dot = 0
+        for entry in range(np.uint64(offsets[right[pair]]), np.uint64(offsets[right[pair] + 1])):
+            dot += np.int64(row[np.uint32(columns[entry])]) * values[entry]
+        dots[pair] = dot
         if pair + 1 < len(left) and node != left[pair + 1]:
-            for entry in range(offsets[node], offsets[node + 1]):
-                row[columns[entry]] = 0
+            for entry in range(first, end):
+                row[np.uint32(columns[entry])] = 0
     return dots

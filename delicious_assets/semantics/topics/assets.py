@@ -1,4 +1,4 @@
-"""These steps count tag pairs by month, and find related tags, topics and maps from the counts."""
+"""These steps count tag pairs by month, and find related tags, topics and maps of tags."""
 
 from delicious_assets.build import TableResult, Tables, table_asset
 from delicious_assets.compute.engine import Query, Rows, sql
@@ -8,7 +8,7 @@ from delicious_assets.semantics.topics import pairs, vocabulary
 from delicious_assets.semantics.topics.leiden import find_topics
 from delicious_assets.semantics.topics.related import related_tags
 from delicious_assets.semantics.topics.settings import TopicSettings
-from delicious_assets.semantics.topics.tag_map import neighbourhood_map
+from delicious_assets.semantics.topics.tag_map import MIN_TAGS, neighbourhood_map
 
 
 @table_asset(group="how_tags_relate/topics")
@@ -37,9 +37,13 @@ def topics_count_their_tags(topics: Query, tag_topics: Query) -> Rows:
     tables=["related_tags", "tag_topics", "topics"],
     checks=[related_tags_are_others_within_0_and_1, topics_count_their_tags],
 )
-def relations(tag_pairs: Query, tag_popularity: Query, settings: TopicSettings, seed: int) -> Tables:
+def relations(
+    posts: Query, tag_popularity: Query, settings: TopicSettings, networks: NetworkSettings, seed: int
+) -> Tables:
     """Find each tag's related tags and its topic, and note any approximation that was used."""
-    cooccurrence = vocabulary.merge_pairs(tag_pairs, tag_popularity, settings=settings)
+    cooccurrence = vocabulary.tag_profiles(
+        posts, tag_popularity, max_tags=networks.max_tags, settings=settings
+    )
     related, topics = (
         related_tags(cooccurrence, settings=settings),
         find_topics(cooccurrence, settings=settings, seed=seed),
@@ -67,15 +71,17 @@ def relations(tag_pairs: Query, tag_popularity: Query, settings: TopicSettings, 
 def tag_maps(
     network_nodes: Query, cooccurrence_edges: Query, tag_topics: Query, settings: TopicSettings, seed: int
 ) -> Tables:
-    """Lay out a map of the neighbouring tags of each focus tag that has any."""
+    """Lay out a map of the neighbouring tags of each focus tag that has enough of them."""
     networks = sql(
-        "SELECT DISTINCT network FROM nodes WHERE network ^@ 'tag:' AND NOT is_focus", nodes=network_nodes
+        f"""SELECT network FROM nodes WHERE network ^@ 'tag:' AND NOT is_focus
+            GROUP BY ALL HAVING count(*) >= {MIN_TAGS:d}""",
+        nodes=network_nodes,
     )
     maps = {}
     for network in networks.pl()["network"]:
         nodes, edges = select_network(network_nodes, network), select_network(cooccurrence_edges, network)
         maps[network] = vars(neighbourhood_map(nodes, edges, tag_topics, tags=settings.map_tags, seed=seed))
-    note = None if maps else "No focus tag shares a post with another tag. See networks.tags."
+    note = None if maps else f"No focus tag shares posts with {MIN_TAGS} other tags. See networks.tags."
     return {
         "tag_map": TableResult(concat_networks(maps, "places"), note),
         "tag_map_edges": TableResult(concat_networks(maps, "lines"), note),

@@ -29,11 +29,14 @@ def related_tags(vocabulary: Vocabulary, *, settings: TopicSettings = DEFAULTS) 
 
     best, cosines = np.full((len(tags), top), -1, np.int32), np.zeros((len(tags), top))
     index = csr_arrays(profiles[:candidate_count].T.tocsr())
+    offsets, contexts, weights = csr_arrays(profiles)
     run_on_each_thread(
         _fill_top_cosines,
-        *csr_arrays(profiles),
+        offsets,
+        contexts,
+        weights,
         *index,
-        inverse_norms(profiles),
+        inverse_norms(offsets, weights),
         limits,
         best,
         cosines,

@@ -10,6 +10,8 @@ from delicious_assets.compute.seeding import seeded_igraph
 from delicious_assets.semantics.topics.settings import DEFAULTS
 
 _LINES_PER_TAG = 3
+MIN_TAGS = _LINES_PER_TAG + 2
+"""With fewer tags, each would keep a line to all that it meets, and a layout would have nothing to show."""
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,15 @@
-"""This module sums the monthly counts of tag pairs into one co-occurrence matrix."""
+"""This module describes each tag by its profile: the posts that it shares with each other tag."""
 
 from dataclasses import dataclass
 
-import numpy as np
 import polars as pl
 from scipy import sparse
 
 from delicious_assets.compute.analysis import analysis
-from delicious_assets.compute.codes import CodeBook
 from delicious_assets.compute.engine import Rows, sql
 from delicious_assets.compute.sparse import top_k_per_row
 from delicious_assets.errors import TooLittleData
-from delicious_assets.semantics.topics.pairs import cooccurrence_blocks
+from delicious_assets.semantics.topics.pairs import count_pairs
 from delicious_assets.semantics.topics.settings import DEFAULTS, TopicSettings
 
 
@@ -30,22 +28,32 @@ class Vocabulary:
     is_exact: bool
 
 
-@analysis(pairs="month tag_a tag_b posts", tag_popularity="tag posts")
-def merge_pairs(pairs: Rows, tag_popularity: Rows, *, settings: TopicSettings = DEFAULTS) -> Vocabulary:
-    """Sum the rows of `tag_pairs` into profiles, and truncate those if there are over `exact_pairs` pairs."""
+@analysis(posts="month tags", tag_popularity="tag posts")
+def tag_profiles(
+    posts: Rows, tag_popularity: Rows, *, max_tags: int, settings: TopicSettings = DEFAULTS
+) -> Vocabulary:
+    """Count each tag's profile, and truncate the profiles if there are over `exact_pairs` distinct pairs.
+
+    Posts with over `max_tags` tags are left out.
+    """
     tags = sql("SELECT tag, posts FROM popularity ORDER BY posts DESC, tag", popularity=tag_popularity).pl()
-    months = sql("SELECT month, count(*) AS pairs FROM pairs GROUP BY month", pairs=pairs).pl()
-    if months.is_empty():
-        raise TooLittleData("No post has two or more tags (and at most networks.max_tags).")
-    # One month's pairs are already distinct, so a single large month makes the costly count unnecessary.
-    distinct = sql("SELECT count(*) FROM (SELECT DISTINCT tag_a, tag_b FROM pairs)", pairs=pairs)
-    is_exact = max(months["pairs"]) <= settings.exact_pairs and distinct.value() <= settings.exact_pairs
     core_size = min(settings.core_tags, len(tags))
-    code_books = (
-        CodeBook(tags.with_row_index("code"), "tag"),
-        CodeBook(months.with_row_index("code"), "month"),
-    )
-    profiles = sparse.csr_array((len(tags), len(tags)), dtype=np.int32)
-    for shared, _ in cooccurrence_blocks(pairs, *code_books, among=len(tags) if is_exact else core_size):
-        profiles += top_k_per_row(shared, len(tags) if is_exact else settings.profile_tags)
+    # Each pair has an entry in the rows of both of its tags.
+    most_entries, entries = 2 * settings.exact_pairs, 0
+    whole, truncated = [], []
+    for shared, largest in count_pairs(
+        posts,
+        tags,
+        lambda block: (block.shared, top_k_per_row(block.shared[:, :core_size], settings.profile_tags)),
+        max_tags=max_tags,
+    ):
+        entries += shared.nnz
+        truncated.append(largest)
+        if entries <= most_entries:
+            whole.append(shared.sorted_indices())
+    if not entries:
+        raise TooLittleData("No post has two or more tags (and at most networks.max_tags).")
+    is_exact = entries <= most_entries
+    profiles = sparse.vstack(whole if is_exact else truncated, format="csr")
+    profiles.resize((len(tags), len(tags)))
     return Vocabulary(tags, profiles, core_size, is_exact)
