@@ -1,6 +1,5 @@
 """Counts how often each user, or each bookmark, has each tag."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +12,8 @@ from delicious_assets.compute.engine import Query, row_count, sql
 from delicious_assets.compute.placeholders import is_placeholder_sql
 from delicious_assets.compute.sparse import Array, column_sizes, in_rank_order, top_k_per_row
 from delicious_assets.compute.spilling import SpillBuffer
+
+_RANKED_SCHEMA = dict.fromkeys(["user_code", "tag_code", "posts", "rank"], pl.Int32)
 
 
 @dataclass(frozen=True)
@@ -27,21 +28,24 @@ class BookmarkTags:
 
 def user_tags(coded: CodedPosts) -> Query:
     """Count and rank each user's tags. The columns are user_id, tag, posts and rank."""
-    users, tags = (_load_code_table(codes) for codes in (coded.user_codes, coded.tag_codes))
-
-    def ranked_frames() -> Iterator[pl.DataFrame]:
-        """Yield the rows for one partition of the users at a time, with names in place of codes."""
-        for counts in pair_counts(coded.coded_tags, "user_code", "tag_code", (len(users), len(tags))):
-            user, tag, posts, rank = in_rank_order(counts)
-            names = {"user_id": users["user_id"].gather(user), "tag": tags["tag"].gather(tag)}
-            yield pl.DataFrame(names | {"posts": posts.astype(np.int32), "rank": rank})
-
-    return SpillBuffer(ranked_frames()).rows()
+    shape = row_count(coded.user_codes), row_count(coded.tag_codes)
+    # Codes take a third of the room of names, so the names are joined last.
+    ranked = SpillBuffer(
+        pl.DataFrame(list(in_rank_order(counts)), _RANKED_SCHEMA)
+        for counts in pair_counts(coded.coded_tags, "user_code", "tag_code", shape)
+    )
+    return sql(
+        """SELECT user_id, tag, ranked.posts, rank
+           FROM ranked JOIN users ON users.code = user_code JOIN tags ON tags.code = tag_code""",
+        ranked=ranked.rows(),
+        users=coded.user_codes,
+        tags=coded.tag_codes,
+    )
 
 
 def bookmark_tags(coded: CodedPosts, *, top: int) -> BookmarkTags:
     """Return each bookmark's `top` most used tags, and the number of bookmarks that have each tag."""
-    tags, tops = _load_code_table(coded.tag_codes), SpillBuffer()
+    tags, tops = coded.tag_codes.pl().sort("code").rechunk(), SpillBuffer()
     bookmarks_per_tag: Array = np.zeros(len(tags), np.int64)
     shape = row_count(coded.bookmark_codes), len(tags)
     placeholders = sql(f"SELECT code FROM t WHERE {is_placeholder_sql()}", t=coded.bookmark_codes).pl()[
@@ -51,7 +55,9 @@ def bookmark_tags(coded: CodedPosts, *, top: int) -> BookmarkTags:
         bookmarks_per_tag += column_sizes(counts) - column_sizes(counts[placeholders.to_numpy()])
         bookmark, tag, _, rank = in_rank_order(top_k_per_row(counts, top))
         starts = np.flatnonzero(rank == 1)
-        lists = pa.LargeListArray.from_arrays(np.append(starts, len(tag)), tags["tag"].gather(tag).to_arrow())
+        # Arrow would import pandas to convert a NumPy array, so the offsets go through Polars.
+        offsets = pl.Series(np.append(starts, len(tag))).to_arrow()
+        lists = pa.LargeListArray.from_arrays(offsets, tags["tag"].gather(tag).to_arrow())
         tops.add(pl.DataFrame({"code": bookmark[starts], "top_tags": lists}))
     with_tops = sql(
         """SELECT bookmark, users, coalesce(top_tags, []) AS top_tags
@@ -60,8 +66,3 @@ def bookmark_tags(coded: CodedPosts, *, top: int) -> BookmarkTags:
         tops=tops.rows(),
     )
     return BookmarkTags(with_tops, tags.drop("code").with_columns(bookmarks=bookmarks_per_tag))
-
-
-def _load_code_table(codes: Query) -> pl.DataFrame:
-    """Load a code table so that each row's position is its code."""
-    return codes.pl().sort("code").rechunk()
