@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
-from threadpoolctl import threadpool_limits
 
 from delicious_assets.mining.activity.dtw import Floats
 from delicious_assets.mining.activity.series import resample
-from delicious_assets.mining.activity.tslearn_cache import load_barycentre_averaging
+from delicious_assets.mining.activity.tslearn_cache import load_dtw_path
 
 _BARYCENTRE_ITERATIONS = 5
 
@@ -16,14 +15,24 @@ _BARYCENTRE_ITERATIONS = 5
 def stretched_mean(members: Sequence[Floats]) -> Floats:
     """Average the series point by point, after resampling each to their median length."""
     length = int(np.median([len(series) for series in members]))
-    return np.asarray(np.mean([resample(series, length) for series in members], axis=0))
+    return np.asarray(resample(members, length).mean(axis=0))
 
 
 def barycentre(members: Sequence[Floats]) -> Floats:
-    """Return the DTW barycentre of the series (Petitjean et al. 2011), starting from their stretched mean."""
-    average, start = load_barycentre_averaging(), stretched_mean(members)[:, None]
-    with threadpool_limits(1):
-        return np.asarray(average(members, init_barycenter=start, max_iter=_BARYCENTRE_ITERATIONS)).ravel()
+    """Return the DTW barycentre of the series (Petitjean et al. 2011), starting from their stretched mean.
+
+    Each round moves every point to the mean of the values that tslearn's warping paths align with it. Its
+    own `dtw_barycenter_averaging` gives the same result, but builds a dense matrix for each path.
+    """
+    dtw_path, centre = load_dtw_path(), stretched_mean(members)
+    for _ in range(_BARYCENTRE_ITERATIONS):
+        sums, counts = np.zeros((2, len(centre)))
+        for series in members:
+            points, months = np.array([*zip(*dtw_path(centre, series, be="numpy")[0], strict=True)])
+            sums += np.bincount(points, series[months])
+            counts += np.bincount(points)
+        centre = sums / counts
+    return centre
 
 
 def centroid(members: Sequence[Floats], rate: float | None = None) -> pl.DataFrame:

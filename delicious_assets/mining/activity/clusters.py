@@ -22,6 +22,8 @@ from delicious_assets.mining.activity.shapes import (
 )
 
 _MIN_MEMBERS = 5
+# The control gives two averages, which this many users settle. Its cost grows with their square.
+_MAX_CONTROL_USERS = 2_000
 
 
 class Clusters(Result):
@@ -113,7 +115,10 @@ def cluster_activity(
         pl.concat(curves).sort("cluster", "month_index"),
         _with_cluster_names(summary.sort("cluster")),
         _quality_with_shuffled_control(
-            clustering, [shuffle_months(history, rng) for history in sample], settings, seed
+            clustering,
+            [shuffle_months(history, rng) for history in sample[:_MAX_CONTROL_USERS]],
+            settings,
+            seed,
         ),
         notes=collect_notes(members=sampling_note, centroids=centroid_note, quality=sampling_note),
     )
@@ -167,7 +172,7 @@ def _nearest_centre_classifier(
 def _quality_with_shuffled_control(
     clustering: Clustering, shuffled_histories: Sequence[Floats], settings: ClusterSettings, seed: int
 ) -> pl.DataFrame:
-    """Cluster the shuffled histories as a control, and add the outcome to the quality table.
+    """Cluster the sample's first histories, shuffled, as a control, and add the outcome to `quality`.
 
     The row of the chosen k gains the control's silhouette (shuffled_silhouette) and its adjusted Rand index
     with the real clusters (shuffled_agreement).
@@ -178,7 +183,7 @@ def _quality_with_shuffled_control(
         control = _cluster_histories(shuffled_histories, settings, seed, max_k=0)
         scores = [
             control.quality["silhouette"].item(),
-            adjusted_rand_score(clustering.labels, control.labels),
+            adjusted_rand_score(clustering.labels[: len(control.labels)], control.labels),
         ]
     except TooLittleData:
         scores = [None, None]

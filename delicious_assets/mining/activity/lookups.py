@@ -24,7 +24,7 @@ def _user_activity(name: str, posts_by_user: Query, study_span: Query, snapshot:
     posts = posts_over_time(sql(f"FROM t {of_user}", t=posts_by_user), study_span, is_monthly=len(mean) > 0)
     if mean.is_empty() or posts.is_empty():
         return posts
-    return posts.with_columns(cluster_mean=resample(mean.to_numpy(), len(posts)).round(2))
+    return posts.with_columns(cluster_mean=resample([mean.to_numpy()], len(posts))[0].round(2))
 
 
 def _draw_user_activity(rows: Query) -> list[Chart]:

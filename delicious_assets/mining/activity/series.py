@@ -1,5 +1,6 @@
 """Builds and transforms histories: a user's posts in each month, from their first post to their last."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -56,11 +57,15 @@ def shuffle_months(series: Floats, rng: np.random.Generator) -> Floats:
     return np.concatenate([series[ends[:1]], rng.permutation(np.delete(series, ends)), series[ends[1:]]])
 
 
-def resample(series: Floats, length: int) -> Floats:
-    """Stretch or squeeze a series to `length` points, each the mean of an equal part of it.
+def resample(series: Sequence[Floats], length: int) -> Floats:
+    """Stretch or squeeze each series to a row of `length` points, each the mean of an equal part of it.
 
     Unlike interpolation, this cannot lose a one-month burst between two points.
     """
-    total = np.append(0, series.cumsum())
-    edges = np.interp(np.linspace(0, len(series), length + 1), np.arange(len(total)), total)
-    return np.asarray(np.diff(edges) * length / len(series))
+    sizes = np.array([len(one) for one in series])[:, None]
+    values = np.concatenate([*series, [0.0]])
+    whole, rest = np.divmod(sizes * np.arange(length + 1), length)
+    cuts = sizes.cumsum()[:, None] - sizes + whole
+    # Totals are scaled by `length`, which keeps them exact for counts, so that equal parts come out equal.
+    totals = np.append(0, values.cumsum())[cuts] * length + values[cuts] * rest
+    return np.asarray(np.diff(totals) / sizes)

@@ -11,14 +11,16 @@ from delicious_assets.mining.activity.series import resample, shuffle_months
 
 # The level is strict because several clusters are tested, each for the shape that it was seen to have.
 SIGNIFICANCE_LEVEL = 0.001
-_SHUFFLES = 9
+_MIN_SHUFFLES, _MAX_SHUFFLES = 3, 9
+# A p-value outside this range is so far from the level that more shuffles would not change the verdict.
+_DOUBTFUL_P_VALUES = (1e-6, 0.2)
 # Each key is the fewest posts a month that earn the name.
 _VOLUME_NAMES = {30: "very busy", 10: "busy", 3: "moderate", 1: "light", 0: "quiet"}
 
 
 def classify_shapes(histories: Sequence[Floats]) -> NDArray[np.str_]:
     """Name each history's shape, such as 'fading', from its posts in each ninth. A level one gets ''."""
-    ninths = np.array([resample(history, 9) for history in histories]).T
+    ninths = resample(histories, 9).T
     early, middle, late = ninths.reshape(3, 3, -1).mean(axis=1)
     rules = {
         "early burst": ninths[0] > ninths[1:].sum(axis=0),
@@ -41,25 +43,31 @@ def shape_p_values(
     """Return each cluster's p-value: the chance that shuffled months give it as many members of its shape.
 
     Clustering picks out a shape even from noise. So `assign` sorts shuffled histories into the same clusters,
-    and a binomial test asks whether a cluster draws more real histories of its shape than shuffled ones.
+    and a binomial test asks whether a cluster draws more real histories of its shape than shuffled ones. A
+    cluster gets no further shuffles once its verdict is settled.
     """
     from scipy.special import bdtrc
 
-    def count_members_with_shape(series: Sequence[Floats]) -> Ints:
-        """Count, for each cluster, the histories that are assigned to it and have its shape."""
+    def count_members_with_shape(series: Sequence[Floats], is_tested: NDArray[np.bool_]) -> Ints:
+        """Count, for each tested cluster, the histories that are assigned to it and have its shape."""
         own_shapes = classify_shapes(series)
-        candidates = np.flatnonzero(np.isin(own_shapes, shapes) & (own_shapes != ""))
+        candidates = np.flatnonzero(np.isin(own_shapes, cluster_shapes[is_tested]))
         labels = assign([series[index] for index in candidates.tolist()])
-        return np.array(
-            [np.sum(own_shapes[candidates][labels == c] == shape) for c, shape in enumerate(shapes)]
-        )
+        counts = [np.sum(own_shapes[candidates][labels == c] == shape) for c, shape in enumerate(shapes)]
+        return np.where(is_tested, counts, 0)
 
-    real = count_members_with_shape(histories)
-    by_chance = sum(
-        count_members_with_shape([shuffle_months(history, rng) for history in histories])
-        for _ in range(_SHUFFLES)
-    )
-    return np.asarray(bdtrc(real - 1, real + by_chance, 1 / (1 + _SHUFFLES)))
+    cluster_shapes = np.array(shapes)
+    is_open = cluster_shapes != ""
+    real = count_members_with_shape(histories, is_open)
+    by_chance, p_values = np.zeros_like(real), np.ones(len(shapes))
+    for shuffles in range(1, _MAX_SHUFFLES + 1):
+        if not is_open.any():
+            break
+        by_chance += count_members_with_shape([shuffle_months(one, rng) for one in histories], is_open)
+        p_values[is_open] = bdtrc(real - 1, real + by_chance, 1 / (1 + shuffles))[is_open]
+        if shuffles >= _MIN_SHUFFLES:
+            is_open &= (p_values > _DOUBTFUL_P_VALUES[0]) & (p_values < _DOUBTFUL_P_VALUES[1])
+    return p_values
 
 
 def cluster_names(shapes: Sequence[str], rates: Sequence[float]) -> list[str]:

@@ -10,14 +10,14 @@ from numba.extending import is_jitted
 
 
 @cache
-def load_barycentre_averaging() -> Any:
-    """Import and return tslearn's `dtw_barycenter_averaging`, with disk caching turned on for its kernels.
+def load_dtw_path() -> Any:
+    """Import and return tslearn's `dtw_path`, with disk caching turned on for its kernels.
 
     Without the cache it would take seconds to compile in every process.
     """
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "h5py not installed")
-        from tslearn.barycenters import dtw_barycenter_averaging
+        from tslearn.metrics import dtw_path
 
     # The kernels close over one another, so their cache keys hold ids that are random unless we set them.
     for function in tslearn_kernels():
@@ -25,7 +25,7 @@ def load_barycentre_averaging() -> Any:
         with suppress(AttributeError, AssertionError, RuntimeError):
             function._set_uuid(f"{function.__module__}.{function.__qualname__}")
             function.enable_caching()
-    return dtw_barycenter_averaging
+    return dtw_path
 
 
 def tslearn_kernels() -> set[Any]:

@@ -15,8 +15,8 @@ from delicious_assets.mining.activity.clusters import cluster_activity
 from delicious_assets.mining.activity.dtw import dtw_matrix
 from delicious_assets.mining.activity.kmeans import cluster_rows
 from delicious_assets.mining.activity.report import kinds_of_user
-from delicious_assets.mining.activity.series import monthly_histories, shuffle_months
-from delicious_assets.mining.activity.shapes import classify_shapes, cluster_names
+from delicious_assets.mining.activity.series import monthly_histories, resample, shuffle_months
+from delicious_assets.mining.activity.shapes import classify_shapes, cluster_names, shape_p_values
 from delicious_assets.synthetic import community
 from delicious_assets_tests.controls import activity_of
 
@@ -165,6 +165,32 @@ def test_a_barycentre_keeps_the_peak_that_a_plain_mean_smears():
     mean, centre = stretched_mean(members), barycentre(members)
     assert 9 - centre.max() < (9 - mean.max()) / 2
     assert (dtw_matrix([centre], members) ** 2).sum() < (dtw_matrix([mean], members) ** 2).sum() / 2
+
+
+def test_a_barycentre_is_that_of_tslearn():
+    members = [np.random.default_rng(size).gamma(1, 5, size) for size in range(20, 30)]
+    ours = barycentre(members)
+    from tslearn.barycenters import dtw_barycenter_averaging
+
+    theirs = dtw_barycenter_averaging(members, init_barycenter=stretched_mean(members)[:, None], max_iter=5)
+    assert ours == pytest.approx(theirs.ravel())
+
+
+def test_resampling_worked_by_hand():
+    rows = resample([np.array([3.0, 6, 0]), np.array([5.0]), np.array([1.0, 3, 0, 8])], 2)
+    assert rows.tolist() == [[4, 2], [5, 5], [2, 4]]
+
+
+def test_a_plain_shape_is_settled_by_three_shuffles():
+    calls, rng = [], np.random.default_rng(0)
+
+    def assign(histories):
+        calls.append(len(histories))
+        return np.zeros(len(histories), int)
+
+    p_values = shape_p_values([1 + rng.poisson(20 * AGE) for _ in range(50)], ["growing", ""], assign, rng)
+    assert p_values[0] < 1e-6 and p_values[1] == 1
+    assert len(calls) == 1 + 3
 
 
 @pytest.mark.parametrize(
