@@ -15,6 +15,8 @@ from delicious_assets.mining.fits.scan import scan_x_min
 from delicious_assets.mining.fits.settings import DEFAULTS
 
 _REPLICATES_PER_TASK = 50
+# After every so many replicates, a p-value is settled if it is this many standard errors from the level.
+_REPLICATES_PER_LOOK, _SETTLED_ERRORS = 4 * _REPLICATES_PER_TASK, 4
 # The law's first values are drawn exactly. Past them, a rounded continuous law is the same to six digits.
 _EXACT_VALUES = 1000
 # An exponent near 1 would otherwise draw values that overflow.
@@ -24,18 +26,29 @@ Sampler = Callable[[np.random.Generator], tuple[Floats, Integers]]
 
 
 def goodness_of_fit(
-    data: Histogram | ArrayLike, law: PowerLaw, *, replicates: int = DEFAULTS.replicates, seed: int = 0
+    data: Histogram | ArrayLike,
+    law: PowerLaw,
+    *,
+    replicates: int = DEFAULTS.replicates,
+    level: float | None = None,
+    seed: int = 0,
 ) -> float | None:
     """Return the bootstrap p-value: how often data drawn from the law have a KS distance as large as `data`.
 
     This is Clauset et al. 2009, section 4.1. Values below x-min are resampled from the data, and each
     replicate chooses its own x-min. The data count as one replicate, so p is never 0. The result is None if
-    under half of the replicates could be fitted.
+    under half of the replicates could be fitted. Given the `level` at which the law is rejected, it stops as
+    soon as p is clearly on one side of that.
     """
-    _, distances = _fit_replicates(law_sampler(as_histogram(data), law), law, replicates, seed)
-    if 2 * len(distances) < replicates:
-        return None
-    return (1 + int((distances >= law.ks_distance).sum())) / (1 + len(distances))
+    draw, fitted, as_far = law_sampler(as_histogram(data), law), 0, 0
+    stride = _REPLICATES_PER_LOOK if level else replicates
+    for first in range(0, replicates, stride):
+        drawn = min(first + stride, replicates)
+        _, distances = _fit_replicates(draw, law, range(first, drawn), seed)
+        fitted, as_far = fitted + len(distances), as_far + int((distances >= law.ks_distance).sum())
+        if level and abs(as_far - level * fitted) > _SETTLED_ERRORS * np.sqrt(fitted * level * (1 - level)):
+            break
+    return None if 2 * fitted < drawn else (1 + as_far) / (1 + fitted)
 
 
 def exponent_interval(
@@ -54,7 +67,7 @@ def exponent_interval(
         drawn = random.multinomial(size, shares)
         return counts.values[drawn > 0], drawn[drawn > 0]
 
-    exponents, _ = _fit_replicates(draw, law, replicates, seed)
+    exponents, _ = _fit_replicates(draw, law, range(replicates), seed)
     if 2 * len(exponents) < replicates:
         return None
     low, high = np.quantile(exponents, [0.025, 0.975])
@@ -86,8 +99,8 @@ def law_sampler(counts: Histogram, law: PowerLaw) -> Sampler:
     return draw
 
 
-def _fit_replicates(draw: Sampler, law: PowerLaw, replicates: int, seed: int) -> tuple[Floats, Floats]:
-    """Draw replicates, fit a power law to each, and return their exponents and KS distances.
+def _fit_replicates(draw: Sampler, law: PowerLaw, replicates: range, seed: int) -> tuple[Floats, Floats]:
+    """Draw the replicates with these numbers, fit a law to each, and return exponents and KS distances.
 
     Replicates with too few distinct values for a fit are left out.
     """
@@ -97,11 +110,9 @@ def _fit_replicates(draw: Sampler, law: PowerLaw, replicates: int, seed: int) ->
         random = np.random.default_rng([seed, first])
         return [
             scan_x_min(*draw(random), law.min_tail)
-            for _ in range(min(_REPLICATES_PER_TASK, replicates - first))
+            for _ in range(min(_REPLICATES_PER_TASK, replicates.stop - first))
         ]
 
-    _, exponents, distances = np.concatenate(
-        thread_map(fit_batch, range(0, replicates, _REPLICATES_PER_TASK))
-    ).T
+    _, exponents, distances = np.concatenate(thread_map(fit_batch, replicates[::_REPLICATES_PER_TASK])).T
     is_fitted = np.isfinite(distances)
     return exponents[is_fitted], distances[is_fitted]

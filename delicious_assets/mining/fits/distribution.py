@@ -44,7 +44,9 @@ def assess_power_law(
     counts = as_histogram(data)
     law = power_law_fit(counts, min_tail=settings.min_tail)
     interval = exponent_interval(counts, law, replicates=settings.replicates, seed=seed)
-    p_value = goodness_of_fit(counts, law, replicates=settings.replicates, seed=seed)
+    p_value = goodness_of_fit(
+        counts, law, replicates=settings.replicates, level=_REJECTION_P_VALUE, seed=seed
+    )
     rivals = compare_rivals(counts, law)
     return Assessment(law, interval, p_value, rivals, *_decide_verdict(counts, law, p_value, rivals))
 

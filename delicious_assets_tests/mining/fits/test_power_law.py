@@ -145,3 +145,13 @@ def test_counts_of_one_to_four_are_no_power_law_however_well_they_fit():
     found = assess_power_law(np.repeat([1, 2, 3, 4], [79_200, 694, 44, 6]))
     assert (found.p_value > 0.1, found.is_power_law) == (True, False)
     assert "less than a factor of ten" in found.verdict
+
+
+def test_a_p_value_far_from_the_level_is_settled_early_and_one_near_it_is_not():
+    x = np.random.default_rng(0).geometric(0.2, 20_000)
+    law = power_law_fit(x, min_tail=10_000)
+    assert goodness_of_fit(x, law, replicates=400, level=0.1) == 1 / 201
+    x = np.random.default_rng(0).zipf(2.5, 2_000)
+    law = power_law_fit(x)
+    whole = goodness_of_fit(x, law, replicates=400)
+    assert goodness_of_fit(x, law, replicates=400, level=whole) == whole
