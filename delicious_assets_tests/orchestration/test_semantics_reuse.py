@@ -84,3 +84,13 @@ def test_a_scenario_takes_a_tags_lengths_or_says_that_it_cannot(study):
     )
     assert study.table("simulated_posts").filter(network="walk:web")["tags"].list.len().to_list() == [1] * 40
     assert "lost" in study.notes()["scenarios"]
+
+
+def test_the_standard_scenarios_wait_until_a_tag_could_be_compared_with_them(tmp_path):
+    study = new_study(tmp_path / "study", {"few.csv": posts_csv(POSTS[:29])})
+    study.settings_file.write_text("[schedule]\nquiet_seconds = 0\n")
+    run(study.folder, "--only", "scenarios")
+    assert "delicious simulate" in Study(study.folder).notes()["scenarios"]
+    (study.inbox / "one-more.csv").write_text(posts_csv(POSTS[29:30]))
+    run(study.folder, "--only", "scenarios")
+    assert Study(study.folder).table("scenarios")["scenario"].sort().to_list() == ["main", "zipf"]

@@ -11,6 +11,7 @@ from delicious_assets.errors import TooLittleData
 from delicious_assets.semantics.by_network import concat_networks
 from delicious_assets.semantics.focus import selection
 from delicious_assets.semantics.focus.settings import MEASUREMENT_KEYS, NetworkSettings
+from delicious_assets.semantics.measures.claims import MIN_POSTS
 from delicious_assets.semantics.simulation.ensemble import simulate
 from delicious_assets.semantics.simulation.presets import chosen_scenarios, scenario_table
 from delicious_assets.semantics.simulation.scenarios import network_name
@@ -36,10 +37,17 @@ def scenario_lengths(posts: Query, settings: SimulationSettings, networks: Netwo
     return TableResult(selection.post_lengths(posts, tags, max_tags=networks.max_tags), None)
 
 
-def edge_list_digests(study: StudyFolder) -> dict[str, str]:
-    """Return a digest of each scenario's edge list file, so that editing the file reruns the step."""
+def _is_too_small_to_compare(study: StudyFolder) -> bool:
+    """Return whether only the standard scenarios are asked for, and no tag could be compared with them."""
+    settings, posts = study.settings.of(SimulationSettings), study.store.manifest("posts")
+    is_default = settings.standard and not (settings.paper or settings.scenarios)
+    return is_default and (posts is None or posts.rows < MIN_POSTS)
+
+
+def outside_facts(study: StudyFolder) -> dict[str, str]:
+    """Return the facts that also rerun the step: whether the study is too small, and edge lists' digests."""
     scenarios = study.settings.of(SimulationSettings).scenarios
-    return {
+    return {"the study's size": "too small" if _is_too_small_to_compare(study) else "large enough"} | {
         f"the edge list of {name}": study.digest(study.resolve(scenario.edge_list))
         for name, scenario in scenarios.items()
         if scenario.edge_list is not None
@@ -62,7 +70,7 @@ def every_scenario_has_its_runs_and_posts(simulation_runs: Query, scenarios: Que
     group="tags_as_walks/simulation",
     tables=["scenarios", *_FIELD_OF_TABLE],
     checks=[every_scenario_has_its_runs_and_posts],
-    watch=edge_list_digests,
+    watch=outside_facts,
 )
 def simulations(
     scenario_lengths: Query,
@@ -73,6 +81,12 @@ def simulations(
     cache: StepCache,
 ) -> Tables:
     """Run every requested scenario, except those that take their lengths from a tag that has no posts."""
+    requested = chosen_scenarios(settings)
+    if _is_too_small_to_compare(study):
+        raise TooLittleData(
+            f"The standard scenarios are compared with tags of {MIN_POSTS} posts or more, and the study has "
+            "fewer. `delicious simulate` runs them without data."
+        )
     simulate_with_settings = partial(
         simulate, seed=seed, **{key: getattr(networks, key) for key in MEASUREMENT_KEYS}
     )
@@ -93,7 +107,6 @@ def simulations(
             key, lambda: simulate_with_settings(scenario, tag_lengths=counts, folder=study.folder).tables()
         )
 
-    requested = chosen_scenarios(settings)
     runnable = {
         name: scenario
         for name, scenario in requested.items()

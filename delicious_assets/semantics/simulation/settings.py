@@ -16,7 +16,9 @@ class SimulationSettings(Section):
     )
     """Your own scenarios, as `[simulation.scenarios.NAME]`. One with a built-in name replaces that one."""
     standard: bool = True
-    """Run `main`, the paper's main case, and `zipf`, its null model."""
+    """Run `main`, the paper's main case, and `zipf`, its null model. A study of under 30 posts, which has
+    no tag to compare with them, skips them unless it asks for other scenarios too.
+    """
     paper: bool = False
     """Run the scenarios of the paper's figures S4 to S8, at the paper's sizes."""
 
