@@ -110,7 +110,7 @@ class NamedPosts:
     def rows(self) -> pl.DataFrame:
         """Decode the posts into a frame of position, focus and tags. This is the inverse of `read`."""
         tags = pa.LargeListArray.from_arrays(
-            self.posts.offsets, self.names.gather(self.posts.codes).to_arrow()
+            pl.Series(self.posts.offsets).to_arrow(), self.names.gather(self.posts.codes).to_arrow()
         )
         position = np.arange(1, len(self.posts) + 1)
         return pl.DataFrame({"position": position, "focus": self.focus, "tags": pl.Series(tags)})
@@ -130,7 +130,7 @@ def _merge_encoded_batches(chunks: list[pa.DictionaryArray]) -> tuple[Array, pa.
     memory at once, and because the noise floor's random splits depend on this order of the users.
     """
     merged = pa.chunked_array(chunks).unify_dictionaries().combine_chunks()
-    return merged.indices.to_numpy(writable=True, zero_copy_only=False), merged.dictionary
+    return pl.Series(merged.indices).to_numpy(writable=True), merged.dictionary
 
 
 @kernel()

@@ -14,11 +14,11 @@ from delicious_assets.semantics.focus.selection import tag_posts
 from delicious_assets.semantics.measures.cooccurrence import cooccurrence_matrix
 from delicious_assets.semantics.measures.curves import (
     curves_to_frame,
-    distribution_curves,
+    distribution_curve,
     downsample_curve,
     log_log_slope,
     log_spaced_integers,
-    mean_by_key_curves,
+    mean_by_key_curve,
 )
 from delicious_assets.semantics.measures.measured import (
     heaps_exponent,
@@ -137,16 +137,18 @@ def test_the_number_of_threads_changes_nothing(broad, threads, monkeypatch):
 
 def test_log_bins_worked_by_hand():
     # The first bins are 1, 2, 3, 4 to 6 and 7 to 9.
-    rows = curves_to_frame(distribution_curves("d", np.array([1, 1, 4, 6, 6, 9])))
+    values = np.array([1, 1, 4, 6, 6, 9])
+    rows = curves_to_frame([distribution_curve("d", values, is_binned=form) for form in (False, True)])
     assert rows.filter(is_binned=False)["y"].to_list() == pytest.approx([2 / 6, 1 / 6, 2 / 6, 1 / 6])
     assert rows.filter("is_binned")["y"].to_list() == pytest.approx([2 / 6, 3 / 6 / 3, 1 / 6 / 3])
-    means = curves_to_frame(mean_by_key_curves("s", np.array([4, 4, 6, 0]), np.array([1.0, 2.0, 6.0, 99.0])))
+    keys, values = np.array([4, 4, 6, 0]), np.array([1.0, 2.0, 6.0, 99.0])
+    means = curves_to_frame([mean_by_key_curve("s", keys, values, is_binned=form) for form in (False, True)])
     assert means.select("x", "y").rows() == [(4, 1.5), (6, 6), (14 / 3, 3)]
 
 
 @given(st.integers(1, 300), st.integers(10, 50))
 def test_thinning_keeps_both_ends_within_the_limit(size, points):
-    curve, _ = mean_by_key_curves("s", np.arange(1, size + 1), np.ones(size))
+    curve = mean_by_key_curve("s", np.arange(1, size + 1), np.ones(size), is_binned=False)
     raw = downsample_curve(curve, points=points).x
     assert (raw[0], raw[-1]) == (1, size)
     assert len(raw) == size if size <= points else points / 2 < len(raw) <= points

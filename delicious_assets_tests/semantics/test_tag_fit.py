@@ -51,6 +51,13 @@ def test_the_fit_chooses_the_model_that_made_the_posts_and_forecasts_them(model)
     assert fit.models.filter(model=model)["distance"].item() < 0.1
     # Only where tags are independent does shuffling them lose nothing.
     assert fit.verdict["is_shuffle_closer"].item() == (model == "zipf")
+    # The shuffle is far from both models here, so a third of the runs settle it.
+    assert dict(fit.curves.group_by("model").agg(pl.max("runs")).rows()) == {
+        "real": 1,
+        "walk": 21,
+        "zipf": 21,
+        "shuffle": 7,
+    }
     ends = fit.forecast.filter(is_backtest=False, posts=4_000)
     for own in (ends.filter(model=model), ends.filter("is_best")):
         assert own["vocabulary"].item() == pytest.approx(len(future.labels), rel=0.15)
@@ -144,9 +151,21 @@ def test_sixty_trials_find_the_best_of_five_thousand_candidates():
     rng = np.random.default_rng(0)
     traits = rng.normal(size=(5_000, 4))
     outputs = np.tanh(traits @ rng.normal(size=(4, 30)) / 3)
-    ranked = search_candidates(traits, lambda row: outputs[row] - outputs[1_234], trials=60, rng=rng)
+    ranked = search_candidates(
+        traits, lambda row: outputs[row] - outputs[1_234], trials=60, leaders=7, rng=rng
+    )
     assert ranked[0] == 1_234
     assert len(set(ranked)) == 60
+
+
+def test_a_search_stops_once_it_has_the_leaders_that_trying_everything_would_find():
+    rng = np.random.default_rng(0)
+    traits = rng.uniform(-2, 2, size=(5_000, 2))
+    outputs = np.tanh(traits @ rng.normal(size=(2, 30)) / 3)
+    gaps = outputs - outputs[1_234]
+    ranked = search_candidates(traits, gaps.__getitem__, trials=150, leaders=7, rng=rng)
+    assert ranked[:7] == np.argsort(np.abs(gaps).sum(axis=1))[:7].tolist()
+    assert len(ranked) < 75
 
 
 def test_simulated_posts_are_as_long_as_asked_unless_the_tags_run_out():

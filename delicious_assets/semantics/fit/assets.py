@@ -4,6 +4,7 @@ from collections import defaultdict
 from functools import partial
 
 import polars as pl
+from threadpoolctl import threadpool_limits
 
 from delicious_assets.build import StepCache, TableResult, Tables, table_asset
 from delicious_assets.compute.engine import Query, Rows, sql
@@ -78,8 +79,12 @@ def fits_to_tags(
         except TooLittleData as error:
             return error
 
+    # The largest go first, so that no thread is left with a long fit at the end.
+    by_size = sorted(posts, key=lambda network: -len(posts[network].codes))
+    with threadpool_limits(1):
+        outcomes = dict(zip(by_size, thread_map(fit_one, by_size), strict=True))
     fits, networks_by_note = {}, defaultdict(list)
-    for network, fit in zip(posts, thread_map(fit_one, posts), strict=True):
+    for network, fit in sorted(outcomes.items()):
         if isinstance(fit, TooLittleData):
             networks_by_note[str(fit)].append(network)
             continue

@@ -26,7 +26,7 @@ from delicious_assets.semantics.focus.selection import as_tag_posts
 from delicious_assets.semantics.focus.settings import NetworkSettings
 from delicious_assets.semantics.measures.bands import QUANTILES, binned_curves, quantile_bands
 from delicious_assets.semantics.measures.closed_vocabulary import closed_vocabulary_size
-from delicious_assets.semantics.measures.measured import measure
+from delicious_assets.semantics.measures.measured import Measured, measure
 from delicious_assets.semantics.posts import Array, NamedPosts, TagPosts
 from delicious_assets.semantics.simulation.null_models import shuffle_tags
 
@@ -35,10 +35,13 @@ _MIN_VOCABULARY = 20
 _MIN_TRIALS = 12
 _SUBSTRATES_PER_TRIAL, _MAX_SUBSTRATES = 3, 600
 # Small samples suffice: hundreds of networks are measured, and only the similarities' deciles are used.
-_EXACT_NODES, _SAMPLED_PAIRS = 300, 10_000
+# The search only ranks candidates, and needs still less.
+_JUDGING_SAMPLE = {"exact_nodes": 300, "sampled_pairs": 10_000}
+_SEARCH_SAMPLE = {"exact_nodes": 70, "sampled_pairs": 2_500}
 # Runs cycle through the best few candidates, so that their spread includes the uncertainty of the choice.
 _TRIALS_PER_FINALIST, _FINALISTS_RANGE = 20, (3, 7)
 _RETRIALS = 4
+_MIN_SHUFFLES = 7
 
 
 class TagFit(Result):
@@ -71,7 +74,7 @@ def fit_tag(
 ) -> TagFit:
     """Fit walks and the Zipf null model on the earlier half of a tag's posts, and judge both on the later.
 
-    Both get the same search and the same number of trials. All they know of the later half is each post's
+    Both get the same search and the same limit on trials. All they know of the later half is each post's
     number of tags. A third model shuffles the later half's own tags, so it is no forecast: it shows how much
     the tag frequencies alone explain.
 
@@ -85,10 +88,11 @@ def fit_tag(
         )
     posts = as_tag_posts(posts, tag)
     used, early, late = _split_in_halves(posts, settings)
-    options = NetworkSettings(
-        include_focus=include_focus, exact_nodes=_EXACT_NODES, sampled_pairs=_SAMPLED_PAIRS
+    measure_posts, measure_trial = (
+        partial(measure, settings=NetworkSettings(include_focus=include_focus, **sample), seed=seed)
+        for sample in (_JUDGING_SAMPLE, _SEARCH_SAMPLE)
     )
-    measure_posts, rng = partial(measure, settings=options, seed=seed), np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
 
     def signature_of(sample: TagPosts) -> Signature:
         """Measure the network of these posts, and return its signature."""
@@ -99,7 +103,7 @@ def fit_tag(
     substrates = min(_SUBSTRATES_PER_TRIAL * settings.trials, _MAX_SUBSTRATES)
     pools = (candidates or Candidates(seed)).pools(substrates)
     finalists = {
-        model: _find_finalists(pool, early, signature_of, trials, rng) for model, pool in pools.items()
+        model: _find_finalists(pool, early, measure_trial, trials, rng) for model, pool in pools.items()
     }
 
     def simulate_later_half(model: str, run: int) -> TagPosts:
@@ -110,19 +114,25 @@ def fit_tag(
 
     real = measure_posts(late)
     target, scores, curves = network_signature(real), [], {"real": [binned_curves(real)]}
-    for model, run in product((*finalists, "shuffle"), range(settings.runs)):
+    distances: dict[str, list[float]] = {model: [] for model in (*finalists, "shuffle")}
+    for model, run in product(distances, range(settings.runs)):
+        if model == "shuffle" and _is_shuffle_settled(**distances):
+            break
         simulated = measure_posts(simulate_later_half(model, run))
-        scores.append({"model": model, **distance_by_measure(target, network_signature(simulated))})
+        gaps = distance_by_measure(target, network_signature(simulated))
+        scores.append({"model": model, **gaps})
+        distances[model].append(float(np.mean([*gaps.values()])))
         curves.setdefault(model, []).append(binned_curves(simulated))
 
     by_run = pl.DataFrame(scores)
-    totals = by_run.select("model", distance=by_run.drop("model").to_numpy().mean(axis=1))
-    distances = {model: rows["distance"].to_numpy() for (model,), rows in totals.group_by("model")}
+    totals = by_run.select("model", distance=np.concatenate([*distances.values()]))
     descriptions = {model: best[0].describe() for model, best in finalists.items()}
     descriptions["shuffle"] = "The later half's tags, dealt at random to posts of the same lengths"
     floor = noise_floor(used, signature_of, splits=settings.runs, rng=rng)
     return TagFit(
-        verdict=decide_winner(**distances, floor=floor).with_columns(
+        verdict=decide_winner(
+            **{model: np.array(own) for model, own in distances.items()}, floor=floor
+        ).with_columns(
             drift=distance(signature_of(early), target), posts=len(posts), posts_used=len(used), trials=trials
         ),
         models=_distance_quantiles(totals, "model").with_columns(
@@ -164,22 +174,29 @@ def _split_in_halves(posts: TagPosts, settings: TagFitSettings) -> tuple[TagPost
     return used, early, late
 
 
+def _is_shuffle_settled(*, walk: list[float], zipf: list[float], shuffle: list[float]) -> bool:
+    """Return whether enough shuffles have been run, which is when all lie on one side of the closer model."""
+    is_closer = np.less(shuffle, min(np.median(walk), np.median(zipf)))
+    return len(shuffle) >= _MIN_SHUFFLES and bool(is_closer.all() or not is_closer.any())
+
+
 def _find_finalists(
     pool: CandidatePool,
     posts: TagPosts,
-    signature_of: Callable[[TagPosts], Signature],
+    measure_posts: Callable[[TagPosts], Measured],
     trials: int,
     rng: np.random.Generator,
 ) -> list[Candidate]:
     """Search a pool for the few candidates whose simulated posts are closest to `posts`, best first."""
-    target = signature_of(posts)
+    target = network_signature(measure_posts(posts))
 
     def trial_residuals(row: int) -> Array:
         """Simulate the candidate at this row of the pool, and return its residuals against the real posts."""
-        return residuals(signature_of(pool.candidates[row].generate_posts(posts.lengths, rng)), target)
+        simulated = pool.candidates[row].generate_posts(posts.lengths, rng)
+        return residuals(network_signature(measure_posts(simulated)), target)
 
-    ranked = search_candidates(pool.features, trial_residuals, trials=trials, rng=rng)
-    finalist_count = np.clip(trials // _TRIALS_PER_FINALIST, *_FINALISTS_RANGE)
+    finalist_count = int(np.clip(trials // _TRIALS_PER_FINALIST, *_FINALISTS_RANGE))
+    ranked = search_candidates(pool.features, trial_residuals, trials=trials, leaders=finalist_count, rng=rng)
     # A candidate can rank high by luck, so twice as many as are needed are simulated again.
     retrial_distances = {
         row: sum(np.abs(trial_residuals(row)).sum() for _ in range(_RETRIALS))

@@ -4,6 +4,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from delicious_assets.compute.kernels import kernel
 from delicious_assets.semantics.measures.measured import Measured
 from delicious_assets.semantics.measures.network import argsort_by_degree
 from delicious_assets.semantics.posts import Array
@@ -61,9 +62,13 @@ def distance(a: Signature, b: Signature) -> float:
     return float(np.abs(residuals(a, b)).sum())
 
 
+@kernel()
 def _prefix_means(values: Array) -> Array:
     """Return the mean of the first part of `values`, for each share in `_SHARES` from 0.2% to all of them."""
-    if not len(values):
-        return np.zeros(len(_SHARES))
-    counts = np.ceil(_SHARES * len(values)).astype(np.int64)
-    return np.asarray(np.cumsum(values, dtype=float)[counts - 1] / counts)
+    means, total, used = np.zeros(len(_SHARES)), 0.0, 0
+    for point, share in enumerate(_SHARES):
+        while used < np.ceil(share * len(values)):
+            total += values[used]
+            used += 1
+        means[point] = total / max(used, 1)
+    return means

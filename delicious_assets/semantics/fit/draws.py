@@ -12,6 +12,7 @@ from delicious_assets.semantics.simulation.substrates import Substrate
 
 # Without this limit, a model with too few tags within reach would never finish a long post.
 _MAX_DRAWS_PER_TAG = 20
+_GUIDE_SLICES = 1024
 
 
 def fill_posts_by_walks(
@@ -73,10 +74,16 @@ def _walk_until_full(
 def _draw_until_full(cumulative_weights: Array, offsets: Array, rng: np.random.Generator) -> Array:
     """Draw distinct tags by weight for each post, laid out by `offsets`. Unfilled slots hold -1."""
     draws, last_post = np.full(offsets[-1], -1, np.int32), np.zeros(len(cumulative_weights), np.int32)
+    # A guide table (Chen and Asau 1974) narrows each search to the tags in one slice of the total weight.
+    total = cumulative_weights[-1]
+    guide = np.searchsorted(cumulative_weights, np.arange(_GUIDE_SLICES + 1) / _GUIDE_SLICES * total)
     for post in range(1, len(offsets)):
         index = offsets[post - 1]
         for _ in range(_MAX_DRAWS_PER_TAG * (offsets[post] - index)):
-            tag = np.searchsorted(cumulative_weights, rng.random() * cumulative_weights[-1])
+            share = rng.random()
+            tag, last = guide[int(share * _GUIDE_SLICES)], guide[int(share * _GUIDE_SLICES) + 1]
+            if tag < last:
+                tag += np.searchsorted(cumulative_weights[tag:last], share * total)
             if last_post[tag] != post:
                 draws[index], last_post[tag] = tag, post
                 index += 1

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 import polars as pl
-from scipy.special import stdtrit
 
 from delicious_assets.semantics.fit.candidates import Candidate
 from delicious_assets.semantics.measures.bands import QUANTILES
@@ -66,6 +65,8 @@ def extrapolate_vocabulary(posts: TagPosts, post_counts: Array) -> pl.DataFrame:
     interval for the exponent's error, from the backtests, whose bias counts as error. The vocabulary cannot
     shrink.
     """
+    from scipy.special import stdtrit
+
     backtests, frames = run_backtests(posts), []
     for model, exponent_of in EXPONENT_ESTIMATORS.items():
         if (exponent := exponent_of(posts)) is None:

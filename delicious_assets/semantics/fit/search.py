@@ -4,44 +4,74 @@ from collections.abc import Callable
 
 import numpy as np
 
+from delicious_assets.compute.kernels import kernel
 from delicious_assets.semantics.posts import Array
 
-_ROUNDS = 10
+# The random trials are at most a third of all, and each later round tries a fifteenth.
+_RANDOM_TRIALS_PER_FEATURE, _RANDOM_SHARE, _ROUND_SHARE = 8, 3, 15
+_PATIENCE_ROUNDS, _MIN_PATIENCE = 2, 20
 # The Gaussian process's length scale is in standard deviations, and its noise is a share of its variance.
 _LENGTH_SCALE, _NOISE = 2.0, 0.003
 
 
 def search_candidates(
-    features: Array, residuals: Callable[[int], Array], *, trials: int, rng: np.random.Generator
+    features: Array,
+    residuals: Callable[[int], Array],
+    *,
+    trials: int,
+    leaders: int,
+    rng: np.random.Generator,
 ) -> list[int]:
     """Try up to `trials` candidates, and return their rows in `features`, least absolute residuals first.
 
-    A third of the trials are random. In each later round a Gaussian process predicts every candidate's
-    residuals from those observed, and the most promising are tried. It models the signed residuals rather
-    than their sum, because the signs show that the best candidate lies between an overshoot and an
-    undershoot.
+    The first trials are random. In each later round a Gaussian process predicts every candidate's residuals
+    from those observed, and the most promising are tried. It models the signed residuals rather than their
+    sum, because the signs show that the best candidate lies between an overshoot and an undershoot. The
+    search stops early once two rounds, and at least twenty trials, have added nothing to the best `leaders`.
     """
     trials = min(trials, len(features))
-    batch = rng.choice(len(features), max(trials // 3, 1), replace=False)
-    batch_size = -(-(trials - len(batch)) // _ROUNDS)
+    random_trials = min(trials // _RANDOM_SHARE, _RANDOM_TRIALS_PER_FEATURE * features.shape[1])
+    batch = rng.choice(len(features), max(random_trials, 1), replace=False)
+    batch_size = -(-trials // _ROUND_SHARE)
+    patience = max(_PATIENCE_ROUNDS * batch_size, _MIN_PATIENCE)
     tried: list[int] = []
     observed: list[Array] = []
-    covariances = np.empty((0, len(features)))
+    covariances = np.empty((trials, len(features)))
     while True:
-        tried += batch.tolist()
-        observed += map(residuals, batch.tolist())
-        if len(tried) == trials:
-            return [tried[index] for index in np.argsort(np.abs(observed).sum(axis=1), kind="stable")]
-        covariances = np.vstack([covariances, *(_matern_covariance(features, row) for row in batch)])
-        mean = np.mean(observed, axis=0)
-        weights = np.linalg.solve(covariances[:, tried] + _NOISE * np.eye(len(tried)), observed - mean)
+        for row in batch.tolist():
+            covariances[len(tried)] = _matern_covariance(features, row)
+            tried.append(row)
+            observed.append(residuals(row))
+        ranking = np.argsort(np.abs(observed).sum(axis=1), kind="stable")
+        last_gain = max(ranking[:leaders].max() + 1, random_trials)
+        if len(tried) == trials or len(tried) - last_gain >= patience:
+            return [tried[index] for index in ranking]
+        known, mean = covariances[: len(tried)], np.mean(observed, axis=0)
+        weights = np.linalg.solve(known[:, tried] + _NOISE * np.eye(len(tried)), observed - mean)
         # The last bits may vary with the number of BLAS threads, so they are rounded off before ranking.
-        expected = np.abs(mean + covariances.T @ weights).sum(axis=1).round(6)
+        expected = _absolute_sums(weights.T @ known, mean).round(6)
         expected[tried] = np.inf
         batch = np.argsort(expected, kind="stable")[: min(batch_size, trials - len(tried))]
 
 
+@kernel()
+def _absolute_sums(deviations: Array, mean: Array) -> Array:
+    """Return, for each column of `deviations`, the sum of its absolute values once `mean` is added."""
+    sums = np.zeros(deviations.shape[1])
+    for row in range(len(mean)):
+        for column in range(len(sums)):
+            sums[column] += abs(mean[row] + deviations[row, column])
+    return sums
+
+
+@kernel()
 def _matern_covariance(features: Array, row: int) -> Array:
     """Return the Matérn 3/2 covariance between one candidate and every candidate."""
-    distances = np.linalg.norm(features - features[row], axis=1) / _LENGTH_SCALE
-    return np.asarray((1 + distances) * np.exp(-distances))
+    covariances = np.empty(len(features))
+    for other in range(len(features)):
+        squares = 0.0
+        for column in range(features.shape[1]):
+            squares += (features[other, column] - features[row, column]) ** 2
+        distance = np.sqrt(squares) / _LENGTH_SCALE
+        covariances[other] = (1 + distance) * np.exp(-distance)
+    return covariances

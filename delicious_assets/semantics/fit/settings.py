@@ -12,11 +12,11 @@ class TagFitSettings(Section):
     """At most this many candidates are tried for each model and tag. The walk candidates come from three
     times as many substrates, up to 600."""
     budget: Advanced[int] = Field(default=15_000_000, ge=1)
-    """The search may simulate this many tag pairs for each model and tag, but always tries twelve candidates,
-    or `trials` if fewer. The budget counts work, not seconds, so that every machine finds the same fit."""
+    """The search may simulate this many tag pairs for each model and tag, but may always try twelve
+    candidates, or `trials` if fewer. It counts work, not seconds, so every machine finds the same fit."""
     runs: Advanced[int] = Field(default=21, ge=3, le=200)
-    """Each model is judged on this many simulations of the later half. The noise floor uses as many random
-    splits of the users."""
+    """Each model is judged on this many simulations of the later half, and the shuffle on up to as many. The
+    noise floor uses as many random splits of the users."""
     min_posts: int = Field(default=100, ge=20)
     """A tag with fewer posts is not fitted."""
     max_posts: Advanced[int] = Field(default=10_000, ge=100, le=2_000_000)

@@ -39,7 +39,7 @@ TABLES = (
             number("drift", "The distance between the earlier and the later half themselves."),
             integer("posts", "The tag's number of posts."),
             integer("posts_used", "The number of posts used to fit and judge, at most `tag_fit.max_posts`."),
-            integer("trials", "The number of candidates tried for each model."),
+            integer("trials", "The limit on each model's trials. A search that has settled stops sooner."),
             text("verdict", "The result in words.", shows="prose"),
         ),
         key=("network",),

@@ -10,7 +10,7 @@ QUANTILES = {"low": 0.05, "median": 0.5, "high": 0.95}
 
 def binned_curves(measured: Measured) -> pl.DataFrame:
     """Return the vocabulary growth and the binned curves as rows. Only these can be compared between runs."""
-    return curves_to_frame([measured.growth(), *(curve for curve in measured.curves() if curve.is_binned)])
+    return curves_to_frame([measured.growth(), *measured.curves(has_raw=False)])
 
 
 def quantile_bands(runs: list[pl.DataFrame]) -> pl.DataFrame:

@@ -1,15 +1,17 @@
 """The curves of the paper's figures, both raw and in logarithmic bins."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
+from delicious_assets.compute.kernels import kernel
 from delicious_assets.semantics.posts import Array
 
 # There are five bins a decade, with whole-number edges. All networks share them, so runs can be compared.
 _BIN_EDGES = np.unique(np.ceil(10 ** (np.arange(91) / 5) - 1e-9)).astype(np.int64)
+_SMALL_KEYS = 65_536
 
 
 @dataclass(frozen=True)
@@ -33,25 +35,25 @@ def log_spaced_integers(last: int, *, per_decade: int = 40) -> Array:
     return np.unique(np.append(steps, last).astype(np.int64))
 
 
-def distribution_curves(measure: str, values: Array) -> list[Curve]:
-    """Return the frequency distribution of the positive values as two curves, raw and log-binned.
+def distribution_curve(measure: str, values: Array, *, is_binned: bool) -> Curve:
+    """Return the frequency distribution of the positive values, raw or in logarithmic bins.
 
     A bin's share is divided by the number of whole numbers that the bin covers.
     """
-    x, count = np.unique(values[values > 0], return_counts=True)
-    bins, bin_counts, mean_x = _bin_logarithmically(x, count, x * count)
-    total, width = max(len(values), 1), np.diff(_BIN_EDGES)[bins]
-    binned = Curve(measure, bins, mean_x, bin_counts / width / total, bin_counts, is_binned=True)
-    return [Curve(measure, x, x, count / total, count), binned]
+    curve = mean_by_key_curve(measure, values, values, is_binned=is_binned)
+    width = np.diff(_BIN_EDGES)[curve.point] if is_binned else 1
+    return replace(curve, y=curve.count / width / max(len(values), 1))
 
 
-def mean_by_key_curves(measure: str, keys: Array, values: Array) -> list[Curve]:
-    """Return the mean of `values` for each positive key, such as degree, as a raw and a log-binned curve."""
-    x, group, count = np.unique(keys[keys > 0], return_inverse=True, return_counts=True)
-    sums = np.bincount(group, values[keys > 0])
-    bins, bin_counts, mean_x, mean_y = _bin_logarithmically(x, count, x * count.astype(float), sums)
-    binned = Curve(measure, bins, mean_x, mean_y, bin_counts, is_binned=True)
-    return [Curve(measure, x, x, sums / count, count), binned]
+def mean_by_key_curve(measure: str, keys: Array, values: Array, *, is_binned: bool) -> Curve:
+    """Return the mean of `values` for each positive key, such as degree, or for each log bin of the keys."""
+    # A raw curve has a bin for each key that occurs.
+    edges = _BIN_EDGES if is_binned else np.unique(keys[keys > 0]).astype(np.int64)
+    sums = _sum_by_bin(edges, keys.astype(np.int64, copy=False), values.astype(float, copy=False))
+    bins = np.flatnonzero(sums[0])
+    count, key_sum, value_sum = sums[:, bins]
+    point, x = (bins, key_sum / count) if is_binned else (edges, edges)
+    return Curve(measure, point, x, value_sum / count, count, is_binned)
 
 
 def curves_to_frame(curves: list[Curve]) -> pl.DataFrame:
@@ -72,9 +74,7 @@ def curves_to_frame(curves: list[Curve]) -> pl.DataFrame:
 def downsample_curve(curve: Curve, *, points: int) -> Curve:
     """Reduce a raw curve to at most `points` points. A binned curve is returned unchanged.
 
-    The first `points
-
-    2` points are all kept, and the rest are evenly spaced.
+    Half of them are the curve's first points, and the rest are evenly spaced.
     """
     size, head = len(curve.x), points // 2
     if curve.is_binned or size <= points:
@@ -94,9 +94,19 @@ def log_log_slope(x: Array, y: Array) -> float | None:
     return float(np.sum(log_x * (log_y - log_y[0])) / np.sum(log_x * log_x))
 
 
-def _bin_logarithmically(x: Array, count: Array, *sums: Array) -> tuple[Array, ...]:
-    """Group x into log bins. Return the occupied bins, their counts, and each of `sums` as a bin mean."""
-    group = np.searchsorted(_BIN_EDGES, x, side="right") - 1
-    bin_counts = np.bincount(group, count)
-    bins = np.flatnonzero(bin_counts)
-    return bins, bin_counts[bins], *(np.bincount(group, part)[bins] / bin_counts[bins] for part in sums)
+@kernel()
+def _sum_by_bin(edges: Array, keys: Array, values: Array) -> Array:
+    """Return three rows: each bin's count, sum of keys and sum of values. `edges` are the bins' least keys.
+
+    Keys that are not positive are left out.
+    """
+    sums = np.zeros((3, len(edges)))
+    # Most keys are small, and looking their bins up is far quicker than searching for each.
+    small_bins = np.searchsorted(edges, np.arange(min(len(keys) // 8, _SMALL_KEYS)), side="right") - 1
+    for index, key in enumerate(keys):
+        if key > 0:
+            group = small_bins[key] if key < len(small_bins) else np.searchsorted(edges, key, "right") - 1
+            sums[0, group] += 1
+            sums[1, group] += key
+            sums[2, group] += values[index]
+    return sums

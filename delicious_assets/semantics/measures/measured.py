@@ -18,11 +18,11 @@ from delicious_assets.semantics.measures.cooccurrence import cooccurrence_matrix
 from delicious_assets.semantics.measures.curves import (
     Curve,
     curves_to_frame,
-    distribution_curves,
+    distribution_curve,
     downsample_curve,
     log_log_slope,
     log_spaced_integers,
-    mean_by_key_curves,
+    mean_by_key_curve,
 )
 from delicious_assets.semantics.measures.network import NodeMeasures, node_measures
 from delicious_assets.semantics.measures.similarity import SimilarityHistogram, similarity_histogram
@@ -54,29 +54,33 @@ class Measured(Result):
         steps = log_spaced_integers(len(self.posts))
         return Curve("vocabulary", steps, steps, self.posts.vocabulary(steps), count=steps)
 
-    def curves(self) -> list[Curve]:
-        """Return every distribution and every mean by degree or rank, both raw and binned."""
+    def curves(self, *, has_raw: bool = True) -> list[Curve]:
+        """Return every distribution and every mean by degree or rank: binned and, with `has_raw`, raw."""
         nodes, (a, b, weight) = self.nodes, edge_arrays(self.weights)
-        frequencies = np.sort(self.posts.frequencies)[::-1]
-        histogram = self.similarity
-        bins = np.arange(len(histogram.counts))
-        cosines = Curve(
-            "similarity", bins, histogram.centres, histogram.shares, histogram.counts, is_binned=True
-        )
-        return [
-            *mean_by_key_curves("frequency_by_rank", np.arange(1, len(frequencies) + 1), frequencies),
-            *distribution_curves("post_length", self.posts.lengths + 1),
-            *distribution_curves("degree", nodes.degree),
-            *distribution_curves("strength", nodes.strength),
-            *distribution_curves("weight", weight),
-            *mean_by_key_curves("strength_by_degree", nodes.degree, nodes.strength),
-            *mean_by_key_curves("clustering", nodes.degree, nodes.clustering),
-            *mean_by_key_curves("weighted_clustering", nodes.degree, nodes.weighted_clustering),
-            *mean_by_key_curves("knn", nodes.degree, nodes.knn),
-            *mean_by_key_curves("weighted_knn", nodes.degree, nodes.weighted_knn),
-            *mean_by_key_curves("weight_by_degrees", nodes.degree[a] * nodes.degree[b], weight),
-            *([cosines] if histogram.counts.any() else []),
-        ]
+        frequencies = np.sort(self.posts.frequencies)[::-1].copy()
+        distributions = {
+            "post_length": self.posts.lengths + 1,
+            "degree": nodes.degree,
+            "strength": nodes.strength,
+            "weight": weight,
+        }
+        means = {
+            "frequency_by_rank": (np.arange(1, len(frequencies) + 1), frequencies),
+            "strength_by_degree": (nodes.degree, nodes.strength),
+            "clustering": (nodes.degree, nodes.clustering),
+            "weighted_clustering": (nodes.degree, nodes.weighted_clustering),
+            "knn": (nodes.degree, nodes.knn),
+            "weighted_knn": (nodes.degree, nodes.weighted_knn),
+            "weight_by_degrees": (nodes.degree[a] * nodes.degree[b], weight),
+        }
+        curves = []
+        for is_binned in (False, True) if has_raw else (True,):
+            curves += [distribution_curve(*item, is_binned=is_binned) for item in distributions.items()]
+            curves += [mean_by_key_curve(name, *pair, is_binned=is_binned) for name, pair in means.items()]
+        if (cosines := self.similarity).counts.any():
+            bins = np.arange(len(cosines.counts))
+            curves.append(Curve("similarity", bins, cosines.centres, cosines.shares, cosines.counts, True))
+        return curves
 
     def summary(self) -> pl.DataFrame:
         """Return one row of sizes, exponents and means. Those that cannot be computed are null."""

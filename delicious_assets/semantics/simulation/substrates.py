@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from delicious_assets.compute.kernels import kernel
-from delicious_assets.semantics.posts import Array, offsets_from_lengths
+from delicious_assets.compute.sparse import count_packed_pairs
+from delicious_assets.semantics.posts import Array
 
 # Each round removes most remaining loops and repeated edges, so only a very dense graph needs every round.
 _MAX_REPAIR_ROUNDS = 100
@@ -25,11 +26,9 @@ class Substrate:
     def from_edges(cls, nodes: int, a: Array, b: Array, *, names: pl.Series | None = None) -> Self:
         """Build a graph with an edge between each `a[i]` and `b[i]`, dropping loops and repeats."""
         a, b = a[a != b].astype(np.int64), b[a != b].astype(np.int64)
-        keys = np.sort(np.concatenate([a << 32 | b, b << 32 | a]))
-        keys = keys[np.diff(keys, prepend=-1) != 0]
-        # Memory access limits the speed of walks, so the arrays use 32-bit integers.
-        offsets = offsets_from_lengths(np.bincount(keys >> 32, minlength=nodes)).astype(np.int32)
-        return cls(offsets, keys.astype(np.int32), names)
+        # Memory access limits the speed of walks, so it matters that these arrays have 32-bit integers.
+        graph = count_packed_pairs(np.concatenate([a << 32 | b, b << 32 | a]), (nodes, nodes))
+        return cls(graph.indptr, graph.indices, names)
 
     @property
     def degrees(self) -> Array:
@@ -93,12 +92,19 @@ def dorogovtsev_mendes_samukhin(nodes: int, *, seed: int = 0) -> Substrate:
 
     It grows from a triangle, and each new node joins both ends of a random edge.
     """
-    chosen = np.random.default_rng(seed).integers(2 * np.arange(3, nodes) - 3).tolist()
+    chosen = np.random.default_rng(seed).integers(2 * np.arange(3, nodes) - 3)
+    return Substrate.from_edges(nodes, *_grow_from_triangle(chosen))
+
+
+@kernel()
+def _grow_from_triangle(chosen: Array) -> tuple[Array, Array]:
+    """Return both ends of the edges of a triangle, to which node 3 + i is added on the edge `chosen[i]`."""
     a, b = [0, 0, 1], [1, 2, 2]
-    for node, edge in enumerate(chosen, start=3):
-        a += a[edge], b[edge]
-        b += node, node
-    return Substrate.from_edges(nodes, np.array(a), np.array(b))
+    for index, edge in enumerate(chosen):
+        for end in (a[edge], b[edge]):
+            a.append(end)
+            b.append(3 + index)
+    return np.array(a), np.array(b)
 
 
 @kernel()
