@@ -12,6 +12,9 @@ from delicious_assets.semantics.posts import Array
 from delicious_assets.semantics.topics.settings import DEFAULTS, TopicSettings
 from delicious_assets.semantics.topics.vocabulary import Vocabulary
 
+# A row of the index that is fuller than this is quicker to add as a dense vector.
+_DENSE_SHARE = 0.2
+
 
 @analysis()
 def related_tags(vocabulary: Vocabulary, *, settings: TopicSettings = DEFAULTS) -> Query:
@@ -28,14 +31,17 @@ def related_tags(vocabulary: Vocabulary, *, settings: TopicSettings = DEFAULTS) 
         limits[vocabulary.core_size :] = min(candidate_count, settings.anchor_tags)
 
     best, cosines = np.full((len(tags), top), -1, np.int32), np.zeros((len(tags), top))
-    index = csr_arrays(profiles[:candidate_count].T.tocsr())
+    index = profiles[:candidate_count].T.tocsr()
+    is_dense = np.diff(index.indptr) > _DENSE_SHARE * candidate_count
     offsets, contexts, weights = csr_arrays(profiles)
     run_on_each_thread(
         _fill_top_cosines,
         offsets,
         contexts,
         weights,
-        *index,
+        *csr_arrays(index),
+        np.where(is_dense, is_dense.cumsum() - 1, -1),
+        index[np.flatnonzero(is_dense)].toarray().astype(np.int32, copy=False),
         inverse_norms(offsets, weights),
         limits,
         best,
@@ -62,6 +68,8 @@ def _fill_top_cosines(
     index_offsets: Array,
     index_tags: Array,
     index_weights: Array,
+    dense_row_of: Array,
+    dense_rows: Array,
     inverse_lengths: Array,
     limits: Array,
     best: Array,
@@ -70,15 +78,21 @@ def _fill_top_cosines(
     """Fill each tag's row of `best` and `cosines` with its most similar tags, the most similar first.
 
     A tag is compared with the tags whose codes are below its limit. The profiles come as CSR arrays, and the
-    `index_` arrays are their transpose. Unlike `top_k_of_product`, which sums in float32, this keeps the dot
-    products exact, so rounding in a sum cannot reorder the tags.
+    `index_` arrays are their transpose, whose fullest rows are also in `dense_rows`. Unlike
+    `top_k_of_product`, which sums in float32, this keeps the dot products exact, so rounding in a sum cannot
+    reorder the tags.
     """
     last = best.shape[1] - 1
-    dots = np.zeros(limits[0], np.int64)
+    dots = np.zeros(limits[0], np.float64)
     for tag in range(lane, len(limits), lanes):
         limit = limits[tag]
         for entry in range(offsets[tag], offsets[tag + 1]):
-            context, weight = contexts[entry], np.int64(weights[entry])
+            context, weight = contexts[entry], np.float64(weights[entry])
+            if dense_row_of[context] >= 0:
+                row = dense_rows[dense_row_of[context]]
+                for column in range(np.uint64(limit)):
+                    dots[column] += weight * row[column]
+                continue
             for index_entry in range(
                 np.uint64(index_offsets[context]), np.uint64(index_offsets[context + 1])
             ):
@@ -86,9 +100,10 @@ def _fill_top_cosines(
                     break
                 dots[np.uint32(index_tags[index_entry])] += weight * index_weights[index_entry]
         scale, threshold = inverse_lengths[tag], 0.0
+        for column in range(np.uint64(limit)):
+            dots[column] = dots[column] * inverse_lengths[column] * scale
         for other in range(limit):
-            cosine = dots[other] * inverse_lengths[other] * scale
-            dots[other] = 0
+            cosine = dots[np.uint32(other)]
             if cosine > threshold and other != tag:
                 place = last
                 while place > 0 and cosines[tag, place - 1] < cosine:
@@ -96,3 +111,4 @@ def _fill_top_cosines(
                     place -= 1
                 best[tag, place], cosines[tag, place] = other, cosine
                 threshold = cosines[tag, last]
+        dots[:limit] = 0

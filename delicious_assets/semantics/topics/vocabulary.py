@@ -28,13 +28,13 @@ class Vocabulary:
     is_exact: bool
 
 
-@analysis(posts="month tags", tag_popularity="tag posts")
+@analysis(tag_popularity="tag posts")
 def tag_profiles(
     posts: Rows, tag_popularity: Rows, *, max_tags: int, settings: TopicSettings = DEFAULTS
 ) -> Vocabulary:
     """Count each tag's profile, and truncate the profiles if there are over `exact_pairs` distinct pairs.
 
-    Posts with over `max_tags` tags are left out.
+    `posts` has month and tags. Those with over `max_tags` tags are left out.
     """
     tags = sql("SELECT tag, posts FROM popularity ORDER BY posts DESC, tag", popularity=tag_popularity).pl()
     core_size = min(settings.core_tags, len(tags))
