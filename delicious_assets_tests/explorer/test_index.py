@@ -11,6 +11,7 @@ from delicious_assets.compute.engine import sql
 from delicious_assets.explorer.index.neighbours import tag_neighbours_and_months
 from delicious_assets.explorer.index.search import find_in_texts, find_matches, search_index
 from delicious_assets.views.lookup_charts import history_chart, posts_over_time
+from delicious_assets_tests.semantics.made import small_pair_blocks
 
 TITLES = {
     "1": "Björk",
@@ -50,7 +51,7 @@ def test_a_part_of_a_title_is_found_whatever_its_case_and_accents(typed, found):
         assert find_in_texts(spelled, typed).pl()["name"].to_list() == found
 
 
-def test_neighbours_and_their_first_months_are_those_of_the_posts(built, small_blocks):
+def test_neighbours_and_their_first_months_are_those_of_the_posts(built):
     shared, first = Counter(), {}
     for tags, month in built.table("posts").sort("month").select("tags", "month").rows():
         for pair in permutations(tags, 2):
@@ -60,7 +61,7 @@ def test_neighbours_and_their_first_months_are_those_of_the_posts(built, small_b
     for (tag, other), posts in sorted(shared.items(), key=lambda item: (-item[1], item[0])):
         closest.setdefault(tag, []).append((tag, other, posts))
 
-    with small_blocks(500_000):
+    with small_pair_blocks(500_000):
         inputs = map(built.rows, ["posts", "monthly_tags", "tag_popularity"])
         neighbours, months = (rows.pl() for rows in tag_neighbours_and_months(*inputs, top_k=3, max_tags=100))
     assert set(neighbours.select("tag", "neighbour", "posts").rows()) == {

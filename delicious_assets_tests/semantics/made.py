@@ -1,13 +1,18 @@
 """Small inputs, written out or drawn."""
 
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from unittest.mock import patch
 
+import duckdb
 import numpy as np
 import polars as pl
 from hypothesis import strategies as st
 
+from delicious_assets.compute import engine
 from delicious_assets.semantics.posts import TagPosts, offsets_from_lengths
 from delicious_assets.semantics.simulation.substrates import Substrate
+from delicious_assets.semantics.topics import pairs
 
 draws = st.lists(st.lists(st.integers(0, 14), max_size=7), min_size=1, max_size=40)
 
@@ -43,3 +48,17 @@ def tree(branches, depth):
     nodes = (branches ** (depth + 1) - 1) // (branches - 1)
     children = np.arange(1, nodes)
     return Substrate.from_edges(nodes, (children - 1) // branches, children)
+
+
+@contextmanager
+def small_pair_blocks(size):
+    """Counts pairs of tags in so little memory that it takes several blocks, and arrays are kept on disk."""
+    with (
+        duckdb.connect() as connection,
+        engine.session(connection),
+        patch.object(engine, "block_bytes", lambda: size),
+        patch.object(pairs, "block_bytes", lambda: size),
+        patch.object(pairs, "PairBlock", wraps=pairs.PairBlock) as blocks,
+    ):
+        yield
+    assert blocks.call_count > 2

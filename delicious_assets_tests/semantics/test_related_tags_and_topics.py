@@ -15,7 +15,7 @@ from delicious_assets.semantics.topics.pairs import count_pairs, tag_pairs
 from delicious_assets.semantics.topics.related import related_tags
 from delicious_assets.semantics.topics.tag_map import neighbourhood_map
 from delicious_assets.semantics.topics.vocabulary import tag_profiles
-from delicious_assets_tests.semantics.made import draws, popularity, posts_frame
+from delicious_assets_tests.semantics.made import draws, popularity, posts_frame, small_pair_blocks
 
 CUT_DOWN = {"core_tags": 40, "exact_pairs": 10, "profile_tags": 6}
 
@@ -96,9 +96,9 @@ def test_planted_topics_are_recovered_whatever_the_row_order(planted, options):
 
 
 @pytest.mark.parametrize("options", [{}, CUT_DOWN])
-def test_profiles_are_the_same_in_any_amount_of_memory(planted, options, small_blocks):
+def test_profiles_are_the_same_in_any_amount_of_memory(planted, options):
     whole = merged(planted, **options).profiles
-    with small_blocks(10_000):
+    with small_pair_blocks(10_000):
         assert (merged(planted, **options).profiles != whole).nnz == 0
 
 

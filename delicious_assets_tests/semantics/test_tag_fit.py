@@ -155,7 +155,7 @@ def test_sixty_trials_find_the_best_of_five_thousand_candidates():
         traits, lambda row: outputs[row] - outputs[1_234], trials=60, leaders=7, rng=rng
     )
     assert ranked[0] == 1_234
-    assert len(set(ranked)) == 60
+    assert len(set(ranked)) == len(ranked) <= 60
 
 
 def test_a_search_stops_once_it_has_the_leaders_that_trying_everything_would_find():

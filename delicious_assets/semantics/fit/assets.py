@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from functools import partial
+from typing import Any, TypeAlias
 
 import polars as pl
 from threadpoolctl import threadpool_limits
@@ -19,11 +20,13 @@ from delicious_assets.semantics.by_network import (
     select_network,
 )
 from delicious_assets.semantics.fit.candidates import Candidates
-from delicious_assets.semantics.fit.comparison import fit_tag
+from delicious_assets.semantics.fit.comparison import fit_tag, too_few_posts
 from delicious_assets.semantics.fit.settings import TagFitSettings
 from delicious_assets.semantics.focus.settings import NetworkSettings
 from delicious_assets.semantics.measures.closed_vocabulary import closed_vocabulary_size
 from delicious_assets.semantics.posts import NamedPosts
+
+_Outcome: TypeAlias = dict[str, pl.DataFrame] | TooLittleData
 
 _FIELD_OF_TABLE = {
     "tag_fits": "verdict",
@@ -57,32 +60,20 @@ def fits_to_tags(
     cache: StepCache,
 ) -> Tables:
     """Fit both models to every focus tag, and note the tags that were skipped or subsampled."""
-    fit_with_settings = partial(
-        fit_tag,
-        **settings.model_dump(),
-        include_focus=networks.include_focus,
-        closed_tags=closed_vocabulary_size(tag_popularity),
-        seed=seed,
-    )
-    real_posts, candidates = network_posts(focus_posts, "user_id"), Candidates(seed)
-    post_digests = network_digests(real_posts)
-    # One search is sequential, so tags are fitted in parallel. Threads may not run SQL, so read posts first.
-    posts = {network: NamedPosts.read(select_network(real_posts, network)).posts for network in post_digests}
-
-    def fit_one(network: str) -> dict[str, pl.DataFrame] | TooLittleData:
-        """Fit one network, or load its fit from the cache. `TooLittleData` is returned, not raised."""
-        key = [post_digests[network], fit_with_settings.keywords]
-        try:
-            return cache.frames(
-                key, lambda: frame_fields(fit_with_settings(posts=posts[network], candidates=candidates))
-            )
-        except TooLittleData as error:
-            return error
-
+    real_posts = network_posts(focus_posts, "user_id")
     # The largest go first, so that no thread is left with a long fit at the end.
-    by_size = sorted(posts, key=lambda network: -len(posts[network].codes))
-    with threadpool_limits(1):
-        outcomes = dict(zip(by_size, thread_map(fit_one, by_size), strict=True))
+    sizes = sql("SELECT network, count(*) FROM t GROUP BY 1 ORDER BY 2 DESC, 1", t=real_posts).pl().rows()
+    outcomes: dict[str, _Outcome] = {
+        network: too_few_posts(size, settings) for network, size in sizes if size < settings.min_posts
+    }
+    if large := [network for network, _ in sizes if network not in outcomes]:
+        options = {
+            **settings.model_dump(),
+            "include_focus": networks.include_focus,
+            "closed_tags": closed_vocabulary_size(tag_popularity),
+            "seed": seed,
+        }
+        outcomes |= zip(large, _fit_networks(real_posts, large, options, cache), strict=True)
     fits, networks_by_note = {}, defaultdict(list)
     for network, fit in sorted(outcomes.items()):
         if isinstance(fit, TooLittleData):
@@ -99,3 +90,24 @@ def fits_to_tags(
     notes = [f"{describe_networks(networks)}: {text}" for text, networks in networks_by_note.items()]
     note = " ".join(notes) or (None if fits else "There is no focus tag to fit. See networks.tags.")
     return {table: TableResult(concat_networks(fits, part), note) for table, part in _FIELD_OF_TABLE.items()}
+
+
+def _fit_networks(
+    posts: Query, networks: list[str], options: dict[str, Any], cache: StepCache
+) -> list[_Outcome]:
+    """Fit each network with the options of `fit_tag`, or load its fit from the cache."""
+    digests, candidates = network_digests(posts), Candidates(options["seed"])
+    # One search is sequential, so tags are fitted in parallel. Threads may not run SQL, so read posts first.
+    own_posts = {network: NamedPosts.read(select_network(posts, network)).posts for network in networks}
+
+    def fit_one(network: str) -> _Outcome:
+        """Return one network's tables. `TooLittleData` is returned, not raised."""
+        fit = partial(fit_tag, own_posts[network], candidates=candidates, **options)
+        try:
+            return cache.frames([digests[network], options], lambda: frame_fields(fit()))
+        except TooLittleData as error:
+            return error
+
+    # The fits already use every core, and the threads of BLAS would spin between their small products.
+    with threadpool_limits(1):
+        return thread_map(fit_one, networks)

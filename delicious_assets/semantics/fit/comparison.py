@@ -157,15 +157,20 @@ def fit_tag(
     )
 
 
+def too_few_posts(count: int, settings: TagFitSettings) -> TooLittleData:
+    """Return the error for a tag that has only `count` posts."""
+    return TooLittleData(
+        f"A fit needs {settings.min_posts:,} posts (tag_fit.min_posts), and it has {count:,}."
+    )
+
+
 def _split_in_halves(posts: TagPosts, settings: TagFitSettings) -> tuple[TagPosts, TagPosts, TagPosts]:
     """Subsample the posts to `max_posts`, and return that sample, its earlier half and its later half.
 
     Raises `TooLittleData` if there are too few posts, or a half has too few tags.
     """
     if len(posts) < settings.min_posts:
-        raise TooLittleData(
-            f"A fit needs {settings.min_posts:,} posts (tag_fit.min_posts), and it has {len(posts):,}."
-        )
+        raise too_few_posts(len(posts), settings)
     used = posts.thinned(settings.max_posts)
     early, late = used.first(len(used) // 2), used.take(np.arange(len(used) // 2, len(used)))
     for name, half in {"earlier": early, "later": late}.items():

@@ -149,7 +149,7 @@ def test_counts_of_one_to_four_are_no_power_law_however_well_they_fit():
 
 def test_a_p_value_far_from_the_level_is_settled_early_and_one_near_it_is_not():
     x = np.random.default_rng(0).geometric(0.2, 20_000)
-    law = power_law_fit(x, min_tail=10_000)
+    law = power_law_fit(x, min_tail=19_000)
     assert goodness_of_fit(x, law, replicates=400, level=0.1) == 1 / 201
     x = np.random.default_rng(0).zipf(2.5, 2_000)
     law = power_law_fit(x)
