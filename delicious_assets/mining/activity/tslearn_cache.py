@@ -6,8 +6,6 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
-from numba.extending import is_jitted
-
 
 @cache
 def load_dtw_path() -> Any:
@@ -30,5 +28,7 @@ def load_dtw_path() -> Any:
 
 def tslearn_kernels() -> set[Any]:
     """Return the Numba-compiled functions of the `tslearn.metrics` modules that have been imported."""
+    from numba.extending import is_jitted
+
     modules = [module for name, module in list(sys.modules.items()) if name.startswith("tslearn.metrics")]
     return {value for module in modules for value in vars(module).values() if is_jitted(value)}

@@ -37,7 +37,7 @@ _SUBSTRATES_PER_TRIAL, _MAX_SUBSTRATES = 3, 600
 # Small samples suffice: hundreds of networks are measured, and only the similarities' deciles are used.
 # The search only ranks candidates, and needs still less.
 _JUDGING_SAMPLE = {"exact_nodes": 300, "sampled_pairs": 10_000}
-_SEARCH_SAMPLE = {"exact_nodes": 70, "sampled_pairs": 2_500}
+_SEARCH_SAMPLE = {"exact_nodes": 300, "sampled_pairs": 2_500}
 # Runs cycle through the best few candidates, so that their spread includes the uncertainty of the choice.
 _TRIALS_PER_FINALIST, _FINALISTS_RANGE = 20, (3, 7)
 _RETRIALS = 4

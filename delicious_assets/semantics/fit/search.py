@@ -9,7 +9,8 @@ from delicious_assets.semantics.posts import Array
 
 # The random trials are at most a third of all, and each later round tries a fifteenth.
 _RANDOM_TRIALS_PER_FEATURE, _RANDOM_SHARE, _ROUND_SHARE = 8, 3, 15
-_PATIENCE_ROUNDS, _MIN_PATIENCE = 2, 20
+# Candidates with more features are harder to find, so their search goes on longer without a gain.
+_PATIENCE_ROUNDS, _PATIENCE_PER_FEATURE = 2, 10
 # The Gaussian process's length scale is in standard deviations, and its noise is a share of its variance.
 _LENGTH_SCALE, _NOISE = 2.0, 0.003
 
@@ -27,13 +28,13 @@ def search_candidates(
     The first trials are random. In each later round a Gaussian process predicts every candidate's residuals
     from those observed, and the most promising are tried. It models the signed residuals rather than their
     sum, because the signs show that the best candidate lies between an overshoot and an undershoot. The
-    search stops early once two rounds, and at least twenty trials, have added nothing to the best `leaders`.
+    search stops once two rounds, and ten trials for each feature, have added nothing to the best `leaders`.
     """
     trials = min(trials, len(features))
     random_trials = min(trials // _RANDOM_SHARE, _RANDOM_TRIALS_PER_FEATURE * features.shape[1])
     batch = rng.choice(len(features), max(random_trials, 1), replace=False)
     batch_size = -(-trials // _ROUND_SHARE)
-    patience = max(_PATIENCE_ROUNDS * batch_size, _MIN_PATIENCE)
+    patience = max(_PATIENCE_ROUNDS * batch_size, _PATIENCE_PER_FEATURE * features.shape[1])
     tried: list[int] = []
     observed: list[Array] = []
     covariances = np.empty((trials, len(features)))
