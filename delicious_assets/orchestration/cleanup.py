@@ -12,6 +12,7 @@ from delicious_assets.orchestration import history, locate
 from delicious_assets.orchestration.partitions import calendar_ends, monthly_partitions, widen_calendar
 from delicious_assets.settings.tracking import hide_secret
 from delicious_assets.sources.ingest.listing import last_content_hashes
+from delicious_assets.sources.ingest.packs import ReadingCache
 from delicious_assets.sources.ingest.scoping import stored_sources
 from delicious_assets.sources.ingest.titles import titles_entry
 from delicious_assets.sources.sites import texts
@@ -132,7 +133,7 @@ def _trim_cache(study: StudyFolder, *, has_withdrawn: bool) -> None:
         cache.keep_only("merged", {merged.folder.name, scoped.folder.name, titles_entry(merged.readings)})
         # Otherwise files were read after the sources were last built, and need not be read again.
         if set(last_content_hashes(study).values()) <= set(merged.sources["sha256"]):
-            cache.keep_only("readings", set(merged.sources["reading"]))
+            ReadingCache(study).keep_only(set(merged.sources["reading"]))
     # A cluster's task results hold previews.
     study.clear_cache(keep={"steps", "merged", "readings", "flags", *([] if has_withdrawn else ["tasks"])})
 

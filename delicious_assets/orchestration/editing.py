@@ -17,6 +17,7 @@ from delicious_assets.sources import discover
 from delicious_assets.sources.ingest import reading
 from delicious_assets.sources.ingest.listing import content_hash, last_content_hashes_of
 from delicious_assets.sources.ingest.merging import MergedSources
+from delicious_assets.sources.ingest.packs import ReadingCache
 from delicious_assets.sources.ingest.reading import IngestStatus
 from delicious_assets.sources.ingest.scoping import ScopedSources
 from delicious_assets.sources.ingest.source_table import source_rows
@@ -109,7 +110,8 @@ def read_and_save(study: StudyFolder) -> IngestStatus:
     # This cannot be undone, so it waits until the setting that asks for it has been saved.
     if texts.remove_forbidden_text(study.crawls, study.settings.posts):
         return read_and_save(study)
-    pseudonyms.enforce(study, readings={found.key for found in status.readings.values()})
+    packs = ReadingCache(study).packs_of(found.key for found in status.readings.values())
+    pseudonyms.enforce(study, readings=packs)
     reading.record_sources(study, status)
     return status
 

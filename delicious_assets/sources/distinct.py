@@ -10,11 +10,18 @@ from delicious_assets.compute.engine import Query, parquet, spill, sql
 _BATCH = 20_000
 
 
-def map_distinct(values: Query, function: Callable[[str], object], dtype: pl.DataType, folder: Path) -> Query:
+def map_distinct(
+    values: Query,
+    function: Callable[[str], object],
+    dtype: pl.DataType,
+    folder: Path,
+    *,
+    may_stop: bool = False,
+) -> Query:
     """Call `function` on each distinct text, and return the columns `given` and `result`.
 
     The results are stored in `folder`, which is created. Each batch is a random sample, so a full batch of
-    nulls shows that the column holds something else, and the remaining values are skipped.
+    nulls shows that a file's column holds something else. With `may_stop`, the other values are then skipped.
     """
     distinct = sql("SELECT DISTINCT given FROM t AS t(given) ORDER BY hash(given), given", t=values)
     schema = pl.Schema({"given": pl.String(), "result": dtype})
@@ -22,7 +29,7 @@ def map_distinct(values: Query, function: Callable[[str], object], dtype: pl.Dat
     pl.DataFrame(schema=schema).write_parquet(folder / "none.parquet")
     for number, batch in enumerate(spill(distinct).batches(_BATCH)):
         results = pl.Series("result", list(map(function, batch["given"])), dtype)
-        if results.null_count() == _BATCH:
+        if may_stop and results.null_count() == _BATCH:
             break
         batch.with_columns(results).write_parquet(folder / f"{number}.parquet", compression="lz4")
     return parquet(folder.iterdir())

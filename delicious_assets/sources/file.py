@@ -3,15 +3,18 @@
 import codecs
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePath
+from typing import Any
 from uuid import uuid4
 
 import duckdb
 
+from delicious_assets.compute.engine import Query
 from delicious_assets.errors import InputError
 from delicious_assets.sources import decoding, limits
+from delicious_assets.sources.file_groups import FileGroup
 from delicious_assets.sources.owners import stem
 from delicious_assets.sources.records import ReadOptions
 
@@ -38,6 +41,9 @@ class File:
     """This is the owner's name, taken from a folder or an archive when the file's own name gives none."""
     origin: Path | None = None
     """This is the path of its source, as a command would name it."""
+    source_id: int = 0
+    """This number marks the rows of its source, among those of others."""
+    group: FileGroup = field(default_factory=FileGroup, compare=False)
 
     @cached_property
     def head(self) -> bytes:
@@ -83,6 +89,10 @@ class File:
     def new_scratch_path(self) -> Path:
         """Return an unused path for a scratch file, which is removed once the source has been read."""
         return self.scratch / uuid4().hex
+
+    def ask(self, question: Query, *, limit: int | None = None) -> list[tuple[Any, ...]]:
+        """Run a query whose first column is `source_id`, and return this file's rows without that column."""
+        return self.group.ask(self, question, limit=limit)
 
     def naming_errors(self) -> AbstractContextManager[None]:
         """Return a context that prefixes input errors with this file's path in its archive or set."""

@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection, Mapping
 from dataclasses import field
 from pathlib import Path
-from tempfile import TemporaryDirectory, mkdtemp
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import duckdb
@@ -18,9 +18,10 @@ from delicious_assets.sources import merge, merge_messages
 from delicious_assets.sources.discovery import discover
 from delicious_assets.sources.named_columns import refuse_unknown_columns
 from delicious_assets.sources.owners import with_owners
-from delicious_assets.sources.parsing import parse
+from delicious_assets.sources.parsing import CHUNK_BYTES, cost_in_bytes, in_chunks, parse_together
 from delicious_assets.sources.records import NotData, Parsed, ReadOptions
 from delicious_assets.sources.redactions import Redactions
+from delicious_assets.sources.stored import scan_table
 
 _NO_MESSAGES = pl.DataFrame(
     schema={
@@ -56,43 +57,44 @@ def load(
     Files in a folder that hold no posts or follows are skipped.
     """
     options = _read_options(settings or {}, pseudonym_key)
-    summaries, skipped, folders = {}, [], []
+    summaries, skipped, places = {}, [], []
     with TemporaryDirectory() as scratch, duckdb.connect() as connection, session(connection):
         paths = [
             _as_path(given, Path(scratch, f"frame {n}"))
             for n, given in enumerate(flatten_sources(sources), 1)
         ]
-        for source in with_owners([*dict.fromkeys(one for path in paths for one in discover(path))]):
-            folder = Path(mkdtemp(dir=scratch))
-            try:
-                summaries[source.path] = parse(source, options, folder)
-                folders.append(folder)
-            except NotData:
-                if source.path in paths:
-                    raise
-                skipped.append(source.path)
+        found = with_owners([*dict.fromkeys(one for path in paths for one in discover(path))])
+        for chunk in in_chunks(found, cost_in_bytes, CHUNK_BYTES):
+            for source, outcome in zip(chunk, parse_together(chunk, options, Path(scratch)), strict=True):
+                if not isinstance(outcome, InputError):
+                    summaries[source.path] = outcome[0]
+                    places.append(outcome[1])
+                elif isinstance(outcome, NotData) and source.path not in paths:
+                    skipped.append(source.path)
+                else:
+                    raise outcome
         if not summaries:
             where = ", ".join(map(str, paths)) or "load()"
             raise InputError(f"{where}: none of the files in it holds posts or follows in a known format")
         refuse_unknown_columns((options.columns, summary) for summary in summaries.values())
         zone = merge.choose_time_zone(options.posts.time_zone, summaries.values())
-        reconciled = merge.reconcile_summaries(dict(zip(folders, summaries.values(), strict=True)))
+        reconciled = merge.reconcile_summaries(dict(zip(places, summaries.values(), strict=True)))
         summaries = dict(zip(summaries, reconciled.values(), strict=True))
-        redactions = Redactions.from_folders(folders)
-        posts = merge.merge_posts(merge.public_posts(folders, redactions))
-        titles = merge.merge_titles(folders, redactions)
-        stored = merge_messages.scan_messages(folders)
+        redactions = Redactions.of(places)
+        posts = merge.merge_posts(merge.public_posts(places, redactions))
+        titles = merge.merge_titles(places, redactions)
+        stored = merge_messages.scan_messages(places)
         messages = sql("FROM no_messages", no_messages=_NO_MESSAGES)
         if stored:
             messages = merge.with_month(merge_messages.find_changes(stored, redactions).apply(stored), zone)
             titles = merge_messages.with_texts_as_titles(titles, messages)
         return Community(
             merge.with_month(posts, zone).pl().sort("user_id", "bookmark"),
-            merge.merge_follows(merge.scan_table(folders, "follows")).pl().sort("fan_id", "user_id"),
+            merge.merge_follows(scan_table(places, "follows")).pl().sort("fan_id", "user_id"),
             titles.pl().sort("bookmark"),
             summaries,
             tuple(skipped),
-            merge.merge_accounts(merge.scan_table(folders, "accounts")).pl().sort("user_id"),
+            merge.merge_accounts(scan_table(places, "accounts")).pl().sort("user_id"),
             messages.pl().select(_NO_MESSAGES.columns).sort("user_id", "message_id"),
             notes=collect_notes(posts=_left_out_note(summaries.values(), skipped)),
         )

@@ -1,37 +1,32 @@
-"""Merge several sources, each given as the folder that `parse` wrote.
+"""Merge several sources, as `parse` stored them.
 
 A post has the earliest time and the union of the tags, and is private if any source says so.
 """
 
 from collections.abc import Collection, Iterable, Mapping
 from itertools import combinations
-from pathlib import Path
 
-from delicious_assets.compute.engine import Query, Rows, literal, parquet, parquet_scan, spill, sql
+from delicious_assets.compute.engine import Query, Rows, literal, spill, sql
 from delicious_assets.compute.placeholders import is_placeholder_sql
 from delicious_assets.errors import InputError
 from delicious_assets.sources.records import Parsed
 from delicious_assets.sources.redactions import Redactions
+from delicious_assets.sources.stored import StoredSource, scan_table, scan_with_ids
 
 _TAGS_SHOWN, _LETTERS_SHOWN = 5, 100
 _STACK_EXCHANGE_FORMAT = "Stack Exchange (XML)"
 
 
-def scan_table(folders: Iterable[Path], name: str) -> Query:
-    """Return the rows of one table, such as "posts", from all the sources' folders."""
-    return parquet(folder / f"{name}.parquet" for folder in folders)
-
-
-def public_posts(folders: Iterable[Path], redactions: Redactions) -> Query:
+def public_posts(sources: Iterable[StoredSource], redactions: Redactions) -> Query:
     """Return the posts of all sources with the redactions applied. Duplicates are not yet merged."""
-    return redactions.apply(scan_table(folders, "posts"))
+    return redactions.apply(scan_table(sources, "posts"))
 
 
-def _refuse_mixed_sites(summaries: Mapping[Path, Parsed]) -> None:
+def _refuse_mixed_sites(summaries: Mapping[StoredSource, Parsed]) -> None:
     """Raise InputError if two Stack Exchange dumps share no question, which shows that their sites differ."""
     dumps = [
-        scan_table([folder], "posts")
-        for folder, one in summaries.items()
+        scan_table([source], "posts")
+        for source, one in summaries.items()
         if one.format == _STACK_EXCHANGE_FORMAT
     ]
     for a, b in combinations(dumps, 2):
@@ -42,42 +37,48 @@ def _refuse_mixed_sites(summaries: Mapping[Path, Parsed]) -> None:
             )
 
 
-def reconcile_summaries(summaries: Mapping[Path, Parsed]) -> dict[Path, Parsed]:
+def reconcile_summaries(summaries: Mapping[StoredSource, Parsed]) -> dict[StoredSource, Parsed]:
     """Return each source's summary, corrected for the redactions that any source makes.
 
     Rows of posts that are private elsewhere move from the used count to the private count. Sources that
     cannot share a study raise InputError.
     """
     _refuse_mixed_sites(summaries)
-    folders, updated = list(summaries), dict(summaries)
-    if redactions := Redactions.from_folders(folders):
-        scan = parquet_scan(folder / "posts.parquet" for folder in folders)
-        affected = spill(redactions.affected_posts(sql(f"SELECT file_index AS source, * FROM {scan}")))
-        counted = "SELECT source, sum(rows)::BIGINT FROM posts GROUP BY ALL"
+    updated = dict(summaries)
+    if redactions := Redactions.of(summaries):
+        affected = spill(redactions.affected_posts(scan_with_ids(summaries, "posts")))
+        counted = "SELECT source_id, sum(rows)::BIGINT FROM posts GROUP BY ALL"
         withdrawn_rows = dict(sql(counted, posts=redactions.withdrawn_posts(affected)).pl().iter_rows())
-        for index in sql("SELECT DISTINCT source FROM posts", posts=affected).pl()["source"]:
-            folder, summary, rows = folders[index], summaries[folders[index]], withdrawn_rows.get(index, 0)
+        ids = set(sql("SELECT DISTINCT source_id FROM posts", posts=affected).pl()["source_id"])
+        changed = [source for source in summaries if source.source_id in ids]
+        firsts = describe_first_posts(changed, redactions) if changed else {}
+        for source in changed:
+            summary, rows = summaries[source], withdrawn_rows.get(source.source_id, 0)
             moved = {"rows_used": summary.rows_used - rows, "rows_private": summary.rows_private + rows}
-            first = describe_first_post(folder, redactions)
-            updated[folder] = summary.model_copy(update=moved | {"first_post": first})
+            updated[source] = summary.model_copy(update=moved | {"first_post": firsts.get(source.source_id)})
     return updated
 
 
-def describe_first_post(folder: Path, redactions: Redactions) -> str | None:
-    """Describe a source's earliest public post in a sentence, or else its earliest follow."""
-    post = f"""SELECT format('{{}} {{}} at {{}} UTC, {{}}', user_id[:{_LETTERS_SHOWN}],
+def describe_first_posts(sources: Collection[StoredSource], redactions: Redactions) -> dict[int, str]:
+    """Describe each source's earliest public post in a sentence, or else its earliest follow."""
+    posts = f"""SELECT source_id, format('{{}} {{}} at {{}} UTC, {{}}', user_id[:{_LETTERS_SHOWN}],
             if({is_placeholder_sql()}, 'posted a message', 'saved ' || bookmark[:{_LETTERS_SHOWN}]),
             strftime(make_timestamp(epoch_us(posted_at)), '%Y-%m-%d %H:%M'),
             if(tags = [], 'untagged',
                'tagged ' || array_to_string(tags[:{_TAGS_SHOWN}], ', ')[:{_LETTERS_SHOWN}]))
-        FROM (FROM t ORDER BY posted_at, user_id, bookmark LIMIT 1)"""
-    follow = (
-        "SELECT fan_id || ' follows ' || user_id FROM (FROM t ORDER BY followed_at, fan_id, user_id LIMIT 1)"
-    )
-    for text, rows in ((post, public_posts([folder], redactions)), (follow, scan_table([folder], "follows"))):
-        if len(found := sql(text, t=rows).pl()):
-            return str(found.item())
-    return None
+        FROM (
+            SELECT DISTINCT ON (source_id) * FROM t
+            SEMI JOIN (SELECT source_id, min(posted_at) AS posted_at FROM t GROUP BY ALL)
+                USING (source_id, posted_at)
+            ORDER BY user_id, bookmark
+        )"""
+    public = redactions.apply(scan_with_ids(sources, "posts"), with_ids=True)
+    found = dict(sql(posts, t=public).pl().iter_rows())
+    if others := [source for source in sources if source.source_id not in found]:
+        follows = """SELECT DISTINCT ON (source_id) source_id, fan_id || ' follows ' || user_id
+            FROM t ORDER BY followed_at, fan_id, user_id"""
+        found |= dict(sql(follows, t=scan_with_ids(others, "follows")).pl().iter_rows())
+    return found
 
 
 def choose_time_zone(stated: str | None, summaries: Iterable[Parsed]) -> str:
@@ -121,13 +122,15 @@ def merge_accounts(accounts: Rows) -> Query:
     )
 
 
-def merge_titles(folders: Collection[Path], redactions: Redactions, *, only: Query | None = None) -> Query:
+def merge_titles(
+    sources: Collection[StoredSource], redactions: Redactions, *, only: Query | None = None
+) -> Query:
     """Return each `bookmark` with its commonest `title` and its shortest saved `url`.
 
     Ties go to the first in the alphabet, and `only` limits the bookmarks. A saved address is used because
     only that is sure to open: a site may have no https, or need its `www.`.
     """
-    titles = scan_table(folders, "titles")
+    titles = scan_table(sources, "titles")
     if only:
         titles = spill(sql("FROM titles SEMI JOIN chosen USING (bookmark)", titles=titles, chosen=only))
     if hidden := redactions.hidden_bookmarks:
@@ -137,7 +140,7 @@ def merge_titles(folders: Collection[Path], redactions: Redactions, *, only: Que
         candidates = sql("FROM given ANTI JOIN private USING (key)", given=candidates, private=private)
     if sql("SELECT count(*) FROM titles WHERE key IS NULL", titles=titles).value():
         listed = "FROM given UNION ALL FROM titles SEMI JOIN posts USING (bookmark) WHERE key IS NULL"
-        candidates = sql(listed, given=candidates, titles=titles, posts=public_posts(folders, redactions))
+        candidates = sql(listed, given=candidates, titles=titles, posts=public_posts(sources, redactions))
     # Choosing is far slower than grouping, and most bookmarks leave no choice.
     return sql(
         """

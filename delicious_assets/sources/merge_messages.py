@@ -5,13 +5,13 @@ file does not make the others' texts be written again.
 """
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import NamedTuple
 
 from delicious_assets.compute.engine import Query, spill, sql, union, with_columns
 from delicious_assets.sources.prose import RETWEET_PREFIX
 from delicious_assets.sources.records import MESSAGE
-from delicious_assets.sources.redactions import Redactions, original_key, scan_optional, tag_key
+from delicious_assets.sources.redactions import Redactions, original_key, tag_key
+from delicious_assets.sources.stored import StoredSource, scan_optional
 
 _LISTS = ("links", "sites", "tags", "media", "mentions", "bookmarks", "names")
 _REFERENCES = ("repost_of", "reply_to", "reposted", "replied")
@@ -46,9 +46,9 @@ def distinct_items(lists: str) -> str:
     return f"list_sort(list_distinct(flatten(list({lists}))))"
 
 
-def scan_messages(folders: Iterable[Path]) -> Query | None:
-    """Return the stored messages of all the sources' folders, or None if no source holds messages."""
-    return scan_optional(folders, "messages")
+def scan_messages(sources: Iterable[StoredSource]) -> Query | None:
+    """Return the stored messages of all the sources, or None if no source holds messages."""
+    return scan_optional(sources, "messages")
 
 
 def find_changes(stored: Query, redactions: Redactions) -> MessageChanges:

@@ -25,7 +25,7 @@ from delicious_assets.sources.sites_of_links import with_site
 
 _BATCH_ROWS = 100_000
 _OWN_BOOKMARK = f"""'{MESSAGE}' || "user" || '/' || replace(message, '/', '%2F')"""
-_KEY = message_key('"user"', "message")
+_KEY = f"""hash(source_id, {message_key('"user"', "message")})"""
 
 
 def with_made_ids(rows: Query) -> Query:
@@ -48,7 +48,8 @@ def private_keys(links: Query, key: str | None) -> Query:
     """Return the `key` of each private message, and the key by which its reposts know it."""
     user, message = (_hide(name, key) for name in ('"user"', "message"))
     return sql(
-        f"""SELECT DISTINCT unnest([{message_key(user, message)}, {original_key(message)}]) AS key
+        f"""SELECT DISTINCT source_id,
+                unnest([{message_key(user, message)}, {original_key(message)}]) AS key
             FROM links WHERE is_message AND verdict = '{rules.PRIVATE}' AND "user" IS NOT NULL""",
         links=links,
     )
@@ -90,7 +91,7 @@ def _own_columns(rows: Query, key: str | None) -> Query:
     )
     replied = f"coalesce(replied, {_author_in_id('reply')}, regexp_extract(text, '^{prose.MENTION}', 1))"
     return sql(
-        f"""SELECT key, {_hide("message", key)} AS message_id, {_hide('"user"', key)} AS user_id,
+        f"""SELECT source_id, key, {_hide("message", key)} AS message_id, {_hide('"user"', key)} AS user_id,
                 make_timestamptz(min(micros)) AS posted_at,
                 {LONGEST_TEXT} AS text, max(fingerprint) AS fingerprint,
                 {_hide("min(repost)", key)} AS repost_of, {_hide("min(reply)", key)} AS reply_to,
@@ -98,7 +99,7 @@ def _own_columns(rows: Query, key: str | None) -> Query:
                 {_hide(f"min(if(reply IS NULL, NULL, nullif(lower({replied}), '')))", key)} AS replied,
                 {hidden_items("media", "trim(one)")} AS media, {hidden_items("mentions", name)} AS mentions,
                 {hidden_items('["user", handle]', name)} AS names
-            FROM rows WHERE weight IS NOT NULL GROUP BY key, "user", message""",
+            FROM rows WHERE weight IS NOT NULL GROUP BY source_id, key, "user", message""",
         rows=rows,
     )
 
@@ -159,15 +160,16 @@ def _addresses(rows: Query, options: ReadOptions, hidden: Query | None, scratch:
     Sites that a row states replace those of its links. A message with a hidden link has no site.
     """
     carried = sql(
-        f"""SELECT key, "user", handle, sites, {rules.bookmark_sql("link", options)} AS other, link AS url
+        f"""SELECT source_id, key, "user", handle, sites,
+                {rules.bookmark_sql("link", options)} AS other, link AS url
             FROM (SELECT *, unnest(list_transform(carried_links, lambda l: trim(l))) AS link FROM rows)""",
         rows=rows,
     )
     each = sql(
-        f"""SELECT key, "user" AS user_id, handle, sites, other AS bookmark, url, true AS is_post,
+        f"""SELECT source_id, key, "user" AS user_id, handle, sites, other AS bookmark, url, true AS is_post,
                 repost IS NULL AND other NOT IN ('{MESSAGE}' || message, {_OWN_BOOKMARK}) AS is_link
             FROM rows
-            UNION ALL SELECT key, "user", handle, sites, other, url, false, true FROM carried""",
+            UNION ALL SELECT source_id, key, "user", handle, sites, other, url, false, true FROM carried""",
         rows=rows,
         carried=urls.normalize_remaining(carried, scratch / uuid4().hex),
     )

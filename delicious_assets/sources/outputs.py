@@ -1,5 +1,7 @@
 """Write a source's Parquet files from its validated rows.
 
+Small sources may share the files, so each row also has its `source_id`.
+
 posts:     user_id, bookmark, tags, posted_at, and the number of `rows` that gave the post
 follows:   fan_id, user_id, followed_at
 titles:    bookmark, title, url, and the `key` of the post that gave them; null if a list did
@@ -19,10 +21,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from uuid import uuid4
 
-import polars as pl
-
 from delicious_assets.compute.engine import Query, parquet, row_count, spill, sql, union
-from delicious_assets.compute.keyed_hashes import pseudonym
+from delicious_assets.compute.keyed_hashes import pseudonym_sql
 from delicious_assets.errors import InputError
 from delicious_assets.settings.reading import TagSettings
 from delicious_assets.sources import message_outputs, messages, pseudonyms, rules, tags, urls
@@ -31,9 +31,11 @@ from delicious_assets.sources.redactions import post_key, tag_key
 from delicious_assets.sources.rules import PRIVATE, ValidatedPart
 
 _NO_ROWS = """SELECT '' AS "user", '' AS other, '' AS url, '' AS title, '' AS tag, [''] AS tags,
-    '' AS verdict, 0::BIGINT AS micros, false AS is_verbatim, false AS is_mutual, '' AS handle
-    LIMIT 0"""
-_NO_ACCOUNTS = """SELECT '' AS "user", '' AS handle, '' AS fans, '' AS whole LIMIT 0"""
+    '' AS verdict, 0::BIGINT AS micros, false AS is_verbatim, false AS is_mutual, '' AS handle,
+    0::BIGINT AS source_id LIMIT 0"""
+_NO_ACCOUNTS = (
+    """SELECT '' AS "user", '' AS handle, '' AS fans, '' AS whole, 0::BIGINT AS source_id LIMIT 0"""
+)
 
 
 def write_tables(
@@ -43,7 +45,7 @@ def write_tables(
     scratch: Path,
     folder: Path,
 ) -> None:
-    """Write a source's tables and redactions into `folder`, with pseudonyms if `options` has a key.
+    """Write sources' tables and redactions into `folder`, with pseudonyms if `options` has a key.
 
     Posts and follows come from `validated`. `parts` supplies the lists of titles and of accounts.
     """
@@ -55,7 +57,8 @@ def write_tables(
     )
     follows = _group_into_follows([one for one in validated if one.part.kind == "follows"])
     saved = sql(
-        'SELECT "user" AS user_id, handle, other AS bookmark, title, url, verdict FROM links', links=links
+        'SELECT source_id, "user" AS user_id, handle, other AS bookmark, title, url, verdict FROM links',
+        links=links,
     )
     titles = _collect_titles(saved, [part for part in parts if part.kind == "titles"], options, scratch)
     accounts = _parse_accounts([part for part in parts if part.kind == "accounts"])
@@ -66,7 +69,9 @@ def write_tables(
         private_tags = _group_into_posts(_with_private_tags(links), options.tags, is_verbatim=is_verbatim)
     redactions, hidden = {}, None
     if key:
-        posters = sql("SELECT user_id, handle, bookmark FROM saved WHERE verdict IS NULL", saved=saved)
+        posters = sql(
+            "SELECT source_id, user_id, handle, bookmark FROM saved WHERE verdict IS NULL", saved=saved
+        )
         redactions["hidden"] = hidden = spill(pseudonyms.revealing_bookmarks(posters, key))
         posts = pseudonyms.hide_posts(pseudonyms.hide_tags(posts, key), key, hidden)
         if private_tags:
@@ -75,7 +80,7 @@ def write_tables(
         titles = pseudonyms.hide_titles(titles, posters, key, hidden)
         accounts = pseudonyms.hide_accounts(accounts, key)
     has_messages = any(one.part.is_messages for one in validated)
-    post = f"{post_key(has_aliases=bool(key))} AS key"
+    post = f"source_id, {post_key(has_aliases=bool(key))} AS key"
     if any(one.private for one in validated):
         redactions["private"] = sql(f"SELECT DISTINCT {post} FROM t WHERE verdict = '{PRIVATE}'", t=saved)
         if has_messages:
@@ -100,7 +105,8 @@ def write_tables(
 
 def _scan_rows(validated: Sequence[ValidatedPart]) -> Query:
     """Return the rows of all validated parts, or an empty table if there is no part."""
-    return rules.scan_validated([one.path for one in validated]) if validated else sql(_NO_ROWS)
+    paths = list(dict.fromkeys(one.path for one in validated))
+    return rules.scan_validated(paths) if paths else sql(_NO_ROWS)
 
 
 def _one_row_per_link(validated: Sequence[ValidatedPart], options: ReadOptions, scratch: Path) -> Query:
@@ -133,9 +139,9 @@ def _group_into_posts(used: Query, settings: TagSettings, *, is_verbatim: bool) 
     """Clean the tags, apply aliases and stop tags, and group the rows into one post per user and bookmark."""
     rows = sql(
         """
-        SELECT "user", other, micros, is_verbatim, tag, weight FROM used WHERE tags IS NULL
+        SELECT source_id, "user", other, micros, is_verbatim, tag, weight FROM used WHERE tags IS NULL
         UNION ALL
-        SELECT "user", other, micros, is_verbatim, unnest(tags), unnest([weight])
+        SELECT source_id, "user", other, micros, is_verbatim, unnest(tags), unnest([weight])
         FROM used WHERE tags IS NOT NULL
         """,
         used=used,
@@ -144,14 +150,14 @@ def _group_into_posts(used: Query, settings: TagSettings, *, is_verbatim: bool) 
     # Joining text and comparing sorted neighbours takes half the time of list() and list_distinct().
     return sql(
         """
-        SELECT "user" AS user_id, other AS bookmark,
+        SELECT source_id, "user" AS user_id, other AS bookmark,
             coalesce(if(list_contains(list_transform(list_zip(tags, tags[2:]), lambda t: t[1] = t[2]), true),
                         list_sort(list_distinct(tags)), tags), []) AS tags,
             make_timestamptz(micros) AS posted_at, rows
         FROM (
-            SELECT "user", other, min(micros) AS micros, count(weight) AS rows,
+            SELECT source_id, "user", other, min(micros) AS micros, count(weight) AS rows,
                 list_sort(string_split(string_agg(tag, chr(0)), chr(0))) AS tags
-            FROM rows GROUP BY "user", other
+            FROM rows GROUP BY source_id, "user", other
         )
         """,
         rows=rows,
@@ -162,9 +168,9 @@ def _group_into_follows(validated: Sequence[ValidatedPart]) -> Query:
     """Return the valid follows, each once with its earliest time. A mutual row gives both directions."""
     return sql(
         """
-        SELECT fan_id, user_id, make_timestamptz(min(micros)) AS followed_at FROM (
-            SELECT "user" AS fan_id, other AS user_id, micros FROM rows WHERE verdict IS NULL
-            UNION ALL SELECT other, "user", micros FROM rows WHERE verdict IS NULL AND is_mutual
+        SELECT source_id, fan_id, user_id, make_timestamptz(min(micros)) AS followed_at FROM (
+            SELECT source_id, "user" AS fan_id, other AS user_id, micros FROM rows WHERE verdict IS NULL
+            UNION ALL SELECT source_id, other, "user", micros FROM rows WHERE verdict IS NULL AND is_mutual
         ) GROUP BY ALL
         """,
         rows=_scan_rows(validated),
@@ -174,10 +180,10 @@ def _group_into_follows(validated: Sequence[ValidatedPart]) -> Query:
 def _collect_titles(saved: Query, title_lists: Sequence[Part], options: ReadOptions, scratch: Path) -> Query:
     """Return the titles and URLs from posts and from lists of titles, with white space collapsed.
 
-    The columns are user_id, handle, bookmark, url and title. A row from a list has no `user_id`.
+    The columns are source_id, user_id, handle, bookmark, url and title. A list's rows have no `user_id`.
     """
     titles = sql(
-        """SELECT user_id, handle, bookmark, title, nullif(url, bookmark) AS url
+        """SELECT source_id, user_id, handle, bookmark, title, nullif(url, bookmark) AS url
            FROM saved WHERE verdict IS NULL""",
         saved=saved,
     )
@@ -188,13 +194,12 @@ def _collect_titles(saved: Query, title_lists: Sequence[Part], options: ReadOpti
         rows = urls.normalize_remaining(
             sql(normalized, t=union(part.rows for part in title_lists)), scratch / uuid4().hex
         )
-        titles = sql(
-            "FROM given UNION ALL SELECT NULL, NULL, other, title, address FROM rows", given=titles, rows=rows
-        )
+        listed = f"SELECT {title_lists[0].source_id}::BIGINT, NULL, NULL, other, title, address FROM rows"
+        titles = sql(f"FROM given UNION ALL {listed}", given=titles, rows=rows)
     has_odd_spaces = r"regexp_matches(title, '^ | $|  |[\t\n\f\r]')"
     return sql(
         rf"""
-        SELECT user_id, handle, bookmark, url,
+        SELECT source_id, user_id, handle, bookmark, url,
             CASE WHEN {has_odd_spaces} THEN nullif(trim(regexp_replace(title, '\s+', ' ', 'g')), '')
                 ELSE nullif(title, '') END AS title
         FROM given WHERE title IS NOT NULL OR url IS NOT NULL
@@ -206,7 +211,7 @@ def _collect_titles(saved: Query, title_lists: Sequence[Part], options: ReadOpti
 def _handles(links: Query) -> Query:
     """Return an account with the latest handle for each user whose posts give one besides their id."""
     return sql(
-        """SELECT "user" AS user_id, arg_max(name, (micros, name)) AS handle,
+        """SELECT source_id, "user" AS user_id, arg_max(name, (micros, name)) AS handle,
                NULL AS fans, NULL AS has_whole_list
            FROM (SELECT *, ltrim(trim(handle), '@') AS name FROM links WHERE verdict IS NULL)
            WHERE name NOT IN ('', "user") GROUP BY ALL""",
@@ -219,9 +224,10 @@ def _parse_accounts(account_lists: Sequence[Part]) -> Query:
 
     Malformed values are an error.
     """
-    rows = [sql('SELECT "user", handle, fans, whole FROM t', t=part.rows) for part in account_lists]
+    columns = '"user", handle, fans, whole, {}::BIGINT AS source_id'
+    rows = [sql(f"SELECT {columns.format(part.source_id)} FROM t", t=part.rows) for part in account_lists]
     accounts = sql(
-        f"""SELECT {tags.trimmed('"user"')} AS user_id, nullif(trim(handle), '') AS handle,
+        f"""SELECT source_id, {tags.trimmed('"user"')} AS user_id, nullif(trim(handle), '') AS handle,
                 nullif(trim(fans), '') AS fans, nullif(trim(whole), '') AS whole,
                 try_cast(trim(whole) AS BOOLEAN) AS has_whole_list
             FROM rows WHERE user_id IS NOT NULL""",
@@ -234,17 +240,14 @@ def _parse_accounts(account_lists: Sequence[Part]) -> Query:
             "in a table of accounts, fans must be plain digits or empty, and has_whole_list true or false"
         )
     return sql(
-        "SELECT user_id, handle, fans::BIGINT AS fans, has_whole_list FROM accounts", accounts=accounts
+        "SELECT source_id, user_id, handle, fans::BIGINT AS fans, has_whole_list FROM accounts",
+        accounts=accounts,
     )
 
 
 def _rejected_rows(validated: Sequence[ValidatedPart], key: str | None) -> Query:
     """Return the `member`, `row` and `reason` of each rejected row. With a key, members get pseudonyms."""
     if not validated:
-        return sql("SELECT '' AS member, 0::BIGINT AS row, '' AS reason LIMIT 0")
-    names = [
-        one.part.member and (pseudonym(one.part.member, key) if key else one.part.member) for one in validated
-    ]
-    members = pl.Series("member", names, pl.String).to_frame().with_row_index("part")
-    text = "SELECT member, row, reason FROM rejected JOIN members USING (part)"
-    return sql(text, rejected=rules.rejected_rows(validated), members=members)
+        return sql("SELECT 0::BIGINT AS source_id, '' AS member, 0::BIGINT AS row, '' AS reason LIMIT 0")
+    rows = rules.rejected_rows(validated)
+    return sql(f"SELECT * REPLACE ({pseudonym_sql('member', key)} AS member) FROM t", t=rows) if key else rows

@@ -13,13 +13,13 @@ _LONG_NAME = 5
 def revealing_bookmarks(saved: Query, key: str) -> Query:
     """Return the `alias` of each address that would tell who one of its posters is.
 
-    saved: each row's user_id, handle and bookmark.
+    saved: each row's source_id, user_id, handle and bookmark.
     """
     is_revealing = " OR ".join(
         [_names_poster("bookmark"), _is_on_own_server("bookmark"), messages.may_be_message_url("bookmark")]
     )
     return sql(
-        f"""SELECT DISTINCT {_alias_sql(key)} AS alias FROM saved
+        f"""SELECT DISTINCT source_id, {_alias_sql(key)} AS alias FROM saved
             WHERE CASE WHEN NOT prefix(bookmark, '{MESSAGE}') THEN {is_revealing} END""",
         saved=saved,
     )
@@ -36,7 +36,7 @@ def hide_posts(posts: Query, key: str, revealing: Query) -> Query:
             {pseudonym_sql("user_id", key)} AS user_id,
             if(prefix(bookmark, '{MESSAGE}'), posts.alias, coalesce(revealing.alias, bookmark)) AS bookmark
         ) FROM (SELECT *, {_alias_sql(key)} AS alias FROM posts) AS posts
-        LEFT JOIN revealing ON posts.alias = revealing.alias
+        LEFT JOIN revealing ON posts.alias = revealing.alias AND posts.source_id = revealing.source_id
         """,
         posts=posts,
         revealing=revealing,
@@ -81,9 +81,9 @@ def hide_titles(titles: Query, saved: Query, key: str, revealing: Query) -> Quer
         OR CASE WHEN contains(title, '://') THEN {_names_poster("title")} END"""
     # A title that a list gave has no user, so it is tested against everyone who posted its bookmark.
     kept = sql(
-        f"""WITH listed AS (SELECT bookmark, url, title FROM titles WHERE user_id IS NULL),
+        f"""WITH listed AS (SELECT source_id, bookmark, url, title FROM titles WHERE user_id IS NULL),
             named AS (SELECT bookmark FROM listed JOIN saved USING (bookmark) WHERE {is_revealing})
-            SELECT user_id, bookmark, url, title FROM titles
+            SELECT user_id, source_id, bookmark, url, title FROM titles
             WHERE user_id IS NOT NULL AND ({is_revealing}) IS NOT true
             UNION ALL SELECT NULL, * FROM listed ANTI JOIN named USING (bookmark)""",
         titles=titles,

@@ -108,6 +108,8 @@ class Part:
 
     A `fault` column gives a reason to reject a row that only the format can know, or EMPTY. Rows keep the
     file's order, which numbers them. A format that joins or filters them gives each its `row` instead.
+
+    Rows that have a `source_id` may include those of other files, as `file_groups` describes.
     """
 
     format: str
@@ -133,3 +135,4 @@ class Part:
     """Its tags keep a `#` and apps' markers, as those of a published data set must."""
     is_messages: bool = False
     """Its posts are messages, and so fill the table `messages` too."""
+    source_id: int = 0

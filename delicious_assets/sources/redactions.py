@@ -6,10 +6,10 @@ hashes, so that nothing private is stored.
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Self
 
-from delicious_assets.compute.engine import Query, parquet, spill, sql
+from delicious_assets.compute.engine import Query, spill, sql
+from delicious_assets.sources.stored import StoredSource, scan_optional
 
 _POST_COLUMNS = "user_id, bookmark, tags, posted_at"
 
@@ -38,12 +38,6 @@ def tag_key(tag: str) -> str:
     return f"hash(ltrim({tag}, '#＃'))"
 
 
-def scan_optional(folders: Iterable[Path], name: str) -> Query | None:
-    """Return the rows of a file that only some sources' folders have, or None if none has it."""
-    paths = [path for folder in folders if (path := folder / f"{name}.parquet").exists()]
-    return parquet(paths) if paths else None
-
-
 @dataclass(frozen=True)
 class Redactions:
     """These are the hashes of what must be hidden. A field is None if no source has any of its kind."""
@@ -54,20 +48,19 @@ class Redactions:
     hidden_bookmarks: Query | None
 
     @classmethod
-    def from_folders(cls, folders: Iterable[Path]) -> Self:
-        """Load the redactions from the folders that `parse` wrote."""
-        folders = list(folders)
-
-        private, messages = scan_optional(folders, "private"), scan_optional(folders, "messages")
+    def of(cls, sources: Iterable[StoredSource]) -> Self:
+        """Load the redactions that any of these sources makes."""
+        sources = list(sources)
+        private, messages = scan_optional(sources, "private"), scan_optional(sources, "messages")
         if private and messages:
             private = spill(_with_posts_of_private_messages(private, messages))
-        return cls(private, scan_optional(folders, "private_tags"), scan_optional(folders, "hidden"))
+        return cls(private, scan_optional(sources, "private_tags"), scan_optional(sources, "hidden"))
 
     def __bool__(self) -> bool:
         """Tell whether there is anything to hide."""
         return bool(self.private_posts or self.private_tags or self.hidden_bookmarks)
 
-    def apply(self, posts: Query) -> Query:
+    def apply(self, posts: Query, *, with_ids: bool = False) -> Query:
         """Drop private posts and private tags, and replace revealing bookmarks with their aliases."""
         if self.private_posts:
             posts = sql(
@@ -92,7 +85,7 @@ class Redactions:
                 posts=posts,
                 hidden=self.hidden_bookmarks,
             )
-        return sql(f"SELECT {_POST_COLUMNS} FROM posts", posts=posts)
+        return sql(f"SELECT {_POST_COLUMNS}{', source_id' * with_ids} FROM posts", posts=posts)
 
     def affected_posts(self, posts: Query) -> Query:
         """Return the stored posts that the redactions may drop or change. There must be some redaction."""

@@ -7,14 +7,15 @@ from pathlib import Path
 
 from delicious_assets.compute.engine import parquet, sql
 from delicious_assets.errors import InputError
+from delicious_assets.sources.file_groups import rows_by_source
 from delicious_assets.sources.records import MESSAGE, Part
 from delicious_assets.sources.tables.names import format_names
 
 _ROUNDED = rf"({MESSAGE}(.*/)?)?(\d([.,]\d+)?[eE]\+\d+|\d{{16,}}\.0)"
 
 
-def refuse_rounded_ids(part: Part, rows_path: Path) -> None:
-    """Raise InputError if the ids of users or bookmarks have lost digits.
+def find_rounded_ids(rows_path: Path) -> dict[int, list[tuple[str | None, ...]]]:
+    """Map each source to one row, with examples of a user's id and a bookmark's that have lost digits.
 
     A spreadsheet keeps 15 digits. It shows a longer number with an exponent, or padded with zeros.
     """
@@ -26,9 +27,12 @@ def refuse_rounded_ids(part: Part, rows_path: Path) -> None:
     )
     padded = f"""if(bool_and(CASE WHEN {is_long} THEN rtrim("user", '0')[16:] = '' END),
         'ending in zeros', NULL)"""
-    found = (
-        sql(f"SELECT coalesce({user}, {padded}), {other} FROM rows", rows=parquet([rows_path])).pl().row(0)
-    )
+    found = f"SELECT source_id, coalesce({user}, {padded}), {other} FROM rows GROUP BY source_id"
+    return rows_by_source(sql(found, rows=parquet([rows_path])))
+
+
+def refuse_rounded_ids(part: Part, found: tuple[str | None, ...]) -> None:
+    """Raise InputError if a part's row of `find_rounded_ids` has an example."""
     groups = (["user", "fan"], ["bookmark", "message", "repost", "followed"])
     for example, group in zip(found, groups, strict=True):
         if example and (roles := [role for role in group if role in part.roles]):

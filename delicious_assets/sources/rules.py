@@ -4,15 +4,17 @@ The source is parsed once, into a file of validated rows. Counts and tables are 
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 
-from delicious_assets.compute.engine import Query, parquet_scan, sql
+from delicious_assets.compute.engine import Query, parquet_scan, sql, with_columns
 from delicious_assets.errors import InputError
 from delicious_assets.sources import messages, urls
+from delicious_assets.sources.file_groups import for_each_source, of_sources, rows_by_source
 from delicious_assets.sources.records import (
     BROKEN_WITHDRAWAL,
     EMPTY,
@@ -21,7 +23,7 @@ from delicious_assets.sources.records import (
     Part,
     ReadOptions,
 )
-from delicious_assets.sources.rounding import refuse_rounded_ids
+from delicious_assets.sources.rounding import find_rounded_ids, refuse_rounded_ids
 from delicious_assets.sources.tables.names import format_names
 from delicious_assets.sources.tags import trimmed
 from delicious_assets.sources.times import TimeParser, known_zones
@@ -68,9 +70,10 @@ _ADVICE_BY_REASON = {
 class ValidatedPart:
     """This describes the Parquet file that holds a part's rows and their verdicts, with counts of them.
 
-    The columns are `user`, `other` (the bookmark or the followed user), `micros`, `title`, either `tag` or
-    `tags`, and `verdict`, which is null for a row that is used. `url` is the bookmark as it was written, if
-    that differs from `other`. In that case `other` may be null, until `urls.normalize_remaining` fills it in.
+    The columns are `source_id`, `user`, `other` (the bookmark or the followed user), `micros`, `title`,
+    either `tag` or `tags`, and `verdict`, which is null for a row that is used. `url` is the bookmark as it
+    was written, if that differs from `other`. In that case `other` may be null, until
+    `urls.normalize_remaining` fills it in.
     """
 
     part: Part
@@ -87,38 +90,67 @@ class ValidatedPart:
     """Some row has private tags, even if that row is rejected."""
 
 
-def validate(part: Part, options: ReadOptions, now: datetime, path: Path) -> ValidatedPart:
-    """Give each row of a part a verdict, write the rows to `path`, and count them.
+class _Count(NamedTuple):
+    """This counts the rows of one source that have one verdict."""
 
-    A part that is empty, truncated or mostly rejected raises InputError.
+    verdict: str | None
+    rows: int
+    earliest: int | None
+    time_texts: int
+    private_tags: int
+    more_links: int
+    odd_urls: int
+
+
+def validate(parts: Sequence[Part], options: ReadOptions, now: datetime, path: Path) -> list[ValidatedPart]:
+    """Give each row a verdict, write the rows to `path`, and count them.
+
+    parts: one part, or the parts of several sources that have the same query for their rows.
+    If any is empty, truncated or mostly rejected, SourcesRefused is raised.
     """
-    types = part.rows.types()
-    zone = options.posts.time_zone or part.time_zone or "UTC"
+    first, by_source = parts[0], {part.source_id: part for part in parts}
+    types = first.rows.types()
+    if "source_id" in types:
+        first = replace(first, rows=of_sources(first.rows, by_source))
+    else:
+        first = replace(first, rows=with_columns(first.rows, source_id=f"{first.source_id}::BIGINT"))
+    zone = options.posts.time_zone or first.time_zone or "UTC"
     parser = TimeParser(
-        zone, options.columns.date_format, known_zones(part.rows) if "zone" in types else None
+        zone, options.columns.date_format, known_zones(first.rows) if "zone" in types else None
     )
-    counts = _write_and_count(_with_verdicts(part, types, parser, options, now), path, types)
-    if counts["time_text"].sum():
+    counts = _write_and_count(_with_verdicts(first, types, parser, options, now), path, types)
+    if any(count.time_texts for found in counts.values() for count in found):
         first_pass = path.rename(path.with_suffix(".first"))
-        counts = _write_and_count(_reparse_times(first_pass, part, parser, now), path, {*types, "row"})
+        counts = _write_and_count(_reparse_times(first_pass, first, parser, now), path, {*types, "row"})
         first_pass.unlink()
-    verdicts = dict(counts.group_by("verdict").agg(pl.sum("rows")).sort("verdict").iter_rows())
-    validated = ValidatedPart(
+    rounded = find_rounded_ids(path) if first.columns else {}
+
+    def check(part: Part) -> ValidatedPart:
+        """Return a part with its counts, unless it is broken."""
+        validated = _with_counts(part, path, counts.get(part.source_id, []))
+        _refuse_if_broken(validated, has_times="time" in types)
+        for examples in rounded.get(part.source_id, ()):
+            refuse_rounded_ids(part, examples)
+        return validated
+
+    return list(for_each_source(by_source, check).values())
+
+
+def _with_counts(part: Part, path: Path, counts: Sequence[_Count]) -> ValidatedPart:
+    """Describe a part's validated rows, from their counts by verdict."""
+    verdicts = {count.verdict: count.rows for count in counts}
+    return ValidatedPart(
         part,
         path,
         used=verdicts.pop(None, 0),
         private=verdicts.pop(PRIVATE, 0),
-        reasons=verdicts,
-        private_tags=int(counts.filter(pl.col("verdict").is_null())["private_tags"].sum()),
-        next_future=counts.filter(verdict=FUTURE).select(pl.min("earliest")).item(),
-        has_odd_urls=bool(counts["odd_urls"].sum()),
-        has_more_links=bool(counts["more_links"].sum()),
-        has_private_tags=bool(counts["private_tags"].sum()),
+        reasons=dict(sorted((str(reason), rows) for reason, rows in verdicts.items())),
+        private_tags=sum(count.private_tags for count in counts if count.verdict is None),
+        next_future=next((count.earliest for count in counts if count.verdict == FUTURE), None),
+        has_odd_urls=any(count.odd_urls for count in counts),
+        has_more_links=any(count.more_links for count in counts),
+        has_private_tags=any(count.private_tags for count in counts),
     )
-    _refuse_if_broken(validated, has_times="time" in types)
-    if part.columns:
-        refuse_rounded_ids(part, path)
-    return validated
 
 
 def bookmark_sql(link: str, options: ReadOptions) -> str:
@@ -138,15 +170,18 @@ def scan_validated(paths: Sequence[Path]) -> Query:
 
 
 def rejected_rows(validated: Sequence[ValidatedPart]) -> Query:
-    """Return the `row` number and `reason` of each rejected row, and the index of its `part`."""
+    """Return the source_id, `member`, `row` number and `reason` of each rejected row."""
+    # Parts share a file only if they are no members and have numbered their rows.
+    parts = {one.path: one.part for one in validated}
+    listed = [(index, part.first_row, part.member) for index, part in enumerate(parts.values())]
     return sql(
         f"""
-        SELECT part, coalesce(row, first_row + file_row_number) AS row, verdict AS reason
+        SELECT source_id, member, coalesce(row, first_row + file_row_number) AS row, verdict AS reason
         FROM rows JOIN parts ON part = file_index
         WHERE verdict NOT IN ('{PRIVATE}', '{EMPTY}')
         """,
-        rows=scan_validated([one.path for one in validated]),
-        parts=pl.DataFrame({"first_row": [one.part.first_row for one in validated]}).with_row_index("part"),
+        rows=scan_validated(list(parts)),
+        parts=pl.DataFrame(listed, {"part": int, "first_row": int, "member": str}, orient="row"),
     )
 
 
@@ -174,9 +209,9 @@ def _with_verdicts(
     tags = "list_concat(tags, private_tags)" if shows_private else "tags"
     return sql(
         f"""
-        SELECT row::BIGINT AS row, "user", other, if(other = written, NULL, written) AS url, more_links,
-            micros, time_text, if(time_text IS NULL, NULL, zone) AS zone, title, is_mutual, handle,
-            if(tags IS NULL, tag, NULL) AS tag,
+        SELECT source_id, row::BIGINT AS row, "user", other, if(other = written, NULL, written) AS url,
+            more_links, micros, time_text, if(time_text IS NULL, NULL, zone) AS zone, title, is_mutual,
+            handle, if(tags IS NULL, tag, NULL) AS tag,
             {part.is_verbatim} AS is_verbatim, {_message_columns(types) if part.is_messages else ""}
             if(len({tags}) > 0, {tags}, NULL) AS tags,
             if(len(private_tags) > 0 AND NOT {shows_private}, private_tags, NULL) AS private_tags,
@@ -231,7 +266,7 @@ def _reparse_times(path: Path, part: Part, parser: TimeParser, now: datetime) ->
     The join loses the order of the rows, so each is given its `row` number.
     """
     rows = scan_validated([path])
-    texts = sql("SELECT DISTINCT time_text, zone FROM rows WHERE time_text IS NOT NULL", rows=rows)
+    texts = sql("SELECT DISTINCT source_id, time_text, zone FROM rows WHERE time_text IS NOT NULL", rows=rows)
     return sql(
         f"""
         SELECT rows.* EXCLUDE (file_index, file_row_number) REPLACE (
@@ -244,27 +279,28 @@ def _reparse_times(path: Path, part: Part, parser: TimeParser, now: datetime) ->
             END AS verdict
         )
         FROM rows
-        LEFT JOIN times AS times(written, its_zone, found)
-            ON time_text = written AND zone IS NOT DISTINCT FROM its_zone
+        LEFT JOIN times AS times(its_source, written, its_zone, found)
+            ON source_id = its_source AND time_text = written AND zone IS NOT DISTINCT FROM its_zone
         """,
         rows=rows,
         times=parser.parse_texts(texts, path.with_suffix(".times")),
     )
 
 
-def _write_and_count(rows: Query, path: Path, input_columns: Collection[str]) -> pl.DataFrame:
-    """Write validated rows to `path`, omitting columns that must be empty, and return counts by verdict."""
+def _write_and_count(rows: Query, path: Path, input_columns: Collection[str]) -> dict[int, list[_Count]]:
+    """Write validated rows to `path`, omitting columns that must be empty, and count each source's."""
     empty = [name for name, (_, origins) in _SPARSE_COLUMNS.items() if origins.isdisjoint(input_columns)]
     sql(f"SELECT COLUMNS(lambda name: NOT list_contains({empty}, name)) FROM rows", rows=rows).write(path)
-    return sql(
+    counts = sql(
         f"""
-        SELECT verdict, count(*) AS rows, min(micros) AS earliest, count(time_text) AS time_text,
-            coalesce(sum(len(private_tags)), 0)::BIGINT AS private_tags, count(more_links) AS more_links,
-            count(CASE WHEN url IS NOT NULL THEN if(other IS NULL, 1, NULL) END) AS odd_urls
+        SELECT source_id, verdict, count(*), min(micros), count(time_text),
+            coalesce(sum(len(private_tags)), 0)::BIGINT, count(more_links),
+            count(CASE WHEN url IS NOT NULL THEN if(other IS NULL, 1, NULL) END)
         FROM rows WHERE verdict IS DISTINCT FROM '{EMPTY}' GROUP BY ALL
         """,
         rows=scan_validated([path]),
-    ).pl()
+    )
+    return {source_id: [_Count(*row) for row in found] for source_id, found in rows_by_source(counts).items()}
 
 
 def _refuse_if_broken(validated: ValidatedPart, *, has_times: bool) -> None:
@@ -285,7 +321,7 @@ def _refuse_if_broken(validated: ValidatedPart, *, has_times: bool) -> None:
     if not (is_mostly_rejected or BROKEN_WITHDRAWAL in reasons or (count and part.cut_row)):
         return
     spans = "SELECT reason, min(row) AS first, max(row) AS last FROM rows GROUP BY reason"
-    row_ranges = sql(spans, rows=rejected_rows([validated])).pl()
+    row_ranges = sql(spans, rows=of_sources(rejected_rows([validated]), [part.source_id])).pl()
     if part.cut_row == row_ranges["last"].max():
         raise InputError(
             f"ends in the middle of row {part.cut_row}, so is truncated. Get it again, or remove that row"

@@ -6,6 +6,7 @@ from delicious_assets.compute.engine import Query, literal, sql
 from delicious_assets.errors import InputError
 from delicious_assets.settings.reading import TagSettings
 from delicious_assets.sources import lists
+from delicious_assets.sources.file import File
 
 _SPACE = r"[\s\pZ\x00\x0b\x{85}]"
 _SEPARATORS = {"|": "pipe", ";": "semicolon", ",": "comma"}
@@ -59,14 +60,17 @@ def split_if_list(text: str) -> str:
         WHEN {_are_hashtags(text)} THEN regexp_extract_all({text}, '[^\\s,;|#＃]+') END"""
 
 
-def split_column(rows: Query, column: str, separator: str | None, *, has_phrases: bool = True) -> str:
+def split_column(
+    file: File, rows: Query, column: str, separator: str | None, *, has_phrases: bool = True
+) -> str:
     """Scan a column to detect lists and the separator, and return SQL that splits it into lists of tags.
 
     With `has_phrases`, quotation marks hold a tag together, as on Diigo and Flickr.
     """
     survey = sql(
         f"""
-        SELECT CASE WHEN {lists.is_list(column, lists.LIKELY)} THEN if(prefix({column}, 'c('), 'R', 'list')
+        SELECT source_id,
+            CASE WHEN {lists.is_list(column, lists.LIKELY)} THEN if(prefix({column}, 'c('), 'R', 'list')
             WHEN {_are_hashtags(column)} THEN 'hashtags' ELSE concat(
                 {", ".join(f"if(contains({column}, '{mark}'), '{mark}', '')" for mark in _SEPARATORS)},
                 if(contains(trim({column}), ' '), ' ', ''), if(contains({column}, '"'), '"', '')
@@ -75,7 +79,7 @@ def split_column(rows: Query, column: str, separator: str | None, *, has_phrases
         """,
         rows=rows,
     )
-    counts = dict(survey.pl().iter_rows())
+    counts = dict(file.ask(survey))
     r_vectors, list_cells, hashtag_cells = (counts.pop(shape, 0) for shape in ("R", "list", "hashtags"))
     if r_vectors and not separator:
         split = f"[{column}]"  # R writes a list of one as a bare value.

@@ -12,9 +12,10 @@ from pathlib import Path
 
 import polars as pl
 
-from delicious_assets.compute.engine import Query, literal, spill, sql
+from delicious_assets.compute.engine import Query, literal, spill, sql, union
 from delicious_assets.errors import InputError
 from delicious_assets.sources.distinct import map_distinct
+from delicious_assets.sources.file_groups import for_each_source, of_sources, rows_by_source
 
 _ZONE_MINUTES = {
     **dict.fromkeys(["Z", "UT", "UTC", "GMT", "WET"], 0),
@@ -31,6 +32,7 @@ _NUMERIC_DATE = r"^(?:[A-Za-z]+,? )?(\d\d?)([-/. ]) ?(\d\d?)[-/. ] ?(?:\d{4}|\d\
 # These are the formats of feeds, of Twitter and of databases.
 _WITH_OFFSET = ["%a, %d %b %Y %H:%M:%S %z", "%a %b %d %H:%M:%S %z %Y", "%Y-%m-%d %H:%M:%S %z"]
 _TIMES_OF_DAY = (" %H:%M", " %H:%M:%S", "", " %I:%M %p", " %I:%M:%S %p")
+_WALL_TIME = pl.Struct({"wall": pl.Datetime, "ahead": pl.Int64})
 _SPREADSHEET_1970 = 25_569  # Spreadsheets give this number to 1 January 1970.
 _CHROME_1970 = 11_644_473_600_000_000  # Chrome counts microseconds from 1601.
 
@@ -57,27 +59,40 @@ class TimeParser:
         return "NULL::BIGINT" if self.date_format else self._iso_or_number(f"CAST({column} AS VARCHAR)")
 
     def parse_texts(self, texts: Query, path: Path) -> Query:
-        """Parse distinct pairs of `time_text` and `zone`, adding `micros`. `path` is for scratch files.
+        """Add `micros` to distinct rows of source_id, time_text and zone. `path` is for scratch files.
 
-        DuckDB's strptime reads the common formats, and dateutil reads the rest.
+        Each source shows for itself whether its day or its month comes first.
         """
         texts = spill(texts)
-        orders = f"SELECT {self._day_order('time_text')} AS shows, min(time_text) FROM t GROUP BY ALL"
-        parser = self._with_day_order(dict(sql(orders, t=texts).pl().drop_nulls().iter_rows()))
-        known = spill(sql(f"SELECT *, {parser._by_strptime('time_text')} AS micros FROM t", t=texts))
+        orders = (
+            f"SELECT source_id, {self._day_order('time_text')} AS shows, min(time_text) FROM t GROUP BY ALL"
+        )
+        parsers = for_each_source(
+            rows_by_source(sql(orders, t=texts)),
+            lambda found: self._with_day_order({shows: text for shows, text in found if shows}),
+        )
+        sources: dict[TimeParser, list[int]] = {}
+        for source_id, parser in parsers.items():
+            sources.setdefault(parser, []).append(source_id)
+        return union(
+            parser._parse(of_sources(texts, ids), Path(f"{path}{n}"), is_one_file=len(ids) == 1)
+            for n, (parser, ids) in enumerate(sources.items())
+        )
+
+    def _parse(self, texts: Query, path: Path, *, is_one_file: bool) -> Query:
+        """Parse texts in the common formats with DuckDB's strptime, and the rest with dateutil."""
+        known = spill(sql(f"SELECT *, {self._by_strptime('time_text')} AS micros FROM t", t=texts))
         rare = sql(
             "SELECT time_text FROM known WHERE micros IS NULL AND regexp_matches(time_text, '\\d')",
             known=known,
         )
         return sql(
-            f"""SELECT time_text, zone,
+            f"""SELECT source_id, time_text, zone,
                     coalesce(micros, epoch_us(result.wall) - result.ahead * 1000000,
                         {self.localize("result.wall")}) AS micros
                 FROM known LEFT JOIN rare ON time_text = given""",
             known=known,
-            rare=map_distinct(
-                rare, parser._by_dateutil, pl.Struct({"wall": pl.Datetime, "ahead": pl.Int64}), path
-            ),
+            rare=map_distinct(rare, self._by_dateutil, _WALL_TIME, path, may_stop=is_one_file),
         )
 
     def localize(self, timestamp: str) -> str:

@@ -17,7 +17,7 @@ from delicious_assets.orchestration.names import JOB
 from delicious_assets.orchestration.other_runs import TIER
 from delicious_assets.orchestration.partitions import LAUNCHER, calendar_ends
 from delicious_assets.settings.assigning import assign_values
-from delicious_assets.sources.ingest import reading
+from delicious_assets.sources.ingest import caching
 from delicious_assets_tests.studies import files_of, late_post, run
 
 LIVE_TABLES = {table for step in graph.steps(["live"]) for table in step.tables}
@@ -63,7 +63,7 @@ def test_the_sensor_waits_for_a_copy_to_end_then_launches_once_and_parses_nothin
         copy.write(text[-3:])
 
     before = files_of(study.folder)
-    with patch.object(reading, "parse", side_effect=AssertionError):
+    with patch.object(caching, "parse_together", side_effect=AssertionError):
         launched = tick(definitions)
     assert selected(launched) == LIVE_TABLES - {"crawls"}
     assert files_of(study.folder) == before

@@ -14,7 +14,7 @@ from delicious_assets.build.builder import assist_build, build
 from delicious_assets.compute import engine
 from delicious_assets.orchestration.cleanup import clean_up_if_idle, joining_run
 from delicious_assets.settings.assigning import assign_values
-from delicious_assets.sources.ingest import reading
+from delicious_assets.sources.ingest import caching, reading
 from delicious_assets.store.workers import assisting, requests_sent_to
 from delicious_assets.study.folder import StudyFolder
 from delicious_assets_tests.studies import contents, new_study, posts_csv, run
@@ -145,7 +145,7 @@ def test_a_worker_reads_files_for_a_command_that_has_not_saved_its_settings(stud
     (study.inbox / "posts.csv").unlink()
     study.take_snapshot("reading")
     build_in("reading", study, "sources", assist_build)
-    with patch.object(reading, "parse", side_effect=AssertionError):
+    with patch.object(caching, "parse_together", side_effect=AssertionError):
         assert [
             found.parsed.rows_used
             for found in reading.read_new_sources(study, quiet_seconds=0).readings.values()

@@ -12,7 +12,8 @@ from delicious_assets.settings.addresses import sqlite_address
 from delicious_assets.settings.reading import ColumnSettings
 from delicious_assets.settings.running import SourceSettings
 from delicious_assets.settings.tracking import flat_values, secret_settings
-from delicious_assets.sources.ingest.listing import SourceFile, find_reading, list_sources
+from delicious_assets.sources.ingest.listing import SourceFile, list_sources
+from delicious_assets.sources.ingest.packs import ReadingCache
 from delicious_assets.sources.ingest.scoping import stored_sources
 from delicious_assets.store.manifest import Manifest
 from delicious_assets.study import source_list
@@ -93,11 +94,11 @@ class PaperRecipe:
 
     def _add_sources(self) -> None:
         """Record every source that could be read, under the entry whose settings it was read with."""
-        study = self._study
+        study, cache = self._study, ReadingCache(self._study)
         read = [
             (file, reading.parsed)
             for file in list_sources(study)
-            if (reading := find_reading(study, file)) and (reading.parsed or file.database)
+            if (reading := cache.find(file)) and (reading.parsed or file.database)
         ]
         roots: list[tuple[SourceSettings | None, Path]] = [
             *source_list.file_entries(study),

@@ -273,7 +273,7 @@ def _messages(rows: Query, scan: _RecordScan) -> Part:
     is_named_after_file = bool(scan.counts["bare"]) and not scan.file.options.columns.user_name
     if scan.counts["bare"] == scan.counts["readable"]:
         roles["user"] = FILE_NAME if is_named_after_file else "(columns.user_name)"
-    part = messages_to_part(_FORMAT, rows)
+    part = messages_to_part(_FORMAT, rows, row_count(rows))
     return replace(part, roles=roles, is_named_after_file=is_named_after_file, cut_row=scan.cut_row)
 
 

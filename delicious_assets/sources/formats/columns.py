@@ -187,7 +187,7 @@ class Columns:
 
     def select_roles(self, cells: Cells) -> Query:
         """Select one column for each role, named after it, with markers such as `NA` turned into null."""
-        table, layout, types = self.table, self.layout, cells.rows.types()
+        table, layout, types = self.table, self.layout, self.table.file.group.types(cells.rows)
         # JSON and Parquet have a null of their own, so there `NA` is a name.
         is_literal = is_nested(table.saved_as) or layout.is_verbatim
 
@@ -195,7 +195,8 @@ class Columns:
             """Return SQL for one of a role's columns, as text unless it is a typed time or a list of tags."""
             if position is None:
                 return "NULL::VARCHAR"
-            name, is_list = f"c{position}", types[f"c{position}"].endswith("]")
+            name = cells.column(position)
+            is_list = types[name].endswith("]")
             keeps_type = ("tag" in role) if is_list else (role == "time" and types[name] != "VARCHAR")
             if keeps_type and len(self.roles[role]) == 1 and not self.templates.get(role):
                 return f"{name}::VARCHAR[]" if is_list else name
@@ -222,7 +223,7 @@ class Columns:
             return f"coalesce({', '.join(filled)}, {last})" if first else last
 
         select = ", ".join(f'{value(role)} AS "{role}"' for role in self.roles)
-        return sql(f"SELECT NULL::BIGINT AS row, fault, {select} FROM cells", cells=cells.rows)
+        return sql(f"SELECT source_id, row, fault, {select} FROM cells", cells=cells.rows)
 
 
 def _listed_by_layout(

@@ -2,6 +2,7 @@
 
 from delicious_assets.compute.engine import Query, literal, sql, with_columns
 from delicious_assets.sources import tags
+from delicious_assets.sources.file_groups import of_sources
 from delicious_assets.sources.formats import (
     ambiguity,
     message_rows,
@@ -38,9 +39,11 @@ def read(table: SourceTable, layout: Layout | None = None) -> list[Part]:
     if table.file.options.pseudonym_key:
         columns = columns.with_every_handle()
     cells = table.read(columns.used_positions() | set(privacy.possible_audiences(columns)))
-    if privacy.unknown_audiences(columns, cells.rows):
+    if privacy.unknown_audiences(columns, cells):
         raise refusals.explain(columns)
     rows = columns.select_roles(cells)
+    if layout.is_ours or columns.kind in ("titles", "accounts"):  # These are read without their source_id.
+        rows = of_sources(rows, [table.file.source_id])
     if columns.kind != "accounts":
         rows = {"posts": _to_posts, "follows": _to_follows, "titles": _to_titles}[columns.kind](columns, rows)
     part = Part(
@@ -105,7 +108,7 @@ def _to_posts(columns: Columns, rows: Query) -> Query:
 
 def _tag_expressions(columns: Columns, rows: Query) -> dict[str, str]:
     """Return SQL, by column name, for whichever of `tag`, `tags` and `private_tags` the table supplies."""
-    layout, types = columns.layout, rows.types()
+    layout, types = columns.layout, columns.table.file.group.types(rows)
     expressions = {}
     for role in columns.roles.keys() & {"tags", "private_tags"}:
         if types[role].endswith("]"):
@@ -115,7 +118,9 @@ def _tag_expressions(columns: Columns, rows: Query) -> dict[str, str]:
         else:
             separator = layout.separator or columns.table.settings.tag_separator
             # On Delicious and Pinboard, a quotation mark is part of a tag.
-            expressions[role] = tags.split_column(rows, role, separator, has_phrases=layout.separator != " ")
+            expressions[role] = tags.split_column(
+                columns.table.file, rows, role, separator, has_phrases=layout.separator != " "
+            )
     if "tag" in columns.roles:
         is_list = types["tag"].endswith("]")
         if "tags" in expressions:

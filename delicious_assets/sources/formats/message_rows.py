@@ -119,10 +119,12 @@ def _can_use_bare_message_ids(columns: Columns, rows: Query, has_tweets: bool) -
     """
     are_addresses = columns.table.fraction(columns.position("message"), lambda cell: "://" in cell) > 0.5
     if not ("repost" in columns.roles or columns.layout.has_global_ids or are_addresses):
-        linked = f"""SELECT 1 FROM (SELECT unnest(list_concat([bookmark], more_links)) AS link FROM rows)
-            SEMI JOIN rows ON trim(message) = {messages.tweet_id("link")} LIMIT 1"""
-        if not has_tweets or sql(linked, rows=rows).pl().is_empty():
+        linked = f"""SELECT source_id
+            FROM (SELECT source_id, unnest(list_concat([bookmark], more_links)) AS link FROM rows) AS links
+            SEMI JOIN rows ON links.source_id = rows.source_id
+                AND trim(message) = {messages.tweet_id("link")}"""
+        if not (has_tweets and columns.table.file.ask(sql(linked, rows=rows), limit=1)):
             return False
-    shared = """SELECT count(*) FROM (
-        SELECT message FROM rows WHERE message IS NOT NULL GROUP BY ALL HAVING min("user") <> max("user"))"""
-    return not sql(shared, rows=rows).value()
+    shared = """SELECT source_id FROM rows WHERE message IS NOT NULL
+        GROUP BY source_id, message HAVING min("user") <> max("user")"""
+    return not columns.table.file.ask(sql(shared, rows=rows), limit=1)

@@ -1,8 +1,9 @@
 """Decide which rows of a table are private, from a flag or from their audience."""
 
-from delicious_assets.compute.engine import Query, literal, sql
+from delicious_assets.compute.engine import literal, sql
 from delicious_assets.sources.formats.ambiguity import Doubt
 from delicious_assets.sources.formats.columns import Columns
+from delicious_assets.sources.tables.delimited import Cells
 from delicious_assets.sources.tables.roles import DIRECT_MESSAGES, may_hold_audience, means
 
 _FLAG_ROLES = ("private", "shared", "visibility")
@@ -63,21 +64,22 @@ def _may_be_audience(columns: Columns, position: int) -> bool:
     return is_recipient or may_hold_audience(name)
 
 
-def unknown_audiences(columns: Columns, cells: Query) -> list[Doubt]:
+def unknown_audiences(columns: Columns, cells: Cells) -> list[Doubt]:
     """Return a doubt if any row, however late in the file, has an audience that is not understood."""
-    settings, unknown = columns.table.settings, []
+    file, settings, unknown = columns.table.file, columns.table.settings, []
     for position in possible_audiences(columns):
-        is_list = cells.types()[f"c{position}"].endswith("]")
-        text = f"to_json(c{position})::VARCHAR" if is_list else f"c{position}::VARCHAR"
+        name = cells.column(position)
+        is_list = file.group.types(cells.rows)[name].endswith("]")
+        text = f"to_json({name})::VARCHAR" if is_list else f"{name}::VARCHAR"
         understood = [word.lower() for word in settings.no_value] + ["", "[]", "{}"]
         if position in columns.used_positions():
             understood += [*_YES, *_NOT_EVERYONE]
         first_unknown = (
-            f"SELECT 1 FROM cells WHERE NOT {_is_public(columns, text, tuple(understood))} LIMIT 1"
+            f"SELECT source_id FROM cells WHERE NOT {_is_public(columns, text, tuple(understood))}"
         )
         # Whoever lists the public values of a `visibility` column has said that the others are private.
         is_answered = settings.public_values and position in columns.used_positions()
-        if not is_answered and len(sql(first_unknown, cells=cells).pl()):
+        if not is_answered and file.ask(sql(first_unknown, cells=cells.rows), limit=1):
             unknown.append(columns.table.names[position])
     if not unknown:
         return []

@@ -155,7 +155,7 @@ def _with_settings(columns: Columns, answers: Mapping[str, str]) -> Columns:
 def _audience_doubts(columns: Columns) -> list[Doubt]:
     """Return any doubt about who may see the rows, reading the table only if some column may say so."""
     positions = privacy.possible_audiences(columns)
-    return privacy.unknown_audiences(columns, columns.table.read(positions).rows) if positions else []
+    return privacy.unknown_audiences(columns, columns.table.read(positions)) if positions else []
 
 
 def _date_doubts(columns: Columns) -> list[Doubt]:

@@ -14,11 +14,15 @@ _POST_HASH_SQL = "hash(hash(user_id, bookmark, tags, posted_at))"
 _SLOT_MICROSECONDS = 900 * 10**6
 
 
-def slot_digests(posts: Rows) -> Query:
-    """Group posts by quarter of an hour: its start (posted_at), its posts, and the total of their hashes."""
+def slot_digests(posts: Rows, *, with_ids: bool = False) -> Query:
+    """Group posts by quarter of an hour: its start (posted_at), its posts, and the total of their hashes.
+
+    with_ids: keep each source's slots apart, under its `source_id`.
+    """
     return sql(
         f"""SELECT make_timestamptz(epoch_us(posted_at) // {_SLOT_MICROSECONDS} * {_SLOT_MICROSECONDS})
                 AS posted_at, count(*) AS posts, (sum({_POST_HASH_SQL}) % {2**64})::UBIGINT AS total
+                {", source_id" * with_ids}
             FROM posts GROUP BY ALL""",
         posts=posts,
     )

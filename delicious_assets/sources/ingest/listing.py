@@ -1,10 +1,11 @@
-"""Lists the sources that a study has now, and finds their cached readings."""
+"""Lists the sources that a study has now, and describes their readings."""
 
 import hashlib
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -14,7 +15,6 @@ from delicious_assets.errors import InputError
 from delicious_assets.settings.reading import ColumnSettings
 from delicious_assets.settings.running import SourceSettings
 from delicious_assets.sources import Parsed, ReadOptions, Source, discover
-from delicious_assets.sources.discovery import unpacked_name
 from delicious_assets.sources.owners import stem, with_owners
 from delicious_assets.store.code_version import code_version
 from delicious_assets.store.files import fingerprint, read_json, write_text
@@ -24,7 +24,6 @@ from delicious_assets.study.pseudonyms import pseudonym_key
 
 Origin = Literal["named", "folder", "inbox", "database"]
 
-_TABLE_SUFFIXES = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx"}
 _SQLITE_COMPANIONS = ("", "-wal", "-shm", "-journal")
 
 
@@ -38,10 +37,12 @@ class Reading(BaseModel):
     is_data: bool = True
     may_withdraw: bool = False
     """The file could not be read, and it may mark a post or a tag as private."""
+    source_id: int = 0
+    """This number marks its rows among those of the other readings in its pack."""
 
     @property
     def key(self) -> str:
-        """Return the name of this reading's cache entry."""
+        """Return the key under which this reading is cached."""
         return reading_key(self.id)
 
     @property
@@ -82,37 +83,20 @@ class SourceFile:
         return fingerprint(self.sha256, self.options.model_dump(mode="json"), name)
 
 
+def reading_version() -> str:
+    """Return a hash of the code that parses sources."""
+    return code_version("delicious_assets.sources", "delicious_assets.sources.ingest.digests")
+
+
+@lru_cache(maxsize=2**16)
+def _key(source_id: str, version: str) -> str:
+    """Hash a source's id with a version of the code."""
+    return fingerprint(source_id, version)
+
+
 def reading_key(source_id: str) -> str:
     """Return the cache key of a source's reading, which changes whenever the parsing code does."""
-    return fingerprint(
-        source_id, code_version("delicious_assets.sources", "delicious_assets.sources.ingest.digests")
-    )
-
-
-def reading_folder(study: StudyFolder, key: str) -> Path:
-    """Return the folder of the cache entry that holds a reading's files."""
-    return study.cache_entries.path("readings", key)
-
-
-def cached_reading(study: StudyFolder, key: str) -> Reading | None:
-    """Load the reading with this key from the cache, or return None if it is not there."""
-    if not study.cache_entries.has("readings", key):
-        return None
-    return Reading.model_validate_json((reading_folder(study, key) / "reading.json").read_bytes())
-
-
-def find_reading(study: StudyFolder, source_file: SourceFile) -> Reading | None:
-    """Return the source's cached reading, or None if it has none or the reading has expired."""
-    for with_name in (False, True):
-        reading = cached_reading(study, reading_key(source_file.id(with_name=with_name)))
-        if reading and not reading.has_expired:
-            # A folder may hold other tables, but whoever puts one in the inbox means it to be read.
-            is_inbox_table = (
-                source_file.origin == "inbox"
-                and Path(unpacked_name(source_file.source.name)).suffix.lower() in _TABLE_SUFFIXES
-            )
-            return reading.model_copy(update={"is_data": True}) if is_inbox_table else reading
-    return None
+    return _key(source_id, reading_version())
 
 
 def list_sources(study: StudyFolder) -> list[SourceFile]:

@@ -4,8 +4,10 @@ import polars as pl
 
 from delicious_assets.errors import InputError
 from delicious_assets.sources import merge
-from delicious_assets.sources.ingest.listing import Reading, reading_folder
-from delicious_assets.sources.ingest.reading import HIDDEN_PROBLEM, IngestStatus
+from delicious_assets.sources.ingest.caching import HIDDEN_PROBLEM
+from delicious_assets.sources.ingest.listing import Reading
+from delicious_assets.sources.ingest.packs import ReadingCache
+from delicious_assets.sources.ingest.reading import IngestStatus
 from delicious_assets.study.folder import StudyFolder
 
 _EMPTY_STATISTICS: dict[str, object] = {
@@ -24,13 +26,13 @@ def source_rows(study: StudyFolder, status: IngestStatus) -> pl.DataFrame:
     if not readings:
         raise InputError(f"{study.folder}: the study has no source. Name one, or put it in {study.inbox}.")
     settings = study.settings.posts
-    parsed_by_folder = merge.reconcile_summaries(
-        {reading_folder(study, reading.key): reading.parsed for reading in readings if reading.parsed}
-    )
-    zone = merge.choose_time_zone(settings.time_zone, parsed_by_folder.values())
+    summaries = {reading.key: reading.parsed for reading in readings if reading.parsed}
+    places = ReadingCache(study).locate(summaries)
+    reconciled = merge.reconcile_summaries({places[key]: parsed for key, parsed in summaries.items()})
+    zone = merge.choose_time_zone(settings.time_zone, reconciled.values())
     statistics = {
-        folder.name: parsed.model_dump(mode="json", include=set(_EMPTY_STATISTICS))
-        for folder, parsed in parsed_by_folder.items()
+        key: reconciled[place].model_dump(mode="json", include=set(_EMPTY_STATISTICS))
+        for key, place in places.items()
     }
     rows = [
         {"source": reading.id, "sha256": reading.sha256, "reading": reading.key, "time_zone": zone}

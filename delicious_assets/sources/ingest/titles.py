@@ -6,8 +6,9 @@ from pathlib import Path
 
 from delicious_assets.compute.engine import Query, parquet, spill, sql, union
 from delicious_assets.sources import merge, merge_messages
-from delicious_assets.sources.ingest.listing import reading_folder
+from delicious_assets.sources.ingest.packs import ReadingCache
 from delicious_assets.sources.redactions import Redactions
+from delicious_assets.sources.stored import StoredSource, scan_table
 from delicious_assets.store.code_version import code_version
 from delicious_assets.store.files import fingerprint, read_json
 from delicious_assets.study.folder import StudyFolder
@@ -36,30 +37,31 @@ def _entry_prefix() -> str:
 
 def _merge_incrementally(study: StudyFolder, readings: Mapping[str, str], redactions: Redactions) -> Query:
     """Merge the titles, starting from an earlier merge if its readings are still cached."""
-    folders, cache = [reading_folder(study, key) for key in readings], study.cache_entries
+    cache, cached = study.cache_entries, ReadingCache(study)
+    sources = list(cached.locate(readings).values())
     for name in (name for name in cache.names("merged") if name.startswith(_entry_prefix())):
         earlier = cache.path("merged", name)
         differences = read_json(earlier / "readings.json").items() ^ readings.items()
-        changed = {reading_folder(study, key) for key, _ in differences}
-        is_cached = cache.has("merged", name) and all(cache.has("readings", one.name) for one in changed)
-        if set(folders) - changed and is_cached:
-            touched = spill(_affected_bookmarks(changed, folders))
+        keys = {key for key, _ in differences}
+        changed = list(cached.locate(keys).values())
+        if readings.keys() - keys and len(changed) == len(keys) and cache.has("merged", name):
+            touched = spill(_affected_bookmarks(changed, sources))
             kept = "FROM titles ANTI JOIN touched USING (bookmark)"
             return union(
                 [
-                    sql(kept, titles=merge.scan_table([earlier], "titles"), touched=touched),
-                    merge.merge_titles(folders, redactions, only=touched),
+                    sql(kept, titles=parquet([earlier / "titles.parquet"]), touched=touched),
+                    merge.merge_titles(sources, redactions, only=touched),
                 ]
             )
-    return merge.merge_titles(folders, redactions)
+    return merge.merge_titles(sources, redactions)
 
 
-def _affected_bookmarks(changed: set[Path], folders: list[Path]) -> Query:
+def _affected_bookmarks(changed: list[StoredSource], sources: list[StoredSource]) -> Query:
     """Return the bookmarks that the `changed` readings name, or whose posts they make private or hide."""
-    named = [merge.scan_table(changed, "titles"), merge.scan_table(changed, "posts")]
-    if redactions := Redactions.from_folders(changed):
-        named.append(redactions.affected_posts(merge.scan_table(folders, "posts")))
-        if redactions.private_posts and (messages := merge_messages.scan_messages(folders)):
+    named = [scan_table(changed, "titles"), scan_table(changed, "posts")]
+    if redactions := Redactions.of(changed):
+        named.append(redactions.affected_posts(scan_table(sources, "posts")))
+        if redactions.private_posts and (messages := merge_messages.scan_messages(sources)):
             withdrawn = "SELECT unnest(bookmarks) AS bookmark FROM messages SEMI JOIN private USING (key)"
             named.append(sql(withdrawn, messages=messages, private=redactions.private_posts))
     return sql("SELECT DISTINCT * FROM t", t=union(sql("SELECT bookmark FROM t", t=rows) for rows in named))

@@ -7,8 +7,8 @@ quick scan counts the rows and checks whether the file has that form. If not, a 
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Literal, TextIO
@@ -17,6 +17,7 @@ from delicious_assets.compute.engine import Query, file_literal, literal, sql
 from delicious_assets.errors import InputError
 from delicious_assets.sources import limits, text
 from delicious_assets.sources.file import File
+from delicious_assets.sources.file_groups import skipping_bad_file
 from delicious_assets.sources.records import EMPTY, Kind, Part
 
 csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_LENGTH))
@@ -47,6 +48,17 @@ class Cells:
     count: int
     first_row: int = 1
     cut_row: int | None = None
+    renamed: Mapping[int, str] = field(default_factory=dict)
+    """This maps a position to its column's name, where that is not `c` and the position."""
+
+    def column(self, position: int) -> str:
+        """Return the name that the cells at a position have in `rows`."""
+        return self.renamed.get(position, f"c{position}")
+
+    def labelled(self, file: File) -> "Cells":
+        """Add the `source_id` and an empty `row` to the cells of a file that is read alone."""
+        labels = f"SELECT {file.source_id}::BIGINT AS source_id, NULL::BIGINT AS row, * FROM cells"
+        return replace(self, rows=sql(labels, cells=self.rows))
 
     def with_row_numbers(self) -> Query:
         """Return the rows with their number in `row`. This limits DuckDB to one thread."""
@@ -89,6 +101,27 @@ def read(file: File, dialect: Dialect, width: int, *, skip: int = 0) -> Cells:
         raise
 
 
+def read_shared(file: File, dialect: Dialect, width: int, *, skip: int = 0) -> Cells:
+    """Do as `read` does, but add `source_id` and `row`, and include the rows of any files like this one."""
+
+    def read_all(files: list[File]) -> dict[int, Cells]:
+        """Join the files' tidied rows in one scratch file, with each row's labels in front."""
+        path, found, mark = file.new_scratch_path(), {}, dialect.delimiter
+        rows = _read_csv(path, dialect, width, skip=0, labels=("source_id", "row"))
+        with path.open("w", encoding="utf-8", newline="") as out:
+            for one in files:
+                with skipping_bad_file():
+                    scan = _Scan()
+                    lines = "".join(_tidy_blocks(one, dialect, width, skip, scan)).split("\n")[:-1]
+                    numbered = enumerate(lines, skip + 1)
+                    out.write("".join(f"{one.source_id}{mark}{n}{mark}{line}\n" for n, line in numbered))
+                    found[one.source_id] = _to_cells(rows, scan, dialect, width, skip)
+        return found
+
+    shared = file.group.share(file, (dialect, width, skip), read_all)
+    return shared or read(file, dialect, width, skip=skip).labelled(file)
+
+
 def first_rows(file: File, dialect: Dialect, count: int) -> list[list[str]]:
     """Parse the first `count` rows leniently, for detecting the format."""
     quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if dialect.is_quoted else csv.QUOTE_NONE
@@ -100,7 +133,7 @@ def first_rows(file: File, dialect: Dialect, count: int) -> list[list[str]]:
 
 
 def _read_with_dialect(file: File, dialect: Dialect, width: int, skip: int) -> Cells:
-    """Count the rows, detect truncation, and return the cells, from a tidied copy if one is needed."""
+    """Count the rows and return the cells, from a tidied copy if one is needed."""
     scan = _Scan()
     for _ in _tidy_blocks(file, dialect, width, skip, scan):
         if not scan.is_tidy:
@@ -112,6 +145,11 @@ def _read_with_dialect(file: File, dialect: Dialect, width: int, skip: int) -> C
         with copy.open("w", encoding="utf-8", newline="") as out:
             out.writelines(_tidy_blocks(file, dialect, width, skip, scan))
         rows = _read_csv(copy, dialect, width, skip=0)
+    return _to_cells(rows, scan, dialect, width, skip)
+
+
+def _to_cells(rows: Query, scan: _Scan, dialect: Dialect, width: int, skip: int) -> Cells:
+    """Return the rows with their count, and note whether the file ends in the middle of the last."""
     last = scan.open_line.rstrip(" ")
     is_cut = last and (last.count(dialect.delimiter) < width - 1 or not last.endswith(dialect.ends_with))
     return Cells(rows, scan.lines - scan.empty, skip + 1, skip + scan.lines if is_cut else None)
@@ -197,16 +235,20 @@ def _requote(block: str, stream: TextIO, delimiter: str, rows_before: int, *, is
     return out.getvalue()
 
 
-def _read_csv(path: Path, dialect: Dialect, width: int, skip: int) -> Query:
-    """Return a DuckDB query for a tidy file's cells as text, with a `fault` for empty and overlong rows."""
+def _read_csv(path: Path, dialect: Dialect, width: int, skip: int, labels: tuple[str, ...] = ()) -> Query:
+    """Return a DuckDB query for a tidy file's cells as text, with a `fault` for empty and overlong rows.
+
+    labels: the names of any integer columns that come before the cells.
+    """
     names = [f"c{i}" for i in range(width + 1)]
+    types = dict.fromkeys(labels, "BIGINT") | dict.fromkeys(names, "VARCHAR")
     quote = literal('"' if dialect.is_quoted else "")
     return sql(f"""
         SELECT *, CASE
             WHEN c0 IS NULL AND coalesce({", ".join(names)}) IS NULL THEN '{EMPTY}'
             WHEN trim(c{width}) <> '' THEN 'more cells than columns' END AS fault
         FROM read_csv(
-            {file_literal(path)}, columns = {{{", ".join(f"{name}: 'VARCHAR'" for name in names)}}},
+            {file_literal(path)}, columns = {types},
             delim = {literal(dialect.delimiter)}, quote = {quote}, escape = {quote}, skip = {skip},
             header = false, auto_detect = false, null_padding = true, strict_mode = false,
             compression = 'none', hive_partitioning = false,

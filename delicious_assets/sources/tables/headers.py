@@ -36,8 +36,8 @@ def with_known_header(file: File) -> list[SourceTable]:
         for dialect, rows in candidates.items()
         for index, row in enumerate(rows[: limits.HEADER_ROWS])
         if len(row) > 1
-        and (score := header_score(row, "CSV", file.options.columns))
         and _may_be_header(file, dialect, rows, index)
+        and (score := header_score(row, "CSV", file.options.columns))
     ]
     if not headers:
         return []
@@ -154,6 +154,6 @@ def _make_table(file: File, dialect: Dialect, names: list[str], rows: Rows, skip
         file,
         saved_as,
         names,
-        lambda _: delimited.read(file, dialect, len(names), skip=skip),
+        lambda _: delimited.read_shared(file, dialect, len(names), skip=skip),
         lambda: rows[skip:],
     )

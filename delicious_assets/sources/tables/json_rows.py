@@ -13,6 +13,7 @@ from delicious_assets.compute.engine import Query, literal, parquet, sql
 from delicious_assets.errors import InputError
 from delicious_assets.sources import limits, text
 from delicious_assets.sources.file import File
+from delicious_assets.sources.file_groups import FileGroup, signature, skipping_bad_file
 from delicious_assets.sources.records import BROKEN_WITHDRAWAL
 from delicious_assets.sources.tables import delimited, json_records
 from delicious_assets.sources.tables.delimited import Cells, Dialect
@@ -32,6 +33,7 @@ _RARE_FIELD = (
     r'\w*"\s*:\s*[{\["tf]'
 )
 _MAX_EXAMPLES = 1_000
+_to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 # mongoexport wraps a date, an id or a number in an object with one of these paths.
 _WRAPPED = ("/$date/$numberLong", "/$date", "/$oid", "/$numberLong", "/$numberInt", "/$numberDouble")
 
@@ -47,13 +49,8 @@ def read(file: File) -> list[SourceTable]:
     A file that cannot be parsed is an error only if its first keys are those of posts or follows.
     """
     try:
-        is_lines = file.suffix in (".jsonl", ".ndjson")
-        if _has_pages(file, is_lines):
-            return [from_objects(file, _records_from_pages(file), "JSON Lines")]
-        if _TWO_LINES.match(file.head_text) or (is_lines and not file.head_text.lstrip().startswith("[")):
-            return [_make_table(file, file, "JSON Lines")]
-        arrays = json_records.find_record_arrays(parse_json(file.read_text()), file.options.columns)
-        return [from_objects(file, objects, "JSON") for objects in arrays]
+        found = file.group.share(file, "lines", _all_as_lines) or _as_lines(file)
+        return [_make_table(file, lines, saved_as) for lines, saved_as in found]
     except InputError:
         if header_score(list(dict.fromkeys(_KEY.findall(file.head_text))), "JSON", file.options.columns):
             raise
@@ -61,16 +58,13 @@ def read(file: File) -> list[SourceTable]:
 
 
 def from_lines(file: File, lines: Iterable[str], saved_as: str) -> SourceTable:
-    """Write lines of JSON that were extracted from `file` to a scratch file, and return them as a table."""
-    copy = replace(file, path=file.new_scratch_path())
-    with copy.path.open("w", encoding="utf-8", errors="replace") as out:
-        out.writelines(line + "\n" for line in lines)
-    return _make_table(file, copy, saved_as)
+    """Return a table whose rows are lines of JSON that were extracted from `file`."""
+    return _make_table(file, _write_lines(file, lines), saved_as)
 
 
 def from_objects(file: File, objects: Iterable[Any], saved_as: str) -> SourceTable:
     """Return a table whose rows are the given parsed JSON objects."""
-    return from_lines(file, (json.dumps(item, ensure_ascii=False) for item in objects), saved_as)
+    return _make_table(file, _write_objects(file, objects), saved_as)
 
 
 def json_pointer(name: str, *, is_path: bool) -> str:
@@ -87,6 +81,42 @@ def parse_json(document: str) -> Any:
         raise InputError(limits.TOO_DEEP) from None
     except ValueError as error:
         raise InputError(f"is not valid JSON, so may be truncated ({error}). Export it again") from None
+
+
+def _as_lines(file: File) -> list[tuple[File, str]]:
+    """Return a file with one object a line for each table in a JSON file, and the type of the original."""
+    is_lines = file.suffix in (".jsonl", ".ndjson")
+    if _has_pages(file, is_lines):
+        return [(_write_objects(file, _records_from_pages(file)), "JSON Lines")]
+    if _TWO_LINES.match(file.head_text) or (is_lines and not file.head_text.lstrip().startswith("[")):
+        return [(replace(file, group=FileGroup()), "JSON Lines")]
+    arrays = json_records.find_record_arrays(parse_json(file.read_text()), file.options.columns)
+    return [(_write_objects(file, objects), "JSON") for objects in arrays]
+
+
+def _all_as_lines(files: list[File]) -> dict[int, list[tuple[File, str]]]:
+    """Do as `_as_lines` does for each file that holds one table, and put the results in a group."""
+    group, found = FileGroup(), {}
+    for file in files:
+        with skipping_bad_file():
+            if len(tables := _as_lines(file)) == 1:
+                lines, saved_as = tables[0]
+                group.add(lines := replace(lines, group=group), "lines")
+                found[file.source_id] = [(lines, saved_as)]
+    return found
+
+
+def _write_objects(file: File, objects: Iterable[Any]) -> File:
+    """Write parsed JSON objects to a scratch file, one a line."""
+    return _write_lines(file, (json.dumps(item, ensure_ascii=False) for item in objects))
+
+
+def _write_lines(file: File, lines: Iterable[str]) -> File:
+    """Write lines to a scratch file, which stands in for `file`."""
+    copy = replace(file, path=file.new_scratch_path())
+    with copy.path.open("w", encoding="utf-8", errors="replace") as out:
+        out.writelines(line + "\n" for line in lines)
+    return copy
 
 
 def _read_lines(file: File) -> Iterator[str]:
@@ -128,68 +158,91 @@ def _make_table(file: File, lines_file: File, saved_as: str) -> SourceTable:
 
     `file` is the original.
     """
-    lines = delimited.read(lines_file, _LINES_DIALECT, 1)
+    lines = delimited.read_shared(lines_file, _LINES_DIALECT, 1)
     # Keys come from every line: a late `private` must not be missed.
     is_object = "json_valid(c0) AND regexp_matches(c0, '^\\s*\\{')"
     objects = sql(
-        f"SELECT fault, c0 AS line, if({is_object}, c0, NULL) AS object FROM lines", lines=lines.rows
+        f"SELECT source_id, row, fault, c0 AS line, if({is_object}, c0, NULL) AS object FROM lines",
+        lines=lines.rows,
     )
-    every_key = f"SELECT DISTINCT unnest(json_keys(object)) AS key FROM objects LIMIT {limits.COLUMNS + 1}"
-    keys = sorted(key for key in sql(every_key, objects=objects).pl()["key"] if key and key.isprintable())
+    every_key = sql("SELECT DISTINCT source_id, unnest(json_keys(object)) FROM objects", objects=objects)
+    keys = sorted(
+        key for (key,) in file.ask(every_key, limit=limits.COLUMNS + 1) if key and key.isprintable()
+    )
     if len(keys) > limits.COLUMNS and not header_score(keys, saved_as, file.options.columns):
         keys = []  # So many keys make it a map from ids or words, not a table.
-    names = column_names(keys, _example_records(objects, keys), saved_as, file.options.columns)
+    first = _parse_objects(file.ask(sql("SELECT source_id, object FROM t", t=objects), limit=SAMPLE_ROWS))
+    names = column_names(keys, _example_records(file, objects, first, keys), saved_as, file.options.columns)
     pointers = [json_pointer(name, is_path=position >= len(keys)) for position, name in enumerate(names)]
-    first = f"SELECT json_extract_string(object, [{', '.join(pointers)}]) FROM objects LIMIT {SAMPLE_ROWS}"
-
-    def first_rows() -> list[list[str | None]]:
-        """Return a sample of the first objects, as rows of text."""
-        return sql(first, objects=objects).pl().to_series().drop_nulls().to_list() if names else []
-
+    paths = [[key] for key in keys] + [name.split(".") for name in names[len(keys) :]]
     return SourceTable(
-        file, saved_as, names, partial(_extract_cells, file, objects, pointers, lines), first_rows
+        file,
+        saved_as,
+        names,
+        partial(_extract_cells, file, objects, pointers, lines),
+        lambda: [[_text_at(record, path) for path in paths] for record in first],
     )
 
 
-def _example_records(objects: Query, keys: list[str]) -> Iterator[Any]:
+def _parse_objects(rows: Iterable[tuple[Any, ...]]) -> list[Any]:
+    """Parse the object in each row, and leave out the few that only DuckDB accepts."""
+    found = []
+    for (line,) in rows:
+        with suppress(InputError):
+            found += [parse_json(line)] if line else []
+    return found
+
+
+def _text_at(value: Any, path: list[str]) -> str | None:
+    """Return the field at the end of a path of keys and list positions as text, or None if it is absent."""
+    for step in path:
+        if isinstance(value, list) and step.isdecimal() and int(step) < len(value):
+            value = value[int(step)]
+        elif not isinstance(value, dict) or (value := value.get(step)) is None:
+            return None
+    return value if value is None or isinstance(value, str) else _to_json(value)
+
+
+def _example_records(file: File, objects: Query, first: list[Any], keys: list[str]) -> Iterator[Any]:
     """Yield the first objects and, if any may nest another, one for each combination of the rare fields.
 
     The first rows may hold no repost and no private account. A file of flat records is not read again.
     """
-
-    def parsed(query: str) -> list[Any]:
-        """Return the objects that a query selects."""
-        return [parse_json(line) for line in sql(query, objects=objects).pl().to_series().drop_nulls()]
-
-    records = parsed(f"SELECT object FROM objects LIMIT {SAMPLE_ROWS}")
-    yield from records
-    seen = {key for record in records for key, value in record.items() if value is not None}
-    is_nested = any(isinstance(value, dict) for record in records for value in record.values())
+    yield from first
+    seen = {key for record in first for key, value in record.items() if value is not None}
+    is_nested = any(isinstance(value, dict) for record in first for value in record.values())
     if is_nested or not seen >= set(keys):
-        yield from parsed(
-            f"""SELECT min(object) FROM objects GROUP BY regexp_extract_all(object, '{_RARE_FIELD}')
-                ORDER BY count(*), 1 LIMIT {_MAX_EXAMPLES}"""
-        )
+        rare = f"""SELECT source_id, min(object) FROM objects
+            GROUP BY source_id, regexp_extract_all(object, '{_RARE_FIELD}') ORDER BY count(*), 2"""
+        yield from _parse_objects(file.ask(sql(rare, objects=objects), limit=_MAX_EXAMPLES))
 
 
 def _extract_cells(
     file: File, objects: Query, pointers: list[str], lines: Cells, wanted: Collection[int]
 ) -> Cells:
-    """Extract the `wanted` columns from JSON objects into a scratch Parquet file, marking invalid lines."""
-    cells = "".join(
-        f", {_to_text(f'found[{number}]')} AS c{position}" for number, position in enumerate(wanted, 1)
-    )
+    """Extract the `wanted` columns from JSON objects into a scratch Parquet file, marking invalid lines.
+
+    The columns are numbered among the wanted ones, so that files with other unused keys share the result.
+    """
+    renamed = {at: f"c{number}" for number, at in enumerate(sorted(wanted, key=pointers.__getitem__))}
+    cells = "".join(f", {_to_text(f'found[{n}]')} AS {name}" for n, name in enumerate(renamed.values(), 1))
     is_withdrawal = f"{not file.options.posts.include_private} AND regexp_matches(line, '{_MARKED_PRIVATE}')"
     broken = f"if({is_withdrawal}, '{BROKEN_WITHDRAWAL}', 'not a JSON object')"
-    path, paths = file.new_scratch_path(), ", ".join(pointers[position] for position in wanted)
-    sql(
+    paths = ", ".join(pointers[position] for position in renamed)
+    rows = sql(
         f"""
-        SELECT coalesce(fault, CASE WHEN object IS NULL THEN {broken} END) AS fault{cells}
+        SELECT source_id, row, coalesce(fault, CASE WHEN object IS NULL THEN {broken} END) AS fault{cells}
         FROM (SELECT *, json_extract(object, [{paths}]) AS found FROM objects)
         """,
         objects=objects,
-    ).write(path)
-    return replace(lines, rows=parquet([path]))
+    )
+
+    def write() -> Query:
+        """Write the cells, and return a query over them."""
+        rows.write(path := file.new_scratch_path())
+        return parquet([path])
+
+    return replace(lines, rows=file.group.once(signature(rows), write), renamed=renamed)
 
 
 def _to_text(value: str) -> str:

@@ -22,7 +22,7 @@ class SourceTable:
     """This is the file type, such as CSV or JSON Lines."""
     names: Sequence[str]
     read: Callable[[Collection[int]], Cells]
-    """This reads the cells of at least the columns at the given positions."""
+    """This reads the cells of at least the columns at the given positions, with `source_id` and `row`."""
     first_rows: Callable[[], Sequence[Sequence[str | None]]]
     sheet: str | None = None
 

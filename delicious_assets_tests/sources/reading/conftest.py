@@ -8,6 +8,7 @@ import pytest
 from delicious_assets.compute import engine
 from delicious_assets.sources import Parsed, ReadOptions, discover, merge, parse
 from delicious_assets.sources.redactions import Redactions
+from delicious_assets.sources.stored import StoredSource, scan_table
 
 
 @dataclass
@@ -44,17 +45,17 @@ def read(tmp_path, connection):
         if isinstance(content, str | bytes):
             path = folder / name
             path.write_bytes(content.encode() if isinstance(content, str) else content)
-        out = [folder / "out"]
+        out = [StoredSource(folder / "out")]
         (parsed,) = merge.reconcile_summaries(
-            {out[0]: parse(discover(path)[0], ReadOptions(**options), out[0])}
+            {out[0]: parse(discover(path)[0], ReadOptions(**options), out[0].folder)}
         ).values()
-        redactions = Redactions.from_folders(out)
+        redactions = Redactions.of(out)
         tables = (
             merge.public_posts(out, redactions),
-            merge.scan_table(out, "follows"),
+            scan_table(out, "follows"),
             merge.merge_titles(out, redactions),
         )
-        result = Result(parsed, *map(rows_of, (*tables, merge.scan_table(out, "rejected"))))
+        result = Result(parsed, *map(rows_of, (*tables, scan_table(out, "rejected"))))
         assert parsed.rows_read == parsed.rows_used + parsed.rows_rejected + parsed.rows_private
         assert parsed.rows_rejected == len(result.rejected)
         assert len({post[:2] for post in result.posts}) == len(result.posts)

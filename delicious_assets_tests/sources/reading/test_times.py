@@ -33,7 +33,8 @@ UNREADABLE += ["1.20551E+09", "10:20:30", "infinity", "14/13/2008"]
 def micros(texts, zone="UTC"):
     parser = TimeParser(zone, date_format="%d/%m/%Y")
     given = sql(
-        "SELECT DISTINCT time_text, NULL::VARCHAR AS zone FROM t", t=pl.DataFrame({"time_text": texts})
+        "SELECT DISTINCT 0 AS source_id, time_text, NULL::VARCHAR AS zone FROM t",
+        t=pl.DataFrame({"time_text": texts}),
     )
     with TemporaryDirectory() as scratch:
         found = dict(
