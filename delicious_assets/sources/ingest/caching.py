@@ -49,7 +49,7 @@ def parse_into_cache(study: StudyFolder, cache: ReadingCache, source_files: Sequ
             fingerprint([file.id(with_name=True) for file in chunk]): partial(
                 _write_pack, study, cache, chunk, errors
             )
-            for _, files in groupby(reversed(unread.values()), key=lambda file: file.options)
+            for _, files in groupby(reversed(unread.values()), key=lambda file: file.options_hash)
             for chunk in in_chunks(list(files), lambda file: cost_in_bytes(file.source), CHUNK_BYTES)
         }
         request_workers(len(writers) - 1)

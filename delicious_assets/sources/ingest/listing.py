@@ -5,7 +5,6 @@ import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -66,6 +65,7 @@ class SourceFile:
     source: Source
     origin: Origin
     options: ReadOptions
+    options_hash: str
     sha256: str
     location: str
     """This hash identifies the source's location without naming it, since a file name may be a user's."""
@@ -80,7 +80,7 @@ class SourceFile:
         The name matters only for a file whose user is taken from it.
         """
         name = with_name and (self.source.name, self.source.named_after)
-        return fingerprint(self.sha256, self.options.model_dump(mode="json"), name)
+        return fingerprint(self.sha256, self.options_hash, name)
 
 
 def reading_version() -> str:
@@ -88,15 +88,9 @@ def reading_version() -> str:
     return code_version("delicious_assets.sources", "delicious_assets.sources.ingest.digests")
 
 
-@lru_cache(maxsize=2**16)
-def _key(source_id: str, version: str) -> str:
-    """Hash a source's id with a version of the code."""
-    return fingerprint(source_id, version)
-
-
 def reading_key(source_id: str) -> str:
     """Return the cache key of a source's reading, which changes whenever the parsing code does."""
-    return _key(source_id, reading_version())
+    return f"{reading_version()}-{source_id}"
 
 
 def list_sources(study: StudyFolder) -> list[SourceFile]:
@@ -110,14 +104,13 @@ def list_sources(study: StudyFolder) -> list[SourceFile]:
     last_hashes, listed = last_content_hashes(study), []
     for root, path, origin, columns in _search_roots(study):
         options = shared.model_copy(update={"columns": columns})
+        options_hash, prefix, depth = _hash_of(options), fingerprint(root), len(path.parts)
         for source in _sources_in(study, path):
-            location = _location_id(root, source.path.relative_to(path))
+            # A location's id is the hash of its root, and then that of its path within the root.
+            location = prefix + fingerprint("/".join(source.path.parts[depth:]) or ".")
             kind = "named" if origin == "folder" and source.path == path else origin
-            listed.append(
-                SourceFile(
-                    source, kind, options, content_hash(study, source), location, last_hashes.get(location)
-                )
-            )
+            sha256, last = content_hash(study, source), last_hashes.get(location)
+            listed.append(SourceFile(source, kind, options, options_hash, sha256, location, last))
     sources = with_owners([file.source for file in listed])
     files = [replace(file, source=source) for file, source in zip(listed, sources, strict=True)]
     return [*files, *_databases(study, shared, last_hashes)]
@@ -136,7 +129,9 @@ def _databases(
         options = shared.model_copy(update={"columns": _columns_of(study, entry)})
         location = fingerprint(entry.last_seen or entry.database, entry.query)
         sha256 = last_hashes.get(location)
-        yield SourceFile(source, "database", options, sha256 or "", location, sha256, entry)
+        yield SourceFile(
+            source, "database", options, _hash_of(options), sha256 or "", location, sha256, entry
+        )
 
 
 def source_files(study: StudyFolder) -> dict[Path, Origin]:
@@ -159,7 +154,8 @@ def _sources_in(study: StudyFolder, path: Path) -> list[Source]:
     sources = [source for source in discover(path) if not (queried and source.path.resolve() in queried)]
     # Until its first run ends, a study inside its source folder does not look like one.
     is_inside = study.folder in path.resolve().parents
-    return [source for source in sources if is_inside or study.folder not in source.path.parents]
+    own = study.folder.parts
+    return [source for source in sources if is_inside or source.path.parts[:-1][: len(own)] != own]
 
 
 def last_content_hashes(study: StudyFolder) -> dict[str, str]:
@@ -208,9 +204,9 @@ def _columns_of(study: StudyFolder, entry: SourceSettings) -> ColumnSettings:
     return study.settings.columns.model_copy(update=overrides)
 
 
-def _location_id(root: str, member: Path) -> str:
-    """Return an id for a file's location: the hash of its root, and then that of its path within the root."""
-    return fingerprint(root) + fingerprint(str(member))
+def _hash_of(options: ReadOptions) -> str:
+    """Return a hash of the read options, which is computed once for all the files that they apply to."""
+    return fingerprint(options.model_dump(mode="json"))
 
 
 def _content_hashes_file(study: StudyFolder) -> Path:

@@ -30,21 +30,37 @@ class _Header(NamedTuple):
 
 def with_known_header(file: File) -> list[SourceTable]:
     """Return the table under the row that best matches known column names, or no table if none matches."""
-    candidates = _rows_by_dialect(file)
+    candidates = _rows_by_mark(file)
+    best = _best_header(file, candidates, 1)
+    if not (best and _is_clear_header(best, candidates[best.dialect])):
+        candidates = _with_spaced_rows(file, candidates)
+        best = _best_header(file, candidates, limits.HEADER_ROWS)
+    if not best:
+        return []
+    _, index, dialect = best
+    rows = candidates[dialect]
+    names = [""] * _has_row_names(file, dialect, rows[index], rows[index + 1 :]) + rows[index]
+    return [_make_table(file, dialect, names, rows, skip=index + 1)]
+
+
+def _best_header(file: File, candidates: dict[Dialect, Rows], depth: int) -> _Header | None:
+    """Return the row among the first `depth` that fills the most roles, or None if none is a header."""
     headers = [
         _Header(score, index, dialect)
         for dialect, rows in candidates.items()
-        for index, row in enumerate(rows[: limits.HEADER_ROWS])
+        for index, row in enumerate(rows[:depth])
         if len(row) > 1
         and _may_be_header(file, dialect, rows, index)
         and (score := header_score(row, "CSV", file.options.columns))
     ]
-    if not headers:
-        return []
-    _, index, dialect = max(headers, key=lambda header: (header.score, -header.row))
-    rows = candidates[dialect]
-    names = [""] * _has_row_names(file, dialect, rows[index], rows[index + 1 :]) + rows[index]
-    return [_make_table(file, dialect, names, rows, skip=index + 1)]
+    return max(headers, key=lambda header: (header.score, -header.row), default=None)
+
+
+def _is_clear_header(header: _Header, rows: Rows) -> bool:
+    """Tell whether the first row names three roles and has data below it, so that no later row is tried."""
+    names, below = rows[0], rows[1] if len(rows) > 1 else []
+    is_names = header.score >= 3 and not (names[0].startswith(("#", "%")) or any(map(_is_value, names)))
+    return is_names and len(below) == len(names) and any(map(_is_value, below))
 
 
 def without_known_header(file: File, *, is_numbered: bool = False) -> list[SourceTable]:
@@ -53,7 +69,7 @@ def without_known_header(file: File, *, is_numbered: bool = False) -> list[Sourc
     Columns are numbered from 1 if there is no header, if `is_numbered`, or if the settings give numbers.
     """
     skip = len(leading_comments(file))
-    candidates = _rows_by_dialect(file)
+    candidates = _with_spaced_rows(file, _rows_by_mark(file))
     widths = {dialect: _commonest_width(rows[skip:]) for dialect, rows in candidates.items()}
     dialect = max(widths, key=lambda one: (widths[one] > 1, one.delimiter != " ", widths[one]))
     rows, width = candidates[dialect], widths[dialect]
@@ -81,15 +97,20 @@ def leading_comments(file: File) -> list[str]:
     )
 
 
-def _rows_by_dialect(file: File) -> dict[Dialect, Rows]:
-    """Parse the first rows with each plausible delimiter, and return them by dialect."""
+def _rows_by_mark(file: File) -> dict[Dialect, Rows]:
+    """Parse the first rows with the stated delimiter and each plausible mark, and return them by dialect."""
     delimiters = dict.fromkeys(filter(None, [file.options.columns.delimiter, *"\t,;|", "::"]))
     dialects = [Dialect(mark, is_quoted=len(mark) == 1) for mark in delimiters if mark in file.head_text]
-    found = {one: delimited.first_rows(file, one, SAMPLE_ROWS) for one in dialects or [Dialect(",")]}
+    return {one: delimited.first_rows(file, one, SAMPLE_ROWS) for one in dialects or [Dialect(",")]}
+
+
+def _with_spaced_rows(file: File, by_mark: dict[Dialect, Rows]) -> dict[Dialect, Rows]:
+    """Add the first rows as spaces would split them, if that is plausible."""
+    found, is_stated = dict(by_mark), file.options.columns.delimiter == " "
     lines = file.head_text.splitlines()[:SAMPLE_ROWS]
     body = "\n".join(lines[len(leading_comments(file)) :])
     # Edge lists have tabs here and spaces there. Among tabs, other spaces are part of a cell.
-    if " " in body and " " not in delimiters and ("\t" not in body or all(map(NUMBER.match, body.split()))):
+    if " " in body and not is_stated and ("\t" not in body or all(map(NUMBER.match, body.split()))):
         found.pop(Dialect("\t"), None)
         spaced = csv.reader(_collapse_spaces("\n".join(lines)).split("\n"), delimiter=" ")
         found[Dialect(" ", repair=_collapse_spaces)] = list(spaced)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from delicious_assets.settings.reading import ColumnSettings
@@ -271,7 +272,13 @@ def detect_layout(names: Sequence[str], saved_as: str, settings: ColumnSettings)
     present = {*map(normalize_name, names), normalize_name(saved_as)} | (
         {"nested"} if is_nested(saved_as) else set()
     )
-    present_or_filled = present | find_roles(names, settings).keys()
+    return _first_fitting(frozenset(present), frozenset(find_roles(names, settings)))
+
+
+@lru_cache(maxsize=256)
+def _first_fitting(present: frozenset[str], roles: frozenset[str]) -> Layout:
+    """Return the first layout whose signature fits a table with these normalized names and roles."""
+    present_or_filled = present | roles
 
     def fits(term: str) -> bool:
         """Tell whether any alternative in one term of a signature holds."""

@@ -202,7 +202,9 @@ def is_numbered(name: str) -> bool:
 def named_columns(settings: ColumnSettings) -> dict[str, str]:
     """Map each role that the settings assign to the column name that they give."""
     return {
-        role: name for role, name in settings if (role in _PATTERNS or role in ("tag", "handle")) and name
+        role: name
+        for role, name in vars(settings).items()
+        if name and (role in _PATTERNS or role in ("tag", "handle"))
     }
 
 
