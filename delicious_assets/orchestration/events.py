@@ -9,11 +9,12 @@ import dagster as dg
 from delicious_assets.build.builder import SCHEMA_CHECK, Outcome
 from delicious_assets.build.step import Step
 from delicious_assets.orchestration import event_rows, previews, provenance
+from delicious_assets.orchestration.calendar import widen_calendar
 from delicious_assets.orchestration.dagster_internals import (
     AssetCheckEvaluationTargetMaterializationData,
     no_automatic_events,
 )
-from delicious_assets.orchestration.partitions import LAUNCHER, widen_calendar
+from delicious_assets.orchestration.partitions import LAUNCHER
 from delicious_assets.store.manifest import WHOLE, CheckResult, Manifest, Partition
 from delicious_assets.study.folder import StudyFolder
 
@@ -31,7 +32,7 @@ def materializations(
     version = provenance.code_versions(study.settings, study.store, step.tables)[step.name]
     manifests = {name: study.store.manifest(name) for name in step.parents} | dict(outcome.manifests)
     made_from = provenance.input_tags(step.parents, manifests)
-    made_from |= provenance.pointer_tags(context.instance, step.parents)
+    made_from |= provenance.pointer_tags(context, step.parents)
     for name, manifest in outcome.manifests.items():
         is_asked_for = dg.AssetKey(name) in context.selected_asset_keys
         if not (is_asked_for or outcome.computed):
