@@ -1,6 +1,7 @@
 """Caches work by month, so that it is not repeated when only other months' posts change."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate, groupby
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 import polars as pl
@@ -15,6 +16,8 @@ Columns: TypeAlias = Mapping[str, pl.Series]
 """One cached result: named columns, which may differ in length."""
 
 _BYTES_PER_POST = 256
+# So few rows are worth neither a task nor a thread of their own.
+_SMALL_ROWS = 50_000
 
 
 class CacheKey(NamedTuple):
@@ -98,15 +101,24 @@ def fill_missing_months(
             yield empty
 
 
-def map_monthly_frames(task: Callable[[pl.DataFrame], Result], posts: Query) -> Iterator[Result]:
+def map_monthly_frames(
+    task: Callable[[pl.DataFrame], Result], posts: Query, *, joins_small: bool = False
+) -> Iterator[Result]:
     """Yield the result of `task` on each month's rows, in order of month.
 
     It reads as many months at a time as fit in a block of memory, and runs their tasks on threads.
+
+    joins_small: give the task several small months in one frame, since each call has a fixed cost.
     """
     sizes = sql("SELECT month, count(*) AS posts FROM posts GROUP BY month ORDER BY month", posts=posts).pl()
     batch = pl.col("posts").cum_sum() // max(block_bytes() // _BYTES_PER_POST, 1)
     for (batch_months,) in sizes.group_by(batch, maintain_order=True).agg("month").select("month").rows():
         span = f"{literal(batch_months[0])} AND {literal(batch_months[-1])}"
         frames = sql(f"FROM posts WHERE month BETWEEN {span}", posts=posts).pl().partition_by("month")
-        yield from thread_map(task, sorted(frames, key=lambda rows: rows["month"][0]))
+        frames.sort(key=lambda rows: rows["month"][0])
+        ends = list(accumulate(map(len, frames)))
+        if joins_small:
+            runs = groupby(zip(ends, frames, strict=True), key=lambda pair: pair[0] // _SMALL_ROWS)
+            frames = [pl.concat(frame for _, frame in run) for _, run in runs]
+        yield from thread_map(task, frames) if ends[-1] > _SMALL_ROWS else list(map(task, frames))
         del frames  # Otherwise two batches would be in memory at once.

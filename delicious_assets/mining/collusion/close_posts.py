@@ -45,15 +45,22 @@ def find_close_posts(posts: Rows, *, settings: CollusionSettings = DEFAULTS) -> 
         f"SELECT month, user_id, bookmark, posted_at, {tag_set} AS tag_set FROM posts",
         posts=posts,
     )
-    months = map_monthly_frames(lambda month: _close_posts_in_month(month, settings.crowd), rows)
+    months = map_monthly_frames(
+        lambda some: _close_posts_in_months(some, settings.crowd), rows, joins_small=True
+    )
     return SpillBuffer(chain([_SCHEMA.to_frame()], months)).rows()
 
 
-def _close_posts_in_month(posts: pl.DataFrame, crowd: int) -> pl.DataFrame:
-    """Return the close_posts rows for one month's posts, with post counts by hour, day and month."""
-    user, bookmark, time = encode(posts["user_id"]), encode(posts["bookmark"]), _epoch_microseconds(posts)
-    has_exact_time = ~_has_rounded_time(bookmark, user, time)
-    is_edge = (time <= time.min() + HOUR) | (time >= time.max() - HOUR)
+def _close_posts_in_months(posts: pl.DataFrame, crowd: int) -> pl.DataFrame:
+    """Return the close_posts rows for some whole months, with post counts by hour, day and month."""
+    month, time = encode(posts["month"]), _epoch_microseconds(posts)
+    # A name has another code in each month, so that no month sees the posts of another.
+    user, bookmark = (_encode_by_month(encode(posts[name]), month) for name in ("user_id", "bookmark"))
+    has_exact_time = ~_has_rounded_time(month, bookmark, user, time)
+    first, last = np.full((2, month.max() + 1), [[time.max()], [time.min()]])
+    np.minimum.at(first, month, time)
+    np.maximum.at(last, month, time)
+    is_edge = (time <= first[month] + HOUR) | (time >= last[month] - HOUR)
     has_neighbour = np.zeros(len(posts), np.bool_)
     has_neighbour[has_exact_time] = (
         count_neighbours(bookmark[has_exact_time], user[has_exact_time], time[has_exact_time], HOUR) > 0
@@ -62,13 +69,14 @@ def _close_posts_in_month(posts: pl.DataFrame, crowd: int) -> pl.DataFrame:
     counts = {}
     periods: list[Integers] = [time // HOUR, time // DAY, np.zeros_like(time)]
     for name, period in zip(PERIODS, periods, strict=True):
-        counts[f"{name}_posts"] = _occurrence_counts(period)
+        counts[f"{name}_posts"] = _occurrence_counts(period * len(user) + month)
         counts[f"user_{name}_posts"] = _occurrence_counts(period * len(user) + user)
     posts = posts.with_row_index("row").with_columns(
         user=user,
+        month_code=month,
         is_edge=is_edge,
         is_kept=has_exact_time & (has_neighbour | is_edge),
-        is_bulk=count_neighbours(user, user, time, _BULK_WINDOW) >= BULK_POSTS,
+        is_bulk=pl.Series(_is_bulk(user, time)),
         **counts,
     )
     tag_set_uses = _uses_of_rare_tag_sets(posts.filter(pl.Series(has_exact_time & ~has_neighbour)), crowd)
@@ -80,27 +88,40 @@ def _close_posts_in_month(posts: pl.DataFrame, crowd: int) -> pl.DataFrame:
     )
 
 
-def _has_rounded_time(bookmark: Codes, user: Codes, time: Integers) -> Mask:
+def _encode_by_month(values: Codes, month: Codes) -> Codes:
+    """Return a code for each combination of a value's code and its month's."""
+    months = int(month.max(initial=0)) + 1
+    return values if months == 1 else encode(pl.Series(values.astype(np.int64) * months + month))
+
+
+def _is_bulk(user: Codes, time: Integers) -> Mask:
+    """Tell for each post whether its account made `BULK_POSTS` others around it."""
+    is_bulk: Mask = np.bincount(user)[user] > BULK_POSTS
+    busy = user[is_bulk]
+    is_bulk[is_bulk.copy()] = count_neighbours(busy, busy, time[is_bulk], _BULK_WINDOW) >= BULK_POSTS
+    return is_bulk
+
+
+def _has_rounded_time(month: Codes, bookmark: Codes, user: Codes, time: Integers) -> Mask:
     """Tell for each post whether its time was rounded by the source, as when every date becomes midnight.
 
     A rounded time shows as a second of the day on which unrelated posts pile up. Posts of one bookmark at one
     instant are not counted, because a punctual ring would otherwise get its own posts ignored.
     """
-    second = time % DAY // SECOND
+    second = _encode_by_month((time % DAY // SECOND).astype(np.int32), month)
+    hour = 24 * month + time % DAY // HOUR
     is_unrelated = count_neighbours(bookmark, user, time, 0) == 0
-    per_second = np.bincount(second[is_unrelated], minlength=DAY // SECOND).reshape(24, -1)
-    is_in_spike = (per_second > _ROUNDED_MIN_FRACTION * per_second.sum(axis=1, keepdims=True)).ravel()[
-        second
-    ] & is_unrelated
-    spike_seconds, _ = np.divmod(np.unique(second[is_in_spike] * len(user) + user[is_in_spike]), len(user))
-    is_rounded: Mask = np.bincount(spike_seconds, minlength=per_second.size)[second] >= _ROUNDED_MIN_ACCOUNTS
+    in_second, in_hour = (np.bincount(unit, is_unrelated)[unit] for unit in (second, hour))
+    is_in_spike = (in_second > _ROUNDED_MIN_FRACTION * in_hour) & is_unrelated
+    spikes = np.unique(second[is_in_spike].astype(np.int64) * len(user) + user[is_in_spike]) // len(user)
+    is_rounded: Mask = np.bincount(spikes, minlength=second.max() + 1)[second] >= _ROUNDED_MIN_ACCOUNTS
     return is_rounded
 
 
 def _uses_of_rare_tag_sets(posts: pl.DataFrame, crowd: int) -> pl.DataFrame:
     """Return row, tag_set and habit for the posts whose exact set of tags 2 to `crowd` accounts used.
 
-    `posts` is one month. `habit` is the account's other uses of the set per day, and an account's uses count
+    Each month counts by itself. `habit` is the account's other uses of the set per day, and an account's uses count
     once an hour. A use is kept in three cases:
 
     - Another account used the set within an hour.
@@ -108,13 +129,14 @@ def _uses_of_rare_tag_sets(posts: pl.DataFrame, crowd: int) -> pl.DataFrame:
       may be in the adjacent month.
     - The account repeats the set. The test needs the times that it could have coincided and did not.
     """
-    time, set_and_user = pl.col("posted_at"), ("tag_set", "user")
+    time, set_and_user = pl.col("posted_at"), ("set_code", "user")
     days = (time.max() - time.min()).dt.total_microseconds() / DAY + 1
+    posts = posts.drop_nulls("tag_set")
     uses = (
         posts.lazy()
-        .drop_nulls("tag_set")
-        .filter(pl.col("tag_set").is_duplicated() | pl.col("is_edge"))
-        .with_columns(accounts=pl.col("user").n_unique().over("tag_set"))
+        .with_columns(set_code=_encode_by_month(encode(posts["tag_set"]), posts["month_code"].to_numpy()))
+        .filter(pl.col("set_code").is_duplicated() | pl.col("is_edge"))
+        .with_columns(accounts=pl.col("user").n_unique().over("set_code"))
         .filter(pl.col("accounts") <= crowd, (pl.col("accounts") > 1) | pl.col("is_edge"))
         .sort("posted_at", "bookmark")
         .filter(pl.struct(*set_and_user, time.dt.truncate("1h")).is_first_distinct())
@@ -122,7 +144,9 @@ def _uses_of_rare_tag_sets(posts: pl.DataFrame, crowd: int) -> pl.DataFrame:
         .collect()
     )
     has_neighbour = (
-        count_neighbours(encode(uses["tag_set"]), uses["user"].to_numpy(), _epoch_microseconds(uses), HOUR)
+        count_neighbours(
+            uses["set_code"].to_numpy(), uses["user"].to_numpy(), _epoch_microseconds(uses), HOUR
+        )
         > 0
     )
     kept = uses.filter(pl.Series(has_neighbour) | pl.col("is_edge") | (pl.col("habit") > 0))

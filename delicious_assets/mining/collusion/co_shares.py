@@ -56,10 +56,12 @@ class PostStream:
 
 def count_neighbours(item: Codes, user: Codes, time: Integers, window: int) -> Codes:
     """Count, for each post, the other posts of the same item within `window` before or after it."""
-    stream = PostStream.from_arrays(item, user, time)
-    low, high = stream.spans(window)
-    counts = np.empty(len(item), np.int32)
-    counts[stream.rows] = high - low - 1
+    counts = np.zeros(len(item), np.int32)
+    # Most items have one post, and need not be sorted.
+    if len(shared := np.flatnonzero(np.bincount(item)[item] > 1)):
+        stream = PostStream.from_arrays(item[shared], user[shared], time[shared])
+        low, high = stream.spans(window)
+        counts[shared[stream.rows]] = high - low - 1
     return counts
 
 

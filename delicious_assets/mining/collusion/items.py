@@ -116,32 +116,40 @@ def _message_items(posts: Rows, messages: Rows, copies: Rows) -> Query:
     is matched only with other reposts, since the author of a message does not choose who reposts it.
     """
     nearness = " + ".join(f"(gap > {span})::INTEGER" for span in _NEARNESS)
+    plain = """FROM posts ANTI JOIN (SELECT user_id, unnest(bookmarks) AS bookmark FROM messages)
+        USING (user_id, bookmark)"""
     return sql(
         f"""
-        WITH known AS NOT MATERIALIZED (FROM messages SEMI JOIN posts USING (user_id)),
+        WITH known AS NOT MATERIALIZED (FROM messages SEMI JOIN users USING (user_id)),
         own AS NOT MATERIALIZED (FROM known WHERE repost_of IS NULL),
-        plain AS NOT MATERIALIZED (
-            FROM posts ANTI JOIN (SELECT user_id, unnest(bookmarks) AS bookmark FROM known)
-            USING (user_id, bookmark)
-        ), carried AS (
+        carried AS (
             SELECT user_id, message_id, posted_at, 'link' AS kind, unnest(links) AS item FROM own
             UNION ALL SELECT user_id, message_id, posted_at, 'image', 'image:' || unnest(media) FROM own
             UNION ALL SELECT user_id, message_id, posted_at, 'text', 'text:' || text_id
                 FROM own JOIN copies USING (user_id, message_id) WHERE explanation IS NULL
             UNION ALL SELECT user_id, message_id, posted_at, 'repost', 'repost:' || repost_of
                 FROM known WHERE repost_of IS NOT NULL
-        ), first_uses AS (
-            SELECT *, count(*) OVER (PARTITION BY user_id, item) > 1 AS is_repeated
+        ), first_uses AS MATERIALIZED (
+            SELECT user_id, item, min(posted_at) AS posted_at, count(*) > 1 AS is_repeated,
+                arg_min(message_id, (posted_at, message_id)) AS message_id,
+                arg_min(kind, (posted_at, message_id, kind)) AS kind
             FROM carried ANTI JOIN (SELECT user_id, bookmark AS item FROM plain) USING (user_id, item)
-            QUALIFY row_number() OVER (PARTITION BY user_id, item ORDER BY posted_at, message_id) = 1
-            UNION ALL SELECT user_id, NULL, posted_at, kind, bookmark, false
-            FROM plain SEMI JOIN carried ON bookmark = item
+            GROUP BY user_id, item
+        ), choices AS MATERIALIZED (
+            -- Most messages have one item, and only the others need their items' gaps.
+            SELECT user_id, message_id FROM first_uses GROUP BY ALL HAVING count(*) > 1
         ), gaps AS (
             SELECT *, epoch_us(posted_at) AS time,
                 least(time - lag(time) OVER uses, lead(time) OVER uses - time) AS gap
-            FROM first_uses WINDOW uses AS (PARTITION BY item ORDER BY posted_at)
+            FROM (
+                FROM first_uses UNION ALL BY NAME SELECT user_id, bookmark AS item, posted_at FROM plain
+            ) SEMI JOIN (FROM first_uses SEMI JOIN choices USING (user_id, message_id)) USING (item)
+            WINDOW uses AS (PARTITION BY item ORDER BY posted_at)
         ), chosen AS (
-            SELECT user_id, message_id, kind, item FROM gaps WHERE message_id IS NOT NULL
+            SELECT user_id, message_id, kind, item FROM first_uses
+            ANTI JOIN choices USING (user_id, message_id)
+            UNION ALL
+            SELECT user_id, message_id, kind, item FROM gaps SEMI JOIN choices USING (user_id, message_id)
             QUALIFY row_number() OVER (
                 PARTITION BY user_id, message_id
                 ORDER BY gap > {_NEARNESS[-1]} NULLS LAST, is_repeated, {nearness},
@@ -154,7 +162,8 @@ def _message_items(posts: Rows, messages: Rows, copies: Rows) -> Query:
         FROM known LEFT JOIN chosen USING (user_id, message_id)
         UNION ALL BY NAME FROM plain
         """,
-        posts=_post_items(posts),
+        users=spill(sql("SELECT DISTINCT user_id::VARCHAR AS user_id FROM posts", posts=posts)),
+        plain=spill(sql(plain, posts=_post_items(posts), messages=messages)),
         messages=messages,
         copies=copies,
     )

@@ -3,7 +3,7 @@
 import polars as pl
 
 from delicious_assets.compute.analysis import analysis
-from delicious_assets.compute.engine import Rows
+from delicious_assets.compute.engine import Rows, sql
 from delicious_assets.compute.kernels import thread_imap
 from delicious_assets.compute.months import MonthCache, months_of, no_cache
 from delicious_assets.mining.collusion.counting import count_shared, most_surprising_pairs
@@ -17,6 +17,9 @@ _SCHEMA = {
     **dict.fromkeys(["shared", "either"], pl.Int64),
     **dict.fromkeys(["jaccard", "surprise"], pl.Float64),
 }
+# A tiny study in which nobody shares a bookmark is spared the index and its libraries.
+_HAS_NO_PAIR = """SELECT count(*) < 100 AND count(*) = count(DISTINCT (month, bookmark))
+    FROM (FROM posts LIMIT 100)"""
 
 
 @analysis(posts="user_id bookmark month")
@@ -49,6 +52,8 @@ def monthly_jaccard(
         }
         return pl.DataFrame(columns)
 
+    if sql(_HAS_NO_PAIR, posts=posts).value():
+        return pl.DataFrame(schema=_SCHEMA)
     indexes = month_indexes(posts, months_of(posts), settings.crowd, cache)
     return pl.concat([pl.DataFrame(schema=_SCHEMA), *thread_imap(rows_for_month, indexes)])
 

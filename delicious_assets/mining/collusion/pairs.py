@@ -26,6 +26,10 @@ from delicious_assets.mining.collusion.significance import total_p_values
 from delicious_assets.mining.collusion.synchrony import build_co_share_index
 from delicious_assets.mining.collusion.taste_and_gaps import median_gaps, shared_taste
 
+NO_PAIRS = (
+    "No two users saved the same bookmark in the same month, within the limits of collusion.crowd and "
+    "collusion.min_shared."
+)
 _PAPER_MIN_MONTHS = 25
 # Gaps are measured for every flagged pair. They are measured for other pairs, strongest first, until the
 # quieter users' posts add up to this number.
@@ -73,10 +77,7 @@ def score_pairs(
         candidates.append(monthly_candidates(listed, census, settings))
     pairs = pl.concat(chosen for chosen, _ in candidates).unique().sort("a", "b")
     if pairs.is_empty():
-        raise TooLittleData(
-            "No two users saved the same bookmark in the same month, within the limits of "
-            "collusion.crowd and collusion.min_shared."
-        )
+        raise TooLittleData(NO_PAIRS)
     users, a, b = census.users, pairs["a"].to_numpy(), pairs["b"].to_numpy()
     overlaps, with_ids = (
         count_monthly_overlaps(posts, census, a, b, cache, crowd=settings.crowd),

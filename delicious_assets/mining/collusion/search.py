@@ -9,11 +9,13 @@ from delicious_assets.common.coverage import ACCOUNT_COLUMNS
 from delicious_assets.compute.analysis import Result, analysis, collect_notes
 from delicious_assets.compute.engine import Query, Rows, row_count, spill, sql
 from delicious_assets.compute.months import MonthCache, no_cache
-from delicious_assets.mining.collusion.census import take_census
+from delicious_assets.errors import TooLittleData
+from delicious_assets.mining.collusion.census import Census, take_census
 from delicious_assets.mining.collusion.close_posts import find_close_posts
+from delicious_assets.mining.collusion.co_share_runs import MIN_CO_SHARES
 from delicious_assets.mining.collusion.items import Items
 from delicious_assets.mining.collusion.jaccard import monthly_jaccard
-from delicious_assets.mining.collusion.pairs import ScoredPairs, score_pairs
+from delicious_assets.mining.collusion.pairs import NO_PAIRS, ScoredPairs, score_pairs
 from delicious_assets.mining.collusion.rings import describe_rings, find_rings
 from delicious_assets.mining.collusion.settings import DEFAULTS, CollusionSettings
 from delicious_assets.mining.copies import MESSAGE_COLUMNS, find_text_copies
@@ -60,10 +62,12 @@ def find_collusion(
     if monthly is None:
         monthly = monthly_jaccard(posts, settings=settings)
     census = take_census(spill(monthly_activity(posts)) if activity is None else activity)
-    if messages is not None and row_count(messages):
+    if messages is not None and len(census.users) > 1 and row_count(messages):
         copies = find_text_copies(messages) if copies is None else copies
         items = Items.from_messages(posts, messages, copies, settings, cache)
     else:
+        if not (_may_be_paired_by_time(census, settings) or row_count(monthly)):
+            raise TooLittleData(NO_PAIRS)
         close = find_close_posts(posts, settings=settings) if close is None else close
         items, messages = Items.from_posts(posts, close, census), None
     scored = score_pairs(posts, monthly, census, items, settings, cache)
@@ -74,6 +78,12 @@ def find_collusion(
     no_rings = summary["verdict"].item() if rings.is_empty() else None
     notes = collect_notes(pairs=limits, rings=no_rings, evidence=no_rings, summary=limits)
     return Collusion(pairs, rings, evidence, summary, notes=notes)
+
+
+def _may_be_paired_by_time(census: Census, settings: CollusionSettings) -> bool:
+    """Tell whether two users have enough posts to be paired by co-shares or by the ends of months."""
+    first, second, *_ = *census.users["posts"].top_k(2).sort(descending=True), 0, 0
+    return bool(first * second >= MIN_CO_SHARES or second >= settings.min_months)
 
 
 def _describe_limits(scored: ScoredPairs, monthly: Rows, settings: CollusionSettings) -> str | None:

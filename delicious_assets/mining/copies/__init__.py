@@ -5,17 +5,16 @@ import polars as pl
 
 from delicious_assets.compute.analysis import analysis
 from delicious_assets.compute.engine import Query, Rows, spill, sql
+from delicious_assets.mining.copies.matching import HAS_FINGERPRINT, find_matches
 
 MESSAGE_COLUMNS = "message_id user_id posted_at month text fingerprint links tags media repost_of bookmarks"
 
 _DAY = 86_400 * 10**6
-# Two texts match if this many of their 64 bands agree, which takes about 55% of their words. Texts that are
-# days apart need fewer, because far fewer unrelated texts lie that near.
-_BANDS, _BANDS_IF_NEAR, _NEAR = 6, 4, 4 * _DAY
 # A text recurs if it is posted again this long after an account's first use, once for every two accounts.
 _RECURS_AFTER = 7 * _DAY
 # Accounts that have more recurring texts than this in common with others are recycling a pool.
 _MAX_STOCK_PHRASES = 20
+_NO_COPIES = "SELECT user_id, message_id, 0::BIGINT AS text_id, '' AS explanation FROM messages LIMIT 0"
 
 
 @analysis(messages=MESSAGE_COLUMNS)
@@ -25,14 +24,10 @@ def find_text_copies(messages: Rows) -> Query:
     The columns are user_id, message_id, text_id and explanation. Each message is compared only with the
     earliest message in each of its bands (locality-sensitive hashing), so the cost is linear.
     """
-    numbered = spill(
-        sql(
-            """SELECT user_id, message_id, epoch_us(posted_at) AS time,
-                   row_number() OVER (ORDER BY posted_at, user_id, message_id) AS number
-               FROM messages WHERE fingerprint IS NOT NULL""",
-            messages=messages,
-        )
-    )
+    count = sql(f"SELECT count(*) FROM messages WHERE {HAS_FINGERPRINT}", messages=messages).value()
+    if count < 2:
+        return sql(_NO_COPIES, messages=messages)
+    numbered, matches = find_matches(messages, count)
     copies = sql(
         """SELECT own.user_id, own.message_id, own.time, links,
                (hash(earliest.user_id, earliest.message_id) >> 1)::BIGINT AS text_id
@@ -40,7 +35,7 @@ def find_text_copies(messages: Rows) -> Query:
            JOIN numbered earliest ON earliest.number = groups.earliest
            QUALIFY min(own.user_id) OVER (PARTITION BY text_id) < max(own.user_id) OVER (PARTITION BY text_id)
         """,
-        groups=_connected_groups(_matches(numbered, messages)),
+        groups=_connected_groups(matches),
         numbered=numbered,
         messages=messages,
     )
@@ -65,26 +60,6 @@ def list_copied_texts(messages: Rows, copies: Rows) -> Query:
         copies=copies,
         messages=messages,
     )
-
-
-def _matches(numbered: Query, messages: Rows) -> pl.DataFrame:
-    """Return number and earlier for each message and each earlier one with which enough bands agree."""
-    return sql(
-        f"""WITH bands AS NOT MATERIALIZED (
-                SELECT number, unnest(fingerprint) AS band, generate_subscripts(fingerprint, 1) AS position
-                FROM numbered JOIN messages USING (user_id, message_id)
-            ), buckets AS (
-                SELECT band, position, min(number) AS earlier FROM bands GROUP BY ALL HAVING count(*) > 1
-            ), votes AS (
-                SELECT number, earlier, count(*) AS agreeing FROM bands JOIN buckets USING (band, position)
-                WHERE number > earlier GROUP BY ALL HAVING agreeing >= {_BANDS_IF_NEAR}
-            )
-            SELECT own.number, earlier
-            FROM votes JOIN numbered own USING (number) JOIN numbered other ON other.number = earlier
-            WHERE agreeing >= {_BANDS} OR own.time - other.time <= {_NEAR}""",
-        numbered=numbered,
-        messages=messages,
-    ).pl()
 
 
 def _connected_groups(matches: pl.DataFrame) -> pl.DataFrame:

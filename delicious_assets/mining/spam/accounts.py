@@ -18,6 +18,11 @@ from delicious_assets.mining.spam.sites import SiteCounter, dominant_sites, push
 from delicious_assets.mining.spam.timing import find_floods_and_beats
 
 _NO_URLS = pl.DataFrame(schema={"bookmark": pl.String, "url": pl.String})
+_NO_ACCOUNTS = pl.DataFrame(
+    schema={"user_id": str, "is_flagged": bool, "reason": str, "signs": pl.List(pl.String), "posts": int}
+    | {"flood_posts": int, "site": str, "last_active_at": pl.Datetime("us", "UTC")}
+)
+_TOO_FEW = "It takes {} posts to show a habit, and the study has fewer (spam.min_posts)."
 _STUFFED_TIMES_USUAL = 4
 
 
@@ -57,8 +62,11 @@ def find_spam(
     if not (message_months := [] if messages is None else months_of(messages)):
         messages = None
     months = sorted({*months_of(posts), *message_months})
-    posts = activity(posts, messages)
-    monthly = spill(monthly_accounts(posts, months, settings, cache))
+    # Joining messages to posts costs more than any of the scans that follow.
+    posts = activity(posts, None) if messages is None else spill(activity(posts, messages))
+    if _is_too_small(posts, settings):
+        return Spam(_NO_ACCOUNTS.clone(), notes={"accounts": _TOO_FEW.format(settings.min_posts)})
+    monthly = monthly_accounts(posts, months, settings, cache)
     everyone = sql(
         """SELECT user_id, sum(posts)::BIGINT AS posts, sum(tags) / sum(posts) AS tags,
                   max(last_at) AS last_active_at,
@@ -132,6 +140,13 @@ def find_spam(
     )
 
 
+def _is_too_small(posts: Query, settings: SpamSettings) -> bool:
+    """Tell whether there are too few posts for any habit, and no post with enough tags to count alone."""
+    first = f"""SELECT count(*) < {settings.min_posts:d} AND max(len(tags)) < {settings.stuffed_tags:d}
+        FROM (FROM posts LIMIT {settings.min_posts:d})"""
+    return bool(sql(first, posts=posts).value())
+
+
 def _with_thresholds(accounts: pl.DataFrame, settings: SpamSettings) -> pl.DataFrame:
     """Add `needed`: how many of an account's posts one site or tag must reach to be a sign of spam.
 
@@ -154,7 +169,9 @@ def _posts_of_possible_copiers(
         monthly=monthly,
         thresholds=thresholds,
     )
-    return sql("FROM posts SEMI JOIN suspects USING (user_id)", posts=posts, suspects=suspects.pl())
+    if (users := suspects.pl()).is_empty():
+        return sql("FROM posts LIMIT 0", posts=posts)
+    return sql("FROM posts SEMI JOIN users USING (user_id)", posts=posts, users=users)
 
 
 def _concat_history_and_floods(in_history: Query, in_floods: Query, sign: str) -> pl.DataFrame:

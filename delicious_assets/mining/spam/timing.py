@@ -73,13 +73,19 @@ def _placeholder_times(posts: Rows) -> pl.DataFrame:
 
     The columns are time_of_day, in microseconds, and share, the fraction of all posts at that time.
     """
-    return sql(
-        f"""SELECT (epoch_us(posted_at) % {_DAY} + {_DAY}) % {_DAY} AS time_of_day,
-                   count(*) / (SELECT count(*) FROM posts) AS share
-            FROM posts WHERE epoch_us(posted_at) % {_QUARTER_HOUR} = 0 GROUP BY time_of_day
-            HAVING min(user_id) < max(user_id) AND share >= {_PLACEHOLDER_MIN_FRACTION}""",
-        posts=posts,
+    rows = sql(
+        f"SELECT user_id, (epoch_us(posted_at) % {_DAY} + {_DAY}) % {_DAY} AS time_of_day FROM t", t=posts
+    )
+    common = sql(
+        f"""SELECT time_of_day, count(*) / (SELECT count(*) FROM rows) AS share FROM rows
+            WHERE time_of_day % {_QUARTER_HOUR} = 0 GROUP BY time_of_day
+            HAVING share >= {_PLACEHOLDER_MIN_FRACTION}""",
+        rows=rows,
     ).pl()
+    # One account's schedule is no placeholder. Reading the users is slow, so it waits until it is needed.
+    shared = """SELECT time_of_day, share FROM rows JOIN common USING (time_of_day)
+        GROUP BY ALL HAVING min(user_id) < max(user_id)"""
+    return sql(shared, rows=rows, common=common).pl() if len(common) else common
 
 
 def _flood_and_steady_posts(times: pl.DataFrame, placeholders: Array, settings: SpamSettings) -> pl.DataFrame:

@@ -2,10 +2,11 @@
 
 from delicious_assets.build import Tables, table_asset, tables_of
 from delicious_assets.common.codes import CODED_TABLES, CodedPosts
-from delicious_assets.compute.engine import Query, Rows, sql
+from delicious_assets.compute.engine import Query, Rows, row_count, sql
 from delicious_assets.compute.months import MonthCache
 from delicious_assets.compute.periods import study_time_zone
-from delicious_assets.semantics.trends.bursts import find_bursts
+from delicious_assets.errors import TooLittleData
+from delicious_assets.semantics.trends.bursts import describe_no_tests, find_bursts
 from delicious_assets.semantics.trends.calendar import Calendar, choose_calendar
 from delicious_assets.semantics.trends.changes import find_changes
 from delicious_assets.semantics.trends.settings import TrendSettings
@@ -53,6 +54,8 @@ def bursts(
     posts: Query, monthly_tags: Query, sources: Query, settings: TrendSettings, cache: MonthCache
 ) -> Tables:
     """Find the bursts of each tag, and the curves around the strongest ones."""
+    if row_count(posts) < settings.min_users:
+        raise TooLittleData(describe_no_tests(settings))
     found = find_bursts(
         posts, monthly_tags, _study_calendar(posts, sources, settings, cache), settings, cache
     )

@@ -66,13 +66,16 @@ def find_bursts(
         f"while it had {settings.min_users} or more users."
     )
     if not tests:
-        note = (
-            f"No tag had {settings.min_users} users at a time with a past to compare. See trends.min_users."
-        )
+        note = describe_no_tests(settings)
     curves = _burst_curves(evidence, calendar, baselines, drawn)
     described = describe_bursts(evidence, calendar, significant)
     described = described.with_columns(burst_kinds(described, evidence, monthly_tags, site, calendar))
     return Bursts(described.select(_COLUMNS), curves, notes={"bursts": note})
+
+
+def describe_no_tests(settings: TrendSettings) -> str:
+    """Say that no tag could be tested for a burst."""
+    return f"No tag had {settings.min_users} users at a time with a past to compare. See trends.min_users."
 
 
 def _keep_peaks(windows: pl.DataFrame) -> pl.DataFrame:

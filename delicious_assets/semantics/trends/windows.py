@@ -144,22 +144,28 @@ def _find_windows(
     Only the tags at `positions`, and the windows that start at `since` or later, are examined.
     """
     rows = [0.0][:0]  # Numba must know the type of a list that may stay empty.
+    totals = np.empty(len(site_users), np.int64)
     for position in positions:
         first, last = offsets[position], offsets[position + 1]
         recent = 0
         for tick in ticks[first:last]:
+            if recent >= min_users:
+                break
             recent += tick >= since
         if recent < min_users:
             continue
         users = count_window_users(ticks[first:last], previous[first:last], width, len(site_users))
+        # Each total adds up a window and all that lie end to end before it, so a past is a difference of two.
+        totals[:] = users
+        for start in range(max(since - past_windows * width, width), len(users)):
+            totals[start] += totals[start - width]
         for start in range(since, len(site_users)):
             if users[start] < min_users or odds[start] == 0:
                 continue
             oldest = start - min(past_windows, start // width) * width
-            before = users[oldest:start:width]
-            past = before.sum()
+            past = totals[start] - users[start] - (totals[oldest] - users[oldest])
             if users[start] >= min_ratio * (past + PRIOR_USERS) * odds[start]:
-                dispersion = _trimmed_dispersion(before, site_users[oldest:start:width])
+                dispersion = _trimmed_dispersion(users[oldest:start:width], site_users[oldest:start:width])
                 rows.extend([float(position), float(start), float(users[start]), float(past), dispersion])
     return np.array(rows).reshape(-1, 5)
 
