@@ -1,4 +1,4 @@
-"""Lists the sources that a study has now, and finds their cached readings."""
+"""Lists the sources that a study has now, and describes their readings."""
 
 import hashlib
 import json
@@ -14,7 +14,6 @@ from delicious_assets.errors import InputError
 from delicious_assets.settings.reading import ColumnSettings
 from delicious_assets.settings.running import SourceSettings
 from delicious_assets.sources import Parsed, ReadOptions, Source, discover
-from delicious_assets.sources.discovery import unpacked_name
 from delicious_assets.sources.owners import stem, with_owners
 from delicious_assets.store.code_version import code_version
 from delicious_assets.store.files import fingerprint, read_json, write_text
@@ -24,7 +23,6 @@ from delicious_assets.study.pseudonyms import pseudonym_key
 
 Origin = Literal["named", "folder", "inbox", "database"]
 
-_TABLE_SUFFIXES = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx"}
 _SQLITE_COMPANIONS = ("", "-wal", "-shm", "-journal")
 
 
@@ -38,10 +36,12 @@ class Reading(BaseModel):
     is_data: bool = True
     may_withdraw: bool = False
     """The file could not be read, and it may mark a post or a tag as private."""
+    source_id: int = 0
+    """This number marks its rows among those of the other readings in its pack."""
 
     @property
     def key(self) -> str:
-        """Return the name of this reading's cache entry."""
+        """Return the key under which this reading is cached."""
         return reading_key(self.id)
 
     @property
@@ -65,6 +65,7 @@ class SourceFile:
     source: Source
     origin: Origin
     options: ReadOptions
+    options_hash: str
     sha256: str
     location: str
     """This hash identifies the source's location without naming it, since a file name may be a user's."""
@@ -79,40 +80,17 @@ class SourceFile:
         The name matters only for a file whose user is taken from it.
         """
         name = with_name and (self.source.name, self.source.named_after)
-        return fingerprint(self.sha256, self.options.model_dump(mode="json"), name)
+        return fingerprint(self.sha256, self.options_hash, name)
+
+
+def reading_version() -> str:
+    """Return a hash of the code that parses sources."""
+    return code_version("delicious_assets.sources", "delicious_assets.sources.ingest.digests")
 
 
 def reading_key(source_id: str) -> str:
     """Return the cache key of a source's reading, which changes whenever the parsing code does."""
-    return fingerprint(
-        source_id, code_version("delicious_assets.sources", "delicious_assets.sources.ingest.digests")
-    )
-
-
-def reading_folder(study: StudyFolder, key: str) -> Path:
-    """Return the folder of the cache entry that holds a reading's files."""
-    return study.cache_entries.path("readings", key)
-
-
-def cached_reading(study: StudyFolder, key: str) -> Reading | None:
-    """Load the reading with this key from the cache, or return None if it is not there."""
-    if not study.cache_entries.has("readings", key):
-        return None
-    return Reading.model_validate_json((reading_folder(study, key) / "reading.json").read_bytes())
-
-
-def find_reading(study: StudyFolder, source_file: SourceFile) -> Reading | None:
-    """Return the source's cached reading, or None if it has none or the reading has expired."""
-    for with_name in (False, True):
-        reading = cached_reading(study, reading_key(source_file.id(with_name=with_name)))
-        if reading and not reading.has_expired:
-            # A folder may hold other tables, but whoever puts one in the inbox means it to be read.
-            is_inbox_table = (
-                source_file.origin == "inbox"
-                and Path(unpacked_name(source_file.source.name)).suffix.lower() in _TABLE_SUFFIXES
-            )
-            return reading.model_copy(update={"is_data": True}) if is_inbox_table else reading
-    return None
+    return f"{reading_version()}-{source_id}"
 
 
 def list_sources(study: StudyFolder) -> list[SourceFile]:
@@ -126,14 +104,13 @@ def list_sources(study: StudyFolder) -> list[SourceFile]:
     last_hashes, listed = last_content_hashes(study), []
     for root, path, origin, columns in _search_roots(study):
         options = shared.model_copy(update={"columns": columns})
+        options_hash, prefix, depth = _hash_of(options), fingerprint(root), len(path.parts)
         for source in _sources_in(study, path):
-            location = _location_id(root, source.path.relative_to(path))
+            # A location's id is the hash of its root, and then that of its path within the root.
+            location = prefix + fingerprint("/".join(source.path.parts[depth:]) or ".")
             kind = "named" if origin == "folder" and source.path == path else origin
-            listed.append(
-                SourceFile(
-                    source, kind, options, content_hash(study, source), location, last_hashes.get(location)
-                )
-            )
+            sha256, last = content_hash(study, source), last_hashes.get(location)
+            listed.append(SourceFile(source, kind, options, options_hash, sha256, location, last))
     sources = with_owners([file.source for file in listed])
     files = [replace(file, source=source) for file, source in zip(listed, sources, strict=True)]
     return [*files, *_databases(study, shared, last_hashes)]
@@ -152,7 +129,9 @@ def _databases(
         options = shared.model_copy(update={"columns": _columns_of(study, entry)})
         location = fingerprint(entry.last_seen or entry.database, entry.query)
         sha256 = last_hashes.get(location)
-        yield SourceFile(source, "database", options, sha256 or "", location, sha256, entry)
+        yield SourceFile(
+            source, "database", options, _hash_of(options), sha256 or "", location, sha256, entry
+        )
 
 
 def source_files(study: StudyFolder) -> dict[Path, Origin]:
@@ -175,7 +154,8 @@ def _sources_in(study: StudyFolder, path: Path) -> list[Source]:
     sources = [source for source in discover(path) if not (queried and source.path.resolve() in queried)]
     # Until its first run ends, a study inside its source folder does not look like one.
     is_inside = study.folder in path.resolve().parents
-    return [source for source in sources if is_inside or study.folder not in source.path.parents]
+    own = study.folder.parts
+    return [source for source in sources if is_inside or source.path.parts[:-1][: len(own)] != own]
 
 
 def last_content_hashes(study: StudyFolder) -> dict[str, str]:
@@ -224,9 +204,9 @@ def _columns_of(study: StudyFolder, entry: SourceSettings) -> ColumnSettings:
     return study.settings.columns.model_copy(update=overrides)
 
 
-def _location_id(root: str, member: Path) -> str:
-    """Return an id for a file's location: the hash of its root, and then that of its path within the root."""
-    return fingerprint(root) + fingerprint(str(member))
+def _hash_of(options: ReadOptions) -> str:
+    """Return a hash of the read options, which is computed once for all the files that they apply to."""
+    return fingerprint(options.model_dump(mode="json"))
 
 
 def _content_hashes_file(study: StudyFolder) -> Path:
