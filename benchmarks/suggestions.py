@@ -1,16 +1,15 @@
 """The accuracy of suggestions: `python -m benchmarks.suggestions PART DATA_FOLDER`."""
 
-from collections.abc import Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from zipfile import ZipFile
 
 import click
 import numpy as np
+import polars as pl
 import polars.selectors as cs
 
-from benchmarks.accuracy import SETS, Row, data_folder, show
-from delicious_assets import create_study, load
+from benchmarks.accuracy import SETS, data_folder, show
+from delicious_assets import load
 from delicious_assets.mining.interests.similar import similar_users
 from delicious_assets.mining.recommendations.suggest import suggest_bookmarks
 

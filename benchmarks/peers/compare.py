@@ -13,7 +13,20 @@ from typing import Any
 
 from benchmarks.measuring import header, peak, row
 
-MODULES = ("dtw", "triangles", "walks", "power_law", "cosine", "jaccard", "co_shares", "boosting", "leiden", "neighbours", "ials", "tag_profiles")
+MODULES = (
+    "dtw",
+    "triangles",
+    "walks",
+    "power_law",
+    "cosine",
+    "jaccard",
+    "co_shares",
+    "boosting",
+    "leiden",
+    "neighbours",
+    "ials",
+    "tag_profiles",
+)
 # Quick work is timed again, and its best time counts, for us and for a peer alike.
 _REPEATS, _REPEAT_BELOW = 3, 5.0
 

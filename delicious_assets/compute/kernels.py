@@ -60,7 +60,12 @@ def kernel(**options: Any) -> Callable[[F], F]:
 
     The cache notices changes to a kernel's own file only, so a kernel calls no kernel of another module.
     """
-    return lambda function: cast(F, _Kernel(function, options))
+
+    def decorate(function: F) -> F:
+        """Wrap one function."""
+        return cast(F, _Kernel(function, options))
+
+    return decorate
 
 
 @cache
@@ -122,7 +127,7 @@ def sort_in_place(values: NDArray[Any]) -> None:
     cuts = np.arange(1, threads) * len(values) // threads
     start = 0
     # NumPy vectorises a partition only at a single position, so the cuts are made one at a time.
-    for cut in cuts:
+    for cut in cuts.tolist():
         values[start:].partition(cut - start)
         start = cut
     thread_map(np.ndarray.sort, np.split(values, cuts))

@@ -115,7 +115,7 @@ class PooledSqliteStorage(DagsterSqliteStorage):
         self._run_storage = PooledRuns.from_local(f"{base_dir}/history")
         self._event_log_storage = PooledEventLog(f"{base_dir}/history/runs")
         self._schedule_storage = SqliteScheduleStorage.from_local(f"{base_dir}/schedules")
-        DagsterStorage.__init__(self)
+        DagsterStorage.__init__(self)  # type: ignore[no-untyped-call, arg-type]
 
 
 @contextmanager

@@ -104,7 +104,7 @@ def _find_exportable(study: StudyFolder, name: str, form: str | None) -> Exporta
 
 
 def for_spreadsheet(rows: pl.DataFrame) -> pl.DataFrame:
-    """Prepare rows for CSV: nested values become JSON, bytes hex, and would-be formulas gain an apostrophe."""
+    """Prepare rows for CSV: nested values become JSON, bytes become hex, and formulas gain an apostrophe."""
     nested = [name for name, kind in rows.schema.items() if kind.is_nested()]
     # Polars writes only a struct as JSON, so each value is wrapped in one, and the wrapper is cut off.
     as_json = (pl.struct(v=name).struct.json_encode().str.slice(len('{"v":')).str.head(-1) for name in nested)

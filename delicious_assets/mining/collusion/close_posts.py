@@ -121,8 +121,8 @@ def _has_rounded_time(month: Codes, bookmark: Codes, user: Codes, time: Integers
 def _uses_of_rare_tag_sets(posts: pl.DataFrame, crowd: int) -> pl.DataFrame:
     """Return row, tag_set and habit for the posts whose exact set of tags 2 to `crowd` accounts used.
 
-    Each month counts by itself. `habit` is the account's other uses of the set per day, and an account's uses count
-    once an hour. A use is kept in three cases:
+    Each month counts by itself. `habit` is the account's other uses of the set per day, and an
+    account's uses count once an hour. A use is kept in three cases:
 
     - Another account used the set within an hour.
     - It lies within an hour of the month's first or last post. One account is then enough, because the other

@@ -75,5 +75,5 @@ def repeat_row(columns: Array, shape: tuple[int, int], values: Array | None = No
 
 
 def top_indices(counts: Array, k: int) -> Array:
-    """Return the sorted indices of the `k` largest positive counts. Among equal counts, the first are kept."""
+    """Return the sorted indices of the `k` largest positive counts. Among equals, the first are kept."""
     return np.asarray(top_k_per_row(csr_array(counts[None].astype(np.float32)), k).indices)

@@ -68,7 +68,7 @@ def interest_profiles(counts: InterestCounts, tag_weight: float) -> Profiles:
 
 
 def join_profiles(bookmarks: csr_array, tags: csr_array, tag_weight: float) -> csr_array:
-    """Join both kinds of vector, so that the dot product of two rows is the weighted mean of their cosines."""
+    """Join both kinds of vector, so that two rows' dot product is the weighted mean of their cosines."""
     first_tag = bookmarks.shape[1]
     shape = bookmarks.shape[0], first_tag + tags.shape[1]
     left = bookmarks.data * (1 - tag_weight) ** 0.5, bookmarks.indices, bookmarks.indptr

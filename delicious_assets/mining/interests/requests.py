@@ -29,8 +29,9 @@ class PeopleSuggester(UserSuggester):
             rows = computed
         if rows.is_empty():
             active = self._once("active", self._read_active_people).filter(pl.col("other_id") != user)
-            constants = {"user_id": pl.lit(user), "score": 0, "bookmarks_in_common": 0, "tags_in_common": 0}
-            rows = active.head(top).with_columns(**constants, rank=0).select(rows.columns).cast(rows.schema)
+            zeros = dict.fromkeys(["score", "bookmarks_in_common", "tags_in_common", "rank"], 0)
+            filled = active.head(top).with_columns(user_id=pl.lit(user), **zeros)
+            rows = filled.select(rows.columns).cast(rows.schema)
         # Withdrawing a post leaves gaps in the stored ranks, and blanks the reasons that may reveal it.
         return rows.with_columns(
             rank=pl.int_range(1, pl.len() + 1),
@@ -63,8 +64,9 @@ class PeopleSuggester(UserSuggester):
         """Return other_id and reason for those who posted in the latest months, the most followed first."""
         return sql(
             f"""SELECT user_id AS other_id,
-                    format('Active lately, with {{:,}} {{}} in {{}}', posts, if(posts = 1, 'post', 'posts'), month)
-                    || coalesce(format(' and {{:,}} {{}}', fans, if(fans = 1, 'fan', 'fans')), '') || '.' AS reason
+                    format('Active lately, with {{:,}} {{}} in {{}}{{}}.',
+                        posts, if(posts = 1, 'post', 'posts'), month,
+                        coalesce(format(' and {{:,}} {{}}', fans, if(fans = 1, 'fan', 'fans')), '')) AS reason
                 FROM (SELECT user_id, max(month) AS month, arg_max(posts, month) AS posts FROM t GROUP BY ALL)
                 LEFT JOIN (SELECT user_id, count(*) AS fans FROM follows GROUP BY ALL) USING (user_id)
                 ORDER BY month DESC, fans DESC NULLS LAST, posts DESC, user_id LIMIT {_MOST_ACTIVE_KEPT}""",

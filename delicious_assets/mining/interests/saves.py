@@ -143,7 +143,8 @@ def inverse_frequencies(counts: csr_array, owners: int) -> Array:
 def tf_idf(counts: csr_array, idf: Array, owners: int, unshared: Array | int = 0) -> csr_array:
     """Turn counts into sublinear tf-idf rows of length below one.
 
-    `unshared` is each row's number of items that have no entry. They count in its length, as does `SHRINKAGE`.
+    `unshared` is each row's number of items that have no entry. They count in its length, as does
+    `SHRINKAGE`.
     """
     weights = np.log(counts.data)
     weights += 1

@@ -41,7 +41,7 @@ class TimeSplit(NamedTuple):
     @property
     def sizes(self) -> Array:
         """Return each test user's number of posts after the cut, with bookmarks that nobody else saved."""
-        return np.diff(self.later.indptr)
+        return np.asarray(np.diff(self.later.indptr))
 
 
 def split_in_time(saves: Saves, settings: RecommendationSettings, seed: int) -> TimeSplit | None:

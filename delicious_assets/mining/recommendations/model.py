@@ -54,7 +54,7 @@ class BookmarkModel:
 
 
 class ModelCodes(NamedTuple):
-    """The study's codes of the users, bookmarks and tags that a model numbers from zero, in the same order."""
+    """These are the study's codes of a model's users, bookmarks and tags, in the model's order."""
 
     users: Array
     bookmarks: Array

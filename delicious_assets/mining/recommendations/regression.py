@@ -44,7 +44,12 @@ def neighbour_coefficients(
 
 @kernel()
 def _descend(
-    own: RowArrays, neighbours: RowArrays, profiles: RowArrays, penalty: float, residuals: Array, found: Array
+    own: RowArrays,
+    neighbours: RowArrays,
+    profiles: RowArrays,
+    penalty: np.float32,
+    residuals: Array,
+    found: Array,
 ) -> None:
     """Fill `found` with a coefficient for each entry of `neighbours`. `residuals` is zeroed scratch space."""
     starts, columns, values = profiles

@@ -6,8 +6,8 @@ from delicious_assets.store.schema import BOOKMARK, USER, Column, Table, code, i
 TABLES = (
     Table(
         "suggested_bookmarks",
-        "For each recently active user, bookmarks that they have not saved and at least two others have. Users "
-        "beyond `suggestions.stored_users` are answered on request.",
+        "For each recently active user, bookmarks that they have not saved and at least two others have. "
+        "Users beyond `suggestions.stored_users` are answered on request.",
         (
             USER,
             text("bookmark", "The suggested bookmark.", shows="bookmark"),

@@ -19,8 +19,16 @@ from delicious_assets.mining.spam.timing import find_floods_and_beats
 
 _NO_URLS = pl.DataFrame(schema={"bookmark": pl.String, "url": pl.String})
 _NO_ACCOUNTS = pl.DataFrame(
-    schema={"user_id": str, "is_flagged": bool, "reason": str, "signs": pl.List(pl.String), "posts": int}
-    | {"flood_posts": int, "site": str, "last_active_at": pl.Datetime("us", "UTC")}
+    schema={
+        "user_id": pl.String,
+        "is_flagged": pl.Boolean,
+        "reason": pl.String,
+        "signs": pl.List(pl.String),
+        "posts": pl.Int64,
+        "flood_posts": pl.Int64,
+        "site": pl.String,
+        "last_active_at": pl.Datetime("us", "UTC"),
+    }
 )
 _TOO_FEW = "It takes {} posts to show a habit, and the study has fewer (spam.min_posts)."
 _STUFFED_TIMES_USUAL = 4

@@ -1,18 +1,16 @@
 """Declares the step that writes the report, which is the last of a run."""
 
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from importlib.metadata import version
 
 import polars as pl
 
 from delicious_assets import discovery
 from delicious_assets.build import graph, table_asset
-from delicious_assets.build.step_cache import StepCache
 from delicious_assets.compute.engine import Query
 from delicious_assets.report.findings import findings, findings_table
-from delicious_assets.report.page.html import StudyInfo, render_report, vega_script
+from delicious_assets.report.page.html import StudyInfo, render_report
 from delicious_assets.report.provenance import package_versions, public_settings
+from delicious_assets.semantics.simulation.settings import SimulationSettings
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.store.files import fingerprint, write_text
 from delicious_assets.study.folder import StudyFolder
@@ -65,12 +63,6 @@ def _metadata_fingerprints(study: StudyFolder) -> dict[str, str]:
     return {label: fingerprint(fact) for label, fact in facts.items()}
 
 
-def _cached_vega_script(cache: StepCache) -> str:
-    """Return the script that draws the charts, which takes as long to bundle as the report does to write."""
-    key = ["vega", version("vl-convert-python")]
-    return str(cache.frames(key, lambda: {"vega": pl.DataFrame({"script": [vega_script()]})})["vega"].item())
-
-
 @table_asset(
     group="what_was_found/report",
     inputs=_TABLES,
@@ -78,7 +70,7 @@ def _cached_vega_script(cache: StepCache) -> str:
     side_files=["report.html"],
     code=discovery.module_names("report"),
 )
-def report(study: StudyFolder, cache: StepCache, **tables: Query) -> pl.DataFrame:
+def report(study: StudyFolder, **tables: Query) -> pl.DataFrame:
     """Write `report.html` in the study's folder, and return its findings, the headlines first."""
     settings = study.settings
     about = StudyInfo(
@@ -94,13 +86,9 @@ def report(study: StudyFolder, cache: StepCache, **tables: Query) -> pl.DataFram
     manifests = study.store.manifests()
     HAS_ROWS.update({rows: manifests[name].rows > 0 for name, rows in tables.items()})
     handles = Handles(tables["accounts"])
-    has_figures = manifests["posts"].rows >= _MIN_POSTS_DRAWN or settings.simulation.paper
-    with ThreadPoolExecutor(1) as pool:
-        bundling = pool.submit(_cached_vega_script, cache) if has_figures else None
-        found = findings(tables, notes)
-        page = signed(
-            handles.in_text(render_report(tables, notes, found, about, bundling and bundling.result))
-        )
+    has_figures = manifests["posts"].rows >= _MIN_POSTS_DRAWN or settings.of(SimulationSettings).paper
+    found = findings(tables, notes)
+    page = signed(handles.in_text(render_report(tables, notes, found, about, has_figures=has_figures)))
     sentences = findings_table(found, is_synthetic=about.is_synthetic)
     refuse_foreign_files(study)
     write_text(study.report, page)

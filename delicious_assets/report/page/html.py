@@ -1,11 +1,11 @@
 """Renders the report as one self-contained HTML file."""
 
-import subprocess
-import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
+from importlib.metadata import version
 from itertools import chain
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -18,6 +18,7 @@ from delicious_assets.report import page
 from delicious_assets.report.findings import SYNTHETIC, Statement, headlines
 from delicious_assets.report.page.glossary import explain_new_terms
 from delicious_assets.report.page.prose import isolate_names, typeset
+from delicious_assets.store.precompiled import precompiled
 from delicious_assets.views import rendering
 from delicious_assets.views.exhibits import (
     MAX_ROWS,
@@ -38,10 +39,6 @@ from delicious_assets.views.words import shortened
 
 _NOTE_LENGTH = 1500
 _TOO_LITTLE = "The data hold too little to draw."
-_BUNDLING_SCRIPT = """
-import sys, vl_convert
-sys.stdout.buffer.write(vl_convert.javascript_bundle(snippet="window.vegaEmbed = vegaEmbed;").encode())
-"""
 # These are the explorer's pages, with the headings of the listings' columns that name their subjects.
 _HEADINGS_BY_PAGE = {
     "users": (
@@ -110,12 +107,15 @@ class _SectionContent:
 
 @cache
 def vega_script() -> str:
-    """Return the JavaScript bundle of Vega, Vega-Lite and vega-embed, which draws the charts.
+    """Return the JavaScript bundle of Vega, Vega-Lite and vega-embed, which draws the charts."""
 
-    A child process makes it, because the bundler holds Python's global lock for over a second.
-    """
-    command = [sys.executable, "-P", "-c", _BUNDLING_SCRIPT]
-    return subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.decode()
+    def bundle() -> dict[str, str]:
+        """Make the bundle, which takes about a second."""
+        import vl_convert
+
+        return {"script": vl_convert.javascript_bundle(snippet="window.vegaEmbed = vegaEmbed;")}
+
+    return precompiled(Path(__file__), "vega", version("vl-convert-python"), bundle)["script"]
 
 
 def render_report(
@@ -123,14 +123,11 @@ def render_report(
     notes: Mapping[str, str],
     findings: Sequence[Statement],
     about: StudyInfo,
-    script: Callable[[], str] | None = vega_script,
+    *,
+    has_figures: bool = True,
 ) -> str:
-    """Return the report as HTML. Notes that no section shows are listed at its end.
-
-    `script` returns the code that draws the charts, and is called last, since it may still be in the making.
-    Without it, the report has no figures.
-    """
-    builder = _SectionBuilder(tables, notes, draws=script is not None)
+    """Return the report as HTML. Notes that no section shows are listed at its end."""
+    builder = _SectionBuilder(tables, notes, draws=has_figures)
     parts = [builder.build(section, findings) for section in sections()]
     shown_notes = {note for part in parts for note in part.shown_notes}
     sources = sql("SELECT source, sha256 FROM t ORDER BY rows_read DESC, sha256", t=tables["sources"])
@@ -154,7 +151,7 @@ def render_report(
                 dict.fromkeys(note for _, note in sorted(builder.notes.items()) if note not in shown_notes)
             ),
             hashes=sources.pl().rows(),
-            vega=script and script(),
+            vega=vega_script() if has_figures else None,
         )
     )
 

@@ -44,7 +44,9 @@ def relations(
     posts: Query, tag_popularity: Query, settings: TopicSettings, networks: NetworkSettings, seed: int
 ) -> Tables:
     """Find each tag's related tags and its topic, and note any approximation that was used."""
-    cooccurrence = vocabulary.tag_profiles(posts, tag_popularity, max_tags=networks.max_tags, settings=settings)
+    cooccurrence = vocabulary.tag_profiles(
+        posts, tag_popularity, max_tags=networks.max_tags, settings=settings
+    )
     ranked = sql(
         f"SELECT tag FROM counts SEMI JOIN core USING (tag) ORDER BY {TAG_RANKING}",
         counts=with_robust_counts(tag_popularity),
