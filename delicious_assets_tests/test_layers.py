@@ -8,7 +8,7 @@ import grimp
 import delicious_assets
 
 PACKAGE = Path(delicious_assets.__file__).parent
-DECLARING = {"assets", "tables", "report", "figures", "lookups", "graphs", "charts", "columns"}
+DECLARING = {"assets", "tables", "report", "figures", "lookups", "graphs", "charts", "legend", "columns"}
 
 
 def test_methods_and_readers_import_neither_dagster_nor_the_store():

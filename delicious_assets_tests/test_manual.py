@@ -51,7 +51,9 @@ def test_a_generated_page_is_current(name):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files_and_commands_parse(page):
+def test_links_lead_to_files_and_commands_parse(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("paper.zip").touch()  # An earlier command of the researcher's guide writes it.
     for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / name if name else page
         assert target.exists(), name

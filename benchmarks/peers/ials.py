@@ -33,7 +33,7 @@ def with_implicit(saved):
     with threadpool_limits(1):
         model = AlternatingLeastSquares(
             baselines._FACTORS,
-            baselines._ALS_PENALTY,
+            baselines.ials_penalty(saved),
             alpha=baselines._CONFIDENCE,
             iterations=baselines._ITERATIONS,
             random_state=0,

@@ -62,8 +62,8 @@ def test_a_group_has_one_page_by_its_name_its_number_and_an_old_name(built, fold
 
 
 def test_one_account_cannot_lead_a_topic_in_its_table_or_on_its_page(tmp_path):
-    crowd = [(f"u{n}", f"b{n}", ["code", "python"][: 1 + n % 2], "2008-01-10") for n in range(8)]
-    heavy = [("bot", f"ad{n}", ["pills", "python"], "2008-01-11") for n in range(20)]
+    crowd = [(f"u{n}", f"b{n}", ["code", "python"][: 1 + n % 2], "2008-01-10") for n in range(40)]
+    heavy = [("bot", f"ad{n}", ["pills", "python"], "2008-01-11") for n in range(100)]
     study = new_study(tmp_path, {"posts.csv": posts_csv(crowd + heavy)})
     run(study.folder, "--only", "tag_topics")
     assert study.table("topics")["name"].to_list() == ["code, python, pills"]

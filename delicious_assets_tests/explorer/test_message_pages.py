@@ -51,7 +51,7 @@ def test_pages_say_link_and_posted_for_messages_and_bookmark_and_saved_otherwise
     assert "Who posted it" in delicious("bookmark", "a.org/1/?utm_source=x", "--study", study.folder).stdout
     saves = new_study(tmp_path, {"posts.csv": posts_csv([("ann", "x", ["a"], "2008-01-10")])})
     run(saves.folder, "--only", "posts")
-    assert words(Visitor(saves).page("/bookmarks"), "//h1") == "Most saved bookmarks"
+    assert words(Visitor(saves).page("/bookmarks"), "//h1") == "Bookmarks"
 
 
 def test_the_first_count_in_a_list_of_chips_names_its_unit(study):

@@ -15,6 +15,7 @@ from delicious_assets.views.addresses import address
 from delicious_assets.views.lookups import lookups
 from delicious_assets.views.notes import strip_setting_keys
 from delicious_assets.views.table_view import compact_view
+from delicious_assets.views.words import Terms
 from delicious_assets_tests.browsing import Visitor, links, totals, words
 from delicious_assets_tests.conftest import HOSTILE
 from delicious_assets_tests.studies import delicious, new_study, posts_csv, refusal, run
@@ -99,7 +100,7 @@ def test_a_user_s_page_has_their_posts_cluster_and_suggestions(built, visitor):
     assert totals(page)["Posts"] == f"{own.height:,}"
     suggested = built.table("suggested_bookmarks").filter(user_id=user, rank=1)
     assert links(page, "suggested_bookmarks")[0] == address("bookmark", suggested["bookmark"].item())
-    assert suggested["reason"].item() in words(page)
+    assert Terms(has_messages=True)(suggested["reason"].item()) in words(page)
 
     activity = visitor.csv(f"/users/{user}?table=activity")
     assert {month: int(n) for month, n, _ in activity.rows() if n != "0"} == Counter(own["month"])
@@ -211,7 +212,7 @@ def test_the_list_of_tables_has_data_and_results_by_question_and_the_others_behi
 
     main = visitor.page("/tables")
     assert sorted(names(main)) == sorted(name for name, table in CATALOGUE.items() if table.is_main)
-    assert "posts" in names(main, "//section[header/h2='Who saved what']")
+    assert "posts" in names(main, "//section[header/h2='Who posted what']")
     assert "collusion_rings" in names(main, "//section[header/h2='Spam and rings']")
     assert visitor.csv("/tables")["name"].to_list() == names(main)
     (link,) = main.xpath("//a[.='Show all tables']/@href")
@@ -225,7 +226,7 @@ def test_a_search_puts_the_name_itself_first_and_says_when_there_is_none(built, 
     rare = next(tag for n, tag in enumerate(tags) if any(tag in other for other in tags[:n]))
     assert links(visitor.page(f"/search?q={rare.upper()}"), "tags")[0] == f"/tags/{rare}"
     assert set(visitor.csv(f"/search?q={rare}&table=tags")["tag"]) == {tag for tag in tags if rare in tag}
-    assert "No user, tag, site, bookmark or message has" in words(visitor.page("/search?q=zzzzzz"))
+    assert "No user, tag, site, link or message has" in words(visitor.page("/search?q=zzzzzz"))
 
 
 def test_names_stay_text(hostile_study):

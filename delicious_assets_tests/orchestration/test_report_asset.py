@@ -9,7 +9,6 @@ import tomlkit
 
 from delicious_assets import Study
 from delicious_assets.build import graph
-from delicious_assets.build.step_cache import StepCache
 from delicious_assets.orchestration import previews
 from delicious_assets.orchestration.planning import plan
 from delicious_assets.report.page.prose import typeset
@@ -25,10 +24,7 @@ def rewritten(study, **settings):
     for section, values in settings.items():
         study.document[section] = tomlkit.item(values)
     with duckdb.connect() as connection, study.session(connection):
-        cache = StepCache(study.cache_entries, "test", {})
-        report.compute(
-            study, cache, **{n: study.store.view(n, study.store.require(n)) for n in report.inputs}
-        )
+        report.compute(study, **{n: study.store.view(n, study.store.require(n)) for n in report.inputs})
     return study.report.read_text()
 
 

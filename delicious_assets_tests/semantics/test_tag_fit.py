@@ -50,8 +50,10 @@ def test_the_fit_chooses_the_model_that_made_the_posts_and_forecasts_them(model)
     assert fit.verdict["winner"].item() == model
     assert fit.models.filter(model=model)["distance"].item() < 0.1
     # Only where tags are independent does shuffling them lose nothing.
-    assert fit.verdict["is_shuffle_closer"].item() == (model == "zipf")
-    # The shuffle is far from both models here, so a third of the runs settle it.
+    assert fit.models.sort("distance")["model"][0] == ("shuffle" if model == "zipf" else "walk")
+    # Its lead over the right model is within the spread of their runs, so the verdict claims none.
+    assert not fit.verdict["is_shuffle_closer"].item()
+    # Every shuffle lies on one side of the closer model's median here, so a third of the runs settle it.
     assert dict(fit.curves.group_by("model").agg(pl.max("runs")).rows()) == {
         "real": 1,
         "walk": 21,

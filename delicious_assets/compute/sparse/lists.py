@@ -10,7 +10,9 @@ from delicious_assets.compute.sparse.rows import Array
 
 def row_lists(rows: csr_array, values: Array | pl.Series) -> pl.Series:
     """Return a list for each row of a matrix, from `values`, which has one value for each stored entry."""
-    return pl.Series(pa.LargeListArray.from_arrays(rows.indptr, pl.Series(values).to_arrow()))
+    # Given a NumPy array, PyArrow would import pandas.
+    starts = pl.Series(rows.indptr, dtype=pl.Int64).to_arrow()
+    return pl.Series(pa.LargeListArray.from_arrays(starts, pl.Series(values).to_arrow()))
 
 
 def csr_from_lists(lists: pl.Series, columns: Array, width: int, values: Array | None = None) -> csr_array:

@@ -32,7 +32,6 @@ def similar_users_beat_others_as_active(similar_user_scores: Query) -> Rows:
     checks=[similar_users_are_others_who_share_something],
     warnings=[similar_users_beat_others_as_active],
     inputs=CODED_TABLES,
-    deps=["posts_by_user"],
 )
 def interests(
     posts: Query,

@@ -131,7 +131,7 @@ TABLES = (
     ),
     Table(
         "link_eigenvectors",
-        "The eigenvectors of the paper's two cosine kernels, for each user on whom link models are judged.",
+        "The eigenvectors of Chen et al.'s two cosine kernels, for each user on whom link models are judged.",
         (
             USER,
             Column(

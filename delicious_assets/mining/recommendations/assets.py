@@ -30,7 +30,6 @@ def suggested_bookmarks_beat_the_most_popular(bookmark_suggestion_scores: Query)
     checks=[suggested_bookmarks_are_not_yet_saved],
     warnings=[suggested_bookmarks_beat_the_most_popular],
     inputs=CODED_TABLES,
-    deps=["posts_by_user"],
     is_split=True,
 )
 def recommendations(

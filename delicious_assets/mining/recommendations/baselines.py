@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from math import sqrt
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
@@ -16,7 +17,7 @@ from delicious_assets.mining.recommendations.regression import ease_weights
 _POPULAR_CANDIDATES = 500
 _EASE_BOOKMARKS, _EASE_PENALTY = 1500, 200.0
 _ALS_BOOKMARKS, _ALS_OTHER_USERS = 5000, 5000
-_FACTORS, _ALS_PENALTY, _CONFIDENCE, _ITERATIONS, _CG_STEPS = 64, 100.0, 10.0, 6, 3
+_FACTORS, _MAX_ALS_PENALTY, _CONFIDENCE, _ITERATIONS, _CG_STEPS = 64, 100.0, 10.0, 6, 3
 _USERS_SCORED_AT_ONCE = 250
 
 
@@ -66,6 +67,11 @@ def baselines(
     }
 
 
+def ials_penalty(saved: csr_array) -> float:
+    """Return the L2 penalty of iALS. On few saves, the full penalty would shrink every factor to zero."""
+    return min(_MAX_ALS_PENALTY, 0.5 * sqrt(saved.nnz))
+
+
 def fit_ials(saved: csr_array, *, seed: int, iterations: int = _ITERATIONS) -> tuple[Array, Array]:
     """Return the users' and the bookmarks' factors, by implicit alternating least squares.
 
@@ -79,7 +85,7 @@ def fit_ials(saved: csr_array, *, seed: int, iterations: int = _ITERATIONS) -> t
         # In the eigenbasis of the fixed side's Gram matrix, multiplying by that matrix only scales a vector.
         scales, basis = np.linalg.eigh(fixed.T @ fixed)
         own, fixed = own @ basis, fixed @ basis
-        _update_factors(rows[side], own, fixed, scales + np.float32(_ALS_PENALTY))
+        _update_factors(rows[side], own, fixed, scales + np.float32(ials_penalty(saved)))
         factors[side], factors[1 - side] = own, fixed
     return factors[0], factors[1]
 

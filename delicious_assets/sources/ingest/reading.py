@@ -130,7 +130,8 @@ def refresh_databases(study: StudyFolder) -> None:
 
 def record_sources(study: StudyFolder, status: IngestStatus) -> None:
     """Save the content hash at each source's location, and the sources' file names unless pseudonymizing."""
-    readings = {file.location: status.readings.get(file.source.path) for file in status.listed}
+    # The sources are listed again, since saving their paths may have changed their locations.
+    readings = {file.location: status.readings.get(file.source.path) for file in list_sources(study)}
     # Private rows count too: if their file were lost, other sources' copies of those posts would be shown.
     with_rows = {
         location: reading
