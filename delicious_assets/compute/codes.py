@@ -4,8 +4,7 @@ import numpy as np
 import polars as pl
 
 from delicious_assets.compute.engine import Rows, sql
-from delicious_assets.compute.kernels import kernel
-from delicious_assets.compute.sparse import Array
+from delicious_assets.compute.kernels import Array, kernel
 
 _SALTS = ("", "1", "2", "3")
 

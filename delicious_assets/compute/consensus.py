@@ -8,9 +8,8 @@ from itertools import count
 import numpy as np
 from scipy import sparse
 
-from delicious_assets.compute.kernels import thread_map
+from delicious_assets.compute.kernels import Array, thread_map
 from delicious_assets.compute.leiden import leiden, modularity
-from delicious_assets.compute.sparse import Array
 
 STABLE_SIMILARITY = 0.75
 """A group is stable from this mean Jaccard similarity on, as in Hennig (2007)."""

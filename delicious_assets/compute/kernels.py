@@ -14,11 +14,12 @@ from contextlib import suppress
 from functools import cache, cached_property
 from operator import length_hint
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+Array: TypeAlias = NDArray[Any]
 F = TypeVar("F", bound=Callable[..., Any])
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -121,7 +122,7 @@ def run_on_each_thread(work: Callable[..., Result], *arguments: Any, most: int |
     return thread_map(lambda thread: work(thread, threads, *arguments), range(threads))
 
 
-def sort_in_place(values: NDArray[Any]) -> None:
+def sort_in_place(values: Array) -> None:
     """Sort an array in place, by partitioning it and sorting the parts on separate threads."""
     threads = thread_count(1 + len(values) // _VALUES_PER_SORT_THREAD)
     cuts = np.arange(1, threads) * len(values) // threads

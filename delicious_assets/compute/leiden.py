@@ -11,8 +11,7 @@ from collections.abc import Iterable
 import numpy as np
 from scipy import sparse
 
-from delicious_assets.compute.kernels import kernel
-from delicious_assets.compute.sparse import Array
+from delicious_assets.compute.kernels import Array, kernel
 
 
 def leiden(graph: sparse.csr_array, orders: Iterable[Array], resolution: float) -> Array:

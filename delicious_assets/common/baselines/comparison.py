@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
-from delicious_assets.compute.sparse import Array
+from delicious_assets.compute.kernels import Array
 
 MIN_TEST_USERS = 10
 _STANDARD_ERRORS = 2

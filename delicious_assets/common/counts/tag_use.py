@@ -9,8 +9,9 @@ import pyarrow as pa
 from delicious_assets.common.codes import CodedPosts
 from delicious_assets.common.codes.counting import pair_counts
 from delicious_assets.compute.engine import Query, row_count, sql
+from delicious_assets.compute.kernels import Array
 from delicious_assets.compute.placeholders import is_placeholder_sql
-from delicious_assets.compute.sparse import Array, column_sizes, in_rank_order, top_k_per_row
+from delicious_assets.compute.sparse import column_sizes, in_rank_order, top_k_per_row
 from delicious_assets.compute.spilling import SpillBuffer
 
 _RANKED_SCHEMA = dict.fromkeys(["user_code", "tag_code", "posts", "rank"], pl.Int32)

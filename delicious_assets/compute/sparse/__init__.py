@@ -3,7 +3,6 @@
 from delicious_assets.compute.sparse.intersections import overlap
 from delicious_assets.compute.sparse.lists import csr_from_lists, row_lists
 from delicious_assets.compute.sparse.rows import (
-    Array,
     column_sizes,
     count_packed_pairs,
     csr_from_pairs,
@@ -24,7 +23,6 @@ from delicious_assets.compute.sparse.topk import (
 )
 
 __all__ = [
-    "Array",
     "column_sizes",
     "count_packed_pairs",
     "csr_from_lists",

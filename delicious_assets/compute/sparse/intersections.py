@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from delicious_assets.compute.kernels import kernel
-from delicious_assets.compute.sparse.rows import Array, RowArrays, csr_arrays
+from delicious_assets.compute.kernels import Array, kernel
+from delicious_assets.compute.sparse.rows import RowArrays, csr_arrays
 
 # A right row is binary-searched instead of scanned if it is long, and this many times the left row.
 _SEARCH_RATIO, _MIN_SEARCHED_LENGTH = 16, 64

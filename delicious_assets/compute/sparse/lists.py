@@ -5,7 +5,7 @@ import polars as pl
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from delicious_assets.compute.sparse.rows import Array
+from delicious_assets.compute.kernels import Array
 
 
 def row_lists(rows: csr_array, values: Array | pl.Series) -> pl.Series:

@@ -1,15 +1,13 @@
 """Builds CSR matrices, and does plain arithmetic on their rows."""
 
 from bisect import bisect_right
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from delicious_assets.compute.kernels import kernel, sort_in_place
+from delicious_assets.compute.kernels import Array, kernel, sort_in_place
 
-Array: TypeAlias = NDArray[Any]
 RowArrays: TypeAlias = tuple[Array, Array, Array]
 """The `indptr`, `indices` and `data` of a CSR matrix, which is how a kernel takes it."""
 

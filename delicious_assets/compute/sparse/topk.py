@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from delicious_assets.compute.kernels import kernel, run_on_each_thread
-from delicious_assets.compute.sparse.rows import Array, RowArrays, csr_arrays, row_of_entries
+from delicious_assets.compute.kernels import Array, kernel, run_on_each_thread
+from delicious_assets.compute.sparse.rows import RowArrays, csr_arrays, row_of_entries
 
 _LAST_COLUMN = 2**31 - 1
 _BINS = 512

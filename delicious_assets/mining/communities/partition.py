@@ -8,9 +8,8 @@ from scipy import sparse
 
 from delicious_assets.compute.consensus import find_consensus
 from delicious_assets.compute.engine import Query, spill, sql
-from delicious_assets.compute.kernels import thread_map
+from delicious_assets.compute.kernels import Array, thread_map
 from delicious_assets.compute.leiden import leiden, modularity
-from delicious_assets.compute.sparse import Array
 from delicious_assets.mining.communities.settings import CommunitySettings
 
 _REWIRED_PASSES = 3

@@ -1,14 +1,12 @@
 """This module finds the messages whose fingerprints agree in enough bands, by sorting each band."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from delicious_assets.compute.engine import Query, Rows, spill, sql
-from delicious_assets.compute.kernels import kernel, run_on_each_thread, thread_map
+from delicious_assets.compute.kernels import Array, kernel, run_on_each_thread, thread_map
 from delicious_assets.compute.spilling import SpillBuffer, disk_backed_array
 from delicious_assets.sources.fingerprints import BANDS
 
@@ -35,7 +33,7 @@ def find_matches(messages: Rows, count: int) -> tuple[Query, pl.DataFrame]:
     numbers, times = np.empty(count, np.uint64), np.empty(count, np.int64)
     numbers[order["position"].to_numpy()], times[order["number"].to_numpy()] = order["number"], order["time"]
 
-    def link_band(band: NDArray[Any]) -> None:
+    def link_band(band: Array) -> None:
         """Replace a band's hashes with the earliest message that has the same hash, by message number."""
         keys = band.astype(np.uint64) << np.uint64(32) | numbers
         keys.sort()
@@ -46,7 +44,7 @@ def find_matches(messages: Rows, count: int) -> tuple[Query, pl.DataFrame]:
     return numbered, pl.DataFrame({"number": found[:, 0], "earlier": found[:, 1]})
 
 
-def _load_bands(messages: Rows, bands: NDArray[Any]) -> Iterator[pl.DataFrame]:
+def _load_bands(messages: Rows, bands: Array) -> Iterator[pl.DataFrame]:
     """Copy each fingerprint into a column of `bands`, and yield the messages with that `position`."""
     rows = f"""SELECT user_id, message_id, epoch_us(posted_at) AS time, fingerprint
         FROM messages WHERE {HAS_FINGERPRINT}"""
@@ -59,7 +57,7 @@ def _load_bands(messages: Rows, bands: NDArray[Any]) -> Iterator[pl.DataFrame]:
 
 
 @kernel()
-def _fill_earliest(keys: NDArray[Any], earliest: NDArray[Any]) -> None:
+def _fill_earliest(keys: Array, earliest: Array) -> None:
     """Give each message the first one of its run of equal hashes. A key is a hash, then a message number."""
     first = keys[0]
     for key in keys:
@@ -69,7 +67,7 @@ def _fill_earliest(keys: NDArray[Any], earliest: NDArray[Any]) -> None:
 
 
 @kernel()
-def _count_agreement(thread: int, threads: int, earliest: NDArray[Any], times: NDArray[Any]) -> NDArray[Any]:
+def _count_agreement(thread: int, threads: int, earliest: Array, times: Array) -> Array:
     """Return a row (number, earlier) for each of one thread's messages and each earlier one that matches."""
     rows = [0][:0]  # Numba must know the type of a list that may stay empty.
     others = np.empty(len(earliest), np.int64)

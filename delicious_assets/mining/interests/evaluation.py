@@ -7,8 +7,8 @@ import polars as pl
 from scipy.sparse import csr_array, vstack
 
 from delicious_assets.common.baselines.comparison import MIN_TEST_USERS, compare_with_baselines
+from delicious_assets.compute.kernels import Array
 from delicious_assets.compute.sparse import (
-    Array,
     csr_from_pairs,
     drop_entries,
     overlap,

@@ -7,10 +7,9 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from delicious_assets.compute.engine import Rows, sql
-from delicious_assets.compute.kernels import thread_imap
+from delicious_assets.compute.kernels import Array, thread_imap
 from delicious_assets.compute.placeholders import readable_sql
 from delicious_assets.compute.sparse import (
-    Array,
     csr_from_lists,
     csr_from_pairs,
     keep_entries,

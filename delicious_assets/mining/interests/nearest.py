@@ -4,9 +4,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from delicious_assets.compute import engine
-from delicious_assets.compute.kernels import thread_count
+from delicious_assets.compute.kernels import Array, thread_count
 from delicious_assets.compute.sparse import (
-    Array,
     csr_from_pairs,
     largest_cap_within,
     overlap,

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from delicious_assets.common.codes.counting import count_matrix
-from delicious_assets.compute.sparse import Array, column_sizes, keep_entries
+from delicious_assets.compute.kernels import Array
+from delicious_assets.compute.sparse import column_sizes, keep_entries
 from delicious_assets.mining.interests.saves import Saves, as_ones, inverse_frequencies, tf_idf
 
 

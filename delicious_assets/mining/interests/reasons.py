@@ -7,8 +7,8 @@ import polars as pl
 
 from delicious_assets.compute import engine
 from delicious_assets.compute.engine import Query, Rows, spill, sql, union
+from delicious_assets.compute.kernels import Array
 from delicious_assets.compute.placeholders import readable_sql
-from delicious_assets.compute.sparse import Array
 
 ITEMS_PER_REASON = 3
 """The most bookmarks, or tags, that a reason names."""

@@ -11,9 +11,9 @@ from delicious_assets.common.codes import CodedPosts
 from delicious_assets.common.suggestions.stored_users import StoredUsers, most_recently_active
 from delicious_assets.compute import engine
 from delicious_assets.compute.engine import Query, Rows, row_count, spill, sql
+from delicious_assets.compute.kernels import Array
 from delicious_assets.compute.placeholders import is_placeholder_sql
 from delicious_assets.compute.sparse import (
-    Array,
     column_sizes,
     csr_from_pairs,
     keep_entries,

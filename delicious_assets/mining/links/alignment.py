@@ -8,8 +8,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from delicious_assets.compute.kernels import kernel, thread_map
-from delicious_assets.compute.sparse import Array
+from delicious_assets.compute.kernels import Array, kernel, thread_map
 from delicious_assets.mining.links.settings import LinkSettings
 from delicious_assets.mining.links.svd import divide_rows_on_disk, randomized_svd
 from delicious_assets.mining.links.usage import UsageMatrix

@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from delicious_assets.compute.kernels import kernel
-from delicious_assets.compute.sparse import Array
+from delicious_assets.compute.kernels import Array, kernel
 
 _DEPTH, _BINS = 6, 32
 _FEATURES_TRIED, _CUTS_TRIED = 12, 6

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.sparse import csr_array
 
-from delicious_assets.compute.kernels import kernel
-from delicious_assets.compute.sparse import Array
+from delicious_assets.compute.kernels import Array, kernel
 from delicious_assets.compute.spilling import disk_backed_copy
 from delicious_assets.mining.links.settings import LinkSettings
 

@@ -10,7 +10,8 @@ import polars as pl
 from delicious_assets.common.codes import CodedPosts
 from delicious_assets.common.codes.counting import pair_counts
 from delicious_assets.compute.engine import Query, Rows, row_count, sql
-from delicious_assets.compute.sparse import Array, row_of_entries
+from delicious_assets.compute.kernels import Array
+from delicious_assets.compute.sparse import row_of_entries
 from delicious_assets.compute.spilling import SpillBuffer
 from delicious_assets.mining.links.graph import FollowGraph, adjacency
 from delicious_assets.mining.links.settings import DEFAULTS

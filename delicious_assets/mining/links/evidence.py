@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from delicious_assets.compute.engine import block_bytes
-from delicious_assets.compute.sparse import Array
+from delicious_assets.compute.kernels import Array
 from delicious_assets.mining.links.candidates import CandidateIndex, propose_candidates
 from delicious_assets.mining.links.community import EncodedCommunity
 from delicious_assets.mining.links.graph import FollowGraph

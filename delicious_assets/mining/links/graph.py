@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from delicious_assets.compute.kernels import kernel
-from delicious_assets.compute.sparse import Array, column_sizes, csr_from_pairs
+from delicious_assets.compute.kernels import Array, kernel
+from delicious_assets.compute.sparse import column_sizes, csr_from_pairs
 
 
 @dataclass(frozen=True)

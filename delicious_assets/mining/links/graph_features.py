@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from delicious_assets.compute.kernels import kernel
-from delicious_assets.compute.sparse import Array
+from delicious_assets.compute.kernels import Array, kernel
 from delicious_assets.mining.links.candidates import CandidateIndex
 from delicious_assets.mining.links.graph import FollowGraph, has_edges, out_and_in_degrees
 from delicious_assets.mining.links.overlap import directed_path_features, path_features

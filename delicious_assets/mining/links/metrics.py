@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from delicious_assets.compute.kernels import kernel
-from delicious_assets.compute.sparse import Array
+from delicious_assets.compute.kernels import Array, kernel
 
 Metrics = dict[str, float]
 

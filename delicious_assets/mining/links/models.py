@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from delicious_assets.compute.sparse import Array
+from delicious_assets.compute.kernels import Array
 from delicious_assets.mining.links.alignment import Alignment, alignment_targets
 from delicious_assets.mining.links.boosting import BoostedTrees, fit_boosted_trees
 from delicious_assets.mining.links.evidence import Batch, Evidence

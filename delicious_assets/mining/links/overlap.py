@@ -7,8 +7,7 @@ half a million posts therefore costs no more than their partners' lengths.
 import numpy as np
 from scipy.sparse import csr_array
 
-from delicious_assets.compute.kernels import kernel
-from delicious_assets.compute.sparse import Array
+from delicious_assets.compute.kernels import Array, kernel
 from delicious_assets.mining.links.usage import UsageMatrix
 
 _OVERLAP_FEATURES = (

@@ -11,8 +11,7 @@ import polars as pl
 import pyarrow as pa
 
 from delicious_assets.compute.engine import Query, sql
-from delicious_assets.compute.kernels import kernel
-from delicious_assets.compute.sparse import Array
+from delicious_assets.compute.kernels import Array, kernel
 from delicious_assets.compute.spilling import SpillBuffer, disk_backed_array
 
 _LINE_BYTES, _LINES_PER_PAGE = 128, 32

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array, triu
 
-from delicious_assets.compute.sparse import Array
+from delicious_assets.compute.kernels import Array
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.links.graph import FollowGraph, has_edges, out_and_in_degrees
 from delicious_assets.mining.links.settings import LinkSettings

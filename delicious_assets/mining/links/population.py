@@ -7,7 +7,7 @@ import numpy as np
 from delicious_assets.common.codes import CodedPosts
 from delicious_assets.common.coverage import FollowCoverage
 from delicious_assets.compute.engine import Rows, sql
-from delicious_assets.compute.sparse import Array
+from delicious_assets.compute.kernels import Array
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.links.community import EncodedCommunity, read_community
 from delicious_assets.mining.links.graph import FollowGraph

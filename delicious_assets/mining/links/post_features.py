@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from delicious_assets.compute.kernels import kernel, thread_map
-from delicious_assets.compute.sparse import Array, with_values
+from delicious_assets.compute.kernels import Array, kernel, thread_map
+from delicious_assets.compute.sparse import with_values
 from delicious_assets.mining.links.community import EncodedCommunity
 from delicious_assets.mining.links.overlap import item_overlaps
 from delicious_assets.mining.links.settings import LinkSettings

@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from delicious_assets.compute.sparse import Array, top_k_positions
+from delicious_assets.compute.kernels import Array
+from delicious_assets.compute.sparse import top_k_positions
 from delicious_assets.mining.links.boosting import BoostedTrees
 from delicious_assets.mining.links.evidence import Batch
 from delicious_assets.mining.links.graph_features import GraphFeatures

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.sparse import csr_array
 
-from delicious_assets.compute.sparse import Array
+from delicious_assets.compute.kernels import Array
 from delicious_assets.mining.links.evidence import Batch, Evidence
 from delicious_assets.mining.links.graph import adjacency, has_edges
 from delicious_assets.mining.links.graph_features import GraphFeatures

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from scipy.sparse import csr_array
 
 from delicious_assets.compute.engine import Query
-from delicious_assets.compute.sparse import Array
+from delicious_assets.compute.kernels import Array
 from delicious_assets.mining.links.boosting import BoostedTrees
 from delicious_assets.mining.links.candidates import CandidateIndex, propose_candidates, steps_per_search
 from delicious_assets.mining.links.evidence import Evidence

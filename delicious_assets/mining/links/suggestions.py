@@ -8,8 +8,7 @@ import polars as pl
 from delicious_assets.common.suggestions.stored_users import most_recently_active
 from delicious_assets.compute.analysis import Result
 from delicious_assets.compute.engine import Query, sql
-from delicious_assets.compute.kernels import thread_imap, thread_map
-from delicious_assets.compute.sparse import Array
+from delicious_assets.compute.kernels import Array, thread_imap, thread_map
 from delicious_assets.compute.spilling import SpillBuffer
 from delicious_assets.mining.links.boosting import BoostedTrees
 from delicious_assets.mining.links.candidates import candidates_per_user

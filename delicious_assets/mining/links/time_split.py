@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from delicious_assets.compute.engine import Rows, has_times, sql
-from delicious_assets.compute.sparse import Array
+from delicious_assets.compute.kernels import Array
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.links.alignment import kernel_eigenvectors
 from delicious_assets.mining.links.community import EncodedCommunity, read_community

@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from delicious_assets.compute.sparse import Array, largest_cap_within, with_values
+from delicious_assets.compute.kernels import Array
+from delicious_assets.compute.sparse import largest_cap_within, with_values
 from delicious_assets.compute.spilling import SpillBuffer, disk_backed_copy
 
 _GOLDEN_RATIO = (5**0.5 - 1) / 2

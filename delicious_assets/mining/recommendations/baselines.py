@@ -7,8 +7,8 @@ from math import sqrt
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
-from delicious_assets.compute.kernels import kernel
-from delicious_assets.compute.sparse import Array, csr_from_pairs, drop_entries, top_k_per_row
+from delicious_assets.compute.kernels import Array, kernel
+from delicious_assets.compute.sparse import csr_from_pairs, drop_entries, top_k_per_row
 from delicious_assets.compute.sparse.rows import RowArrays, csr_arrays
 from delicious_assets.mining.interests.nearest import repeat_row, sample_users, top_indices
 from delicious_assets.mining.recommendations.model import BookmarkModel

@@ -8,14 +8,8 @@ from scipy.sparse import csr_array
 
 from delicious_assets.common.baselines.comparison import MIN_TEST_USERS, compare_with_baselines
 from delicious_assets.compute.engine import Rows, has_times, sql
-from delicious_assets.compute.kernels import thread_map
-from delicious_assets.compute.sparse import (
-    Array,
-    csr_from_pairs,
-    keep_entries,
-    top_k_positions,
-    values_at,
-)
+from delicious_assets.compute.kernels import Array, thread_map
+from delicious_assets.compute.sparse import csr_from_pairs, keep_entries, top_k_positions, values_at
 from delicious_assets.mining.interests.nearest import sample_users, split_into_batches
 from delicious_assets.mining.interests.saves import Saves, as_ones, tick_sql
 from delicious_assets.mining.recommendations.baselines import baselines

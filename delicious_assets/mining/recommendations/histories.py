@@ -8,7 +8,8 @@ from scipy.sparse import csr_array
 
 from delicious_assets.common.codes.counting import count_matrix
 from delicious_assets.compute.engine import Rows, sql
-from delicious_assets.compute.sparse import Array, csr_from_pairs, top_k_per_row
+from delicious_assets.compute.kernels import Array
+from delicious_assets.compute.sparse import csr_from_pairs, top_k_per_row
 from delicious_assets.mining.interests.saves import Saves
 from delicious_assets.mining.recommendations.model import LATEST_POSTS, ModelCodes, ModelNames
 

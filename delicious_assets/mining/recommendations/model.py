@@ -10,8 +10,8 @@ from scipy.sparse import csr_array, vstack
 from delicious_assets.common.codes import CodedPosts
 from delicious_assets.common.codes.counting import count_matrix
 from delicious_assets.compute.engine import Rows, sql
+from delicious_assets.compute.kernels import Array
 from delicious_assets.compute.sparse import (
-    Array,
     column_sizes,
     csr_from_lists,
     divide_rows,

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from delicious_assets.compute.kernels import thread_imap
-from delicious_assets.compute.sparse import Array, overlap, top_k_positions
+from delicious_assets.compute.kernels import Array, thread_imap
+from delicious_assets.compute.sparse import overlap, top_k_positions
 from delicious_assets.mining.interests.nearest import split_into_batches
 from delicious_assets.mining.interests.reasons import ITEMS_PER_REASON, join_clauses, join_labels
 from delicious_assets.mining.recommendations.histories import Histories

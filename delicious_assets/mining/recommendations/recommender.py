@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from delicious_assets.compute.kernels import Array
 from delicious_assets.compute.sparse import (
-    Array,
     divide_rows,
     drop_entries,
     keep_entries,

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.linalg import lapack
 from scipy.sparse import csr_array
 
-from delicious_assets.compute.kernels import kernel
-from delicious_assets.compute.sparse import Array, with_values
+from delicious_assets.compute.kernels import Array, kernel
+from delicious_assets.compute.sparse import with_values
 from delicious_assets.compute.sparse.rows import RowArrays, csr_arrays
 
 _SWEEPS = 3

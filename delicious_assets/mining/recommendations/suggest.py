@@ -10,7 +10,7 @@ from delicious_assets.common.baselines.comparison import MIN_TEST_USERS
 from delicious_assets.common.codes import CodedPosts, code_posts
 from delicious_assets.compute.analysis import Result, analysis, collect_notes
 from delicious_assets.compute.engine import Query, Rows
-from delicious_assets.compute.sparse import Array
+from delicious_assets.compute.kernels import Array
 from delicious_assets.mining.interests.reasons import build_user_rows
 from delicious_assets.mining.interests.saves import Saves, choose_stored_users, read_saves
 from delicious_assets.mining.recommendations import require_shared_bookmarks

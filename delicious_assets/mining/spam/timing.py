@@ -6,8 +6,7 @@ import numpy as np
 import polars as pl
 
 from delicious_assets.compute.engine import Query, Rows, partitions, spill, sql, union
-from delicious_assets.compute.kernels import kernel, run_on_each_thread
-from delicious_assets.compute.sparse import Array
+from delicious_assets.compute.kernels import Array, kernel, run_on_each_thread
 from delicious_assets.mining.spam.settings import SpamSettings
 
 _SECOND = 10**6

@@ -8,8 +8,7 @@ import polars as pl
 from delicious_assets.compute import engine
 from delicious_assets.compute.analysis import Result, analysis, collect_notes
 from delicious_assets.compute.engine import Rows, row_count, spill, sql
-from delicious_assets.compute.kernels import kernel
-from delicious_assets.compute.sparse import Array
+from delicious_assets.compute.kernels import Array, kernel
 from delicious_assets.compute.spilling import SpillBuffer
 from delicious_assets.errors import TooLittleData
 from delicious_assets.mining.surprise.settings import DEFAULTS, SurpriseSettings

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from delicious_assets.compute import engine
-from delicious_assets.compute.sparse import Array
+from delicious_assets.compute.kernels import Array
 from delicious_assets.semantics.tagging.cues import CueModel
 from delicious_assets.semantics.tagging.evidence import MAX_BOOKMARK_POSTS, MAX_USER_POSTS, TagHistory
 from delicious_assets.semantics.tagging.hashed_names import HashedNames, hashes_of

@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array, vstack
 
+from delicious_assets.compute.kernels import Array
 from delicious_assets.compute.sparse import (
-    Array,
     column_sizes,
     csr_from_pairs,
     row_of_entries,

@@ -8,7 +8,8 @@ import polars as pl
 from scipy.sparse import hstack
 
 from delicious_assets.common.baselines.comparison import MIN_TEST_USERS, compare_with_baselines
-from delicious_assets.compute.sparse import Array, column_sizes
+from delicious_assets.compute.kernels import Array
+from delicious_assets.compute.sparse import column_sizes
 from delicious_assets.semantics.tagging.candidates import TagCandidates
 from delicious_assets.semantics.tagging.cues import CuedPosts, CueModel
 from delicious_assets.semantics.tagging.ranker import Ranker, best_rows

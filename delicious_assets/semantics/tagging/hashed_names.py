@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from delicious_assets.compute.sparse import Array
+from delicious_assets.compute.kernels import Array
 
 
 def hashes_of(names: pl.Series) -> Array:

@@ -10,7 +10,7 @@ from numpy.lib.recfunctions import structured_to_unstructured
 from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
-from delicious_assets.compute.sparse import Array
+from delicious_assets.compute.kernels import Array
 from delicious_assets.semantics.tagging.signals import SIGNALS
 
 BIAS, OUTPUT = "(bias)", "(output)"

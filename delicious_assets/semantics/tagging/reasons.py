@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from delicious_assets.compute.sparse import Array
+from delicious_assets.compute.kernels import Array
 from delicious_assets.semantics.tagging.cues import SHRINKAGE, CueModel
 from delicious_assets.semantics.tagging.words import STEM_LETTERS
 

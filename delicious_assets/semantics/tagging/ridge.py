@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.sparse import csr_array
 
-from delicious_assets.compute.kernels import kernel
-from delicious_assets.compute.sparse import Array, column_sizes, row_of_entries, unit_rows, with_values
+from delicious_assets.compute.kernels import Array, kernel
+from delicious_assets.compute.sparse import column_sizes, row_of_entries, unit_rows, with_values
 from delicious_assets.compute.sparse.rows import RowArrays, csr_arrays
 
 _MAX_TAGS = 128

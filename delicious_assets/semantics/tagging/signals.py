@@ -4,8 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from delicious_assets.compute.kernels import kernel
-from delicious_assets.compute.sparse import Array
+from delicious_assets.compute.kernels import Array, kernel
 from delicious_assets.semantics.tagging.cues import CueArrays
 
 SIGNALS = {

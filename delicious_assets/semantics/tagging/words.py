@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from delicious_assets.compute.sparse import Array
+from delicious_assets.compute.kernels import Array
 from delicious_assets.sources.prose import LINK, MENTION, UNSPACED_LETTER
 
 _MAX_WORDS = 80

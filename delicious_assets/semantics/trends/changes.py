@@ -7,7 +7,7 @@ from delicious_assets.common.codes import CodedPosts
 from delicious_assets.compute.analysis import Result, collect_notes
 from delicious_assets.compute.engine import partitions, row_count, spill, sql
 from delicious_assets.compute.false_discovery import q_values
-from delicious_assets.compute.sparse import Array
+from delicious_assets.compute.kernels import Array
 from delicious_assets.errors import TooLittleData
 from delicious_assets.semantics.trends.activity import BYTES_PER_USE, SiteActivity, measure_site_activity
 from delicious_assets.semantics.trends.calendar import RECENT_PAST_WINDOWS, Calendar

@@ -13,7 +13,7 @@ from delicious_assets.semantics.variants.settings import DEFAULTS, VariantSettin
 from delicious_assets.semantics.variants.spelling import find_look_alikes
 
 if TYPE_CHECKING:
-    from delicious_assets.compute.sparse import Array
+    from delicious_assets.compute.kernels import Array
     from delicious_assets.semantics.variants.usage import TagContexts
 
 _NULL_SAMPLE_SIZE = 200

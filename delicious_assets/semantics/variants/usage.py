@@ -5,8 +5,8 @@ import polars as pl
 from scipy.sparse import csr_array, hstack
 
 from delicious_assets.compute.engine import Query, Rows, sql
+from delicious_assets.compute.kernels import Array
 from delicious_assets.compute.sparse import (
-    Array,
     column_sizes,
     csr_from_pairs,
     drop_entries,
