@@ -31,7 +31,7 @@ LATEST_POSTS = 200
 
 _MAX_BOOKMARKS, _EASE_BOOKMARKS, _TAGS_PER_BOOKMARK = 100_000, 2000, 30
 # The half-life is a share of all posts, not a span of time, so it suits any pace and any clock.
-_HALF_LIFE, _AGE_BINS = 0.1, 200
+_HALF_LIFE, _SHORT_HALF_LIFE, _AGE_BINS = 0.1, 0.02, 200
 _POPULARITY_DAMPING, _TYPICAL_SAVERS, _PROFILE_PADDING = 0.15, 30, 30
 _EASE_PENALTY, _EASE_TAG_SCALE = 2.0, 0.7
 
@@ -43,6 +43,8 @@ class BookmarkModel:
     savers: Array
     recent_savers: Array
     """Each bookmark's savers, with weights that halve as later posts accumulate."""
+    latest_savers: Array
+    """The same with a far shorter half-life, which shows what is taking off."""
     votes: csr_array
     """The users-by-bookmarks matrix with a one for each of a user's latest saves."""
     tags: csr_array
@@ -76,7 +78,11 @@ def fit_model(saves: Saves) -> tuple[BookmarkModel, ModelCodes]:
     shared = keep_entries(saves.ticks, saves.ticks.indices < saves.shared_count)
     shared.resize(len(saves.users), saves.shared_count)
     savers = column_sizes(shared)
-    recent = np.bincount(shared.indices, _recency(shared.data, saves.ticks.data), len(savers))
+    ages = _ages(shared.data, saves.ticks.data)
+    recent, latest = (
+        np.bincount(shared.indices, 0.5 ** (ages / half_life), len(savers)).astype(np.float32)
+        for half_life in (_HALF_LIFE, _SHORT_HALF_LIFE)
+    )
     importance = (savers > 1) * (savers + 3 * recent)
     bookmarks = top_indices(importance, _MAX_BOOKMARKS)
     votes = as_ones(top_k_per_row(shared[:, bookmarks], LATEST_POSTS))
@@ -98,7 +104,7 @@ def fit_model(saves: Saves) -> tuple[BookmarkModel, ModelCodes]:
     # A tag counts as one more user, who saved the bookmarks that have it.
     tag_rows = divide_rows(tags[popular], 1 / (_EASE_TAG_SCALE * damping(savers[popular]))).T
     ease = ease_weights(vstack([vote_profiles(votes, savers)[:, popular], tag_rows], "csr"), _EASE_PENALTY)
-    model = BookmarkModel(savers, recent[bookmarks].astype(np.float32), votes, tags, popular, ease)
+    model = BookmarkModel(savers, recent[bookmarks], latest[bookmarks], votes, tags, popular, ease)
     return model, ModelCodes(users, bookmarks, used_tags)
 
 
@@ -112,11 +118,10 @@ def vote_profiles(votes: csr_array, savers: Array) -> csr_array:
     return unit_rows(with_values(votes, damping(savers)[votes.indices]), _PROFILE_PADDING)
 
 
-def _recency(ticks: Array, all_ticks: Array) -> Array:
-    """Return a weight for each tick, which halves with every `_HALF_LIFE` of all posts that came later."""
+def _ages(ticks: Array, all_ticks: Array) -> Array:
+    """Return for each tick the share of all posts that came later."""
     edges = np.sort(all_ticks)[np.arange(_AGE_BINS) * len(all_ticks) // _AGE_BINS]
-    weights = 0.5 ** ((1 - np.arange(_AGE_BINS + 1) / _AGE_BINS) / _HALF_LIFE)
-    return np.asarray(weights[np.searchsorted(edges, ticks, side="right")])
+    return np.asarray(1 - np.searchsorted(edges, ticks, side="right") / _AGE_BINS)
 
 
 def name_model(codes: ModelCodes, coded: CodedPosts, users: pl.Series, titles: Rows | None) -> ModelNames:
@@ -157,6 +162,7 @@ def model_to_rows(model: BookmarkModel, names: ModelNames) -> pl.DataFrame:
         position=np.arange(len(model.savers), dtype=np.int32),
         savers=model.savers,
         recent_savers=model.recent_savers,
+        latest_savers=model.latest_savers,
         voters=row_lists(voters, names.users.gather(voters.indices)),
         tags=row_lists(model.tags, names.tags["tag"].gather(model.tags.indices)),
         tag_weights=row_lists(model.tags, model.tags.data),
@@ -184,6 +190,7 @@ def model_from_rows(rows: pl.DataFrame) -> tuple[BookmarkModel, ModelNames]:
     model = BookmarkModel(
         rows["savers"].to_numpy(),
         rows["recent_savers"].to_numpy(),
+        rows["latest_savers"].to_numpy(),
         csr_array(voters.T),
         tags,
         popular["index"].to_numpy().astype(np.int32),

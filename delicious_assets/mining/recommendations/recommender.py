@@ -32,7 +32,8 @@ PRIOR_WEIGHTS = {
     "bookmark_tags": 0.45,
     "own_tags": 0.3,
     "savers": -0.3,
-    "recent_savers": 0.4,
+    "recent_savers": 0.35,
+    "latest_savers": 0.1,
     "friends": 0.2,
 }
 """Each signal's weight in the logarithm of the score, before fitting."""
@@ -122,6 +123,7 @@ class Recommender:
             np.log(relative(overlap(own_tags, row, model.tags, item).product) + _FLOOR),
             np.log(model.savers[item]),
             np.log(model.recent_savers[item] + _SMOOTHING),
+            np.log(model.latest_savers[item] + _SMOOTHING),
             np.log1p(friend_votes / (by_chance + _SMOOTHING)),
         ]
         is_known = np.diff(saved.indptr) + np.diff(users.tags.indptr) + np.diff(users.follows.indptr) > 0

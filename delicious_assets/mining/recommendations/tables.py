@@ -55,6 +55,7 @@ TABLES = (
             text("title", "Its title, where a source has one.", is_nullable=True, shows="title"),
             integer("savers", "The number of users who saved it."),
             Column("FLOAT", "recent_savers", "The same number, with earlier saves counting less."),
+            Column("FLOAT", "latest_savers", "The same number, with only the latest saves counting much."),
             texts("voters", "The users who have it among their latest saves.", shows="user"),
             texts("tags", "The tags that describe it best.", shows="tag"),
             Column("FLOAT[]", "tag_weights", "The tf-idf weight of each of those tags."),
