@@ -43,6 +43,11 @@ def test_a_surprise_in_the_past_widens_the_interval_but_never_below_today():
     assert high > 4 * low
 
 
+def test_the_baseline_has_an_interval_from_a_hundred_posts():
+    ends = extrapolate_vocabulary(coded([[n] for n in range(100)]), np.array([200]))
+    assert ends.filter(model="heaps").select("low", "high").row(0) == pytest.approx((200, 200))
+
+
 def test_a_short_history_has_no_interval():
     ends = extrapolate_vocabulary(coded([[n] for n in range(40)]), np.array([40, 80])).filter(model="heaps")
     assert ends["low"].is_null().all()

@@ -1,6 +1,7 @@
 """Forecasts of how large a tag's vocabulary will become."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -39,7 +40,8 @@ def good_turing_exponent(posts: TagPosts) -> float | None:
 
 EXPONENT_ESTIMATORS: dict[str, Callable[[TagPosts], float | None]] = {
     RECOMMENDED_MODEL: good_turing_exponent,
-    "heaps": heaps_exponent,
+    # Backtests fit as little as a quarter of the posts, and the interval shows how rough that is.
+    "heaps": partial(heaps_exponent, span=3),
 }
 
 

@@ -162,17 +162,17 @@ def network_tables(
     }
 
 
-def heaps_exponent(posts: TagPosts) -> float | None:
+def heaps_exponent(posts: TagPosts, *, span: int = 10) -> float | None:
     """Fit Heaps' law: return the slope of log vocabulary on log posts, from the tenth post on.
 
     The fit starts later if the vocabulary is still under five tags, whose first few multiply it by chance.
-    Returns None unless the posts grow tenfold from there and have 10 tags.
+    Returns None unless the posts grow `span` times from there and have 10 tags.
     """
     if len(posts.labels) < _MIN_VOCABULARY:
         return None
     steps = log_spaced_integers(len(posts))
     steps = steps[(steps >= _FIRST_FITTED_POST) & (posts.vocabulary(steps) >= _FIRST_FITTED_VOCABULARY)]
-    if not len(steps) or len(posts) < 10 * steps[0]:
+    if not len(steps) or len(posts) < span * steps[0]:
         return None
     return log_log_slope(steps, posts.vocabulary(steps))
 
