@@ -112,7 +112,6 @@ class Query:
         active = _session.get()
         # A cursor of its own drops the registered frames when it closes.
         with (active.connection if active else _default_connection()).cursor() as cursor:
-            _hide_progress(cursor)
             yield cursor, self._render(cursor, has_rows)
 
     def _render(self, connection: duckdb.DuckDBPyConnection, has_rows: bool) -> str:
@@ -334,18 +333,11 @@ def _default_connection() -> duckdb.DuckDBPyConnection:
     return connection
 
 
-def _hide_progress(connection: duckdb.DuckDBPyConnection) -> None:
-    """Turn off DuckDB's progress bar for one connection.
-
-    The setting has no global form, and it fails in Jupyter without ipywidgets, where there is no bar.
-    """
-    with suppress(duckdb.InvalidInputException):
-        connection.execute("SET enable_progress_bar = false")
-
-
 def _configure(connection: duckdb.DuckDBPyConnection, spill_folder: Path, memory: int) -> None:
     """Set DuckDB's memory limit, spill folder and UTC time zone, and stop it from installing extensions."""
-    _hide_progress(connection)
+    # Cursors have no progress bar. This fails in Jupyter without ipywidgets, where there is none either.
+    with suppress(duckdb.InvalidInputException):
+        connection.execute("SET enable_progress_bar = false")
     limit = max(memory * _DUCKDB_SHARE, min(memory * _DUCKDB_MAX_SHARE, _DUCKDB_ENOUGH_BYTES))
     connection.execute(f"""
         SET GLOBAL autoinstall_known_extensions = false;

@@ -1,6 +1,9 @@
 """Defines the base class of every settings section. `model` assembles the sections of `study.toml`."""
 
+import ast
+import inspect
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -19,7 +22,6 @@ class Section(BaseModel):
     model_config = ConfigDict(
         extra="forbid",
         frozen=True,
-        use_attribute_docstrings=True,
         coerce_numbers_to_str=True,
         allow_inf_nan=False,
     )
@@ -35,3 +37,20 @@ class Section(BaseModel):
         except ValidationError as invalid:
             error = invalid.errors()[0]
             raise InputError(f"{'.'.join(map(str, error['loc']))}: {error['msg']}") from None
+
+
+def field_docstrings(section: type[BaseModel]) -> dict[str, str]:
+    """Return the docstring under each field of a section, its base classes included.
+
+    Pydantic can collect these, but does so on import, which makes every command about a tenth slower.
+    """
+    docstrings = {}
+    for kind in reversed(section.__mro__):
+        # The full model is made at run time, so no module holds its source.
+        if issubclass(kind, Section) and hasattr(inspect.getmodule(kind), kind.__name__):
+            (definition,) = ast.parse(inspect.getsource(kind)).body
+            for statements in pairwise(ast.iter_child_nodes(definition)):
+                match statements:
+                    case ast.AnnAssign(target=ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                        docstrings[name] = inspect.cleandoc(text)
+    return docstrings

@@ -137,21 +137,24 @@ class _SectionEntry:
     description: str
     everyday: "dict[str, FieldInfo]"
     advanced: "dict[str, FieldInfo]"
+    meanings: dict[str, str]
 
 
 def _walk_sections(model: "type[BaseModel]", path: str = "") -> Iterator[_SectionEntry]:
     """Yield the entry of a settings model, and then those of the sections nested in it, depth first."""
-    from delicious_assets.settings import ADVANCED
+    from delicious_assets.settings import ADVANCED, field_docstrings
     from delicious_assets.settings.model import sections_in
 
     inherited = model.__mro__[1].model_fields if path else {}  # type: ignore[attr-defined]
     fields = {name: field for name, field in model.model_fields.items() if name not in inherited}
-    documented = {name: field for name, field in fields.items() if field.description}
+    meanings = field_docstrings(model)
+    documented = {name: field for name, field in fields.items() if name in meanings}
     yield _SectionEntry(
         path,
         _one_line(model.__doc__),
         everyday={name: field for name, field in documented.items() if ADVANCED not in field.metadata},
         advanced={name: field for name, field in documented.items() if ADVANCED in field.metadata},
+        meanings=meanings,
     )
     for name, field in fields.items():
         for inner in sections_in(field.annotation):
@@ -165,11 +168,11 @@ def _describe_section(section: _SectionEntry, *, include_all: bool) -> Iterator[
     groups = {"key": section.everyday, "advanced key": section.advanced if include_all else {}}
     for label, fields in groups.items():
         if fields:
-            rows = [_setting_row(name, field) for name, field in fields.items()]
+            rows = [_setting_row(name, field, section.meanings[name]) for name, field in fields.items()]
             yield _markdown_table((label, "default", "meaning"), *rows)
 
 
-def _setting_row(name: str, field: "FieldInfo") -> tuple[str, str, str]:
+def _setting_row(name: str, field: "FieldInfo", meaning: str) -> tuple[str, str, str]:
     """Return a setting's key, default and meaning as the cells of a Markdown table."""
     from pydantic_core import to_jsonable_python
 
@@ -177,7 +180,7 @@ def _setting_row(name: str, field: "FieldInfo") -> tuple[str, str, str]:
     default = "" if is_unset else f"`{json.dumps(to_jsonable_python(field.default))}`"
     choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
     one_of = f" One of {', '.join(f'`{choice}`' for choice in choices)}." if choices else ""
-    return f"`{name}`", default, f"{field.description}{one_of}"
+    return f"`{name}`", default, f"{meaning}{one_of}"
 
 
 def _markdown_table(header: tuple[str, ...], *rows: tuple[str, ...]) -> str:

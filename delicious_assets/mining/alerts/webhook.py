@@ -8,14 +8,14 @@ from contextlib import contextmanager
 from datetime import datetime, timedelta
 from itertools import takewhile
 from time import sleep
-
-import httpx
-import tenacity
+from typing import TYPE_CHECKING
 
 from delicious_assets.mining.alerts.payloads import Payload, encode
 from delicious_assets.settings.alerts import AlertSettings
-from delicious_assets.sources.web import web_client
 from delicious_assets.study.reviews.history import Review
+
+if TYPE_CHECKING:
+    import tenacity
 
 URL_VARIABLE = "DELICIOUS_WEBHOOK_URL"
 
@@ -36,12 +36,21 @@ def pause_between_messages() -> None:
 
 def post(url: str, content: Payload, settings: AlertSettings) -> str | None:
     """Send one JSON message, retrying transient failures. Return what went wrong, or None on success."""
+    # Every run imports this module, and few of them post.
+    import httpx
+    import tenacity
+
+    from delicious_assets.sources.web import web_client
+
     body = encode(content)
     # A message is sent again if its reply was lost, and the key lets the receiver recognize the repeat.
     headers = {"Content-Type": "application/json", "Idempotency-Key": hashlib.sha256(body).hexdigest()}
     retrying = tenacity.Retrying(
         retry=tenacity.retry_if_result(lambda reply: reply.status_code in _TRANSIENT_STATUSES)
-        | tenacity.retry_if_exception(_is_transient_error),
+        | (
+            tenacity.retry_if_exception_type(httpx.TransportError)
+            & tenacity.retry_if_not_exception_type(httpx.UnsupportedProtocol)
+        ),
         stop=tenacity.stop_after_attempt(settings.retries + 1),
         wait=_retry_delay,
         sleep=sleep,
@@ -78,12 +87,7 @@ def next_retry(reviews: Sequence[Review]) -> tuple[datetime, str] | None:
     return failures[0].at + timedelta(minutes=minutes), failures[0].note
 
 
-def _is_transient_error(error: BaseException) -> bool:
-    """Tell whether an exception is a network failure that is worth retrying."""
-    return isinstance(error, httpx.TransportError) and not isinstance(error, httpx.UnsupportedProtocol)
-
-
-def _retry_delay(attempt: tenacity.RetryCallState) -> float:
+def _retry_delay(attempt: "tenacity.RetryCallState") -> float:
     """Return the seconds to wait before a retry: the server's Retry-After, or else 1, 2, 4 and so on."""
     outcome = attempt.outcome
     retry_after = outcome.result().headers.get("Retry-After", "") if outcome and not outcome.failed else ""

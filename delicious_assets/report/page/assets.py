@@ -8,7 +8,6 @@ from delicious_assets import discovery
 from delicious_assets.build import graph, table_asset
 from delicious_assets.compute.engine import Query
 from delicious_assets.report.findings import findings, findings_table
-from delicious_assets.report.page.html import StudyInfo, render_report
 from delicious_assets.report.provenance import package_versions, public_settings
 from delicious_assets.semantics.simulation.settings import SimulationSettings
 from delicious_assets.store.catalogue import CATALOGUE
@@ -72,6 +71,8 @@ def _metadata_fingerprints(study: StudyFolder) -> dict[str, str]:
 )
 def report(study: StudyFolder, **tables: Query) -> pl.DataFrame:
     """Write `report.html` in the study's folder, and return its findings, the headlines first."""
+    from delicious_assets.report.page.html import StudyInfo, render_report
+
     settings = study.settings
     about = StudyInfo(
         # A study is named after its first file, and a personal export after its user.
