@@ -30,8 +30,8 @@ def main_communities(community_summary: Query, communities: Query) -> Iterator[s
         return
     text = f"By {_GRAPHS[summary['graph']]}, {summary['users']:,} users form {len(rows):,} communities"
     main = (rows["users"].cum_sum() < 0.9 * summary["users"]).sum() + 1
-    if main < len(rows) / 2:
-        text += f", nine in ten of them in just {main:,}"
+    if 1 < main < len(rows) / 2:
+        text += f", of which the largest {main:,} hold nine users in ten"
     users, tags = rows.select("users", "tags").row(0)
     favourites = f" and favours {join_with_and(quoted(tag, 24) for tag in tags[:3])}" if tags else ""
     largest = rows.head(_COMMUNITIES_CHARTED).select("community", "tags", "users").rows()

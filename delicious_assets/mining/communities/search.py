@@ -93,7 +93,7 @@ def communities_from_interests(
         FROM t nearest JOIN t control USING (test)
         WHERE test = 'hidden_half' AND nearest.model = 'nearest' AND control.model = 'as_active'"""
     beats_control = scores is not None and sql(held_out, t=scores).value()
-    rejection = "Hidden posts do not show that users' nearest are more like them than others are."
+    rejection = "A test on hidden posts does not show that some users share more interests than others."
     return _accept_if_significant(
         "interests",
         partition_users(pairs, settings, seed),

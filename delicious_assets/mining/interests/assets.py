@@ -19,7 +19,7 @@ def similar_users_are_others_who_share_something(similar_users: Query) -> Rows:
 
 
 def similar_users_beat_others_as_active(similar_user_scores: Query) -> Rows:
-    """On hidden posts, users' nearest are no more like them, beyond chance, than another user's are."""
+    """On hidden posts, the people suggested to a user match no better than those suggested to another."""
     return sql(
         "FROM scores WHERE test = 'hidden_half' AND model = 'as_active' AND NOT is_beaten",
         scores=similar_user_scores,

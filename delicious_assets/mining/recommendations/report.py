@@ -30,7 +30,7 @@ def bookmark_accuracy(bookmark_suggestion_scores: Query) -> Iterator[str]:
     """State the suggestions' recall beside that of the baselines."""
     scores = bookmark_suggestion_scores.pl()
     recall = {model: f"{value:.1%}" for model, value in scores.select("model", "recall_at_10").rows()}
-    caveat = "" if scores["is_beaten"].all() else " They are not clearly better than all four."
+    caveat = "" if scores["is_beaten"].all() else " One or more of these four may be as good."
     yield (
         f"Ten suggested bookmarks include {recall['suggested']} of what a user saves next (their recall), "
         f"against {recall['most_popular']} for the most saved and {recall['recently_popular']} for the most "

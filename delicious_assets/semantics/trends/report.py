@@ -29,7 +29,7 @@ _COUNTED = {
 }
 
 
-@finding("No tag had a sudden surge of users")
+@finding("No sudden surge of a tag was found")
 def strongest_burst(tag_bursts: Query) -> Iterator[str]:
     """Yield sentences on the strongest passing burst, or else the strongest surge, and on the kinds."""
     query = f"""SELECT kind, tag, {_PERIOD_RANGE_SQL}, users, expected FROM t
