@@ -20,7 +20,7 @@ from delicious_assets.orchestration.summary import RunSummary
 from delicious_assets.report.findings import skipped_analyses
 from delicious_assets.sources.ingest.report import with_first_posts_in_terms
 from delicious_assets.study.folder import StudyFolder
-from delicious_assets.views.words import count_phrase, join_with_and
+from delicious_assets.views.words import Terms, count_phrase, join_with_and
 
 # Of the 40 lines, progress takes one and `delicious report` adds two.
 _LINES = 37
@@ -53,7 +53,8 @@ def print_summary(study: StudyFolder, summary: RunSummary, notices: Sequence[str
     title = ["", f"{study.title}: {computed} computed."]
     results, next_steps = _result_lines(study, summary, rows), _next_lines(study, summary, rows)
     room = _LINES - _height([*left_out, *title, *results, *next_steps])
-    warnings = [_wrap(text, "  - ", limit=None) for text in (*notices, *summary.warnings_in_words())]
+    failed_checks = map(Terms(has_messages=bool(rows.get("messages"))), summary.warnings_in_words())
+    warnings = [_wrap(text, "  - ", limit=None) for text in (*notices, *failed_checks)]
     # The sources keep their heading and two lines, and the warnings' heading takes two more.
     warned = _fit(warnings, min(room - 6, 10), "  {:,} more warnings are not shown.")
     warned = ["", "Warnings", *warned] if warned else []

@@ -70,6 +70,15 @@ def test_the_first_link_of_a_file_of_messages_was_posted_and_a_bookmark_was_save
     assert "cy posted https://a.org/1 at" in printed
 
 
+def test_a_warning_about_a_study_of_messages_speaks_of_links(tmp_path, capsys):
+    messages = "message_id,user,text,time\n1,cy,See https://a.org/1,2008-01-10\n"
+    study = new_study(tmp_path / "s", {"messages.csv": messages})
+    delicious("run", "--study", study.folder, "--only", "posts")
+    summary = RunSummary(warnings=["bookmark_suggestion_scores:suggested_bookmarks_beat_the_most_popular"])
+    print_summary(study, summary, [], as_json=False)
+    assert "Suggested links do no better" in capsys.readouterr().out
+
+
 @pytest.mark.parametrize("only", ["posts", "live"])
 def test_the_next_steps_of_a_partial_run_work(tmp_path, only):
     study = new_study(tmp_path / "s", {"posts.csv": POSTS})
