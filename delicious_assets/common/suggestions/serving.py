@@ -14,7 +14,10 @@ T = TypeVar("T")
 
 
 class UserSuggester:
-    """Reads one user's rows from a built study, and loads each model once for all threads."""
+    """Reads one user's rows from a built study, and loads each model once for all threads.
+
+    `table` is that of a `Snapshot`, whose `posts_by_user` includes the posts that live runs have added.
+    """
 
     def __init__(self, table: Callable[[str], Query], settings: Settings) -> None:
         self._read_table, self._settings = table, settings
@@ -42,18 +45,5 @@ class UserSuggester:
 
     def _posts(self, user: str, *columns: str) -> pl.DataFrame:
         """Return `bookmark` and the SQL `columns` of a user's posts, with those since the last whole run."""
-        by_user = self._table("posts_by_user")
         text = f"SELECT {', '.join(['bookmark', *columns])} FROM t WHERE user_id = {literal(user)}"
-        # Only the explorer's view of the sorted copy includes what live runs have added.
-        newer = self._once(
-            "newer posts",
-            lambda: sql(
-                "FROM posts WHERE posted_at > (SELECT max(posted_at) FROM sorted)",
-                posts=self._table("posts"),
-                sorted=by_user,
-            ).pl(),
-        )
-        posts = sql(text, t=by_user).pl()
-        if user in newer["user_id"]:
-            posts = pl.concat([posts, sql(text, t=newer).pl()]).unique("bookmark", keep="last")
-        return posts
+        return sql(text, t=self._table("posts_by_user")).pl()

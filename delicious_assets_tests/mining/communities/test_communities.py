@@ -77,7 +77,7 @@ def test_posts_without_tastes_have_no_communities_though_their_neighbours_beat_t
     found = find_communities(synthetic_posts(0, each=4))
     assert found.summary.select(pl.col("modularity") - pl.col("rewired_high")).item() > 0.03
     assert found.members is None
-    assert "Hidden posts" in found.notes["members"]
+    assert "A test on hidden posts" in found.notes["members"]
 
 
 def test_row_order_changes_nothing_and_a_sample_of_ties_is_stated():

@@ -88,12 +88,12 @@ def test_the_hidden_posts_have_no_part_in_the_weights(found):
 
 
 def test_planted_weights_are_recovered():
-    random, planted = np.random.default_rng(0), np.array([2, -1, 0, 0.5, 1, 0, 0, 1])
-    signals = random.normal(size=(3000, 10, 8))
-    utility = signals @ planted + random.gumbel(size=(3000, 10))
+    random, planted = np.random.default_rng(0), np.array([2, -1, 0, 0.5, 1, 0, 0, 1, -0.5])
+    signals = random.normal(size=(20_000, 10, len(planted)))
+    utility = signals @ planted + random.gumbel(size=(20_000, 10))
     chosen = (utility == utility.max(axis=1, keepdims=True)).ravel() * 1.0
-    weights = fit_weights(np.arange(30_000) // 10, signals.reshape(-1, 8), chosen)
-    assert weights == pytest.approx(planted, abs=0.1)
+    weights = fit_weights(np.arange(200_000) // 10, signals.reshape(-1, len(planted)), chosen)
+    assert weights == pytest.approx(planted, abs=0.05)
 
 
 def test_row_order_threads_and_batches_change_nothing(found, monkeypatch):

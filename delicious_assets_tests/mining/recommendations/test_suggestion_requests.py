@@ -24,12 +24,12 @@ def study(build_once):
         follows = pl.DataFrame({"fan_id": LATEST_FIRST, "user_id": LATEST_FIRST.shuffle(0)})
         follows.write_csv(inbox / "follows.csv")
 
-    only = "--only", "suggested_bookmarks", "--only", "similar_users"
+    only = "--only", "suggested_bookmarks", "--only", "similar_users", "--only", "posts_by_user"
     return build_once("few_stored_users", create, *only, "--set", "suggestions.stored_users=20")
 
 
-def suggesters(study, table=None):
-    return [kind(table or study.rows, study.settings) for kind in (BookmarkSuggester, PeopleSuggester)]
+def suggesters(study):
+    return list(map(Snapshot(study.folder).suggester, (BookmarkSuggester, PeopleSuggester)))
 
 
 def test_rows_are_stored_for_the_latest_users_and_anyone_gets_those_that_would_have_been(study):
@@ -58,14 +58,13 @@ def test_posts_since_the_run_are_not_suggested_back_and_describe_a_newcomer(stud
     new = pl.DataFrame(rows, {"user_id": str, "bookmark": str, "tags": list[str]}, orient="row")
     new.with_columns(posted_at=datetime(2021, 6, 1, tzinfo=UTC)).write_parquet(copy.inbox / "new.parquet")
     run(copy.folder, "--only", "posts")
-    for table in (copy.rows, Snapshot(copy.folder).table):
-        bookmarks, people = suggesters(copy, table)
-        again = bookmarks.suggest(user)["bookmark"]
-        assert len(again) == 10 and offered not in again
-        first = bookmarks.suggest("newcomer")
-        assert first.select(group("bookmark"))["bookmark"].to_list() == ["3"] * 10
-        assert first.join(new.filter(user_id="newcomer"), "bookmark").is_empty()
-        assert people.suggest("newcomer", 5).select(group("other_id"))["other_id"].to_list() == ["3"] * 5
+    bookmarks, people = suggesters(copy)
+    again = bookmarks.suggest(user)["bookmark"]
+    assert len(again) == 10 and offered not in again
+    first = bookmarks.suggest("newcomer")
+    assert first.select(group("bookmark"))["bookmark"].to_list() == ["3"] * 10
+    assert first.join(new.filter(user_id="newcomer"), "bookmark").is_empty()
+    assert people.suggest("newcomer", 5).select(group("other_id"))["other_id"].to_list() == ["3"] * 5
 
 
 def test_a_withdrawn_bookmark_or_user_is_in_no_answer(study, tmp_path):
