@@ -16,10 +16,16 @@ def likeness(similar_user_scores: Query) -> Iterator[str]:
     scores = similar_user_scores.pl()
     if followed := dict(scores.filter(test="follows").select("model", "score").rows()):
         nearest, random = followed["nearest"], followed["random"]
-        is_clear = scores.filter(test="follows", model="random")["is_beaten"].all()
+        # Busy users resemble everyone and have many fans, so the match must also beat another user's matches.
+        controls = scores.filter(pl.col("model").is_in(["random", "as_active"]), test="follows")
+        is_clear = controls["is_beaten"].all()
+        doubt = (
+            f" They also follow {followed['as_active']:.1%} of another user's matches, so this does not show "
+            "that shared interests matter."
+        )
         yield Headline(
             f"Users follow {nearest:.1%} of the people whose interests are most like theirs, against "
-            f"{random:.1%} of people picked at random.",
+            f"{random:.1%} of people picked at random.{'' if is_clear else doubt}",
             effect=doublings(nearest, random) if is_clear else 0,
             is_pattern=True,
             bars=[("Followed among the most alike", 100 * nearest), ("Among people at random", 100 * random)],
