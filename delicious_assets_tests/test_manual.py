@@ -108,7 +108,8 @@ def test_the_worked_analysis_is_one_new_folder_and_runs_from_a_wheel(tmp_path):
         for b in "xy"
     ]
     new_study(tmp_path / "club", {"posts.csv": posts_csv([*posts, ("u0", "z", [], "2008-09-10")])})
-    assert "The longest stay is 5 months." in installed("run", "--set", "loyalty.min_posts=2")
+    installed("run", "--set", "loyalty.min_posts=2")
+    assert "The longest stay is 5 months." in installed("query", "FROM report", "--format", "csv")
     assert installed("query", "FROM user_loyalty", "--format", "csv").split()[-1] == "u0,1"
     assert "months_are_positive" in (tmp_path / "club/tables/user_loyalty/manifest.json").read_text()
     assert '<figure id="stays">' in (tmp_path / "club/report.html").read_text()

@@ -5,6 +5,8 @@ from unittest.mock import patch
 
 import dagster as dg
 import pytest
+from dagster._core.definitions.job_base import InMemoryJob
+from dagster._core.execution.api import execute_run
 
 from delicious_assets import Study
 from delicious_assets.build import graph, staging
@@ -207,9 +209,11 @@ def test_a_run_of_a_check_alone_changes_no_table_and_fails_on_a_damaged_one(stud
     def check():
         job = build_definitions(study.folder).resolve_job_def(JOB)
         key = dg.AssetCheckKey(dg.AssetKey("cluster_summary"), "schema")
-        result = job.get_subset(asset_selection=set(), asset_check_selection={key}).execute_in_process(
-            raise_on_error=False
-        )
+        selection = {"asset_selection": set(), "asset_check_selection": {key}}
+        job, instance = job.get_subset(**selection), dg.DagsterInstance.ephemeral()
+        # The UI records the selection with the run, which `execute_in_process` would leave out.
+        recorded = instance.add_run(dg.DagsterRun(job_name=JOB, **selection))
+        result = execute_run(InMemoryJob(job), recorded, instance)
         assert not result.get_asset_materialization_events()
         return [evaluation.passed for evaluation in result.get_asset_check_evaluations()]
 

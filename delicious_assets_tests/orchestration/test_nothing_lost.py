@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import dagster as dg
@@ -51,12 +52,14 @@ def command(study):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("lines", [1, 3, 4])
-def test_kill_early_or_midway_then_finish(study, ends, lines):
-    """`benchmarks.crashes` does this at thirty random moments."""
+@pytest.mark.parametrize("tables", [0, 1, 4])
+def test_kill_early_or_midway_then_finish(study, ends, tables):
+    """The kill comes once so many tables are published. `benchmarks.crashes` tries thirty random moments."""
+    old = {file: file.read_bytes() for file in study.store.folder.glob("*/manifest.json")}
     with subprocess.Popen(command(study), stderr=subprocess.PIPE, stdout=subprocess.DEVNULL) as process:
-        for _ in range(lines):
-            process.stderr.readline()
+        process.stderr.readline()
+        while process.poll() is None and sum(file.read_bytes() != old[file] for file in old) < tables:
+            time.sleep(0.002)
         process.send_signal(signal.SIGKILL)
     assert process.returncode == -signal.SIGKILL, "it had ended before it was killed"
     assert_whole(study, ends)

@@ -13,7 +13,7 @@ import pytest
 from delicious_assets import Study
 from delicious_assets.build import graph
 from delicious_assets.build.builder import build
-from delicious_assets.orchestration import cleanup, joining
+from delicious_assets.orchestration import cleanup, executors, joining, resources
 from delicious_assets.orchestration.instance import open_instance
 from delicious_assets.orchestration.names import asset_keys
 from delicious_assets.store.catalogue import CATALOGUE
@@ -137,7 +137,7 @@ def test_a_private_post_of_a_common_link_is_in_no_row_but_its_user_and_link_stay
 @pytest.mark.slow
 def test_a_run_that_was_killed_is_finished_by_the_next(study):
     make_private(study, USER, LINK)
-    with patch.object(cleanup, "end_run"), patch("delicious_assets.orchestration.resources.end_run"):
+    with patch.object(executors, "end_run"), patch.object(resources, "end_run"):
         run(study.folder, *LIVE, through_dagster=True)
     assert files_that_hold(study, f"{SECRET}page")
     with patch.object(cleanup, "_is_run_alive", return_value=True):
