@@ -29,12 +29,13 @@ _PATHS = "|".join(
         r"(?:r/https://bsky\.app/)?profile/[^/]+/post/\w+|convert/ap/[^?#]+",  # Bluesky and Bridgy Fed.
     ]
 )
+MESSAGE_URL = rf"{_WEB}(?:{_TWEET}|[^/?#]+/(?:{_PATHS})){_END}"
+"""The regular expression for the web address of a message."""
 
 
 def is_message_url(text: str) -> str:
     """Return SQL that tells whether a text is the web address of a message."""
-    pattern = rf"{_WEB}(?:{_TWEET}|[^/?#]+/(?:{_PATHS})){_END}"
-    return f"CASE WHEN unicode({text}) IN (72, 104) THEN regexp_matches({text}, '{pattern}') END"
+    return f"CASE WHEN unicode({text}) IN (72, 104) THEN regexp_matches({text}, '{MESSAGE_URL}') END"
 
 
 def may_be_message_url(text: str) -> str:

@@ -1,5 +1,6 @@
 """Finds the bookmark under which a link that someone typed would have been stored."""
 
+import re
 from collections.abc import Sequence
 
 import polars as pl
@@ -14,12 +15,9 @@ def stored_bookmarks(links: Sequence[str], *, merge_urls: bool = True) -> list[s
 
     With `merge_urls`, the address is normalized.
     """
-    as_messages = sql(
-        f"""SELECT CASE WHEN {messages.is_message_url("link")} THEN {messages.to_bookmark("link")} END
-            FROM links ORDER BY place""",
-        links=pl.DataFrame({"link": links}, schema={"link": pl.String}).with_row_index("place"),
-    )
-    return [
-        message or (normalize_url(link) if merge_urls else link)
-        for link, message in zip(links, as_messages.pl().to_series(), strict=True)
-    ]
+    as_messages: dict[str, str] = {}
+    # Planning the query takes as long as a whole suggestion, so other links are spared it.
+    if found := [link for link in links if re.match(messages.MESSAGE_URL, link)]:
+        text = f"SELECT link, {messages.to_bookmark('link')} FROM t WHERE {messages.is_message_url('link')}"
+        as_messages = dict(sql(text, t=pl.DataFrame({"link": found})).pl().rows())
+    return [as_messages.get(link) or (normalize_url(link) if merge_urls else link) for link in links]

@@ -9,6 +9,8 @@ _POST_COLUMNS = (
     instant("posted_at", "When it was saved."),
     MONTH,
 )
+# A lookup decodes one whole row group, and pays a little for each of the others.
+_ROW_GROUP = 32_768
 
 TABLES = (
     Table(
@@ -16,6 +18,7 @@ TABLES = (
         "The posts, sorted by user, so that one user's are read without the rest.",
         _POST_COLUMNS,
         order="user_id, bookmark",
+        row_group=_ROW_GROUP,
         tier="internal",
     ),
     Table(
@@ -23,6 +26,7 @@ TABLES = (
         "The same posts, sorted by bookmark.",
         _POST_COLUMNS,
         order="bookmark, user_id",
+        row_group=_ROW_GROUP,
         tier="internal",
     ),
 )

@@ -5,12 +5,13 @@ would therefore bring two thousand users with it, so each row holds a short line
 """
 
 from collections.abc import Iterable, Sequence
+from threading import Lock
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from delicious_assets.compute.engine import Query, sql
+from delicious_assets.compute.engine import Query, block_bytes, row_count, sql
 from delicious_assets.compute.kernels import Array, kernel
 from delicious_assets.compute.spilling import SpillBuffer, disk_backed_array
 
@@ -34,25 +35,40 @@ def paginate(sections: Iterable[Array]) -> Query:
     return rows.rows()
 
 
-def read_section(table: Query, section: int) -> bytes:
-    """Return all of one section, with its padding."""
-    first = section * _PAGES_PER_SECTION
-    return _read_pages(table, f"page BETWEEN {first} AND {first + _PAGES_PER_SECTION - 1}")
+class PageReader:
+    """Reads the sections that `paginate` stored. It keeps those that it has read if the table is small."""
 
+    def __init__(self, table: Query) -> None:
+        self._table = table
+        self._is_small = row_count(table) * _LINE_BYTES <= block_bytes()
+        self._kept: dict[int, bytes] = {}
+        self._loading = Lock()
 
-def read_ranges(table: Query, section: int, starts: Array, ends: Array) -> list[bytes]:
-    """Return some ranges of a section's bytes, by one query that reads only their pages."""
-    starts, ends = starts.tolist(), ends.tolist()
-    pages = sorted(
-        {p for s, e in zip(starts, ends, strict=True) for p in range(s // _PAGE_BYTES, e // _PAGE_BYTES + 1)}
-    )
-    numbers = ", ".join(str(section * _PAGES_PER_SECTION + page) for page in pages)
-    found = _read_pages(table, f"page IN ({numbers})") if pages else b""
-    shifts = {page: (place - page) * _PAGE_BYTES for place, page in enumerate(pages)}
-    return [
-        found[s + shifts[s // _PAGE_BYTES] : e + shifts[s // _PAGE_BYTES]]
-        for s, e in zip(starts, ends, strict=True)
-    ]
+    def section(self, section: int) -> bytes:
+        """Return all of one section, with its padding."""
+        first = section * _PAGES_PER_SECTION
+        return self._read_pages(f"page BETWEEN {first} AND {first + _PAGES_PER_SECTION - 1}")
+
+    def ranges(self, section: int, starts: Array, ends: Array) -> list[bytes]:
+        """Return some ranges of a section's bytes. From a large table, one query reads only their pages."""
+        ranges = list(zip(starts.tolist(), ends.tolist(), strict=True))
+        if self._is_small:
+            with self._loading:
+                if section not in self._kept:
+                    self._kept[section] = self.section(section)
+            return [self._kept[section][start:end] for start, end in ranges]
+        pages = sorted({p for s, e in ranges for p in range(s // _PAGE_BYTES, e // _PAGE_BYTES + 1)})
+        numbers = ", ".join(str(section * _PAGES_PER_SECTION + page) for page in pages)
+        found = self._read_pages(f"page IN ({numbers})") if pages else b""
+        shifts = {page: (place - page) * _PAGE_BYTES for place, page in enumerate(pages)}
+        return [found[s + shifts[s // _PAGE_BYTES] : e + shifts[s // _PAGE_BYTES]] for s, e in ranges]
+
+    def _read_pages(self, condition: str) -> bytes:
+        """Return the bytes of the pages that meet an SQL condition, in order."""
+        lines = sql(f"FROM t WHERE {condition}", t=self._table).pl().sort("page", "line")["bytes"]
+        # Arrow holds a column's values end to end.
+        values = lines.to_arrow().cast(pa.large_binary()).buffers()[2]
+        return bytes(values[: len(lines) * _LINE_BYTES])
 
 
 def interleave(parts: Sequence[tuple[Array, Array]]) -> tuple[Array, Array]:
@@ -68,11 +84,6 @@ def interleave(parts: Sequence[tuple[Array, Array]]) -> tuple[Array, Array]:
         source = np.require(values, requirements=("C", "W")).ravel().view(np.uint8)
         _scatter_records(source, sizes[number], offsets[number :: len(parts)].copy(), result)
     return result, offsets
-
-
-def _read_pages(table: Query, condition: str) -> bytes:
-    """Return the bytes of the pages that meet an SQL condition, in order."""
-    return b"".join(sql(f"FROM t WHERE {condition}", t=table).pl().sort("page", "line")["bytes"].to_list())
 
 
 @kernel()

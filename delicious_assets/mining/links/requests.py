@@ -51,11 +51,22 @@ class TieSuggester:
 
         return StoredModel(table)
 
+    @cached_property
+    def _fans(self) -> pl.DataFrame:
+        """Return each followed user's number of `fans`, the most followed first."""
+        text = "SELECT user_id, count(*) AS fans FROM t GROUP BY ALL ORDER BY fans DESC, user_id"
+        return sql(text, t=self._table("follows")).pl()
+
     def _from_follows(self, user: str, followed: pl.DataFrame, top: int) -> pl.DataFrame:
         """Suggest those who are followed most by the people whom the user follows, and then by everyone.
 
         If a crawl has only part of the user's follows, nobody is suggested, as they may be followed already.
         """
+        counts = self._fans.head(top + len(followed) + 1).with_columns(near=0)
+        if len(followed):
+            text = "SELECT user_id, count(*) AS near FROM t WHERE fan_id IN (FROM followed) GROUP BY ALL"
+            near = sql(text, t=self._table("follows"), followed=followed).pl()
+            counts = self._fans.join(near, "user_id", how="left").fill_null(0)
         return sql(
             f"""SELECT {literal(user)} AS user_id, candidate_id, near + fans / (fans + 1) AS score, 0 AS rank,
                     if(near > 0, 'Followed by ' || near || ' of the people whom this user follows.',
@@ -63,14 +74,12 @@ class TieSuggester:
                     'graph' AS evidence, 'most_popular' AS model,
                     []::VARCHAR[] AS shared_friends, []::VARCHAR[] AS shared_bookmarks,
                     []::VARCHAR[] AS shared_tags
-                FROM (SELECT user_id AS candidate_id, count(*) AS fans,
-                          count_if(fan_id IN (FROM followed)) AS near
-                      FROM follows GROUP BY ALL)
+                FROM counts
                 WHERE candidate_id <> {literal(user)} AND candidate_id NOT IN (FROM followed)
                   AND NOT EXISTS (FROM accounts a WHERE a.user_id = {literal(user)} AND NOT has_whole_list)
                 ORDER BY score DESC, candidate_id LIMIT {top:d}""",
             followed=followed,
-            follows=self._table("follows"),
+            counts=counts.rename({"user_id": "candidate_id"}),
             accounts=self._table("accounts"),
         ).pl()
 

@@ -22,7 +22,7 @@ from delicious_assets.mining.links.evidence import Evidence
 from delicious_assets.mining.links.graph import FollowGraph
 from delicious_assets.mining.links.graph_features import GraphFeatures, GraphStructure
 from delicious_assets.mining.links.model_names import Model
-from delicious_assets.mining.links.paging import interleave, paginate, read_ranges, read_section
+from delicious_assets.mining.links.paging import PageReader, interleave, paginate
 from delicious_assets.mining.links.post_features import Features, PostFeatures
 from delicious_assets.mining.links.predictor import NAMED_ITEMS, TiePredictor
 from delicious_assets.mining.links.settings import LinkSettings
@@ -85,11 +85,11 @@ def store_model(predictor: TiePredictor, evidence: Evidence) -> Query:
 
 
 class StoredModel:
-    """Predicts ties from the table `link_model`. It keeps the graph in memory, and no user's posts."""
+    """Predicts ties from the table `link_model`. It keeps the graph in memory."""
 
     def __init__(self, table: Query) -> None:
-        self._table = table
-        with np.load(io.BytesIO(read_section(table, _HEADER))) as file:
+        self._pages = PageReader(table)
+        with np.load(io.BytesIO(self._pages.section(_HEADER))) as file:
             header = dict(file)
         facts = json.loads(header["facts"].tobytes())
         self._settings, self._posters = LinkSettings(**facts["settings"]), facts["posters"]
@@ -107,7 +107,7 @@ class StoredModel:
         self._first_item = dict(zip(_KINDS, _starts([len(header[kind]) for kind in _KINDS]), strict=False))
 
         count = len(self._record_sizes)
-        (text,) = read_ranges(table, _NAMES, np.array([0]), self._name_starts[[count]])
+        (text,) = self._pages.ranges(_NAMES, np.array([0]), self._name_starts[[count]])
         buffers = [None, pa.py_buffer(self._name_starts[: count + 1]), pa.py_buffer(text)]
         self._users = pl.Series(pa.Array.from_buffers(pa.large_string(), count, buffers))
         ones = np.ones(len(header["followed"]), np.float32)
@@ -136,7 +136,7 @@ class StoredModel:
         }
         items = np.concatenate([self._first_item[kind] + columns for kind, columns in visited.items()])
         lists = iter(
-            read_ranges(self._table, _POSTINGS, self._posting_starts[items], self._posting_starts[items + 1])
+            self._pages.ranges(_POSTINGS, self._posting_starts[items], self._posting_starts[items + 1])
         )
         for columns in visited.values():
             starts = np.where(np.arange(len(self._users) + 1) > user, np.int32(len(columns)), np.int32(0))
@@ -154,9 +154,7 @@ class StoredModel:
                 for kind, c in columns.items()
             ]
             wanted = np.concatenate(items)
-            texts = iter(
-                read_ranges(self._table, _NAMES, self._name_starts[wanted], self._name_starts[wanted + 1])
-            )
+            texts = iter(self._pages.ranges(_NAMES, self._name_starts[wanted], self._name_starts[wanted + 1]))
             return {
                 kind: pl.Series([next(texts).decode() for _ in c], dtype=pl.String)
                 for kind, c in columns.items()
@@ -170,7 +168,7 @@ class StoredModel:
 
     def _read_users(self, users: Array) -> tuple[Features, dict[str, UsageMatrix]]:
         """Return these users' own values, and their matrices, with a column for each item that they have."""
-        records = read_ranges(self._table, _USERS, self._record_starts[users], self._record_starts[users + 1])
+        records = self._pages.ranges(_USERS, self._record_starts[users], self._record_starts[users + 1])
         pieces = [
             [
                 record[end - size : end]

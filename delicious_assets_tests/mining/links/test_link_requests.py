@@ -112,14 +112,18 @@ def test_a_new_user_is_offered_whom_their_follows_follow_and_then_the_most_follo
     assert suggester(few, follows, accounts=half_crawled).suggest("new").is_empty()
 
 
-def test_any_range_of_paged_bytes_reads_back(monkeypatch):
+@pytest.mark.parametrize("block", [0, 10**9], ids=["from disk", "kept in memory"])
+def test_any_range_of_paged_bytes_reads_back(monkeypatch, block):
+    monkeypatch.setattr(paging, "block_bytes", lambda: block)
     monkeypatch.setattr(paging, "_BYTES_PER_FRAME", 8192)
     rng = np.random.default_rng(0)
     sections = [rng.integers(256, size=size, dtype=np.uint8) for size in (5, 0, 40_960, 30_001)]
     table = sql("FROM t", t=paging.paginate(sections).pl().sample(fraction=1, shuffle=True, seed=0))
     for number, section in enumerate(sections):
         ranges = np.sort([*rng.integers(len(section) + 1, size=(3, 2)), [len(section)] * 2])
-        assert paging.read_ranges(table, number, *ranges.T) == [section[a:b].tobytes() for a, b in ranges]
+        assert paging.PageReader(table).ranges(number, *ranges.T) == [
+            section[a:b].tobytes() for a, b in ranges
+        ]
 
 
 def ties_of(study, user):
