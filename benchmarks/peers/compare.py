@@ -63,7 +63,11 @@ def main(modules: list[str]) -> None:
                 (folder / "full").write_bytes(pickle.dumps(case.make(False)))
                 ours, wall, cpu, our_peak = alone(module, number, None, folder)
                 for peer_number, peer in enumerate(case.peers):
-                    theirs, their_wall, their_cpu, their_peak = alone(module, number, peer_number, folder)
+                    try:
+                        theirs, their_wall, their_cpu, their_peak = alone(module, number, peer_number, folder)
+                    except ModuleNotFoundError as error:
+                        row(case.name, peer.name, f"not timed: {error.name} is not installed")
+                        continue
                     row(
                         case.name,
                         peer.name + (f", extrapolated from {peer.share:.1%}" if peer.share < 1 else ""),
