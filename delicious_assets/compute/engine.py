@@ -25,6 +25,8 @@ _DUCKDB_DEFAULT_SHARE = 0.8
 PARQUET = "FORMAT parquet, DICTIONARY_SIZE_LIMIT 2048, WRITE_BLOOM_FILTER false"
 """The COPY options for Parquet. Large dictionaries and Bloom filters would double the time of writing."""
 _RANGE_SIZE = 20_000
+# A row with several lists takes about this much while it is grouped or joined.
+_BYTES_PER_KEY = 1000
 # Libraries and threads take this much address space before any data is loaded.
 _MAPPED_AT_START = 2_000_000_000
 _MIN_MEMORY = 500_000_000
@@ -260,10 +262,34 @@ def partitions(rows: Query, key: str, *, size: int) -> Iterator[DataFrame]:
         yield rows.pl()
         return
     with TemporaryDirectory(dir=active.scratch) as folder:
-        labelled = sql(f"SELECT *, hash({key}) % {count} AS share FROM given", given=rows)
-        labelled.write(Path(folder), f"{PARQUET}, PRESERVE_ORDER false, PARTITION_BY (share)")
-        for partition in Path(folder).iterdir():
-            yield parquet(partition.iterdir()).pl()
+        for partition in _write_partitions(rows, key, count, Path(folder)).values():
+            yield partition.pl()
+
+
+def run_in_partitions(work: Callable[..., Query], key: str, *, keys: int, **tables: Query) -> Query:
+    """Return `work(**tables)`, computed for one hash partition of the SQL expression `key` at a time.
+
+    DuckDB spills lists poorly, so grouping or joining millions of them at once would exceed its memory.
+    `keys` is roughly the number of distinct keys. `work` may only combine rows that have the same key.
+    """
+    count = 1 + keys * _BYTES_PER_KEY // block_bytes()
+    active = _session.get()
+    if count == 1 or active is None:
+        return work(**tables)
+    empty = {name: sql("FROM given LIMIT 0", given=rows) for name, rows in tables.items()}
+    with TemporaryDirectory(dir=active.scratch) as folder:
+        split = {name: _write_partitions(tables[name], key, count, Path(folder, name)) for name in tables}
+        results = [active.scratch / f"{uuid4().hex}.parquet" for _ in range(count)]
+        for number, path in enumerate(results):
+            work(**{name: split[name].get(number, empty[name]) for name in tables}).write(path)
+    return parquet(results)
+
+
+def _write_partitions(rows: Query, key: str, count: int, folder: Path) -> dict[int, Query]:
+    """Write `count` hash partitions to a folder, and return those that have rows, by their numbers."""
+    labelled = sql(f"SELECT *, hash({key}) % {count} AS share FROM given", given=rows)
+    labelled.write(folder, f"{PARQUET}, PRESERVE_ORDER false, PARTITION_BY (share)")
+    return {int(part.name.removeprefix("share=")): parquet(part.iterdir()) for part in folder.glob("*")}
 
 
 def address_space_limit() -> int | None:

@@ -4,9 +4,10 @@ A post has the earliest time and the union of the tags, and is private if any so
 """
 
 from collections.abc import Collection, Iterable, Mapping
+from functools import partial
 from itertools import combinations
 
-from delicious_assets.compute.engine import Query, Rows, literal, spill, sql
+from delicious_assets.compute.engine import Query, Rows, literal, row_count, run_in_partitions, spill, sql
 from delicious_assets.compute.placeholders import is_placeholder_sql
 from delicious_assets.errors import InputError
 from delicious_assets.sources.records import Parsed
@@ -97,12 +98,11 @@ def with_month(posts: Rows, time_zone: str = "UTC") -> Query:
 
 def merge_posts(posts: Rows) -> Query:
     """Return one row for each user and bookmark, with the earliest time and the union of the tags."""
-    return sql(
-        """SELECT user_id, bookmark, list_sort(list_distinct(flatten(list(tags)))) AS tags,
+    text = """SELECT user_id, bookmark, list_sort(list_distinct(flatten(list(tags)))) AS tags,
                   min(posted_at) AS posted_at
-           FROM posts GROUP BY user_id, bookmark""",
-        posts=posts,
-    )
+              FROM posts GROUP BY user_id, bookmark"""
+    rows = sql("FROM posts", posts=posts)
+    return run_in_partitions(partial(sql, text), "user_id, bookmark", keys=row_count(rows), posts=rows)
 
 
 def merge_follows(follows: Rows) -> Query:

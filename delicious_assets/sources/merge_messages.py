@@ -7,7 +7,15 @@ file does not make the others' texts be written again.
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from delicious_assets.compute.engine import Query, spill, sql, union, with_columns
+from delicious_assets.compute.engine import (
+    Query,
+    row_count,
+    run_in_partitions,
+    spill,
+    sql,
+    union,
+    with_columns,
+)
 from delicious_assets.sources.prose import RETWEET_PREFIX
 from delicious_assets.sources.records import MESSAGE
 from delicious_assets.sources.redactions import Redactions, original_key, tag_key
@@ -68,7 +76,13 @@ def find_changes(stored: Query, redactions: Redactions) -> MessageChanges:
         keys=keys,
         private=private,
     )
-    joined = MessageChanges(keys, spill(_with_digest(_join_copies(_redact(chosen, redactions, originals)))))
+    single = run_in_partitions(
+        lambda copies: _join_copies(_redact(copies, redactions, originals)),
+        "key",
+        keys=row_count(keys),
+        copies=chosen,
+    )
+    joined = MessageChanges(keys, spill(_with_digest(single)))
     reposts = spill(_with_digest(_reposts_with_links(joined.apply(stored))))
     return MessageChanges(
         sql("FROM keys UNION SELECT key FROM reposts", keys=keys, reposts=reposts),

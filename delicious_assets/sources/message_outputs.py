@@ -13,7 +13,7 @@ aliases:   under pseudonyms, each `bookmark` and link with the `alias` that it h
 from pathlib import Path
 from uuid import uuid4
 
-from delicious_assets.compute.engine import Query, spill, sql, with_columns
+from delicious_assets.compute.engine import Query, row_count, run_in_partitions, spill, sql, with_columns
 from delicious_assets.compute.keyed_hashes import pseudonym, pseudonym_sql
 from delicious_assets.compute.spilling import SpillBuffer
 from delicious_assets.sources import prose, pseudonyms, rules, tags, urls
@@ -62,9 +62,21 @@ def stored_messages(links: Query, options: ReadOptions, hidden: Query | None, sc
     """
     key = options.pseudonym_key
     rows = sql(f"SELECT *, {_KEY} AS key FROM links WHERE is_message AND verdict IS NULL", links=links)
-    messages = sql(
-        """SELECT * REPLACE (coalesce(tags, []) AS tags)
-           FROM own JOIN addresses USING (key) LEFT JOIN message_tags USING (key)""",
+
+    def join(own: Query, addresses: Query, message_tags: Query) -> Query:
+        """Add the lists of their addresses and tags to some of the messages."""
+        return sql(
+            """SELECT * REPLACE (coalesce(tags, []) AS tags)
+               FROM own JOIN addresses USING (key) LEFT JOIN message_tags USING (key)""",
+            own=own,
+            addresses=_group_addresses(addresses, has_aliases=bool(hidden and key)),
+            message_tags=_group_tags(message_tags, key),
+        )
+
+    messages = run_in_partitions(
+        join,
+        "key",
+        keys=row_count(rows),
         own=_with_fingerprints(_own_columns(rows, key), options),
         addresses=_addresses(rows, options, hidden, scratch),
         message_tags=_tags(rows, options),
@@ -139,26 +151,27 @@ def _with_fingerprints(messages: Query, options: ReadOptions) -> Query:
 
 
 def _tags(rows: Query, options: ReadOptions) -> Query:
-    """Return the `key` and the cleaned `tags` of each message that has a tag."""
+    """Return a row for each cleaned tag of each message."""
     each = sql(
         """SELECT key, "user", is_verbatim, unnest(coalesce(tags, [tag])) AS tag
            FROM rows WHERE weight IS NOT NULL AND (tags IS NOT NULL OR tag IS NOT NULL)""",
         rows=rows,
     )
+    return tags.with_final_tag(each, options.tags, is_verbatim=False)
+
+
+def _group_tags(each: Query, key: str | None) -> Query:
+    """Return the `key` and the `tags` of each message that has a tag."""
     grouped = sql(
         """SELECT key, "user" AS user_id, list_sort(list_distinct(list(tag))) AS tags
            FROM given GROUP BY key, "user" """,
-        given=tags.with_final_tag(each, options.tags, is_verbatim=False),
+        given=each,
     )
-    key = options.pseudonym_key
     return sql("SELECT key, tags FROM given", given=pseudonyms.hide_tags(grouped, key) if key else grouped)
 
 
 def _addresses(rows: Query, options: ReadOptions, hidden: Query | None, scratch: Path) -> Query:
-    """Return each message's `key`, bookmarks, links, sites, post_keys and, under pseudonyms, aliases.
-
-    Sites that a row states replace those of its links. A message with a hidden link has no site.
-    """
+    """Return a row for each bookmark and link of each message, with its site. Stated sites replace it."""
     carried = sql(
         f"""SELECT source_id, key, "user", handle, sites,
                 {rules.bookmark_sql("link", options)} AS other, link AS url
@@ -182,15 +195,24 @@ def _addresses(rows: Query, options: ReadOptions, hidden: Query | None, scratch:
     each = with_columns(each, address=f"coalesce({stated}, {link})")
     # A stated site with no dot is an id, which stays as it is.
     each = with_columns(with_site(spill(each), "address"), site="if(NOT contains(stated, '.'), stated, site)")
-    sites, aliases = "list_sort(list_distinct(list(site)))", ""
     if hidden and (key := options.pseudonym_key):
-        each = pseudonyms.hide_posts(pseudonyms.hide_site(each), key, _also_hidden(each, key, hidden))
+        return pseudonyms.hide_posts(pseudonyms.hide_site(each), key, _also_hidden(each, key, hidden))
+    return each
+
+
+def _group_addresses(each: Query, *, has_aliases: bool) -> Query:
+    """Return each message's `key`, bookmarks, links, sites, post_keys and, under pseudonyms, aliases.
+
+    A message with a hidden link has no site.
+    """
+    sites, aliases = "list_sort(list_distinct(list(site)))", ""
+    if has_aliases:
         sites = f"if(bool_or(bookmark = alias AND NOT prefix(alias, '{MESSAGE}')), [], {sites})"
         aliases = ", list(DISTINCT {'bookmark': bookmark, 'alias': alias}) AS aliases"
     return sql(
         f"""SELECT key, list_sort(list_distinct(list(if(is_post, bookmark, NULL)))) AS bookmarks,
                 list_sort(list_distinct(list(if(is_link, bookmark, NULL)))) AS links, {sites} AS sites,
-                list_distinct(list(if(is_post, {post_key(has_aliases=bool(aliases))}, NULL))) AS post_keys
+                list_distinct(list(if(is_post, {post_key(has_aliases=has_aliases)}, NULL))) AS post_keys
                 {aliases}
             FROM given GROUP BY key""",
         given=each,

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from delicious_assets import load
+from delicious_assets.compute import engine
 from delicious_assets.compute.engine import sql
 from delicious_assets.sources import prose
 from delicious_assets.sources.sites_of_links import site_of_host
@@ -197,3 +198,20 @@ def test_messages_do_not_depend_on_how_rows_are_split_or_repeated_among_files(dr
     columns = "user tweet_id retweet_id time text"
     files = [frame(*part, columns=columns) for part in (rows[cut - 1 :][::-1], rows[:cut]) if part]
     assert load(*files).messages.equals(load(frame(*rows, columns=columns)).messages)
+
+
+@pytest.mark.parametrize("is_hidden", [False, True])
+def test_grouping_in_partitions_gives_the_same_messages_and_posts(monkeypatch, is_hidden):
+    texts = [f"@bob {LONG} #a #b", "https://example.org/a https://ann.example.org/me #c", "no tag"]
+    rows = [(user, f"{n}{len(user)}", T(n), texts[n % 3]) for user in ("ann", "bobby") for n in range(6)]
+
+    def read():
+        hiding = {"settings": {"posts.pseudonymize": True}, "pseudonym_key": "k"} if is_hidden else {}
+        return load(frame(*rows[:9]), frame(*rows[4:]), **hiding)
+
+    whole = read()
+    monkeypatch.setattr(engine, "_BYTES_PER_KEY", engine.block_bytes() // 3)
+    in_parts = read()
+    assert len(whole.messages) == len(rows)
+    assert in_parts.messages.equals(whole.messages)
+    assert in_parts.posts.equals(whole.posts)
