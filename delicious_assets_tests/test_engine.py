@@ -33,6 +33,6 @@ def test_a_join_in_partitions_sees_few_rows_at_once_and_gives_them_all(tmp_path,
 
     a, b = (engine.sql(f"FROM range({count}) AS t(n)") for count in (1000, right_rows))
     with duckdb.connect() as connection, engine.session(connection, folder=tmp_path, memory=10**9):
-        joined = engine.run_in_partitions(join, "n", keys=500_000, a=a, b=b).pl()
+        joined = engine.run_in_partitions(join, "n", key_count=500_000, a=a, b=b).pl()
     assert sorted(joined.rows()) == [(n, n if n < right_rows else None) for n in range(1000)]
     assert max(sizes) < 200

@@ -266,13 +266,13 @@ def partitions(rows: Query, key: str, *, size: int) -> Iterator[DataFrame]:
             yield partition.pl()
 
 
-def run_in_partitions(work: Callable[..., Query], key: str, *, keys: int, **tables: Query) -> Query:
+def run_in_partitions(work: Callable[..., Query], key: str, *, key_count: int, **tables: Query) -> Query:
     """Return `work(**tables)`, computed for one hash partition of the SQL expression `key` at a time.
 
     DuckDB spills lists poorly, so grouping or joining millions of them at once would exceed its memory.
-    `keys` is roughly the number of distinct keys. `work` may only combine rows that have the same key.
+    `key_count` estimates the distinct keys. `work` may only combine rows that have the same key.
     """
-    count = 1 + keys * _BYTES_PER_KEY // block_bytes()
+    count = 1 + key_count * _BYTES_PER_KEY // block_bytes()
     active = _session.get()
     if count == 1 or active is None:
         return work(**tables)

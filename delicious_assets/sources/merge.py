@@ -102,7 +102,7 @@ def merge_posts(posts: Rows) -> Query:
                   min(posted_at) AS posted_at
               FROM posts GROUP BY user_id, bookmark"""
     rows = sql("FROM posts", posts=posts)
-    return run_in_partitions(partial(sql, text), "user_id, bookmark", keys=row_count(rows), posts=rows)
+    return run_in_partitions(partial(sql, text), "user_id, bookmark", key_count=row_count(rows), posts=rows)
 
 
 def merge_follows(follows: Rows) -> Query:

@@ -76,13 +76,13 @@ def find_changes(stored: Query, redactions: Redactions) -> MessageChanges:
         keys=keys,
         private=private,
     )
-    single = run_in_partitions(
+    merged = run_in_partitions(
         lambda copies: _join_copies(_redact(copies, redactions, originals)),
         "key",
-        keys=row_count(keys),
+        key_count=row_count(keys),
         copies=chosen,
     )
-    joined = MessageChanges(keys, spill(_with_digest(single)))
+    joined = MessageChanges(keys, spill(_with_digest(merged)))
     reposts = spill(_with_digest(_reposts_with_links(joined.apply(stored))))
     return MessageChanges(
         sql("FROM keys UNION SELECT key FROM reposts", keys=keys, reposts=reposts),

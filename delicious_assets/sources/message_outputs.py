@@ -76,7 +76,7 @@ def stored_messages(links: Query, options: ReadOptions, hidden: Query | None, sc
     messages = run_in_partitions(
         join,
         "key",
-        keys=row_count(rows),
+        key_count=row_count(rows),
         own=_with_fingerprints(_own_columns(rows, key), options),
         addresses=_addresses(rows, options, hidden, scratch),
         message_tags=_tags(rows, options),
@@ -171,7 +171,10 @@ def _group_tags(each: Query, key: str | None) -> Query:
 
 
 def _addresses(rows: Query, options: ReadOptions, hidden: Query | None, scratch: Path) -> Query:
-    """Return a row for each bookmark and link of each message, with its site. Stated sites replace it."""
+    """Return a row for each bookmark and link of each message, with its `site`.
+
+    Sites that a row states replace those of its links.
+    """
     carried = sql(
         f"""SELECT source_id, key, "user", handle, sites,
                 {rules.bookmark_sql("link", options)} AS other, link AS url

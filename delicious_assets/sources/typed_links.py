@@ -16,7 +16,8 @@ def stored_bookmarks(links: Sequence[str], *, merge_urls: bool = True) -> list[s
     With `merge_urls`, the address is normalized.
     """
     as_messages: dict[str, str] = {}
-    # Planning the query takes as long as a whole suggestion, so other links are spared it.
+    # The query is slow to plan, so it runs only for links that may lead to a message. It checks them again,
+    # because Python's digits and letters include those of other scripts, and DuckDB's do not.
     if found := [link for link in links if re.match(messages.MESSAGE_URL, link)]:
         text = f"SELECT link, {messages.to_bookmark('link')} FROM t WHERE {messages.is_message_url('link')}"
         as_messages = dict(sql(text, t=pl.DataFrame({"link": found})).pl().rows())

@@ -9,7 +9,7 @@ _POST_COLUMNS = (
     instant("posted_at", "When it was saved."),
     MONTH,
 )
-# A lookup decodes one whole row group, and pays a little for each of the others.
+# A lookup decodes one whole row group and checks the statistics of all, so this size balances the two.
 _ROW_GROUP = 32_768
 
 TABLES = (

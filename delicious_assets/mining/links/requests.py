@@ -62,11 +62,13 @@ class TieSuggester:
 
         If a crawl has only part of the user's follows, nobody is suggested, as they may be followed already.
         """
-        counts = self._fans.head(top + len(followed) + 1).with_columns(near=0)
         if len(followed):
             text = "SELECT user_id, count(*) AS near FROM t WHERE fan_id IN (FROM followed) GROUP BY ALL"
             near = sql(text, t=self._table("follows"), followed=followed).pl()
             counts = self._fans.join(near, "user_id", how="left").fill_null(0)
+        else:
+            # One more is taken, because the user may be among the most followed.
+            counts = self._fans.head(top + 1).with_columns(near=0)
         return sql(
             f"""SELECT {literal(user)} AS user_id, candidate_id, near + fans / (fans + 1) AS score, 0 AS rank,
                     if(near > 0, 'Followed by ' || near || ' of the people whom this user follows.',
