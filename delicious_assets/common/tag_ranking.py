@@ -5,6 +5,7 @@ from delicious_assets.compute.placeholders import is_placeholder_sql
 
 TAG_RANKING = "counted_posts DESC, users DESC, posts DESC, tag"
 TAG_RANKING_CAPTION = "Each tag is counted without its heaviest user, so one account cannot lift it."
+_COUNTED_POSTS = "if(EXISTS (FROM t WHERE users >= 3), other_posts, posts)"
 
 
 def count_tag_uses(uses: Rows) -> Query:
@@ -27,17 +28,10 @@ def robust_tag_counts(tag_popularity: Rows) -> Query:
 
     Where no tag has three users there is no crowd to go by, and every post counts.
     """
-    return sql(
-        "SELECT tag, if((SELECT max(users) FROM t) >= 3, other_posts, posts) AS posts FROM t",
-        t=tag_popularity,
-    )
+    return sql(f"SELECT tag, {_COUNTED_POSTS} AS posts FROM t", t=tag_popularity)
 
 
 def with_robust_counts(tag_popularity: Query) -> Query:
     """Add to each tag's totals its `counted_posts`, by which every list of the most used tags is ranked."""
-    return sql(
-        """SELECT tag, counted.posts AS counted_posts, every.posts, users, bookmarks
-           FROM every JOIN counted USING (tag)""",
-        every=tag_popularity,
-        counted=robust_tag_counts(tag_popularity),
-    )
+    text = f"SELECT tag, {_COUNTED_POSTS} AS counted_posts, posts, users, bookmarks FROM t"
+    return sql(text, t=tag_popularity)

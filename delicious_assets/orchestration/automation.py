@@ -209,12 +209,10 @@ def _due_slow_steps(
     if "sources" not in manifests or not is_enforced(study):
         return []
     steps = [step for step in wanted if step not in reading]
-    if all(step.is_live for step in steps):
+    if not (slow := [step for step in steps if not step.is_live]):
         return []
-    due = plan(study, steps).keys() | (
-        steps_with_missing_events(instance, study, steps) if instance else set()
-    )
-    slow = [step for step in steps if step in due and not step.is_live]
+    due = plan(study, steps).keys() | (steps_with_missing_events(instance, study, slow) if instance else set())
+    slow = [step for step in slow if step in due]
     tables, recency = [step.tables[0] for step in slow], Recency(manifests.get)
     has_new_data = any(table not in manifests or recency.is_behind(table) for table in tables)
     return [step for step in graph.steps(tables) if step in steps] if has_new_data else slow

@@ -5,7 +5,7 @@ So an asset's code version covers the code and settings of all that is upstream,
 `sources` as a parent.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import dagster as dg
 
@@ -95,11 +95,11 @@ def months_with_missing_events(
 
 
 def steps_with_missing_events(
-    instance: dg.DagsterInstance, study: StudyFolder, steps: Iterable[Step]
+    instance: dg.DagsterInstance, study: StudyFolder, steps: Sequence[Step]
 ) -> set[Step]:
     """Return the steps with a table that Dagster shows wrongly, as after a run that was stopped or failed."""
     versions, manifests = code_versions(study.settings, study.store), study.store.manifests()
-    entries = [record.asset_entry for record in instance.get_asset_records(asset_keys(graph.steps()))]
+    entries = [record.asset_entry for record in instance.get_asset_records(asset_keys(steps))]
     failed_runs = set(instance.get_run_ids(dg.RunsFilter(statuses=[dg.DagsterRunStatus.FAILURE])))
     recorded, shown_as_failed = {}, set()
     for entry in entries:
