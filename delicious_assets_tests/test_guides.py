@@ -50,10 +50,13 @@ def follow(guide, monkeypatch):
 
 
 def test_the_researcher_ends_with_an_export_that_a_referee_can_rebuild(community, monkeypatch):
-    (*_, (last, _)) = follow("researcher", monkeypatch)
+    printed = dict(follow("researcher", monkeypatch))
+    *_, last = printed
     assert "--rebuild" in last
     assert open_study("data/check").table("tag_popularity").equals(open_study().table("tag_popularity"))
-    assert open_study().settings.clusters.k == 4
+    changed = " ".join(printed["delicious run --set clusters.k=4"].split())
+    assert "fall into 4 clusters" in changed.partition("Findings that changed")[2]
+    assert open_study().settings.clusters == type(open_study().settings.clusters)()
     assert {file.name for file in Path("data/mine/exports").iterdir()} == {
         "tag_popularity.tex",
         "tag_cloud.pdf",
@@ -76,11 +79,12 @@ def test_the_operator_serves_suggestions_from_a_database_without_its_private_pos
     posts = pl.read_csv("posts.csv", infer_schema=False)
     posts = posts.with_columns(pl.col("user").replace(posts["user"].mode().min(), "ann"))
     with closing(sqlite3.connect("site.db")) as database, database:
-        database.execute("CREATE TABLE bookmarks (user, url, title, tags, created_at, is_private)")
-        database.executemany("INSERT INTO bookmarks VALUES (?, ?, ?, ?, ?, 0)", posts.rows())
-        database.execute(
-            "INSERT INTO bookmarks VALUES ('shy', 'https://a.example', '', 'x', '2006-01-01', 1)"
-        )
+        database.execute("CREATE TABLE bookmarks (id, user, url, title, tags, created_at, is_private)")
+        rows = [(*row, 0) for row in posts.rows()]
+        rows.append(("shy", "https://a.example", "", "x", "2006-01-01", 1))
+        rows.append(("asker", None, "What are you reading?", "ask", "2006-01-01", 0))
+        numbered = [(number, *row) for number, row in enumerate(rows)]
+        database.executemany("INSERT INTO bookmarks VALUES (?, ?, ?, ?, ?, ?, ?)", numbered)
     Path("data/site").mkdir(parents=True)
     Path("data/site/study.toml").write_text(blocks(ROOT / "docs" / "guide-operator.md", "toml")[0])
     tags, links = (
@@ -91,4 +95,6 @@ def test_the_operator_serves_suggestions_from_a_database_without_its_private_pos
     assert links
     assert not {row["bookmark"] for row in links} & set(posts.filter(user="ann")["bookmark"])
     assert open_study().table("posts").filter(user_id="shy").is_empty()
+    assert open_study().table("posts").filter(user_id="asker")["tags"].to_list() == [["ask"]]
+    assert "did not query your database" in delicious("status").stdout
     assert open_study().settings.schedule.cron == "0 * * * *"

@@ -4,11 +4,11 @@ import json
 import os
 import shlex
 import shutil
-from collections.abc import Collection, Sequence
-from dataclasses import asdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass
 from math import ceil
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import click
 from rich.cells import cell_len
@@ -16,10 +16,12 @@ from rich.console import Console
 from rich.text import Text
 
 from delicious_assets.cli.terminal import replace_controls
+from delicious_assets.compute.engine import sql
 from delicious_assets.orchestration.summary import RunSummary
 from delicious_assets.report.findings import skipped_analyses
 from delicious_assets.sources.ingest.report import with_first_posts_in_terms
 from delicious_assets.study.folder import StudyFolder
+from delicious_assets.views.headlines import MAX_HEADLINES
 from delicious_assets.views.words import Terms, count_phrase, join_with_and
 
 # Of the 40 lines, progress takes one and `delicious report` adds two.
@@ -28,7 +30,31 @@ _NARROWEST, _WIDEST = 80, 110
 _ITEM_LINES, _NEXT_LINES, _UNREADABLE_LINES = 3, 6, 4
 
 
-def print_summary(study: StudyFolder, summary: RunSummary, notices: Sequence[str], *, as_json: bool) -> None:
+@dataclass(frozen=True)
+class StateBefore:
+    """What a study held before a run, so that the summary can say what the run changed."""
+
+    posts: int | None = None
+    findings: Collection[str] | None = None
+    """The report's sentences, if the run changes settings. The summary then lists those that differ."""
+
+    @classmethod
+    def of(cls, study: StudyFolder, *, changes_settings: bool) -> Self:
+        """Describe a study that is about to be run. It need not exist yet."""
+        posts = study.store.manifest("posts")
+        report = study.store.intact_manifest("report") if changes_settings else None
+        findings = set(study.store.scan("report", report.parts).pl()["sentence"]) if report else None
+        return cls(posts.rows if posts else None, findings or None)
+
+
+def print_summary(
+    study: StudyFolder,
+    summary: RunSummary,
+    notices: Sequence[str],
+    *,
+    as_json: bool,
+    before: StateBefore = StateBefore(),
+) -> None:
     """Print a run's errors, and then its sources, headlines, warnings and next commands, as text or JSON."""
     rows = {name: manifest.rows for name, manifest in study.store.manifests().items()}
     sources = study.table("sources").drop("reading").to_dicts() if "sources" in rows else []
@@ -50,8 +76,8 @@ def print_summary(study: StudyFolder, summary: RunSummary, notices: Sequence[str
     _echo([*left_out, *errors], err=True)
 
     computed = count_phrase(len(summary.computed), "table") if summary.computed else "no tables"
-    title = ["", f"{study.title}: {computed} computed."]
-    results, next_steps = _result_lines(study, summary, rows), _next_lines(study, summary, rows)
+    title = ["", f"{study.title}: {computed} computed.{_describe_growth(before.posts, rows.get('posts'))}"]
+    results, next_steps = _result_lines(study, summary, rows, before), _next_lines(study, summary, rows)
     room = _LINES - _height([*left_out, *title, *results, *next_steps])
     failed_checks = map(Terms(has_messages=bool(rows.get("messages"))), summary.warnings_in_words())
     warnings = [_wrap(text, "  - ", limit=None) for text in (*notices, *failed_checks)]
@@ -59,16 +85,34 @@ def print_summary(study: StudyFolder, summary: RunSummary, notices: Sequence[str
     warned = _fit(warnings, min(room - 6, 10), "  {:,} more warnings are not shown.")
     warned = ["", "Warnings", *warned] if warned else []
     sources = with_first_posts_in_terms(study.rows("sources")).pl().to_dicts() if sources else []
-    read = ["", "Sources", *_source_lines(sources, room - len(warned) - 2)]
+    read = ["", "Sources", *_source_lines(sources, _rejections(study, sources), room - len(warned) - 2)]
     _echo([*title, *read, *results, *warned, *next_steps])
 
 
-def _result_lines(study: StudyFolder, summary: RunSummary, rows: dict[str, int]) -> list[str]:
-    """Return the headlines and a line on the analyses that were skipped, if the report is current."""
+def _describe_growth(before: int | None, now: int | None) -> str:
+    """Return a sentence on how the number of posts changed, with a space before it, or "" if it did not."""
+    if before is None or now is None or before == now:
+        return ""
+    return (
+        f" It has {count_phrase(now, 'post')}, {abs(now - before):,} {'more' if now > before else 'fewer'}."
+    )
+
+
+def _result_lines(
+    study: StudyFolder, summary: RunSummary, rows: dict[str, int], before: StateBefore
+) -> list[str]:
+    """Return the headlines, or the findings that new settings changed, and a line on what was skipped."""
     if not summary.is_report_current:
         return ["", "The report is out of date until a whole run ends."] if "report" in rows else []
-    sentences = study.table("report").filter("is_headline")["sentence"]
-    lines = ["", "Headlines", *(line for sentence in sentences for line in _wrap(sentence, "  - "))]
+    report = study.table("report")
+    if before.findings is None:
+        sentences = report.filter("is_headline")["sentence"]
+        lines = ["", "Headlines", *(line for sentence in sentences for line in _wrap(sentence, "  - "))]
+    elif changed := [_wrap(one, "  - ") for one in report["sentence"] if one not in before.findings]:
+        rest = "  {:,} more are in the report."
+        lines = ["", "Findings that changed", *_fit(changed, MAX_HEADLINES * _ITEM_LINES, rest)]
+    else:
+        lines = ["", "The settings are saved. The report has no new finding."]
     skipped = skipped_analyses({name for name, count in rows.items() if not count})
     for named in range(len(skipped), 0, -1):
         rest = [f"{len(skipped) - named} more"] if named < len(skipped) else []
@@ -96,7 +140,22 @@ def _next_lines(study: StudyFolder, summary: RunSummary, built: Collection[str])
     return ["", "Next", *_fit(usable, _NEXT_LINES, at_least=1)]
 
 
-def _source_lines(sources: Sequence[dict[str, Any]], room: int) -> list[str]:
+def _rejections(study: StudyFolder, sources: Sequence[dict[str, Any]]) -> dict[str, str]:
+    """Map each source that has rejected rows to their reasons and counts, the commonest first."""
+    if not any(source["rows_rejected"] for source in sources):
+        return {}
+    return dict(
+        sql(
+            """SELECT source, string_agg(format('{} ({:,})', reason, size), ', ' ORDER BY size DESC, reason)
+               FROM (SELECT source, reason, count(*) AS size FROM t GROUP BY ALL) GROUP BY source""",
+            t=study.rows("rejected_rows"),
+        )
+        .pl()
+        .rows()
+    )
+
+
+def _source_lines(sources: Sequence[dict[str, Any]], rejections: Mapping[str, str], room: int) -> list[str]:
     """Say how each source was read or, if that does not fit in `room` lines, only how many rows it gave."""
     counts, detailed = [], []
     for source in sources:
@@ -111,6 +170,7 @@ def _source_lines(sources: Sequence[dict[str, Any]], room: int) -> list[str]:
             "columns": ", ".join(source["roles"]),
             "ignored": ", ".join(source["ignored_columns"]),
             "first": source["first_post"],
+            "rejected": rejections.get(source["source"]),
         }
         for label, text in details.items():
             detailed += _wrap(text, f"    {label + ':':<10}") if text else []

@@ -211,7 +211,9 @@ def _due_slow_steps(
     steps = [step for step in wanted if step not in reading]
     if not (slow := [step for step in steps if not step.is_live]):
         return []
-    due = plan(study, steps).keys() | (steps_with_missing_events(instance, study, slow) if instance else set())
+    due = plan(study, steps).keys() | (
+        steps_with_missing_events(instance, study, slow) if instance else set()
+    )
     slow = [step for step in slow if step in due]
     tables, recency = [step.tables[0] for step in slow], Recency(manifests.get)
     has_new_data = any(table not in manifests or recency.is_behind(table) for table in tables)

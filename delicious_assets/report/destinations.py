@@ -5,6 +5,7 @@ import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain, count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -34,6 +35,12 @@ def is_folder(output: Path) -> bool:
     """Tell whether an output path means a folder: it is one, or it is new and has no extension."""
     names_a_file = output.suffix or output.exists() or output.is_symlink()
     return output != STANDARD_OUTPUT and (output.is_dir() or not names_a_file)
+
+
+def unused_path(path: Path) -> Path:
+    """Return a path if it is free, or else the first free one of `name.2.ext`, `name.3.ext` and so on."""
+    numbered = (path.with_stem(f"{path.stem}.{number}") for number in count(2))
+    return next(one for one in chain([path], numbered) if not (one.exists() or one.is_symlink()))
 
 
 @contextmanager

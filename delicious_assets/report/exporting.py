@@ -13,7 +13,13 @@ from delicious_assets import discovery
 from delicious_assets.compute.engine import Query, sql
 from delicious_assets.errors import InputError, did_you_mean
 from delicious_assets.report import latex
-from delicious_assets.report.destinations import STANDARD_OUTPUT, file_stem, is_folder, writing_to
+from delicious_assets.report.destinations import (
+    STANDARD_OUTPUT,
+    file_stem,
+    is_folder,
+    unused_path,
+    writing_to,
+)
 from delicious_assets.report.drawing import Drawing, draw, drawable_figures
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.study.folder import StudyFolder
@@ -156,7 +162,11 @@ def write_export(
         raise InputError(
             f"{shortened(item.name)} can be written as {' or '.join(item.formats)}, not as {form}."
         )
-    path = output / f"{file_stem(item.name)}.{EXTENSIONS.get(form, form)}" if is_folder(output) else output
+    path = output
+    if is_folder(output):
+        path = output / f"{file_stem(item.name)}.{EXTENSIONS.get(form, form)}"
+        # An earlier page may be the only evidence of posts that have since been left out.
+        path = unused_path(path) if form == "html" else path
     with writing_to(path, [study]) as draft:
         item.write(draft, form)
     if path != STANDARD_OUTPUT:

@@ -30,7 +30,7 @@ class Recency:
         built = [table for table in tables if self._manifest(table)]
         behind = list(filter(self.is_behind, built))
         time = self.oldest(behind or built)
-        said = [f"Data as of {time:%Y-%m-%d %H:%M} UTC."] if time else []
+        said = [f"Data read at {time:%Y-%m-%d %H:%M} UTC."] if time else []
         return " ".join(said + ["Newer data wait for a whole run."] * bool(behind))
 
     def _is_behind(self, table: str) -> bool:

@@ -76,7 +76,28 @@ def test_a_warning_about_a_study_of_messages_speaks_of_links(tmp_path, capsys):
     delicious("run", "--study", study.folder, "--only", "posts")
     summary = RunSummary(warnings=["bookmark_suggestion_scores:suggested_bookmarks_beat_the_most_popular"])
     print_summary(study, summary, [], as_json=False)
-    assert "Suggested links do no better" in capsys.readouterr().out
+    assert "Suggested links are not clearly better" in capsys.readouterr().out
+
+
+def test_a_run_says_why_rows_were_rejected_and_how_many_posts_it_gained(tmp_path):
+    study = new_study(tmp_path / "s", {"posts.csv": POSTS})
+    assert "It has" not in delicious("run", "--study", study.folder, "--only", "posts").stdout
+    more = [
+        ("cy", "x", ["a"], "2008-01-12"),
+        ("cy", "y", ["a"], "2008-01-12"),
+        ("di", "", ["a"], "2008-01-12"),
+    ]
+    (study.inbox / "more.csv").write_text(posts_csv(more))
+    printed = delicious("run", "--study", study.folder, "--only", "posts").stdout
+    assert "It has 4 posts, 2 more." in printed
+    assert "rejected: no bookmark (1)" in printed
+
+
+def test_a_setting_that_changes_no_finding_is_confirmed(tmp_path):
+    study = new_study(tmp_path / "s", {"posts.csv": POSTS})
+    assert "Headlines" in delicious("run", "--study", study.folder, "--set", "seed=1").stdout
+    printed = delicious("run", "--study", study.folder, "--set", "schedule.cron=0 * * * *").stdout
+    assert "The settings are saved. The report has no new finding." in printed
 
 
 @pytest.mark.parametrize("only", ["posts", "live"])

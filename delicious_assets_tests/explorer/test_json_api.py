@@ -149,6 +149,7 @@ def test_four_clients_share_one_model_and_get_the_answers_of_one(built, visitor)
     ("target", "status", "message"),
     [
         ("/api/suggest/tags?user=+", 400, "Give at least one of user, bookmark and title."),
+        ("/api/suggest/tags?user=a&url=b", 400, "no parameter “url”. The parameters are top, user, bookmark"),
         ("/api/suggest/people", 400, "user: Field required."),
         ("/api/suggest/people?user=a&top=101", 400, "top: Input should be less than or equal to 100."),
         ("/api/suggest/tags?title=" + "x" * 2001, 400, "at most 2000 characters"),

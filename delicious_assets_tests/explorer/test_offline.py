@@ -102,6 +102,16 @@ def test_a_rings_file_has_its_summary_timeline_messages_sites_decisions_method_a
     assert rows_of(page, "source-files") == [["in.csv", "377", "377", digest]]
 
 
+def test_exporting_a_flag_again_after_it_was_left_out_keeps_the_earlier_evidence(study):
+    first = export(study, ring := flag_id(study, "ring"))
+    evidence = first.read_bytes()
+    study.decide(ring, "left_out")
+    run(study.folder, "--only", "live")
+    assert [export(study, ring).name for _ in range(2)] == [f"{ring}.2.html", f"{ring}.3.html"]
+    assert first.read_bytes() == evidence
+    assert export(study, ring, "-o", first) == first
+
+
 def test_a_table_past_the_limit_says_how_much_of_it_is_there(study, monkeypatch):
     monkeypatch.setattr("delicious_assets.explorer.offline.MAX_ROWS", 20)
     page = page_of(study, "ring:1")

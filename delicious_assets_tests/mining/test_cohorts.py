@@ -71,7 +71,8 @@ def test_a_cohort_in_which_all_stay_or_all_leave_has_the_exact_interval():
         np.array([(1, 0.6915, 1), (0, 0, 0.3085)]), abs=1e-4
     )
     assert list(report.retention_of_cohorts.make(sql("FROM t", t=year))) == [
-        "Of the 10 users who joined in 2011, 0% kept posting for a year.",
+        "Of the 10 users who first posted in 2011, 0% kept posting for a year "
+        "with no break of over 180 days.",
         "The 95% interval is 0% to 31%. Of those who joined earlier, 100% did.",
     ]
 

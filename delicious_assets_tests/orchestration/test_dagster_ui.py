@@ -220,3 +220,13 @@ def test_the_daemon_follows_a_setting_a_new_month_a_site_and_a_mistake_with_no_r
         ui.until(lambda: crons() == [ScheduleSettings().cron])
         study.settings_file.write_text(study.settings_file.read_text().replace("foldz", "folds"))
         ui.until(lambda: crons() == ["* * * * *"])
+
+
+def test_a_ui_that_a_script_started_in_the_background_stops_when_it_is_terminated(tmp_path):
+    study, log = new_study(tmp_path / "s", {"posts.csv": posts_csv(POSTS)}, UNWATCHED), tmp_path / "ui.log"
+    ignoring_interrupts = ["sh", "-c", 'trap "" INT; exec "$@"', "sh"]
+    command = [*ignoring_interrupts, DELICIOUS, "ui", "--study", study.folder, "--port", port := free_port()]
+    with started(command, log) as process:
+        eventually(lambda: f":{port}" in log.read_text(), explain=log.read_text)
+        process.terminate()
+        assert process.wait(timeout=120) == 0

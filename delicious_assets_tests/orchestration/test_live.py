@@ -195,14 +195,14 @@ def test_commands_say_which_tables_are_behind(built, ahead, caplog):
             (comment,) = connection.execute(
                 "SELECT comment FROM duckdb_views() WHERE view_name = ?", [table]
             ).fetchone()
-        assert ("Data as of" in comment, "Newer data wait" in comment) == (True, is_behind)
+        assert ("Data read at" in comment, "Newer data wait" in comment) == (True, is_behind)
     shown = delicious("user", "flood", "--study", ahead.folder).stdout
-    assert "Data as of" in shown and "Made 1,000 posts" in shown
+    assert "Data read at" in shown and "Made 1,000 posts" in shown
 
 
 def test_pages_mark_their_older_parts_and_a_new_account_has_one(built, ahead):
     visitor, tag = Visitor(ahead), built.table("tag_popularity")["tag"][0]
-    assert "Data as of" in words(page := Visitor(built).page(f"/tags/{tag}"), "//footer")
+    assert "Data read at" in words(page := Visitor(built).page(f"/tags/{tag}"), "//footer")
     assert "Newer data wait" not in words(page)
     page = visitor.page(f"/tags/{tag}")
     assert "Newer data wait" in words(page, "//section[@id='neighbours']")

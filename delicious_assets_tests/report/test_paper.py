@@ -91,6 +91,27 @@ def test_a_zip_and_renamed_sources_rebuild_the_same_rows_elsewhere(author, tmp_p
     assert "posts" in changed["matching_tables"]
 
 
+@pytest.mark.parametrize("form", ["csv", "parquet"])
+def test_a_result_file_that_was_altered_fails_the_check_and_a_sorted_one_passes(author, tmp_path, form):
+    paper = export(
+        author / "study", tmp_path / "paper", *TABLE, "--format", form, "--periods", "2008", "2009"
+    )
+    place = f"results/early_adoptions.{form}"
+    rows = getattr(pl, f"read_{form}")(paper / place)
+
+    getattr(rows.reverse(), f"write_{form}")(paper / place)
+    outcome = rebuild(paper, tmp_path / "referee", author / "given")
+    assert {place, f"results/periods_tags.{form}"} < set(outcome["matching_files"])
+    assert outcome["unchecked_files"] == ["periods.html"]
+
+    altered = rows.with_columns(pl.col("early_adoptions") + (pl.int_range(pl.len()) == 0))
+    getattr(altered, f"write_{form}")(paper / place)
+    difference = f"The file {place} does not hold the rebuilt table's rows."
+    assert rebuild(paper, tmp_path / "referee", exit_code=1)["differences"] == [difference]
+    (paper / place).write_bytes(b"")
+    assert rebuild(paper, tmp_path / "referee", exit_code=1)["differences"] == [difference]
+
+
 def test_the_export_holds_only_what_was_used(author):
     paper = author / "paper"
     methods, settings = (paper / "methods.txt").read_text(), tomllib.loads((paper / "study.toml").read_text())

@@ -121,6 +121,7 @@ def _decide(
     from delicious_assets.store.files import read_json
     from delicious_assets.study import reviews
     from delicious_assets.study.reviews.queue import FlagQueue
+    from delicious_assets.views.words import count_phrase
 
     reviews.shown_versions(study).update(read_json(_shown_versions_file(study)))
     excluded = study.settings.scope.exclude_users
@@ -135,8 +136,9 @@ def _decide(
         if note:
             click.echo(replace_controls(f"Your note, which was not saved: {note}"), err=True)
         raise
-    if study.settings.scope.exclude_users != excluded:
-        click.echo("scope.exclude_users has changed. The results follow with the next run.", err=True)
+    if change := len(study.settings.scope.exclude_users) - len(excluded):
+        accounts, what = count_phrase(abs(change), "account"), "leave" if change > 0 else "return to"
+        click.echo(f"{accounts} will {what} the results at the next run (scope.exclude_users).", err=True)
     return decided
 
 
@@ -230,11 +232,14 @@ def _describe_flag(flag: dict[str, Any], *, in_full: bool) -> Iterator[str]:
     if flag["decision"]:
         who = f" by {flag['decided_by']}" if flag["decided_by"] else ""
         note = f": {flag['note']}" if flag["note"] else "."
-        yield f"{flag['decision'].capitalize()} on {flag['decided_at']:%Y-%m-%d}{who}{note}"
+        decision = "Left out" if flag["status"] == "left_out" else flag["decision"].capitalize()
+        yield f"{decision} on {flag['decided_at']:%Y-%m-%d}{who}{note}"
     if flag["new_evidence"]:
         yield f"Since then: {flag['new_evidence']}."
-    if in_full and flag["needs_review"] and flag["kind"] == "ring":
-        yield f"Its posts are in the table collusion_evidence, under ring = {flag['ring']}."
+    if flag["status"] == "gone":
+        yield "The last run did not raise this flag. If it was left out then, the next run brings it back."
+    if in_full and flag["needs_review"]:
+        yield f"`delicious export {flag['alert']}` writes a page with its evidence."
 
 
 def _describe_event(event: dict[str, Any]) -> str:

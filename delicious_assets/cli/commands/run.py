@@ -67,7 +67,7 @@ def run(
         folder = folder or DEMO
     else:
         folder = (locate.study_for_paths(folder, paths) if paths else locate.study_to_run(folder)).folder
-    run_and_print(folder, apply_arguments, only=only, as_json=as_json)
+    run_and_print(folder, apply_arguments, only=only, as_json=as_json, changes_settings=bool(assignments))
 
 
 def _rebuild(
@@ -95,7 +95,7 @@ def _rebuild(
         raise SystemExit(1)
     for notice in notices:
         click.echo(replace_controls(notice), err=True)
-    outcome = rebuilding.compare_with_record(StudyFolder(folder), record)
+    outcome = rebuilding.compare_with_record(StudyFolder(folder), record, export)
     click.echo(outcome.model_dump_json() if as_json else replace_controls("\n".join(outcome.lines())))
     if outcome.differences:
         raise SystemExit(1)
@@ -108,15 +108,17 @@ def run_and_print(
     only: Sequence[str],
     as_json: bool,
     crawl: bool = False,
+    changes_settings: bool = False,
 ) -> None:
     """Change a study's settings with `edit`, run it, print the outcome, and exit with 1 if it failed."""
     from delicious_assets.cli.progress import show_progress
-    from delicious_assets.cli.summary import print_summary
+    from delicious_assets.cli.summary import StateBefore, print_summary
     from delicious_assets.orchestration import running
     from delicious_assets.study.folder import StudyFolder
 
+    before = StateBefore.of(StudyFolder(folder), changes_settings=changes_settings)
     with show_progress() as notices:
         summary = running.run(folder, edit, only=only, crawl=crawl, may_start_processes=True)
-    print_summary(StudyFolder(folder), summary, notices, as_json=as_json)
+    print_summary(StudyFolder(folder), summary, notices, as_json=as_json, before=before)
     if summary.errors or summary.failed_checks:
         raise SystemExit(1)

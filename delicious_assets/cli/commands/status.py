@@ -26,6 +26,7 @@ def status(include_all: bool, folder: Path | None, as_json: bool) -> None:
     from delicious_assets.store.catalogue import CATALOGUE
     from delicious_assets.store.locks import LockTaken
     from delicious_assets.study.folder import open_folder
+    from delicious_assets.study.source_list import database_entries
     from delicious_assets.views.words import count_phrase
 
     study = open_folder(folder)
@@ -65,3 +66,5 @@ def status(include_all: bool, folder: Path | None, as_json: bool) -> None:
     if wait:
         click.echo(f"\n{wait}")
     click.echo(f"\n{study.title}: {outcome}. Times say, in UTC, when each table's data were read.")
+    if database_entries(study):
+        click.echo("This did not query your database, which may have changed since. `delicious run` does.")

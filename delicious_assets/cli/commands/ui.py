@@ -2,6 +2,7 @@
 
 import os
 import runpy
+import signal
 import socket
 import sys
 import threading
@@ -51,6 +52,8 @@ def ui(folder: Path | None, port: int) -> None:
     ).start()
     # This warning recommends `dg dev`, which needs a project's folder.
     warnings.filterwarnings("ignore", message=".*dev_command.*")
+    # A script's background job ignores SIGINT, and Dagster would then ignore SIGTERM too.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     options = ["-h", _HOST, "-p", str(port), "--log-level", "warning"]
     sys.argv = ["dagster", "dev", "-m", "delicious_assets.workspace", *options]
     runpy.run_module("dagster", run_name="__main__")

@@ -4,19 +4,21 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from delicious_assets.compute.engine import Query, sql
+from delicious_assets.compute.engine import Query, row_count, sql
 from delicious_assets.views.addresses import address
 from delicious_assets.views.axes import Axis
 from delicious_assets.views.charts import plot
 from delicious_assets.views.exhibits import MIN_POINTS, Chart, ReportSection, figure, finding
 from delicious_assets.views.headlines import HEAVY_POSTERS, Headline
 from delicious_assets.views.totals import totals
-from delicious_assets.views.words import count_phrase, month_name, percent, quoted
+from delicious_assets.views.words import count_phrase, join_with_and, month_name, percent, quoted
 
 # The report names an account that made at least this share of the posts, and five times the average.
 _DOMINANT_SHARE = 0.1
 # Fewer users or posts than this show neither a concentration nor a pace.
 _MIN_USERS, _MIN_POSTS = 20, 20
+_ONE_WAY_FOLLOW = "FROM t a ANTI JOIN t b ON a.fan_id = b.user_id AND a.user_id = b.fan_id LIMIT 1"
+_GAPS_NAMED = 3
 
 
 @finding("There are no posts")
@@ -40,12 +42,14 @@ def size(
         of_bookmarks = f"{count_phrase(saves, 'post')} of {phrases['bookmark']} and " if saves else ""
         posts_made = (
             f"{phrases['post']}, with {phrases['tag']}: "
-            f"{of_bookmarks}{count_phrase(messages, 'message')} with no link to a page"
+            f"{of_bookmarks}{count_phrase(messages, 'message')} with no link, or only links to other messages"
         )
     # This is the weakest headline, for a study that has little else to say.
     yield Headline(f"{period}, {phrases['user']} made {posts_made}.", effect=0)
     if counts["follow"]:
         yield f"The data hold {phrases['follow']}{others}."
+        if not row_count(sql(_ONE_WAY_FOLLOW, t=follows)):
+            yield "Every follow is mutual, so a user's fans are simply their friends."
     busiest = sql("SELECT user_id, posts FROM t ORDER BY posts DESC, user_id LIMIT 1", t=user_popularity)
     user, posts = busiest.pl().row(0)
     if (share := posts / counts["post"]) >= max(_DOMINANT_SHARE, 5 / counts["user"]):
@@ -76,7 +80,7 @@ def concentration(user_popularity: Query) -> Iterator[str]:
 
 @finding("")
 def pace(monthly_activity: Query) -> Iterator[str]:
-    """State the posts of the average month and of the busiest."""
+    """State the posts of the average month and of the busiest, and name any that seems to be missing."""
     months = _monthly_totals(monthly_activity)
     total, peak = int(months["posts"].sum()), max(months["posts"])
     if len(months) < MIN_POINTS or total < _MIN_POSTS:
@@ -90,6 +94,14 @@ def pace(monthly_activity: Query) -> Iterator[str]:
         link=address("period", month),
         bars=[(f"Posts in {month_name(month)}", peak), ("In an average month", mean)],
     )
+    posts = pl.col("posts")
+    # A month without posts is no accident if the nearest months with posts, on both sides, have many.
+    around = (
+        posts.replace(0, None).fill_null(strategy=side) >= _MIN_POSTS for side in ("forward", "backward")
+    )
+    if gaps := [month_name(month) for month in months.filter(posts == 0, *around)["x"]]:
+        more = [count_phrase(len(gaps) - _GAPS_NAMED, "other month")] if len(gaps) > _GAPS_NAMED else []
+        yield f"There is no post in {join_with_and([*gaps[:_GAPS_NAMED], *more])}, so data may be missing."
 
 
 @figure(

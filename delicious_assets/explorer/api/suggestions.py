@@ -1,11 +1,13 @@
 """Declares each kind of suggestion that the API and `delicious suggest` give, and asks its suggester."""
 
+from collections.abc import Mapping
 from typing import Annotated, Self
 
 import polars as pl
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from delicious_assets.views.snapshot import Snapshot
+from delicious_assets.views.words import join_with_and, quoted
 
 MAX_SUGGESTIONS = 100
 MAX_CHARACTERS = 2000
@@ -20,6 +22,15 @@ class _Request(BaseModel):
 
     top: int = Field(default=10, ge=1, le=MAX_SUGGESTIONS)
     """The most rows to give."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown(cls, given: Mapping[str, object]) -> Mapping[str, object]:
+        """Refuse a misspelt parameter, which would otherwise give a worse answer without a word."""
+        if unknown := sorted(given.keys() - cls.model_fields.keys() - {"format"}):
+            known = join_with_and(cls.model_fields)
+            raise ValueError(f"There is no parameter {quoted(unknown[0])}. The parameters are {known}")
+        return given
 
 
 class UserRequest(_Request):

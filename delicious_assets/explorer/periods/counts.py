@@ -108,5 +108,6 @@ def _notable(item: str, changes: pl.DataFrame | None) -> pl.DataFrame:
         item,
         pl.when("is_new").then(pl.lit("new")).otherwise(direction).alias("verdict"),
         *((100 * pl.col(name)).round(2).alias(percent) for name, percent in percents.items()),
-        "q_value",
+        # A new item is listed whatever its q, so showing that would look like a failed test.
+        pl.when(~pl.col("is_new")).then("q_value"),
     )

@@ -88,7 +88,7 @@ _TAG_CHANGES = Lookup(
     position=30,
     caption="Shares of the posts that changed since the period before, at a false discovery rate q of "
     f"{FALSE_DISCOVERY_RATE:.0%}. The change is in percentage points, with a 95% interval clustered by user. "
-    "What is new was not in use earlier, and so shows no change of interest.",
+    "What is new was not in use earlier. It is listed untested, and need not mean a new interest.",
     headings={
         "verdict": "How",
         "share_before_percent": "Before, %",

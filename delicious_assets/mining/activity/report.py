@@ -45,18 +45,18 @@ def kinds_of_user(cluster_summary: Query, cluster_quality: Query, activity_clust
     )
     rates = clusters["posts_a_month"]
     answer = (
-        "Long-standing users fall into groups whose average posts a month range from "
-        f"{min(rates):,.1f} to {max(rates):,.1f}."
+        f"Long-standing users make {min(rates):,.1f} posts a month in the quietest group, and "
+        f"{max(rates):,.1f} in the busiest."
     )
     shares: dict[str, float] = defaultdict(float)
     for name, share in shaped.select("name", "share").rows():
         shares[_COURSES[name.partition(",")[0]]] += share
     if shares:
         courses = join_with_and(
-            f"{percent(share)} in groups that post {how}" for how, share in shares.items()
+            f"{percent(share)} are in groups that post {how}" for how, share in shares.items()
         )
         yield answer
-        yield f"Some change over time more than chance would produce. Of these users, there are {courses}."
+        yield f"Of these users, {courses}. That is more change than chance would produce."
     else:
         yield f"{answer} No group's posting rises or falls over time more than chance would produce."
     yield (
@@ -77,8 +77,8 @@ def _describe_separation(quality: dict[str, Any]) -> str:
     if quality["shuffled_agreement"] < _MIN_AGREEMENT:
         return f"The clusters are hardly separated beyond chance: {figures}."
     return (
-        f"They differ mostly in how much they post: {figures}, which gives much the same "
-        f"clusters (adjusted Rand index {quality['shuffled_agreement']:.2f})."
+        f"They differ mostly in how much they post: {figures}, which gives similar clusters "
+        f"(adjusted Rand index {quality['shuffled_agreement']:.2f}, where 1 is identical)."
     )
 
 

@@ -29,10 +29,10 @@ def retention_of_cohorts(cohort_retention: Query) -> Iterator[str]:
     span = "a year" if latest["days"] == YEAR else count_phrase(latest["days"], "day")
     users, retained = latest["users"], latest["retained"]
     sentence = (
-        f"Of the {count_phrase(users, 'user')} who joined in {joined}, {percent(retained)} kept posting for "
-        f"{span}."
+        f"Of the {count_phrase(users, 'user')} who first posted in {joined}, {percent(retained)} kept "
+        f"posting for {span} with no break of over {count_phrase(latest['silence_days'], 'day')}."
     )
-    bars = [(f"Kept posting for {span}", 100 * retained), ("Stopped", 100 - 100 * retained)]
+    bars = [(f"Kept posting for {span}", 100 * retained), ("Paused or stopped", 100 - 100 * retained)]
     link = address("period", latest["cohort"])
     yield (
         Headline(sentence, effect=1 - retained, link=link, bars=bars, unit="%")
@@ -42,7 +42,7 @@ def retention_of_cohorts(cohort_retention: Query) -> Iterator[str]:
     interval = f"The 95% interval is {percent(latest['low'])} to {percent(latest['high'])}."
     if older:
         average = sum(row["retained"] * row["users"] for row in older) / sum(row["users"] for row in older)
-        interval += f" Of those who joined earlier, {percent(average)} did."
+        interval += f" Of those who began earlier, {percent(average)} did."
     yield interval
 
 

@@ -24,7 +24,7 @@ _Z_95, _TAIL_95 = 1.96, 0.025
 def cohort_retention(
     posts: Rows, time_zone: str = "UTC", *, settings: CohortSettings = DEFAULTS
 ) -> pl.DataFrame:
-    """Return each cohort's Kaplan-Meier curve, as cohort, days, retained, low, high, users and at_risk.
+    """Return each cohort's Kaplan-Meier curve, with the columns of the table `cohort_retention`.
 
     Raise TooLittleData if no cohort has five users who joined early enough to be seen to leave.
     """
@@ -39,7 +39,7 @@ def cohort_retention(
             f"It takes a silence of {settings.silence_days:,} days (cohorts.silence_days) to tell that a "
             f"user has left, and no cohort has {MIN_USERS} users who joined that long before the last post."
         )
-    return pl.concat(curves)
+    return pl.concat(curves).with_columns(silence_days=pl.lit(settings.silence_days, pl.Int64))
 
 
 def _user_stays(posts: Rows, silence_days: int) -> pl.DataFrame:

@@ -19,6 +19,7 @@ TABLES = (
             number("high", "The upper end of its 95% interval."),
             integer("users", "The cohort's users, without those who joined too late to be seen to leave."),
             integer("at_risk", "Those who are known to have stayed for longer than this."),
+            integer("silence_days", "The longest break in posting that does not count as leaving."),
         ),
         key=("cohort", "days"),
         order="cohort, days",

@@ -12,8 +12,8 @@ _RINGS_SHOWN, _MEMBERS_SHOWN, _TIME_BINS = 4, 12, 100
 
 @figure(
     "When the rings acted",
-    "A dot is a member's posts of what another member posted too; a larger dot is more of them. A dot covers "
-    f"a hundredth of its ring's span of time, so dots in a column may be hours apart. The first "
+    "A dot marks when a member posted something that another member posted too, and grows with the posts. "
+    "It covers a hundredth of its ring's span of time, so dots in a column may be hours apart. The first "
     f"{_RINGS_SHOWN} rings are drawn. `delicious explore` draws every ring.",
     paper="Five users who were given a few common bookmarks each month stood out at once.",
     columns=1,

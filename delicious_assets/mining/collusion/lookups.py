@@ -147,7 +147,8 @@ LOOKUPS = (
         "Timeline and evidence",
         _select_evidence,
         position=10,
-        caption="A dot is a member's posts of what another member posted too. " + _MEMBER_LIMIT_NOTE,
+        caption="A dot marks when a member posted something that another member posted too. "
+        + _MEMBER_LIMIT_NOTE,
         hint="Choose a dot, or a wave below, to zoom in, down to seconds.",
         order="posted_at, user_id, bookmark, wave",
         headings={"posted_at": "Posted", "gap_seconds": "After the first"},

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from delicious_assets.compute.engine import Query, sql
+from delicious_assets.compute.engine import Query, row_count, sql
 from delicious_assets.mining.collusion.figures import ring_activity
 from delicious_assets.views.addresses import address
 from delicious_assets.views.exhibits import (
@@ -24,14 +24,16 @@ _VERDICT_LENGTH = 900
 
 
 @finding("These data cannot show whether accounts act together", analysis="collusion")
-def collusion(collusion_summary: Query, collusion_rings: Query) -> Iterator[str]:
+def collusion(collusion_summary: Query, collusion_rings: Query, spam_accounts: Query) -> Iterator[str]:
     """Say how many accounts act together and describe the first ring, or else give the search's verdict."""
     summary = collusion_summary.pl().row(0, named=True)
     rings = sql(
         "SELECT ring, users, posts, share_of_posts, q_value, verdict FROM t ORDER BY ring", t=collusion_rings
     ).pl()
     if rings.is_empty():
-        yield "No accounts were found to act together."
+        # The section also asks about spam, so its first sentence must not read as an all-clear.
+        has_spam = row_count(sql("FROM t WHERE is_flagged", t=spam_accounts)) > 0
+        yield f"No accounts were found to act together{', but there are signs of spam' * has_spam}."
         yield summary["verdict"]
         return
     accounts = rings["users"].explode().n_unique()
@@ -135,7 +137,8 @@ def ring_evidence(collusion_evidence: Query, titles: Query) -> pl.DataFrame:
 @listing(
     "The pairs that are furthest beyond chance",
     "q is the false discovery rate at which a pair would be flagged, having looked at every pair and time "
-    "scale. Shared counts the bookmarks that both saved in one month.",
+    "scale. Shared counts the bookmarks that both saved in one month. A pair that shares many, but neither "
+    "closely nor steadily, still has a high q.",
 )
 def pairs(collusion_pairs: Query) -> pl.DataFrame:
     """List the pairs of users with the lowest p-values, with their overlap and whether they are flagged."""

@@ -15,6 +15,10 @@ _NOUNS = {
     "image": ("image", "images"),
     "text": ("text (word for word or nearly)", "texts (word for word or nearly)"),
 }
+_NO_EXPLANATION = (
+    "We found no innocent explanation, but one organisation's accounts or a shared scheduling tool can look "
+    "the same."
+)
 _PUSHED_SHARE = 0.2
 _UNIT_SECONDS = {"year": 31_557_600, "day": 86_400, "hour": 3600, "minute": 60, "second": 1}
 # A fact is mentioned in a ring's favour only beyond these thresholds.
@@ -36,8 +40,8 @@ def describe_ring(ring: Ring) -> str:
 def describe_mitigating_facts(ring: Ring) -> str:
     """Return sentences that list the innocent explanations found for a ring, or say that there are none."""
     facts = list(_mitigating_facts(ring))
-    sentence = f"In its favour: {'; '.join(facts)}." if facts else "We found no innocent explanation."
-    follow_notes = {0: " No member follows another.", None: " The study does not have their follows."}
+    sentence = f"In the ring's favour: {'; '.join(facts)}." if facts else _NO_EXPLANATION
+    follow_notes = {0: " No member follows another.", None: " We could not check who follows whom."}
     return sentence + follow_notes.get(ring["following_pairs"], "")
 
 
@@ -61,11 +65,9 @@ def _describe_overlap(ring: Ring) -> str:
         same = things.removeprefix("1 ") if total == 1 else things
         overlap = f"{size:,} accounts {'all ' * (size > 2)}posted the same {same}"
     else:
-        how_many = f"{fewest:,}" if fewest == most else f"{fewest:,} to {most:,}"
-        overlap = (
-            f"{things} {'was' if total == 1 else 'were each'} posted by {how_many} of these {size:,} accounts"
-        )
-        overlap += f", typically by {ring['median_members']:,}" * (fewest < most)
+        which = "it" if total == 1 else "each" if fewest == most else "a typical one"
+        how_many = f"{'all ' * (ring['median_members'] == size)}{ring['median_members']:,} of them"
+        overlap = f"{size:,} accounts shared {things} ({which} was posted by {how_many})"
     waves = f", in {ring['waves']:,} waves" * (ring["waves"] > total)
     first, last = (f"{ring[end]:%Y-%m-%d}" for end in ("first_active_at", "last_active_at"))
     return f"{overlap}{waves}, {f'on {last}' if first == last else f'from {first} to {last}'}."
@@ -136,6 +138,6 @@ def _mitigating_facts(ring: Ring) -> Iterator[str]:
     if ring["share_of_posts"] < _SMALL_SHARE:
         yield f"{math.floor(100 * (1 - ring['share_of_posts']))}% of their posts are no part of it"
     if (ring["other_savers"] or 0) >= ring["size"]:
-        yield f"typically {ring['other_savers']:,.0f} other accounts posted the same thing"
+        yield f"typically {ring['other_savers']:,.0f} accounts outside it posted the same things too"
     if ring["taste"] >= _STRONG_TASTE:
         yield f"they also post the same things months apart, {ring['taste']:,.0f} times as often as chance"

@@ -29,14 +29,12 @@ def main_communities(community_summary: Query, communities: Query) -> Iterator[s
         yield "Users form no groups that are clearly more than chance."
         return
     text = f"By {_GRAPHS[summary['graph']]}, {summary['users']:,} users form {len(rows):,} communities"
-    main = (rows["users"].cum_sum() < 0.9 * summary["users"]).sum() + 1
-    if 1 < main < len(rows) / 2:
-        text += f", of which the largest {main:,} hold nine users in ten"
-    users, tags = rows.select("users", "tags").row(0)
-    favourites = f" and favours {join_with_and(quoted(tag, 24) for tag in tags[:3])}" if tags else ""
+    users, tags, is_stable = rows.select("users", "tags", "is_stable").row(0)
+    distinction = f" and stands out for {join_with_and(quoted(tag, 20) for tag in tags[:3])}" if tags else ""
+    caveat = "" if is_stable else ", but its borders are uncertain"
     largest = rows.head(_COMMUNITIES_CHARTED).select("community", "tags", "users").rows()
     yield Headline(
-        f"{text}. The largest has {count_phrase(users, 'member')}{favourites}.",
+        f"{text}. The largest has {count_phrase(users, 'member')}{distinction}{caveat}.",
         effect=doublings(summary["modularity"], summary["rewired_high"]),
         is_pattern=True,
         users=summary["users"],
@@ -47,6 +45,9 @@ def main_communities(community_summary: Query, communities: Query) -> Iterator[s
         ],
         unit=" users",
     )
+    main = (rows["users"].cum_sum() < 0.9 * summary["users"]).sum() + 1
+    if 1 < main < len(rows) / 2:
+        yield f"The largest {main:,} communities hold nine users in ten."
     stability = describe_stability(rows["is_stable"][:main].to_list(), len(rows))
     yield (
         f"The division has a modularity of {summary['modularity']:.2f}, against "

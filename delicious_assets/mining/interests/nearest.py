@@ -36,7 +36,7 @@ class NeighbourIndex:
         max_length = largest_cap_within(sizes, steps * max(profiles.shape[0], _MIN_BUDGET_USERS), sizes)
         self._is_truncated = bool((sizes > max_length).any())
         self._postings = top_k_per_row(postings, max_length) if self._is_truncated else postings
-        note = f"A common bookmark or tag leads only to the {max_length:,} users for whom it weighs most."
+        note = f"To save time, the search compares only the {max_length:,} keenest users of a common item."
         self.note = note if self._is_truncated else ""
 
     def search(self, own: csr_array, users: Array, k: int, *, candidates: int = 0) -> csr_array:

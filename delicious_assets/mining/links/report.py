@@ -80,9 +80,11 @@ def prediction(link_scores: Query) -> Iterator[str]:
     links = "follows" if "follows" in link_scores.pl()["target"] else "mutual ties"
     if suggested := _protocol_scores("suggested", link_scores):
         rival, name = _best_baseline(suggested, "graph", "recall_at_10")
+        recall = suggested[GRAPH_TREES]["recall_at_10"]
+        answer = "Mostly" if recall > 0.5 else "In part" if recall > 0.05 else "Hardly"
         yield (
-            f"Ten suggested people include {percent(suggested[GRAPH_TREES]['recall_at_10'])} of a user's "
-            f"{links} that were hidden as a test, against {percent(rival['recall_at_10'])} for {name}"
+            f"{answer}: when we hid some of each user's {links}, ten suggested people included "
+            f"{percent(recall)} of them, against {percent(rival['recall_at_10'])} for {name}"
             f"{_gain_ending(suggested[GRAPH_TREES])}"
         )
     if unseen := _protocol_scores("unseen_users", link_scores):
@@ -140,7 +142,10 @@ def against_the_paper(paper_link_scores: Query) -> Iterator[str]:
 def control_under_the_papers_protocol(link_scores: Query) -> Iterator[str]:
     """State what a model scores under the paper's protocol by remembering users."""
     control = _protocol_scores("paper", link_scores)[RANDOM_TRAITS]
-    yield f"Under the paper's protocol, random numbers for each user have F1 {control['f1']:.2f}."
+    yield (
+        f"Under the paper's protocol, random numbers for each user have F1 {control['f1']:.2f}. Such a model "
+        "can only remember users, so judge that protocol's scores against it."
+    )
 
 
 @listing(

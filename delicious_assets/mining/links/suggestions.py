@@ -60,7 +60,7 @@ def suggest_links(evaluation: Evaluation, *, stored_users: int | None = None) ->
         f"Each had at most {most} candidates scored (links.candidates)."
     )
     model = store_model(predictor, evidence) if notes else None
-    why_none = {} if model else {"model": "Every user's predicted ties are stored, so no model is kept."}
+    why_none = {} if model else {"model": "Ties were suggested for every user, so the model was not stored."}
     return Suggestions(links, model, notes={"links": " ".join([note, *notes]), **why_none})
 
 

@@ -86,7 +86,7 @@ def describe_changes(changes: pl.DataFrame, noun: str) -> Iterator[str]:
     if len(adopted):
         names = join_with_and(map(quoted, adopted.to_series().head(_NAMED)))
         count = f"{count_phrase(len(adopted), noun)} {'is' if len(adopted) == 1 else 'are'}"
-        what = "new vocabulary, not changed interest" if noun == "tag" else "new"
+        what = "new vocabulary, which need not mean a new interest" if noun == "tag" else "new"
         yield f"{count} {what}{_lead(adopted)} {names}."
 
 

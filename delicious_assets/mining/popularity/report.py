@@ -215,8 +215,8 @@ def shared_messages(message_popularity: Query, titles: Query) -> pl.DataFrame:
     "The most used tags",
     "By the posts that carry them, whoever made them. A tag with many posts and few users is a few people's "
     "habit, or a flood.",
-    paper="Table 3 has design at 223,971 posts. Several counts above it, such as isbn's three billion, "
-    "cannot be right.",
+    paper="Table 3 has design at 223,971 posts. Some of that table's counts, such as three billion for "
+    "isbn, cannot be right.",
 )
 def tags(tag_popularity: Query) -> pl.DataFrame:
     """List the tags with the most posts."""

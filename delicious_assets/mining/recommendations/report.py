@@ -15,6 +15,7 @@ from delicious_assets.views.exhibits import (
     top_rows,
     with_links,
 )
+from delicious_assets.views.words import join_with_and
 
 _MODEL_LABELS = {
     "suggested": "Suggested",
@@ -23,6 +24,12 @@ _MODEL_LABELS = {
     "most_popular": "Most saved",
     "recently_popular": "Most saved lately",
 }
+_RIVALS = {
+    "most_popular": "the most saved",
+    "recently_popular": "the most saved lately",
+    "ease": "EASE",
+    "ials": "iALS",
+}
 
 
 @finding("Bookmark suggestions were not judged", analysis="recommendations")
@@ -30,7 +37,11 @@ def bookmark_accuracy(bookmark_suggestion_scores: Query) -> Iterator[str]:
     """State the suggestions' recall beside that of the baselines."""
     scores = bookmark_suggestion_scores.pl()
     recall = {model: f"{value:.1%}" for model, value in scores.select("model", "recall_at_10").rows()}
-    caveat = "" if scores["is_beaten"].all() else " One or more of these four may be as good."
+    if set(recall.values()) == {"0.0%"}:
+        yield "No method predicts which bookmarks a user saves next: ten suggestions include under 0.1%."
+        return
+    rivals = [_RIVALS[model] for model in scores.filter(~pl.col("is_beaten"))["model"] if model in _RIVALS]
+    caveat = f" The suggestions are not clearly better than {join_with_and(rivals)}." if rivals else ""
     yield (
         f"Ten suggested bookmarks include {recall['suggested']} of what a user saves next (their recall), "
         f"against {recall['most_popular']} for the most saved and {recall['recently_popular']} for the most "

@@ -141,7 +141,8 @@ def find_spam(
     for sign in (pushing.drop("weeks"), copied, stuffed, repeats):
         accounts = accounts.join(sign.unique("user_id", keep="first"), on="user_id", how="left")
 
-    listed = flag_and_explain(accounts, flood_days=settings.flood_days, stuffed_tags=stuffed_tags)
+    noun = "post" if messages is None else "message"
+    listed = flag_and_explain(accounts, flood_days=settings.flood_days, stuffed_tags=stuffed_tags, noun=noun)
     return Spam(
         listed.sort("is_flagged", "posts", "user_id", descending=[True, True, False]),
         notes=collect_notes(accounts=_describe_skipped_checks(times.untimed_share, sites)),
@@ -194,9 +195,7 @@ def _describe_skipped_checks(untimed_share: float, sites: SiteCounter) -> str:
     """Say in sentences which checks the data did not allow, for lack of exact times or web addresses."""
     sentences = []
     if untimed_share > 0.5:
-        sentences.append(
-            "Most posts have a date but no exact time, so their rate and regularity were not judged."
-        )
+        sentences.append("Most posts have no exact time, so their rate and regularity were not judged.")
     if not sites.has_any_site():
         sentences.append("No bookmark has a web address, so no account was judged by its sites.")
     return " ".join(sentences)

@@ -10,11 +10,15 @@ _UNIT_SECONDS = {"days": 86_400, "hours": 3_600, "minutes": 60}
 _LIKE_AN_IMPORT = "No other sign of spam was found, and an import of old bookmarks looks the same."
 
 
-def flag_and_explain(accounts: pl.DataFrame, *, flood_days: int, stuffed_tags: int) -> pl.DataFrame:
+def flag_and_explain(
+    accounts: pl.DataFrame, *, flood_days: int, stuffed_tags: int, noun: str
+) -> pl.DataFrame:
     """Return the spam_accounts rows: each suspect or bulk-posting account, with its flag and reason.
 
     Any one of these flags an account: posts at regular intervals, repeats, links to one site, copied tags,
     or posts with `stuffed_tags` tags. Posting in bulk flags it only on `flood_days` or more days.
+
+    noun: what was counted, which is "post", or "message" where a repeated link counts again.
     """
     signs = {
         "regularity": pl.col("steady_posts") > 0,
@@ -29,7 +33,7 @@ def flag_and_explain(accounts: pl.DataFrame, *, flood_days: int, stuffed_tags: i
         pl.when(holds).then(pl.lit(sign)) for sign, holds in {"rate": has_flood & is_flagged, **signs}.items()
     ]
     listed = accounts.with_columns(is_flagged=is_flagged).filter(pl.col("is_flagged") | has_flood)
-    reasons = [" ".join(_reason_sentences(row, stuffed_tags)) for row in listed.iter_rows(named=True)]
+    reasons = [" ".join(_reason_sentences(row, stuffed_tags, noun)) for row in listed.iter_rows(named=True)]
     return listed.select(
         "user_id",
         "is_flagged",
@@ -42,7 +46,7 @@ def flag_and_explain(accounts: pl.DataFrame, *, flood_days: int, stuffed_tags: i
     )
 
 
-def _reason_sentences(row: dict[str, Any], stuffed_tags: int) -> Iterator[str]:
+def _reason_sentences(row: dict[str, Any], stuffed_tags: int, noun: str) -> Iterator[str]:
     """Yield one sentence for each thing seen in an account: floods, repeats, one site, tags or timing."""
 
     def affected_posts(sign: str) -> str:
@@ -50,14 +54,14 @@ def _reason_sentences(row: dict[str, Any], stuffed_tags: int) -> Iterator[str]:
         count = row[f"{sign}_posts"]
         whole, which = (row["flood_posts"], "those") if row[f"{sign}_in_floods"] else (row["posts"], "its")
         if whole == 1:
-            return "its only post"
-        return f"all {which} {whole:,} posts" if count == whole else f"{count:,} of {which} {whole:,} posts"
+            return f"its only {noun}"
+        return f"{'all' if count == whole else f'{count:,} of'} {which} {whole:,} {noun}s"
 
     if (row["flood_days"] or 0) > 1:
-        yield f"Made {row['flood_posts']:,} posts in floods, seconds apart, on {row['flood_days']:,} days."
+        yield f"Made {row['flood_posts']:,} {noun}s in floods, seconds apart, on {row['flood_days']:,} days."
     elif row["flood_posts"]:
         span = f"in {_format_duration(row['flood_seconds'])}" if row["flood_seconds"] else "at one instant"
-        yield f"Made {row['flood_posts']:,} posts {span}."
+        yield f"Made {row['flood_posts']:,} {noun}s {span}."
     if row["repeats"]:
         what = f"one link, “{row['link'][:_LINK_LENGTH]}”," if row["link"] else "the same words"
         span = f"in {_format_duration(row['repeat_seconds'])}" if row["repeat_seconds"] else "at one instant"
@@ -66,7 +70,7 @@ def _reason_sentences(row: dict[str, Any], stuffed_tags: int) -> Iterator[str]:
         others = {0: "no other account links", 1: "1 other account links"}.get(
             row["other_accounts"], f"{row['other_accounts']:,} other accounts link"
         )
-        allies = f", apart from {row['allies']:,} more like this one" if row["allies"] else ""
+        allies = f", not counting {row['allies']:,} with the same habit" if row["allies"] else ""
         site = row["site"] if "." in row["site"] else f"site {row['site']}"
         yield f"Linked to {site} in {affected_posts('site')}; {others} there{allies}."
     if row["tags"]:

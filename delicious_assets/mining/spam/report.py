@@ -29,9 +29,9 @@ def spam(spam_accounts: Query, user_popularity: Query) -> Iterator[str]:
     (all_posts, users), posts = totals.pl().row(0), int(flagged["posts"].sum())
     # Each message counts for a spammer, repeats included, so the share could pass all of the posts.
     share, usual = min(posts / all_posts, 1), len(flagged) * all_posts / users
-    lead = f"One account, with {percent(share)} of the posts, is flagged as spam: {user}."
+    lead = f"One account, with {percent(share)} of the posts, shows signs of spam: {user}."
     if len(flagged) > 1:
-        lead = f"{len(flagged):,} accounts, with {percent(share)} of the posts, are flagged as spam."
+        lead = f"{len(flagged):,} accounts, with {percent(share)} of the posts, show signs of spam."
     yield Headline(
         lead,
         effect=count_doublings(posts, usual) if share >= _NOTICEABLE_SHARE else 0,

@@ -50,7 +50,7 @@ def surprising_users(user_popularity: Rows) -> Surprise:
     if not fits:
         raise TooLittleData(
             f"Surprise needs early adopters with at least {MIN_DISTINCT_RANKS} different "
-            "numbers of fans; add more follows."
+            "numbers of fans, and the data have too few follows for that."
         )
     names = ["quantity", "coefficient", "exponent", "r_squared", "users", "zeros"]
     is_weak = (fits[0][3] or 0) < _WEAK_R_SQUARED

@@ -90,8 +90,8 @@ def spear(posts: Rows, bookmarks: Rows | None = None, *, settings: SurpriseSetti
     holders = int(np.searchsorted(np.sort(expertise)[::-1].cumsum(), 0.5, side="right")) + 1
     if is_collapsed := holders <= min(max(1, len(users) // 100), _MAX_COLLAPSED_USERS):
         remarks.append(
-            f"Over half of all expertise goes to {holders} of {len(users):,} users. SPEAR collapses so where "
-            "few bookmarks are shared, and its ranking then says nothing about who is an expert."
+            f"Over half of all expertise goes to {holders} of {len(users):,} users. That happens where few "
+            "bookmarks are shared, and SPEAR's ranking then says nothing about who is an expert."
         )
     if not (is_converged := bool(change < _TOLERANCE)):
         remarks.append(

@@ -48,7 +48,7 @@ def children_divide_their_parent(popularity_tree: Query) -> Rows:
 
 
 def tree_beats_a_constant_answer(popularity_scores: Query) -> Rows:
-    """The popularity tree does no better, beyond chance, than calling every user popular."""
+    """The model of what makes a user popular is not clearly better than calling every user popular."""
     return sql("FROM scores WHERE model = 'tree' AND NOT is_better", scores=popularity_scores)
 
 

@@ -67,7 +67,7 @@ def popularity_features(
         popular -= 1
     if not popular:
         raise TooLittleData(
-            "No users stand out by their fans; add more follows, or raise tree.popular_share."
+            "No users stand out by their fans. That takes more follows, or a higher tree.popular_share."
         )
     labelled = pl.concat(
         [

@@ -61,7 +61,7 @@ def popularity_tree(
     """
     users, folds = collect(features).sort("user_id"), settings.folds
     if users.is_empty():
-        raise TooLittleData("No users stand out by their fans; add more follows.")
+        raise TooLittleData("No users stand out by their fans, as the data have too few follows.")
     x, y = users.select(*FEATURES).to_numpy().astype(float), users["is_popular"].to_numpy()
     if min(y.sum(), (~y).sum()) < folds:
         raise TooLittleData(

@@ -41,17 +41,15 @@ def early_users(trendsetters: Query) -> Iterator[str]:
         yield f"Of the {tested} who saved a bookmark that caught on, none was early more often than chance."
         return
     first = found.row(0, named=True)
-    yield (
+    against_chance = (
         f"Of the {tested} who saved a bookmark that caught on, {len(found):,} came early more often than "
         f"chance. The clearest is {quoted(first['user_id'])}, who was early to {first['early']:,.0f} of "
         f"{first['finds']:,} such bookmarks, where chance gives {first['expected']:,.0f}."
     )
     ahead = found.filter(pl.col("q_among_peers") <= _FDR).sort("z_among_peers", "user_id", descending=True)
     if ahead.is_empty():
-        yield (
-            "That may only mean that they joined before others. Against users who posted in the same months, "
-            "none stayed clearly ahead."
-        )
+        yield "Nobody was clearly earlier than others who posted in the same months."
+        yield f"{against_chance} That may only mean that they joined before others."
         return
     user, early, expected = ahead["user_id"][0], ahead["early"].sum(), ahead["expected_among_peers"].sum()
     who = (
@@ -68,6 +66,7 @@ def early_users(trendsetters: Query) -> Iterator[str]:
         link=address("user", user),
         bars=[("Times among the first", float(early)), ("Expected", float(expected))],
     )
+    yield against_chance
 
 
 @listing(

@@ -60,8 +60,8 @@ def trendsetters(
     ).pl()
     if users.is_empty():
         raise TooLittleData(
-            f"No bookmark grew to more than {early:,} savers, so none has both early and late ones; "
-            "lower popularity.early."
+            f"No bookmark grew to more than {early:,} savers, so none has both early and late ones. "
+            "Lower the setting popularity.early."
         )
     z, q_value = _test_rate_above_chance(users["days"], users["rate"], users["chance"])
     z_among_peers, q_among_peers = _test_rate_above_chance(users["days"], users["rate"], users["peer_rate"])

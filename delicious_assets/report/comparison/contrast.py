@@ -71,7 +71,9 @@ def summary_sentences(tags: pl.DataFrame, sides: Sequence[Side]) -> Iterator[str
         if own := typical["is_own"].sum():
             yield f"{other.letter} does not use {own:,} of them, so only the vocabulary may differ."
         if len(new):
-            yield _count_sentence(new["tag"], f"new vocabulary in {side.letter}, not changed interest")
+            yield _count_sentence(
+                new["tag"], f"new vocabulary in {side.letter}, which need not mean a new interest"
+            )
 
 
 def _count_sentence(tags: pl.Series, predicate: str) -> str:

@@ -79,6 +79,11 @@ def choose_contents(study: StudyFolder, names: Sequence[str], *, has_periods: bo
     )
 
 
+def without_text(name: str, rows: Query) -> Query:
+    """Return a table's rows as the default choice writes them in a study that holds messages' text."""
+    return _blanked(rows, _text_columns(name))
+
+
 def refuse_stale(study: StudyFolder, steps: Collection[Step]) -> None:
     """Raise InputError unless every step's tables are what today's sources, settings and code give.
 

@@ -22,10 +22,11 @@ from delicious_assets.report.paper.record import (
     installed_versions,
     period_frames,
 )
+from delicious_assets.report.paper.result_files import check_result_files
 from delicious_assets.sources.discovery import discover
 from delicious_assets.store.catalogue import CATALOGUE
 from delicious_assets.study.folder import StudyFolder
-from delicious_assets.views.words import count_phrase, shortened
+from delicious_assets.views.words import count_phrase, join_with_and, shortened
 
 _FILES_SHOWN = 5
 
@@ -35,16 +36,27 @@ class RebuildOutcome(BaseModel):
 
     matching_sources: int
     matching_tables: list[str]
+    matching_files: list[str]
+    """The export's files of results that hold the same rows as the rebuilt tables."""
+    unchecked_files: list[str]
+    """The export's figures, pages and other files of results, whose rows cannot be read back."""
     differences: list[str]
-    """The sources, settings and tables that differ."""
+    """The sources, settings, tables and files that differ."""
     other_versions: list[str]
     """The software that differs. That is no failure, but it may explain one."""
 
     def lines(self) -> Iterator[str]:
         """Yield the outcome in words, with the verdict last."""
         yield from (*self.other_versions, *self.differences)
-        sources, tables = self.matching_sources, len(self.matching_tables)
-        matching = f"{count_phrase(sources, 'source')} and {count_phrase(tables, 'table')}"
+        if self.unchecked_files:
+            named = shortened(", ".join(self.unchecked_files))
+            yield f"Only CSV and Parquet tables can be checked, so these files were not: {named}"
+        counts = {
+            "source": self.matching_sources,
+            "table": len(self.matching_tables),
+            "result file": len(self.matching_files),
+        }
+        matching = join_with_and(count_phrase(count, noun) for noun, count in counts.items())
         if self.differences:
             yield f"The rebuild differs from the export. {matching} match."
         else:
@@ -90,14 +102,15 @@ def set_up_study(export: Path, paths: Sequence[Path], study: StudyFolder) -> Pap
     return record
 
 
-def compare_with_record(study: StudyFolder, record: PaperRecord) -> RebuildOutcome:
-    """Compare a study that has just been built with the sources, settings and rows of an export."""
+def compare_with_record(study: StudyFolder, record: PaperRecord, export: Path) -> RebuildOutcome:
+    """Compare a study that has just been built with an export's record, and with its files of results."""
     built = study.store.manifests()
     tables = {name: RecordedRows.of_table(built[name]) for name in record.tables}
     with duckdb.connect() as connection, study.session(connection):
         steps = (step for step in graph.steps_behind(record.tables) if step.name != "crawls")
         recipe = PaperRecipe(study, (built[name] for step in steps for name in step.tables))
         frames = period_frames(compare_periods(study, *record.periods)) if record.periods else {}
+        files = check_result_files(_open_export(export), study, record.tables, frames)
     tables |= {name: RecordedRows.of_frame(frame) for name, frame in frames.items()}
 
     differences = [
@@ -122,6 +135,11 @@ def compare_with_record(study: StudyFolder, record: PaperRecord) -> RebuildOutco
         for name, rows in expected.items()
         if tables.get(name) != rows
     ]
+    differences += [
+        f"The file {shortened(name)} does not hold the rebuilt table's rows."
+        for name, matches in files.items()
+        if matches is False
+    ]
     versions = installed_versions()
     other_versions = [
         f"{name} is {versions.get(name, 'not installed')}, and was {version}."
@@ -133,15 +151,22 @@ def compare_with_record(study: StudyFolder, record: PaperRecord) -> RebuildOutco
     return RebuildOutcome(
         matching_sources=len(record.sources.keys() & recipe.sources.keys()),
         matching_tables=[name for name, rows in expected.items() if tables.get(name) == rows],
+        matching_files=[name for name, matches in files.items() if matches],
+        unchecked_files=[name for name, matches in files.items() if matches is None],
         differences=differences,
         other_versions=other_versions,
     )
 
 
+def _open_export(export: Path) -> Path | zipfile.Path:
+    """Return the top folder of an export's folder or zip."""
+    return export if export.is_dir() else zipfile.Path(export)
+
+
 def _read_export(export: Path) -> tuple[PaperRecord, bytes]:
     """Return the record and the `study.toml` of an export's folder or zip."""
     try:
-        root = export if export.is_dir() else zipfile.Path(export)
+        root = _open_export(export)
         record = PaperRecord.model_validate_json((root / RECORD_FILE).read_bytes())
         settings = (root / "study.toml").read_bytes()
     except (OSError, KeyError, zipfile.BadZipFile, ValidationError):

@@ -54,11 +54,8 @@ class RecordedRows(BaseModel):
 
     @classmethod
     def of_frame(cls, frame: pl.DataFrame) -> "RecordedRows":
-        """Describe a frame. Numbers are rounded, since parallel sums differ in their last bits."""
-        rounded = cs.float().round(_DECIMALS)
-        # A tiny negative number rounds to -0.0, which is written differently from 0.0.
-        rows = frame.with_columns(pl.when(rounded != 0).then(rounded).otherwise(rounded.abs())).rows()
-        return cls(rows=len(frame), digest=fingerprint(sorted(map(str, rows))))
+        """Describe a frame, with its numbers rounded."""
+        return cls(rows=len(frame), digest=fingerprint(sorted(map(str, with_rounded_numbers(frame).rows()))))
 
 
 class PaperRecord(BaseModel):
@@ -77,6 +74,13 @@ class PaperRecord(BaseModel):
     tables: dict[str, RecordedRows]
     periods: tuple[str, str] | None = None
     period_tables: dict[str, RecordedRows] = {}
+
+
+def with_rounded_numbers(frame: pl.DataFrame) -> pl.DataFrame:
+    """Round a frame's floating-point numbers, since parallel sums differ in their last bits."""
+    rounded = cs.float().round(_DECIMALS)
+    # A tiny negative number rounds to -0.0, which is written differently from 0.0.
+    return frame.with_columns(pl.when(rounded != 0).then(rounded).otherwise(rounded.abs()))
 
 
 def period_frames(found: PeriodComparison) -> dict[str, pl.DataFrame]:

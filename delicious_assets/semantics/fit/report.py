@@ -92,7 +92,7 @@ def fit_verdicts(tag_fits: Query) -> pl.DataFrame:
     return top_rows(
         """SELECT network[5:] AS "Tag", posts_used AS "Posts used", winner AS "Closer model",
             advantage AS "Advantage", advantage_low AS "From", advantage_high AS "To",
-            noise_floor AS "Noise floor", is_shuffle_closer AS "Shuffle beats both"
+            noise_floor AS "Noise floor", is_shuffle_closer AS "Shuffle clearly beats both"
         FROM t ORDER BY posts DESC, network""",
         t=tag_fits,
     ).with_columns(pl.col("Closer model").replace(MODEL_LABELS | {"undecided": "Undecided"}))

@@ -57,7 +57,7 @@ def decide_winner(*, walk: Array, zipf: Array, shuffle: Array, floor: float | No
     if is_shuffle_closer:
         text += f" Those posts with their tags shuffled are closer than both ({shuffle_median:.2f})."
     if floor is not None:
-        text += f" Two halves of its users are {floor:.2f} apart."
+        text += f" For scale, the posts of two halves of its users are {floor:.2f} apart."
     return pl.DataFrame(
         {
             "winner": winner,

@@ -33,7 +33,7 @@ def scenario_lengths(posts: Query, settings: SimulationSettings, networks: Netwo
     """Count the posts by length for each tag from which a scenario takes its post lengths."""
     tags = [selection.normalize_tag(scenario.tag) for scenario in settings.scenarios.values() if scenario.tag]
     if not tags:
-        return TableResult(None, "No scenario in simulation.scenarios takes its lengths from a tag.")
+        return TableResult(None, "No simulation copies the lengths of its posts from a real tag.")
     return TableResult(selection.post_lengths(posts, tags, max_tags=networks.max_tags), None)
 
 

@@ -82,7 +82,7 @@ def movers(tag_trends: Query) -> Iterator[str]:
         "SELECT tag, direction, since, users, expected FROM t ORDER BY q_value, tag", t=tag_trends
     ).pl()
     for tag, _, since, users, expected in rows.filter(direction="rising").head(1).rows():
-        evidence = f"{users:,} users have used it since {since}, {_against(expected)}"
+        evidence = f"in the period from {since}, {users:,} users used it, {_against(expected)}"
         yield _tag_headline(f"The tag {quoted(tag, 30)} is on the rise: {evidence}.", tag, users, expected)
     clauses = []
     for direction in ("rising", "fading"):

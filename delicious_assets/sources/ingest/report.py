@@ -49,8 +49,8 @@ def left_out(
         kept_counts = join_with_and(count_phrase(n, noun) for noun, n in kept.items() if n)
         yield (
             f"The {used:,} rows used make {kept_counts}: "
-            f"{repeats}{' or follow' if kept['follow'] else ''}. Such rows are merged, and a post has the "
-            "earliest time and all the tags of its rows."
+            f"{repeats}{' or follow' if kept['follow'] else ''}. That is normal in a file with a row for "
+            "each tag. Such rows are merged, and a post has the earliest time and all the tags of its rows."
         )
 
 

@@ -131,7 +131,8 @@ def _act(study: StudyFolder, alerts: str | Sequence[str], action: Action, note: 
     for flag in record_decision(study, flags, action, note, shown=shown_versions(study)).to_dicts():
         # The person may never have been shown this decision, or may share a login with whoever made it.
         if flag["decision"]:
-            earlier = f"{flag['decision']} on {flag['decided_at']:%Y-%m-%d}"
+            decision = "left out" if flag["status"] == "left_out" else flag["decision"]
+            earlier = f"{decision} on {flag['decided_at']:%Y-%m-%d}"
             earlier += f" by {flag['decided_by']!r}" if flag["decided_by"] else ""
             earlier += f" with the note {flag['note']!r}" if flag["note"] else ""
             outcome = "That is now undone" if action == "undone" else "Your decision overrules that"
