@@ -36,7 +36,7 @@ class SpillBuffer:
         # The estimate leaves out the 16 bytes that point to each text.
         self._bytes += rows.estimated_size() + 16 * len(rows) * rows.dtypes.count(pl.String())
         if 2 * self._bytes > engine.block_bytes():  # Writing them takes as much again.
-            self._flush()
+            self.flush()
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
         """Yield the rows in order, in frames of at most about a block. An added frame is never split."""
@@ -50,10 +50,10 @@ class SpillBuffer:
         """
         if not self._files:
             return sql("FROM held", held=pl.concat(self._in_memory))
-        self._flush()
+        self.flush()
         return parquet(self._files)
 
-    def _flush(self) -> None:
+    def flush(self) -> None:
         """Move the frames in memory to a Parquet file, if a session provides a scratch folder."""
         if self._in_memory and (folder := engine.scratch_folder()):
             self._files.append(folder / f"{uuid4().hex}.parquet")

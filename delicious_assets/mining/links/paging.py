@@ -4,7 +4,8 @@ Parquet is read a row group at a time, and DuckDB's row groups have at least 2,0
 would therefore bring two thousand users with it, so each row holds a short line of bytes instead.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from threading import Lock
 
 import numpy as np
@@ -13,7 +14,7 @@ import pyarrow as pa
 
 from delicious_assets.compute.engine import Query, block_bytes, row_count, sql
 from delicious_assets.compute.kernels import Array, kernel
-from delicious_assets.compute.spilling import SpillBuffer, disk_backed_array
+from delicious_assets.compute.spilling import SpillBuffer
 
 _LINE_BYTES, _LINES_PER_PAGE = 128, 32
 _PAGE_BYTES = _LINE_BYTES * _LINES_PER_PAGE
@@ -21,18 +22,34 @@ _PAGES_PER_SECTION = 1 << 24
 _BYTES_PER_FRAME = 4096 * _PAGE_BYTES
 
 
-def paginate(sections: Iterable[Array]) -> Query:
-    """Return the rows (page, line, bytes) that hold these byte arrays. Each array's last page is padded."""
+def paginate(sections: Iterable[Iterable[Array]]) -> Query:
+    """Return the rows (page, line, bytes) that hold these sections. Each section's last page is padded.
+
+    A section comes as consecutive arrays of bytes, so that it need never be in memory as a whole.
+    """
     rows = SpillBuffer()
     for number, section in enumerate(sections):
-        for start in range(0, len(section), _BYTES_PER_FRAME):
-            part = section[start : start + _BYTES_PER_FRAME]
-            part = np.pad(part, (0, -len(part) % _PAGE_BYTES))
+        first_page = number * _PAGES_PER_SECTION
+        for part in _in_whole_pages(section):
             pages, lines = np.divmod(np.arange(len(part) // _LINE_BYTES, dtype=np.int32), _LINES_PER_PAGE)
             values = pa.Array.from_buffers(pa.binary(_LINE_BYTES), len(lines), [None, pa.py_buffer(part)])
-            first_page = number * _PAGES_PER_SECTION + start // _PAGE_BYTES
             rows.add(pl.DataFrame({"page": first_page + pages, "line": lines, "bytes": pl.Series(values)}))
+            first_page += len(part) // _PAGE_BYTES
+            # The model that is being stored already fills the step's memory, so few pages wait beside it.
+            if len(part) > _BYTES_PER_FRAME // 2:
+                rows.flush()
     return rows.rows()
+
+
+def _in_whole_pages(arrays: Iterable[Array]) -> Iterator[Array]:
+    """Yield the bytes of consecutive arrays again, in small parts that end where a page does."""
+    rest = np.empty(0, np.uint8)
+    for array in arrays:
+        for start in range(0, len(array), _BYTES_PER_FRAME):
+            part = np.concatenate([rest, array[start : start + _BYTES_PER_FRAME]])
+            part, rest = np.split(part, [len(part) - len(part) % _PAGE_BYTES])
+            yield part
+    yield np.pad(rest, (0, -len(rest) % _PAGE_BYTES))
 
 
 class PageReader:
@@ -71,19 +88,25 @@ class PageReader:
         return bytes(values[: len(lines) * _LINE_BYTES])
 
 
-def interleave(parts: Sequence[tuple[Array, Array]]) -> tuple[Array, Array]:
-    """Return bytes that hold the first record of every part, then every second record, and so on.
+def record_sizes(parts: Sequence[tuple[Array, Array]]) -> Array:
+    """Return the bytes of each record, with a column for each part. A part is (starts, values), as in CSR."""
+    return np.column_stack([np.diff(starts).astype(np.int64) * values[:1].nbytes for starts, values in parts])
 
-    A part is (starts, values), as in a CSR matrix. The second result is where each record starts in the
-    bytes, followed by their end.
-    """
-    sizes = [np.diff(starts).astype(np.int64) * values[:1].nbytes for starts, values in parts]
-    offsets = np.append(0, np.column_stack(sizes).cumsum())
-    result = disk_backed_array(int(offsets[-1]), np.uint8)
-    for number, (_, values) in enumerate(parts):
-        source = np.require(values, requirements=("C", "W")).ravel().view(np.uint8)
-        _scatter_records(source, sizes[number], offsets[number :: len(parts)].copy(), result)
-    return result, offsets
+
+def interleave(parts: Sequence[tuple[Array, Array]]) -> Iterator[Array]:
+    """Yield bytes that hold the first record of every part, then every second record, and so on."""
+    ends = sum(starts.astype(np.int64) * values[:1].nbytes for starts, values in parts)
+    # Each block of records takes about one frame.
+    cuts = np.flatnonzero(np.diff(ends // _BYTES_PER_FRAME)) + 1
+    for first, end in pairwise(np.unique([0, *cuts, len(parts[0][0]) - 1])):
+        block = [(starts[first : end + 1], values) for starts, values in parts]
+        sizes = record_sizes(block)
+        offsets = np.append(0, sizes.cumsum())
+        result = np.empty(offsets[-1], np.uint8)
+        for number, (starts, values) in enumerate(block):
+            source = np.array(values[starts[0] : starts[-1]], order="C").ravel().view(np.uint8)
+            _scatter_records(source, sizes[:, number].copy(), offsets[number :: len(parts)].copy(), result)
+        yield result
 
 
 @kernel()

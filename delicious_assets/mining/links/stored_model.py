@@ -22,7 +22,7 @@ from delicious_assets.mining.links.evidence import Evidence
 from delicious_assets.mining.links.graph import FollowGraph
 from delicious_assets.mining.links.graph_features import GraphFeatures, GraphStructure
 from delicious_assets.mining.links.model_names import Model
-from delicious_assets.mining.links.paging import PageReader, interleave, paginate
+from delicious_assets.mining.links.paging import PageReader, interleave, paginate, record_sizes
 from delicious_assets.mining.links.post_features import Features, PostFeatures
 from delicious_assets.mining.links.predictor import NAMED_ITEMS, TiePredictor
 from delicious_assets.mining.links.settings import LinkSettings
@@ -44,11 +44,14 @@ def store_model(predictor: TiePredictor, evidence: Evidence) -> Query:
     dense |= {f"friends {name}": sums for name, sums in features.friend_sums.items()}
     dense |= {f"{kind} {total}": getattr(usage[kind], total) for kind in _KINDS for total in _USER_TOTALS}
     layout = np.dtype([(name, values.dtype, values.shape[1:]) for name, values in dense.items()])
-    parts = [(np.arange(user_count + 1), np.rec.fromarrays(list(dense.values()), layout).view(np.ndarray))]
-    for uses in usage.values():
-        starts = uses.counts.indptr
-        parts += [(starts, uses.counts.indices), (starts, uses.counts.data), (starts, uses.times)]
-    records, record_starts = interleave(parts)
+    one_each = np.arange(user_count + 1)
+    entries = [
+        (uses.counts.indptr, values)
+        for uses in usage.values()
+        for values in (uses.counts.indices, uses.counts.data, uses.times)
+    ]
+    # A user's dense values lie end to end, which is one value of the type `layout`.
+    sizes = np.column_stack([np.full(user_count, layout.itemsize), record_sizes(entries)]).astype(np.uint32)
 
     item_names = predictor.item_names({kind: np.arange(len(usage[kind].users)) for kind in NAMED_ITEMS})
     names = pl.concat([predictor.users, *item_names.values()]).rechunk().to_arrow().cast(pa.large_binary())
@@ -64,24 +67,21 @@ def store_model(predictor: TiePredictor, evidence: Evidence) -> Query:
         "layout": np.empty(0, layout),
         "follow_starts": features.graph.follows.indptr,
         "followed": features.graph.follows.indices,
-        "record_sizes": np.diff(record_starts).astype(np.uint32).reshape(user_count, -1),
+        "record_sizes": sizes,
         "name_sizes": np.diff(name_starts).astype(np.uint32),
         **{kind: usage[kind].users.astype(np.int32) for kind in _KINDS},
     }
     for model, trees in predictor.trees.items():
         header |= {f"{model.evidence} {field}": values for field, values in trees._asdict().items()}
-
-    def sections() -> Iterator[Array]:
-        file = io.BytesIO()
-        np.savez(file, allow_pickle=False, **header)
-        yield np.frombuffer(file.getvalue(), np.uint8)
-        yield records
-        yield np.concatenate([evidence.indexes[kind].postings[1] for kind in _KINDS], dtype=np.int32).view(
-            np.uint8
-        )
-        yield np.frombuffer(names.buffers()[2], np.uint8, name_starts[-1])
-
-    return paginate(sections())
+    np.savez(file := io.BytesIO(), allow_pickle=False, **header)
+    return paginate(
+        [
+            [np.frombuffer(file.getvalue(), np.uint8)],
+            interleave([*((one_each, values) for values in dense.values()), *entries]),
+            (np.asarray(evidence.indexes[kind].postings[1], np.int32).view(np.uint8) for kind in _KINDS),
+            [np.frombuffer(names.buffers()[2], np.uint8, name_starts[-1])],
+        ]
+    )
 
 
 class StoredModel:

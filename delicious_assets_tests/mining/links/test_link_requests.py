@@ -118,12 +118,23 @@ def test_any_range_of_paged_bytes_reads_back(monkeypatch, block):
     monkeypatch.setattr(paging, "_BYTES_PER_FRAME", 8192)
     rng = np.random.default_rng(0)
     sections = [rng.integers(256, size=size, dtype=np.uint8) for size in (5, 0, 40_960, 30_001)]
-    table = sql("FROM t", t=paging.paginate(sections).pl().sample(fraction=1, shuffle=True, seed=0))
+    pieces = [np.array_split(section, 3) for section in sections]
+    table = sql("FROM t", t=paging.paginate(pieces).pl().sample(fraction=1, shuffle=True, seed=0))
     for number, section in enumerate(sections):
         ranges = np.sort([*rng.integers(len(section) + 1, size=(3, 2)), [len(section)] * 2])
         assert paging.PageReader(table).ranges(number, *ranges.T) == [
             section[a:b].tobytes() for a, b in ranges
         ]
+
+
+@pytest.mark.parametrize("frame_bytes", [1, 40, 10_000])
+def test_records_are_interleaved_alike_in_blocks_of_any_size(monkeypatch, frame_bytes):
+    monkeypatch.setattr(paging, "_BYTES_PER_FRAME", frame_bytes)
+    dense, entries = np.asfortranarray(np.arange(10.0).reshape(5, 2)), np.arange(9, dtype=np.int32)
+    starts = np.array([0, 0, 4, 5, 9, 9])
+    parts = [(np.arange(6), dense), (starts, entries), (starts, np.empty(0, np.float32))]
+    expected = b"".join(dense[n].tobytes() + entries[starts[n] : starts[n + 1]].tobytes() for n in range(5))
+    assert b"".join(block.tobytes() for block in paging.interleave(parts)) == expected
 
 
 def ties_of(study, user):
