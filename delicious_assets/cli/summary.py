@@ -28,6 +28,7 @@ from delicious_assets.views.words import Terms, count_phrase, join_with_and
 _LINES = 37
 _NARROWEST, _WIDEST = 80, 110
 _ITEM_LINES, _NEXT_LINES, _UNREADABLE_LINES = 3, 6, 4
+_DETAILS_BY_IMPORTANCE = ("rejected", "columns", "first", "ignored", "encoding")
 
 
 @dataclass(frozen=True)
@@ -156,26 +157,32 @@ def _rejections(study: StudyFolder, sources: Sequence[dict[str, Any]]) -> dict[s
 
 
 def _source_lines(sources: Sequence[dict[str, Any]], rejections: Mapping[str, str], room: int) -> list[str]:
-    """Say how each source was read or, if that does not fit in `room` lines, only how many rows it gave."""
-    counts, detailed = [], []
+    """Say how each source was read, with as many kinds of detail as fit in `room` lines."""
+    counts, details = [], []
     for source in sources:
         line = f"{source['source']}: {source['format']}"
         if source["rows_read"]:
             used = count_phrase(source["rows_used"], "row")
             line += f", {used} used, {source['rows_rejected']:,} rejected, {source['rows_private']:,} private"
         counts.append(_wrap(line, "  "))
-        detailed += counts[-1]
-        details = {
-            "encoding": source["encoding"],
-            "columns": ", ".join(source["roles"]),
-            "ignored": ", ".join(source["ignored_columns"]),
-            "first": source["first_post"],
-            "rejected": rejections.get(source["source"]),
-        }
-        for label, text in details.items():
-            detailed += _wrap(text, f"    {label + ':':<10}") if text else []
-    if len(detailed) <= room:
-        return detailed
+        details.append(
+            {
+                "encoding": source["encoding"],
+                "columns": ", ".join(source["roles"]),
+                "ignored": ", ".join(source["ignored_columns"]),
+                "first": source["first_post"],
+                "rejected": rejections.get(source["source"]),
+            }
+        )
+    for kept in range(len(_DETAILS_BY_IMPORTANCE), 0, -1) if len(sources) <= room else ():
+        lines = []
+        for count, texts in zip(counts, details, strict=True):
+            shown = [label for label in texts if texts[label] and label in _DETAILS_BY_IMPORTANCE[:kept]]
+            lines += count + [
+                line for label in shown for line in _wrap(texts[label], f"    {label + ':':<10}")
+            ]
+        if len(lines) <= room:
+            return lines
     return _fit(counts, room, "  {:,} more are in the table `sources`.")
 
 

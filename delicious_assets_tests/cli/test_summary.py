@@ -93,6 +93,14 @@ def test_a_run_says_why_rows_were_rejected_and_how_many_posts_it_gained(tmp_path
     assert "rejected: no bookmark (1)" in printed
 
 
+def test_a_short_terminal_loses_the_encoding_before_the_columns(tmp_path, monkeypatch):
+    study = new_study(tmp_path / "s", {"posts.csv": POSTS})
+    whole = delicious("run", "--study", study.folder, "--only", "posts").stdout
+    monkeypatch.setattr("delicious_assets.cli.summary._LINES", height(whole) - 1)
+    short = delicious("run", "--study", study.folder, "--only", "posts").stdout
+    assert ["encoding:" in whole, "encoding:" in short, "columns:" in short] == [True, False, True]
+
+
 def test_a_setting_that_changes_no_finding_is_confirmed(tmp_path):
     study = new_study(tmp_path / "s", {"posts.csv": POSTS})
     assert "Headlines" in delicious("run", "--study", study.folder, "--set", "seed=1").stdout

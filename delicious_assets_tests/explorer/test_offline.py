@@ -123,7 +123,9 @@ def test_a_table_past_the_limit_says_how_much_of_it_is_there(study, monkeypatch)
 def test_a_flag_is_named_in_any_way_and_a_rings_number_alone_is_still_its_network(study, tmp_path):
     ring = flag_id(study, "ring")
     for name in (ring, f"ring:{ring}", ring.replace("-", ":"), f"flag:{ring}"):
-        assert export(study, name) == study.folder / "exports" / f"{ring}.html"
+        file = export(study, name)
+        assert file == study.folder / "exports" / f"{ring}.html"
+        file.unlink()
     assert export(study, "ring:1").name == "ring-1.graphml"
     assert export(study, "ring:1", "-o", tmp_path / "pack.html").read_text("utf-8").startswith("<!doctype")
     assert export(study, "user:../zoë").parent == study.folder / "exports"

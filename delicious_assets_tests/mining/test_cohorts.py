@@ -73,7 +73,7 @@ def test_a_cohort_in_which_all_stay_or_all_leave_has_the_exact_interval():
     assert list(report.retention_of_cohorts.make(sql("FROM t", t=year))) == [
         "Of the 10 users who first posted in 2011, 0% kept posting for a year "
         "with no break of over 180 days.",
-        "The 95% interval is 0% to 31%. Of those who joined earlier, 100% did.",
+        "The 95% interval is 0% to 31%. Of those who began earlier, 100% did.",
     ]
 
 

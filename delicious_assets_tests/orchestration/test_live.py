@@ -197,7 +197,7 @@ def test_commands_say_which_tables_are_behind(built, ahead, caplog):
             ).fetchone()
         assert ("Data read at" in comment, "Newer data wait" in comment) == (True, is_behind)
     shown = delicious("user", "flood", "--study", ahead.folder).stdout
-    assert "Data read at" in shown and "Made 1,000 posts" in shown
+    assert "Data read at" in shown and "Posted 1,000 messages" in shown
 
 
 def test_pages_mark_their_older_parts_and_a_new_account_has_one(built, ahead):

@@ -74,7 +74,9 @@ def test_a_tag_that_an_earlier_study_lacks_is_new_vocabulary_and_not_typical(tmp
     late = year("2020", lambda n: ["rose" if n < 50 else "coined"])
     page = compared(early, late)
     assert "1 tag is typical of B, led by “rose”" in findings(page)
-    assert "1 tag is new vocabulary in B, not changed interest, led by “coined”" in findings(page)
+    assert "1 tag is new vocabulary in B, which need not mean a new interest, led by “coined”" in findings(
+        page
+    )
     assert {tag: row[-1] for tag, row in rows(page, "tag_list").items()} == {
         "fell": "only in A",
         "rose": "–",
@@ -181,7 +183,7 @@ def test_periods_are_compared_from_posts_alone_in_the_studys_time_zone(tmp_path)
     for words in (
         "50% came from 30 newcomers",
         "1 tag gained share of the posts: “<i>up” (from 10.0% to 55.0%)",
-        "1 tag is new vocabulary, not changed interest: “<b>new”",
+        "1 tag is new vocabulary, which need not mean a new interest: “<b>new”",
         "Newcomers drove the change.",
         "To compare topics as well",
     ):

@@ -102,9 +102,9 @@ def review(
     if as_json:
         show_json({"alerts": shown} | ({"history": queue.events(shown)} if flags else {}))
     elif flags:
-        _print_flags(shown, handles, events=queue.events(shown))
+        _print_flags(study, shown, handles, events=queue.events(shown))
     else:
-        _print_flags(shown, handles)
+        _print_flags(study, shown, handles)
         _print_totals(study, queue.flags, unlisted=len(matching) - len(shown))
 
 
@@ -131,7 +131,9 @@ def _decide(
         else:
             decided = reviews.decide(study, flags, action, note)
     except reviews.ReviewConflict as conflict:
-        _print_flags(conflict.flags, handles, events=FlagQueue.of(study).events(conflict.flags), err=True)
+        _print_flags(
+            study, conflict.flags, handles, events=FlagQueue.of(study).events(conflict.flags), err=True
+        )
         _record_shown_versions(study, conflict.flags)
         if note:
             click.echo(replace_controls(f"Your note, which was not saved: {note}"), err=True)
@@ -143,17 +145,24 @@ def _decide(
 
 
 def _print_flags(
-    flags: "pl.DataFrame", handles: "Handles", *, events: "pl.DataFrame | None" = None, err: bool = False
+    study: "StudyFolder",
+    flags: "pl.DataFrame",
+    handles: "Handles",
+    *,
+    events: "pl.DataFrame | None" = None,
+    err: bool = False,
 ) -> None:
     """Print each flag's id, status and size in bold, and then its description and any history in `events`."""
     from delicious_assets.cli.terminal import replace_controls
     from delicious_assets.views.table_view import format_duration
     from delicious_assets.views.words import count_phrase
 
+    messages = study.store.manifest("messages")
+    noun = "message" if messages and messages.rows else "post"
     for flag in handles.in_rows(flags).iter_rows(named=True):
         facts = [f"rank {flag['rank']:,}"] if flag["rank"] else []
         facts += [count_phrase(len(flag["users"]), "member")] if flag["kind"] == "ring" else []
-        facts.append(count_phrase(sum(flag["posts"]), "post"))
+        facts.append(count_phrase(sum(flag["posts"]), noun))
         if (gap := flag["median_gap_seconds"]) is not None:
             facts.append(f"typical gap {format_duration(round(gap))}")
         click.secho(f"{flag['alert']}  {flag['status']}  {', '.join(facts)}", bold=True, err=err)

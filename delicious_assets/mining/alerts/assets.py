@@ -30,7 +30,7 @@ def _decisions_fingerprint(study: StudyFolder) -> dict[str, str]:
 
 
 def every_flag_was_reviewed(alerts: Query) -> Rows:
-    """Some accounts show signs of spam or of acting together. `delicious review` lists those that wait."""
+    """Some accounts look like spam or act together, and await `delicious review`."""
     # User names are left out, because Dagster's event log keeps these rows.
     return sql("SELECT alert, status FROM alerts WHERE needs_review", alerts=alerts)
 

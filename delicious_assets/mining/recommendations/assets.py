@@ -18,7 +18,7 @@ def suggested_bookmarks_are_not_yet_saved(suggested_bookmarks: Query, posts: Que
 
 
 def suggested_bookmarks_beat_the_most_popular(bookmark_suggestion_scores: Query) -> Rows:
-    """Suggested bookmarks are not clearly better than a list of the most saved. The report has the scores."""
+    """Suggested bookmarks are not clearly better than a list of the most saved."""
     return sql(
         "FROM scores WHERE model = 'most_popular' AND NOT is_beaten", scores=bookmark_suggestion_scores
     )

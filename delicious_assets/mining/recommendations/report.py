@@ -40,7 +40,8 @@ def bookmark_accuracy(bookmark_suggestion_scores: Query) -> Iterator[str]:
     if set(recall.values()) == {"0.0%"}:
         yield "No method predicts which bookmarks a user saves next: ten suggestions include under 0.1%."
         return
-    rivals = [_RIVALS[model] for model in scores.filter(~pl.col("is_beaten"))["model"] if model in _RIVALS]
+    unbeaten = scores.filter(~pl.col("is_beaten"))["model"]
+    rivals = [name for model, name in _RIVALS.items() if model in unbeaten]
     caveat = f" The suggestions are not clearly better than {join_with_and(rivals)}." if rivals else ""
     yield (
         f"Ten suggested bookmarks include {recall['suggested']} of what a user saves next (their recall), "

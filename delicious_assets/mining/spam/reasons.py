@@ -57,11 +57,12 @@ def _reason_sentences(row: dict[str, Any], stuffed_tags: int, noun: str) -> Iter
             return f"its only {noun}"
         return f"{'all' if count == whole else f'{count:,} of'} {which} {whole:,} {noun}s"
 
+    made = f"{'Made' if noun == 'post' else 'Posted'} {row['flood_posts'] or 0:,} {noun}s"
     if (row["flood_days"] or 0) > 1:
-        yield f"Made {row['flood_posts']:,} {noun}s in floods, seconds apart, on {row['flood_days']:,} days."
+        yield f"{made} in floods, seconds apart, on {row['flood_days']:,} days."
     elif row["flood_posts"]:
         span = f"in {_format_duration(row['flood_seconds'])}" if row["flood_seconds"] else "at one instant"
-        yield f"Made {row['flood_posts']:,} {noun}s {span}."
+        yield f"{made} {span}."
     if row["repeats"]:
         what = f"one link, “{row['link'][:_LINK_LENGTH]}”," if row["link"] else "the same words"
         span = f"in {_format_duration(row['repeat_seconds'])}" if row["repeat_seconds"] else "at one instant"

@@ -21,7 +21,7 @@ def every_unit_weighs_every_signal(tag_ranker: Query) -> Rows:
 
 
 def suggested_tags_beat_the_most_popular(tag_suggestion_scores: Query) -> Rows:
-    """Suggested tags are not clearly better than a list of the most popular. The report has the scores."""
+    """Suggested tags are not clearly better than a list of the most popular."""
     return sql(
         "FROM scores WHERE requests = 'all' AND model = 'most_popular' AND NOT is_beaten",
         scores=tag_suggestion_scores,

@@ -81,8 +81,8 @@ def test_a_ring_is_described_as_it_was_planted():
         "3 accounts all posted the same 9 links, on 2021-09-10. That is beyond chance for all 3 pairs of "
         "them, which typically posted 30 seconds apart. All of these 27 posts link to the site "
         "“shop.example”. The tag “cheap” is on 100% of the posts in evidence. “lead” was first 9 times out "
-        "of 9. In its favour: in 1 of its 3 pairs one follows the other (since 2021-08-01, 40 days before "
-        "this began)."
+        "of 9. In the ring's favour: in 1 of its 3 pairs one follows the other (since 2021-08-01, 40 days "
+        "before this began)."
     )
     first = found.evidence.pl().filter(wave=1).sort("place")
     assert first.select("user_id", "place", "gap_seconds", "members", "savers").rows() == [

@@ -50,9 +50,7 @@ def test_a_chain_of_pairs_is_not_said_to_have_acted_as_one():
     waves = [link(n, pair) for n, pair in enumerate(chain * 2)] + [link(8, USERS)]
     ring = summary(waves, flagged=chain)
     assert ring["median_members"] == 2
-    assert ring["verdict"].startswith(
-        "9 links were each posted by 2 to 5 of these 5 accounts, typically by 2, on"
-    )
+    assert ring["verdict"].startswith("5 accounts shared 9 links (a typical one was posted by 2 of them), on")
     assert "beyond chance for 4 of the 10 pairs of them" in ring["verdict"]
     # "a" led three waves of the nine, which is the most.
     assert (ring["first_mover"], "was first" in ring["verdict"]) == ("a", False)

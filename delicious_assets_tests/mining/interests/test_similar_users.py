@@ -90,7 +90,7 @@ def test_bounded_work_is_stated_finds_the_tastes_and_ignores_row_order(monkeypat
         similar_users(p, search_steps=100, max_assignments=2000) for p in (POSTS, reordered(POSTS))
     )
     assert "sample" in found.notes["pairs"]
-    assert "leads only to" in found.notes["pairs"]
+    assert "compares only the 3 keenest users" in found.notes["pairs"]
     assert found.pairs.pl().select((group("user_id") == group("other_id")).all()).item()
     assert found.pairs.pl().equals(again.pairs.pl())
     assert found.scores.equals(again.scores)

@@ -39,6 +39,6 @@ def test_the_published_score_is_set_beside_the_aligned_svm_alone(evaluation):
 def test_the_report_leads_with_unseen_users_and_claims_no_more_than_it_has(evaluation, f1, end):
     scores = with_f1(evaluation.scores.with_columns(f1=0.3, f1_std=0.02), "both", "boosted_trees", f1)
     answer, first, *_ = report.prediction.make(sql("FROM t", t=scores))
-    assert answer.startswith("Ten suggested people include")
+    assert answer.startswith("Mostly: when we hid some of each user's mutual ties")
     assert first.startswith("For users whom it has never seen")
     assert f"F1 {f1:.2f}, against 0.30 for calling every pair a {end}" in first

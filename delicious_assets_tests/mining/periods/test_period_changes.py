@@ -107,7 +107,7 @@ def test_a_tag_that_a_small_period_happens_to_lack_has_not_changed(tastes):
         ("between", "mostly from continuing users posting more or less"),
         ("entry", "Newcomers drove the change."),
         ("exit", "mostly from users who left"),
-        ("new vocabulary", "1 tag is new vocabulary, not changed interest: “t0”."),
+        ("new vocabulary", "1 tag is new vocabulary, which need not mean a new interest: “t0”."),
     ],
 )
 def test_a_planted_change_is_attributed_to_its_cause(tastes, kind, words):

@@ -107,7 +107,7 @@ def test_founders_are_early_but_not_among_their_peers():
     ]
     users = trendsetters(posts_of(saves)).users
     assert set(users.filter(pl.col("q_value") < 0.05)["user_id"]) == set(map(str, range(20)))
-    assert "same months, none stayed clearly ahead" in headline(users)
+    assert "Nobody was clearly earlier than others who posted in the same months" in headline(users)
 
 
 def test_row_order_changes_no_bit(demo, found):
