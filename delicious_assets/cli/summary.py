@@ -110,8 +110,8 @@ def _result_lines(
         sentences = report.filter("is_headline")["sentence"]
         lines = ["", "Headlines", *(line for sentence in sentences for line in _wrap(sentence, "  - "))]
     elif changed := [_wrap(one, "  - ") for one in report["sentence"] if one not in before.findings]:
-        rest = "  {:,} more are in the report."
-        lines = ["", "Findings that changed", *_fit(changed, MAX_HEADLINES * _ITEM_LINES, rest)]
+        listed = _fit(changed, MAX_HEADLINES * _ITEM_LINES, "  {:,} more are in the report.")
+        lines = ["", "Findings that changed", *listed]
     else:
         lines = ["", "The settings are saved. The report has no new finding."]
     skipped = skipped_analyses({name for name, count in rows.items() if not count})

@@ -49,8 +49,9 @@ class RebuildOutcome(BaseModel):
         """Yield the outcome in words, with the verdict last."""
         yield from (*self.other_versions, *self.differences)
         if self.unchecked_files:
-            named = shortened(", ".join(self.unchecked_files))
-            yield f"Only CSV and Parquet tables can be checked, so these files were not: {named}"
+            unchecked = count_phrase(len(self.unchecked_files), "file")
+            named = shortened(", ".join(self.unchecked_files), 80)
+            yield f"Only CSV and Parquet tables can be checked, which leaves out {unchecked}: {named}"
         counts = {
             "source": self.matching_sources,
             "table": len(self.matching_tables),
