@@ -97,7 +97,8 @@ def _timed(step, study):
     ):
         build(step, study)
     study.store.hashes.save()
-    total, before = time.process_time() - marks[0], marks[-1] - marks[0]
+    # A step may share pieces several times, and only the work before the first time counts as before.
+    total, before = time.process_time() - marks[0], marks[:2][-1] - marks[0]
     return {"before": round(before, 1), "pieces": pieces, "after": round(total - before - sum(pieces), 1)}
 
 
