@@ -233,5 +233,8 @@ def test_a_verdict_needs_a_clear_lead_and_admits_a_closer_shuffle():
     assert (
         said([0.2] * 3, 0.1)["verdict"]
         .item()
-        .endswith("both (0.10). For scale, the posts of two halves of its users are 0.13 apart.")
+        .endswith(
+            "shuffled are closer than both (0.10). "
+            "For scale, the posts of two halves of its users are 0.13 apart."
+        )
     )
